@@ -1,0 +1,53 @@
+cmake_minimum_required(VERSION 3.25)
+project(perfslice VERSION 0.1.0 LANGUAGES C CXX ASM)
+
+option(PERFSLICE_TESTS "Build the tests and benchmarks" ON)
+option(PERFSLICE_WERROR "Treat compiler warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_options(
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Wno-missing-field-initializers>")
+if(PERFSLICE_WERROR)
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Werror>)
+endif()
+
+find_package(fmt REQUIRED)
+
+# perfslice_layer(NAME SOURCES file... [USES target...]) defines the library perfslice_NAME.
+# Headers are included by their path under src/.
+function(perfslice_layer name)
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "SOURCES;USES")
+  add_library(perfslice_${name} STATIC ${layer_SOURCES})
+  target_include_directories(perfslice_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(perfslice_${name} PUBLIC ${layer_USES})
+endfunction()
+
+add_subdirectory(src/core)
+add_subdirectory(src/os)
+
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  find_library(ZYDIS_LIBRARY Zydis REQUIRED)
+  foreach(folder src/wire src/runtime src/engine/translate)
+    if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+      add_subdirectory(${folder})
+    endif()
+  endforeach()
+endif()
+
+if(PERFSLICE_TESTS)
+  enable_testing()
+  find_package(GTest REQUIRED)
+  include(GoogleTest)
+  if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+    if(EXISTS ${PROJECT_SOURCE_DIR}/tests/translate/CMakeLists.txt)
+      add_subdirectory(tests/translate)
+    endif()
+  endif()
+endif()

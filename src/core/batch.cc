@@ -1,0 +1,15 @@
+#include "core/batch.h"
+
+namespace perfslice {
+
+Batch::Batch(size_t columns) : counts_(columns * kCapacity), notes_(kCapacity), times_(kCapacity) {}
+
+void Batch::resize(size_t size) {
+  for (size_t index = size_; index < size; ++index) {
+    notes_[index] = 0;
+    times_[index] = {};
+  }
+  size_ = size;
+}
+
+}  // namespace perfslice

@@ -1,0 +1,15 @@
+#include "core/error.h"
+
+#include <cstring>
+
+namespace perfslice {
+
+Error::Error(const std::string& cause, const std::string& remedy, int status)
+    : std::runtime_error(remedy.empty() ? cause : cause + "; " + remedy), status_(status) {}
+
+Error Error::from_errno(const std::string& operation, int error_number, const std::string& remedy,
+                        int status) {
+  return Error(operation + ": " + std::strerror(error_number), remedy, status);
+}
+
+}  // namespace perfslice

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "core/batch.h"
+#include "core/snapshot.h"
+
+namespace perfslice {
+
+// Receives a run. Any call may block on a slow reader; none throws when output fails.
+class Sink {
+ public:
+  virtual ~Sink() = default;
+
+  // With an event clock, each snapshot closes a row. With wall time, the last one is the thread's
+  // state at the coming tick. A thread exists from the first call that names it.
+  virtual void snapshots(const Batch& batch) = 0;
+
+  // Every counted thread ends exactly once, those that outlive the command too. After this its
+  // tid may be reused. If `last` adds nothing to the previous snapshot, no row comes of it.
+  virtual void thread_ended(const Thread& thread, const Snapshot& last) = 0;
+
+  // Wall time only: closes a row, `time_ns` after counting began. A live thread that gave no
+  // snapshot since the previous tick counted nothing. The end of the run needs no tick.
+  virtual void tick(uint64_t time_ns) = 0;
+
+  // The source is about to wait, so what is buffered should be shown. Cheap when there is nothing.
+  virtual void idle() = 0;
+};
+
+// How the command ended.
+struct Exit {
+  int wait_status = 0;
+  uint64_t elapsed_ns = 0;  // From the start of the program, any delay included.
+  uint64_t user_ns = 0;
+  uint64_t system_ns = 0;
+};
+
+struct Outcome {
+  Exit exit;
+  std::vector<std::string> notices;  // For the summary; one line each, with no full stop.
+};
+
+// One run of one job.
+class Source {
+ public:
+  virtual ~Source() = default;
+
+  // Returns the command's pid once the program has really started. Otherwise throws Error.
+  virtual int32_t start() = 0;
+
+  // Returns when the command has ended.
+  virtual Outcome run(Sink& sink) = 0;
+};
+
+}  // namespace perfslice

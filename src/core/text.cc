@@ -1,0 +1,69 @@
+#include "core/text.h"
+
+#include <array>
+#include <bit>
+#include <cstdint>
+
+namespace perfslice {
+namespace {
+
+// The length of the first character, or 0 if it is malformed or a control.
+size_t printable_length(std::string_view text) {
+  const auto lead = static_cast<uint8_t>(text[0]);
+  if (lead < 0x80) return lead >= 0x20 && lead != 0x7f ? 1 : 0;
+
+  const auto length = static_cast<size_t>(std::countl_one(lead));
+  if (length < 2 || length > 4 || length > text.size()) return 0;
+  uint32_t code = lead & (0x7fU >> length);
+  for (const char byte : text.substr(1, length - 1)) {
+    if ((byte & 0xc0) != 0x80) return 0;
+    code = code << 6 | (byte & 0x3f);
+  }
+  // Below these lie the C1 controls and the overlong forms.
+  constexpr std::array<uint32_t, 3> kLowest = {0xa0, 0x800, 0x10000};
+  const bool surrogate = code >= 0xd800 && code <= 0xdfff;
+  return code >= kLowest[length - 2] && code <= 0x10ffff && !surrogate ? length : 0;
+}
+
+}  // namespace
+
+std::string printable(std::string_view text) {
+  constexpr std::string_view kHex = "0123456789abcdef";
+  std::string result;
+  while (!text.empty()) {
+    if (const size_t length = printable_length(text)) {
+      result += text.substr(0, length);
+      text.remove_prefix(length);
+    } else {
+      const auto byte = static_cast<uint8_t>(text[0]);
+      result += {'\\', 'x', kHex[byte >> 4], kHex[byte & 0xf]};
+      text.remove_prefix(1);
+    }
+  }
+  return result;
+}
+
+std::string in_quotes(std::string_view text) {
+  constexpr size_t kLongest = 200;
+  std::string result = "'";
+  result += text.substr(0, kLongest);
+  result += text.size() > kLongest ? "...'" : "'";
+  return result;
+}
+
+std::string lowercase(std::string_view text) {
+  std::string result(text);
+  for (char& letter : result) {
+    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
+  }
+  return result;
+}
+
+std::string_view trimmed(std::string_view text) {
+  constexpr std::string_view kSpace = " \t\r\n";
+  const size_t first = text.find_first_not_of(kSpace);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
+}
+
+}  // namespace perfslice

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace perfslice {
+
+// Text that is safe on one line of a terminal: control characters and bytes that are not UTF-8
+// become \xNN.
+std::string printable(std::string_view text);
+
+// 'text', for messages; shortened if it is very long.
+std::string in_quotes(std::string_view text);
+
+// ASCII only, whatever the locale.
+std::string lowercase(std::string_view text);
+
+// Without leading and trailing white space.
+std::string_view trimmed(std::string_view text);
+
+}  // namespace perfslice

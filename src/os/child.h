@@ -1,0 +1,70 @@
+#pragma once
+
+#include <sys/resource.h>
+#include <sys/types.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/job.h"
+#include "core/schedule.h"
+#include "core/source.h"
+#include "os/descriptor.h"
+#include "os/signals.h"
+
+namespace perfslice {
+
+struct Launch {
+  Program program;
+  std::optional<std::vector<std::string>> environment;  // Ours, if there is none.
+  std::vector<int> inherited_fds;                       // Stay open across exec, as these numbers.
+  bool fixed_addresses = false;                         // Turns address randomisation off.
+};
+
+// The process that runs the command. It gets the signal dispositions, signal mask, limits and
+// descriptors that we were started with. Until it has ended, signals are relayed to it.
+class Child {
+ public:
+  // Forks a process that waits, so that counters or a tracer can be attached before it execs.
+  explicit Child(const Launch& launch);
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+  // Ends a process that is still waiting. One that has started runs on.
+  ~Child();
+
+  pid_t pid() const { return pid_; }
+
+  // Returns when execve has succeeded. Otherwise throws Error, with status 126 or 127.
+  void exec();
+  // The halves of exec(), for a tracer, which must handle stops between them.
+  void release();
+  void confirm_exec();
+
+  // Time since release().
+  uint64_t elapsed_ns() const;
+
+  // Becomes readable when the process has ended.
+  int exit_fd() const { return exit_fd_.get(); }
+  // Reaps the process if it ends within `timeout_ns`. A signal may cut the wait short.
+  std::optional<Exit> wait_for(uint64_t timeout_ns);
+  Exit wait();
+  // For a tracer, which reaps the process itself.
+  Exit reaped(int wait_status, const rusage& usage);
+
+  // What could not be arranged, for Outcome::notices.
+  const std::vector<std::string>& notices() const { return notices_; }
+
+ private:
+  std::string path_;
+  pid_t pid_ = -1;
+  Descriptor channel_;
+  Descriptor exit_fd_;
+  std::optional<SignalRelay> relay_;
+  std::optional<uint64_t> released_ns_;
+  std::optional<Exit> exit_;
+  std::vector<std::string> notices_;
+};
+
+}  // namespace perfslice

@@ -1,0 +1,84 @@
+#include "os/descriptor.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+
+#include "core/error.h"
+
+namespace perfslice {
+namespace {
+
+std::optional<rlimit> original_descriptor_limit;
+
+}  // namespace
+
+void Descriptor::reset(int fd) {
+  const int saved_errno = errno;
+  if (fd_ >= 0) close(fd_);
+  fd_ = fd;
+  errno = saved_errno;
+}
+
+std::pair<Descriptor, Descriptor> make_channel() {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    throw Error::from_errno("cannot create a socket pair", errno, "raise `ulimit -n`");
+  }
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+int write_all(int fd, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = write(fd, bytes.data(), bytes.size());
+    if (written >= 0) {
+      bytes.remove_prefix(static_cast<size_t>(written));
+    } else if (errno == EAGAIN) {
+      pollfd writable{.fd = fd, .events = POLLOUT};
+      poll(&writable, 1, -1);
+    } else if (errno != EINTR) {
+      return errno;
+    }
+  }
+  return 0;
+}
+
+std::optional<std::string> read_file(const std::string& path, size_t limit) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file) return std::nullopt;
+  std::string bytes(limit, '\0');
+  size_t size = 0;
+  while (size < limit) {
+    const ssize_t got = TEMP_FAILURE_RETRY(read(file.get(), &bytes[size], limit - size));
+    if (got < 0) return std::nullopt;
+    if (got == 0) break;
+    size += static_cast<size_t>(got);
+  }
+  bytes.resize(size);
+  return bytes;
+}
+
+void reserve_standard_descriptors() {
+  for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; ++fd) {
+    if (fcntl(fd, F_GETFD) < 0) open("/", O_PATH | O_CLOEXEC);  // Takes the lowest free number.
+  }
+}
+
+void raise_descriptor_limit() {
+  rlimit limit{};
+  if (original_descriptor_limit || getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  original_descriptor_limit = limit;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+void restore_descriptor_limit() {
+  if (original_descriptor_limit) setrlimit(RLIMIT_NOFILE, &*original_descriptor_limit);
+}
+
+}  // namespace perfslice

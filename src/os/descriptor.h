@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace perfslice {
+
+// Owns a file descriptor. Open every one with O_CLOEXEC, so that the program inherits none.
+class Descriptor {
+ public:
+  Descriptor() = default;
+  // A negative `fd`, as a failed system call returns, gives an empty owner.
+  explicit Descriptor(int fd) : fd_(fd) {}
+  Descriptor(Descriptor&& other) noexcept : fd_(other.release()) {}
+  Descriptor& operator=(Descriptor&& other) noexcept {
+    reset(other.release());
+    return *this;
+  }
+  ~Descriptor() { reset(); }
+
+  explicit operator bool() const { return fd_ >= 0; }
+  int get() const { return fd_; }
+  int release() { return std::exchange(fd_, -1); }
+  // Keeps errno.
+  void reset(int fd = -1);
+
+ private:
+  int fd_ = -1;
+};
+
+// Two connected sockets that keep message boundaries.
+std::pair<Descriptor, Descriptor> make_channel();
+
+// Writes everything, and waits if `fd` is non-blocking. Returns 0 or errno.
+int write_all(int fd, std::string_view bytes);
+
+// Up to `limit` bytes from the start of a file; nothing, with errno set, if it cannot be read.
+std::optional<std::string> read_file(const std::string& path, size_t limit = 4096);
+
+// If stdin, stdout or stderr is closed, parks a descriptor there that cannot be read or written
+// and closes on exec. Ours then never take those numbers, and the program finds them closed.
+void reserve_standard_descriptors();
+
+// Raises our soft limit on open files to the hard one. A child restores it before exec.
+void raise_descriptor_limit();
+void restore_descriptor_limit();
+
+}  // namespace perfslice

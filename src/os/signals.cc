@@ -1,0 +1,119 @@
+#include "os/signals.h"
+
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+
+#include "core/error.h"
+
+namespace perfslice {
+namespace {
+
+constexpr std::array kRelayed = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+constexpr std::array kTakenOver = {SIGPIPE, SIGXFSZ, SIGCHLD};
+
+// After exec a signal is either ignored or has its default action, so two sets say it all.
+sigset_t original_mask;
+sigset_t originally_ignored;
+
+volatile sig_atomic_t witness_channel = -1;
+volatile sig_atomic_t end_requested = 0;
+
+void restore_disposition(int number) {
+  std::signal(number, sigismember(&originally_ignored, number) == 1 ? SIG_IGN : SIG_DFL);
+}
+
+void tell_witness(int number) {
+  const int saved_errno = errno;
+  const bool ignored = sigismember(&originally_ignored, number) == 1;
+  if (number != SIGUSR1 && number != SIGUSR2 && !ignored) end_requested = 1;
+  send(witness_channel, &number, sizeof number, MSG_DONTWAIT | MSG_NOSIGNAL);
+  errno = saved_errno;
+}
+
+bool take_pending(int number) {
+  sigset_t set;
+  sigemptyset(&set);
+  sigaddset(&set, number);
+  const timespec no_wait{};
+  return sigtimedwait(&set, nullptr, &no_wait) == number;
+}
+
+// A signal does not say whether it was sent to one process or to its group, and many programs take
+// a second one as "stop at once". So another member of the group keeps them blocked: one that it
+// has too has already reached the program. The kernel signals a group's newest member first.
+[[noreturn]] void be_witness(int channel, pid_t target) {
+  prctl(PR_SET_NAME, "signal-relay");
+  dup2(channel, STDIN_FILENO);
+  closefrom(STDIN_FILENO + 1);
+  int number = 0;
+  while (TEMP_FAILURE_RETRY(read(STDIN_FILENO, &number, sizeof number)) == sizeof number) {
+    const bool sent_to_group = take_pending(number);
+    if (!sent_to_group || getpgid(target) != getpgrp()) kill(target, number);
+  }
+  _exit(0);
+}
+
+}  // namespace
+
+void take_over_signals() {
+  sigprocmask(SIG_SETMASK, nullptr, &original_mask);
+  const auto remember = [](int number) {
+    struct sigaction action {};
+    sigaction(number, nullptr, &action);
+    if (action.sa_handler == SIG_IGN) sigaddset(&originally_ignored, number);
+  };
+  for (const int number : kRelayed) remember(number);
+  for (const int number : kTakenOver) {
+    remember(number);
+    std::signal(number, number == SIGCHLD ? SIG_DFL : SIG_IGN);
+  }
+}
+
+void restore_original_signals() {
+  for (const int number : kRelayed) restore_disposition(number);
+  for (const int number : kTakenOver) restore_disposition(number);
+  sigprocmask(SIG_SETMASK, &original_mask, nullptr);
+}
+
+SignalRelay::SignalRelay(pid_t target) {
+  auto [ours, theirs] = make_channel();
+  sigset_t relayed;
+  sigemptyset(&relayed);
+  for (const int number : kRelayed) sigaddset(&relayed, number);
+  sigset_t mask;
+  sigprocmask(SIG_BLOCK, &relayed, &mask);
+
+  witness_ = fork();
+  if (witness_ == 0) be_witness(theirs.get(), target);
+  const int fork_errno = errno;
+  if (witness_ > 0) {
+    channel_ = std::move(ours);
+    witness_channel = channel_.get();
+    struct sigaction action {};
+    action.sa_handler = tell_witness;
+    action.sa_flags = SA_RESTART;
+    for (const int number : kRelayed) sigaction(number, &action, nullptr);
+  }
+  sigprocmask(SIG_SETMASK, &mask, nullptr);
+  if (witness_ < 0) throw Error::from_errno("cannot fork", fork_errno, "raise `ulimit -u`");
+}
+
+SignalRelay::~SignalRelay() {
+  // With no program left, a signal means us: we may be stuck on a reader that does not read.
+  for (const int number : kRelayed) restore_disposition(number);
+  // It may be stopped, and then would never see the channel close.
+  if (waitpid(witness_, nullptr, WNOHANG) == 0) {
+    kill(witness_, SIGKILL);
+    TEMP_FAILURE_RETRY(waitpid(witness_, nullptr, 0));
+  }
+}
+
+bool asked_to_end() { return end_requested != 0; }
+
+}  // namespace perfslice

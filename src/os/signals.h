@@ -1,0 +1,34 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include "os/descriptor.h"
+
+namespace perfslice {
+
+// Makes a failed write an error rather than a death, and our children waitable. Call it first
+// in `main`: it remembers the dispositions and the mask that we were started with.
+void take_over_signals();
+
+// Brings those back, in a child that is about to exec.
+void restore_original_signals();
+
+// While it lives, a signal that asks a program to end or to act (HUP, INT, QUIT, TERM, USR1, USR2)
+// leaves us running and reaches `target` once, whether it was sent to us alone or, as Ctrl-C is,
+// to the whole process group. There is one relay at a time.
+class SignalRelay {
+ public:
+  explicit SignalRelay(pid_t target);
+  SignalRelay(const SignalRelay&) = delete;
+  SignalRelay& operator=(const SignalRelay&) = delete;
+  ~SignalRelay();
+
+ private:
+  Descriptor channel_;
+  pid_t witness_ = -1;
+};
+
+// Whether a relay has seen HUP, INT, QUIT or TERM.
+bool asked_to_end();
+
+}  // namespace perfslice
