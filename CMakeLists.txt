@@ -14,6 +14,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 add_compile_options(
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Wno-missing-field-initializers>")
+# GCC 12 sees overlapping copies in `"text" + std::string` where there are none.
+add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict>)
 if(PERFSLICE_WERROR)
   add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Werror>)
 endif()
@@ -31,15 +33,23 @@ endfunction()
 
 add_subdirectory(src/core)
 add_subdirectory(src/os)
+add_subdirectory(src/events)
+add_subdirectory(src/plan)
+add_subdirectory(src/engine/perf)
+add_subdirectory(src/analysis)
+add_subdirectory(src/output)
 
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   find_library(ZYDIS_LIBRARY Zydis REQUIRED)
+  add_subdirectory(src/engine/step)
   foreach(folder src/wire src/runtime src/engine/translate)
     if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
       add_subdirectory(${folder})
     endif()
   endforeach()
 endif()
+
+add_subdirectory(src/cli)
 
 if(PERFSLICE_TESTS)
   enable_testing()

@@ -9,7 +9,9 @@ Error::Error(const std::string& cause, const std::string& remedy, int status)
 
 Error Error::from_errno(const std::string& operation, int error_number, const std::string& remedy,
                         int status) {
-  return Error(operation + ": " + std::strerror(error_number), remedy, status);
+  Error error(operation + ": " + std::strerror(error_number), remedy, status);
+  error.error_number_ = error_number;
+  return error;
 }
 
 }  // namespace perfslice

@@ -21,9 +21,11 @@ class Error : public std::runtime_error {
                           const std::string& remedy = {}, int status = kStatusFailure);
 
   int status() const { return status_; }
+  int error_number() const { return error_number_; }  // 0 unless it is from_errno.
 
  private:
   int status_;
+  int error_number_ = 0;
 };
 
 }  // namespace perfslice

@@ -19,7 +19,8 @@ class Sink {
   virtual void snapshots(const Batch& batch) = 0;
 
   // Every counted thread ends exactly once, those that outlive the command too. After this its
-  // tid may be reused. If `last` adds nothing to the previous snapshot, no row comes of it.
+  // tid may be reused. If `last` adds nothing to the previous snapshot and has no notes, no row
+  // comes of it.
   virtual void thread_ended(const Thread& thread, const Snapshot& last) = 0;
 
   // Wall time only: closes a row, `time_ns` after counting began. A live thread that gave no
@@ -53,6 +54,10 @@ class Source {
 
   // Returns when the command has ended.
   virtual Outcome run(Sink& sink) = 0;
+
+  // Called every millisecond or so from inside a sink call that waits for a slow reader. A source
+  // whose program does not block by itself uses it to lose nothing. It must not call the sink.
+  virtual void sink_stalled() {}
 };
 
 }  // namespace perfslice

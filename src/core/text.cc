@@ -1,5 +1,6 @@
 #include "core/text.h"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
@@ -23,6 +24,25 @@ size_t printable_length(std::string_view text) {
   constexpr std::array<uint32_t, 3> kLowest = {0xa0, 0x800, 0x10000};
   const bool surrogate = code >= 0xd800 && code <= 0xdfff;
   return code >= kLowest[length - 2] && code <= 0x10ffff && !surrogate ? length : 0;
+}
+
+// Insertions, deletions, replacements and swaps of neighbours.
+size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<std::vector<size_t>> cost(from.size() + 1, std::vector<size_t>(to.size() + 1));
+  for (size_t i = 0; i <= from.size(); ++i) {
+    for (size_t j = 0; j <= to.size(); ++j) {
+      if (i == 0 || j == 0) {
+        cost[i][j] = i + j;
+        continue;
+      }
+      const size_t replace = cost[i - 1][j - 1] + (from[i - 1] == to[j - 1] ? 0 : 1);
+      cost[i][j] = std::min({replace, cost[i - 1][j] + 1, cost[i][j - 1] + 1});
+      if (i > 1 && j > 1 && from[i - 1] == to[j - 2] && from[i - 2] == to[j - 1]) {
+        cost[i][j] = std::min(cost[i][j], cost[i - 2][j - 2] + 1);
+      }
+    }
+  }
+  return cost.back().back();
 }
 
 }  // namespace
@@ -64,6 +84,28 @@ std::string_view trimmed(std::string_view text) {
   const size_t first = text.find_first_not_of(kSpace);
   if (first == std::string_view::npos) return {};
   return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
+}
+
+std::string suggestion(std::string_view word, const std::vector<std::string>& candidates,
+                       const std::string& fallback) {
+  constexpr size_t kLongestWord = 64;
+  constexpr size_t kShortestPrefix = 4;
+  const std::string typed = lowercase(word.substr(0, kLongestWord));
+  const size_t tolerance = std::max<size_t>(1, typed.size() / 3);
+  size_t best_distance = tolerance + 1;
+  std::string best = fallback;
+  for (const std::string& candidate : candidates) {
+    const std::string known = lowercase(candidate);
+    size_t distance = edit_distance(typed, known);
+    if (typed.size() >= kShortestPrefix && known.starts_with(typed)) {
+      distance = std::min(distance, tolerance);
+    }
+    if (distance < best_distance) {
+      best_distance = distance;
+      best = "did you mean " + in_quotes(candidate) + "?";
+    }
+  }
+  return best;
 }
 
 }  // namespace perfslice

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace perfslice {
 
@@ -17,5 +18,9 @@ std::string lowercase(std::string_view text);
 
 // Without leading and trailing white space.
 std::string_view trimmed(std::string_view text);
+
+// "did you mean 'X'?" for the candidate that `word` may be a slip for; otherwise `fallback`.
+std::string suggestion(std::string_view word, const std::vector<std::string>& candidates,
+                       const std::string& fallback);
 
 }  // namespace perfslice

@@ -137,4 +137,8 @@ Exit Child::reaped(int wait_status, const rusage& usage) {
   return *exit_;
 }
 
+int shell_status(int wait_status) {
+  return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}
+
 }  // namespace perfslice

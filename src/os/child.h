@@ -67,4 +67,7 @@ class Child {
   std::vector<std::string> notices_;
 };
 
+// The exit code, or 128 + the signal.
+int shell_status(int wait_status);
+
 }  // namespace perfslice

@@ -22,7 +22,7 @@ sigset_t original_mask;
 sigset_t originally_ignored;
 
 volatile sig_atomic_t witness_channel = -1;
-volatile sig_atomic_t end_requested = 0;
+volatile sig_atomic_t end_request_count = 0;
 
 void restore_disposition(int number) {
   std::signal(number, sigismember(&originally_ignored, number) == 1 ? SIG_IGN : SIG_DFL);
@@ -31,8 +31,14 @@ void restore_disposition(int number) {
 void tell_witness(int number) {
   const int saved_errno = errno;
   const bool ignored = sigismember(&originally_ignored, number) == 1;
-  if (number != SIGUSR1 && number != SIGUSR2 && !ignored) end_requested = 1;
-  send(witness_channel, &number, sizeof number, MSG_DONTWAIT | MSG_NOSIGNAL);
+  const bool asks_to_end = number != SIGUSR1 && number != SIGUSR2 && !ignored;
+  if (asks_to_end) end_request_count = end_request_count + 1;
+  if (witness_channel >= 0) {
+    send(witness_channel, &number, sizeof number, MSG_DONTWAIT | MSG_NOSIGNAL);
+  } else if (asks_to_end && end_request_count > 1) {
+    restore_disposition(number);
+    raise(number);
+  }
   errno = saved_errno;
 }
 
@@ -105,8 +111,7 @@ SignalRelay::SignalRelay(pid_t target) {
 }
 
 SignalRelay::~SignalRelay() {
-  // With no program left, a signal means us: we may be stuck on a reader that does not read.
-  for (const int number : kRelayed) restore_disposition(number);
+  witness_channel = -1;
   // It may be stopped, and then would never see the channel close.
   if (waitpid(witness_, nullptr, WNOHANG) == 0) {
     kill(witness_, SIGKILL);
@@ -114,6 +119,6 @@ SignalRelay::~SignalRelay() {
   }
 }
 
-bool asked_to_end() { return end_requested != 0; }
+int end_requests() { return end_request_count; }
 
 }  // namespace perfslice

@@ -28,7 +28,8 @@ class SignalRelay {
   pid_t witness_ = -1;
 };
 
-// Whether a relay has seen HUP, INT, QUIT or TERM.
-bool asked_to_end();
+// How many of HUP, INT, QUIT and TERM have come since the first relay began. The first never ends
+// us, so that totals are printed; a later one does, if no relay lives.
+int end_requests();
 
 }  // namespace perfslice

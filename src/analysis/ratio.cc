@@ -1,0 +1,110 @@
+#include "analysis/ratio.h"
+
+#include <algorithm>
+#include <array>
+
+namespace perfslice {
+namespace {
+
+// A part of a whole, printed as a percentage under perf's label.
+struct Share {
+  std::string whole;
+  std::string unit;
+};
+
+std::optional<Share> share_of(const std::string& event) {
+  if (event == "branch-misses" || event.ends_with("-branches")) {
+    return Share{"branches", "of all branches"};
+  }
+  if (event == "cache-misses") return Share{"cache-references", "of all cache refs"};
+  if (event == "stalled-cycles-frontend") return Share{"cycles", "frontend cycles idle"};
+  if (event == "stalled-cycles-backend") return Share{"cycles", "backend cycles idle"};
+  for (const std::string operation : {"load", "store"}) {
+    const std::string ending = "-" + operation + "-misses";
+    if (!event.ends_with(ending)) continue;
+    std::string whole = event.substr(0, event.size() - ending.size());
+    whole.append("-").append(operation).append("s");
+    return Share{whole, "of all " + whole};
+  }
+  return std::nullopt;
+}
+
+// User cycles over kernel instructions would mean nothing. Time has no scope.
+bool same_scope(const Column& left, const Column& right) {
+  const auto* first = std::get_if<PerfEncoding>(&left.encoding);
+  const auto* second = std::get_if<PerfEncoding>(&right.encoding);
+  if (first == nullptr || second == nullptr || right.unit == Unit::kNanoseconds) return true;
+  return first->exclude_user == second->exclude_user &&
+         first->exclude_kernel == second->exclude_kernel;
+}
+
+const char* origin_mark(Origin origin) {
+  if (origin == Origin::kPerturbed) return " (tsc)";
+  return origin == Origin::kModelled ? " (model)" : "";
+}
+
+}  // namespace
+
+std::optional<Ratio> Ratio::choose(const std::vector<Column>& columns, size_t index,
+                                   const std::vector<size_t>& shown) {
+  const Column& column = columns[index];
+  const auto find = [&](std::string_view event) -> std::optional<size_t> {
+    for (size_t other = 0; other < columns.size(); ++other) {
+      if (columns[other].event == event && same_scope(column, columns[other])) return other;
+    }
+    return std::nullopt;
+  };
+  const auto make = [&](size_t numerator, std::optional<size_t> denominator, std::string_view unit,
+                        double scale, int decimals, Style style = Style::kPlain) {
+    Ratio ratio;
+    ratio.numerator_ = numerator;
+    ratio.denominator_ = denominator;
+    ratio.scale_ = scale;
+    ratio.decimals_ = decimals;
+    ratio.style_ = style;
+    ratio.unit_ = unit;
+    ratio.unit_ += origin_mark(
+        std::max(columns[numerator].origin, columns[denominator.value_or(numerator)].origin));
+    return ratio;
+  };
+
+  if (column.unit == Unit::kNanoseconds) return make(index, std::nullopt, "CPUs utilized", 1, 3);
+  const auto instructions = find("instructions");
+  const auto cycles = find("cycles");
+  const auto cpu_time = find("task-clock") ? find("task-clock") : find("cpu-clock");
+  // IPC moves to the line of cycles when instructions, being the clock, have none.
+  if (instructions && cycles) {
+    const bool has_line = std::count(shown.begin(), shown.end(), *instructions) != 0;
+    if (index == (has_line ? *instructions : *cycles)) {
+      return make(*instructions, cycles, "insn per cycle", 1, 2);
+    }
+  }
+  if (index == cycles) {
+    return cpu_time ? std::optional(make(index, cpu_time, "GHz", 1, 3)) : std::nullopt;
+  }
+  if (const auto share = share_of(column.event); share && find(share->whole)) {
+    return make(index, find(share->whole), share->unit, 100, 2, Style::kPercent);
+  }
+  if (instructions && index != instructions) {
+    return make(index, instructions, "per 1k insn", 1000, 3);
+  }
+  if (cpu_time) return make(index, cpu_time, "", 1e9, 3, Style::kPerSecond);
+  return std::nullopt;
+}
+
+std::optional<RatioValue> Ratio::of(const Row& row) const {
+  const uint64_t divisor = denominator_ ? row.counts[*denominator_] : row.wall_ns;
+  if (!row.counted || divisor == 0) return std::nullopt;
+  RatioValue result{
+      scale_ * static_cast<double>(row.counts[numerator_]) / static_cast<double>(divisor),
+      decimals_, style_ == Style::kPercent, unit_};
+  if (style_ == Style::kPerSecond) {
+    constexpr std::array<std::string_view, 4> kRates = {"/sec", "K/sec", "M/sec", "G/sec"};
+    size_t rate = 0;
+    for (; rate + 1 < kRates.size() && result.value >= 1000; ++rate) result.value /= 1000;
+    result.unit = kRates[rate];
+  }
+  return result;
+}
+
+}  // namespace perfslice

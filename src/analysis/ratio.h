@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "analysis/table.h"
+#include "core/column.h"
+
+namespace perfslice {
+
+struct RatioValue {
+  double value = 0;  // Finite and not negative.
+  int decimals = 2;
+  bool percent = false;
+  std::string_view unit;  // With the weakest origin of the parts: "insn per cycle (tsc)".
+};
+
+// What is printed after `#` on one event's line.
+class Ratio {
+ public:
+  // The most telling ratio for column `index`, if any. `shown` are the columns that have lines.
+  static std::optional<Ratio> choose(const std::vector<Column>& columns, size_t index,
+                                     const std::vector<size_t>& shown);
+
+  // Nothing if the row was not counted or the divisor is 0.
+  std::optional<RatioValue> of(const Row& row) const;
+
+ private:
+  enum class Style : uint8_t { kPlain, kPercent, kPerSecond };
+
+  size_t numerator_ = 0;
+  std::optional<size_t> denominator_;  // Wall time, if there is none.
+  double scale_ = 1;
+  int decimals_ = 2;
+  Style style_ = Style::kPlain;
+  std::string unit_;
+};
+
+}  // namespace perfslice

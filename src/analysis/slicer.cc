@@ -1,0 +1,162 @@
+#include "analysis/slicer.h"
+
+#include <algorithm>
+#include <tuple>
+
+namespace perfslice {
+namespace {
+
+// `late` says where a boundary fell, which does not touch a total.
+constexpr Notes kNotesOfTotals = kNoteLost | kNoteThrottled | kNoteEstimated;
+
+CounterTime difference(const CounterTime& now, const CounterTime& before) {
+  return {now.enabled_ns - before.enabled_ns, now.running_ns - before.running_ns};
+}
+
+bool holds_anything(const Total& total) {
+  return total.notes != 0 || std::any_of(total.counts.begin(), total.counts.end(),
+                                         [](uint64_t count) { return count != 0; });
+}
+
+}  // namespace
+
+Slicer::Slicer(const Layout& layout, int32_t command_pid, TableSink& out, uint64_t row_limit)
+    : layout_(layout),
+      out_(out),
+      row_limit_(row_limit),
+      all_(new_series({command_pid, kAllThreads})),
+      step_(all_.total) {
+  step_.reported = true;
+}
+
+Slicer::Series Slicer::new_series(const Thread& thread) const {
+  const Total zero{thread, std::vector<uint64_t>(layout_.columns.size())};
+  return {zero, zero};
+}
+
+Slicer::Series& Slicer::series_of(const Thread& thread) {
+  auto found = live_.find(thread.tid);
+  if (found == live_.end()) found = live_.emplace(thread.tid, new_series(thread)).first;
+  found->second.total.thread.name = thread.name;
+  return found->second;
+}
+
+void Slicer::advance(Series& series, const Snapshot& snapshot) {
+  for (size_t column = 0; column < step_.counts.size(); ++column) {
+    step_.counts[column] = snapshot.counts[column] - series.total.counts[column];
+  }
+  step_.time = difference(snapshot.time, series.total.time);
+  step_.notes = snapshot.notes;
+  series.pending.add(step_);
+  all_.pending.add(step_);
+  step_.notes &= kNotesOfTotals;
+  series.total.add(step_);
+  all_.total.add(step_);
+}
+
+void Slicer::snapshots(const Batch& batch) {
+  if (batch.empty()) return;
+  Series& series = series_of(batch.thread());
+  const bool cuts_rows = layout_.clock.kind == Clock::Kind::kEvent;
+  if (cuts_rows) cut_event_rows(series, batch);
+
+  cells_.resize(std::max(cells_.size(), batch.columns()));
+  for (size_t column = 0; column < batch.columns(); ++column) {
+    cells_[column] = batch.counts(column).back();
+  }
+  Notes notes = 0;
+  for (const Notes each : batch.notes()) notes |= each;
+  advance(series, {{cells_.data(), batch.columns()}, notes, batch.times().back()});
+  if (cuts_rows) series.pending.clear();
+}
+
+void Slicer::cut_event_rows(Series& series, const Batch& batch) {
+  const size_t size = std::min<uint64_t>(batch.size(), row_limit_ - series.next_interval);
+  dropped_rows_ |= size < batch.size();
+  if (size == 0) return;
+  const size_t width = batch.columns();
+  rows_.resize(std::max(rows_.size(), size));
+  cells_.resize(std::max(cells_.size(), size * width));
+
+  for (size_t column = 0; column < width; ++column) {
+    const std::span<const uint64_t> counts = batch.counts(column);
+    uint64_t before = series.total.counts[column];
+    for (size_t at = 0; at < size; ++at) {
+      cells_[at * width + column] = counts[at] - before;
+      before = counts[at];
+    }
+  }
+  CounterTime before = series.total.time;
+  for (size_t at = 0; at < size; ++at) {
+    rows_[at] = {.interval = series.next_interval + at,
+                 .position = batch.counts(0)[at],
+                 .time = difference(batch.times()[at], before),
+                 .notes = batch.notes()[at],
+                 .counts = {&cells_[at * width], width}};
+    before = batch.times()[at];
+  }
+  series.next_interval += size;
+  out_.rows({series.total.thread, {rows_.data(), size}});
+}
+
+void Slicer::thread_ended(const Thread& thread, const Snapshot& last) {
+  Series& series = series_of(thread);
+  advance(series, last);
+  if (layout_.clock.kind == Clock::Kind::kEvent && holds_anything(series.pending)) {
+    if (series.next_interval < row_limit_) {
+      cut_pending(series, series.total.counts[0], 0, kNotePartial);
+    } else {
+      dropped_rows_ = true;
+    }
+  }
+  if (layout_.per_thread) {
+    ended_.push_back(series.total);
+    if (layout_.clock.kind == Clock::Kind::kWallTime) ended_since_tick_.push_back(series);
+  }
+  live_.erase(thread.tid);
+}
+
+void Slicer::tick(uint64_t time_ns) { cut_wall_rows(time_ns, 0); }
+
+void Slicer::cut_wall_rows(uint64_t time_ns, Notes notes) {
+  const uint64_t wall_ns = time_ns - last_tick_ns_;
+  if (ticks_ >= row_limit_) {
+    dropped_rows_ = true;
+  } else if (layout_.per_thread) {
+    for (Series& series : ended_since_tick_) cut_pending(series, time_ns, wall_ns, kNotePartial);
+    for (auto& [tid, series] : live_) cut_pending(series, time_ns, wall_ns, notes);
+  } else {
+    cut_pending(all_, time_ns, wall_ns, notes);
+  }
+  ended_since_tick_.clear();
+  last_tick_ns_ = time_ns;
+  ++ticks_;
+}
+
+void Slicer::cut_pending(Series& series, uint64_t position, uint64_t wall_ns, Notes notes) {
+  Row row = series.pending.row(wall_ns);
+  row.interval = series.next_interval++;
+  row.position = position;
+  row.notes |= notes;
+  row.counted = series.total.reported && !never_ran(row.time);
+  out_.rows({series.total.thread, {&row, 1}});
+  series.pending.clear();
+}
+
+Totals Slicer::finish(uint64_t time_ns) {
+  // A tick may have come between the end of the command and the source's noticing it.
+  time_ns = std::max(time_ns, last_tick_ns_);
+  if (layout_.clock.kind == Clock::Kind::kWallTime && all_.total.reported) {
+    cut_wall_rows(time_ns, kNotePartial);
+  }
+  // A process's first thread comes first even where tids have wrapped around.
+  const auto key = [](const Thread& thread) {
+    return std::tuple(thread.pid, thread.tid != thread.pid, thread.tid);
+  };
+  std::stable_sort(ended_.begin(), ended_.end(), [&](const Total& left, const Total& right) {
+    return key(left.thread) < key(right.thread);
+  });
+  return {all_.total, std::move(ended_), time_ns};
+}
+
+}  // namespace perfslice

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <map>
+#include <vector>
+
+#include "analysis/table.h"
+#include "analysis/totals.h"
+#include "core/layout.h"
+#include "core/source.h"
+
+namespace perfslice {
+
+inline constexpr uint64_t kNoRowLimit = std::numeric_limits<uint64_t>::max();
+
+// Turns one run's cumulative snapshots into rows and totals. It keeps a little state per live
+// thread, and nothing of those that have ended unless the layout is per thread.
+class Slicer final : public Sink {
+ public:
+  // Rows stop after `row_limit` ticks, or after that many of each thread. Totals never do.
+  Slicer(const Layout& layout, int32_t command_pid, TableSink& out,
+         uint64_t row_limit = kNoRowLimit);
+
+  void snapshots(const Batch& batch) override;
+  void thread_ended(const Thread& thread, const Snapshot& last) override;
+  void tick(uint64_t time_ns) override;
+  void idle() override { out_.flush(); }
+
+  // Ends the run, `time_ns` after counting began.
+  Totals finish(uint64_t time_ns);
+
+  bool dropped_rows() const { return dropped_rows_; }
+
+ private:
+  // A series of rows: a thread's, or the sum of all.
+  struct Series {
+    Total total;    // Up to the latest snapshot.
+    Total pending;  // The part of that which no row holds yet.
+    uint64_t next_interval = 0;
+  };
+
+  Series new_series(const Thread& thread) const;
+  Series& series_of(const Thread& thread);
+  void advance(Series& series, const Snapshot& snapshot);
+  void cut_event_rows(Series& series, const Batch& batch);
+  void cut_wall_rows(uint64_t time_ns, Notes notes);
+  void cut_pending(Series& series, uint64_t position, uint64_t wall_ns, Notes notes);
+
+  const Layout& layout_;
+  TableSink& out_;
+  const uint64_t row_limit_;
+  bool dropped_rows_ = false;
+
+  std::map<int32_t, Series> live_;
+  std::vector<Series> ended_since_tick_;
+  std::vector<Total> ended_;
+  Series all_;
+  uint64_t ticks_ = 0;
+  uint64_t last_tick_ns_ = 0;
+
+  // Reused, so that a row allocates nothing.
+  std::vector<Row> rows_;
+  std::vector<uint64_t> cells_;
+  Total step_;
+};
+
+}  // namespace perfslice

@@ -1,0 +1,11 @@
+find_package(CLI11 REQUIRED)
+
+add_executable(perfslice destination.cc engines.cc main.cc stat.cc stat_options.cc)
+set_target_properties(perfslice PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+set_source_files_properties(main.cc PROPERTIES
+  COMPILE_DEFINITIONS PERFSLICE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(perfslice PRIVATE
+  perfslice_analysis perfslice_engine_perf perfslice_os perfslice_output perfslice_plan CLI11::CLI11)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  target_link_libraries(perfslice PRIVATE perfslice_engine_step)
+endif()

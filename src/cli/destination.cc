@@ -1,0 +1,114 @@
+#include "cli/destination.h"
+
+#include <fmt/core.h>
+#include <langinfo.h>
+#include <unistd.h>
+
+#include <array>
+#include <clocale>
+#include <ctime>
+
+#include "core/error.h"
+#include "core/text.h"
+
+namespace perfslice {
+namespace {
+
+bool names_file(const OutputOptions& options) { return options.path && *options.path != "-"; }
+
+std::unique_ptr<OutputFile> open_output(const OutputOptions& options) {
+  if (names_file(options)) return std::make_unique<OutputFile>(*options.path, options.append);
+  if (options.path) return std::make_unique<OutputFile>(STDOUT_FILENO, "stdout");
+  if (!options.fd) return std::make_unique<OutputFile>(STDERR_FILENO, "stderr");
+  return std::make_unique<OutputFile>(*options.fd, fmt::format("descriptor {}", *options.fd));
+}
+
+// The process's own locale stays "C", so that nothing else can depend on the user's.
+Style table_style(const OutputOptions& options) {
+  Style style;
+  if (const locale_t numeric = newlocale(LC_NUMERIC_MASK, "", nullptr)) {
+    if (options.big_numbers) style.thousands_mark = nl_langinfo_l(THOUSEP, numeric);
+    style.decimal_mark = nl_langinfo_l(RADIXCHAR, numeric);
+    freelocale(numeric);
+  }
+  return style;
+}
+
+// Appended rows go under the file's header, which therefore has to be theirs too.
+bool has_csv_header(const std::string& path, const Layout& layout) {
+  const std::string header = csv_header(layout);
+  const std::string start = read_file(path, header.size()).value_or("");
+  if (start.empty() || start == header) return !start.empty();
+  throw Error("cannot append to " + in_quotes(path) + ": its columns are not " +
+                  header.substr(0, header.size() - 1),
+              "count the same events, or give -o another file");
+}
+
+Style style_of(const OutputOptions& options, const Layout& layout, const OutputFile& file) {
+  if (options.format == Format::kTable) return table_style(options);
+  Style style{
+      .format = options.format, .separator = options.separator, .summary_lines = options.summary};
+  if (options.format == Format::kCsv && options.append && names_file(options) &&
+      file.is_regular_file()) {
+    style.csv_header = !has_csv_header(*options.path, layout);
+  }
+  return style;
+}
+
+// perf begins a file with these two lines, and scripts skip them.
+std::string started_on() {
+  const time_t now = time(nullptr);
+  std::array<char, 32> date{};
+  return fmt::format("# started on {}\n", ctime_r(&now, date.data()));
+}
+
+}  // namespace
+
+Destination::Destination(const OutputOptions& options, const Layout& layout)
+    : options_(options),
+      layout_(layout),
+      file_(open_output(options)),
+      text_([this](std::string_view text) { file_->write(text, stalled_); }),
+      renderer_(make_renderer(layout, style_of(options, layout, *file_), text_)) {}
+
+void Destination::begin() {
+  file_->commit();
+  const bool perf_text = options_.format == Format::kTable || options_.format == Format::kSeparated;
+  if (perf_text && names_file(options_)) text_.put(started_on());
+  renderer_->begin();
+}
+
+bool Destination::shares_stderr() const {
+  return options_.format != Format::kTable && file_->is_same_file(STDERR_FILENO);
+}
+
+void Destination::tell(const std::string& message) const {
+  write_all(STDERR_FILENO,
+            fmt::format("{}perfslice: {}\n", shares_stderr() ? "# " : "", printable(message)));
+}
+
+void Destination::end(Summary summary, const std::vector<std::string>& caveats) {
+  const Format format = options_.format;
+  const bool has_no_totals =
+      format == Format::kCsv || format == Format::kJsonLines || format == Format::kWide;
+  const bool table_on_stderr =
+      has_no_totals && (options_.summary || (summary.runs > 1 && !shares_stderr()));
+  const bool for_people = format == Format::kTable || table_on_stderr;
+  if (for_people) summary.notices.insert(summary.notices.begin(), caveats.begin(), caveats.end());
+
+  renderer_->end(summary);
+  text_.flush();
+  if (table_on_stderr) print_table_on_stderr(summary);
+  if (!for_people) {
+    for (const std::string& notice : summary.notices) tell(notice);
+  }
+  if (const std::optional<Error> failure = file_->finish()) throw Error(*failure);
+}
+
+void Destination::print_table_on_stderr(const Summary& summary) const {
+  TextBuffer text([](std::string_view piece) { write_all(STDERR_FILENO, piece); });
+  make_renderer(layout_, table_style(options_), text)->end(summary);
+  text.flush();
+}
+
+}  // namespace perfslice

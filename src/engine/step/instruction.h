@@ -1,0 +1,39 @@
+#pragma once
+
+#include <sys/user.h>
+
+#include <bitset>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "core/column.h"
+
+namespace perfslice {
+
+// What one instruction adds to the counts if it completes. The step engine is the reference for
+// the translator, so the two share no classification.
+struct SteppedInstruction {
+  // Those that need care under single-stepping.
+  enum class Kind : uint8_t {
+    kUndecoded,  // Unreadable or invalid, so it should be about to fault.
+    kPlain,
+    kBranch,       // May leave rip where it was, and still be complete.
+    kKernelEntry,  // syscall, sysenter, int 0x80.
+    kPushFlags,
+    kTrap,  // int3, int1: complete when they raise the program's own SIGTRAP.
+  };
+
+  Kind kind = Kind::kUndecoded;
+  uint8_t length = 0;
+  std::bitset<kCountedEvents> events;
+
+  bool counts_as(CountedEvent event) const { return events[static_cast<size_t>(event)]; }
+};
+
+inline constexpr size_t kLongestInstruction = 15;
+
+// `before` are the registers with which it is about to run: they decide whether a branch is taken.
+SteppedInstruction classify_step(std::span<const std::byte> code, const user_regs_struct& before);
+
+}  // namespace perfslice

@@ -1,0 +1,165 @@
+#include "engine/step/step_source.h"
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <utility>
+
+#include "core/error.h"
+#include "core/schedule.h"
+#include "engine/step/stepped_thread.h"
+#include "os/child.h"
+#include "os/proc.h"
+#include "os/survivor.h"
+#include "os/tracee.h"
+#include "os/tracer.h"
+
+namespace perfslice {
+namespace {
+
+constexpr uint64_t kIdlePeriodNs = 50'000'000;
+
+class StepSource final : public Source {
+ public:
+  explicit StepSource(const Job& job) : job_(job), schedule_(job), batch_(job.columns.size()) {}
+
+  int32_t start() override {
+    child_.emplace(Launch{.program = job_.program, .fixed_addresses = job_.reproducible});
+    tracer_.emplace(*child_, job_.inherit);
+    tracer_->start();
+    begin(child_->pid());
+    return child_->pid();
+  }
+
+  Outcome run(Sink& sink) override {
+    std::vector<pollfd> nothing_else;
+    for (;;) {
+      for (const TraceEvent& event : tracer_->collect()) handle(event, sink);
+      if (tracer_->command_ended()) break;
+      const uint64_t now_ns = child_->elapsed_ns();
+      keep_schedule(now_ns, sink);
+      tracer_->wait(nothing_else, std::min(kIdlePeriodNs, schedule_.wait_ns(now_ns)));
+    }
+    Outcome outcome = tracer_->finish();
+    while (!tasks_.empty()) end(tasks_.begin()->first, sink);
+    if (met_undecoded_) {
+      outcome.notices.emplace_back(
+          "rows marked lost hold instructions that could not be read or decoded, and that count "
+          "only as instructions");
+    }
+    return outcome;
+  }
+
+ private:
+  struct Task {
+    Thread thread;
+    SteppedThread stepper;
+    std::vector<uint64_t> counts;
+    Notes notes = 0;
+  };
+
+  void handle(const TraceEvent& event, Sink& sink) {
+    using Kind = TraceEvent::Kind;
+    if (event.kind == Kind::kEnded) return end(event.tid, sink);
+    if (event.kind == Kind::kBorn) begin(event.tid);
+    if (event.kind == Kind::kExec) {
+      if (job_.reproducible) tracee::make_start_reproducible(event.tid);
+      if (event.former_tid != event.tid) take_over_leader(event, sink);
+    }
+    const auto found = tasks_.find(event.tid);
+    if (found == tasks_.end() || !schedule_.counting()) {
+      return tracer_->resume(event.tid, event.signal);
+    }
+    Task& task = found->second;
+    const SteppedThread::Progress progress = task.stepper.on_stop(event);
+    if (progress.retired) retire(task, *progress.retired, sink);
+    // Only a system call can rename a thread.
+    const bool after_call =
+        progress.retired && progress.retired->counts_as(CountedEvent::kSyscalls);
+    if (after_call || event.kind != Kind::kSignal) {
+      task.thread.name = thread_name(event.tid).value_or(task.thread.name);
+    }
+    tracer_->step(event.tid, progress.signal);
+  }
+
+  // The execve is the last instruction of the thread that made it.
+  void take_over_leader(const TraceEvent& event, Sink& sink) {
+    const auto former = tasks_.find(event.former_tid);
+    if (former != tasks_.end() && schedule_.counting()) {
+      const auto retired = former->second.stepper.on_stop(event).retired;
+      if (retired) retire(former->second, *retired, sink);
+    }
+    end(event.tid, sink);
+    end(event.former_tid, sink);
+    begin(event.tid);
+  }
+
+  void begin(pid_t tid) {
+    // Each thread has its own stream, so that two never make the same "random" name.
+    const auto seed = job_.reproducible ? std::optional(births_++ << 32) : std::nullopt;
+    tasks_.emplace(tid, Task{tracer_->describe(tid), SteppedThread(seed),
+                             std::vector<uint64_t>(job_.columns.size())});
+  }
+
+  void end(pid_t tid, Sink& sink) {
+    const auto node = tasks_.extract(tid);
+    if (!node || !schedule_.counting()) return;
+    sink.thread_ended(node.mapped().thread, {node.mapped().counts, node.mapped().notes});
+  }
+
+  void retire(Task& task, const SteppedInstruction& instruction, Sink& sink) {
+    if (instruction.kind == SteppedInstruction::Kind::kUndecoded) {
+      task.notes |= kNoteLost;
+      met_undecoded_ = true;
+    }
+    const uint64_t clock_before = task.counts[0];
+    for (size_t column = 0; column < task.counts.size(); ++column) {
+      const auto event = std::get<CountedEvent>(job_.columns[column].encoding);
+      if (instruction.counts_as(event)) ++task.counts[column];
+    }
+    if (job_.clock.kind == Clock::Kind::kEvent && task.counts[0] != clock_before &&
+        task.counts[0] % job_.clock.period == 0) {
+      report(task, sink);
+    }
+  }
+
+  void report(Task& task, Sink& sink) {
+    batch_.thread() = task.thread;
+    batch_.clear();
+    batch_.append({task.counts, std::exchange(task.notes, 0)});
+    sink.snapshots(batch_);
+  }
+
+  void keep_schedule(uint64_t now_ns, Sink& sink) {
+    // The program runs freely during a delay.
+    if (schedule_.take_start(now_ns)) {
+      for (const auto& [tid, task] : tasks_) Tracer::interrupt(tid);
+    }
+    if (const auto time_ns = schedule_.take_tick(now_ns)) {
+      for (auto& [tid, task] : tasks_) report(task, sink);
+      sink.tick(*time_ns);
+    }
+    if (now_ns - last_idle_ns_ < kIdlePeriodNs) return;
+    last_idle_ns_ = now_ns;
+    sink.idle();
+    if (was_abandoned()) throw Error("killed while stepping", "the program runs on, uncounted");
+  }
+
+  const Job job_;
+  Schedule schedule_;
+  Batch batch_;
+  std::optional<Child> child_;
+  std::optional<Tracer> tracer_;
+  std::map<pid_t, Task> tasks_;
+  uint64_t births_ = 0;
+  uint64_t last_idle_ns_ = 0;
+  bool met_undecoded_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Source> make_step_source(const Job& job) {
+  return std::make_unique<StepSource>(job);
+}
+
+}  // namespace perfslice

@@ -1,0 +1,125 @@
+#include "engine/step/stepped_thread.h"
+
+#include <sys/syscall.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <utility>
+
+#include "os/tracee.h"
+
+namespace perfslice {
+namespace {
+
+using Kind = SteppedInstruction::Kind;
+
+constexpr uint64_t kTrapFlag = 0x100;
+// The si_code of the stop that the kernel adds on stepping into a signal handler.
+constexpr int kHandlerEntry = SIGTRAP;
+
+// SplitMix64.
+uint64_t next_random(uint64_t& state) {
+  uint64_t mixed = state += 0x9e3779b97f4a7c15;
+  mixed = (mixed ^ mixed >> 30) * 0xbf58476d1ce4e5b9;
+  mixed = (mixed ^ mixed >> 27) * 0x94d049bb133111eb;
+  return mixed ^ mixed >> 31;
+}
+
+// `syscall` copies the flags to r11.
+void clear_trap_flag_in_r11(pid_t tid, user_regs_struct& now) {
+  now.r11 &= ~kTrapFlag;
+  tracee::set_registers(tid, now);
+}
+
+}  // namespace
+
+SteppedThread::Progress SteppedThread::on_stop(const TraceEvent& event) {
+  using Stop = TraceEvent::Kind;
+  auto now = tracee::registers(event.tid);
+  if (!now) return {};  // It has been killed.
+
+  Progress progress{.signal = event.signal};
+  if (!std::exchange(begun_, true)) {
+    if (event.kind == Stop::kBorn) clear_trap_flag_in_r11(event.tid, *now);
+    look_ahead(event.tid, *now);
+    finishing_call_ |= event.kind == Stop::kExec || event.kind == Stop::kCloning;
+  } else if (event.kind == Stop::kSignal) {
+    progress = on_signal(event.tid, event.signal, *now);
+    look_ahead(event.tid, *now);
+  } else if (event.kind == Stop::kExiting) {
+    if (completed_before_exit(*now)) progress.retired = next_;
+  } else if (event.kind == Stop::kExec && !finishing_call_) {
+    // Counted here, since the thread may go on under another tid.
+    progress.retired = next_;
+    finishing_call_ = true;
+  }
+  delivering_ = progress.signal;
+  return progress;
+}
+
+SteppedThread::Progress SteppedThread::on_signal(pid_t tid, int signal, user_regs_struct& now) {
+  const auto info = signal == SIGTRAP ? tracee::signal_info(tid) : std::nullopt;
+  if (!info) return {.signal = signal};
+  if (info->si_code == kHandlerEntry) {
+    // A step taken while SIGTRAP is blocked would reset the program's handler for it.
+    tracee::unblock_signal(tid, SIGTRAP);
+    return {};
+  }
+  if (!finishing_call_ && next_.kind == Kind::kTrap && info->si_code > 0) return {next_, SIGTRAP};
+  if (!tracee::is_step_trap(*info)) return {.signal = SIGTRAP};
+
+  if (finishing_call_) {
+    if (tracee::is_64_bit(now) && (now.r11 & kTrapFlag) != 0) clear_trap_flag_in_r11(tid, now);
+    return {};
+  }
+  // A rep string traps after each iteration, and a gather may after a page fault.
+  const bool may_stay = next_.kind == Kind::kBranch || next_.kind == Kind::kKernelEntry;
+  if (now.rip == before_.rip && !may_stay) return {};
+  hide_trap_flag(tid, now);
+  if (next_.counts_as(CountedEvent::kSyscalls) && before_.rax == SYS_getrandom) {
+    replace_random_bytes(tid, now);
+  }
+  return {next_};
+}
+
+// The exit system call never traps; nor does anything else when another thread ends the process.
+bool SteppedThread::completed_before_exit(const user_regs_struct& now) const {
+  if (finishing_call_ || now.rip == before_.rip) return false;
+  // With a signal on its way, a jump may only have been into the handler.
+  return delivering_ == 0 || now.rip == before_.rip + next_.length;
+}
+
+// Decodes afresh at every step, so code that changes needs no special care.
+void SteppedThread::look_ahead(pid_t tid, const user_regs_struct& now) {
+  std::array<std::byte, kLongestInstruction> code{};
+  const size_t size = tracee::read(tid, now.rip, code);
+  next_ = classify_step({code.data(), size}, now);
+  before_ = now;
+  finishing_call_ = tracee::restart_pending(now);
+}
+
+// Stepping sets the trap flag; pushf and syscall would show it to the program.
+void SteppedThread::hide_trap_flag(pid_t tid, user_regs_struct& now) const {
+  if (next_.kind == Kind::kPushFlags) {
+    std::byte second{};  // Of the pushed flags, whatever their size.
+    if (tracee::read(tid, now.rsp + 1, {&second, 1}) == 0) return;
+    second &= ~std::byte{kTrapFlag >> 8};
+    tracee::write(tid, now.rsp + 1, {&second, 1});
+  } else if (next_.counts_as(CountedEvent::kSyscalls) && before_.rax != SYS_rt_sigreturn) {
+    clear_trap_flag_in_r11(tid, now);
+  }
+}
+
+void SteppedThread::replace_random_bytes(pid_t tid, const user_regs_struct& now) {
+  const auto size = static_cast<int64_t>(now.rax);
+  if (!random_state_ || size <= 0) return;
+  for (uint64_t done = 0; done < now.rax; done += sizeof(uint64_t)) {
+    const uint64_t word = next_random(*random_state_);
+    const auto bytes = std::as_bytes(std::span(&word, 1));
+    tracee::write(tid, before_.rdi + done,
+                  bytes.first(std::min<size_t>(bytes.size(), now.rax - done)));
+  }
+}
+
+}  // namespace perfslice

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <string_view>
+
+namespace perfslice {
+
+// The kernel's limit on a period.
+inline constexpr uint64_t kLargestQuantity = std::numeric_limits<int64_t>::max();
+
+// Both throw an Error that starts with `option`, such as "-I". Both accept 0.
+
+// 10000, 10k, 2.5M, 1G, 1e6, 10_000, 10,000 or "10 000", in any case.
+uint64_t parse_count(std::string_view text, std::string_view option);
+
+// What a duration without a unit means.
+enum class BareNumber : uint8_t { kMilliseconds, kNanoseconds };
+
+// A number and ns, us, ms, s or min. Returns nanoseconds.
+uint64_t parse_duration(std::string_view text, BareNumber bare, std::string_view option);
+
+}  // namespace perfslice

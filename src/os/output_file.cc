@@ -1,0 +1,134 @@
+#include "os/output_file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <climits>
+
+#include "core/text.h"
+#include "os/clock.h"
+#include "os/signals.h"
+
+namespace perfslice {
+namespace {
+
+bool is_regular(int fd) {
+  struct stat info {};
+  return fstat(fd, &info) == 0 && S_ISREG(info.st_mode);
+}
+
+bool has_inode(int fd, const struct stat& other) {
+  struct stat info {};
+  return fstat(fd, &info) == 0 && info.st_dev == other.st_dev && info.st_ino == other.st_ino;
+}
+
+const char* open_remedy(int error_number) {
+  if (error_number == ENOENT) return "create its folder, or give -o another path";
+  if (error_number == EISDIR) return "give -o the name of a file";
+  return "give -o a path that you can write";
+}
+
+// A pipe with any room takes this much at once, and never mixes it with the program's own output.
+std::string_view atomic_piece(std::string_view text) {
+  if (text.size() <= PIPE_BUF) return text;
+  const size_t newline = text.rfind('\n', PIPE_BUF - 1);
+  return text.substr(0, newline == std::string_view::npos ? PIPE_BUF : newline + 1);
+}
+
+}  // namespace
+
+OutputFile::OutputFile(const std::string& path, bool append) : name_(in_quotes(path)) {
+  const int flags = O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY | (append ? O_APPEND : 0);
+  owned_.reset(open(path.c_str(), flags | O_EXCL, 0666));
+  if (owned_) {
+    created_path_ = path;
+  } else if (errno == EEXIST) {
+    owned_.reset(open(path.c_str(), flags, 0666));
+  }
+  if (!owned_) throw Error::from_errno("cannot write " + name_, errno, open_remedy(errno));
+  fd_ = owned_.get();
+  regular_ = is_regular(fd_);
+  // With `-o /dev/stdout >file`, a second offset would overwrite what the program writes.
+  for (const int standard : {STDOUT_FILENO, STDERR_FILENO}) {
+    if (regular_ && is_same_file(standard)) fd_ = standard;
+  }
+  truncate_ = regular_ && !append && fd_ == owned_.get();
+}
+
+OutputFile::OutputFile(int fd, const std::string& name)
+    : name_(name), fd_(fd), regular_(is_regular(fd)) {
+  const int flags = fcntl(fd, F_GETFL);
+  // A closed stderr could not show the refusal, so the program runs and the status tells.
+  if ((flags < 0 || (flags & O_ACCMODE) == O_RDONLY) && fd != STDERR_FILENO) {
+    throw Error(name + " is not open for writing", "redirect it in the shell, or use -o FILE");
+  }
+}
+
+OutputFile::~OutputFile() {
+  if (!created_path_.empty()) unlink(created_path_.c_str());
+}
+
+void OutputFile::commit() {
+  if (truncate_ && created_path_.empty() && ftruncate(fd_, 0) != 0) fail(errno);
+  created_path_.clear();
+  truncate_ = false;
+}
+
+void OutputFile::write(std::string_view text, const std::function<void()>& stalled) {
+  while (!text.empty() && !failure_) {
+    if (!regular_ && !await_reader(stalled)) return;
+    const std::string_view piece = regular_ ? text : atomic_piece(text);
+    if (const int error_number = write_all(fd_, piece)) fail(error_number);
+    text.remove_prefix(piece.size());
+  }
+}
+
+bool OutputFile::await_reader(const std::function<void()>& stalled) {
+  constexpr uint64_t kStallNs = 1'000'000;
+  constexpr uint64_t kPatienceNs = 2'000'000'000;
+  pollfd writable{.fd = fd_, .events = POLLOUT};
+  const int earlier_requests = end_requests();
+  std::optional<uint64_t> deadline_ns;
+  for (uint64_t timeout_ns = 0; !poll_for({&writable, 1}, timeout_ns); timeout_ns = kStallNs) {
+    if (stalled) stalled();
+    // A reader that has stopped reading must not make us deaf to Ctrl-C.
+    if (!deadline_ns && end_requests() != earlier_requests) {
+      deadline_ns = monotonic_ns() + kPatienceNs;
+    }
+    if (deadline_ns && monotonic_ns() > *deadline_ns) {
+      failure_ = Error("interrupted while the reader of " + name_ + " was not reading",
+                       "the output is incomplete");
+      return false;
+    }
+  }
+  return true;
+}
+
+void OutputFile::fail(int error_number) {
+  if (failure_) return;
+  failure_ = Error::from_errno(
+      "cannot write " + name_, error_number,
+      error_number == EPIPE
+          ? "the output is incomplete: read it to the end, or use --interval-count"
+          : "the output is incomplete: make room, give -o another file, or use a longer interval");
+}
+
+std::optional<Error> OutputFile::finish() {
+  // NFS reports a full disk only here.
+  if (owned_ && close(owned_.release()) != 0) fail(errno);
+  return failure_;
+}
+
+bool OutputFile::is_same_file(int fd) const {
+  struct stat other {};
+  return fstat(fd, &other) == 0 && has_inode(fd_, other);
+}
+
+bool OutputFile::is_same_file(const std::string& path) const {
+  struct stat other {};
+  return stat(path.c_str(), &other) == 0 && has_inode(fd_, other);
+}
+
+}  // namespace perfslice

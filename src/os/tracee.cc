@@ -1,0 +1,177 @@
+#include "os/tracee.h"
+
+#include <elf.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstring>
+#include <vector>
+
+namespace perfslice::tracee {
+namespace {
+
+constexpr size_t kWord = sizeof(uint64_t);
+
+#ifdef __x86_64__
+// The kernel's own error numbers, which only a tracer sees.
+constexpr int64_t kRestartSys = -512;
+constexpr int64_t kRestartNoIntr = -513;
+constexpr int64_t kRestartNoHand = -514;
+constexpr int64_t kRestartBlock = -516;
+
+// argc, argv, envp and auxv, as they lie at the stack pointer after exec.
+struct StartBlock {
+  std::vector<uint64_t> words;
+  uint64_t random_address = 0;
+};
+
+std::optional<StartBlock> read_start_block(pid_t tid, uint64_t address) {
+  StartBlock block;
+  const auto next = [&] {
+    const auto word = read_word(tid, address + block.words.size() * kWord);
+    if (word) block.words.push_back(*word);
+    return word.has_value();
+  };
+  if (!next()) return std::nullopt;
+  for (int terminators = 0; terminators < 2; terminators += block.words.back() == 0 ? 1 : 0) {
+    if (!next()) return std::nullopt;
+  }
+  for (uint64_t key = AT_IGNORE; key != AT_NULL;) {
+    if (!next()) return std::nullopt;
+    key = block.words.back();
+    if (!next()) return std::nullopt;
+    if (key == AT_RANDOM) block.random_address = block.words.back();
+  }
+  return block;
+}
+#endif
+
+}  // namespace
+
+std::optional<uint64_t> read_word(pid_t tid, uint64_t address) {
+  errno = 0;
+  const long word = ptrace(PTRACE_PEEKDATA, tid, address, nullptr);
+  if (errno != 0) return std::nullopt;
+  return static_cast<uint64_t>(word);
+}
+
+bool write_word(pid_t tid, uint64_t address, uint64_t word) {
+  return ptrace(PTRACE_POKEDATA, tid, address, word) == 0;
+}
+
+// Aligned words, so that none reaches into a page that is not wanted.
+size_t read(pid_t tid, uint64_t address, std::span<std::byte> bytes) {
+  size_t done = 0;
+  while (done < bytes.size()) {
+    const size_t skew = (address + done) % kWord;
+    const auto word = read_word(tid, address + done - skew);
+    if (!word) break;
+    const size_t size = std::min(kWord - skew, bytes.size() - done);
+    std::memcpy(&bytes[done], reinterpret_cast<const std::byte*>(&*word) + skew, size);
+    done += size;
+  }
+  return done;
+}
+
+bool write(pid_t tid, uint64_t address, std::span<const std::byte> bytes) {
+  while (!bytes.empty()) {
+    const size_t skew = address % kWord;
+    const size_t size = std::min(kWord - skew, bytes.size());
+    auto word = size == kWord ? 0 : read_word(tid, address - skew);
+    if (!word) return false;
+    std::memcpy(reinterpret_cast<std::byte*>(&*word) + skew, bytes.data(), size);
+    if (!write_word(tid, address - skew, *word)) return false;
+    address += size;
+    bytes = bytes.subspan(size);
+  }
+  return true;
+}
+
+std::optional<siginfo_t> signal_info(pid_t tid) {
+  siginfo_t info{};
+  if (ptrace(PTRACE_GETSIGINFO, tid, nullptr, &info) != 0) return std::nullopt;
+  return info;
+}
+
+// A step over a system call reports TRAP_BRKPT.
+bool is_step_trap(const siginfo_t& info) {
+  return info.si_signo == SIGTRAP && (info.si_code == TRAP_TRACE || info.si_code == TRAP_BRKPT);
+}
+
+bool has_step_trap_queued(pid_t tid) {
+  __ptrace_peeksiginfo_args which{.off = 0, .flags = 0, .nr = 1};
+  for (siginfo_t info{}; ptrace(PTRACE_PEEKSIGINFO, tid, &which, &info) == 1; ++which.off) {
+    if (is_step_trap(info)) return true;
+  }
+  return false;
+}
+
+void unblock_signal(pid_t tid, int number) {
+  uint64_t mask = 0;
+  if (ptrace(PTRACE_GETSIGMASK, tid, sizeof mask, &mask) != 0) return;
+  mask &= ~(uint64_t{1} << (number - 1));
+  ptrace(PTRACE_SETSIGMASK, tid, sizeof mask, &mask);
+}
+
+#ifdef __x86_64__
+
+std::optional<user_regs_struct> registers(pid_t tid) {
+  user_regs_struct result{};
+  if (ptrace(PTRACE_GETREGS, tid, nullptr, &result) != 0) return std::nullopt;
+  return result;
+}
+
+void set_registers(pid_t tid, const user_regs_struct& registers) {
+  ptrace(PTRACE_SETREGS, tid, nullptr, &registers);
+}
+
+bool is_64_bit(const user_regs_struct& registers) {
+  constexpr uint64_t kUser64CodeSegment = 0x33;
+  return registers.cs == kUser64CodeSegment;
+}
+
+bool restart_pending(const user_regs_struct& registers) {
+  const auto result = static_cast<int64_t>(registers.rax);
+  const bool in_system_call = static_cast<int32_t>(registers.orig_rax) >= 0;
+  return in_system_call && (result == kRestartSys || result == kRestartNoIntr ||
+                            result == kRestartNoHand || result == kRestartBlock);
+}
+
+void hide_interruption(pid_t tid) {
+  // These have done nothing when they fail with EINTR.
+  constexpr std::array<uint64_t, 7> kNeverRestarted = {
+      SYS_epoll_wait, SYS_epoll_pwait, SYS_epoll_pwait2, SYS_rt_sigtimedwait,
+      SYS_semop,      SYS_semtimedop,  SYS_io_getevents};
+  auto state = registers(tid);
+  if (!state || !is_64_bit(*state) || static_cast<int64_t>(state->rax) != -EINTR) return;
+  if (std::count(kNeverRestarted.begin(), kNeverRestarted.end(), state->orig_rax) == 0) return;
+  state->rax = static_cast<uint64_t>(kRestartNoHand);
+  set_registers(tid, *state);
+}
+
+void make_start_reproducible(pid_t tid) {
+  // The kernel maps this much below a new stack, so the copy needs no growth.
+  constexpr uint64_t kStackAlignment = uint64_t{128} << 10;
+  auto state = registers(tid);
+  if (!state || !is_64_bit(*state)) return;
+  const auto block = read_start_block(tid, state->rsp);
+  if (!block) return;
+  constexpr std::array<uint64_t, 2> kNotRandom = {0x243f6a8885a308d3, 0x13198a2e03707344};
+  write(tid, block->random_address, std::as_bytes(std::span(kNotRandom)));
+
+  const auto bytes = std::as_bytes(std::span(block->words));
+  state->rsp = (state->rsp - bytes.size()) / kStackAlignment * kStackAlignment;
+  if (write(tid, state->rsp, bytes)) set_registers(tid, *state);
+}
+
+#else
+
+void hide_interruption(pid_t /*tid*/) {}
+void make_start_reproducible(pid_t /*tid*/) {}
+
+#endif
+
+}  // namespace perfslice::tracee

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <sys/types.h>
+#include <sys/user.h>
+
+#include <csignal>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+
+// Reads and changes a thread that is in a ptrace stop. It may be killed at any moment, so failure
+// is ordinary: its end is reported later.
+namespace perfslice::tracee {
+
+// Returns how many bytes could be read, from the start.
+size_t read(pid_t tid, uint64_t address, std::span<std::byte> bytes);
+// Whether all could be written.
+bool write(pid_t tid, uint64_t address, std::span<const std::byte> bytes);
+
+std::optional<uint64_t> read_word(pid_t tid, uint64_t address);
+bool write_word(pid_t tid, uint64_t address, uint64_t word);
+
+// The signal that it has stopped for.
+std::optional<siginfo_t> signal_info(pid_t tid);
+
+// Whether that signal, or one that waits behind it, is the trap of a single step.
+bool is_step_trap(const siginfo_t& info);
+bool has_step_trap_queued(pid_t tid);
+
+void unblock_signal(pid_t tid, int number);
+
+// Tracing wakes a thread for signals that it ignores, and a few system calls, such as epoll_wait,
+// then fail with EINTR. This has them restart unless a handler runs. x86-64 only.
+void hide_interruption(pid_t tid);
+
+// At the stop after exec: gives AT_RANDOM a fixed value, and moves the stack pointer to a place
+// that does not depend on the size of the environment. x86-64 only.
+void make_start_reproducible(pid_t tid);
+
+#ifdef __x86_64__
+std::optional<user_regs_struct> registers(pid_t tid);
+void set_registers(pid_t tid, const user_regs_struct& registers);
+bool is_64_bit(const user_regs_struct& registers);
+// Whether the kernel will run an interrupted system call again, unless a handler runs first.
+bool restart_pending(const user_regs_struct& registers);
+#endif
+
+}  // namespace perfslice::tracee

@@ -1,0 +1,36 @@
+#include "output/fields.h"
+
+#include <array>
+
+#include "core/text.h"
+
+namespace perfslice {
+
+const std::string& note_text(Notes notes) {
+  static const auto texts = [] {
+    constexpr std::array<const char*, kNoteFlags> kNames = {"partial", "late", "lost", "throttled",
+                                                            "estimated"};
+    std::array<std::string, 1 << kNoteFlags> all;
+    for (size_t set = 0; set < all.size(); ++set) {
+      for (size_t flag = 0; flag < kNames.size(); ++flag) {
+        if ((set >> flag & 1) != 0) all[set].append(all[set].empty() ? "" : ";") += kNames[flag];
+      }
+    }
+    return all;
+  }();
+  return texts[notes % texts.size()];
+}
+
+std::string separated_field(std::string_view text, std::string_view separator) {
+  std::string field = printable(text);
+  // A leading # would make a parser of perf's output skip the line.
+  if (trimmed(field).find_first_of("=+-@#") == 0) field.insert(0, 1, '\'');
+  if (field.find(separator) == std::string::npos && field.find('"') == std::string::npos) {
+    return field;
+  }
+  std::string quoted(1, '"');
+  for (const char letter : field) quoted.append(letter == '"' ? 2 : 1, letter);
+  return quoted += '"';
+}
+
+}  // namespace perfslice

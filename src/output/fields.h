@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "core/snapshot.h"
+
+namespace perfslice {
+
+inline constexpr std::string_view kNotCounted = "<not counted>";
+
+// "partial;lost".
+const std::string& note_text(Notes notes);
+
+// `text` as one field between separators: quoted if it holds the separator or a quote, and with a
+// leading apostrophe if a spreadsheet would take it for a formula.
+std::string separated_field(std::string_view text, std::string_view separator);
+
+// `text` as a JSON string, quotes included. Bytes that are not UTF-8 become U+FFFD.
+std::string json_string(std::string_view text);
+
+}  // namespace perfslice

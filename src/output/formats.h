@@ -1,0 +1,19 @@
+#pragma once
+
+#include <memory>
+
+#include "output/renderer.h"
+
+namespace perfslice {
+
+// The cases of make_renderer.
+std::unique_ptr<Renderer> make_perf_table(const Layout& layout, const Style& style,
+                                          TextBuffer& out);
+std::unique_ptr<Renderer> make_perf_separated(const Layout& layout, const Style& style,
+                                              TextBuffer& out);
+std::unique_ptr<Renderer> make_perf_json(const Layout& layout, const Style& style, TextBuffer& out);
+std::unique_ptr<Renderer> make_csv(const Layout& layout, const Style& style, TextBuffer& out);
+std::unique_ptr<Renderer> make_json_lines(const Layout& layout, TextBuffer& out);
+std::unique_ptr<Renderer> make_wide(const Layout& layout, TextBuffer& out);
+
+}  // namespace perfslice

@@ -1,0 +1,75 @@
+// The format of `perf stat -j`, to the spaces around its colons.
+#include "output/fields.h"
+#include "output/formats.h"
+#include "output/perf_lines.h"
+
+namespace perfslice {
+namespace {
+
+class PerfJson final : public PerfLines {
+ public:
+  using PerfLines::PerfLines;
+
+ private:
+  std::string escaped(std::string_view text) const override { return json_string(text); }
+
+  void put_line(const Line& line) override {
+    out_.put('{');
+    if (!line.is_total) {
+      out_.put(R"("interval" : )");
+      put_position(line.row);
+      out_.put(", ");
+    }
+    if (layout_.per_thread) {
+      out_.put(R"("thread" : )");
+      out_.put(line.label);
+      out_.put(", ");
+    }
+    out_.put(R"("counter-value" : ")");
+    put_count(line, 6);
+    if (line.row.counted && !is_time(line.column)) out_.put(".000000");
+    out_.put(R"(", "unit" : ")");
+    out_.put(unit(line.column));
+    out_.put(R"(", "event" : )");
+    out_.put(name(line.column));
+    if (line.spread) {
+      out_.put(R"(, "variance" : )");
+      out_.put_fixed(*line.spread, 2);
+    }
+    out_.put(R"(, "event-runtime" : )");
+    out_.put_integer(line.row.time.running_ns);
+    out_.put(R"(, "pcnt-running" : )");
+    put_running_percent(line.row);
+    out_.put(R"(, "metric-value" : )");
+    out_.put_fixed(line.ratio ? line.ratio->value : 0, 6);
+    out_.put(R"(, "metric-unit" : ")");
+    if (line.ratio) out_.put(line.ratio->unit);
+    out_.put('"');
+    put_additions(line);
+    out_.put("}\n");
+  }
+
+  void put_additions(const Line& line) {
+    if (has_event_clock()) {
+      out_.put(R"(, "pid" : )");
+      out_.put_integer(static_cast<uint64_t>(line.thread.pid));
+      out_.put(R"(, "tid" : )");
+      out_.put_integer(static_cast<uint64_t>(line.thread.tid));
+    }
+    const Notes notes = machine_notes(line.row);
+    if (has_event_clock() || notes != 0) {
+      out_.put(R"(, "note" : ")");
+      out_.put(note_text(notes));
+      out_.put('"');
+    }
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Renderer> make_perf_json(const Layout& layout, const Style& style,
+                                         TextBuffer& out) {
+  return std::make_unique<PerfJson>(layout, style, out);
+}
+
+}  // namespace perfslice

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <charconv>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <functional>
+#include <string_view>
+#include <vector>
+
+namespace perfslice {
+
+// Collects text and hands it on in large pieces of whole rows. Nothing here reads the locale.
+class TextBuffer {
+ public:
+  using Writer = std::function<void(std::string_view)>;
+
+  explicit TextBuffer(Writer writer);
+  TextBuffer(const TextBuffer&) = delete;
+  TextBuffer& operator=(const TextBuffer&) = delete;
+
+  void put(char letter) {
+    *room(1) = letter;
+    ++size_;
+  }
+  void put(std::string_view text) {
+    if (text.empty()) return;
+    std::memcpy(room(text.size()), text.data(), text.size());
+    size_ += text.size();
+  }
+  void put_integer(uint64_t value) {
+    char* start = room(kLongestInteger);
+    size_ += static_cast<size_t>(std::to_chars(start, start + kLongestInteger, value).ptr - start);
+  }
+  // `value` / 10^decimals, exactly.
+  void put_scaled(uint64_t value, int decimals);
+  // A finite value that is not negative, with up to 9 decimals.
+  void put_fixed(double value, int decimals);
+
+  // A place in the current row, for the calls below, which pad the text put since to `width`.
+  size_t mark() const { return size_; }
+  void align_right(size_t mark, size_t width);
+  void align_left(size_t mark, size_t width);
+  std::string_view since(size_t mark) const { return {bytes_.data() + mark, size_ - mark}; }
+  void rewind(size_t mark) { size_ = mark; }
+
+  void end_row() {
+    if (size_ >= kFlushSize) flush();
+  }
+  void flush();
+
+ private:
+  static constexpr size_t kLongestInteger = 20;
+  static constexpr size_t kFlushSize = size_t{64} << 10;
+
+  char* room(size_t size) {
+    if (size_ + size > bytes_.size()) [[unlikely]] {
+      grow(size);
+    }
+    return bytes_.data() + size_;
+  }
+  void grow(size_t size);
+
+  Writer writer_;
+  std::vector<char> bytes_;
+  size_t size_ = 0;
+};
+
+}  // namespace perfslice

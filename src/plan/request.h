@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/job.h"
+#include "events/event.h"
+#include "events/interval.h"
+
+namespace perfslice {
+
+// What the user wants counted.
+struct Request {
+  std::optional<Engine> engine;  // Nothing means auto.
+  Interval interval;
+  std::vector<Event> events;  // Empty for the engine's default set.
+  bool per_thread = false;
+
+  // The clock's event, if there is one, then the others.
+  std::vector<Event> named_events() const {
+    std::vector<Event> named = events;
+    if (interval.event) named.insert(named.begin(), *interval.event);
+    return named;
+  }
+};
+
+}  // namespace perfslice
