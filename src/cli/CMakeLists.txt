@@ -7,5 +7,5 @@ set_source_files_properties(main.cc PROPERTIES
 target_link_libraries(perfslice PRIVATE
   perfslice_analysis perfslice_engine_perf perfslice_os perfslice_output perfslice_plan CLI11::CLI11)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-  target_link_libraries(perfslice PRIVATE perfslice_engine_step)
+  target_link_libraries(perfslice PRIVATE perfslice_engine_step perfslice_engine_translate)
 endif()

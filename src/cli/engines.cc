@@ -5,6 +5,7 @@
 
 #ifdef __x86_64__
 #include "engine/step/step_source.h"
+#include "engine/translate/translate_source.h"
 #endif
 
 namespace perfslice {
@@ -13,6 +14,7 @@ std::unique_ptr<Source> make_source(Engine engine, const Job& job) {
   if (engine == Engine::kPerf) return make_perf_source(job);
 #ifdef __x86_64__
   if (engine == Engine::kStep) return make_step_source(job);
+  if (engine == Engine::kTranslate) return make_translate_source(job);
 #endif
   throw Error("this build lacks that engine", "use --engine perf");
 }

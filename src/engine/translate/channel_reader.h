@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "core/batch.h"
+#include "core/job.h"
+#include "core/source.h"
+#include "wire/channel.h"
+
+namespace perfslice {
+
+// Where a job's columns are in the runtime's rows.
+struct RowFormat {
+  RowFormat(const Job& job, wire::EventSet counted);
+
+  size_t words;
+  std::vector<wire::Event> events;
+  std::vector<size_t> positions;
+};
+
+// Passes one thread's channel on to a sink.
+class ChannelReader {
+ public:
+  // `tid` is the id to report, which may differ from the thread's own.
+  ChannelReader(wire::Channel& channel, const RowFormat& format, int32_t tid);
+
+  const wire::Channel& channel() const { return channel_; }
+  const Thread& thread() const { return thread_; }
+
+  // The rows that have been confirmed. Returns whether the ring was filling up.
+  bool drain(Batch& batch, Sink& sink);
+  // The counts so far, for a wall-time tick.
+  void sample(Batch& batch, Sink& sink);
+
+  enum class Fate : uint8_t {
+    kEnded,    // It closed the channel.
+    kKilled,   // Its process has gone.
+    kRunning,  // It outlives the command.
+  };
+  void finish(Fate fate, Batch& batch, Sink& sink);
+
+ private:
+  void drain_up_to(uint64_t end, Batch& batch, Sink& sink);
+  wire::Counts read_totals() const;
+  void advance_to(const wire::Counts& totals);
+  void refresh_name();
+
+  wire::Channel& channel_;
+  const RowFormat& format_;
+  Thread thread_;
+  uint64_t consumed_ = 0;
+  std::vector<uint64_t> latest_;  // The counts last passed on.
+};
+
+// A string of the program's, which might have overwritten its terminator.
+template <size_t kSize>
+std::string_view text_of(const std::array<char, kSize>& field) {
+  const std::string_view text(field.data(), kSize);
+  return text.substr(0, text.find('\0'));
+}
+
+}  // namespace perfslice

@@ -1,0 +1,118 @@
+#include "engine/translate/configuration.h"
+
+#include <cpuid.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <string>
+#include <vector>
+
+#include "core/error.h"
+#include "core/text.h"
+
+namespace perfslice {
+namespace {
+
+struct Switch {
+  std::string_view name;
+  wire::Optimisation optimisation;
+};
+constexpr std::array<Switch, 10> kSwitches = {{
+    {"no-linking", wire::kLinking},
+    {"no-superblocks", wire::kSuperblocks},
+    {"no-return-pairing", wire::kReturnPairing},
+    {"no-flag-liveness", wire::kFlagLiveness},
+    {"no-sparse-checks", wire::kSparseChecks},
+    {"no-packing", wire::kPacking},
+    {"no-near-addressing", wire::kNearAddressing},
+    {"no-decode-memo", wire::kDecodeMemo},
+    {"no-watching", wire::kWatching},
+    {"no-loop-guards", wire::kLoopGuards},
+}};
+
+constexpr uint32_t kDefaultCacheMegabytes = 128;
+constexpr uint32_t kMostCacheMegabytes = 1024;
+
+// About 50 microseconds of work, which is also how long a signal may have to wait.
+constexpr uint64_t kMaxBudget = 1 << 18;
+
+// A tick sees the counts as they were up to one budget earlier. This keeps that to about 1% of a
+// row.
+uint32_t max_budget(const Clock& clock) {
+  if (clock.kind != Clock::Kind::kWallTime) return kMaxBudget;
+  constexpr uint64_t kLeast = 2000;
+  return std::clamp(clock.period / 25, kLeast, kMaxBudget);
+}
+
+void apply_switch(const std::string& word, wire::Config& config) {
+  constexpr std::string_view kCache = "cache=";
+  if (word.starts_with(kCache)) {
+    uint32_t megabytes = 0;
+    const char* end = word.data() + word.size();
+    if (std::from_chars(word.data() + kCache.size(), end, megabytes).ptr != end || megabytes == 0 ||
+        megabytes > kMostCacheMegabytes) {
+      throw Error(fmt::format("{} has a bad size in {}", kTuningVariable, in_quotes(word)),
+                  fmt::format("give megabytes, from 1 to {}", kMostCacheMegabytes));
+    }
+    config.cache_bytes = megabytes << 20;
+    return;
+  }
+
+  std::vector<std::string> names;
+  for (const Switch& known : kSwitches) {
+    if (known.name == word) {
+      config.optimisations &= ~known.optimisation;
+      return;
+    }
+    names.emplace_back(known.name);
+  }
+  throw Error(fmt::format("{} has the unknown switch {}", kTuningVariable, in_quotes(word)),
+              suggestion(word, names, "docs/translator.md lists them"));
+}
+
+}  // namespace
+
+CpuTraits this_cpu() {
+  // The compiler's start-up code has already asked; CPUID is slow in a virtual machine.
+  const bool amd = __builtin_cpu_is("amd") != 0;
+  std::array<unsigned, 4> leaf = {};
+  if (!amd) __get_cpuid_count(7, 0, leaf.data(), &leaf[1], &leaf[2], &leaf[3]);
+  return {amd, (leaf[1] & bit_RTM) != 0};
+}
+
+wire::Event wire_event(const Column& column) {
+  constexpr std::array<wire::Event, kCountedEvents> kEvents = {
+      wire::kInstructions,  wire::kBranches, wire::kConditionalBranches,
+      wire::kTakenBranches, wire::kCalls,    wire::kReturns,
+      wire::kLoads,         wire::kStores,   wire::kSyscalls,
+      wire::kTicks};
+  return kEvents[static_cast<size_t>(std::get<CountedEvent>(column.encoding))];
+}
+
+wire::Config configure_runtime(const Job& job, CpuTraits cpu, std::string_view tuning) {
+  wire::Config config = {.events = bit(wire::kInstructions),
+                         .clock = wire::kInstructions,
+                         .max_budget = max_budget(job.clock),
+                         .optimisations = wire::kAllOptimisations,
+                         .cache_bytes = kDefaultCacheMegabytes << 20,
+                         .reproducible = job.reproducible,
+                         .inherit = job.inherit,
+                         .cpu_has_rtm = cpu.has_rtm};
+  for (const Column& column : job.columns) config.events |= bit(wire_event(column));
+  if (job.clock.kind == Clock::Kind::kEvent) {
+    config.clock = wire_event(job.columns.front());
+    config.period = job.clock.period;
+  }
+  if (!cpu.fast_loop_instruction) config.optimisations &= ~wire::kLoopGuards;
+
+  while (!tuning.empty()) {
+    const std::string_view word = tuning.substr(0, tuning.find(','));
+    tuning.remove_prefix(std::min(word.size() + 1, tuning.size()));
+    if (!trimmed(word).empty()) apply_switch(lowercase(trimmed(word)), config);
+  }
+  return config;
+}
+
+}  // namespace perfslice

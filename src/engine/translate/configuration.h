@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string_view>
+
+#include "core/job.h"
+#include "wire/session.h"
+
+namespace perfslice {
+
+// The variable that holds switches for testing and tuning the translator.
+inline constexpr const char* kTuningVariable = "PERFSLICE_TRANSLATOR";
+
+struct CpuTraits {
+  bool fast_loop_instruction = false;
+  bool has_rtm = false;
+};
+CpuTraits this_cpu();
+
+wire::Event wire_event(const Column& column);
+
+// `tuning` is a comma-separated list of `no-OPTIMISATION` and `cache=MEGABYTES`. Throws Error if it
+// is anything else.
+wire::Config configure_runtime(const Job& job, CpuTraits cpu, std::string_view tuning);
+
+}  // namespace perfslice

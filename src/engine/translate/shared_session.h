@@ -1,0 +1,49 @@
+#pragma once
+
+#include <csignal>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "os/descriptor.h"
+#include "os/mapping.h"
+#include "wire/session.h"
+
+namespace perfslice {
+
+// Owns the memory that is shared with the translated processes. When it goes, those that are left
+// see that nobody reads, and run on. There is one at a time.
+class SharedSession {
+ public:
+  SharedSession(const wire::Config& config, bool counting);
+  SharedSession(const SharedSession&) = delete;
+  SharedSession& operator=(const SharedSession&) = delete;
+  ~SharedSession();
+
+  int fd() const { return file_.get(); }
+  wire::Session* operator->() const { return session_; }
+
+  wire::Channel& channel(size_t index);
+  // Clears it for another thread.
+  void recycle(size_t index);
+
+  // Whether the process that writes to the channel has not exited or exec'd another.
+  bool writer_alive(const wire::Channel& channel) const;
+
+  // Sleeps until a thread rings after the doorbell read `seen`, a child of ours ends, or time is
+  // up.
+  void wait_for_doorbell(uint32_t seen, uint64_t timeout_ns) const;
+
+  std::vector<std::string> notices() const;
+
+ private:
+  Descriptor file_;
+  Mapping header_;
+  wire::Session* session_ = nullptr;
+  std::vector<Mapping> channels_;
+  struct sigaction previous_child_action_ = {};
+};
+
+void wake_all(const void* futex);
+
+}  // namespace perfslice

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "core/job.h"
+#include "core/source.h"
+
+namespace perfslice {
+
+// Runs the program under the runtime, and reads what its threads write to shared memory.
+std::unique_ptr<Source> make_translate_source(const Job& job);
+
+}  // namespace perfslice

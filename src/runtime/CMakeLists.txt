@@ -1,0 +1,59 @@
+# The runtime runs between the program's instructions without saving its vector registers or
+# switching its thread-local storage. So it uses neither, and calls no library but Zydis.
+add_executable(perfslice-runtime
+  dispatch.cc
+  main.cc
+  engine/threads.cc
+  linux/clone.cc
+  linux/descriptors.cc
+  linux/ending.cc
+  linux/exec.cc
+  linux/memory.cc
+  linux/proc_paths.cc
+  linux/program_access.cc
+  linux/random.cc
+  linux/rseq.cc
+  linux/seccomp.cc
+  linux/signal_catcher.cc
+  linux/signal_frame.cc
+  linux/signal_mask.cc
+  linux/signals.cc
+  linux/syscalls.cc
+  loader/elf_file.cc
+  loader/executable.cc
+  loader/initial_stack.cc
+  loader/own_image.cc
+  meter/meter.cc
+  meter/row_writer.cc
+  meter/tick_clock.cc
+  meter/tool_link.cc
+  support/gates.S
+  support/guarded.S
+  support/library_call.cc
+  support/strings.S
+  support/system.cc
+  translator/code_cache.cc
+  translator/code_memory.cc
+  translator/code_space.cc
+  translator/context_switch.S
+  translator/copying.cc
+  translator/counting.cc
+  translator/critical_sections.cc
+  translator/decoder.cc
+  translator/fragment.cc
+  translator/fragment_builder.cc
+  translator/scan.cc
+  translator/transfers.cc
+  translator/translator.cc)
+
+set(runtime_flags -O2 -mgeneral-regs-only -fno-exceptions -fno-rtti -fno-stack-protector
+  -fno-threadsafe-statics -fno-sanitize=all -fcf-protection=none -U_FORTIFY_SOURCE
+  -U_GLIBCXX_ASSERTIONS)
+target_compile_options(perfslice-runtime PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${runtime_flags}>")
+target_link_options(perfslice-runtime PRIVATE
+  -pie -static-libgcc -fno-sanitize=all LINKER:-z,now,--as-needed)
+target_link_libraries(perfslice-runtime PRIVATE perfslice_wire ${ZYDIS_LIBRARY})
+set_target_properties(perfslice-runtime PROPERTIES
+  POSITION_INDEPENDENT_CODE ON
+  INTERPROCEDURAL_OPTIMIZATION ON
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

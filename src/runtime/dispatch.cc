@@ -1,0 +1,279 @@
+// The engine's loop: why translated code came back, what to do about it, and where to go on.
+#include <sys/mman.h>
+
+#include <cerrno>
+
+#include "runtime/engine/threads.h"
+#include "runtime/linux/ending.h"
+#include "runtime/linux/program_access.h"
+#include "runtime/linux/rseq.h"
+#include "runtime/linux/signal_frame.h"
+#include "runtime/linux/signals.h"
+#include "runtime/linux/syscalls.h"
+#include "runtime/support/cpu.h"
+#include "runtime/support/guest_memory.h"
+#include "runtime/support/text.h"
+#include "runtime/translator/translator.h"
+
+namespace perfslice::runtime {
+namespace {
+
+using Arrival = Translator::Arrival;
+
+// How often a thread in code that verifies itself says so, in instructions.
+constexpr uint64_t kWarmingInterval = 100'000;
+
+Stretch stretch_of(const Exit& check) {
+  return {translator.plan().events() != 0 ? check.events() : nullptr, check.size, check.executed};
+}
+
+bool should_warm(const Thread& thread, const Exit& check) {
+  return check.watchable && thread.meter.progress() >= thread.next_warming;
+}
+
+// From here on the code cache may be flushed, and the process ended, at any moment.
+void leave_code(Thread& thread) {
+  disarm_critical_section(thread);
+  thread.meter.publish();
+  stop_running(thread);
+}
+
+void trap_after_step(Thread& thread) {
+  if (!thread.stepping) return;
+  if (thread.pushing_flags) *pointer_to(thread.gpr(kRsp) + 1) |= kTrapFlag >> 8;
+  deliver_fault(thread, SIGTRAP, TRAP_TRACE, thread.context.rip, kDebugTrap);
+}
+
+// Whether the thread wrote to code that only we had write-protected.
+bool release_if_watched(const Signal& fault) {
+  constexpr uint64_t kWriteAccess = 2;
+  if (fault.info.si_signo != SIGSEGV || fault.info.si_code != SEGV_ACCERR ||
+      (fault.error_code & kWriteAccess) == 0) {
+    return false;
+  }
+  const uint64_t address = address_of(fault.info.si_addr);
+  const EngineLock lock(engine_lock);
+  const Region* region = translator.memory().region_at(address);
+  if (region == nullptr || !region->watchable()) return false;
+  translator.release(pages_of(address, 1), CodeMemory::Writer::kProgram);
+  return true;
+}
+
+void handle_fault(Thread& thread) {
+  Signal fault = thread.signals.fault;
+  siginfo_t& info = fault.info;
+  const uint8_t* host_pc = thread.signals.fault_host_pc;
+  FaultSite site = locate_fault(*translator.cache().holding(host_pc), host_pc);
+  const bool completed = site.step.traps && (info.si_signo == SIGTRAP || fault.trap_number == 4);
+  if (completed) {
+    site.pc += site.step.length;
+    ++site.executed;
+  }
+  thread.context.rip = site.pc;
+  thread.meter.pause(site.stretch(), site.step.charged);
+  leave_code(thread);
+
+  // The first trap after popf only tells us that the flag is set.
+  if (completed && info.si_code == TRAP_TRACE) return trap_after_step(thread);
+  if (site.step.restartable && info.si_signo == SIGILL && info.si_addr == host_pc) {
+    return abort_critical_section(thread);
+  }
+  if (release_if_watched(fault)) return;
+  const bool names_instruction =
+      translator.owns({address_of(info.si_addr), address_of(info.si_addr) + 1});
+  if (names_instruction && info.si_signo != SIGSEGV) info.si_addr = pointer_to(site.pc);
+  deliver_fault(thread, fault);
+}
+
+void deliver_fetch_fault(Thread& thread, FetchFault fault) {
+  if (execute_vsyscall(thread)) return;
+  const bool canonical =
+      static_cast<int64_t>(fault.address << 16) >> 16 == static_cast<int64_t>(fault.address);
+  if (!canonical) return deliver_fault(thread, SIGSEGV, SI_KERNEL, 0, kProtectionTrap);
+
+  constexpr uint64_t kUserFetch = 0x14;
+  uint8_t resident = 0;
+  const bool mapped = sys(SYS_mincore, page_of(fault.address), 1, &resident) != -ENOMEM;
+  const int code = fault.signal == SIGBUS ? int{BUS_ADRERR} : mapped ? SEGV_ACCERR : SEGV_MAPERR;
+  deliver_fault(thread, fault.signal, code, fault.address, kPageFaultTrap,
+                kUserFetch | (resident & 1));
+}
+
+bool return_from_interrupt(Thread& thread) {
+  struct {
+    uint64_t rip, cs, flags, rsp, ss;
+  } frame = {};
+  constexpr uint16_t kLongModeCode = 0x33;
+  if (!read_guest(thread.gpr(kRsp), frame) || static_cast<uint16_t>(frame.cs) != kLongModeCode) {
+    give_up(thread, "returned to another code segment");
+  }
+  thread.context.rip = frame.rip;
+  thread.gpr(kRsp) = frame.rsp;
+  set_program_flags(thread.context, frame.flags);
+  return true;
+}
+
+// A transaction may always fail, and none could survive a visit to the engine.
+bool abort_transaction(Thread& thread, uint8_t length) {
+  int32_t fallback = 0;
+  thread.context.rip += length;
+  read_guest(thread.context.rip - sizeof fallback, fallback);
+  thread.context.rip += fallback;
+  thread.gpr(kRax) = 0;
+  return true;
+}
+
+void refuse_instruction(Thread& thread, Flow flow) {
+  const uint64_t pc = thread.context.rip;
+  if (flow == Flow::kUnsupported) {
+    give_up(thread, Message("reached a far branch or the like at ", Hex{pc}).view());
+  }
+  // These prefixes start all recent extensions, which this CPU may have though Zydis has not.
+  uint8_t first = 0;
+  read_guest(pc, first);
+  if (first == 0x62 || first == 0xc4 || first == 0xc5 || first == 0xd5) {
+    notify_about_process(
+        Message("got SIGILL for an instruction at ", Hex{pc}, " that the translator does not know")
+            .view());
+  }
+  deliver_fault(thread, SIGILL, ILL_ILLOPN, pc, kInvalidOpcodeTrap);
+}
+
+void handle_instruction(Thread& thread, Flow flow, uint8_t length) {
+  if (flow == Flow::kUnsupported || flow == Flow::kInvalid ||
+      (flow == Flow::kBeginTransaction && !session->config.cpu_has_rtm)) {
+    leave_code(thread);
+    return refuse_instruction(thread, flow);
+  }
+
+  // It is counted first, because exit and execve do not come back.
+  const uint8_t events = flow == Flow::kSyscall           ? bit(wire::kSyscalls)
+                         : flow == Flow::kInterruptReturn ? bit(wire::kLoads)
+                                                          : 0;
+  thread.meter.retire(events);
+  leave_code(thread);
+  const bool executed = flow == Flow::kSyscall           ? execute_syscall(thread, length)
+                        : flow == Flow::kLegacySyscall   ? execute_legacy_syscall(thread, length)
+                        : flow == Flow::kInterruptReturn ? return_from_interrupt(thread)
+                                                         : abort_transaction(thread, length);
+  if (executed) return;
+  start_running(thread);
+  thread.meter.take_back(events);
+  leave_code(thread);
+}
+
+void handle_check(Thread& thread, const Exit& check) {
+  const bool warm = should_warm(thread, check);
+  const uint64_t descriptor = unrecognised_critical_section(thread);
+  thread.context.rip = check.pc;
+  thread.meter.pause(stretch_of(check));
+  leave_code(thread);
+  if (descriptor != 0) learn_critical_section(descriptor);
+  if (!warm) return;
+  thread.next_warming = thread.meter.progress() + kWarmingInterval;
+  const EngineLock lock(engine_lock);
+  translator.warm(thread.context.rip);
+}
+
+// Leaves the thread not running, with its state in the Context.
+Arrival handle_exit(Thread& thread) {
+  Context& context = thread.context;
+  if (context.exit == kExitAtStart) return {};
+  if (context.exit == kExitByFault) {
+    handle_fault(thread);
+    return {};
+  }
+  const CodeCache& cache = translator.cache();
+  const Exit& original = cache.space().exit_at(context.exit);
+  if (original.kind == Exit::Kind::kCheck) {
+    handle_check(thread, original);
+    return {};
+  }
+
+  const Exit exit = original;
+  if (exit.kind != Exit::Kind::kIndirect) context.rip = exit.pc;
+  thread.meter.pause();
+  if (exit.kind == Exit::Kind::kInstruction) {
+    handle_instruction(thread, exit.flow, exit.size);
+    return {};
+  }
+
+  const uint32_t generation = cache.generation();
+  leave_code(thread);
+  if (exit.kind == Exit::Kind::kStale) {
+    const EngineLock lock(engine_lock);
+    translator.forget({exit.pc, exit.pc + 1});
+    return {};
+  }
+  if (thread.stepping) {
+    trap_after_step(thread);
+    return {};
+  }
+  return {exit.entry, Displacement(cache.space().base + exit.place), generation, true};
+}
+
+// Null if the thread could not start running, because its code has not been translated.
+const uint8_t* try_to_enter(Thread& thread, bool stepping) {
+  start_running(thread);
+  const CodeCache& cache = translator.cache();
+  const Fragment* fragment = cache.find(thread.context.rip, stepping);
+  if (fragment == nullptr) {
+    stop_running(thread);
+    return nullptr;
+  }
+
+  if (thread.return_table_generation != cache.generation()) {
+    thread.return_table_generation = cache.generation();
+    const uint64_t table = address_of(&thread) + kReturnTableOffset;
+    discard_memory({table, table + kReturnTableSize + kPageSize});
+  }
+  thread.stepping = stepping;
+  thread.pushing_flags = stepping && fragment->pushes_flags;
+  // If the flag stays set, the CPU traps after popf and we learn it so.
+  if (stepping && fragment->pops_flags) thread.context.flags &= ~kTrapFlag;
+  thread.context.flags &= ~kResumeFlag;
+  thread.meter.resume();
+  return fragment->body();
+}
+
+[[gnu::noinline]] const uint8_t* run_engine(Thread& thread) {
+  Context& context = thread.context;
+  for (Arrival arrival = handle_exit(thread);; arrival = {}) {
+    if (context.pending_signals != 0) {
+      deliver_pending_signals(thread);
+      continue;
+    }
+    const bool stepping = (context.flags & kTrapFlag) != 0;
+    if (!arrival.linkable) {
+      if (const uint8_t* code = try_to_enter(thread, stepping)) return code;
+    }
+    std::unique_lock lock(engine_lock);
+    const FetchFault fault = translator.translate(context.rip, stepping, arrival);
+    lock.unlock();
+    if (fault.signal != 0) deliver_fetch_fault(thread, fault);
+  }
+}
+
+bool check_needs_engine(const Thread& thread, const Exit& check) {
+  return thread.context.pending_signals.load(std::memory_order_relaxed) != 0 ||
+         must_stop_running(thread) || thread.meter.switch_pending() || should_warm(thread, check) ||
+         unrecognised_critical_section(thread) != 0;
+}
+
+}  // namespace
+
+// Called by context_switch.S. Returns where translated code goes on.
+extern "C" const uint8_t* perfslice_dispatch(Thread& thread) {
+  const uint32_t offset = thread.context.exit;
+  if (offset <= kExitAtStart) return run_engine(thread);
+  const CodeSpace& space = translator.cache().space();
+  const Exit& exit = space.exit_at(offset);
+  // A single step comes back to the engine after this instruction in any case.
+  if (exit.kind != Exit::Kind::kCheck || (check_needs_engine(thread, exit) && !thread.stepping)) {
+    return run_engine(thread);
+  }
+  if (thread.meter.check(stretch_of(exit))) disarm_critical_section(thread);
+  return space.base + exit.place;
+}
+
+}  // namespace perfslice::runtime

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <csignal>
+#include <cstdint>
+#include <optional>
+
+#include "runtime/meter/meter.h"
+#include "runtime/meter/tool_link.h"
+#include "runtime/support/address.h"
+#include "runtime/translator/context.h"
+
+namespace perfslice::runtime {
+
+using SignalSet = uint64_t;
+constexpr SignalSet signal_bit(int signal) { return SignalSet{1} << (signal - 1); }
+inline constexpr int kSignalCount = 64;
+
+// The kernel's `struct sigaction`.
+struct SignalAction {
+  uint64_t handler = 0;
+  uint64_t flags = 0;
+  uint64_t restorer = 0;
+  SignalSet mask = 0;
+};
+
+// A signal, with what the kernel would put in the handler's context.
+struct Signal {
+  siginfo_t info;
+  uint64_t error_code;
+  uint64_t trap_number;
+  uint64_t fault_address;
+};
+
+inline constexpr stack_t kNoAlternateStack = {nullptr, SS_DISABLE, 0};
+
+// A thread's signals as the program sees them.
+struct ThreadSignals {
+  SignalSet mask = 0;
+  // Fault signals are really blocked only while one that somebody sent has to wait in the kernel.
+  SignalSet waiting_faults = 0;
+  // In force during a call such as sigsuspend that a signal has just interrupted.
+  std::optional<SignalSet> wait_mask;
+  stack_t alternate_stack = kNoAlternateStack;
+  // Taken from the kernel but not yet delivered; Context::pending_signals has a bit for each. One
+  // slot serves all but the fault signals, as the rest are blocked meanwhile.
+  std::array<siginfo_t, 6> pending;
+  Signal fault;
+  const uint8_t* fault_host_pc = nullptr;
+};
+
+// Descriptors of ours, which the program cannot see or close.
+enum Hidden : uint8_t { kSessionFd, kRuntimeFd, kProgramFd };
+
+// What the threads of a process share, apart from memory, which a vfork child shares too.
+struct Process {
+  uint64_t number = 0;  // As in Channel::process; 0 if it is not counted.
+  std::array<int, 3> hidden_fds = {};
+  int memory_fd = -1;     // The program's, if it has opened /proc/self/mem to write.
+  bool filtered = false;  // It has installed a seccomp filter.
+  std::array<SignalAction, kSignalCount + 1> actions = {};
+};
+
+struct Thread {
+  Context context;  // First, as GS points here.
+  Meter meter;
+
+  // In translated code, or using a pointer into it or its channel. It takes no lock meanwhile.
+  std::atomic<bool> running;
+  std::atomic<bool> in_use;
+  // A futex in the thread that created the process: one of its threads is about to exit or exec,
+  // and the others must not go on.
+  std::atomic<uint32_t> halt;
+  Thread* founder;
+  Thread* next;
+  uint32_t return_table_generation;
+
+  ChannelClaim channel;
+  bool stepping;       // The trap flag was set when it entered translated code.
+  bool pushing_flags;  // The instruction being stepped is pushf.
+  bool freed_by_parent;
+  uint64_t next_warming;  // A value of Meter::progress().
+  uint64_t random_state;
+  Range scratch;  // Memory that is in use across execve.
+  ThreadSignals signals;
+  Process founded;  // Only in a founder.
+
+  Process& process() const { return founder->founded; }
+  uint64_t& gpr(Gpr which) { return context.gpr[which]; }
+};
+
+}  // namespace perfslice::runtime

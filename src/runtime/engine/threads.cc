@@ -1,0 +1,138 @@
+#include "runtime/engine/threads.h"
+
+#include <sys/mman.h>
+
+#include <new>
+
+#include "runtime/support/cpu.h"
+#include "runtime/support/system.h"
+
+namespace perfslice::runtime {
+namespace {
+
+// From low to high: a guard page, the two stacks, the Thread and its return table.
+constexpr uint64_t kEngineStackSize = 96 << 10;
+constexpr uint64_t kSignalStackSize = 32 << 10;
+constexpr uint64_t kThreadOffset = kPageSize + kEngineStackSize + kSignalStackSize;
+constexpr uint64_t kBlockSize = kThreadOffset + kReturnTableOffset + kReturnTableSize + kPageSize;
+static_assert(sizeof(Thread) <= kReturnTableOffset);
+
+constexpr uint64_t kLongWaitNs = 1'000'000'000;
+
+// Blocks are reused but never unmapped, so the list can be walked without the lock.
+std::atomic<Thread*> all_threads = nullptr;
+
+bool has_members(const Thread& founder) {
+  for (const Thread* thread = all_threads; thread != nullptr; thread = thread->next) {
+    if (thread->in_use && thread->founder == &founder) return true;
+  }
+  return false;
+}
+
+Thread* unused_thread() {
+  for (Thread* thread = all_threads; thread != nullptr; thread = thread->next) {
+    if (!thread->in_use && !(thread->founder == thread && has_members(*thread))) return thread;
+  }
+  const uint64_t block = reserve_memory(kBlockSize, PROT_READ | PROT_WRITE);
+  if (block == 0) return nullptr;
+  sys(SYS_mprotect, block, kPageSize, PROT_NONE);
+  auto* thread = pointer_to<Thread>(block + kThreadOffset);
+  thread->next = all_threads;
+  all_threads = thread;
+  return thread;
+}
+
+// A running thread stops within one budget, unless it has to wait for a CPU or for the tool.
+void wait_until_stopped(const Thread& thread) {
+  constexpr int kYields = 200;
+  constexpr uint64_t kNapNs = 200'000;
+  const uint32_t never_woken = 0;
+  for (int tries = 0; thread.running; ++tries) {
+    tries < kYields ? void(sys(SYS_sched_yield)) : futex_wait(&never_woken, 0, kNapNs);
+  }
+}
+
+}  // namespace
+
+constinit Lock engine_lock;
+constinit std::atomic<bool> world_paused = false;
+
+Thread* allocate_thread() {
+  Thread* thread = unused_thread();
+  if (thread == nullptr) return nullptr;
+  new (&thread->context) Context();
+  thread->context.self = &thread->context;
+  thread->context.engine_stack = address_of(thread) - kSignalStackSize;
+  thread->running = false;
+  thread->halt = 0;
+  thread->founder = thread;
+  thread->channel = {};
+  thread->stepping = thread->freed_by_parent = false;
+  thread->next_warming = 0;
+  thread->scratch = {};
+  new (&thread->signals) ThreadSignals;
+  thread->in_use = true;
+  return thread;
+}
+
+stack_t signal_stack_of(const Thread& thread) {
+  return {pointer_to(address_of(&thread) - kSignalStackSize), 0, kSignalStackSize};
+}
+
+Thread& thread_with_signal_stack(const stack_t& stack) {
+  return *pointer_to<Thread>(address_of(stack.ss_sp) + kSignalStackSize);
+}
+
+void become(Thread& thread) {
+  write_gs_base(address_of(&thread));
+  const stack_t stack = signal_stack_of(thread);
+  sys(SYS_sigaltstack, &stack, nullptr);
+}
+
+bool shares_memory_with_another_process(const Thread& thread) {
+  for (const Thread* other = all_threads; other != nullptr; other = other->next) {
+    if (other->in_use && other->founder != thread.founder) return true;
+  }
+  return false;
+}
+
+void forget_other_threads(const Thread& survivor) {
+  for (Thread* thread = all_threads; thread != nullptr; thread = thread->next) {
+    if (thread == &survivor || !thread->in_use) continue;
+    thread->in_use = false;
+    thread->running = false;
+  }
+}
+
+void start_running(Thread& thread) {
+  // Whoever stops us sets a flag and then reads `running`, so one of us sees the other.
+  for (thread.running = true; must_stop_running(thread); thread.running = true) {
+    stop_running(thread);
+    if (thread.founder->halt != 0) futex_wait(&thread.founder->halt, 1, kLongWaitNs);
+    if (world_paused) const EngineLock until_it_is_over(engine_lock);
+  }
+}
+
+void with_world_paused(void (*action)()) {
+  world_paused = true;
+  for (const Thread* thread = all_threads; thread != nullptr; thread = thread->next) {
+    wait_until_stopped(*thread);
+  }
+  action();
+  world_paused = false;
+}
+
+void halt_others(Thread& thread) {
+  std::atomic<uint32_t>& halt = thread.founder->halt;
+  while (halt.exchange(1) != 0) futex_wait(&halt, 1, kLongWaitNs);
+  for (const Thread* other = all_threads; other != nullptr; other = other->next) {
+    if (other->founder == thread.founder) wait_until_stopped(*other);
+  }
+}
+
+void release_others(Thread& thread) {
+  thread.founder->halt = 0;
+  futex_wake_all(&thread.founder->halt);
+}
+
+}  // namespace perfslice::runtime

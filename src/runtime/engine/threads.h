@@ -1,0 +1,43 @@
+// The threads that share this address space, and the ways to make them wait for one another.
+#pragma once
+
+#include <atomic>
+#include <csignal>
+#include <mutex>
+
+#include "runtime/engine/thread.h"
+#include "runtime/support/lock.h"
+
+namespace perfslice::runtime {
+
+// Guards the translator and the signal actions. Only a thread that is not running may take it.
+extern constinit Lock engine_lock;
+using EngineLock = std::lock_guard<Lock>;
+
+// A thread's state and stacks, cleared; null if there is no memory. Hold the engine lock.
+Thread* allocate_thread();
+stack_t signal_stack_of(const Thread& thread);
+Thread& thread_with_signal_stack(const stack_t& stack);
+
+// Makes the calling kernel thread this one. Signals must be blocked.
+void become(Thread& thread);
+bool shares_memory_with_another_process(const Thread& thread);
+// In the child of a fork.
+void forget_other_threads(const Thread& survivor);
+
+extern constinit std::atomic<bool> world_paused;
+inline bool must_stop_running(const Thread& thread) {
+  return world_paused.load() || thread.founder->halt.load() != 0;
+}
+// Waits while must_stop_running().
+void start_running(Thread& thread);
+inline void stop_running(Thread& thread) { thread.running.store(false, std::memory_order_release); }
+
+// For Translator::Pause. Hold the engine lock.
+void with_world_paused(void (*action)());
+
+// Returns when the process's other threads have published exact counts and can go no further.
+void halt_others(Thread& thread);
+void release_others(Thread& thread);
+
+}  // namespace perfslice::runtime

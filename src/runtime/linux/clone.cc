@@ -1,0 +1,182 @@
+#include "runtime/linux/clone.h"
+
+#include <linux/ptrace.h>
+#include <linux/sched.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <utility>
+
+#include "runtime/engine/threads.h"
+#include "runtime/linux/program_access.h"
+#include "runtime/linux/random.h"
+#include "runtime/linux/signal_mask.h"
+#include "runtime/linux/signals.h"
+#include "runtime/support/guest_memory.h"
+#include "runtime/translator/translator.h"
+
+namespace perfslice::runtime {
+namespace {
+
+// The kernel is asked for a child on the parent's stack pointer, which the child leaves at once.
+struct Request {
+  uint64_t flags = 0;
+  uint64_t stack = 0;  // The program's, for the child; 0 for the parent's.
+  std::array<uint64_t, 32> clone3_words = {};
+
+  bool has(uint64_t flag) const { return (flags & flag) != 0; }
+};
+
+int read_request(Syscall& call, Request& request) {
+  if (call.number == SYS_vfork) request.flags = CLONE_VM | CLONE_VFORK;
+  if (call.number == SYS_clone) {
+    request.flags = static_cast<uint32_t>(call.args[0]);
+    request.stack = std::exchange(call.args[1], 0);
+  }
+  if (call.number != SYS_clone3) return 0;
+
+  if (call.args[1] > sizeof request.clone3_words) return -E2BIG;
+  if (call.args[1] < CLONE_ARGS_SIZE_VER0) return -EINVAL;
+  if (!read_guest(call.args[0], request.clone3_words.data(), call.args[1])) return -EFAULT;
+  uint64_t& stack = request.clone3_words[offsetof(clone_args, stack) / sizeof(uint64_t)];
+  uint64_t& size = request.clone3_words[offsetof(clone_args, stack_size) / sizeof(uint64_t)];
+  if ((stack == 0) != (size == 0)) return -EINVAL;
+  request.flags = request.clone3_words[0];
+  request.stack = std::exchange(stack, 0) + std::exchange(size, 0);
+  call.args[0] = address_of(request.clone3_words.data());
+  return 0;
+}
+
+bool child_is_counted(const Thread& parent, const Request& request) {
+  return parent.process().number != 0 && tool_alive() &&
+         (request.has(CLONE_THREAD) || session->config.inherit);
+}
+
+// The child's first steps. Signals are blocked, and a counted process has a number other than 0.
+void begin_counting(Thread& thread, bool reset_handlers) {
+  Process& process = thread.process();
+  if (reset_handlers) reset_signal_handlers(process);
+  const int fd = process.hidden_fds[kSessionFd];
+  const bool new_process = thread.founder == &thread && process.number != 0;
+  if (new_process) process.number = announce_process(fd);
+
+  start_running(thread);
+  thread.channel = process.number != 0 ? ChannelClaim::open(fd, process.number) : ChannelClaim();
+  thread.meter.start(thread.context, translator.plan(), thread.channel.get());
+  stop_running(thread);
+  if (new_process) --session->starting;
+}
+
+template <bool kResetHandlers>
+void begin_in_shared_memory(void* child) {
+  Thread& thread = *static_cast<Thread*>(child);
+  become(thread);
+  begin_counting(thread, kResetHandlers);
+  apply_mask(thread);
+  thread.context.exit = kExitAtStart;
+  perfslice_start_engine();
+}
+
+void inherit(Thread& child, const Thread& parent, const Request& request) {
+  child.context.gpr = parent.context.gpr;
+  child.context.rip = parent.context.rip;
+  child.context.flags = parent.context.flags;
+  child.context.gs_base = parent.context.gs_base;
+  child.gpr(kRax) = 0;
+  if (request.stack != 0) child.gpr(kRsp) = request.stack;
+  child.signals.mask = parent.signals.mask;
+  child.freed_by_parent = request.has(CLONE_VFORK);
+  if (request.has(CLONE_VFORK)) child.signals.alternate_stack = parent.signals.alternate_stack;
+
+  if (request.has(CLONE_THREAD)) {
+    child.founder = parent.founder;
+  } else {
+    child.founded = parent.process();
+    if (!child_is_counted(parent, request)) child.founded.number = 0;
+  }
+}
+
+int64_t clone_sharing_memory(Thread& parent, const Syscall& call, const Request& request,
+                             uint64_t seed) {
+  std::unique_lock lock(engine_lock);
+  Thread* child = allocate_thread();
+  if (child == nullptr) return -ENOMEM;
+  inherit(*child, parent, request);
+  child->random_state = seed;
+  lock.unlock();
+
+  const bool announced = !request.has(CLONE_THREAD) && child->founded.number != 0;
+  if (announced) ++session->starting;
+  const int64_t result =
+      perfslice_clone(&call, child, child->context.engine_stack,
+                      request.has(CLONE_CLEAR_SIGHAND) ? begin_in_shared_memory<true>
+                                                       : begin_in_shared_memory<false>);
+  if (failed(result) && announced) --session->starting;
+  if (failed(result) || request.has(CLONE_VFORK)) {
+    // It has exited or exec'd, perhaps by being killed.
+    child->running = false;
+    child->channel.unmap();
+    if (child->scratch.size() != 0) sys(SYS_munmap, child->scratch.begin, child->scratch.size());
+    child->in_use = false;
+  }
+  return result;
+}
+
+int64_t clone_with_copy(Thread& thread, const Syscall& call, const Request& request,
+                        uint64_t seed) {
+  const bool counted = child_is_counted(thread, request);
+  if (counted) ++session->starting;
+
+  // The lock is held, so that the child's copy of the engine is not in the middle of a change. With
+  // CLONE_VFORK that makes other threads wait for the child too.
+  std::unique_lock lock(engine_lock);
+  const int64_t result = perfslice_clone(&call, nullptr, 0, nullptr);
+  if (failed(result) && counted) --session->starting;
+  if (result != 0) return result;
+
+  forget_other_threads(thread);
+  if (thread.founder != &thread) thread.founded = thread.process();
+  thread.founder = &thread;
+  thread.halt = 0;
+  lock.unlock();
+
+  if (!counted) thread.founded.number = 0;
+  if (request.stack != 0) thread.gpr(kRsp) = request.stack;
+  thread.freed_by_parent = false;
+  thread.random_state = seed;
+  thread.signals.waiting_faults = 0;
+  begin_counting(thread, request.has(CLONE_CLEAR_SIGHAND));
+  return 0;
+}
+
+}  // namespace
+
+SyscallResult create_task(Thread& thread, Syscall call) {
+  Request request;
+  if (const int error = read_request(call, request)) return {error};
+  if (!hold_signals(thread)) return kNotStarted;
+  // A filter may answer with SIGSYS, which would kill us if it were blocked.
+  if (thread.process().filtered) unblock_signal(SIGSYS);
+
+  const uint64_t seed = next_random(thread.random_state);
+  const int64_t result = request.has(CLONE_VM) ? clone_sharing_memory(thread, call, request, seed)
+                                               : clone_with_copy(thread, call, request, seed);
+  apply_mask(thread);
+  return {result};
+}
+
+SyscallResult trace_task(Thread& thread, const Syscall& ptrace) {
+  if (ptrace.args[0] != PTRACE_ATTACH || !shares_memory_with_another_process(thread)) {
+    return forward(thread, ptrace);
+  }
+  const EngineLock lock(engine_lock);
+  const SyscallResult result = forward(thread, ptrace);
+  siginfo_t info;
+  while (result.succeeded() && sys(SYS_waitid, P_PID, ptrace.args[1], &info,
+                                   WSTOPPED | WEXITED | WNOWAIT | __WALL, nullptr) == -EINTR) {
+  }
+  return result;
+}
+
+}  // namespace perfslice::runtime

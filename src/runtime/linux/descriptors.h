@@ -1,0 +1,22 @@
+// The runtime keeps three descriptors open, so that it can follow execve whatever the program has
+// done to its directory, user and environment. To the program they are not there.
+#pragma once
+
+#include <cstdint>
+
+#include "runtime/engine/thread.h"
+#include "runtime/support/gates.h"
+
+namespace perfslice::runtime {
+
+// Moves a descriptor to where the program is unlikely to want one, and marks it close-on-exec.
+int hide_descriptor(int fd);
+
+bool is_hidden(const Process& process, uint64_t fd);
+
+SyscallResult duplicate_onto(Thread& thread, const Syscall& dup2);
+SyscallResult close_descriptors(Thread& thread, const Syscall& close_range);
+// getdents64, without our entries if the directory lists a translated process's descriptors.
+SyscallResult list_directory(Thread& thread, const Syscall& getdents);
+
+}  // namespace perfslice::runtime

@@ -1,0 +1,195 @@
+#include "runtime/linux/exec.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+
+#include <cerrno>
+#include <climits>
+#include <utility>
+
+#include "runtime/engine/threads.h"
+#include "runtime/linux/proc_paths.h"
+#include "runtime/linux/program_access.h"
+#include "runtime/linux/signal_mask.h"
+#include "runtime/linux/signals.h"
+#include "runtime/loader/executable.h"
+#include "runtime/loader/own_image.h"
+#include "runtime/support/guest_memory.h"
+#include "wire/handover.h"
+
+namespace perfslice::runtime {
+namespace {
+
+using wire::Departure;
+
+// A null-terminated array of pointers in the program's memory; -1 if it is unreadable.
+int64_t count_pointers(uint64_t array) {
+  int64_t count = 0;
+  for (uint64_t pointer = 0; array != 0; ++count) {
+    if (!read_guest(array + count * sizeof pointer, pointer)) return -1;
+    if (pointer == 0) break;
+  }
+  return count;
+}
+
+// What AT_EXECFN and a script's interpreter are given.
+Path file_name_of(int directory, const char* path) {
+  if (directory == AT_FDCWD || path[0] == '/') return Path(path);
+  return Path("/dev/fd/", directory, path[0] == '\0' ? "" : "/", path);
+}
+
+SyscallResult exec_natively(Thread& thread, const Syscall& call, Departure why,
+                            std::string_view path) {
+  if (!hold_signals(thread)) return kNotStarted;
+  halt_others(thread);
+  wire::Channel* channel = thread.channel.get();
+  if (channel != nullptr) {
+    assign(channel->departure_path, path);
+    channel->departure = why;
+  }
+  ignore_for_exec(thread.process(), true);
+  sys(SYS_rt_sigprocmask, SIG_SETMASK, &thread.signals.mask, nullptr, sizeof(SignalSet));
+
+  const SyscallResult result = forward(thread, call);
+
+  ignore_for_exec(thread.process(), false);
+  if (channel != nullptr) channel->departure = Departure::kNone;
+  release_others(thread);
+  apply_mask(thread);
+  return result;
+}
+
+class RuntimeLaunch {
+ public:
+  RuntimeLaunch(Thread& thread, const Executable& executable)
+      : thread_(thread), executable_(executable) {}
+  RuntimeLaunch(const RuntimeLaunch&) = delete;
+  RuntimeLaunch& operator=(const RuntimeLaunch&) = delete;
+  ~RuntimeLaunch() {
+    const Range scratch = std::exchange(thread_.scratch, {});
+    if (scratch.size() != 0) sys(SYS_munmap, scratch.begin, scratch.size());
+  }
+
+  // Returns 0 or a negated errno.
+  int prepare(const Path& file_name, uint64_t argv, uint64_t envp);
+  SyscallResult exec();
+
+ private:
+  void keep_descriptors(bool keep) const;
+
+  Thread& thread_;
+  const Executable& executable_;
+  wire::HandoverText handover_ = {};
+};
+
+int RuntimeLaunch::prepare(const Path& file_name, uint64_t argv, uint64_t envp) {
+  int64_t argument_count = count_pointers(argv);
+  const int64_t variable_count = count_pointers(envp);
+  if (argument_count < 0 || variable_count < 0) return -EFAULT;
+  const std::span<const char* const> leading = executable_.script_arguments();
+  const uint64_t size =
+      (wire::kFirstProgramArgument + leading.size() + argument_count + variable_count + 2) *
+      sizeof(char*);
+  const uint64_t memory = reserve_memory(size, PROT_READ | PROT_WRITE);
+  if (memory == 0) return -ENOMEM;
+  thread_.scratch = {memory, memory + size};
+
+  const char** next = pointer_to<const char*>(memory);
+  *next++ = wire::kRuntimeName;
+  *next++ = handover_.data();
+  *next++ = file_name.c_str();
+  const char** arguments = next;
+  next = std::ranges::copy(leading, next).out;
+  if (leading.empty() && argument_count == 0) *next++ = "";
+  if (!leading.empty() && argument_count != 0) {
+    argv += sizeof(char*);
+    --argument_count;
+  }
+  if (!read_guest(argv, next, argument_count * sizeof(char*))) return -EFAULT;
+  next += argument_count;
+  if (!read_guest(envp, next, variable_count * sizeof(char*))) return -EFAULT;
+
+  const Process& process = thread_.process();
+  const wire::Handover handover = {.argument_count = static_cast<int32_t>(next - arguments),
+                                   .session_fd = process.hidden_fds[kSessionFd],
+                                   .runtime_fd = process.hidden_fds[kRuntimeFd],
+                                   .program_fd = executable_.program().fd(),
+                                   .interpreter_fd = executable_.interpreter().fd(),
+                                   .channel = thread_.channel.index(),
+                                   .signal_mask = thread_.signals.mask,
+                                   .random_state = thread_.random_state};
+  handover_ = encode(handover);
+  return 0;
+}
+
+void RuntimeLaunch::keep_descriptors(bool keep) const {
+  const Process& process = thread_.process();
+  for (const int fd : {process.hidden_fds[kSessionFd], process.hidden_fds[kRuntimeFd],
+                       executable_.program().fd(), executable_.interpreter().fd()}) {
+    if (fd >= 0) sys(SYS_fcntl, fd, F_SETFD, keep ? 0 : FD_CLOEXEC);
+  }
+}
+
+SyscallResult RuntimeLaunch::exec() {
+  // They stay blocked until the new runtime can catch them.
+  if (!hold_signals(thread_)) return kNotStarted;
+  halt_others(thread_);
+  keep_descriptors(true);
+  ignore_for_exec(thread_.process(), true);
+
+  const char* const no_environment = nullptr;
+  const int64_t error = sys(SYS_execveat, thread_.process().hidden_fds[kRuntimeFd], "",
+                            thread_.scratch.begin, &no_environment, AT_EMPTY_PATH);
+
+  ignore_for_exec(thread_.process(), false);
+  keep_descriptors(false);
+  release_others(thread_);
+  apply_mask(thread_);
+  return {error};
+}
+
+}  // namespace
+
+SyscallResult execute_program(Thread& thread, Syscall call) {
+  const size_t path_index = call.number == SYS_execveat ? 1 : 0;
+  const int directory = path_index == 1 ? static_cast<int>(call.args[0]) : AT_FDCWD;
+  const int flags = path_index == 1 ? static_cast<int>(call.args[4]) : 0;
+  std::array<char, PATH_MAX> path;
+  if (!read_guest_string(call.args[path_index], path) ||
+      (flags & ~(AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW)) != 0) {
+    return forward(thread, call);  // It cannot start anything.
+  }
+  if (thread.process().filtered) {
+    // The filter gets its say on a call that is bound to fail.
+    Syscall probe = call;
+    probe.args[path_index] = 0;
+    const SyscallResult verdict = forward(thread, probe);
+    if (verdict.progress != Progress::kDone || verdict.value != -EFAULT) return verdict;
+  }
+
+  const Path file_name = file_name_of(directory, path.data());
+  const std::optional<Path> own = program_link(thread.process(), directory, path.data());
+  if (own) call.args[path_index] = address_of(own->c_str());
+  if (thread.channel.get() == nullptr || !tool_alive()) {
+    return exec_natively(thread, call, Departure::kNone, {});
+  }
+
+  Departure why = Departure::kRuntimeUnavailable;
+  {
+    const Executable executable(directory, own ? own->c_str() : path.data(), flags,
+                                file_name.c_str());
+    if (executable.missing()) return {-executable.error()};
+    if (executable.refusal() != Departure::kNone) {
+      why = executable.refusal();
+    } else if (own_libraries_reachable()) {
+      RuntimeLaunch launch(thread, executable);
+      SyscallResult result = {
+          launch.prepare(file_name, call.args[path_index + 1], call.args[path_index + 2])};
+      if (result.succeeded()) result = launch.exec();
+      if (result.progress != Progress::kDone) return result;
+    }
+  }
+  return exec_natively(thread, call, why, file_name.view());
+}
+
+}  // namespace perfslice::runtime

@@ -1,0 +1,194 @@
+#include "runtime/linux/memory.h"
+
+#include <sys/mman.h>
+#include <sys/shm.h>
+#include <sys/socket.h>
+#include <sys/uio.h>
+
+#include <algorithm>
+
+#include "runtime/engine/threads.h"
+#include "runtime/linux/ending.h"
+#include "runtime/linux/program_access.h"
+#include "runtime/support/guest_memory.h"
+#include "runtime/support/text.h"
+#include "runtime/translator/translator.h"
+
+namespace perfslice::runtime {
+namespace {
+
+using Writer = CodeMemory::Writer;
+
+constexpr int kAccess = PROT_READ | PROT_WRITE | PROT_EXEC;
+
+// With protection keys the kernel can make code unreadable, and we have to read it.
+void keep_readable(uint64_t& protection) {
+  if ((protection & PROT_EXEC) != 0) protection |= PROT_READ;
+}
+
+void refuse_if_ours(Thread& thread, Range range) {
+  if (!translator.owns(range)) return;
+  give_up(thread,
+          Message("changed the mapping at ", Hex{range.begin}, ", where the runtime is").view());
+}
+
+// Runs the call under the engine lock, so that no translation sees the map and the memory disagree.
+// `record` gets the call's result, and returns false if the map is full.
+template <typename Record>
+SyscallResult change_map(Thread& thread, const Syscall& call, Range affected, Record record) {
+  refuse_if_ours(thread, affected);
+  std::unique_lock lock(engine_lock);
+  translator.release(affected, Writer::kNone);
+  const SyscallResult result = forward(thread, call);
+  const bool recorded = !result.succeeded() || record(static_cast<uint64_t>(result.value));
+  lock.unlock();
+  if (!recorded) give_up(thread, "made too many executable or shared mappings");
+  return result;
+}
+
+bool replace(const Region& region) {
+  translator.forget(region.range);
+  translator.sections().forget(region.range);
+  return translator.memory().set(region);
+}
+
+void prepare_vectors(uint64_t address, uint64_t count) {
+  for (uint64_t at = 0; at < std::min<uint64_t>(count, UIO_MAXIOV); ++at) {
+    iovec buffer;
+    if (!read_guest(address + at * sizeof buffer, buffer)) return;
+    prepare_for_write(address_of(buffer.iov_base), buffer.iov_len, Writer::kKernel);
+  }
+}
+
+}  // namespace
+
+SyscallResult map_memory(Thread& thread, Syscall mmap) {
+  auto& [address, size, protection, flags, fd, offset] = mmap.args;
+  keep_readable(protection);
+  const auto record = [&call = mmap](uint64_t start) {
+    return replace({pages_of(start, call.args[1]), static_cast<int>(call.args[2] & kAccess),
+                    (call.args[3] & MAP_SHARED) != 0});
+  };
+  const bool overwrites = (flags & MAP_FIXED) != 0 && (flags & MAP_FIXED_NOREPLACE) == 0;
+  return change_map(thread, mmap, overwrites ? pages_of(address, size) : Range{}, record);
+}
+
+SyscallResult unmap_memory(Thread& thread, const Syscall& munmap) {
+  const Range range = pages_of(munmap.args[0], munmap.args[1]);
+  if (range.end > kUserSpaceEnd || range.begin != munmap.args[0]) return forward(thread, munmap);
+  return change_map(thread, munmap, range, [&](uint64_t) { return replace({range}); });
+}
+
+SyscallResult protect_memory(Thread& thread, Syscall mprotect) {
+  keep_readable(mprotect.args[2]);
+  const auto protection = static_cast<int>(mprotect.args[2] & kAccess);
+  Range range = pages_of(mprotect.args[0], mprotect.args[1]);
+  if (range.end > kUserSpaceEnd) return forward(thread, mprotect);
+
+  return change_map(thread, mprotect, range, [&](uint64_t) {
+    CodeMemory& memory = translator.memory();
+    const Region* first = memory.region_at(range.begin);
+    if ((mprotect.args[2] & PROT_GROWSDOWN) != 0 && first != nullptr) {
+      range.begin = first->range.begin;
+    }
+    for (const Region& old : memory.regions_in(range)) {
+      if (old.protection == protection) continue;
+      translator.forget(
+          {std::max(range.begin, old.range.begin), std::min(range.end, old.range.end)});
+    }
+    return memory.protect(range, protection);
+  });
+}
+
+SyscallResult remap_memory(Thread& thread, const Syscall& mremap) {
+  const Range old = pages_of(mremap.args[0], mremap.args[1]);
+  const uint64_t size = mremap.args[2];
+  const uint64_t flags = mremap.args[3];
+  if ((flags & MREMAP_FIXED) != 0) {
+    const Range target = pages_of(mremap.args[4], size);
+    refuse_if_ours(thread, target);
+    prepare_for_write(target.begin, target.size(), Writer::kNone);
+  }
+  return change_map(thread, mremap, old, [&](uint64_t start) {
+    const Region* known = translator.memory().region_at(old.begin);
+    Region moved = known != nullptr ? *known : Region{};
+    moved.range = pages_of(start, size);
+    translator.forget(old);
+    return ((flags & MREMAP_DONTUNMAP) != 0 || old.size() == 0 || replace({old})) && replace(moved);
+  });
+}
+
+SyscallResult advise_on_memory(Thread& thread, const Syscall& madvise) {
+  const uint64_t advice = madvise.args[2];
+  if (advice != MADV_DONTNEED && advice != MADV_FREE && advice != MADV_DONTNEED_LOCKED) {
+    return forward(thread, madvise);
+  }
+  // Allocators do this often and it can be slow, so the lock is not held meanwhile.
+  const Range range = pages_of(madvise.args[0], madvise.args[1]);
+  const SyscallResult result = forward(thread, madvise);
+  const EngineLock lock(engine_lock);
+  translator.forget(range);
+  return result;
+}
+
+SyscallResult attach_segment(Thread& thread, const Syscall& shmat) {
+  return change_map(thread, shmat, {}, [&](uint64_t start) {
+    shmid_ds segment = {};
+    sys(SYS_shmctl, shmat.args[0], IPC_STAT, &segment);
+    const int protection = PROT_READ | ((shmat.args[2] & SHM_RDONLY) != 0 ? 0 : PROT_WRITE) |
+                           ((shmat.args[2] & SHM_EXEC) != 0 ? PROT_EXEC : 0);
+    return replace({pages_of(start, segment.shm_segsz), protection, true});
+  });
+}
+
+SyscallResult detach_segment(Thread& thread, const Syscall& shmdt) {
+  // The call does not give the size. The region is left until something else is mapped there.
+  return change_map(thread, shmdt, {}, [&](uint64_t) {
+    const Region* region = translator.memory().region_at(shmdt.args[0]);
+    if (region != nullptr) translator.forget(region->range);
+    return true;
+  });
+}
+
+void prepare_for_kernel_writes(const Syscall& call) {
+  if (!translator.memory().might_be_watchable({0, kUserSpaceEnd})) return;
+  const auto& args = call.args;
+  switch (call.number) {
+    case SYS_write:
+    case SYS_pwrite64:
+    case SYS_sendto:
+      return;
+    case SYS_read:
+    case SYS_pread64:
+    case SYS_recvfrom:
+    case SYS_getdents64:
+      return prepare_for_write(args[1], args[2], Writer::kKernel);
+    case SYS_getrandom:
+      return prepare_for_write(args[0], args[1], Writer::kKernel);
+    case SYS_readv:
+    case SYS_preadv:
+    case SYS_preadv2:
+    case SYS_process_vm_readv:
+      return prepare_vectors(args[1], args[2]);
+    case SYS_process_vm_writev:
+      return prepare_vectors(args[3], args[4]);
+    case SYS_recvmsg: {
+      msghdr message;
+      if (!read_guest(args[1], message)) return;
+      return prepare_vectors(address_of(message.msg_iov), message.msg_iovlen);
+    }
+    default:
+      // Any argument may point at a small structure.
+      constexpr uint64_t kStructureSize = 512;
+      for (const uint64_t argument : args) {
+        prepare_for_write(argument, kStructureSize, Writer::kProgram);
+      }
+  }
+}
+
+void forget_all_code() {
+  const EngineLock lock(engine_lock);
+  translator.flush();
+}
+
+}  // namespace perfslice::runtime

@@ -1,0 +1,20 @@
+// To the kernel, /proc/PID/exe of a translated process is the runtime. The program gets its own.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "runtime/engine/thread.h"
+#include "runtime/support/gates.h"
+#include "runtime/support/text.h"
+
+namespace perfslice::runtime {
+
+// If `path` is such a link, a path to the descriptor in which that process keeps its program.
+std::optional<Path> program_link(const Process& process, int directory, const char* path);
+
+// Makes a system call that takes a path as its argument `index`. If that is 1, the first is the
+// directory.
+SyscallResult forward_with_path(Thread& thread, Syscall call, size_t index);
+
+}  // namespace perfslice::runtime

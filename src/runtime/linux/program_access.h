@@ -1,0 +1,27 @@
+// What the engine does in the program's name.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "runtime/engine/thread.h"
+#include "runtime/support/gates.h"
+#include "runtime/translator/code_memory.h"
+
+namespace perfslice::runtime {
+
+// Passes the call to the kernel, unless a signal is waiting.
+inline SyscallResult forward(Thread& thread, const Syscall& call) {
+  return perfslice_program_syscall(&call, &thread.context.pending_signals);
+}
+
+// Lifts our write protection from any code in this memory. The engine lock must not be held.
+void prepare_for_write(uint64_t address, uint64_t size, CodeMemory::Writer writer);
+
+bool write_guest(uint64_t address, const void* buffer, size_t size);
+template <typename T>
+bool write_guest(uint64_t address, const T& value) {
+  return write_guest(address, &value, sizeof value);
+}
+
+}  // namespace perfslice::runtime

@@ -1,0 +1,151 @@
+#include "runtime/linux/signal_catcher.h"
+
+#include <ucontext.h>
+
+#include <atomic>
+#include <bit>
+
+#include "runtime/engine/threads.h"
+#include "runtime/linux/ending.h"
+#include "runtime/linux/signal_mask.h"
+#include "runtime/support/cpu.h"
+#include "runtime/support/guest_memory.h"
+#include "runtime/translator/translator.h"
+
+namespace perfslice::runtime {
+
+namespace {
+
+constexpr uint64_t kAlignmentFlag = 1 << 18;
+
+// They only grow, when a program asks for AMX.
+std::atomic<uint64_t> frame_components = 0;
+std::atomic<uint32_t> frame_vector_size = 0;
+
+void note_vector_layout(const ucontext_t& interrupted) {
+  const auto& fields =
+      *pointer_to<_fpx_sw_bytes>(address_of(interrupted.uc_mcontext.fpregs) + kSoftwareBytesOffset);
+  if (fields.xstate_size <= frame_vector_size) return;
+  frame_vector_size = fields.xstate_size;
+  frame_components = fields.xstate_bv;
+}
+
+SignalSet& mask_of(ucontext_t& interrupted) { return interrupted.uc_sigmask.__val[0]; }
+
+bool within(uint64_t pc, const char* begin, const char* end) {
+  return Range{address_of(begin), address_of(end)}.contains(pc);
+}
+
+bool raised_by_instruction(const siginfo_t& info) {
+  constexpr int kPerfTrap = 6;
+  const bool reported_later = (info.si_signo == SIGBUS && info.si_code == BUS_MCEERR_AO) ||
+                              (info.si_signo == SIGTRAP && info.si_code == kPerfTrap);
+  return (kFaultSignals & signal_bit(info.si_signo)) != 0 && info.si_code > 0 && !reported_later;
+}
+
+// Recovers the program's registers, and has the thread go on in the engine.
+void take_fault(Thread& thread, const Step& step, const siginfo_t& info, greg_t* registers) {
+  Context& context = thread.context;
+  for (size_t gpr = 0; gpr < kGprCount; ++gpr) {
+    const bool at_home = (gpr == kRcx && step.rcx_saved) ||
+                         (gpr == kR11 && step.r11 != R11::kProgram) ||
+                         (gpr != kRax && gpr == step.borrowed);
+    if (!at_home) context.gpr[gpr] = registers[kContextOrder[gpr]];
+  }
+  if (step.r11 == R11::kCounter) context.counter = registers[REG_R11];
+  context.flags = (context.flags & kTrapFlag) | registers[REG_EFL];
+  context.exit = kExitByFault;
+  thread.signals.fault = {info, as_word(registers[REG_ERR]), as_word(registers[REG_TRAPNO]),
+                          as_word(registers[REG_CR2])};
+  thread.signals.fault_host_pc = pointer_to(registers[REG_RIP]);
+
+  write_gs_base(address_of(&context));
+  registers[REG_EFL] &= ~static_cast<greg_t>(kTrapFlag | kDirectionFlag | kAlignmentFlag);
+  registers[REG_RIP] = reinterpret_cast<greg_t>(&perfslice_start_engine);
+}
+
+void keep_for_later(Thread& thread, const siginfo_t& info, ucontext_t& interrupted) {
+  const SignalSet bit = signal_bit(info.si_signo);
+  const bool fault_signal = (kFaultSignals & bit) != 0;
+  if (fault_signal && (thread.signals.mask & bit) != 0) {
+    thread.signals.waiting_faults |= bit;
+    mask_of(interrupted) |= bit;
+    return requeue(info);
+  }
+
+  const int slot = fault_signal ? 1 + std::popcount(kFaultSignals & (bit - 1)) : 0;
+  thread.signals.pending[slot] = info;
+  thread.context.pending_signals |= 1U << slot;
+  mask_of(interrupted) |= ~kFaultSignals;
+
+  greg_t* registers = interrupted.uc_mcontext.gregs;
+  const uint64_t pc = registers[REG_RIP];
+  for (const Gate& gate : {perfslice_program_gate, perfslice_interruptible_gate}) {
+    if (pc < gate.check || pc > gate.syscall) continue;
+    registers[REG_RIP] =
+        static_cast<greg_t>(registers[REG_RCX] != 0 ? gate.restart : gate.not_started);
+  }
+}
+
+void catch_signal(int signal, siginfo_t* info, void* raw_context) {
+  auto& interrupted = *static_cast<ucontext_t*>(raw_context);
+  Thread& thread = thread_with_signal_stack(interrupted.uc_stack);
+  greg_t* registers = interrupted.uc_mcontext.gregs;
+  const uint64_t pc = registers[REG_RIP];
+  note_vector_layout(interrupted);
+
+  // A program may send itself a signal that looks like a fault.
+  if (!raised_by_instruction(*info) || within(pc, perfslice_gates_begin, perfslice_gates_end)) {
+    return keep_for_later(thread, *info, interrupted);
+  }
+  if (within(pc, perfslice_guarded_begin, perfslice_guarded_end)) {
+    registers[REG_RAX] = signal;
+    registers[REG_RIP] = reinterpret_cast<greg_t>(perfslice_guarded_end);
+    return;
+  }
+  const Fragment* fragment = translator.cache().holding(pointer_to(pc));
+  if (fragment == nullptr) crash(signal, pc);
+  take_fault(thread, locate_fault(*fragment, pointer_to(pc)).step, *info, registers);
+}
+
+}  // namespace
+
+DefaultAction default_action(int signal) {
+  switch (signal) {
+    case SIGCHLD:
+    case SIGCONT:
+    case SIGURG:
+    case SIGWINCH:
+      return DefaultAction::kIgnore;
+    case SIGSTOP:
+    case SIGTSTP:
+    case SIGTTIN:
+    case SIGTTOU:
+      return DefaultAction::kStop;
+    default:
+      return DefaultAction::kKill;
+  }
+}
+
+SignalAction real_action(int signal, const SignalAction& wanted) {
+  const uint64_t passed_on = wanted.flags & (SA_NOCLDSTOP | SA_NOCLDWAIT);
+  const bool has_handler = wanted.handler > kIgnoreHandler;
+  const bool kills =
+      wanted.handler == kDefaultHandler && default_action(signal) == DefaultAction::kKill;
+  if (!has_handler && !kills && (kFaultSignals & signal_bit(signal)) == 0) {
+    return {wanted.handler, passed_on};
+  }
+  const uint64_t restart = has_handler ? wanted.flags & SA_RESTART : SA_RESTART;
+  return {reinterpret_cast<uint64_t>(&catch_signal),
+          passed_on | restart | SA_SIGINFO | SA_ONSTACK | kRestorerFlag,
+          reinterpret_cast<uint64_t>(&perfslice_signal_restorer), ~SignalSet{0}};
+}
+
+VectorLayout vector_layout() {
+  // Only a real frame tells, and CPUID is slower than a signal in a virtual machine.
+  if (frame_components == 0) perfslice_guarded_illegal_instruction();
+  const uint64_t components = frame_components;
+  return {components, frame_vector_size};
+}
+
+}  // namespace perfslice::runtime

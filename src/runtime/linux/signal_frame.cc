@@ -1,0 +1,191 @@
+#include "runtime/linux/signal_frame.h"
+
+#include <ucontext.h>
+
+#include <array>
+#include <cerrno>
+
+#include "runtime/linux/program_access.h"
+#include "runtime/linux/signal_catcher.h"
+#include "runtime/linux/signal_mask.h"
+#include "runtime/support/cpu.h"
+#include "runtime/support/guest_memory.h"
+
+namespace perfslice::runtime {
+namespace {
+
+constexpr uint64_t kRedZone = 128;
+constexpr int kAutoDisarm = static_cast<int>(1U << 31);
+constexpr size_t kLeastAlternateStack = 2048;
+constexpr size_t kLegacyVectorSize = 512;
+constexpr size_t kVectorHeaderSize = 64;
+constexpr uint64_t kLegacyComponents = 3;
+constexpr uint64_t kProtectionKeys = 1 << 9;
+
+using Vectors = VectorArea<12 << 10>;  // Room for AMX.
+
+// The kernel's, which has a shorter mask than libc's.
+struct UserContext {
+  uint64_t flags;
+  uint64_t link;
+  stack_t stack;
+  mcontext_t machine;
+  SignalSet mask;
+};
+
+struct Frame {
+  uint64_t restorer;
+  UserContext context;
+  siginfo_t info;
+};
+
+_fpx_sw_bytes& software_bytes(Vectors& vectors) {
+  return *reinterpret_cast<_fpx_sw_bytes*>(&vectors.bytes[kSoftwareBytesOffset]);
+}
+
+bool holds(const stack_t& stack, uint64_t sp) {
+  return sp - address_of(stack.ss_sp) - 1 < stack.ss_size;
+}
+
+bool in_use(const stack_t& stack, uint64_t sp) {
+  return (stack.ss_flags & kAutoDisarm) == 0 && holds(stack, sp);
+}
+
+int set_alternate_stack(Thread& thread, stack_t stack, uint64_t sp) {
+  if (in_use(thread.signals.alternate_stack, sp)) return -EPERM;
+  const int mode = stack.ss_flags & ~kAutoDisarm;
+  if (mode != 0 && mode != SS_DISABLE && mode != SS_ONSTACK) return -EINVAL;
+  if (mode == SS_DISABLE) {
+    stack = {nullptr, stack.ss_flags, 0};
+  } else if (stack.ss_size < kLeastAlternateStack) {
+    return -ENOMEM;
+  }
+  thread.signals.alternate_stack = stack;
+  return 0;
+}
+
+bool save_vectors_to(uint64_t address, const VectorLayout& layout) {
+  Vectors vectors;
+  const uint32_t magic = FP_XSTATE_MAGIC2;
+  __builtin_memset(&vectors, 0, layout.size);
+  save_vectors(&vectors, layout.components);
+  vectors.bytes[kLegacyVectorSize] |= kLegacyComponents;  // So that a handler's edits count.
+  software_bytes(vectors) = {FP_XSTATE_MAGIC1, layout.size + uint32_t{sizeof magic},
+                             layout.components, layout.size};
+  __builtin_memcpy(&vectors.bytes[layout.size], &magic, sizeof magic);
+  return write_guest(address, &vectors, layout.size + sizeof magic);
+}
+
+bool restore_vectors_from(uint64_t address) {
+  const VectorLayout layout = vector_layout();
+  const uint64_t resettable = layout.components & ~kProtectionKeys;
+  if (address == 0) {
+    reset_vectors(resettable);
+    return true;
+  }
+
+  Vectors vectors;
+  if (!read_guest(address, &vectors, kLegacyVectorSize)) return false;
+  const _fpx_sw_bytes fields = software_bytes(vectors);
+  uint64_t components = fields.xstate_bv & layout.components;
+  if (fields.magic1 == FP_XSTATE_MAGIC1 && fields.xstate_size <= layout.size) {
+    if (!read_guest(address, &vectors, fields.xstate_size)) return false;
+  } else {
+    __builtin_memset(&vectors.bytes[kLegacyVectorSize], 0, kVectorHeaderSize);
+    components = vectors.bytes[kLegacyVectorSize] = kLegacyComponents;
+  }
+  if ((resettable & ~components) != 0) reset_vectors(resettable);
+  return perfslice_guarded_restore_vectors(&vectors, components) == 0;
+}
+
+mcontext_t machine_context(const Thread& thread, const Signal& signal, uint64_t vectors) {
+  constexpr uint64_t kSelectors = 0x33 | uint64_t{0x2b} << 48;
+  mcontext_t machine = {};
+  const auto set = [&](int index, uint64_t value) {
+    machine.gregs[index] = static_cast<greg_t>(value);
+  };
+  for (size_t gpr = 0; gpr < kGprCount; ++gpr) set(kContextOrder[gpr], thread.context.gpr[gpr]);
+  set(REG_RIP, thread.context.rip);
+  set(REG_EFL, thread.context.flags);
+  set(REG_CSGSFS, kSelectors);
+  set(REG_ERR, signal.error_code);
+  set(REG_TRAPNO, signal.trap_number);
+  set(REG_OLDMASK, thread.signals.mask);
+  set(REG_CR2, signal.fault_address);
+  machine.fpregs = pointer_to<_libc_fpstate>(vectors);
+  return machine;
+}
+
+}  // namespace
+
+bool enter_handler(Thread& thread, const Signal& signal, const SignalAction& action) {
+  if ((action.flags & kRestorerFlag) == 0) return false;
+  stack_t& alternate = thread.signals.alternate_stack;
+  uint64_t sp = thread.gpr(kRsp) - kRedZone;
+  bool on_alternate = in_use(alternate, thread.gpr(kRsp));
+  if ((action.flags & SA_ONSTACK) != 0 && alternate.ss_size != 0 && !in_use(alternate, sp)) {
+    sp = address_of(alternate.ss_sp) + alternate.ss_size;
+    on_alternate = true;
+  }
+
+  const VectorLayout layout = vector_layout();
+  const uint64_t vectors = align_down(sp - layout.size - sizeof(uint32_t), alignof(Vectors));
+  sp = align_down(vectors - sizeof(Frame), 16) - 8;
+  if (on_alternate && !holds(alternate, sp)) return false;
+
+  constexpr uint64_t kContextFlags = 7;  // It has extended state, and a stack segment to restore.
+  const Frame frame = {
+      action.restorer,
+      {kContextFlags, 0, alternate, machine_context(thread, signal, vectors), thread.signals.mask},
+      signal.info};
+  if (!save_vectors_to(vectors, layout) || !write_guest(sp, frame)) return false;
+
+  if ((alternate.ss_flags & kAutoDisarm) != 0) alternate = kNoAlternateStack;
+  reset_vectors(layout.components & ~kProtectionKeys);
+  thread.gpr(kRdi) = signal.info.si_signo;
+  thread.gpr(kRsi) = sp + offsetof(Frame, info);
+  thread.gpr(kRdx) = sp + offsetof(Frame, context);
+  thread.gpr(kRax) = 0;
+  thread.gpr(kRsp) = sp;
+  thread.context.rip = action.handler;
+  thread.context.flags &= ~(kDirectionFlag | kResumeFlag | kTrapFlag);
+  return true;
+}
+
+bool leave_handler(Thread& thread) {
+  UserContext saved;
+  const uint64_t sp = thread.gpr(kRsp);
+  if (!read_guest(sp, saved)) return false;
+  thread.signals.mask = saved.mask & ~kUnblockable;
+  apply_mask(thread);
+
+  const greg_t* registers = saved.machine.gregs;
+  for (size_t gpr = 0; gpr < kGprCount; ++gpr) {
+    thread.context.gpr[gpr] = registers[kContextOrder[gpr]];
+  }
+  thread.context.rip = registers[REG_RIP];
+  set_program_flags(thread.context, registers[REG_EFL]);
+  set_alternate_stack(thread, saved.stack, sp);
+  return restore_vectors_from(address_of(saved.machine.fpregs));
+}
+
+SyscallResult change_alternate_stack(Thread& thread, const Syscall& sigaltstack) {
+  const uint64_t sp = thread.gpr(kRsp);
+  stack_t old = thread.signals.alternate_stack;
+  const int mode = old.ss_size == 0 ? SS_DISABLE : in_use(old, sp) ? SS_ONSTACK : 0;
+  old.ss_flags = mode | (old.ss_flags & kAutoDisarm);
+
+  if (sigaltstack.args[0] != 0) {
+    stack_t wanted;
+    if (!read_guest(sigaltstack.args[0], wanted)) return {-EFAULT};
+    if (const int error = set_alternate_stack(thread, wanted, sp)) return {error};
+  }
+  return {sigaltstack.args[1] == 0 || write_guest(sigaltstack.args[1], old) ? 0 : -EFAULT};
+}
+
+void set_program_flags(Context& context, uint64_t flags) {
+  constexpr uint64_t kSettable = 0x40dd5;  // The arithmetic flags, TF, DF and AC.
+  context.flags = (context.flags & ~kSettable) | (flags & kSettable);
+}
+
+}  // namespace perfslice::runtime

@@ -1,0 +1,20 @@
+// The frames in which the program's signal handlers run, laid out as the kernel's.
+#pragma once
+
+#include "runtime/engine/thread.h"
+#include "runtime/support/gates.h"
+
+namespace perfslice::runtime {
+
+// Saves the thread's state and sets it up to run the handler. False if the frame cannot be written.
+bool enter_handler(Thread& thread, const Signal& signal, const SignalAction& action);
+
+// rt_sigreturn. False if the frame is bad.
+bool leave_handler(Thread& thread);
+
+SyscallResult change_alternate_stack(Thread& thread, const Syscall& sigaltstack);
+
+// Takes the flags that a program may set from `flags`.
+void set_program_flags(Context& context, uint64_t flags);
+
+}  // namespace perfslice::runtime

@@ -1,0 +1,31 @@
+// The program's signal actions, and the delivery of signals to it.
+#pragma once
+
+#include <cstdint>
+
+#include "runtime/engine/thread.h"
+#include "runtime/support/gates.h"
+
+namespace perfslice::runtime {
+
+// Takes the actions that execve left as the program's, and installs the real ones.
+void adopt_signal_actions(Process& process);
+// CLONE_CLEAR_SIGHAND.
+void reset_signal_handlers(Process& process);
+// Around execve, which keeps only what is really ignored.
+void ignore_for_exec(const Process& process, bool ignore);
+
+SyscallResult change_action(Thread& thread, const Syscall& sigaction);
+
+// Delivers a signal that the thread's own instruction raised; it cannot be blocked or ignored.
+void deliver_fault(Thread& thread, const Signal& fault);
+void deliver_fault(Thread& thread, int signal, int code, uint64_t address, uint64_t trap_number,
+                   uint64_t error_code = 0);
+inline constexpr uint64_t kDebugTrap = 1;
+inline constexpr uint64_t kInvalidOpcodeTrap = 6;
+inline constexpr uint64_t kProtectionTrap = 13;
+inline constexpr uint64_t kPageFaultTrap = 14;
+
+void deliver_pending_signals(Thread& thread);
+
+}  // namespace perfslice::runtime

@@ -1,0 +1,243 @@
+#include "runtime/linux/syscalls.h"
+
+#include <asm/prctl.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <utility>
+
+#include "runtime/linux/clone.h"
+#include "runtime/linux/descriptors.h"
+#include "runtime/linux/ending.h"
+#include "runtime/linux/exec.h"
+#include "runtime/linux/memory.h"
+#include "runtime/linux/proc_paths.h"
+#include "runtime/linux/program_access.h"
+#include "runtime/linux/random.h"
+#include "runtime/linux/rseq.h"
+#include "runtime/linux/seccomp.h"
+#include "runtime/linux/signal_frame.h"
+#include "runtime/linux/signal_mask.h"
+#include "runtime/linux/signals.h"
+#include "runtime/support/guest_memory.h"
+
+namespace perfslice::runtime {
+namespace {
+
+SyscallResult control_architecture(Thread& thread, const Syscall& arch_prctl) {
+  constexpr int kEnableShadowStack = 0x5001;
+  switch (static_cast<int>(arch_prctl.args[0])) {
+    case ARCH_SET_GS:
+      if (arch_prctl.args[1] >= kUserSpaceEnd) return {-EPERM};
+      thread.context.gs_base = arch_prctl.args[1];
+      return {};
+    case ARCH_GET_GS:
+      return {write_guest(arch_prctl.args[1], thread.context.gs_base) ? 0 : -EFAULT};
+    case kEnableShadowStack:  // Translated returns would violate it.
+      return {-EOPNOTSUPP};
+    default:
+      return forward(thread, arch_prctl);
+  }
+}
+
+SyscallResult control_process(Thread& thread, const Syscall& prctl) {
+  constexpr int kDenyWriteExecute = 65;
+  switch (static_cast<int>(prctl.args[0])) {
+    case PR_SET_SECCOMP:
+      return install_filter(thread, prctl);
+    case PR_SET_SYSCALL_USER_DISPATCH:  // It goes by the address of the call.
+    case kDenyWriteExecute:             // No later runtime could make its code cache.
+      return {-EINVAL};
+    default:
+      const SyscallResult result = forward(thread, prctl);
+      if (prctl.args[0] == PR_SET_NAME) thread.channel.refresh_name();
+      return result;
+  }
+}
+
+SyscallResult use_descriptor(Thread& thread, const Syscall& call) {
+  Process& process = thread.process();
+  if (is_hidden(process, call.args[0])) return {-EBADF};
+  const SyscallResult result = forward(thread, call);
+  if (static_cast<int>(call.args[0]) == process.memory_fd && result.succeeded()) {
+    if (call.number == SYS_write || call.number == SYS_pwrite64) forget_all_code();
+    if (call.number == SYS_close) process.memory_fd = -1;
+  }
+  return result;
+}
+
+SyscallResult execute_other(Thread& thread, Syscall& call) {
+  switch (call.number) {
+    case SYS_read:
+    case SYS_write:
+    case SYS_pread64:
+    case SYS_pwrite64:
+    case SYS_close:
+    case SYS_dup:
+    case SYS_fcntl:
+    case SYS_fstat:
+    case SYS_ioctl:
+    case SYS_lseek:
+      return use_descriptor(thread, call);
+    case SYS_dup2:
+    case SYS_dup3:
+      return duplicate_onto(thread, call);
+    case SYS_close_range:
+      return close_descriptors(thread, call);
+    case SYS_getdents64:
+      return list_directory(thread, call);
+
+    case SYS_open:
+    case SYS_stat:
+    case SYS_readlink:
+      return forward_with_path(thread, call, 0);
+    case SYS_newfstatat:
+    case SYS_statx:
+      if (is_hidden(thread.process(), call.args[0])) return {-EBADF};
+      [[fallthrough]];
+    case SYS_openat:
+    case SYS_openat2:
+    case SYS_readlinkat:
+      return forward_with_path(thread, call, 1);
+
+    case SYS_rt_sigaction:
+      return change_action(thread, call);
+    case SYS_rt_sigprocmask:
+      return change_mask(thread, call);
+    case SYS_sigaltstack:
+      return change_alternate_stack(thread, call);
+
+    case SYS_fork:
+    case SYS_vfork:
+    case SYS_clone:
+    case SYS_clone3:
+      return create_task(thread, call);
+    case SYS_execve:
+    case SYS_execveat:
+      return execute_program(thread, call);
+    case SYS_exit:
+    case SYS_exit_group:
+      return exit_thread_or_process(thread, call);
+    case SYS_ptrace:
+      return trace_task(thread, call);
+
+    case SYS_arch_prctl:
+      return control_architecture(thread, call);
+    case SYS_prctl:
+      return control_process(thread, call);
+    case SYS_seccomp:
+      return install_filter(thread, call);
+    case SYS_rseq:
+      return register_rseq(thread, call);
+    case SYS_getrandom:
+      if (session->config.reproducible) return get_reproducible_random(thread, call);
+      return forward(thread, call);
+    case SYS_mlockall:
+      // Else the kernel would fill all the memory that the runtime has reserved.
+      if ((call.args[0] & MCL_CURRENT) != 0) call.args[0] |= MCL_ONFAULT;
+      return forward(thread, call);
+    default:
+      return forward(thread, call);
+  }
+}
+
+SyscallResult execute(Thread& thread, Syscall call) {
+  switch (call.number) {
+    case SYS_mmap:
+      return map_memory(thread, call);
+    case SYS_munmap:
+      return unmap_memory(thread, call);
+    case SYS_mprotect:
+    case SYS_pkey_mprotect:
+      return protect_memory(thread, call);
+    case SYS_mremap:
+      return remap_memory(thread, call);
+    case SYS_madvise:
+      return advise_on_memory(thread, call);
+    case SYS_shmat:
+      return attach_segment(thread, call);
+    case SYS_shmdt:
+      return detach_segment(thread, call);
+    default:
+      prepare_for_kernel_writes(call);
+      return execute_other(thread, call);
+  }
+}
+
+}  // namespace
+
+bool execute_syscall(Thread& thread, uint8_t length) {
+  Context& context = thread.context;
+  if (context.pending_signals != 0) return false;
+  const auto& gpr = context.gpr;
+  // The kernel ignores the upper half of the number.
+  const Syscall call = {as_word(static_cast<int32_t>(gpr[kRax])),
+                        {gpr[kRdi], gpr[kRsi], gpr[kRdx], gpr[kR10], gpr[kR8], gpr[kR9]}};
+  const uint64_t pc = context.rip;
+  const uint64_t old_rcx = std::exchange(thread.gpr(kRcx), context.rip += length);
+  const uint64_t old_r11 = std::exchange(thread.gpr(kR11), context.flags);
+
+  if (call.number == SYS_rt_sigreturn) {
+    if (!leave_handler(thread)) deliver_fault(thread, SIGSEGV, SI_KERNEL, 0, 0);
+    return true;
+  }
+  const SyscallResult result = execute(thread, call);
+  if (result.progress == Progress::kNotStarted) {
+    context.rip = pc;
+    thread.gpr(kRcx) = old_rcx;
+    thread.gpr(kR11) = old_r11;
+    return false;
+  }
+  if (result.progress == Progress::kRestart) {
+    context.rip = pc;
+  } else {
+    thread.gpr(kRax) = result.value;
+  }
+  if (result.progress == Progress::kRestart || result.value == -EINTR) note_wait_mask(thread, call);
+  return true;
+}
+
+bool execute_legacy_syscall(Thread& thread, uint8_t length) {
+  constexpr uint32_t kExit = 1;
+  constexpr uint32_t kExitGroup = 252;
+  // In the 32-bit numbering: those on processes, signals and mappings, which we would have to
+  // follow.
+  constexpr std::array<uint32_t, 19> kIntercepted = {
+      2, 11, 48, 67, 90, 91, 119, 120, 125, 126, 163, 173, 174, 175, 186, 190, 192, 358, 435};
+  if (thread.context.pending_signals != 0) return false;
+  const auto number = static_cast<uint32_t>(thread.gpr(kRax));
+  if (number == kExit || number == kExitGroup) {
+    exit_thread_or_process(
+        thread, make_syscall(number == kExit ? SYS_exit : SYS_exit_group, thread.gpr(kRbx)));
+    return false;
+  }
+  if (std::ranges::find(kIntercepted, number) != kIntercepted.end()) {
+    give_up(thread, Message("made the 32-bit system call ", int64_t{number}).view());
+  }
+  if (perfslice_legacy_syscall(thread.context.gpr.data()) != 0) {
+    deliver_fault(thread, SIGSEGV, SI_KERNEL, 0, kProtectionTrap);
+  } else {
+    thread.context.rip += length;
+  }
+  return true;
+}
+
+bool execute_vsyscall(Thread& thread) {
+  constexpr uint64_t kPage = 0xffff'ffff'ff60'0000;
+  constexpr uint64_t kSpacing = 1024;
+  constexpr std::array<uint64_t, 3> kCalls = {SYS_gettimeofday, SYS_time, SYS_getcpu};
+  const uint64_t offset = thread.context.rip - kPage;
+  uint64_t caller = 0;
+  if (offset % kSpacing != 0 || offset / kSpacing >= kCalls.size() ||
+      !read_guest(thread.gpr(kRsp), caller)) {
+    return false;
+  }
+  thread.gpr(kRax) = sys(kCalls[offset / kSpacing], thread.gpr(kRdi), thread.gpr(kRsi));
+  thread.gpr(kRsp) += sizeof caller;
+  thread.context.rip = caller;
+  return true;
+}
+
+}  // namespace perfslice::runtime

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+
+#include "runtime/engine/thread.h"
+
+namespace perfslice::runtime {
+
+// Each executes the instruction of that kind at the thread's rip, which the caller has counted.
+// They return false if a signal has to be delivered first; the thread's state is then unchanged.
+bool execute_syscall(Thread& thread, uint8_t length);
+bool execute_legacy_syscall(Thread& thread, uint8_t length);
+
+// Old static programs call into a page whose functions the kernel emulates. Returns false if the
+// thread is not at one of them.
+bool execute_vsyscall(Thread& thread);
+
+}  // namespace perfslice::runtime

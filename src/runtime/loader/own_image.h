@@ -1,0 +1,13 @@
+// The runtime is an ordinary dynamic executable, because Debian has Zydis only as a shared library.
+#pragma once
+
+namespace perfslice::runtime {
+
+// Undoes what our libc has registered for the thread, so that the program's can. Call it first.
+void step_aside_for_program();
+
+// Whether a fresh runtime would find its libraries. After a chroot it might not, and execve would
+// have passed the point of no return.
+bool own_libraries_reachable();
+
+}  // namespace perfslice::runtime

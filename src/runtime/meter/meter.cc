@@ -1,0 +1,225 @@
+#include "runtime/meter/meter.h"
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+
+namespace perfslice::runtime {
+namespace {
+
+using wire::kInstructions;
+using wire::kTicks;
+
+constexpr uint64_t kNever = std::numeric_limits<uint64_t>::max();
+
+// The counts before the last `instructions` that were charged, whose events are `sums`.
+auto counts_before(const wire::Counts& counts, EventSums sums, uint64_t instructions,
+                   uint64_t ticks) {
+  return [&counts, sums, instructions, ticks](wire::Event event) {
+    if (event == kTicks) return ticks;
+    return counts[event] - (event == kInstructions ? instructions : sums[event]);
+  };
+}
+
+auto counts_executed(const wire::Counts& counts, Stretch stretch) {
+  return counts_before(counts, EventSums::from(stretch, stretch.executed),
+                       stretch.size - stretch.executed, counts[kTicks]);
+}
+
+}  // namespace
+
+void Meter::start(Context& context, const CountingPlan& plan, wire::Channel* channel) {
+  *this = {};
+  context_ = &context;
+  plan_ = plan;
+  next_boundary_ = kNever;
+  if (channel == nullptr) return;
+
+  const wire::Config& config = session->config;
+  has_channel_ = true;
+  clock_ = config.clock;
+  period_ = config.period;
+  timed_ = (config.events & bit(kTicks)) != 0;
+  rows_ = RowWriter(*channel, config.events);
+  counts_ = rows_.totals();
+  previous_instructions_ = counts_[kInstructions];
+  previous_ticks_ = counts_[kTicks];
+  if (timed_) ticks_ = TickClock(counts_[kTicks]);
+  if (period_ != 0) next_boundary_ = (counts_[clock_] / period_ + 1) * period_;
+}
+
+void Meter::collect() {
+  const uint64_t advance = context_->counter - counter_start_;
+  const uint64_t instructions = advance >> plan_.instruction_shift();
+  progress_ += instructions;
+  if (!counting_) return;
+
+  counts_[kInstructions] += instructions;
+  if (plan_.packed != 0) counts_[std::countr_zero(plan_.packed)] += static_cast<uint16_t>(advance);
+  for (unsigned rest = plan_.in_memory; rest != 0; rest &= rest - 1) {
+    const unsigned event = std::countr_zero(rest);
+    counts_[event] +=
+        context_->event_counters[event] - (event == clock_ ? clock_counter_start_ : 0);
+  }
+}
+
+bool Meter::check(Stretch stretch) {
+  collect();
+  bool called_kernel = false;
+  if (counting_) {
+    if (timed_) {
+      called_kernel = ticks_.update();
+      counts_[kTicks] = ticks_.ticks();
+    }
+    rows_.confirm();
+    cut_rows(stretch);
+    rows_.set_totals(counts_executed(counts_, stretch));
+    if (const uint64_t waited = rows_.take_waiting_ticks()) {
+      if (timed_) ticks_.skip(waited);
+      called_kernel = true;
+    }
+  }
+  set_budget();
+  return called_kernel;
+}
+
+void Meter::pause(Stretch stretch, bool charged) {
+  collect();
+  if (!counting_) return;
+  if (timed_) {
+    ticks_.update();
+    counts_[kTicks] = ticks_.ticks();
+  }
+
+  const Stretch executed = {stretch.events, stretch.executed, stretch.executed};
+  if (charged) {
+    add(EventSums::from(stretch, stretch.executed), stretch.size - stretch.executed, -1);
+  } else {
+    add(EventSums::from(executed, 0), executed.size, +1);
+  }
+  rewind_rows();
+  cut_rows(executed);
+}
+
+void Meter::retire(uint8_t events) {
+  if (!counting_) return;
+  const Stretch instruction = {&events, 1, 0};
+  add(EventSums::from(instruction, 0), 1, +1);
+  if (clock_ != kTicks) cut_rows(instruction);
+}
+
+void Meter::take_back(uint8_t events) {
+  if (!counting_) return;
+  rows_.set_whole(false);
+  add(EventSums::from({&events, 1, 0}, 0), 1, -1);
+  rewind_rows();
+}
+
+void Meter::publish() {
+  if (!has_channel_) return;
+  rows_.set_totals(counts_executed(counts_, {}));
+  rows_.set_whole(true);
+}
+
+void Meter::resume() {
+  if (has_channel_) {
+    rows_.confirm();
+    rows_.set_whole(false);
+    rows_.take_waiting_ticks();
+    counting_ = session->counting.load(std::memory_order_relaxed);
+  }
+  set_budget();
+  if (timed_) ticks_.resume();
+}
+
+void Meter::add(EventSums sums, uint32_t instructions, int sign) {
+  if (instructions == 0) return;
+  counts_[kInstructions] += sign * int64_t{instructions};
+  for (const wire::Event event : rows_.events()) {
+    if (event < kInstructions) counts_[event] += sign * int64_t{sums[event]};
+  }
+}
+
+void Meter::rewind_rows() {
+  rows_.keep_up_to(counts_[kInstructions]);
+  if (period_ == 0 || clock_ == kTicks) return;
+  while (next_boundary_ - period_ > counts_[clock_]) next_boundary_ -= period_;
+  previous_instructions_ = std::min(previous_instructions_, counts_[kInstructions]);
+}
+
+void Meter::cut_rows(Stretch stretch) {
+  if (counts_[clock_] < next_boundary_) return;
+  clock_ == kTicks ? cut_tick_row(stretch) : cut_counted_rows(stretch);
+}
+
+void Meter::cut_tick_row(Stretch stretch) {
+  const uint64_t overshoot = counts_[kTicks] - next_boundary_;
+  const bool late = overshoot >= period_;
+  rows_.append(late ? wire::kRowLate : 0, counts_executed(counts_, stretch));
+  rows_.confirm();
+  next_boundary_ += late ? (overshoot / period_ + 1) * period_ : period_;
+}
+
+uint64_t Meter::instructions_past_boundary(Stretch stretch) const {
+  uint64_t excess = counts_[clock_] - next_boundary_;
+  if (clock_ == kInstructions) return excess;
+  uint32_t at = stretch.size - 1;
+  while ((stretch.events[at] & bit(clock_)) == 0 || excess-- != 0) --at;
+  return stretch.size - 1 - at;
+}
+
+void Meter::cut_counted_rows(Stretch stretch) {
+  // One reading of the time cannot tell several boundaries apart, so they share it by length.
+  const bool estimated = timed_ && counts_[clock_] - next_boundary_ >= period_;
+  while (counts_[clock_] >= next_boundary_) {
+    const uint64_t past = instructions_past_boundary(stretch);
+    const uint32_t first_past = stretch.size - std::min<uint64_t>(past, stretch.size);
+    next_boundary_ += period_;
+
+    uint64_t ticks = counts_[kTicks];
+    if (estimated) {
+      const uint64_t span = counts_[kInstructions] - previous_instructions_;
+      ticks -= (ticks - previous_ticks_) * std::min(past, span) / std::max<uint64_t>(span, 1);
+    }
+    rows_.append(estimated ? wire::kRowEstimated : 0,
+                 counts_before(counts_, EventSums::from(stretch, first_past), past, ticks));
+    if (first_past <= stretch.executed) rows_.confirm();
+  }
+  previous_instructions_ = counts_[kInstructions];
+  previous_ticks_ = counts_[kTicks];
+}
+
+// Enough instructions, at the recent speed, for half the ticks that remain and a little more. The
+// steps shrink towards the boundary, so that a sudden slowdown cannot overshoot it by much.
+uint64_t Meter::tick_budget() {
+  const uint64_t instructions = std::max(counts_[kInstructions], previous_instructions_);
+  recent_instructions_ = recent_instructions_ / 2 + (instructions - previous_instructions_);
+  recent_ticks_ = recent_ticks_ / 2 + (counts_[kTicks] - previous_ticks_) + 1;
+
+  constexpr uint64_t kMostSlack = 256;
+  constexpr uint64_t kFarEnough = 1 << 30;
+  const uint64_t remaining = std::min(next_boundary_ - counts_[kTicks], kFarEnough);
+  const uint64_t aim = remaining / 2 + std::min(period_ / 64, kMostSlack);
+  return aim * recent_instructions_ / recent_ticks_ + 1;
+}
+
+void Meter::set_budget() {
+  uint64_t budget = plan_.max_budget;
+  if (counting_ && clock_ == kInstructions) {
+    budget = std::min(budget, next_boundary_ - counts_[kInstructions]);
+  } else if (counting_ && clock_ == kTicks) {
+    budget = std::min(budget, tick_budget());
+  }
+  previous_instructions_ = counts_[kInstructions];
+  previous_ticks_ = counts_[kTicks];
+  context_->counter = counter_start_ = -(budget << plan_.instruction_shift());
+
+  if (plan_.in_memory == 0) return;
+  context_->event_counters = {};
+  if (plan_.clock_in_memory == 0) return;
+  const uint64_t remaining = counting_ ? next_boundary_ - counts_[clock_] : kNever / 2;
+  context_->event_counters[std::countr_zero(plan_.clock_in_memory)] = clock_counter_start_ =
+      -remaining;
+}
+
+}  // namespace perfslice::runtime

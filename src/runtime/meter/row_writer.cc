@@ -1,0 +1,55 @@
+#include "runtime/meter/row_writer.h"
+
+#include "runtime/meter/tool_link.h"
+#include "runtime/support/cpu.h"
+#include "runtime/support/system.h"
+
+namespace perfslice::runtime {
+
+RowWriter::RowWriter(wire::Channel& channel, wire::EventSet events)
+    : channel_(&channel),
+      written_(channel.written),
+      published_(channel.published),
+      version_(channel.version),
+      row_words_(wire::row_words(events)) {
+  for (uint8_t index = 0; index < wire::kEventCount; ++index) {
+    const auto event = static_cast<wire::Event>(index);
+    if ((events & bit(event)) == 0) continue;
+    events_[event_count_++] = event;
+    if (event == wire::kInstructions) instructions_word_ = event_count_;
+  }
+}
+
+wire::Counts RowWriter::totals() const {
+  wire::Counts counts = {};
+  for (const wire::Event event : events()) counts[event] = channel_->totals[version_ % 2][event];
+  return counts;
+}
+
+void RowWriter::keep_up_to(uint64_t instructions) {
+  while (written_ != published_ &&
+         row_at(written_ - row_words_)[instructions_word_] > instructions) {
+    written_ -= row_words_;
+  }
+  channel_->written.store(written_, std::memory_order_release);
+  confirm();
+}
+
+void RowWriter::make_room() {
+  constexpr uint64_t kQuarter = wire::Channel::kRingWords / 4;
+  constexpr uint64_t kPatienceNs = 100'000'000;
+  next_look_ = written_ + kQuarter;
+  if (written_ - channel_->consumed < 2 * kQuarter) return;
+
+  const uint64_t began = read_tsc();
+  if (tool_alive()) wake_tool();
+  while (tool_alive()) {
+    channel_->waiting_for_room = 1;
+    if (next_look_ - channel_->consumed <= wire::Channel::kRingWords) break;
+    futex_wait(&channel_->waiting_for_room, 1, kPatienceNs);
+  }
+  channel_->waiting_for_room = 0;
+  waiting_ticks_ += read_tsc() - began + 1;
+}
+
+}  // namespace perfslice::runtime

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "wire/channel.h"
+
+namespace perfslice::runtime {
+
+// Writes a thread's rows and totals to its channel. A full ring blocks, so nothing is lost.
+class RowWriter {
+ public:
+  RowWriter() = default;
+  RowWriter(wire::Channel& channel, wire::EventSet events);
+
+  std::span<const wire::Event> events() const { return {events_.data(), event_count_}; }
+  // Where an earlier program of this thread stopped.
+  wire::Counts totals() const;
+
+  // `count_of(event)` gives each cumulative count. The row is not shown until it is confirmed.
+  template <typename CountOf>
+  void append(uint64_t flags, CountOf count_of) {
+    if (written_ >= next_look_) make_room();
+    uint64_t* word = row_at(written_);
+    *word = flags;
+    for (const wire::Event event : events()) *++word = count_of(event);
+    written_ += row_words_;
+    channel_->written.store(written_, std::memory_order_release);
+  }
+
+  // Shows all rows so far.
+  void confirm() {
+    published_ = written_;
+    channel_->published.store(published_, std::memory_order_release);
+  }
+  // Takes back the unconfirmed rows that end after this many instructions, and confirms the rest.
+  void keep_up_to(uint64_t instructions);
+
+  template <typename CountOf>
+  void set_totals(CountOf count_of) {
+    auto& totals = channel_->totals[++version_ % 2];
+    for (const wire::Event event : events()) {
+      totals[event].store(count_of(event), std::memory_order_relaxed);
+    }
+    channel_->version.store(version_, std::memory_order_release);
+  }
+  void set_whole(bool whole) { channel_->whole.store(whole, std::memory_order_release); }
+
+  // How long it has waited for the tool since it was last asked, in ticks. Not 0 if it has made any
+  // system call.
+  uint64_t take_waiting_ticks() {
+    const uint64_t ticks = waiting_ticks_;
+    waiting_ticks_ = 0;
+    return ticks;
+  }
+
+ private:
+  uint64_t* row_at(uint64_t position) const {
+    return &channel_->ring[position % wire::Channel::kRingWords];
+  }
+  void make_room();
+
+  wire::Channel* channel_ = nullptr;
+  uint64_t written_ = 0;
+  uint64_t published_ = 0;
+  uint64_t next_look_ = 0;  // The position at which to see how far the tool has read.
+  uint64_t version_ = 0;
+  uint64_t waiting_ticks_ = 0;
+  uint8_t row_words_ = 0;
+  uint8_t instructions_word_ = 0;
+  uint8_t event_count_ = 0;
+  std::array<wire::Event, wire::kEventCount> events_ = {};
+};
+
+}  // namespace perfslice::runtime

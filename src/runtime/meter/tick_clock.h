@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+
+#include "runtime/support/cpu.h"
+
+namespace perfslice::runtime {
+
+// Time-stamp-counter ticks during which a thread runs the program's code.
+class TickClock {
+ public:
+  TickClock() = default;
+  explicit TickClock(uint64_t ticks);
+
+  // The ticks as of the latest update.
+  uint64_t ticks() const { return ticks_; }
+
+  // Returns whether it made a system call.
+  bool update() {
+    const uint64_t now = read_tsc();
+    const uint64_t gap = now - last_;
+    last_ = now;
+    if (gap > kSuspiciousGap) return add_long_gap(gap);
+    ticks_ += gap;
+    return false;
+  }
+
+  // Leaves out the time since the latest update.
+  void resume();
+  // Leaves out this much of it.
+  void skip(uint64_t ticks);
+
+ private:
+  // The thread may have been off its CPU. Asking the kernel costs under 1% of such a gap.
+  static constexpr uint64_t kSuspiciousGap = 200'000;
+
+  bool add_long_gap(uint64_t gap);
+  void set_baseline(uint64_t cpu_ns);
+
+  uint64_t ticks_ = 0;
+  uint64_t last_ = 0;
+  // Two clocks read together at the start, which give the counter's rate.
+  uint64_t origin_ = 0;
+  uint64_t origin_ns_ = 0;
+  // The counter and the thread's CPU time read together, and the ticks left out since.
+  uint64_t baseline_ = 0;
+  uint64_t baseline_cpu_ns_ = 0;
+  uint64_t left_out_ = 0;
+};
+
+}  // namespace perfslice::runtime

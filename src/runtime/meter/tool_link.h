@@ -1,0 +1,48 @@
+// This process's end of the memory that it shares with the tool.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "wire/session.h"
+
+namespace perfslice::runtime {
+
+extern wire::Session* session;
+
+// Returns false if the file is not a session of this version.
+bool attach_to_session(int fd);
+
+bool tool_alive();
+void wake_tool();
+// Adds a line to the summary.
+void notify(std::string_view text);
+
+// Takes a new number for this process and locks that byte of the file.
+uint64_t announce_process(int session_fd);
+void lock_process_byte(int session_fd, uint64_t process);
+void unlock_process_byte(int session_fd, uint64_t process);
+
+// A thread's claim on one channel; empty for a thread that is not counted.
+class ChannelClaim {
+ public:
+  // Waits while all are taken. Stays empty if the tool has gone.
+  static ChannelClaim open(int session_fd, uint64_t process);
+  // The one that the thread had before execve.
+  static ChannelClaim resume(int session_fd, uint64_t process, int32_t index);
+
+  wire::Channel* get() const { return channel_; }
+  int32_t index() const { return index_; }
+
+  void refresh_name() const;
+  // The tool takes the totals as final, and gives the channel to another thread.
+  void close();
+  // Frees our view of a channel that another process ends, or has taken over.
+  void unmap();
+
+ private:
+  wire::Channel* channel_ = nullptr;
+  int32_t index_ = -1;
+};
+
+}  // namespace perfslice::runtime

@@ -1,0 +1,55 @@
+// Every `syscall` instruction of the runtime is in gates.S. Those made for the program are kept
+// apart from the runtime's own, which a program's seccomp filter must not see.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "runtime/support/system.h"
+
+namespace perfslice::runtime {
+
+enum class Progress : uint64_t {
+  kDone,
+  kNotStarted,  // A signal came first.
+  kRestart,     // A signal interrupted it, and it must be made again after the handler.
+};
+
+struct SyscallResult {
+  int64_t value = 0;
+  Progress progress = Progress::kDone;
+
+  bool succeeded() const { return progress == Progress::kDone && !failed(value); }
+};
+
+inline constexpr SyscallResult kNotStarted = {0, Progress::kNotStarted};
+
+// The labels of a gate that does not start its call while a signal waits. If one comes between
+// `check` and `syscall`, the handler moves the thread to `not_started` or `restart`.
+struct Gate {
+  uint64_t check;
+  uint64_t syscall;
+  uint64_t not_started;
+  uint64_t restart;
+};
+
+extern "C" {
+SyscallResult perfslice_program_syscall(const Syscall* call, const std::atomic<uint32_t>* pending);
+SyscallResult perfslice_interruptible_syscall(const Syscall* call,
+                                              const std::atomic<uint32_t>* pending);
+extern const Gate perfslice_program_gate;
+extern const Gate perfslice_interruptible_gate;
+
+// A child that shares our memory calls `begin(child)` on `stack` instead of returning.
+int64_t perfslice_clone(const Syscall* call, void* child, uint64_t stack, void (*begin)(void*));
+// Clears `in_use` once it needs no stack.
+[[noreturn]] void perfslice_exit(uint64_t number, uint64_t status, std::atomic<bool>* in_use);
+[[noreturn]] void perfslice_call_on_stack(void* argument, uint64_t stack, void (*function)(void*));
+void perfslice_signal_restorer();
+
+extern const char perfslice_gates_begin[];
+extern const char perfslice_own_gates_end[];
+extern const char perfslice_gates_end[];
+}
+
+}  // namespace perfslice::runtime

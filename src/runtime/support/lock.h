@@ -1,0 +1,41 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "runtime/support/system.h"
+
+namespace perfslice::runtime {
+
+// A mutex that a forked child may unlock. Use it with std::lock_guard.
+class Lock {
+ public:
+  void lock() {
+    for (int spin = 0; spin < kSpins; ++spin) {
+      uint32_t expected = kFree;
+      if (state_.load(std::memory_order_relaxed) == kFree &&
+          state_.compare_exchange_strong(expected, kHeld, std::memory_order_acquire)) {
+        return;
+      }
+      __builtin_ia32_pause();
+    }
+    while (state_.exchange(kContended, std::memory_order_acquire) != kFree) {
+      futex_wait(&state_, kContended, kLongWaitNs);
+    }
+  }
+
+  void unlock() {
+    if (state_.exchange(kFree, std::memory_order_release) == kContended) futex_wake_one(&state_);
+  }
+
+ private:
+  static constexpr uint32_t kFree = 0;
+  static constexpr uint32_t kHeld = 1;
+  static constexpr uint32_t kContended = 2;
+  static constexpr int kSpins = 100;  // About as long as one translation.
+  static constexpr uint64_t kLongWaitNs = 1'000'000'000;
+
+  std::atomic<uint32_t> state_ = kFree;
+};
+
+}  // namespace perfslice::runtime

@@ -1,0 +1,70 @@
+// The functions that the compiler calls unasked. Those of libc use vector registers, which hold
+// the program's values. These are hidden, so that libraries still get libc's.
+        .intel_syntax noprefix
+        .section .note.GNU-stack, "", @progbits
+        .text
+
+.macro function name
+        .globl  \name
+        .hidden \name
+        .type   \name, @function
+        .balign 16
+\name:
+.endm
+
+function memmove
+        mov     rax, rdi
+        sub     rax, rsi
+        cmp     rax, rdx
+        jae     memcpy
+1:      movzx   eax, byte ptr [rsi + rdx - 1]
+        mov     [rdi + rdx - 1], al
+        dec     rdx
+        jnz     1b
+        mov     rax, rdi
+        ret
+
+function memcpy
+        mov     rax, rdi
+        mov     rcx, rdx
+        rep movsb
+        ret
+
+function memset
+        mov     r8, rdi
+        mov     eax, esi
+        mov     rcx, rdx
+        rep stosb
+        mov     rax, r8
+        ret
+
+function memcmp
+        xor     eax, eax
+        xor     ecx, ecx
+1:      cmp     rcx, rdx
+        je      2f
+        movzx   eax, byte ptr [rdi + rcx]
+        movzx   r8d, byte ptr [rsi + rcx]
+        inc     rcx
+        sub     eax, r8d
+        jz      1b
+2:      ret
+
+function memchr
+        mov     rax, rdi
+        add     rdx, rdi
+1:      cmp     rax, rdx
+        je      2f
+        cmp     [rax], sil
+        je      3f
+        inc     rax
+        jmp     1b
+2:      xor     eax, eax
+3:      ret
+
+function strlen
+        mov     rax, -1
+1:      inc     rax
+        cmp     byte ptr [rdi + rax], 0
+        jne     1b
+        ret

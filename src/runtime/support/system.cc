@@ -1,0 +1,61 @@
+#include "runtime/support/system.h"
+
+#include <linux/futex.h>
+#include <sys/mman.h>
+
+#include <climits>
+#include <ctime>
+#include <utility>
+
+namespace perfslice::runtime {
+namespace {
+
+constexpr uint64_t kNsPerSecond = 1'000'000'000;
+
+}  // namespace
+
+uint64_t reserve_memory(uint64_t size, int protection, uint64_t address, int extra_flags) {
+  const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | extra_flags;
+  const int64_t result = sys(SYS_mmap, address, size, protection, flags, -1, 0);
+  return failed(result) ? 0 : result;
+}
+
+void discard_memory(Range pages) {
+  // The kernel refuses for a program that has locked its memory.
+  if (failed(sys(SYS_madvise, pages.begin, pages.size(), MADV_DONTNEED))) {
+    __builtin_memset(pointer_to(pages.begin), 0, pages.size());
+  }
+}
+
+void futex_wait(const void* word, uint32_t expected, uint64_t timeout_ns) {
+  const timespec timeout = {static_cast<time_t>(timeout_ns / kNsPerSecond),
+                            static_cast<int64_t>(timeout_ns % kNsPerSecond)};
+  sys(SYS_futex, word, FUTEX_WAIT, expected, &timeout);
+}
+
+void futex_wake_one(const void* word) { sys(SYS_futex, word, FUTEX_WAKE, 1); }
+
+void futex_wake_all(const void* word) { sys(SYS_futex, word, FUTEX_WAKE, INT_MAX); }
+
+uint64_t clock_ns(int clock) {
+  timespec time = {};
+  sys(SYS_clock_gettime, clock, &time);
+  return time.tv_sec * kNsPerSecond + time.tv_nsec;
+}
+
+File& File::operator=(File&& other) noexcept {
+  std::swap(fd_, other.fd_);
+  return *this;
+}
+
+File::~File() {
+  if (fd_ >= 0) sys(SYS_close, fd_);
+}
+
+int File::release() { return std::exchange(fd_, -1); }
+
+bool File::read_at(uint64_t offset, void* buffer, size_t size) const {
+  return sys(SYS_pread64, fd_, buffer, size, offset) == static_cast<int64_t>(size);
+}
+
+}  // namespace perfslice::runtime

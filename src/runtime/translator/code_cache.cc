@@ -1,0 +1,167 @@
+#include "runtime/translator/code_cache.h"
+
+#include <algorithm>
+
+#include "runtime/translator/transfers.h"
+
+namespace perfslice::runtime {
+namespace {
+
+constexpr size_t kSmallestFragment = 64;  // Only to size the index; a full one causes a flush.
+constexpr size_t kExitBytes = 64;
+
+// Keys are never 0, though a program may jump there.
+uint64_t key_of(uint64_t pc, bool single_step) { return pc << 2 | (single_step ? 3 : 1); }
+uint64_t key_of_page(uint64_t address) { return page_of(address) | 1; }
+
+}  // namespace
+
+void CodeCache::lay_out(Range code, uint64_t tables, Range records, uint32_t optimisations) {
+  space_.lay_out(code, tables);
+  optimisations_ = optimisations;
+  const size_t capacity = space_.hot.room() / kSmallestFragment;
+  in_order_ = {pointer_to<Fragment*>(records.begin), capacity};
+  records_ = Arena({page_end(records.begin + in_order_.size_bytes()), records.end});
+}
+
+Fragment* CodeCache::find(uint64_t pc, bool single_step) const {
+  Fragment** found = pc < kUserSpaceEnd ? by_pc_.find(key_of(pc, single_step)) : nullptr;
+  return found == nullptr ? nullptr : std::atomic_ref(*found).load(std::memory_order_acquire);
+}
+
+const Fragment* CodeCache::holding(const uint8_t* host_pc) const {
+  if (!space_.hot.range().contains(address_of(host_pc))) return nullptr;
+  const auto fragments = in_order_.first(count_.load(std::memory_order_acquire));
+  const auto after = std::ranges::upper_bound(fragments, host_pc, {}, &Fragment::body);
+  if (after == fragments.begin()) return nullptr;
+  const Fragment* fragment = after[-1];
+  return host_pc < fragment->body() + fragment->host_size ? fragment : nullptr;
+}
+
+bool CodeCache::has_room() const {
+  return count_ < in_order_.size() && space_.hot.room() > FragmentBuilder::kMaxCodeBytes &&
+         space_.cold.room() > FragmentBuilder::kMaxCodeBytes &&
+         records_.room() >
+             FragmentBuilder::kMaxRecordBytes + by_pc_.room_needed() + by_page_.room_needed();
+}
+
+void CodeCache::add(Fragment& fragment, const Assembly& code, std::span<const Branch> branches) {
+  space_.hot.take_up_to(code.hot.here());
+  space_.cold.take_up_to(code.cold.here());
+  in_order_[count_] = &fragment;
+  count_.store(count_ + 1, std::memory_order_release);
+
+  const bool links = (optimisations_ & wire::kLinking) != 0 && !fragment.single_step;
+  for (const Branch& branch : branches) {
+    Fragment* target = branch.target == fragment.pc ? &fragment : find(branch.target, false);
+    if (links && target != nullptr) {
+      connect(*target, branch.entry, branch.displacement);
+    } else {
+      aim_at_engine(branch);
+    }
+  }
+
+  Fragment*& first = by_page_.insert(key_of_page(fragment.pc), records_);
+  fragment.next_on_page = first;
+  first = &fragment;
+  std::atomic_ref(by_pc_.insert(key_of(fragment.pc, fragment.single_step), records_))
+      .store(&fragment, std::memory_order_release);
+}
+
+void CodeCache::connect(Fragment& fragment, Entry entry, Displacement displacement) {
+  if (entry == Entry::kIndirectJump || entry == Entry::kIndirectCall) {
+    return add_to_chain(fragment, entry);
+  }
+  auto& link = records_.take<Link>();
+  link = {displacement, fragment.incoming, entry};
+  fragment.incoming = &link;
+  displacement.aim_at(entry_of(fragment, entry));
+}
+
+uint8_t* CodeCache::entry_of(Fragment& fragment, Entry entry) {
+  if (fragment.entry(entry) == nullptr) {
+    Assembly code(space_, optimisations_);
+    emit_prologue(code, fragment, entry);
+    code.hot.jump_to(fragment.body());
+    space_.hot.take_up_to(code.hot.here());
+  }
+  return fragment.entry(entry);
+}
+
+void CodeCache::aim_at_engine(const Branch& branch) {
+  uint8_t* stub = space_.cold.next();
+  Emitter out(stub);
+  const bool called = branch.entry == Entry::kCall;
+  if (called) out.store(Memory{kRsp}, kRcx);
+  space_.emit_exit(out, called ? space_.leave_rcx_saved : space_.leave,
+                   {.pc = branch.target,
+                    .place = space_.offset_of(branch.displacement.field()),
+                    .kind = Exit::Kind::kUnlinked,
+                    .entry = branch.entry});
+  space_.cold.take_up_to(out.here());
+  branch.displacement.aim_at(stub);
+}
+
+void CodeCache::add_to_chain(Fragment& fragment, Entry entry) {
+  uint8_t* code = entry_of(fragment, entry);
+  uint8_t*& head = space_.table(entry)[fragment.pc % CodeSpace::kTableSlots];
+  // Another thread may have missed at the same time.
+  for (uint8_t* at = head; at != space_.table_miss(entry); at = next_in_chain(at).target()) {
+    if (at == code) return;
+  }
+  next_in_chain(code).aim_at(head);
+  std::atomic_ref(head).store(code, std::memory_order_release);
+}
+
+void CodeCache::remove_from_chain(Fragment& fragment, Entry entry) {
+  uint8_t* code = fragment.entry(entry);
+  if (code == nullptr) return;
+  uint8_t* next = next_in_chain(code).target();
+  uint8_t*& head = space_.table(entry)[fragment.pc % CodeSpace::kTableSlots];
+  if (head == code) return std::atomic_ref(head).store(next, std::memory_order_release);
+  for (uint8_t* at = head; at != space_.table_miss(entry); at = next_in_chain(at).target()) {
+    if (next_in_chain(at).target() == code) return next_in_chain(at).aim_at(next);
+  }
+}
+
+bool CodeCache::retire(Fragment& fragment) {
+  std::atomic_ref(*by_pc_.find(key_of(fragment.pc, fragment.single_step))).store(nullptr);
+  remove_from_chain(fragment, Entry::kIndirectJump);
+  remove_from_chain(fragment, Entry::kIndirectCall);
+  for (const uint16_t guard : std::span(fragment.landings, fragment.landing_count)) {
+    close_landing(fragment.body() + guard);
+  }
+  for (const Link* link = fragment.incoming; link != nullptr; link = link->next) {
+    if (space_.cold.room() < kExitBytes) return false;
+    aim_at_engine({link->displacement, fragment.pc, link->entry});
+  }
+  return true;
+}
+
+bool CodeCache::drop(Range source) {
+  const uint64_t earliest = source.begin - std::min(source.begin, kMaxFragmentSource);
+  for (uint64_t page = page_of(earliest); page < source.end; page += kPageSize) {
+    for (Fragment** at = by_page_.find(key_of_page(page)); at != nullptr && *at != nullptr;) {
+      Fragment& fragment = **at;
+      if (!fragment.source().overlaps(source)) {
+        at = &fragment.next_on_page;
+      } else if (retire(fragment)) {
+        *at = fragment.next_on_page;
+      } else {
+        return false;
+      }
+    }
+  }
+  return true;
+}
+
+void CodeCache::flush() {
+  count_ = 0;
+  by_pc_.forget();
+  by_page_.forget();
+  records_.reset();
+  space_.clear();
+  ++generation_;
+}
+
+}  // namespace perfslice::runtime

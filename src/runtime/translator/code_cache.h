@@ -1,0 +1,65 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "runtime/support/arena.h"
+#include "runtime/support/word_map.h"
+#include "runtime/translator/code_space.h"
+#include "runtime/translator/fragment.h"
+#include "runtime/translator/fragment_builder.h"
+
+namespace perfslice::runtime {
+
+// The fragments of a process, shared by its threads, and the links between them. A fragment that is
+// dropped can no longer be entered, but its code stays until the next flush, so a thread that is
+// in it just runs to one of its exits.
+//
+// Everything needs the engine lock, except what a running thread may ask: find() and holding().
+class CodeCache {
+ public:
+  constexpr CodeCache() = default;
+  void lay_out(Range code, uint64_t tables, Range records, uint32_t optimisations);
+
+  const CodeSpace& space() const { return space_; }
+  Arena& records() { return records_; }
+
+  Fragment* find(uint64_t pc, bool single_step) const;
+  // The fragment, dropped or not, that has this address of translated code.
+  const Fragment* holding(const uint8_t* host_pc) const;
+
+  // Whether one more fragment fits.
+  bool has_room() const;
+  // Takes over the code that `code` has emitted.
+  void add(Fragment& fragment, const Assembly& code, std::span<const Branch> branches);
+  // Lets a branch that came to the engine go straight to the fragment from now on. An indirect
+  // entry has no `displacement`.
+  void connect(Fragment& fragment, Entry entry, Displacement displacement);
+
+  // Returns false if it ran out of room, and a flush must finish the job.
+  bool drop(Range source);
+
+  // No thread may be running.
+  void flush();
+  uint32_t generation() const { return generation_; }
+
+ private:
+  uint8_t* entry_of(Fragment& fragment, Entry entry);
+  void aim_at_engine(const Branch& branch);
+  void add_to_chain(Fragment& fragment, Entry entry);
+  void remove_from_chain(Fragment& fragment, Entry entry);
+  bool retire(Fragment& fragment);
+
+  CodeSpace space_;
+  Arena records_;
+  uint32_t optimisations_ = 0;
+  uint32_t generation_ = 0;
+  WordMap<Fragment*> by_pc_;
+  WordMap<Fragment*> by_page_;     // Under the page where they start.
+  std::span<Fragment*> in_order_;  // By host address.
+  std::atomic<size_t> count_ = 0;
+};
+
+}  // namespace perfslice::runtime

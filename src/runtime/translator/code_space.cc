@@ -1,0 +1,68 @@
+#include "runtime/translator/code_space.h"
+
+#include <algorithm>
+
+namespace perfslice::runtime {
+
+// In context_switch.S.
+extern "C" void perfslice_leave();
+extern "C" void perfslice_leave_rcx_saved();
+extern "C" void perfslice_leave_both_saved();
+
+namespace {
+
+const uint8_t* emit_far_jump(Emitter& out, void (*routine)()) {
+  out.skip_to_multiple(16);
+  const uint8_t* start = out.here();
+  out.bytes(0xff, 0x25, 2, 0, 0, 0, 0x0f, 0x0b);  // jmp [rip + 2]; ud2
+  out.data(routine);
+  return start;
+}
+
+}  // namespace
+
+void CodeSpace::emit_exit(Emitter& out, const uint8_t* routine, const Exit& exit) const {
+  constexpr size_t kStubSize = 17;
+  const uint64_t record = align_up(address_of(out.here()) + kStubSize, alignof(Exit));
+  out.store32(kExitSlot, offset_of(pointer_to(record)));
+  out.jump_to(routine);
+  out.skip_to_multiple(alignof(Exit));
+  out.data(exit);
+}
+
+void CodeSpace::lay_out(Range code, uint64_t tables_address) {
+  base = pointer_to(code.begin);
+  tables = pointer_to<uint8_t*>(tables_address);
+  Emitter out(base);
+
+  return_miss = out.here();
+  out.store(Memory{kRsp, -8}, kR11);
+  out.low16_to_rcx(kR11);
+  out.jump_through(table(Entry::kIndirectJump));
+
+  leave = emit_far_jump(out, perfslice_leave);
+  leave_rcx_saved = emit_far_jump(out, perfslice_leave_rcx_saved);
+  leave_both_saved = emit_far_jump(out, perfslice_leave_both_saved);
+
+  jump_miss = out.here();
+  emit_exit(out, leave_both_saved, {.kind = Exit::Kind::kIndirect, .entry = Entry::kIndirectJump});
+  call_miss = out.here();
+  out.load(kRcx, kReturnAddressSlot);
+  out.store(Memory{kRsp}, kRcx);
+  emit_exit(out, leave_both_saved, {.kind = Exit::Kind::kIndirect, .entry = Entry::kIndirectCall});
+
+  const uint64_t middle = page_of(code.begin + code.size() / 2);
+  hot = Arena({code.begin + kPageSize, middle});
+  cold = Arena({middle, code.end});
+  clear();
+}
+
+void CodeSpace::clear() {
+  hot.reset();
+  cold.reset();
+  for (const Entry entry : {Entry::kIndirectJump, Entry::kIndirectCall}) {
+    std::fill_n(table(entry), kTableSlots, table_miss(entry));
+  }
+}
+
+}  // namespace perfslice::runtime

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "runtime/support/arena.h"
+#include "runtime/translator/emitter.h"
+#include "runtime/translator/fragment.h"
+
+namespace perfslice::runtime {
+
+// The memory that holds translated code, with the routines and tables that all fragments share.
+// Rarely run stubs lie apart, in `cold`, so that the rest is dense.
+struct CodeSpace {
+  static constexpr size_t kTableSlots = 65536;  // One for each value of an address's low 16 bits.
+  static constexpr size_t kTableBytes = 2 * kTableSlots * sizeof(void*);
+
+  // `tables` must lie in the low 2 GiB.
+  void lay_out(Range code, uint64_t tables);
+  // Forgets all fragments.
+  void clear();
+
+  uint32_t offset_of(const uint8_t* code) const { return static_cast<uint32_t>(code - base); }
+  const Exit& exit_at(uint32_t offset) const { return *reinterpret_cast<Exit*>(base + offset); }
+
+  uint8_t** table(Entry entry) const {
+    return entry == Entry::kIndirectCall ? tables + kTableSlots : tables;
+  }
+  uint8_t* table_miss(Entry entry) const {
+    return entry == Entry::kIndirectCall ? call_miss : jump_miss;
+  }
+
+  // Emits code that leaves through `routine`, then the Exit that it names.
+  void emit_exit(Emitter& out, const uint8_t* routine, const Exit& exit) const;
+
+  uint8_t* base = nullptr;
+  Arena hot;
+  Arena cold;
+  uint8_t** tables = nullptr;
+
+  const uint8_t* return_miss = nullptr;  // At `base`, where an empty entry of a return table leads.
+  uint8_t* jump_miss = nullptr;
+  uint8_t* call_miss = nullptr;
+  // Into the engine, by what is already in the Context.
+  const uint8_t* leave = nullptr;
+  const uint8_t* leave_rcx_saved = nullptr;
+  const uint8_t* leave_both_saved = nullptr;  // Rcx and the counter; r11 becomes Context::rip.
+};
+
+}  // namespace perfslice::runtime

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+#include "runtime/translator/context_offsets.h"
+
+namespace perfslice::runtime {
+
+// In the CPU's numbering.
+enum Gpr : uint8_t {
+  kRax,
+  kRcx,
+  kRdx,
+  kRbx,
+  kRsp,
+  kRbp,
+  kRsi,
+  kRdi,
+  kR8,
+  kR9,
+  kR10,
+  kR11,
+  kR12,
+  kR13,
+  kR14,
+  kR15,
+};
+inline constexpr size_t kGprCount = 16;
+
+// The part of a thread's state that translated code reaches, through GS.
+struct Context {
+  // The program's registers while the engine runs. Translated code keeps the program's r11 here,
+  // and any other register that it borrows.
+  std::array<uint64_t, kGprCount> gpr;
+  uint64_t rip;
+  uint64_t flags;    // The trap flag is set only here, never in the CPU.
+  uint64_t counter;  // The counter, while it is not in r11.
+  uint64_t resume;
+  uint64_t engine_stack;
+  Context* self;
+  std::atomic<uint32_t> pending_signals;
+  uint32_t exit;            // The offset of an Exit in the code cache, or one of those below.
+  uint64_t return_address;  // Of an indirect call, on its way to the callee.
+  uint64_t gs_base;         // The program's.
+  uint64_t rseq_cs;         // The address of that field of the program's `struct rseq`, or 0.
+  std::array<uint64_t, 8> event_counters;  // By wire::Event.
+};
+
+static_assert(offsetof(Context, gpr) == CONTEXT_GPR && offsetof(Context, rip) == CONTEXT_RIP &&
+              offsetof(Context, flags) == CONTEXT_FLAGS &&
+              offsetof(Context, counter) == CONTEXT_COUNTER &&
+              offsetof(Context, resume) == CONTEXT_RESUME &&
+              offsetof(Context, engine_stack) == CONTEXT_ENGINE_STACK &&
+              offsetof(Context, self) == CONTEXT_SELF &&
+              offsetof(Context, pending_signals) == CONTEXT_PENDING_SIGNALS);
+
+inline constexpr uint32_t kExitByFault = 0;
+inline constexpr uint32_t kExitAtStart = 1;
+
+// Enters the engine on its own stack, with the thread's state in the Context at GS.
+extern "C" [[noreturn]] void perfslice_start_engine();
+
+// The return table lies this far after the Context. A call notes there, under the low 16 bits of
+// the stack pointer, where translated code continues when it returns. Entries are only hints.
+inline constexpr uint32_t kReturnTableOffset = 8192;
+inline constexpr uint32_t kReturnTableSize = 65536;
+
+// A field of the Context.
+struct Slot {
+  uint32_t offset;
+};
+constexpr Slot home_of(Gpr gpr) { return {8U * gpr}; }
+constexpr Slot event_counter(unsigned event) {
+  return {static_cast<uint32_t>(offsetof(Context, event_counters)) + 8 * event};
+}
+inline constexpr Slot kCounterSlot = {offsetof(Context, counter)};
+inline constexpr Slot kSelfSlot = {offsetof(Context, self)};
+inline constexpr Slot kExitSlot = {offsetof(Context, exit)};
+inline constexpr Slot kReturnAddressSlot = {offsetof(Context, return_address)};
+inline constexpr Slot kGsBaseSlot = {offsetof(Context, gs_base)};
+inline constexpr Slot kRseqSlot = {offsetof(Context, rseq_cs)};
+
+}  // namespace perfslice::runtime

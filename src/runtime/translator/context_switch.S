@@ -1,0 +1,84 @@
+// Between translated code and the engine. The engine leaves vector registers and FS alone, so only
+// general registers and flags change hands. Nothing here touches the program's stack.
+#include "runtime/translator/context_offsets.h"
+
+#define TRAP_FLAG 0x100
+#define DIRECTION_AND_ALIGNMENT_FLAGS 0x40400
+#define GPR(number) gs:[CONTEXT_GPR + 8 * number]
+
+        .intel_syntax noprefix
+        .section .note.GNU-stack, "", @progbits
+        .text
+        .globl  perfslice_leave, perfslice_leave_rcx_saved, perfslice_leave_both_saved
+        .globl  perfslice_start_engine
+
+.macro each_plain_register operation
+        \operation rax, 0
+        \operation rdx, 2
+        \operation rbx, 3
+        \operation rbp, 5
+        \operation rsi, 6
+        \operation rdi, 7
+        .irp    number, 8, 9, 10, 12, 13, 14, 15
+        \operation r\number, \number
+        .endr
+        \operation rsp, 4
+.endm
+.macro save register, number
+        mov     GPR(\number), \register
+.endm
+.macro restore register, number
+        mov     \register, GPR(\number)
+.endm
+
+perfslice_leave_both_saved:
+        mov     gs:[CONTEXT_RIP], r11
+        jmp     1f
+
+        .balign 64
+perfslice_leave:
+        save    rcx, 1
+perfslice_leave_rcx_saved:
+        mov     gs:[CONTEXT_COUNTER], r11
+1:      each_plain_register save
+        mov     rsp, gs:[CONTEXT_ENGINE_STACK]
+        pushfq
+        pop     rax
+        mov     rcx, gs:[CONTEXT_FLAGS]
+        and     ecx, TRAP_FLAG
+        or      rcx, rax
+        mov     gs:[CONTEXT_FLAGS], rcx
+        test    eax, DIRECTION_AND_ALIGNMENT_FLAGS
+        jnz     clear_flags
+
+// A new thread and a thread that faulted start here, with their state in the Context.
+perfslice_start_engine:
+        mov     rsp, gs:[CONTEXT_ENGINE_STACK]
+        mov     rdi, gs:[CONTEXT_SELF]
+        call    perfslice_dispatch
+        mov     gs:[CONTEXT_RESUME], rax
+
+        mov     rax, gs:[CONTEXT_FLAGS]
+        test    eax, DIRECTION_AND_ALIGNMENT_FLAGS
+        jnz     restore_all_flags
+        // Faster than popfq: the addition sets the overflow flag, and sahf the other five.
+        rol     ax, 8
+        and     al, 8
+        add     al, 0x78
+        sahf
+2:      each_plain_register restore
+        restore rcx, 1
+        mov     r11, gs:[CONTEXT_COUNTER]
+        jmp     gs:[CONTEXT_RESUME]
+
+clear_flags:
+        and     eax, ~DIRECTION_AND_ALIGNMENT_FLAGS
+        push    rax
+        popfq
+        jmp     perfslice_start_engine
+
+restore_all_flags:
+        and     eax, ~TRAP_FLAG
+        push    rax
+        popfq
+        jmp     2b

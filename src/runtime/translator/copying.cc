@@ -1,0 +1,185 @@
+#include "runtime/translator/copying.h"
+
+#include <linux/rseq.h>
+
+#include <algorithm>
+#include <array>
+
+namespace perfslice::runtime {
+namespace {
+
+// How a rip-relative operand is reached from the code cache.
+enum class Reach : uint8_t { kNotNeeded, kRelative, kAbsolute, kRegister };
+
+Reach reach_of(const Assembly& code, const Instruction& instruction) {
+  const Shape& shape = instruction.shape;
+  if (!shape.rip_relative) return Reach::kNotNeeded;
+  if (shape.address32 || !code.may(wire::kNearAddressing)) return Reach::kRegister;
+  const auto address = static_cast<int64_t>(instruction.operand_address());
+  const int64_t distance = address - static_cast<int64_t>(address_of(code.hot.here()));
+  constexpr int64_t kPreamble = 512;
+  if (fits_int32(distance) && fits_int32(distance - kPreamble)) return Reach::kRelative;
+  // This form adds a SIB byte, in which REX.X would name r12.
+  const bool encodable = !shape.extends_index && shape.length < kMaxInstructionLength;
+  return encodable && fits_int32(address) ? Reach::kAbsolute : Reach::kRegister;
+}
+
+// One that can be the instruction's base register with its prefixes as they are. No instruction
+// with a rip-relative operand uses all five of a half.
+Gpr spare_register(const Shape& shape) {
+  constexpr std::array kCandidates = {kRsi, kRdi, kRbx, kRdx, kRbp, kR8, kR9, kR10, kR14, kR15};
+  return *std::find_if(kCandidates.begin() + (shape.rip_relative && shape.extends_base ? 5 : 0),
+                       kCandidates.end(), [&](Gpr gpr) { return !shape.uses(gpr); });
+}
+
+void emit_bytes(Emitter& out, const Instruction& instruction, Reach reach, Gpr base) {
+  const Shape& shape = instruction.shape;
+  if (reach == Reach::kNotNeeded) return out.copy(instruction.bytes, shape.length);
+
+  const uint8_t* modrm = instruction.bytes + shape.modrm_offset;
+  const uint8_t* rest = modrm + 1 + sizeof(int32_t);
+  const size_t rest_size = instruction.bytes + shape.length - rest;
+  const uint64_t address = instruction.operand_address();
+  out.copy(instruction.bytes, shape.modrm_offset);
+  if (reach == Reach::kRelative) {
+    out.bytes(*modrm);
+    out.displacement().aim_at(pointer_to(address - rest_size));
+  } else if (reach == Reach::kAbsolute) {
+    out.bytes(Emitter::modrm(0, *modrm >> 3, 4), Emitter::kNoBaseOrIndex);
+    out.data(static_cast<uint32_t>(address));
+  } else {
+    out.bytes(Emitter::modrm(2, *modrm >> 3, base));
+    out.data(uint32_t{0});
+  }
+  out.copy(rest, rest_size);
+}
+
+// GS is ours, so the program's base is put there for one instruction. Meanwhile `self` points at
+// the Context.
+void emit_with_program_gs(Emitter& out, const Instruction& instruction, Gpr self) {
+  const auto field = [&](Slot slot) { return Memory{self, static_cast<int32_t>(slot.offset)}; };
+  out.load(self, kSelfSlot);
+  out.store(home_of(kRcx), kRcx);
+  out.load(kRcx, kGsBaseSlot);
+  out.write_gs_base(kRcx);
+  out.load(kRcx, field(home_of(kRcx)));
+  out.copy(instruction.bytes, instruction.shape.length);
+  if (instruction.shape.writes_gs) {
+    out.store(field(home_of(kRcx)), kRcx);
+    out.read_gs_base(kRcx);
+    out.store(field(kGsBaseSlot), kRcx);
+    out.load(kRcx, field(home_of(kRcx)));
+  }
+  out.write_gs_base(self);
+}
+
+// The kernel knows a critical section by its addresses, so each instruction of one becomes a
+// section of its own. Between them the kernel clears the thread's rseq_cs if it preempts, and the
+// next one notices. Either way the abort goes to a `ud2`, which the signal handler recognises.
+class Restartable {
+ public:
+  Restartable(Assembly& code, uint32_t signature) {
+    Emitter& out = code.hot;
+    code.cold.skip_to_multiple(alignof(rseq_cs));
+    descriptor_ = reinterpret_cast<rseq_cs*>(code.cold.here());
+    code.cold.skip(sizeof(rseq_cs));
+
+    code.borrow_rcx();
+    code.borrow_r11();
+    uint8_t* over = out.short_branch_forward(kShortJump);
+    out.data(signature);
+    const uint8_t* abort = out.here();
+    out.bytes(0x0f, 0x0b);
+    out.land(over);
+    out.load(kRcx, kRseqSlot);
+    uint8_t* unregistered = out.short_branch_forward(kJumpIfRcxZero);
+    out.load(kR11, kRcx);
+    out.load_address(kRcx, reinterpret_cast<uint8_t*>(descriptor_));
+    out.exchange(kRcx, Memory{kR11});
+    *descriptor_ = {.start_ip = address_of(out.here()), .abort_ip = address_of(abort)};
+    out.short_branch(kJumpIfRcxZero, abort);
+    out.land(unregistered);
+  }
+
+  void end_at(const uint8_t* end) const {
+    descriptor_->post_commit_offset = address_of(end) - descriptor_->start_ip;
+  }
+
+ private:
+  rseq_cs* descriptor_;
+};
+
+void emit_instruction(Assembly& code, const Instruction& instruction, Step& step,
+                      std::optional<uint32_t> rseq_signature) {
+  const Shape& shape = instruction.shape;
+  Emitter& out = code.hot;
+  const Reach reach = reach_of(code, instruction);
+  const bool borrows = reach == Reach::kRegister || shape.needs_gs;
+  const Gpr spare = borrows ? spare_register(shape) : kRax;
+  if (borrows) out.store(home_of(spare), spare);
+  if (reach == Reach::kRegister) out.load_constant(spare, instruction.operand_address());
+
+  std::optional<Restartable> restartable;
+  if (rseq_signature && !shape.needs_gs) restartable.emplace(code, *rseq_signature);
+
+  if (shape.needs_gs || (shape.uses(kRcx) && !shape.overwrites(kRcx))) code.reload_rcx();
+  if (shape.overwrites(kR11)) {
+    if (code.r11() == R11::kCounter) code.borrow_r11();
+  } else if (shape.uses(kR11)) {
+    code.load_program_r11();
+  }
+  code.describe(step);
+  // A string instruction may fault with rcx part of the way down.
+  if (shape.uses(kRcx) && !shape.overwrites(kRcx) && shape.flow == Flow::kNext && !restartable) {
+    step.rcx_saved = false;
+  }
+  step.borrowed = spare;
+  step.restartable = restartable.has_value();
+
+  if (shape.needs_gs) {
+    emit_with_program_gs(out, instruction, spare);
+  } else {
+    emit_bytes(out, instruction, reach, spare);
+  }
+  if (restartable) restartable->end_at(out.here());
+  if (borrows) out.load(spare, home_of(spare));
+}
+
+}  // namespace
+
+void emit_copy(Assembly& code, const Instruction& instruction, Step& step,
+               std::optional<uint32_t> rseq_signature) {
+  const Shape& shape = instruction.shape;
+  emit_instruction(code, instruction, step, rseq_signature);
+  // A trap reports the address after it, or for popf one instruction later. These keep that
+  // address within the step.
+  if (shape.traps) code.hot.bytes(kNop, kNop);
+  if (shape.uses(kRcx)) code.rcx_is_live();
+  if (shape.writes_r11) code.r11_was_written();
+}
+
+void emit_target_load(Assembly& code, const Instruction& branch, Step& step) {
+  // `mov r11, OPERAND` takes the place of `jmp OPERAND`.
+  const Shape& shape = branch.shape;
+  std::array<uint8_t, 48> bytes;
+  Emitter load(bytes.data());
+  if (shape.fs_relative) load.bytes(kFsPrefix);
+  if (shape.needs_gs) load.bytes(kGsPrefix);
+  if (shape.address32) load.bytes(kAddress32);
+  load.bytes(0x4c | (shape.extends_index ? 2 : 0) | (shape.extends_base ? 1 : 0), 0x8b);
+
+  Instruction move = {.bytes = bytes.data(), .shape = shape};
+  move.shape.modrm_offset = load.here() - bytes.data();
+  const uint8_t* modrm = branch.bytes + shape.modrm_offset;
+  load.bytes(Emitter::modrm(*modrm >> 6, kR11, *modrm));
+  load.copy(modrm + 1, shape.length - shape.modrm_offset - 1);
+  move.shape.length = load.here() - bytes.data();
+  move.pc = branch.next_pc() - move.shape.length;
+
+  code.save_rcx();
+  if (!shape.uses(kR11) || code.r11() == R11::kProgram) code.borrow_r11();
+  emit_instruction(code, move, step, std::nullopt);
+  code.both_were_borrowed();
+}
+
+}  // namespace perfslice::runtime

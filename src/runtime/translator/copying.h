@@ -1,0 +1,19 @@
+// Ordinary instructions are copied, with whatever makes them work at another address.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "runtime/translator/assembly.h"
+#include "runtime/translator/scan.h"
+
+namespace perfslice::runtime {
+
+// `rseq_signature` is given for an instruction in a critical section.
+void emit_copy(Assembly& code, const Instruction& instruction, Step& step,
+               std::optional<uint32_t> rseq_signature);
+
+// Puts the target of an indirect jump or call in r11. Rcx is left saved.
+void emit_target_load(Assembly& code, const Instruction& branch, Step& step);
+
+}  // namespace perfslice::runtime

@@ -1,0 +1,97 @@
+#include "runtime/translator/counting.h"
+
+#include <bit>
+
+namespace perfslice::runtime {
+
+Charge::Charge(const CountingPlan& plan, Stretch stretch, bool check_budget)
+    : plan_(plan),
+      stretch_(stretch),
+      check_budget_(check_budget),
+      counter_step_(static_cast<int32_t>(stretch.size << plan.instruction_shift())) {
+  if (plan.events() == 0) return;
+  sums_ = EventSums::from(stretch, 0);
+  if (plan.packed != 0) counter_step_ += static_cast<int32_t>(sums_[std::countr_zero(plan.packed)]);
+  for (uint32_t at = 0; at < stretch.size; ++at) {
+    memory_events_ |= stretch.events[at] & plan.in_memory;
+  }
+}
+
+void Charge::emit(Assembly& code, const Place& place) const {
+  if (stretch_.size == 0 && !check_budget_) return;
+  code.load_counter();
+  const bool checks = check_budget_ || check_clock();
+  if (place.flags_dead) {
+    emit_with_flags(code);
+    if (checks) emit_stub(code, place, code.hot.here());
+    return;
+  }
+
+  emit_flagless_updates(code);
+  if (!checks) return;
+  code.borrow_rcx();
+  // The engine refills both budgets, so the checks pass when it comes back to them.
+  const uint8_t* resume = code.hot.here();
+  emit_flagless_checks(code);
+  emit_stub(code, place, resume);
+}
+
+void Charge::emit_with_flags(Assembly& code) const {
+  Emitter& out = code.hot;
+  const auto branch_if_spent = [&] {
+    out.bytes(0x0f, 0x80 + kConditionGreaterOrEqual);
+    out.displacement().aim_at(code.cold.here());
+  };
+  for (unsigned rest = memory_events_ & ~plan_.clock_in_memory; rest != 0; rest &= rest - 1) {
+    const unsigned event = std::countr_zero(rest);
+    out.add(event_counter(event), static_cast<int32_t>(sums_[event]));
+  }
+  out.add(kR11, counter_step_);
+  if (check_clock()) {
+    const unsigned event = std::countr_zero(plan_.clock_in_memory);
+    out.add(event_counter(event), static_cast<int32_t>(sums_[event]));
+    branch_if_spent();
+    if (check_budget_) out.test(kR11);
+  }
+  if (check_budget_) branch_if_spent();
+}
+
+void Charge::emit_flagless_updates(Assembly& code) const {
+  Emitter& out = code.hot;
+  if (counter_step_ != 0) out.load_address(kR11, Memory{kR11, counter_step_});
+  for (unsigned rest = memory_events_; rest != 0; rest &= rest - 1) {
+    const unsigned event = std::countr_zero(rest);
+    code.borrow_rcx();
+    out.load(kRcx, event_counter(event));
+    out.load_address(kRcx, Memory{kRcx, static_cast<int32_t>(sums_[event])});
+    out.store(event_counter(event), kRcx);
+  }
+}
+
+void Charge::emit_flagless_checks(Assembly& code) const {
+  Emitter& out = code.hot;
+  const uint8_t* to_stub = out.hidden_jump_to(code.cold.here());
+  const auto branch_if_spent = [&](auto counter) {
+    out.load(kRcx, counter);
+    out.swap_bytes_of_rcx();
+    out.bytes(kAddress32);
+    out.short_branch(kJumpIfRcxZero, to_stub);
+  };
+  if (check_clock()) branch_if_spent(event_counter(std::countr_zero(plan_.clock_in_memory)));
+  if (check_budget_) branch_if_spent(kR11);
+}
+
+void Charge::emit_stub(Assembly& code, const Place& place, const uint8_t* resume) const {
+  const CodeSpace& space = code.space;
+  space.emit_exit(code.cold, code.rcx_saved() ? space.leave_rcx_saved : space.leave,
+                  {.pc = place.pc,
+                   .place = space.offset_of(resume),
+                   .kind = Exit::Kind::kCheck,
+                   .watchable = place.watchable,
+                   .size = static_cast<uint8_t>(stretch_.size),
+                   .executed = static_cast<uint8_t>(place.executed)});
+  if (plan_.events() == 0) return;
+  for (uint32_t at = 0; at < stretch_.size; ++at) code.cold.bytes(stretch_.events[at]);
+}
+
+}  // namespace perfslice::runtime

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+
+#include "runtime/translator/assembly.h"
+#include "runtime/translator/counting_plan.h"
+
+namespace perfslice::runtime {
+
+// The one place in a block where its instructions are counted.
+class Charge {
+ public:
+  Charge(const CountingPlan& plan, Stretch stretch, bool check_budget);
+
+  // If not, it is one `lea`, which can stand anywhere.
+  bool gains_from_dead_flags() const { return check_budget_ || memory_events_ != 0; }
+
+  struct Place {
+    uint64_t pc;        // Of the program's next instruction.
+    uint32_t executed;  // Of the stretch.
+    bool flags_dead;
+    bool watchable;
+  };
+  void emit(Assembly& code, const Place& place) const;
+
+ private:
+  bool check_clock() const { return (memory_events_ & plan_.clock_in_memory) != 0; }
+  void emit_with_flags(Assembly& code) const;
+  void emit_flagless_updates(Assembly& code) const;
+  void emit_flagless_checks(Assembly& code) const;
+  void emit_stub(Assembly& code, const Place& place, const uint8_t* resume) const;
+
+  const CountingPlan& plan_;
+  Stretch stretch_;
+  bool check_budget_;
+  EventSums sums_;
+  uint8_t memory_events_ = 0;  // Those in memory that the stretch has.
+  int32_t counter_step_;
+};
+
+}  // namespace perfslice::runtime

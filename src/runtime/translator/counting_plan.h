@@ -1,0 +1,91 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "wire/session.h"
+
+namespace perfslice::runtime {
+
+// Where translated code keeps each count, and when it looks at the clock.
+//
+// The counter (r11) starts at minus the budget and counts instructions upward. The budget is spent
+// when the upper half becomes 0, which `jecxz` can test without touching the flags. One more event
+// may be packed into the low 16 bits; the rest have counters in the Context.
+struct CountingPlan {
+  static constexpr int kPackedBits = 16;
+  // With a packed event, code never leaves a stretch of addresses this long without a check. The
+  // budget and that overshoot together fit the low bits.
+  static constexpr uint64_t kCheckedStretch = 16384;
+  static constexpr uint32_t kMaxPackedBudget = 48000;
+  // Below this period, the time between a boundary and the next sparse check would show.
+  static constexpr uint64_t kShortestSparsePeriod = 4096;
+
+  // Sets of events.
+  uint8_t packed = 0;
+  uint8_t in_memory = 0;
+  uint8_t clock_in_memory = 0;  // Like the counter, it is spent when it reaches 0.
+
+  // Only a check in the boundary's own block can tell the other counts at an exact instruction.
+  bool check_every_block = false;
+  uint32_t max_budget = 0;
+
+  constexpr CountingPlan() = default;
+  explicit constexpr CountingPlan(const wire::Config& config) {
+    // The engine counts system calls.
+    in_memory = static_cast<uint8_t>(config.events & ~bit(wire::kSyscalls));
+    if (config.period != 0) clock_in_memory = in_memory & bit(config.clock);
+
+    if ((config.optimisations & wire::kPacking) != 0) {
+      // Those that would cost most in memory come first.
+      for (const wire::Event event :
+           {wire::kTakenBranches, wire::kBranches, wire::kLoads, wire::kConditionalBranches,
+            wire::kStores, wire::kCalls, wire::kReturns}) {
+        if (packed == 0) packed = in_memory & ~clock_in_memory & bit(event);
+      }
+      in_memory &= ~packed;
+    }
+
+    const bool instruction_clock = config.period != 0 && config.clock == wire::kInstructions;
+    check_every_block =
+        (config.optimisations & wire::kSparseChecks) == 0 ||
+        (instruction_clock && (events() != 0 || config.period < kShortestSparsePeriod));
+    max_budget = packed != 0 ? std::min(config.max_budget, kMaxPackedBudget) : config.max_budget;
+  }
+
+  constexpr uint8_t events() const { return packed | in_memory; }
+  constexpr int instruction_shift() const { return packed != 0 ? kPackedBits : 0; }
+  // A conditional branch is then counted on each of its two ways out.
+  constexpr bool counts_edges() const { return (events() & bit(wire::kTakenBranches)) != 0; }
+};
+
+// Consecutive instructions that are counted in one go, of which some have been executed.
+struct Stretch {
+  const uint8_t* events = nullptr;  // A set for each instruction; null if only they are counted.
+  uint32_t size = 0;
+  uint32_t executed = 0;
+};
+
+// The sums of up to 255 sets of events, a byte for each event.
+class EventSums {
+ public:
+  constexpr void add(uint8_t events) {
+    constexpr uint64_t kOnes = 0x0101'0101'0101'0101;
+    const uint64_t own_bits = (events * kOnes) & 0x8040'2010'0804'0201;
+    lanes_ += ((own_bits + 0x7f * kOnes) >> 7) & kOnes;
+  }
+  constexpr uint32_t operator[](unsigned event) const { return (lanes_ >> (8 * event)) & 0xff; }
+
+  // Those of the stretch's instructions from `first` on.
+  static constexpr EventSums from(Stretch stretch, uint32_t first) {
+    EventSums sums;
+    if (stretch.events == nullptr) return sums;
+    for (uint32_t at = first; at < stretch.size; ++at) sums.add(stretch.events[at]);
+    return sums;
+  }
+
+ private:
+  uint64_t lanes_ = 0;
+};
+
+}  // namespace perfslice::runtime

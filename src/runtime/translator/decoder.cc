@@ -1,0 +1,257 @@
+#include "runtime/translator/decoder.h"
+
+#include <Zydis/Decoder.h>
+#include <Zydis/Register.h>
+
+#include <algorithm>
+#include <array>
+
+#include "runtime/support/library_call.h"
+#include "wire/events.h"
+
+namespace perfslice::runtime {
+namespace {
+
+using Instruction = ZydisDecodedInstruction;
+using Operands = std::span<const ZydisDecodedOperand>;
+
+// A key is up to seven bytes, and their number in the eighth.
+constexpr size_t kMaxKeyBytes = 7;
+uint64_t key_of(uint64_t bytes, size_t count) { return bytes | uint64_t{count} << 56; }
+
+Flow flow_of(const Instruction& instruction) {
+  const bool direct = instruction.raw.imm[0].is_relative != 0;
+  const auto near = [&](Flow flow) {
+    // The vendors disagree on what an operand-size prefix does to a branch.
+    const bool narrow =
+        (instruction.attributes & ZYDIS_ATTRIB_HAS_OPERANDSIZE) != 0 && instruction.raw.rex.W == 0;
+    const bool far = instruction.meta.branch_type == ZYDIS_BRANCH_TYPE_FAR;
+    return far || (narrow && instruction.raw.imm[0].size != 8) ? Flow::kUnsupported : flow;
+  };
+  switch (instruction.mnemonic) {
+    case ZYDIS_MNEMONIC_JMP:
+      return near(direct ? Flow::kJump : Flow::kIndirectJump);
+    case ZYDIS_MNEMONIC_CALL:
+      return near(direct ? Flow::kCall : Flow::kIndirectCall);
+    case ZYDIS_MNEMONIC_RET:
+      return near(Flow::kReturn);
+    case ZYDIS_MNEMONIC_LOOP:
+    case ZYDIS_MNEMONIC_LOOPE:
+    case ZYDIS_MNEMONIC_LOOPNE:
+    case ZYDIS_MNEMONIC_JRCXZ:
+    case ZYDIS_MNEMONIC_JECXZ:
+      return Flow::kCountBranch;
+    case ZYDIS_MNEMONIC_SYSCALL:
+      return Flow::kSyscall;
+    case ZYDIS_MNEMONIC_INT:
+      return instruction.raw.imm[0].value.u == 0x80 ? Flow::kLegacySyscall : Flow::kNext;
+    case ZYDIS_MNEMONIC_IRETQ:
+      return Flow::kInterruptReturn;
+    case ZYDIS_MNEMONIC_XBEGIN:
+      return Flow::kBeginTransaction;
+    case ZYDIS_MNEMONIC_IRET:
+    case ZYDIS_MNEMONIC_IRETD:
+    case ZYDIS_MNEMONIC_SYSENTER:
+    case ZYDIS_MNEMONIC_ENCLU:
+      return Flow::kUnsupported;
+    default:
+      return direct ? near(Flow::kBranch) : Flow::kNext;
+  }
+}
+
+uint8_t branch_events(Flow flow) {
+  constexpr uint8_t kTaken = bit(wire::kBranches) | bit(wire::kTakenBranches);
+  switch (flow) {
+    case Flow::kBranch:
+    case Flow::kCountBranch:
+      return bit(wire::kBranches) | bit(wire::kConditionalBranches);
+    case Flow::kJump:
+    case Flow::kIndirectJump:
+      return kTaken;
+    case Flow::kCall:
+    case Flow::kIndirectCall:
+      return kTaken | bit(wire::kCalls);
+    case Flow::kReturn:
+      return kTaken | bit(wire::kReturns);
+    case Flow::kSyscall:
+      return bit(wire::kSyscalls);
+    default:
+      return 0;
+  }
+}
+
+// It names an address but moves no data.
+bool is_hint(const Instruction& instruction) {
+  switch (instruction.meta.category) {
+    case ZYDIS_CATEGORY_NOP:
+    case ZYDIS_CATEGORY_WIDENOP:
+    case ZYDIS_CATEGORY_PREFETCH:
+    case ZYDIS_CATEGORY_PREFETCHWT1:
+    case ZYDIS_CATEGORY_CLFLUSHOPT:
+    case ZYDIS_CATEGORY_CLWB:
+    case ZYDIS_CATEGORY_CLDEMOTE:
+      return true;
+    default:
+      return instruction.mnemonic == ZYDIS_MNEMONIC_CLFLUSH;
+  }
+}
+
+// Not all that Zydis says write every flag: a flag that is "undefined" may keep its old value.
+bool kills_flags(ZydisMnemonic mnemonic) {
+  constexpr std::array kKillers = {
+      ZYDIS_MNEMONIC_ADD,      ZYDIS_MNEMONIC_SUB,      ZYDIS_MNEMONIC_CMP,
+      ZYDIS_MNEMONIC_NEG,      ZYDIS_MNEMONIC_AND,      ZYDIS_MNEMONIC_OR,
+      ZYDIS_MNEMONIC_XOR,      ZYDIS_MNEMONIC_TEST,     ZYDIS_MNEMONIC_POPCNT,
+      ZYDIS_MNEMONIC_COMISS,   ZYDIS_MNEMONIC_COMISD,   ZYDIS_MNEMONIC_UCOMISS,
+      ZYDIS_MNEMONIC_UCOMISD,  ZYDIS_MNEMONIC_VCOMISS,  ZYDIS_MNEMONIC_VCOMISD,
+      ZYDIS_MNEMONIC_VUCOMISS, ZYDIS_MNEMONIC_VUCOMISD, ZYDIS_MNEMONIC_PTEST,
+      ZYDIS_MNEMONIC_VPTEST,   ZYDIS_MNEMONIC_KORTESTW, ZYDIS_MNEMONIC_KORTESTD,
+      ZYDIS_MNEMONIC_KORTESTQ};
+  return std::ranges::find(kKillers, mnemonic) != kKillers.end();
+}
+
+// System instructions take arguments in registers that Zydis does not always list.
+bool lists_all_registers(const Instruction& instruction) {
+  constexpr std::array kOrdinary = {
+      ZYDIS_CATEGORY_DATAXFER, ZYDIS_CATEGORY_BINARY,  ZYDIS_CATEGORY_LOGICAL, ZYDIS_CATEGORY_PUSH,
+      ZYDIS_CATEGORY_POP,      ZYDIS_CATEGORY_CMOV,    ZYDIS_CATEGORY_SETCC,   ZYDIS_CATEGORY_SHIFT,
+      ZYDIS_CATEGORY_CONVERT,  ZYDIS_CATEGORY_WIDENOP, ZYDIS_CATEGORY_NOP,     ZYDIS_CATEGORY_CALL,
+      ZYDIS_CATEGORY_UNCOND_BR};
+  return instruction.mnemonic == ZYDIS_MNEMONIC_LEA ||
+         std::ranges::find(kOrdinary, instruction.meta.category) != kOrdinary.end();
+}
+
+bool replaces_destination(ZydisMnemonic mnemonic) {
+  constexpr std::array kMoves = {ZYDIS_MNEMONIC_MOV,    ZYDIS_MNEMONIC_MOVZX, ZYDIS_MNEMONIC_MOVSX,
+                                 ZYDIS_MNEMONIC_MOVSXD, ZYDIS_MNEMONIC_LEA,   ZYDIS_MNEMONIC_POP};
+  return std::ranges::find(kMoves, mnemonic) != kMoves.end();
+}
+
+uint16_t gpr_bit(ZydisRegister name) {
+  const ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, name);
+  const bool general = whole >= ZYDIS_REGISTER_RAX && whole <= ZYDIS_REGISTER_R15;
+  return general ? 1 << (whole - ZYDIS_REGISTER_RAX) : 0;
+}
+
+void describe_operands(const Instruction& instruction, Operands operands, Shape& shape) {
+  uint16_t needed = lists_all_registers(instruction) ? 0 : 1 << kRcx;
+  for (const ZydisDecodedOperand& operand : operands) {
+    const bool written = (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0;
+    if (operand.type == ZYDIS_OPERAND_TYPE_REGISTER) {
+      const uint16_t gpr = gpr_bit(operand.reg.value);
+      const bool replaced = operand.actions == ZYDIS_OPERAND_ACTION_WRITE && operand.size >= 32 &&
+                            replaces_destination(instruction.mnemonic);
+      (replaced ? shape.registers : needed) |= gpr;
+      shape.writes_r11 |= written && gpr == 1 << kR11;
+      shape.writes_gs |= written && operand.reg.value == ZYDIS_REGISTER_GS;
+    } else if (operand.type == ZYDIS_OPERAND_TYPE_MEMORY) {
+      needed |= gpr_bit(operand.mem.base) | gpr_bit(operand.mem.index);
+      shape.rip_relative |=
+          operand.mem.base == ZYDIS_REGISTER_RIP || operand.mem.base == ZYDIS_REGISTER_EIP;
+      const bool moves_data =
+          operand.mem.type == ZYDIS_MEMOP_TYPE_MEM || operand.mem.type == ZYDIS_MEMOP_TYPE_VSIB;
+      if (!moves_data || is_hint(instruction)) continue;
+      shape.fs_relative |= operand.mem.segment == ZYDIS_REGISTER_FS;
+      shape.needs_gs |= operand.mem.segment == ZYDIS_REGISTER_GS;
+      if ((operand.actions & ZYDIS_OPERAND_ACTION_MASK_READ) != 0)
+        shape.events |= bit(wire::kLoads);
+      if (written) shape.events |= bit(wire::kStores);
+    }
+  }
+  shape.overwritten = shape.registers & ~needed;
+  shape.registers |= needed;
+}
+
+void describe_prefix(const Instruction& instruction, Shape& shape) {
+  const auto inverted = [&](const auto& prefix) {
+    shape.extends_base = prefix.B == 0;
+    shape.extends_index = prefix.X == 0;
+  };
+  const ZydisDecodedInstructionRaw& raw = instruction.raw;
+  if (instruction.encoding == ZYDIS_INSTRUCTION_ENCODING_VEX) {
+    inverted(raw.vex);
+  } else if (instruction.encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX) {
+    inverted(raw.evex);
+  } else if (instruction.encoding == ZYDIS_INSTRUCTION_ENCODING_XOP) {
+    inverted(raw.xop);
+  } else {
+    shape.extends_base = raw.rex.B != 0;
+    shape.extends_index = raw.rex.X != 0;
+  }
+  shape.address32 = (instruction.attributes & ZYDIS_ATTRIB_HAS_ADDRESSSIZE) != 0;
+}
+
+Shape describe(const Instruction& instruction, Operands operands) {
+  const ZydisMnemonic name = instruction.mnemonic;
+  Shape shape = {};
+  shape.length = instruction.length;
+  shape.flow = flow_of(instruction);
+  shape.events = branch_events(shape.flow);
+  shape.modrm_offset = instruction.raw.modrm.offset;
+  shape.immediate_size = instruction.raw.imm[0].size / 8;
+  shape.kills_flags = kills_flags(name);
+  shape.is_lea = name == ZYDIS_MNEMONIC_LEA;
+  shape.pushes_flags = name == ZYDIS_MNEMONIC_PUSHF || name == ZYDIS_MNEMONIC_PUSHFQ;
+  shape.pops_flags = name == ZYDIS_MNEMONIC_POPF || name == ZYDIS_MNEMONIC_POPFQ;
+  shape.traps = shape.pops_flags || name == ZYDIS_MNEMONIC_INT3 || name == ZYDIS_MNEMONIC_INT1 ||
+                (name == ZYDIS_MNEMONIC_INT && instruction.raw.imm[0].value.u - 3 < 2);
+  shape.serialises = name == ZYDIS_MNEMONIC_CPUID || name == ZYDIS_MNEMONIC_SERIALIZE;
+  describe_prefix(instruction, shape);
+  describe_operands(instruction, operands, shape);
+  shape.writes_gs |= name == ZYDIS_MNEMONIC_WRGSBASE;
+  shape.needs_gs |= shape.writes_gs || name == ZYDIS_MNEMONIC_RDGSBASE;
+  if (shape.needs_gs && shape.rip_relative) shape.flow = Flow::kUnsupported;
+  return shape;
+}
+
+// How many leading bytes settle the shape.
+size_t shaping_bytes(const Instruction& instruction) {
+  const ZydisDecodedInstructionRaw& raw = instruction.raw;
+  if (instruction.mnemonic == ZYDIS_MNEMONIC_INT) return instruction.length;
+  if (raw.disp.size != 0) return raw.disp.offset;
+  return raw.imm[0].size != 0 ? raw.imm[0].offset : instruction.length;
+}
+
+struct Decoded {
+  Shape shape;
+  size_t shaping_bytes;
+};
+
+[[gnu::noinline]] Decoded ask_zydis(std::span<const uint8_t> bytes) {
+  const LibraryCall library;
+  ZydisDecoder decoder;
+  ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+  // Today's CPUs run MPX's opcodes as no-operations.
+  ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MPX, ZYAN_FALSE);
+  Instruction instruction;
+  std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> operands;
+  const ZyanStatus status =
+      ZydisDecoderDecodeFull(&decoder, bytes.data(), bytes.size(), &instruction, operands.data());
+  if (ZYAN_FAILED(status) || instruction.encoding == ZYDIS_INSTRUCTION_ENCODING_MVEX) {
+    const Flow flow = status == ZYDIS_STATUS_NO_MORE_DATA ? Flow::kTruncated : Flow::kInvalid;
+    return {{.length = 1, .flow = flow}, kMaxInstructionLength};
+  }
+  return {describe(instruction, {operands.data(), instruction.operand_count}),
+          shaping_bytes(instruction)};
+}
+
+}  // namespace
+
+Shape Decoder::decode(std::span<const uint8_t> bytes) {
+  // No key is the start of another, so the first that is found is the one.
+  uint64_t leading = 0;
+  for (size_t count = 1; count <= std::min(bytes.size(), kMaxKeyBytes); ++count) {
+    leading |= uint64_t{bytes[count - 1]} << (8 * (count - 1));
+    if (const Shape* shape = shapes_.find(key_of(leading, count))) {
+      return shape->length <= bytes.size() ? *shape : Shape{.flow = Flow::kTruncated};
+    }
+  }
+
+  const auto [shape, count] = ask_zydis(bytes);
+  if (count <= kMaxKeyBytes && arena_.room() > shapes_.room_needed()) {
+    shapes_.insert(key_of(leading & ((uint64_t{1} << 8 * count) - 1), count), arena_) = shape;
+  }
+  return shape;
+}
+
+}  // namespace perfslice::runtime

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "runtime/support/arena.h"
+#include "runtime/support/word_map.h"
+#include "runtime/translator/context.h"
+
+namespace perfslice::runtime {
+
+inline constexpr size_t kMaxInstructionLength = 15;
+
+// Where control goes after an instruction.
+enum class Flow : uint8_t {
+  kNext,
+  kBranch,       // jcc
+  kCountBranch,  // loop, jrcxz
+  kJump,
+  kCall,
+  kIndirectJump,
+  kIndirectCall,
+  kReturn,
+  // The engine deals with the rest.
+  kSyscall,
+  kLegacySyscall,  // int 0x80
+  kInterruptReturn,
+  kBeginTransaction,
+  kUnsupported,
+  kInvalid,
+  kTruncated,  // More bytes are needed to tell.
+};
+
+// All that the translator needs to know of an instruction, apart from the values of its
+// displacement and immediate.
+struct Shape {
+  uint8_t length;
+  Flow flow;
+  uint8_t events;  // A conditional branch counts as not taken.
+  uint8_t modrm_offset;
+  uint8_t immediate_size;
+  uint16_t registers;    // The general registers that it reads or writes.
+  uint16_t overwritten;  // Those of them whose old value does not matter.
+
+  bool rip_relative : 1;
+  bool extends_base : 1;   // REX.B or its VEX equivalent.
+  bool extends_index : 1;  // REX.X likewise.
+  bool address32 : 1;
+  bool fs_relative : 1;
+  bool needs_gs : 1;
+  bool writes_gs : 1;
+  bool writes_r11 : 1;
+  bool kills_flags : 1;  // Sets all six arithmetic flags, and reads none.
+  bool traps : 1;        // May raise a signal after it has completed.
+  bool serialises : 1;
+  bool is_lea : 1;
+  bool pushes_flags : 1;
+  bool pops_flags : 1;
+
+  bool uses(Gpr gpr) const { return (registers >> gpr & 1) != 0; }
+  bool overwrites(Gpr gpr) const { return (overwritten >> gpr & 1) != 0; }
+  bool for_engine() const { return flow >= Flow::kSyscall; }
+  bool conditional() const { return flow == Flow::kBranch || flow == Flow::kCountBranch; }
+  bool calls() const { return flow == Flow::kCall || flow == Flow::kIndirectCall; }
+};
+
+// Zydis takes about 100 ns an instruction, but programs use only a few thousand shapes. So shapes
+// are remembered under the bytes that come before the displacement and immediate.
+class Decoder {
+ public:
+  constexpr Decoder() = default;
+
+  // An empty range turns remembering off.
+  void remember_in(Range memory) { arena_ = Arena(memory); }
+
+  Shape decode(std::span<const uint8_t> bytes);
+
+ private:
+  Arena arena_;
+  WordMap<Shape> shapes_;
+};
+
+}  // namespace perfslice::runtime

@@ -1,0 +1,207 @@
+// Encodes the few instruction forms that the translator adds to a program. A general assembler
+// would take longer than all the rest of translation.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+#include "runtime/support/address.h"
+#include "runtime/translator/context.h"
+
+namespace perfslice::runtime {
+
+// [base + displacement]
+struct Memory {
+  Gpr base;
+  int32_t displacement = 0;
+};
+
+inline constexpr uint8_t kConditionGreaterOrEqual = 0xd;
+inline constexpr uint8_t kShortJump = 0xeb;
+inline constexpr uint8_t kLoop = 0xe2;
+inline constexpr uint8_t kJumpIfRcxZero = 0xe3;
+inline constexpr uint8_t kAddress32 = 0x67;
+inline constexpr uint8_t kFsPrefix = 0x64;
+inline constexpr uint8_t kGsPrefix = 0x65;
+inline constexpr uint8_t kNop = 0x90;
+
+// The 32-bit displacement that ends a jump or call. Other threads may be executing it.
+class Displacement {
+ public:
+  Displacement() = default;
+  explicit Displacement(uint8_t* field) : field_(field) {}
+
+  uint8_t* field() const { return field_; }
+  uint8_t* target() const { return field_ + sizeof(Unaligned) + *word(); }
+  void aim_at(const uint8_t* target) const {
+    *word() = static_cast<int32_t>(target - (field_ + sizeof(Unaligned)));
+  }
+
+ private:
+  using Unaligned [[gnu::aligned(1), gnu::may_alias]] = int32_t;
+  volatile Unaligned* word() const { return reinterpret_cast<volatile Unaligned*>(field_); }
+
+  uint8_t* field_;
+};
+
+// Unless it says otherwise, no instruction here changes the flags.
+class Emitter {
+ public:
+  explicit Emitter(uint8_t* at) : at_(at) {}
+
+  uint8_t* here() const { return at_; }
+
+  template <typename... Bytes>
+  void bytes(Bytes... values) {
+    ((*at_++ = static_cast<uint8_t>(values)), ...);
+  }
+  template <typename T>
+  void data(const T& value) {
+    __builtin_memcpy(at_, &value, sizeof value);
+    at_ += sizeof value;
+  }
+  // At most 16 bytes, and 16 must be readable.
+  void copy(const uint8_t* from, size_t size) {
+    __builtin_memcpy(at_, from, 16);
+    at_ += size;
+  }
+  // Where nothing falls through.
+  void skip_to_multiple(uint64_t unit) { at_ = pointer_to(align_up(address_of(at_), unit)); }
+  void skip(size_t size) { at_ += size; }
+
+  template <typename Operand>
+  void load(Gpr to, Operand from) {
+    encode(kWide, 0x8b, to, from);
+  }
+  template <typename Operand>
+  void load32(Gpr to, Operand from) {
+    encode(kNarrow, 0x8b, to, from);
+  }
+  template <typename Operand>
+  void store(Operand to, Gpr from) {
+    encode(kWide, 0x89, from, to);
+  }
+  void store32(Slot to, uint32_t value) {
+    encode(kNarrow, 0xc7, 0, to);
+    data(value);
+  }
+  void exchange(Gpr gpr, Memory memory) { encode(kWide, 0x87, gpr, memory); }
+  void load_address(Gpr to, Memory address) { encode(kWide, 0x8d, to, address); }
+  void load_address32(Gpr to, Memory address) { encode(kNarrow, 0x8d, to, address); }
+  void load_address(Gpr to, const uint8_t* nearby) {
+    bytes(rex(kWide, to, 0), 0x8d, modrm(0, to, 5));
+    displacement().aim_at(nearby);
+  }
+  void load_constant(Gpr to, uint64_t value) {
+    const bool wide = value >> 32 != 0;
+    if (wide || to >= kR8) bytes(rex(wide, 0, to));
+    bytes(0xb8 + (to & 7));
+    wide ? data(value) : data(static_cast<uint32_t>(value));
+  }
+  void add_r11_to_rcx() { bytes(0x4a, 0x8d, 0x0c, 0x19); }  // lea rcx, [rcx + r11]
+  void swap_bytes_of_rcx() { bytes(0x48, 0x0f, 0xc9); }
+  void low16_to_rcx(Gpr from) {
+    if (from >= kR8) bytes(rex(kNarrow, 0, from));
+    bytes(0x0f, 0xb7, modrm(3, kRcx, from));
+  }
+  void push_rcx() { bytes(0x51); }
+  void pop_r11() { bytes(0x41, 0x5b); }
+  void read_gs_base(Gpr to) { bytes(0xf3, rex(kWide, 0, to), 0x0f, 0xae, modrm(3, 1, to)); }
+  void write_gs_base(Gpr from) { bytes(0xf3, rex(kWide, 0, from), 0x0f, 0xae, modrm(3, 3, from)); }
+
+  // These two set the flags.
+  template <typename Operand>
+  void add(Operand to, int32_t value) {
+    encode(kWide, fits_int8(value) ? 0x83 : 0x81, 0, to);
+    fits_int8(value) ? bytes(value) : data(value);
+  }
+  void test(Gpr gpr) { encode(kWide, 0x85, gpr, gpr); }
+
+  Displacement jump() { return patchable(0xe9); }
+  Displacement call() { return patchable(0xe8); }
+  Displacement branch(uint8_t condition) { return patchable(0x0f, 0x80 + condition); }
+  void jump_to(const uint8_t* target) {
+    bytes(0xe9);
+    displacement().aim_at(target);
+  }
+  // To the address in table[rcx]; the table lies in the low 2 GiB.
+  void jump_through(const void* table) { through(4, table); }
+  void call_through(const void* table) { through(2, table); }
+
+  // `loop` and `jrcxz` reach only 128 bytes. This is a no-operation with a jump to `target` hidden
+  // in its operand; they can aim at the address returned, and need not skip over it.
+  const uint8_t* hidden_jump_to(const uint8_t* target) {
+    bytes(0x0f, 0x1f, 0x84);
+    const uint8_t* hidden = at_;
+    jump_to(target);
+    return hidden;
+  }
+  void short_branch(uint8_t opcode, const uint8_t* target) { bytes(opcode, target - (at_ + 2)); }
+  // Give the result to land().
+  uint8_t* short_branch_forward(uint8_t opcode) {
+    bytes(opcode, 0);
+    return at_;
+  }
+  void land(uint8_t* branch_end) { branch_end[-1] = static_cast<uint8_t>(at_ - branch_end); }
+
+  Displacement displacement() {
+    at_ += 4;
+    return Displacement(at_ - 4);
+  }
+
+  static constexpr uint8_t modrm(unsigned mode, unsigned reg, unsigned rm) {
+    return static_cast<uint8_t>(mode << 6 | (reg & 7) << 3 | (rm & 7));
+  }
+  static constexpr uint8_t kNoBaseOrIndex = 0x25;  // A SIB byte.
+
+ private:
+  static constexpr bool kWide = true;
+  static constexpr bool kNarrow = false;
+
+  static constexpr uint8_t rex(bool wide, unsigned reg, unsigned rm) {
+    return static_cast<uint8_t>(0x40 | (wide ? 8 : 0) | (reg >> 3) << 2 | rm >> 3);
+  }
+  void opcode_with_rex(bool wide, uint8_t opcode, unsigned reg, unsigned rm) {
+    if (wide || (reg | rm) >= kR8) bytes(rex(wide, reg, rm));
+    bytes(opcode);
+  }
+
+  void encode(bool wide, uint8_t opcode, unsigned reg, Gpr gpr) {
+    opcode_with_rex(wide, opcode, reg, gpr);
+    bytes(modrm(3, reg, gpr));
+  }
+  void encode(bool wide, uint8_t opcode, unsigned reg, Slot slot) {
+    bytes(kGsPrefix);
+    opcode_with_rex(wide, opcode, reg, 0);
+    bytes(modrm(0, reg, 4), kNoBaseOrIndex);
+    data(slot.offset);
+  }
+  void encode(bool wide, uint8_t opcode, unsigned reg, Memory memory) {
+    const int32_t offset = memory.displacement;
+    const unsigned mode = offset == 0 && (memory.base & 7) != kRbp ? 0 : fits_int8(offset) ? 1 : 2;
+    opcode_with_rex(wide, opcode, reg, memory.base);
+    bytes(modrm(mode, reg, memory.base));
+    if ((memory.base & 7) == kRsp) bytes(0x24);
+    if (mode == 1) bytes(offset);
+    if (mode == 2) data(offset);
+  }
+
+  void through(unsigned operation, const void* table) {
+    bytes(0xff, modrm(0, operation, 4), 0xcd);
+    data(static_cast<uint32_t>(address_of(table)));
+  }
+
+  // A store is atomic only within one cache line. Meaningless prefixes move the field into one.
+  template <typename... Bytes>
+  Displacement patchable(Bytes... opcode) {
+    constexpr uint8_t kCsPrefix = 0x2e;
+    while ((address_of(at_) + sizeof...(opcode)) % 64 > 60) bytes(kCsPrefix);
+    bytes(opcode...);
+    return displacement();
+  }
+
+  uint8_t* at_;
+};
+
+}  // namespace perfslice::runtime

@@ -1,0 +1,114 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "runtime/support/address.h"
+#include "runtime/translator/counting_plan.h"
+#include "runtime/translator/decoder.h"
+#include "runtime/translator/emitter.h"
+
+namespace perfslice::runtime {
+
+inline constexpr size_t kMaxFragmentInstructions = 128;
+inline constexpr size_t kMaxFragmentSource = 512;
+
+// The ways into a fragment. At kPlain, r11 is the counter and all else is the program's. The
+// others lead there through a prologue.
+enum class Entry : uint8_t {
+  kPlain,
+  kCall,          // Rcx holds the program's return address, and the stack holds ours.
+  kIndirectJump,  // R11 holds the target, which may be another with the same low 16 bits.
+  kIndirectCall,  // The same, with the return address in the Context.
+};
+
+enum class R11 : uint8_t {
+  kCounter,  // The program's value is in the Context.
+  kFree,     // Both values are in the Context.
+  kProgram,  // The counter is in the Context.
+};
+
+// One instruction of the program, and the state in which a fault in it finds the registers.
+struct Step {
+  uint16_t host_offset;  // From the plain entry.
+  uint8_t events;
+  uint8_t length : 4;
+  uint8_t borrowed : 4;  // A Gpr whose value is in the Context; never rax, so 0 is none.
+  R11 r11 : 2;
+  bool rcx_saved : 1;
+  bool starts_stretch : 1;
+  bool charged : 1;  // The counters already hold its whole stretch.
+  bool traps : 1;
+  bool restartable : 1;  // It is part of an rseq critical section.
+};
+
+// A direct jump or call into a fragment.
+struct Link {
+  Displacement displacement;
+  Link* next;
+  Entry entry;
+};
+
+// The translation of a straight run of the program's code, with one way in and several out.
+struct Fragment {
+  uint64_t pc;
+  std::array<uint8_t*, 4> entries;  // By Entry; made when first needed.
+  Link* incoming;
+  Fragment* next_on_page;
+  Step* steps;
+  uint16_t* landings;  // The offsets of the guards that returns pass.
+  uint16_t host_size;
+  uint16_t source_size;
+  uint8_t step_count;
+  uint8_t landing_count;
+  // The rest is for fragments of one instruction, run with the trap flag set.
+  bool single_step : 1;
+  bool pushes_flags : 1;
+  bool pops_flags : 1;
+
+  uint8_t*& entry(Entry kind) { return entries[static_cast<size_t>(kind)]; }
+  uint8_t* body() const { return entries[0]; }
+  Range source() const { return {pc, pc + source_size}; }
+};
+
+// Why translated code came back to the engine. It lies in the code cache, after the stub that
+// names it, so that the frequent ones cost few cache misses.
+struct Exit {
+  enum class Kind : uint8_t {
+    kCheck,        // A budget is spent. The stretch's events follow the Exit.
+    kUnlinked,     // A direct branch to `pc`.
+    kIndirect,     // An indirect one, to Context::rip, that the tables do not know.
+    kInstruction,  // The engine must execute the instruction at `pc`.
+    kStale,        // The code at `pc` has changed since it was translated.
+  };
+
+  uint64_t pc;
+  uint32_t place;  // In the cache: where a check resumes, or the displacement to be linked.
+  Kind kind;
+  union {
+    Entry entry;
+    Flow flow;
+    bool watchable;  // The check is in code that is verified but could be watched.
+  };
+  uint8_t size;      // Of the stretch, or of the instruction.
+  uint8_t executed;  // Of the stretch.
+
+  const uint8_t* events() const { return reinterpret_cast<const uint8_t*>(this + 1); }
+};
+
+// The program's state at a fault in translated code.
+struct FaultSite {
+  uint64_t pc;
+  Step step;
+  std::array<uint8_t, kMaxFragmentInstructions> events;
+  uint32_t size;
+  uint32_t executed;
+
+  Stretch stretch() const { return {events.data(), size, executed}; }
+};
+
+FaultSite locate_fault(const Fragment& fragment, const uint8_t* host_pc);
+
+}  // namespace perfslice::runtime

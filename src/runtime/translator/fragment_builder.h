@@ -1,0 +1,77 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "runtime/translator/assembly.h"
+#include "runtime/translator/counting_plan.h"
+#include "runtime/translator/critical_sections.h"
+#include "runtime/translator/fragment.h"
+#include "runtime/translator/scan.h"
+#include "runtime/translator/transfers.h"
+
+namespace perfslice::runtime {
+
+// A direct jump or call out of a new fragment, not yet aimed anywhere.
+struct Branch {
+  Displacement displacement;
+  uint64_t target;
+  Entry entry;
+};
+
+// Emits the code of one fragment, block by block.
+class FragmentBuilder {
+ public:
+  // Upper bounds for one fragment, with every event counted and every optimisation off.
+  static constexpr size_t kMaxCodeBytes = 64 << 10;
+  static constexpr size_t kMaxRecordBytes = 8 << 10;
+
+  FragmentBuilder(Assembly& code, const CountingPlan& plan, const CriticalSections& sections,
+                  const Scan& scan, Fragment& fragment);
+
+  // `entry` is the way in that is needed first. The fragment's tables are taken from `records`.
+  void build(Entry entry, Arena& records);
+
+  std::span<const Branch> branches() const { return {branches_.data(), branch_count_}; }
+
+ private:
+  struct Block {
+    size_t begin;
+    size_t end;
+    size_t counted_begin;  // A branch whose edges are counted belongs to the stretch after it.
+    size_t counted_end;
+  };
+
+  void emit_verification();
+  void emit_block(const Block& block);
+  bool needs_check(const Block& block) const;
+  size_t dead_flags_place(const Block& block) const;
+  void emit_instruction(size_t index);
+  Displacement emit_conditional(const Instruction& branch);
+  void emit_taken_edges();
+  void emit_ending();
+  void add_branch(Displacement displacement, uint64_t target, Entry entry = Entry::kPlain);
+  uint64_t pc_of(size_t index) const;
+  uint16_t host_offset(const uint8_t* code) const;
+  bool watchable() const;
+
+  Assembly& code_;
+  const CountingPlan& plan_;
+  const CriticalSections& sections_;
+  const Scan& scan_;
+  Fragment& fragment_;
+  std::span<const Instruction> instructions_;  // Without a last one that is for the engine.
+  Chaining chaining_;
+  bool reachable_ = true;  // Control can get to the point of emission.
+
+  std::array<uint8_t, kMaxFragmentInstructions> events_;
+  std::array<uint16_t, kMaxFragmentInstructions> landings_;
+  std::array<Branch, kMaxFragmentInstructions + 1> branches_;
+  size_t branch_count_ = 0;
+  std::array<uint8_t, kMaxFragmentInstructions> counted_edges_;  // Indices of `branches_`.
+  size_t counted_edge_count_ = 0;
+};
+
+}  // namespace perfslice::runtime

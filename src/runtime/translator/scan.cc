@@ -1,0 +1,91 @@
+#include "runtime/translator/scan.h"
+
+#include <algorithm>
+#include <csignal>
+
+#include "runtime/support/guest_memory.h"
+#include "wire/events.h"
+
+namespace perfslice::runtime {
+namespace {
+
+// Past this length a superblock ends with its current block: what lies further on may never run.
+constexpr size_t kEnoughInstructions = 48;
+
+template <typename T>
+T unaligned(const uint8_t* bytes) {
+  T value;
+  __builtin_memcpy(&value, bytes, sizeof value);
+  return value;
+}
+
+}  // namespace
+
+int64_t Instruction::immediate() const {
+  const uint8_t* field = bytes + shape.length - shape.immediate_size;
+  switch (shape.immediate_size) {
+    case 1:
+      return unaligned<int8_t>(field);
+    case 2:
+      return unaligned<int16_t>(field);
+    case 4:
+      return unaligned<int32_t>(field);
+    default:
+      return 0;
+  }
+}
+
+uint64_t Instruction::operand_address() const {
+  const uint64_t address = next_pc() + unaligned<int32_t>(bytes + shape.modrm_offset + 1);
+  return shape.address32 ? static_cast<uint32_t>(address) : address;
+}
+
+FetchFault Scan::read(uint64_t pc, Extent extent, const CodeMemory& memory, Decoder& decoder) {
+  page_kind_ = pc < kUserSpaceEnd ? memory.kind_of(pc) : PageKind::kNotCode;
+  if (page_kind_ == PageKind::kNotCode) return {SIGSEGV, pc};
+
+  const uint64_t next_page = page_of(pc) + kPageSize;
+  const size_t near = std::min(next_page - pc, kMaxFragmentSource);
+  if (const int signal = perfslice_guarded_copy(bytes_.data(), pointer_to(pc), near)) {
+    return {signal, pc};
+  }
+
+  const size_t far = kMaxFragmentSource - near;
+  const PageKind next_kind = far != 0 ? memory.kind_of(next_page) : PageKind::kNotCode;
+  const int signal = next_kind == PageKind::kNotCode
+                         ? SIGSEGV
+                         : perfslice_guarded_copy(&bytes_[near], pointer_to(next_page), far);
+  decode(pc, signal == 0 && next_kind == page_kind_ ? near + far : near, extent, decoder);
+  if (count_ != 0) return {};
+  if (signal != 0) return {signal, next_page};
+
+  // The first instruction lies across pages of different kinds.
+  page_kind_ = std::max(page_kind_, next_kind);
+  decode(pc, near + far, Extent::kInstruction, decoder);
+  return {};
+}
+
+void Scan::decode(uint64_t pc, size_t size, Extent extent, Decoder& decoder) {
+  count_ = 0;
+  cut_short_ = true;
+  for (size_t offset = 0; count_ < kMaxFragmentInstructions;) {
+    const Shape shape = decoder.decode({&bytes_[offset], size - offset});
+    if (shape.flow == Flow::kTruncated) return;
+    instructions_[count_++] = {pc + offset, &bytes_[offset], shape};
+    offset += shape.length;
+
+    const bool transfers = shape.flow != Flow::kNext;
+    const bool goes_on = !transfers || (shape.conditional() && extent >= Extent::kPastBranches) ||
+                         (shape.calls() && extent == Extent::kPastBranchesAndCalls);
+    // A store may change the very next instruction, and other threads' changes must be seen after
+    // a serialising one.
+    const bool may_change = shape.serialises || (page_kind_ != PageKind::kStable &&
+                                                 (shape.events & bit(wire::kStores)) != 0);
+    if (!goes_on || may_change || extent == Extent::kInstruction) break;
+    if (transfers && count_ >= kEnoughInstructions) return;
+    if (count_ == kMaxFragmentInstructions) return;
+  }
+  cut_short_ = false;
+}
+
+}  // namespace perfslice::runtime

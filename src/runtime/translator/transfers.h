@@ -1,0 +1,43 @@
+// Calls, returns and indirect jumps. None of this changes the flags, and on the program's stack it
+// writes only what the program's own instruction would.
+//
+// A call becomes a real call, and a return a real return, so that the CPU predicts them. The callee
+// swaps our return address for the program's. The return finds ours again in the thread's return
+// table, and the landing after the call checks that the program really meant to come there.
+#pragma once
+
+#include <cstdint>
+
+#include "runtime/translator/assembly.h"
+#include "runtime/translator/scan.h"
+
+namespace perfslice::runtime {
+
+// Whether control may pass to another fragment without the engine.
+enum class Chaining : uint8_t { kNone, kUnpaired, kPaired };
+
+// A comparison without flags: the caller adds matched_value() to a difference in rcx, and this
+// branches to `elsewhere`, within 128 bytes, unless that was 0. Returns the deciding instruction.
+uint8_t* emit_unless_matched(Assembly& code, const uint8_t* elsewhere);
+inline uint32_t matched_value(const Assembly& code) { return code.may(wire::kLoopGuards) ? 1 : 0; }
+
+// Emits what comes before a fragment's plain entry, and fills in the entries that it makes.
+void emit_prologue(Assembly& code, Fragment& fragment, Entry entry);
+
+// An indirect entry that is not the one wanted passes control on through this.
+inline Displacement next_in_chain(uint8_t* indirect_entry) {
+  return Displacement(indirect_entry - sizeof(int32_t));
+}
+
+struct EmittedCall {
+  Displacement to_callee;  // Of a direct call.
+  uint8_t* guard;          // Of the landing, if the call is paired.
+};
+EmittedCall emit_call(Assembly& code, const Instruction& call, Step& step, Chaining chaining);
+void emit_indirect_jump(Assembly& code, const Instruction& jump, Step& step, Chaining chaining);
+void emit_return(Assembly& code, const Instruction& instruction, Step& step, Chaining chaining);
+
+// Makes a landing turn every return away, with one store.
+void close_landing(uint8_t* guard);
+
+}  // namespace perfslice::runtime

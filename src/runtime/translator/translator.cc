@@ -1,0 +1,133 @@
+#include "runtime/translator/translator.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+
+#include "runtime/support/system.h"
+#include "runtime/translator/fragment_builder.h"
+
+namespace perfslice::runtime {
+namespace {
+
+constexpr uint64_t kShapeBytes = 16 << 20;
+constexpr uint64_t kHugePage = 2 << 20;
+constexpr int kReadWrite = PROT_READ | PROT_WRITE;
+
+// The tables need a 32-bit address. This one is below where any linker puts a program.
+uint64_t reserve_tables() {
+  constexpr uint64_t kPreferred = 0x100000;
+  return reserve_memory(CodeSpace::kTableBytes, kReadWrite, kPreferred, MAP_32BIT | MAP_POPULATE);
+}
+
+// Small programs stay on small pages, which are cheaper to clear and to fork.
+void grow_by_huge_pages(Range range) {
+  const uint64_t begin = align_up(range.begin + kHugePage / 2, kHugePage);
+  if (begin < range.end) sys(SYS_madvise, begin, range.end - begin, MADV_HUGEPAGE);
+}
+
+}  // namespace
+
+constinit Translator translator;
+
+bool Translator::start(const wire::Config& config, Pause pause) {
+  optimisations_ = config.optimisations;
+  pause_ = pause;
+  plan_ = CountingPlan(config);
+
+  const uint64_t code_bytes = page_end(config.cache_bytes);
+  const uint64_t record_bytes = page_end(code_bytes / 2);
+  const uint64_t size = code_bytes + record_bytes + kShapeBytes + CodeMemory::kMemoryNeeded;
+  const uint64_t begin = reserve_memory(size, kReadWrite);
+  const uint64_t tables = reserve_tables();
+  if (begin == 0 || tables == 0) return false;
+  reserved_ = {begin, begin + size};
+  tables_ = {tables, tables + CodeSpace::kTableBytes};
+  sys(SYS_madvise, begin, size, MADV_DONTDUMP);
+
+  // The code comes first: the program and its libraries will be mapped just below, in reach.
+  Range part = {begin, begin};
+  const auto next = [&](uint64_t bytes) { return part = {part.end, part.end + bytes}; };
+  const Range code = next(code_bytes);
+  if (failed(sys(SYS_mprotect, code.begin, code.size(), kReadWrite | PROT_EXEC))) return false;
+  cache_.lay_out(code, tables, next(record_bytes), optimisations_);
+  memory_.keep_in(next(CodeMemory::kMemoryNeeded));
+  if ((optimisations_ & wire::kDecodeMemo) != 0) decoder_.remember_in(next(kShapeBytes));
+
+  grow_by_huge_pages(cache_.space().hot.range());
+  grow_by_huge_pages(cache_.space().cold.range());
+  grow_by_huge_pages(cache_.records().range());
+  return true;
+}
+
+FetchFault Translator::translate(uint64_t pc, bool single_step, const Arrival& arrival) {
+  if (!cache_.has_room()) flush();
+  Fragment* fragment = cache_.find(pc, single_step);
+  const auto linkable = [&] {
+    return arrival.linkable && !single_step && arrival.generation == cache_.generation() &&
+           (optimisations_ & wire::kLinking) != 0;
+  };
+
+  if (fragment == nullptr) {
+    Extent extent = Extent::kPastBranchesAndCalls;
+    if ((optimisations_ & wire::kReturnPairing) == 0) extent = Extent::kPastBranches;
+    if ((optimisations_ & wire::kSuperblocks) == 0) extent = Extent::kBlock;
+    if (single_step) extent = Extent::kInstruction;
+    const FetchFault fault = scan_.read(pc, extent, memory_, decoder_);
+    if (fault.signal != 0) return fault;
+
+    while (const std::optional<Range> section = sections_.learn_from(scan_.instructions())) {
+      forget(*section);
+    }
+    if (!cache_.has_room()) flush();
+    fragment = &build(single_step, linkable() ? arrival.entry : Entry::kPlain);
+  }
+  if (linkable()) cache_.connect(*fragment, arrival.entry, arrival.displacement);
+  return {};
+}
+
+Fragment& Translator::build(bool single_step, Entry entry) {
+  auto& fragment = cache_.records().take<Fragment>();
+  const Shape& first = scan_.instructions().front().shape;
+  fragment.pc = scan_.pc();
+  fragment.single_step = single_step;
+  fragment.pushes_flags = first.pushes_flags;
+  fragment.pops_flags = first.pops_flags;
+
+  Assembly code(cache_.space(), optimisations_);
+  FragmentBuilder builder(code, plan_, sections_, scan_, fragment);
+  builder.build(entry, cache_.records());
+  cache_.add(fragment, code, builder.branches());
+  return fragment;
+}
+
+void Translator::forget(Range source) {
+  for (const Region& region : memory_.regions_in(source)) {
+    const Range part = {std::max(source.begin, region.range.begin),
+                        std::min(source.end, region.range.end)};
+    if (region.executable() && !cache_.drop(part)) return flush();
+  }
+}
+
+void Translator::release(Range pages, CodeMemory::Writer writer) {
+  for (const Region& region : memory_.regions_in(pages)) {
+    if (!region.watchable()) continue;
+    const uint64_t end = std::min(pages.end, region.range.end);
+    for (uint64_t page = std::max(pages.begin, region.range.begin); page < end; page += kPageSize) {
+      if (memory_.release(page, writer)) forget({page, page + kPageSize});
+    }
+  }
+}
+
+void Translator::warm(uint64_t pc) {
+  // The fragment may be one instruction that reaches into the next page.
+  for (const uint64_t page : {page_of(pc), page_of(pc + kMaxInstructionLength - 1)}) {
+    if (memory_.warm(page)) forget({page, page + kPageSize});
+  }
+}
+
+void Translator::flush() {
+  pause_([] { translator.cache_.flush(); });
+}
+
+}  // namespace perfslice::runtime

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+
+#include "runtime/translator/code_cache.h"
+#include "runtime/translator/code_memory.h"
+#include "runtime/translator/counting_plan.h"
+#include "runtime/translator/critical_sections.h"
+#include "runtime/translator/decoder.h"
+#include "runtime/translator/scan.h"
+#include "wire/session.h"
+
+namespace perfslice::runtime {
+
+// Turns the program's code into fragments, and drops them when that code changes. Hold the engine
+// lock, except where a member's own header says otherwise.
+class Translator {
+ public:
+  // Brings every thread out of translated code, runs `action`, and lets them go on.
+  using Pause = void (*)(void (*action)());
+
+  constexpr Translator() = default;
+
+  // Reserves all the memory that it will ever use, so that the program's own mappings land in the
+  // same places whatever is counted. Returns false if the kernel refuses.
+  bool start(const wire::Config& config, Pause pause);
+  bool owns(Range memory) const { return memory.overlaps(reserved_) || memory.overlaps(tables_); }
+
+  const CountingPlan& plan() const { return plan_; }
+  const CodeCache& cache() const { return cache_; }
+  CodeMemory& memory() { return memory_; }
+  CriticalSections& sections() { return sections_; }
+
+  // The branch that wants a fragment, so that it can be linked.
+  struct Arrival {
+    Entry entry = Entry::kPlain;
+    Displacement displacement{nullptr};
+    uint32_t generation = 0;
+    bool linkable = false;
+  };
+  // Afterwards the cache has a fragment for `pc`, unless a fault is returned.
+  FetchFault translate(uint64_t pc, bool single_step, const Arrival& arrival);
+
+  // Drops the translations of this memory.
+  void forget(Range source);
+  // Drops them all, and frees their memory.
+  void flush();
+  // Lifts our write protection from any of these pages that have it.
+  void release(Range pages, CodeMemory::Writer writer);
+  // A thread has spent some time at `pc`, in code that verifies itself.
+  void warm(uint64_t pc);
+
+ private:
+  Fragment& build(bool single_step, Entry entry);
+
+  uint32_t optimisations_ = 0;
+  Pause pause_ = nullptr;
+  Range reserved_;
+  Range tables_;
+  CountingPlan plan_;
+  Decoder decoder_;
+  Scan scan_;
+  CodeMemory memory_;
+  CriticalSections sections_;
+  CodeCache cache_;
+};
+
+extern constinit Translator translator;
+
+}  // namespace perfslice::runtime

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+
+#include "wire/events.h"
+
+namespace perfslice::wire {
+
+// A row is a word of these flags, then the cumulative count of each event of Config::events, in
+// the order of the enum.
+inline constexpr uint64_t kRowLate = 1;
+inline constexpr uint64_t kRowEstimated = 2;
+
+// Rows are padded to a power of two, so that none wraps around the ring.
+constexpr size_t row_words(EventSet events) {
+  return std::bit_ceil(static_cast<size_t>(std::popcount(events)) + 1);
+}
+
+// Why a process is about to exec a program that will not be counted.
+enum class Departure : uint8_t {
+  kNone,
+  kPrivileged,
+  kOtherArchitecture,
+  kOtherFormat,
+  kUnreadable,
+  kRuntimeUnavailable,
+};
+
+// One thread's line to the tool. The thread writes everything but `consumed`.
+struct Channel {
+  static constexpr size_t kRingWords = size_t{1} << 15;
+
+  int32_t pid;
+  int32_t tid;
+  // Unique in the session. The process locks this byte of the file until it exits or execs, so the
+  // tool can tell that it has gone, in whatever PID namespace.
+  std::atomic<uint64_t> process;
+  std::array<char, 16> name;
+  Departure departure;
+  std::array<char, 256> departure_path;
+
+  // Positions in `ring`, in words. Rows between `published` and `written` belong to instructions
+  // that may yet fault; they count only if the thread dies while `whole`.
+  alignas(64) std::atomic<uint64_t> published;
+  std::atomic<uint64_t> written;
+  // The counts so far are totals[version % 2], so a kill in mid-update leaves a good copy.
+  std::atomic<uint64_t> version;
+  // Set while the thread executes nothing, as in a system call: the totals are then exact.
+  std::atomic<bool> whole;
+  std::array<std::array<std::atomic<uint64_t>, kEventCount>, 2> totals;
+
+  alignas(64) std::atomic<uint64_t> consumed;
+  std::atomic<uint32_t> waiting_for_room;  // A futex, which the tool clears.
+
+  alignas(4096) std::array<uint64_t, kRingWords> ring;
+};
+
+}  // namespace perfslice::wire

@@ -1,0 +1,86 @@
+// The memory that the tool shares with every translated process: a Session, then the Channels.
+#pragma once
+
+#include <pthread.h>
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+#include "wire/channel.h"
+#include "wire/events.h"
+
+namespace perfslice::wire {
+
+// Changes with any change to this folder.
+inline constexpr uint64_t kVersion = 0x7073'7769'7265'0001;
+
+// Every optimisation of the translator can be turned off.
+enum Optimisation : uint32_t {
+  kLinking = 1 << 0,         // Fragments jump straight to one another.
+  kSuperblocks = 1 << 1,     // A fragment goes on past conditional branches and calls.
+  kReturnPairing = 1 << 2,   // Calls and returns use the CPU's return predictor.
+  kFlagLiveness = 1 << 3,    // Counting may use the flags where they are dead.
+  kSparseChecks = 1 << 4,    // The budget is checked only where a loop can close.
+  kPacking = 1 << 5,         // A second event shares the counter register.
+  kNearAddressing = 1 << 6,  // Rip-relative operands need no scratch register if in reach.
+  kDecodeMemo = 1 << 7,      // Each form of instruction is decoded once.
+  kWatching = 1 << 8,        // Hot writable code is write-protected instead of verified.
+  kLoopGuards = 1 << 9,      // Targets are compared by `loop`, which is fast on AMD only.
+};
+inline constexpr uint32_t kAllOptimisations = (1 << 10) - 1;
+
+struct Config {
+  EventSet events;  // Always holds kInstructions.
+  Event clock;
+  uint64_t period;      // 0 if there is no event clock.
+  uint32_t max_budget;  // Instructions between two updates of a channel's totals, at most.
+  uint32_t optimisations;
+  uint32_t cache_bytes;  // The bound on translated code.
+  uint32_t channel_count;
+  bool reproducible;
+  bool inherit;
+  bool cpu_has_rtm;
+};
+
+enum class Start : uint32_t { kPending, kStarted, kFailed };
+
+enum class ChannelState : uint8_t { kFree, kClaimed, kLive, kEnded };
+
+// A line for the summary.
+struct Notice {
+  std::atomic<bool> ready;
+  std::array<char, 255> text;
+};
+
+struct Session {
+  static constexpr size_t kMaxChannels = 32768;
+
+  uint64_t version;
+  Config config;
+  // Robust, and held by the tool: the kernel marks it if the tool dies.
+  pthread_mutex_t tool_alive;
+  std::atomic<bool> counting;
+
+  // A failure is `start_error` (an errno), else `start_refusal`, else the first notice.
+  std::atomic<Start> start;
+  int32_t start_error;
+  Departure start_refusal;
+
+  alignas(64) std::atomic<uint32_t> doorbell;  // A futex on which the tool sleeps.
+  std::atomic<uint32_t> starting;              // Children that have no channel yet.
+  std::atomic<uint64_t> processes;
+  // While these differ, a process is moving its descriptor and may not hold its lock.
+  std::atomic<uint32_t> relocks_begun;
+  std::atomic<uint32_t> relocks_done;
+  std::atomic<uint32_t> channels_used;  // No higher channel has been claimed.
+  std::atomic<uint32_t> notice_count;   // May exceed the room.
+  std::array<Notice, 14> notices;
+
+  alignas(4096) std::array<std::atomic<ChannelState>, kMaxChannels> states;
+};
+
+constexpr size_t channel_offset(size_t index) { return sizeof(Session) + index * sizeof(Channel); }
+
+}  // namespace perfslice::wire
