@@ -2,7 +2,10 @@
 
 #include <elf.h>
 #include <fcntl.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -67,6 +70,21 @@ Program resolve_command(const std::vector<std::string>& argv) {
     program.path = kShell;
   }
   return program;
+}
+
+bool gains_privileges(const std::string& path) {
+  struct stat info {};
+  if (stat(path.c_str(), &info) != 0) return false;
+  const bool other_user = (info.st_mode & S_ISUID) != 0 && info.st_uid != geteuid();
+  const bool other_group = (info.st_mode & S_ISGID) != 0 && info.st_gid != getegid();
+  const bool capabilities =
+      geteuid() != 0 && getxattr(path.c_str(), "security.capability", nullptr, 0) > 0;
+  if (!other_user && !other_group && !capabilities) return false;
+
+  struct statvfs mount {};
+  const bool nosuid = statvfs(path.c_str(), &mount) == 0 && (mount.f_flag & ST_NOSUID) != 0;
+  const bool script = read_file(path, 2) == "#!";
+  return !nosuid && !script && prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) != 1;
 }
 
 Error exec_error(const std::string& path, int error_number) {

@@ -21,7 +21,7 @@ struct Obstacle {
 };
 
 constexpr const char* kUseRealCounters =
-    "use a machine with hardware counters, or turn on the virtual machine's PMU";
+    "use a machine that has them (a VM needs its virtual PMU on)";
 
 Obstacle permission_obstacle(const HostCaps& host, int needed_level) {
   if (host.paranoid.value_or(needed_level) > needed_level) {
@@ -204,6 +204,15 @@ std::vector<std::string> caveats(const Request& request, const Plan& plan, const
   for (const Event& event : request.named_events()) {
     if (event.unit == Unit::kNanoseconds && !event.scope.empty()) {
       lines.push_back(event.full_name() + " is all CPU time; the kernel ignores the modifier");
+    }
+    if (event.kernel_only && event.perf->exclude_kernel) {
+      lines.push_back(event.full_name() + " is always 0, since it happens only in the kernel");
+    }
+  }
+  const bool traced = plan.layout.clock.kind == Clock::Kind::kEvent || plan.layout.per_thread;
+  for (const Column& column : plan.layout.columns) {
+    if (traced && column.event == "context-switches") {
+      lines.push_back(column.name + " include a ptrace stop at each clone, exec, signal and exit");
     }
   }
   return lines;

@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include "stat/fixtures.h"
 
 namespace perfslice::test {
@@ -84,6 +86,14 @@ TEST_F(FailedStart, TheOutputMayNotBeTheProgram) {
   const std::string script = folder_.write("job", "#!/bin/sh\necho ran\n", 0755);
   expect_refusal(run_stat({"-o", script, script}), 125, "overwrite the program");
   EXPECT_EQ(folder_.read("job"), "#!/bin/sh\necho ran\n");
+}
+
+TEST_F(FailedStart, ASetuidProgramIsRefusedRatherThanCountedAsZero) {
+  if (geteuid() != 0) GTEST_SKIP() << "only root can make a program that belongs to another user";
+  const std::string program = folder_.path("id");
+  ASSERT_EQ(run({"install", "-o", "65534", "-m", "4755", "/usr/bin/id", program}).status, 0);
+  if (run({program, "-u"}).out != "65534\n") GTEST_SKIP() << "setuid has no effect here";
+  expect_refusal(run_stat({"-e", "faults", program}), 125, "setuid");
 }
 
 TEST_F(FailedStart, AppendedCsvMustHaveTheSameColumns) {

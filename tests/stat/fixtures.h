@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <cstdlib>
 #include <string>
 
 #include "support/process.h"
@@ -19,12 +20,20 @@ inline Words in_shell(const std::string& script, const Words& command) {
 
 // Why `engine` cannot run here, or nothing. Only a refusal by the system counts.
 inline std::string unavailable(const std::string& engine) {
-  const std::string message =
-      run_stat(Words{"--engine", engine, "--per-thread", "-D", "1min"} + subject({})).err;
+  const Result result =
+      run_stat(Words{"--engine", engine, "--per-thread", "-D", "1min"} + subject({}));
+  if (result.status != 125) return {};
   for (const char* reason : {"perf_event_paranoid", "blocked here", "ptrace", "x86-64 only"}) {
-    if (message.find(reason) != std::string::npos) return message;
+    if (result.err.find(reason) != std::string::npos) return result.err;
   }
   return {};
+}
+
+// libc's start-up spends tens of thousands of instructions on a large environment, which is
+// seconds of single-stepping.
+inline void shrink_environment() {
+  clearenv();
+  setenv("PATH", "/usr/local/bin:/usr/bin:/bin", 1);
 }
 
 class WithPerfEvents : public testing::Test {

@@ -14,6 +14,7 @@ constexpr const char* kSignalsAndChildren = TEST_PROGRAMS "/signals_and_children
 class StepEngine : public testing::Test {
  protected:
   void SetUp() override {
+    shrink_environment();
     const std::string reason = unavailable("step");
     if (!reason.empty()) GTEST_SKIP() << reason;
   }

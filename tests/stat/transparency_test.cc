@@ -21,6 +21,7 @@ std::ostream& operator<<(std::ostream& stream, const Way& way) { return stream <
 class Transparency : public testing::TestWithParam<Way> {
  protected:
   void SetUp() override {
+    shrink_environment();
     const std::string reason = unavailable(GetParam().engine);
     if (!reason.empty()) GTEST_SKIP() << reason;
   }

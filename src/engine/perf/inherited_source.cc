@@ -31,9 +31,8 @@ class InheritedSource final : public Source {
       const uint64_t now_ns = child_->elapsed_ns();
       if (schedule.take_start(now_ns)) group_->enable();
       if (const auto time_ns = schedule.take_tick(now_ns)) {
-        const Snapshot snapshot = readings_.take(group_->read());
         batch.clear();
-        if (is_real(snapshot)) batch.append(snapshot);
+        batch.append(readings_.take(group_->read()));
         sink.snapshots(batch);
         sink.tick(*time_ns);
         sink.idle();
@@ -42,22 +41,14 @@ class InheritedSource final : public Source {
 
     Outcome outcome{child_->wait(), child_->notices()};
     const Snapshot last = readings_.take(group_->read());
-    if (!is_real(last)) {
-      outcome.notices.emplace_back(
-          "the counters never started; the kernel takes them off a setuid program, so run as root");
-    } else if (schedule.counting()) {
-      sink.thread_ended(batch.thread(), last);
-    }
+    // Zeros from counters that never came on would look like a program that did nothing. After a
+    // delay, that is just what it may be.
+    const bool counted = job_.delay_ns != 0 ? schedule.counting() : last.time.enabled_ns != 0;
+    if (counted) sink.thread_ended(batch.thread(), last);
     return outcome;
   }
 
  private:
-  // Zeros from counters that never came on would look like a program that did nothing. After a
-  // delay, that is just what it may be.
-  bool is_real(const Snapshot& snapshot) const {
-    return snapshot.time.enabled_ns != 0 || job_.delay_ns != 0;
-  }
-
   const Job job_;
   std::optional<Child> child_;
   std::optional<CounterGroup> group_;

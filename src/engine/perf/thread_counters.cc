@@ -3,9 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
 
-#include "core/error.h"
 #include "engine/perf/ring.h"
 
 namespace perfslice {
@@ -16,8 +14,7 @@ Mapping map_ring(const Descriptor& leader, size_t pages) {
   for (; pages != 0; pages /= 2) {
     if (Mapping ring{leader.get(), (1 + pages) * page_size}) return ring;
   }
-  throw Error::from_errno("cannot map a ring for samples", errno,
-                          "raise `ulimit -l` or kernel.perf_event_mlock_kb");
+  return {};
 }
 
 }  // namespace
@@ -32,6 +29,7 @@ ThreadCounters::ThreadCounters(const Job& job, pid_t tid, const Options& options
     group.period = job.clock.period;
     sampling_.emplace(job.columns, group, tid);
     ring_ = map_ring(sampling_->leader(), options.ring_pages);
+    ring_was_full_ = !ring_;
   }
   if (options.enable_on_exec) return;
   if (counting_) counting_->enable();

@@ -28,7 +28,9 @@ class ThreadCounters {
   ThreadCounters(const Job& job, pid_t tid, const Options& options);
 
   // Readable when the ring is half full; negative if there is none.
-  int ring_fd() const { return sampling_ ? sampling_->leader().get() : -1; }
+  int ring_fd() const { return ring_ ? sampling_->leader().get() : -1; }
+  // Without locked memory for a ring, the whole thread is one row, marked `lost`.
+  bool lacks_ring() const { return sampling_ && !ring_; }
 
   // Empties the ring into our own memory, and returns whether there was anything. It is safe to
   // call while deliver() waits for the sink.

@@ -25,9 +25,10 @@ constexpr size_t kLargestBacklogBytes = size_t{1} << 20;
 
 // Rings are locked memory, of which a user has about 8 MB: the first few threads get the most.
 size_t ring_pages(size_t live_threads) {
-  if (live_threads <= 4) return 128;
-  if (live_threads <= 16 || geteuid() == 0) return 32;
-  return live_threads <= 64 ? 8 : 2;
+  if (geteuid() == 0) return live_threads <= 16 ? 128 : 32;
+  if (live_threads <= 2) return 128;
+  if (live_threads <= 8) return 64;
+  return live_threads <= 32 ? 8 : 1;
 }
 
 class TracedSource final : public Source {
@@ -129,7 +130,11 @@ class TracedSource final : public Source {
     if (task.counters) {
       deliver(task, sink);
       const Snapshot last = task.counters->read();
-      notes_ |= last.notes;
+      if (task.counters->lacks_ring()) {
+        ++ringless_threads_;
+      } else {
+        notes_ |= last.notes;
+      }
       sink.thread_ended(task.thread, last);
     } else if (task.refused) {
       const std::vector<uint64_t> nothing(job_.columns.size());
@@ -191,6 +196,12 @@ class TracedSource final : public Source {
       notices.push_back(
           fmt::format("{} threads were not counted: {}", refused_threads_, first_refusal_));
     }
+    if (ringless_threads_ != 0) {
+      notices.push_back(
+          fmt::format("{} threads have one row each, marked lost, for want of locked memory; raise "
+                      "`ulimit -l` or kernel.perf_event_mlock_kb",
+                      ringless_threads_));
+    }
     if ((notes_ & kNoteThrottled) != 0) {
       notices.push_back(fmt::format(
           "the kernel throttled sampling, so rows are missing, {}; use a longer interval, or raise "
@@ -218,6 +229,7 @@ class TracedSource final : public Source {
   std::vector<pollfd> rings_;
   bool counting_group_ = true;
   Notes notes_ = 0;
+  size_t ringless_threads_ = 0;
   size_t refused_threads_ = 0;
   std::string first_refusal_;
 };

@@ -1,5 +1,7 @@
 #include "engine/step/step_source.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <map>
 #include <optional>
@@ -7,8 +9,10 @@
 
 #include "core/error.h"
 #include "core/schedule.h"
+#include "core/text.h"
 #include "engine/step/stepped_thread.h"
 #include "os/child.h"
+#include "os/command.h"
 #include "os/proc.h"
 #include "os/survivor.h"
 #include "os/tracee.h"
@@ -159,6 +163,10 @@ class StepSource final : public Source {
 }  // namespace
 
 std::unique_ptr<Source> make_step_source(const Job& job) {
+  if (geteuid() != 0 && gains_privileges(job.program.path)) {
+    throw Error(in_quotes(job.program.path) + " would lose its privileges under ptrace",
+                "run perfslice as root");
+  }
   return std::make_unique<StepSource>(job);
 }
 
