@@ -38,6 +38,11 @@ bool same_scope(const Column& left, const Column& right) {
          first->exclude_kernel == second->exclude_kernel;
 }
 
+// Too rare to show per thousand instructions.
+bool is_kernel_event(const std::string& event) {
+  return event.ends_with("-faults") || event == "context-switches" || event == "cpu-migrations";
+}
+
 const char* origin_mark(Origin origin) {
   if (origin == Origin::kPerturbed) return " (tsc)";
   return origin == Origin::kModelled ? " (model)" : "";
@@ -85,7 +90,7 @@ std::optional<Ratio> Ratio::choose(const std::vector<Column>& columns, size_t in
   if (const auto share = share_of(column.event); share && find(share->whole)) {
     return make(index, find(share->whole), share->unit, 100, 2, Style::kPercent);
   }
-  if (instructions && index != instructions) {
+  if (instructions && index != instructions && !(cpu_time && is_kernel_event(column.event))) {
     return make(index, instructions, "per 1k insn", 1000, 3);
   }
   if (cpu_time) return make(index, cpu_time, "", 1e9, 3, Style::kPerSecond);

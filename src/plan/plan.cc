@@ -38,7 +38,7 @@ std::optional<Obstacle> perf_obstacle(const Event& event, const HostCaps& host) 
     return Obstacle{"this machine has no hardware counters", kUseRealCounters};
   }
   if (std::count(host.unsupported.begin(), host.unsupported.end(), event.canonical) != 0) {
-    return Obstacle{"this CPU has no such counter", "leave it out, or give its code as rNNNN"};
+    return Obstacle{"this CPU has no such counter", "give its raw code as rNNNN"};
   }
   // Without the right to count in the kernel, a context switch would silently read 0.
   const bool needs_kernel = event.scope.empty() ? event.kernel_only : !event.perf->exclude_kernel;

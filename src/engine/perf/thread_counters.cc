@@ -24,16 +24,18 @@ ThreadCounters::ThreadCounters(const Job& job, pid_t tid, const Options& options
       scaled_(job.columns.size()),
       sampled_(job) {
   GroupOptions group{.enable_on_exec = options.enable_on_exec};
-  if (options.counting_group) counting_.emplace(job.columns, group, tid);
+  // First, so that the clock gets the CPU's dedicated counter, which has the least skid.
   if (job.clock.kind == Clock::Kind::kEvent) {
     group.period = job.clock.period;
     sampling_.emplace(job.columns, group, tid);
     ring_ = map_ring(sampling_->leader(), options.ring_pages);
     ring_was_full_ = !ring_;
   }
+  group.period = 0;
+  if (options.counting_group) counting_.emplace(job.columns, group, tid);
   if (options.enable_on_exec) return;
-  if (counting_) counting_->enable();
   if (sampling_) sampling_->enable();
+  if (counting_) counting_->enable();
 }
 
 bool ThreadCounters::collect() {
