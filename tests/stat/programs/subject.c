@@ -122,7 +122,8 @@ static int rename_self(char** arguments) { return prctl(PR_SET_NAME, arguments[0
 static int show_randomness(char** arguments) {
   uint64_t bytes = 0;
   if (getrandom(&bytes, sizeof bytes, 0) != sizeof bytes) return 1;
-  printf("%p %p %lx\n%lx\n", (void*)arguments, (void*)&bytes, *(uint64_t*)getauxval(AT_RANDOM), bytes);
+  printf("%p %p %lx\n%lx\n", (void*)arguments, (void*)&bytes, *(uint64_t*)getauxval(AT_RANDOM),
+         bytes);
   return 0;
 }
 
