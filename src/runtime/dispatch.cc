@@ -213,10 +213,10 @@ Arrival handle_exit(Thread& thread) {
 }
 
 // Null if the thread could not start running, because its code has not been translated.
-const uint8_t* try_to_enter(Thread& thread, bool stepping) {
+const uint8_t* try_to_enter(Thread& thread, Entry entry) {
   start_running(thread);
   const CodeCache& cache = translator.cache();
-  const Fragment* fragment = cache.find(thread.context.rip, stepping);
+  const Fragment* fragment = cache.find(thread.context.rip, entry);
   if (fragment == nullptr) {
     stop_running(thread);
     return nullptr;
@@ -227,30 +227,33 @@ const uint8_t* try_to_enter(Thread& thread, bool stepping) {
     const uint64_t table = address_of(&thread) + kReturnTableOffset;
     discard_memory({table, table + kReturnTableSize + kPageSize});
   }
-  thread.stepping = stepping;
+  const bool stepping = thread.stepping = entry == Entry::kSingleStep;
   thread.pushing_flags = stepping && fragment->pushes_flags;
   // If the flag stays set, the CPU traps after popf and we learn it so.
   if (stepping && fragment->pops_flags) thread.context.flags &= ~kTrapFlag;
   thread.context.flags &= ~kResumeFlag;
   thread.meter.resume();
-  return fragment->body();
+  return fragment->body;
 }
 
 [[gnu::noinline]] const uint8_t* run_engine(Thread& thread) {
   Context& context = thread.context;
-  for (Arrival arrival = handle_exit(thread);; arrival = {}) {
+  for (Arrival arrival = handle_exit(thread);; arrival.linkable = false) {
     if (context.pending_signals != 0) {
       deliver_pending_signals(thread);
+      arrival = {};
       continue;
     }
-    const bool stepping = (context.flags & kTrapFlag) != 0;
+    if ((context.flags & kTrapFlag) != 0) arrival = {Entry::kSingleStep};
     if (!arrival.linkable) {
-      if (const uint8_t* code = try_to_enter(thread, stepping)) return code;
+      if (const uint8_t* code = try_to_enter(thread, arrival.entry)) return code;
     }
     std::unique_lock lock(engine_lock);
-    const FetchFault fault = translator.translate(context.rip, stepping, arrival);
+    const FetchFault fault = translator.translate(context.rip, arrival);
     lock.unlock();
-    if (fault.signal != 0) deliver_fetch_fault(thread, fault);
+    if (fault.signal == 0) continue;
+    deliver_fetch_fault(thread, fault);
+    arrival = {};
   }
 }
 

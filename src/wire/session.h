@@ -28,8 +28,10 @@ enum Optimisation : uint32_t {
   kDecodeMemo = 1 << 7,      // Each form of instruction is decoded once.
   kWatching = 1 << 8,        // Hot writable code is write-protected instead of verified.
   kLoopGuards = 1 << 9,      // Targets are compared by `loop`, which is fast on AMD only.
+  kRotateChecks = 1 << 10,   // Checks without flags use `rorx`, which needs BMI2.
+  kVersions = 1 << 11,       // Code that uses r10 keeps it in the register across jumps.
 };
-inline constexpr uint32_t kAllOptimisations = (1 << 10) - 1;
+inline constexpr uint32_t kAllOptimisations = (1 << 12) - 1;
 
 struct Config {
   EventSet events;  // Always holds kInstructions.

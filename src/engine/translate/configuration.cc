@@ -19,7 +19,7 @@ struct Switch {
   std::string_view name;
   wire::Optimisation optimisation;
 };
-constexpr std::array<Switch, 10> kSwitches = {{
+constexpr std::array<Switch, 12> kSwitches = {{
     {"no-linking", wire::kLinking},
     {"no-superblocks", wire::kSuperblocks},
     {"no-return-pairing", wire::kReturnPairing},
@@ -30,6 +30,8 @@ constexpr std::array<Switch, 10> kSwitches = {{
     {"no-decode-memo", wire::kDecodeMemo},
     {"no-watching", wire::kWatching},
     {"no-loop-guards", wire::kLoopGuards},
+    {"no-rotate-checks", wire::kRotateChecks},
+    {"no-versions", wire::kVersions},
 }};
 
 constexpr uint32_t kDefaultCacheMegabytes = 128;
@@ -79,7 +81,7 @@ CpuTraits this_cpu() {
   const bool amd = __builtin_cpu_is("amd") != 0;
   std::array<unsigned, 4> leaf = {};
   if (!amd) __get_cpuid_count(7, 0, leaf.data(), &leaf[1], &leaf[2], &leaf[3]);
-  return {amd, (leaf[1] & bit_RTM) != 0};
+  return {amd, __builtin_cpu_supports("bmi2") != 0, (leaf[1] & bit_RTM) != 0};
 }
 
 wire::Event wire_event(const Column& column) {
@@ -106,6 +108,7 @@ wire::Config configure_runtime(const Job& job, CpuTraits cpu, std::string_view t
     config.period = job.clock.period;
   }
   if (!cpu.fast_loop_instruction) config.optimisations &= ~wire::kLoopGuards;
+  if (!cpu.has_bmi2) config.optimisations &= ~wire::kRotateChecks;
 
   while (!tuning.empty()) {
     const std::string_view word = tuning.substr(0, tuning.find(','));

@@ -12,6 +12,7 @@ inline constexpr const char* kTuningVariable = "PERFSLICE_TRANSLATOR";
 
 struct CpuTraits {
   bool fast_loop_instruction = false;
+  bool has_bmi2 = false;
   bool has_rtm = false;
 };
 CpuTraits this_cpu();

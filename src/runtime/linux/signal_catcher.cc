@@ -47,7 +47,7 @@ bool raised_by_instruction(const siginfo_t& info) {
 void take_fault(Thread& thread, const Step& step, const siginfo_t& info, greg_t* registers) {
   Context& context = thread.context;
   for (size_t gpr = 0; gpr < kGprCount; ++gpr) {
-    const bool at_home = (gpr == kRcx && step.rcx_saved) ||
+    const bool at_home = (gpr == kRcx && step.rcx_saved) || (gpr == kR10 && step.r10_saved) ||
                          (gpr == kR11 && step.r11 != R11::kProgram) ||
                          (gpr != kRax && gpr == step.borrowed);
     if (!at_home) context.gpr[gpr] = registers[kContextOrder[gpr]];

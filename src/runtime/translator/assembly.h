@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
 
 #include "runtime/translator/code_space.h"
 #include "runtime/translator/emitter.h"
@@ -9,8 +10,39 @@
 
 namespace perfslice::runtime {
 
-// A fragment being emitted, and where the program's rcx and r11 and the counter are at this point
-// of it. They are moved only when needed, so a run of calls, or of uses of r11, pays once.
+// A register that our code borrows. The program's value is saved and reloaded only when it must
+// be, so a run of calls pays once, and code that never uses the register pays nothing.
+class Borrowed {
+ public:
+  Borrowed(Emitter& out, Gpr gpr) : out_(out), gpr_(gpr) {}
+
+  Gpr gpr() const { return gpr_; }
+  bool saved() const { return saved_; }          // The Context has the program's value.
+  bool clobbered() const { return clobbered_; }  // The register has not.
+
+  void save() {
+    if (!std::exchange(saved_, true)) out_.store(home_of(gpr_), gpr_);
+  }
+  void borrow() {
+    save();
+    clobbered_ = true;
+  }
+  void reload() {
+    if (std::exchange(clobbered_, false)) out_.load(gpr_, home_of(gpr_));
+  }
+
+  // These emit nothing.
+  void assume_live() { saved_ = clobbered_ = false; }
+  void assume_borrowed() { saved_ = clobbered_ = true; }
+
+ private:
+  Emitter& out_;
+  Gpr gpr_;
+  bool saved_ = false;
+  bool clobbered_ = false;
+};
+
+// A fragment being emitted, and where the counter and the program's registers are at this point.
 class Assembly {
  public:
   Assembly(const CodeSpace& code_space, uint32_t optimisations)
@@ -18,28 +50,13 @@ class Assembly {
         hot(code_space.hot.next()),
         cold(code_space.cold.next()),
         optimisations_(optimisations) {}
+  Assembly(const Assembly&) = delete;
+  Assembly& operator=(const Assembly&) = delete;
 
   bool may(wire::Optimisation optimisation) const { return (optimisations_ & optimisation) != 0; }
 
-  // Puts the program's rcx in the Context; the register keeps it for now.
-  void save_rcx() {
-    if (!rcx_saved_) hot.store(home_of(kRcx), kRcx);
-    rcx_saved_ = true;
-  }
-  void borrow_rcx() {
-    save_rcx();
-    rcx_clobbered_ = true;
-  }
-  void reload_rcx() {
-    if (rcx_clobbered_) hot.load(kRcx, home_of(kRcx));
-    rcx_clobbered_ = false;
-  }
-  // The register is the program's from here on.
-  void rcx_is_live() { rcx_saved_ = rcx_clobbered_ = false; }
-  bool rcx_saved() const { return rcx_saved_; }
-
-  // Afterwards r11 may be clobbered.
-  void borrow_r11() {
+  // Afterwards the Context has both the counter and the program's r11.
+  void free_r11() {
     if (r11_ == R11::kCounter) hot.store(kCounterSlot, kR11);
     if (r11_changed_) hot.store(home_of(kR11), kR11);
     r11_ = R11::kFree;
@@ -47,7 +64,7 @@ class Assembly {
   }
   void load_program_r11() {
     if (r11_ == R11::kProgram) return;
-    borrow_r11();
+    free_r11();
     hot.load(kR11, home_of(kR11));
     r11_ = R11::kProgram;
   }
@@ -57,47 +74,64 @@ class Assembly {
   }
   void load_counter() {
     if (r11_ == R11::kCounter) return;
-    borrow_r11();
+    free_r11();
     hot.load(kR11, kCounterSlot);
     r11_ = R11::kCounter;
   }
   R11 r11() const { return r11_; }
 
-  // Brings about the state in which fragments are entered.
-  void settle() {
-    reload_rcx();
-    rcx_is_live();
+  // Gets ready for a direct jump, and returns the kind of fragment that it must go to.
+  Entry settle() {
+    rcx.reload();
     load_counter();
+    if (!may(wire::kVersions)) r10.borrow();
+    return r10.clobbered() ? Entry::kJump : Entry::kJumpWithR10;
   }
-  // For code that is reached only by a branch made in that state.
-  void start_settled() {
-    rcx_is_live();
+  // For code that is entered in that way.
+  void assume(Entry entry) {
     r11_ = R11::kCounter;
     r11_changed_ = false;
-  }
-  // The state after a lookup or a return.
-  void both_were_borrowed() {
-    rcx_saved_ = rcx_clobbered_ = true;
-    r11_ = R11::kFree;
-    r11_changed_ = false;
+    is_indirect(entry) ? rcx.assume_borrowed() : rcx.assume_live();
+    entry == Entry::kJumpWithR10 ? r10.assume_live() : r10.assume_borrowed();
   }
 
   // Call just before the host instruction that may fault.
   void describe(Step& step) const {
-    step.rcx_saved = rcx_saved_;
+    step.rcx_saved = rcx.saved();
+    step.r10_saved = r10.saved();
     step.r11 = r11_ == R11::kProgram && !r11_changed_ ? R11::kFree : r11_;
+  }
+
+  // Emits a way into the engine from this point, where r11 must be the counter.
+  void emit_exit(Emitter& out, const Exit& exit) const {
+    if (!r10.saved()) out.store(home_of(kR10), kR10);
+    space.emit_exit(out, rcx.saved() ? space.leave_rcx_saved : space.leave, exit);
+  }
+
+  // A `jecxz` to a far target, when the fragment is about to end: place_island() then puts a jump
+  // for it where nothing falls through.
+  void branch_to_island(const uint8_t* target) {
+    island_branch_ = hot.short_branch_forward(kJumpIfRcxZero);
+    island_target_ = target;
+  }
+  void place_island() {
+    if (island_branch_ == nullptr) return;
+    hot.land(std::exchange(island_branch_, nullptr));
+    hot.jump_to(island_target_);
   }
 
   const CodeSpace& space;
   Emitter hot;
   Emitter cold;
+  Borrowed rcx{hot, kRcx};  // For tests without flags, and table indices.
+  Borrowed r10{hot, kR10};  // For the program's addresses.
 
  private:
   uint32_t optimisations_;
   R11 r11_ = R11::kCounter;
   bool r11_changed_ = false;
-  bool rcx_saved_ = false;
-  bool rcx_clobbered_ = false;
+  uint8_t* island_branch_ = nullptr;
+  const uint8_t* island_target_ = nullptr;
 };
 
 }  // namespace perfslice::runtime

@@ -11,7 +11,7 @@ constexpr size_t kSmallestFragment = 64;  // Only to size the index; a full one 
 constexpr size_t kExitBytes = 64;
 
 // Keys are never 0, though a program may jump there.
-uint64_t key_of(uint64_t pc, bool single_step) { return pc << 2 | (single_step ? 3 : 1); }
+uint64_t key_of(uint64_t pc, Entry entry) { return pc << 3 | (static_cast<uint64_t>(entry) + 1); }
 uint64_t key_of_page(uint64_t address) { return page_of(address) | 1; }
 
 }  // namespace
@@ -24,8 +24,8 @@ void CodeCache::lay_out(Range code, uint64_t tables, Range records, uint32_t opt
   records_ = Arena({page_end(records.begin + in_order_.size_bytes()), records.end});
 }
 
-Fragment* CodeCache::find(uint64_t pc, bool single_step) const {
-  Fragment** found = pc < kUserSpaceEnd ? by_pc_.find(key_of(pc, single_step)) : nullptr;
+Fragment* CodeCache::find(uint64_t pc, Entry entry) const {
+  Fragment** found = pc < kUserSpaceEnd ? by_pc_.find(key_of(pc, entry)) : nullptr;
   return found == nullptr ? nullptr : std::atomic_ref(*found).load(std::memory_order_acquire);
 }
 
@@ -35,7 +35,7 @@ const Fragment* CodeCache::holding(const uint8_t* host_pc) const {
   const auto after = std::ranges::upper_bound(fragments, host_pc, {}, &Fragment::body);
   if (after == fragments.begin()) return nullptr;
   const Fragment* fragment = after[-1];
-  return host_pc < fragment->body() + fragment->host_size ? fragment : nullptr;
+  return host_pc < fragment->body + fragment->host_size ? fragment : nullptr;
 }
 
 bool CodeCache::has_room() const {
@@ -51,11 +51,12 @@ void CodeCache::add(Fragment& fragment, const Assembly& code, std::span<const Br
   in_order_[count_] = &fragment;
   count_.store(count_ + 1, std::memory_order_release);
 
-  const bool links = (optimisations_ & wire::kLinking) != 0 && !fragment.single_step;
+  const bool links = (optimisations_ & wire::kLinking) != 0 && fragment.entry != Entry::kSingleStep;
   for (const Branch& branch : branches) {
-    Fragment* target = branch.target == fragment.pc ? &fragment : find(branch.target, false);
+    const bool to_itself = branch.target == fragment.pc && branch.entry == fragment.entry;
+    Fragment* target = to_itself ? &fragment : find(branch.target, branch.entry);
     if (links && target != nullptr) {
-      connect(*target, branch.entry, branch.displacement);
+      connect(*target, branch.displacement);
     } else {
       aim_at_engine(branch);
     }
@@ -64,36 +65,24 @@ void CodeCache::add(Fragment& fragment, const Assembly& code, std::span<const Br
   Fragment*& first = by_page_.insert(key_of_page(fragment.pc), records_);
   fragment.next_on_page = first;
   first = &fragment;
-  std::atomic_ref(by_pc_.insert(key_of(fragment.pc, fragment.single_step), records_))
+  std::atomic_ref(by_pc_.insert(key_of(fragment.pc, fragment.entry), records_))
       .store(&fragment, std::memory_order_release);
 }
 
-void CodeCache::connect(Fragment& fragment, Entry entry, Displacement displacement) {
-  if (entry == Entry::kIndirectJump || entry == Entry::kIndirectCall) {
-    return add_to_chain(fragment, entry);
-  }
+void CodeCache::connect(Fragment& fragment, Displacement displacement) {
+  if (is_indirect(fragment.entry)) return add_to_chain(fragment);
   auto& link = records_.take<Link>();
-  link = {displacement, fragment.incoming, entry};
+  link = {displacement, fragment.incoming};
   fragment.incoming = &link;
-  displacement.aim_at(entry_of(fragment, entry));
-}
-
-uint8_t* CodeCache::entry_of(Fragment& fragment, Entry entry) {
-  if (fragment.entry(entry) == nullptr) {
-    Assembly code(space_, optimisations_);
-    emit_prologue(code, fragment, entry);
-    code.hot.jump_to(fragment.body());
-    space_.hot.take_up_to(code.hot.here());
-  }
-  return fragment.entry(entry);
+  displacement.aim_at(fragment.start());
 }
 
 void CodeCache::aim_at_engine(const Branch& branch) {
   uint8_t* stub = space_.cold.next();
   Emitter out(stub);
-  const bool called = branch.entry == Entry::kCall;
-  if (called) out.store(Memory{kRsp}, kRcx);
-  space_.emit_exit(out, called ? space_.leave_rcx_saved : space_.leave,
+  if (branch.entry == Entry::kCall) out.store(Memory{kRsp}, kR10);
+  if (branch.entry == Entry::kJumpWithR10) out.store(home_of(kR10), kR10);
+  space_.emit_exit(out, space_.leave,
                    {.pc = branch.target,
                     .place = space_.offset_of(branch.displacement.field()),
                     .kind = Exit::Kind::kUnlinked,
@@ -102,8 +91,9 @@ void CodeCache::aim_at_engine(const Branch& branch) {
   branch.displacement.aim_at(stub);
 }
 
-void CodeCache::add_to_chain(Fragment& fragment, Entry entry) {
-  uint8_t* code = entry_of(fragment, entry);
+void CodeCache::add_to_chain(const Fragment& fragment) const {
+  const Entry entry = fragment.entry;
+  uint8_t* code = fragment.start();
   uint8_t*& head = space_.table(entry)[fragment.pc % CodeSpace::kTableSlots];
   // Another thread may have missed at the same time.
   for (uint8_t* at = head; at != space_.table_miss(entry); at = next_in_chain(at).target()) {
@@ -113,9 +103,9 @@ void CodeCache::add_to_chain(Fragment& fragment, Entry entry) {
   std::atomic_ref(head).store(code, std::memory_order_release);
 }
 
-void CodeCache::remove_from_chain(Fragment& fragment, Entry entry) {
-  uint8_t* code = fragment.entry(entry);
-  if (code == nullptr) return;
+void CodeCache::remove_from_chain(const Fragment& fragment) const {
+  const Entry entry = fragment.entry;
+  uint8_t* code = fragment.start();
   uint8_t* next = next_in_chain(code).target();
   uint8_t*& head = space_.table(entry)[fragment.pc % CodeSpace::kTableSlots];
   if (head == code) return std::atomic_ref(head).store(next, std::memory_order_release);
@@ -125,15 +115,14 @@ void CodeCache::remove_from_chain(Fragment& fragment, Entry entry) {
 }
 
 bool CodeCache::retire(Fragment& fragment) {
-  std::atomic_ref(*by_pc_.find(key_of(fragment.pc, fragment.single_step))).store(nullptr);
-  remove_from_chain(fragment, Entry::kIndirectJump);
-  remove_from_chain(fragment, Entry::kIndirectCall);
+  std::atomic_ref(*by_pc_.find(key_of(fragment.pc, fragment.entry))).store(nullptr);
+  if (is_indirect(fragment.entry)) remove_from_chain(fragment);
   for (const uint16_t guard : std::span(fragment.landings, fragment.landing_count)) {
-    close_landing(fragment.body() + guard);
+    close_landing(fragment.body + guard);
   }
   for (const Link* link = fragment.incoming; link != nullptr; link = link->next) {
     if (space_.cold.room() < kExitBytes) return false;
-    aim_at_engine({link->displacement, fragment.pc, link->entry});
+    aim_at_engine({link->displacement, fragment.pc, fragment.entry});
   }
   return true;
 }

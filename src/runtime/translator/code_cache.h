@@ -26,7 +26,7 @@ class CodeCache {
   const CodeSpace& space() const { return space_; }
   Arena& records() { return records_; }
 
-  Fragment* find(uint64_t pc, bool single_step) const;
+  Fragment* find(uint64_t pc, Entry entry) const;
   // The fragment, dropped or not, that has this address of translated code.
   const Fragment* holding(const uint8_t* host_pc) const;
 
@@ -36,7 +36,7 @@ class CodeCache {
   void add(Fragment& fragment, const Assembly& code, std::span<const Branch> branches);
   // Lets a branch that came to the engine go straight to the fragment from now on. An indirect
   // entry has no `displacement`.
-  void connect(Fragment& fragment, Entry entry, Displacement displacement);
+  void connect(Fragment& fragment, Displacement displacement);
 
   // Returns false if it ran out of room, and a flush must finish the job.
   bool drop(Range source);
@@ -46,10 +46,9 @@ class CodeCache {
   uint32_t generation() const { return generation_; }
 
  private:
-  uint8_t* entry_of(Fragment& fragment, Entry entry);
   void aim_at_engine(const Branch& branch);
-  void add_to_chain(Fragment& fragment, Entry entry);
-  void remove_from_chain(Fragment& fragment, Entry entry);
+  void add_to_chain(const Fragment& fragment) const;
+  void remove_from_chain(const Fragment& fragment) const;
   bool retire(Fragment& fragment);
 
   CodeSpace space_;

@@ -7,7 +7,6 @@ namespace perfslice::runtime {
 // In context_switch.S.
 extern "C" void perfslice_leave();
 extern "C" void perfslice_leave_rcx_saved();
-extern "C" void perfslice_leave_both_saved();
 
 namespace {
 
@@ -36,20 +35,22 @@ void CodeSpace::lay_out(Range code, uint64_t tables_address) {
   Emitter out(base);
 
   return_miss = out.here();
-  out.store(Memory{kRsp, -8}, kR11);
-  out.low16_to_rcx(kR11);
+  out.store(Memory{kRsp, -8}, kR10);
+  out.low16(kRcx, kR10);
   out.jump_through(table(Entry::kIndirectJump));
 
   leave = emit_far_jump(out, perfslice_leave);
   leave_rcx_saved = emit_far_jump(out, perfslice_leave_rcx_saved);
-  leave_both_saved = emit_far_jump(out, perfslice_leave_both_saved);
-
+  const auto emit_miss = [&](Entry entry) {
+    out.store(kRipSlot, kR10);
+    emit_exit(out, leave_rcx_saved, {.kind = Exit::Kind::kIndirect, .entry = entry});
+  };
   jump_miss = out.here();
-  emit_exit(out, leave_both_saved, {.kind = Exit::Kind::kIndirect, .entry = Entry::kIndirectJump});
+  emit_miss(Entry::kIndirectJump);
   call_miss = out.here();
   out.load(kRcx, kReturnAddressSlot);
   out.store(Memory{kRsp}, kRcx);
-  emit_exit(out, leave_both_saved, {.kind = Exit::Kind::kIndirect, .entry = Entry::kIndirectCall});
+  emit_miss(Entry::kIndirectCall);
 
   const uint64_t middle = page_of(code.begin + code.size() / 2);
   hot = Arena({code.begin + kPageSize, middle});

@@ -41,10 +41,9 @@ struct CodeSpace {
   const uint8_t* return_miss = nullptr;  // At `base`, where an empty entry of a return table leads.
   uint8_t* jump_miss = nullptr;
   uint8_t* call_miss = nullptr;
-  // Into the engine, by what is already in the Context.
+  // Into the engine. The program's r10 must be in the Context.
   const uint8_t* leave = nullptr;
   const uint8_t* leave_rcx_saved = nullptr;
-  const uint8_t* leave_both_saved = nullptr;  // Rcx and the counter; r11 becomes Context::rip.
 };
 
 }  // namespace perfslice::runtime

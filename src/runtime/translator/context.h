@@ -49,8 +49,7 @@ struct Context {
   std::array<uint64_t, 8> event_counters;  // By wire::Event.
 };
 
-static_assert(offsetof(Context, gpr) == CONTEXT_GPR && offsetof(Context, rip) == CONTEXT_RIP &&
-              offsetof(Context, flags) == CONTEXT_FLAGS &&
+static_assert(offsetof(Context, gpr) == CONTEXT_GPR && offsetof(Context, flags) == CONTEXT_FLAGS &&
               offsetof(Context, counter) == CONTEXT_COUNTER &&
               offsetof(Context, resume) == CONTEXT_RESUME &&
               offsetof(Context, engine_stack) == CONTEXT_ENGINE_STACK &&
@@ -76,6 +75,7 @@ constexpr Slot home_of(Gpr gpr) { return {8U * gpr}; }
 constexpr Slot event_counter(unsigned event) {
   return {static_cast<uint32_t>(offsetof(Context, event_counters)) + 8 * event};
 }
+inline constexpr Slot kRipSlot = {offsetof(Context, rip)};
 inline constexpr Slot kCounterSlot = {offsetof(Context, counter)};
 inline constexpr Slot kSelfSlot = {offsetof(Context, self)};
 inline constexpr Slot kExitSlot = {offsetof(Context, exit)};

@@ -2,7 +2,6 @@
 #pragma once
 
 #define CONTEXT_GPR 0
-#define CONTEXT_RIP 128
 #define CONTEXT_FLAGS 136
 #define CONTEXT_COUNTER 144
 #define CONTEXT_RESUME 152

@@ -9,8 +9,7 @@
         .intel_syntax noprefix
         .section .note.GNU-stack, "", @progbits
         .text
-        .globl  perfslice_leave, perfslice_leave_rcx_saved, perfslice_leave_both_saved
-        .globl  perfslice_start_engine
+        .globl  perfslice_leave, perfslice_leave_rcx_saved, perfslice_start_engine
 
 .macro each_plain_register operation
         \operation rax, 0
@@ -19,7 +18,7 @@
         \operation rbp, 5
         \operation rsi, 6
         \operation rdi, 7
-        .irp    number, 8, 9, 10, 12, 13, 14, 15
+        .irp    number, 8, 9, 12, 13, 14, 15
         \operation r\number, \number
         .endr
         \operation rsp, 4
@@ -31,16 +30,12 @@
         mov     \register, GPR(\number)
 .endm
 
-perfslice_leave_both_saved:
-        mov     gs:[CONTEXT_RIP], r11
-        jmp     1f
-
         .balign 64
 perfslice_leave:
         save    rcx, 1
 perfslice_leave_rcx_saved:
         mov     gs:[CONTEXT_COUNTER], r11
-1:      each_plain_register save
+        each_plain_register save
         mov     rsp, gs:[CONTEXT_ENGINE_STACK]
         pushfq
         pop     rax
@@ -68,6 +63,7 @@ perfslice_start_engine:
         sahf
 2:      each_plain_register restore
         restore rcx, 1
+        restore r10, 10
         mov     r11, gs:[CONTEXT_COUNTER]
         jmp     gs:[CONTEXT_RESUME]
 

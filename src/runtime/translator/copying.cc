@@ -27,7 +27,7 @@ Reach reach_of(const Assembly& code, const Instruction& instruction) {
 // One that can be the instruction's base register with its prefixes as they are. No instruction
 // with a rip-relative operand uses all five of a half.
 Gpr spare_register(const Shape& shape) {
-  constexpr std::array kCandidates = {kRsi, kRdi, kRbx, kRdx, kRbp, kR8, kR9, kR10, kR14, kR15};
+  constexpr std::array kCandidates = {kRsi, kRdi, kRbx, kRdx, kRbp, kR8, kR9, kR13, kR14, kR15};
   return *std::find_if(kCandidates.begin() + (shape.rip_relative && shape.extends_base ? 5 : 0),
                        kCandidates.end(), [&](Gpr gpr) { return !shape.uses(gpr); });
 }
@@ -84,8 +84,9 @@ class Restartable {
     descriptor_ = reinterpret_cast<rseq_cs*>(code.cold.here());
     code.cold.skip(sizeof(rseq_cs));
 
-    code.borrow_rcx();
-    code.borrow_r11();
+    code.rcx.borrow();
+    code.r10.borrow();
+    code.free_r11();
     uint8_t* over = out.short_branch_forward(kShortJump);
     out.data(signature);
     const uint8_t* abort = out.here();
@@ -93,9 +94,9 @@ class Restartable {
     out.land(over);
     out.load(kRcx, kRseqSlot);
     uint8_t* unregistered = out.short_branch_forward(kJumpIfRcxZero);
-    out.load(kR11, kRcx);
+    out.load(kR10, kRcx);
     out.load_address(kRcx, reinterpret_cast<uint8_t*>(descriptor_));
-    out.exchange(kRcx, Memory{kR11});
+    out.exchange(kRcx, Memory{kR10});
     *descriptor_ = {.start_ip = address_of(out.here()), .abort_ip = address_of(abort)};
     out.short_branch(kJumpIfRcxZero, abort);
     out.land(unregistered);
@@ -122,17 +123,13 @@ void emit_instruction(Assembly& code, const Instruction& instruction, Step& step
   std::optional<Restartable> restartable;
   if (rseq_signature && !shape.needs_gs) restartable.emplace(code, *rseq_signature);
 
-  if (shape.needs_gs || (shape.uses(kRcx) && !shape.overwrites(kRcx))) code.reload_rcx();
-  if (shape.overwrites(kR11)) {
-    if (code.r11() == R11::kCounter) code.borrow_r11();
-  } else if (shape.uses(kR11)) {
-    code.load_program_r11();
-  }
+  if (shape.needs_gs || shape.needs(kRcx)) code.rcx.reload();
+  if (shape.needs(kR10)) code.r10.reload();
+  if (shape.needs(kR11)) code.load_program_r11();
+  if (shape.overwrites(kR11) && code.r11() == R11::kCounter) code.free_r11();
   code.describe(step);
   // A string instruction may fault with rcx part of the way down.
-  if (shape.uses(kRcx) && !shape.overwrites(kRcx) && shape.flow == Flow::kNext && !restartable) {
-    step.rcx_saved = false;
-  }
+  if (shape.needs(kRcx) && shape.writes(kRcx) && !restartable) step.rcx_saved = false;
   step.borrowed = spare;
   step.restartable = restartable.has_value();
 
@@ -154,12 +151,13 @@ void emit_copy(Assembly& code, const Instruction& instruction, Step& step,
   // A trap reports the address after it, or for popf one instruction later. These keep that
   // address within the step.
   if (shape.traps) code.hot.bytes(kNop, kNop);
-  if (shape.uses(kRcx)) code.rcx_is_live();
-  if (shape.writes_r11) code.r11_was_written();
+  if (shape.writes(kRcx)) code.rcx.assume_live();
+  if (shape.writes(kR10)) code.r10.assume_live();
+  if (shape.writes(kR11)) code.r11_was_written();
 }
 
 void emit_target_load(Assembly& code, const Instruction& branch, Step& step) {
-  // `mov r11, OPERAND` takes the place of `jmp OPERAND`.
+  // `mov r10, OPERAND` takes the place of `jmp OPERAND`.
   const Shape& shape = branch.shape;
   std::array<uint8_t, 48> bytes;
   Emitter load(bytes.data());
@@ -171,15 +169,17 @@ void emit_target_load(Assembly& code, const Instruction& branch, Step& step) {
   Instruction move = {.bytes = bytes.data(), .shape = shape};
   move.shape.modrm_offset = load.here() - bytes.data();
   const uint8_t* modrm = branch.bytes + shape.modrm_offset;
-  load.bytes(Emitter::modrm(*modrm >> 6, kR11, *modrm));
+  load.bytes(Emitter::modrm(*modrm >> 6, kR10, *modrm));
   load.copy(modrm + 1, shape.length - shape.modrm_offset - 1);
   move.shape.length = load.here() - bytes.data();
   move.pc = branch.next_pc() - move.shape.length;
 
-  code.save_rcx();
-  if (!shape.uses(kR11) || code.r11() == R11::kProgram) code.borrow_r11();
+  code.rcx.save();
+  code.r10.save();
+  shape.uses(kR11) ? code.free_r11() : code.load_counter();
   emit_instruction(code, move, step, std::nullopt);
-  code.both_were_borrowed();
+  code.load_counter();
+  code.assume(Entry::kIndirectJump);
 }
 
 }  // namespace perfslice::runtime

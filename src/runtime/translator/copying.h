@@ -13,7 +13,7 @@ namespace perfslice::runtime {
 void emit_copy(Assembly& code, const Instruction& instruction, Step& step,
                std::optional<uint32_t> rseq_signature);
 
-// Puts the target of an indirect jump or call in r11. Rcx is left saved.
+// Puts the target of an indirect jump or call in r10, and borrows rcx.
 void emit_target_load(Assembly& code, const Instruction& branch, Step& step);
 
 }  // namespace perfslice::runtime

@@ -29,10 +29,10 @@ void Charge::emit(Assembly& code, const Place& place) const {
 
   emit_flagless_updates(code);
   if (!checks) return;
-  code.borrow_rcx();
+  code.rcx.borrow();
   // The engine refills both budgets, so the checks pass when it comes back to them.
   const uint8_t* resume = code.hot.here();
-  emit_flagless_checks(code);
+  emit_flagless_checks(code, place.island_follows);
   emit_stub(code, place, resume);
 }
 
@@ -61,35 +61,43 @@ void Charge::emit_flagless_updates(Assembly& code) const {
   if (counter_step_ != 0) out.load_address(kR11, Memory{kR11, counter_step_});
   for (unsigned rest = memory_events_; rest != 0; rest &= rest - 1) {
     const unsigned event = std::countr_zero(rest);
-    code.borrow_rcx();
+    code.rcx.borrow();
     out.load(kRcx, event_counter(event));
     out.load_address(kRcx, Memory{kRcx, static_cast<int32_t>(sums_[event])});
     out.store(event_counter(event), kRcx);
   }
 }
 
-void Charge::emit_flagless_checks(Assembly& code) const {
+void Charge::emit_flagless_checks(Assembly& code, bool island_follows) const {
   Emitter& out = code.hot;
-  const uint8_t* to_stub = out.hidden_jump_to(code.cold.here());
-  const auto branch_if_spent = [&](auto counter) {
-    out.load(kRcx, counter);
-    out.swap_bytes_of_rcx();
+  const uint8_t* stub = code.cold.here();
+  const uint8_t* to_stub = island_follows && !check_clock() ? nullptr : out.hidden_jump_to(stub);
+  const auto branch_if_ecx_zero = [&] {
     out.bytes(kAddress32);
-    out.short_branch(kJumpIfRcxZero, to_stub);
+    to_stub != nullptr ? out.short_branch(kJumpIfRcxZero, to_stub) : code.branch_to_island(stub);
   };
-  if (check_clock()) branch_if_spent(event_counter(std::countr_zero(plan_.clock_in_memory)));
-  if (check_budget_) branch_if_spent(kR11);
+  if (check_clock()) {
+    out.load(kRcx, event_counter(std::countr_zero(plan_.clock_in_memory)));
+    out.swap_bytes_of_rcx();
+    branch_if_ecx_zero();
+  }
+  if (!check_budget_) return;
+  if (code.may(wire::kRotateChecks)) {
+    out.rotate_r11_to_rcx();
+  } else {
+    out.load(kRcx, kR11);
+    out.swap_bytes_of_rcx();
+  }
+  branch_if_ecx_zero();
 }
 
 void Charge::emit_stub(Assembly& code, const Place& place, const uint8_t* resume) const {
-  const CodeSpace& space = code.space;
-  space.emit_exit(code.cold, code.rcx_saved() ? space.leave_rcx_saved : space.leave,
-                  {.pc = place.pc,
-                   .place = space.offset_of(resume),
-                   .kind = Exit::Kind::kCheck,
-                   .watchable = place.watchable,
-                   .size = static_cast<uint8_t>(stretch_.size),
-                   .executed = static_cast<uint8_t>(place.executed)});
+  code.emit_exit(code.cold, {.pc = place.pc,
+                             .place = code.space.offset_of(resume),
+                             .kind = Exit::Kind::kCheck,
+                             .watchable = place.watchable,
+                             .size = static_cast<uint8_t>(stretch_.size),
+                             .executed = static_cast<uint8_t>(place.executed)});
   if (plan_.events() == 0) return;
   for (uint32_t at = 0; at < stretch_.size; ++at) code.cold.bytes(stretch_.events[at]);
 }

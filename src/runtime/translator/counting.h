@@ -20,6 +20,7 @@ class Charge {
     uint32_t executed;  // Of the stretch.
     bool flags_dead;
     bool watchable;
+    bool island_follows;  // See Assembly::branch_to_island.
   };
   void emit(Assembly& code, const Place& place) const;
 
@@ -27,7 +28,7 @@ class Charge {
   bool check_clock() const { return (memory_events_ & plan_.clock_in_memory) != 0; }
   void emit_with_flags(Assembly& code) const;
   void emit_flagless_updates(Assembly& code) const;
-  void emit_flagless_checks(Assembly& code) const;
+  void emit_flagless_checks(Assembly& code, bool island_follows) const;
   void emit_stub(Assembly& code, const Place& place, const uint8_t* resume) const;
 
   const CountingPlan& plan_;

@@ -135,6 +135,7 @@ uint16_t gpr_bit(ZydisRegister name) {
 
 void describe_operands(const Instruction& instruction, Operands operands, Shape& shape) {
   uint16_t needed = lists_all_registers(instruction) ? 0 : 1 << kRcx;
+  shape.written = needed;
   for (const ZydisDecodedOperand& operand : operands) {
     const bool written = (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0;
     if (operand.type == ZYDIS_OPERAND_TYPE_REGISTER) {
@@ -142,7 +143,7 @@ void describe_operands(const Instruction& instruction, Operands operands, Shape&
       const bool replaced = operand.actions == ZYDIS_OPERAND_ACTION_WRITE && operand.size >= 32 &&
                             replaces_destination(instruction.mnemonic);
       (replaced ? shape.registers : needed) |= gpr;
-      shape.writes_r11 |= written && gpr == 1 << kR11;
+      if (written) shape.written |= gpr;
       shape.writes_gs |= written && operand.reg.value == ZYDIS_REGISTER_GS;
     } else if (operand.type == ZYDIS_OPERAND_TYPE_MEMORY) {
       needed |= gpr_bit(operand.mem.base) | gpr_bit(operand.mem.index);

@@ -39,7 +39,8 @@ struct Shape {
   uint8_t events;  // A conditional branch counts as not taken.
   uint8_t modrm_offset;
   uint8_t immediate_size;
-  uint16_t registers;    // The general registers that it reads or writes.
+  uint16_t registers;  // The general registers that it reads or writes.
+  uint16_t written;
   uint16_t overwritten;  // Those of them whose old value does not matter.
 
   bool rip_relative : 1;
@@ -49,7 +50,7 @@ struct Shape {
   bool fs_relative : 1;
   bool needs_gs : 1;
   bool writes_gs : 1;
-  bool writes_r11 : 1;
+
   bool kills_flags : 1;  // Sets all six arithmetic flags, and reads none.
   bool traps : 1;        // May raise a signal after it has completed.
   bool serialises : 1;
@@ -58,6 +59,8 @@ struct Shape {
   bool pops_flags : 1;
 
   bool uses(Gpr gpr) const { return (registers >> gpr & 1) != 0; }
+  bool writes(Gpr gpr) const { return (written >> gpr & 1) != 0; }
+  bool needs(Gpr gpr) const { return uses(gpr) && !overwrites(gpr); }
   bool overwrites(Gpr gpr) const { return (overwritten >> gpr & 1) != 0; }
   bool for_engine() const { return flow >= Flow::kSyscall; }
   bool conditional() const { return flow == Flow::kBranch || flow == Flow::kCountBranch; }

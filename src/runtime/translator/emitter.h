@@ -83,6 +83,10 @@ class Emitter {
     encode(kWide, 0x89, from, to);
   }
   void store32(Slot to, uint32_t value) {
+    encode(kNarrow, 0xc7, 0, to, sizeof value);
+    data(value);
+  }
+  void store32(Memory to, uint32_t value) {
     encode(kNarrow, 0xc7, 0, to);
     data(value);
   }
@@ -99,21 +103,25 @@ class Emitter {
     bytes(0xb8 + (to & 7));
     wide ? data(value) : data(static_cast<uint32_t>(value));
   }
-  void add_r11_to_rcx() { bytes(0x4a, 0x8d, 0x0c, 0x19); }  // lea rcx, [rcx + r11]
+  void add_r10_to_rcx() { bytes(0x4a, 0x8d, 0x0c, 0x11); }  // lea rcx, [rcx + r10]
   void swap_bytes_of_rcx() { bytes(0x48, 0x0f, 0xc9); }
-  void low16_to_rcx(Gpr from) {
-    if (from >= kR8) bytes(rex(kNarrow, 0, from));
-    bytes(0x0f, 0xb7, modrm(3, kRcx, from));
+  void rotate_r11_to_rcx() { bytes(0xc4, 0xc3, 0xfb, 0xf0, 0xcb, 32); }  // rorx rcx, r11, 32
+  void low16(Gpr to, Gpr from) {
+    opcode_with_rex(kNarrow, 0x0f, to, from);
+    bytes(0xb7, modrm(3, to, from));
   }
-  void push_rcx() { bytes(0x51); }
-  void pop_r11() { bytes(0x41, 0x5b); }
+  void push(Gpr gpr) { opcode_with_rex(kNarrow, 0x50 + (gpr & 7), 0, gpr); }
+  void pop(Gpr gpr) { opcode_with_rex(kNarrow, 0x58 + (gpr & 7), 0, gpr); }
   void read_gs_base(Gpr to) { bytes(0xf3, rex(kWide, 0, to), 0x0f, 0xae, modrm(3, 1, to)); }
   void write_gs_base(Gpr from) { bytes(0xf3, rex(kWide, 0, from), 0x0f, 0xae, modrm(3, 3, from)); }
 
-  // These two set the flags.
-  template <typename Operand>
-  void add(Operand to, int32_t value) {
+  // These three set the flags.
+  void add(Gpr to, int32_t value) {
     encode(kWide, fits_int8(value) ? 0x83 : 0x81, 0, to);
+    fits_int8(value) ? bytes(value) : data(value);
+  }
+  void add(Slot to, int32_t value) {
+    encode(kWide, fits_int8(value) ? 0x83 : 0x81, 0, to, fits_int8(value) ? 1 : sizeof value);
     fits_int8(value) ? bytes(value) : data(value);
   }
   void test(Gpr gpr) { encode(kWide, 0x85, gpr, gpr); }
@@ -171,11 +179,13 @@ class Emitter {
     opcode_with_rex(wide, opcode, reg, gpr);
     bytes(modrm(3, reg, gpr));
   }
-  void encode(bool wide, uint8_t opcode, unsigned reg, Slot slot) {
-    bytes(kGsPrefix);
+  // As gs:[eip + x], which wraps around to the slot's offset. Zen forwards a store to a load in no
+  // time through that form, but takes seven cycles through an absolute one.
+  void encode(bool wide, uint8_t opcode, unsigned reg, Slot slot, size_t immediate_size = 0) {
+    bytes(kGsPrefix, kAddress32);
     opcode_with_rex(wide, opcode, reg, 0);
-    bytes(modrm(0, reg, 4), kNoBaseOrIndex);
-    data(slot.offset);
+    bytes(modrm(0, reg, 5));
+    data(static_cast<uint32_t>(slot.offset - address_of(at_) - sizeof(uint32_t) - immediate_size));
   }
   void encode(bool wide, uint8_t opcode, unsigned reg, Memory memory) {
     const int32_t offset = memory.displacement;

@@ -4,12 +4,11 @@ namespace perfslice::runtime {
 
 FaultSite locate_fault(const Fragment& fragment, const uint8_t* host_pc) {
   const std::span<const Step> steps(fragment.steps, fragment.step_count);
-  const auto offset = static_cast<size_t>(host_pc - fragment.body());
+  const auto offset = static_cast<size_t>(host_pc - fragment.body);
   FaultSite site = {.pc = fragment.pc};
   if (steps.empty() || offset < steps.front().host_offset) {
     // Only the verification of changeable code can fault before the first instruction.
-    site.step.r11 = R11::kFree;
-    site.step.rcx_saved = true;
+    site.step.rcx_saved = site.step.r10_saved = true;
     return site;
   }
 

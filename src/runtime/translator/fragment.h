@@ -15,14 +15,21 @@ namespace perfslice::runtime {
 inline constexpr size_t kMaxFragmentInstructions = 128;
 inline constexpr size_t kMaxFragmentSource = 512;
 
-// The ways into a fragment. At kPlain, r11 is the counter and all else is the program's. The
-// others lead there through a prologue.
+// How a fragment is entered. Code that is reached in several ways is translated once for each, so
+// that none pays to convert. R11 is always the counter, and unless noted the program's r10 is in
+// the Context.
 enum class Entry : uint8_t {
-  kPlain,
-  kCall,          // Rcx holds the program's return address, and the stack holds ours.
-  kIndirectJump,  // R11 holds the target, which may be another with the same low 16 bits.
+  kJump,
+  kJumpWithR10,  // The register is the program's.
+  kCall,         // R10 holds the program's return address, and the stack holds ours.
+  // Rcx is borrowed, and r10 holds the target, which may be another with the same low 16 bits.
+  kIndirectJump,
   kIndirectCall,  // The same, with the return address in the Context.
+  kSingleStep,    // From the engine, for one instruction with the trap flag set.
 };
+constexpr bool is_indirect(Entry entry) {
+  return entry == Entry::kIndirectJump || entry == Entry::kIndirectCall;
+}
 
 enum class R11 : uint8_t {
   kCounter,  // The program's value is in the Context.
@@ -32,12 +39,13 @@ enum class R11 : uint8_t {
 
 // One instruction of the program, and the state in which a fault in it finds the registers.
 struct Step {
-  uint16_t host_offset;  // From the plain entry.
+  uint16_t host_offset;  // From the body.
   uint8_t events;
   uint8_t length : 4;
   uint8_t borrowed : 4;  // A Gpr whose value is in the Context; never rax, so 0 is none.
   R11 r11 : 2;
   bool rcx_saved : 1;
+  bool r10_saved : 1;
   bool starts_stretch : 1;
   bool charged : 1;  // The counters already hold its whole stretch.
   bool traps : 1;
@@ -48,13 +56,12 @@ struct Step {
 struct Link {
   Displacement displacement;
   Link* next;
-  Entry entry;
 };
 
 // The translation of a straight run of the program's code, with one way in and several out.
 struct Fragment {
   uint64_t pc;
-  std::array<uint8_t*, 4> entries;  // By Entry; made when first needed.
+  uint8_t* body;  // After the prologue. The engine enters here.
   Link* incoming;
   Fragment* next_on_page;
   Step* steps;
@@ -63,13 +70,13 @@ struct Fragment {
   uint16_t source_size;
   uint8_t step_count;
   uint8_t landing_count;
-  // The rest is for fragments of one instruction, run with the trap flag set.
-  bool single_step : 1;
+  Entry entry;
+  uint8_t prologue_size : 6;
+  // Of its first instruction; a single step must know.
   bool pushes_flags : 1;
   bool pops_flags : 1;
 
-  uint8_t*& entry(Entry kind) { return entries[static_cast<size_t>(kind)]; }
-  uint8_t* body() const { return entries[0]; }
+  uint8_t* start() const { return body - prologue_size; }
   Range source() const { return {pc, pc + source_size}; }
 };
 

@@ -11,7 +11,7 @@ namespace {
 constexpr size_t kNoPlace = ~size_t{0};
 
 Chaining chaining_of(const Assembly& code, const Fragment& fragment) {
-  if (fragment.single_step) return Chaining::kNone;
+  if (fragment.entry == Entry::kSingleStep) return Chaining::kNone;
   return code.may(wire::kReturnPairing) ? Chaining::kPaired : Chaining::kUnpaired;
 }
 
@@ -34,28 +34,21 @@ FragmentBuilder::FragmentBuilder(Assembly& code, const CountingPlan& plan,
   }
 }
 
-void FragmentBuilder::build(Entry entry, Arena& records) {
+void FragmentBuilder::build(Arena& records) {
   const size_t count = instructions_.size();
   fragment_.steps = records.take<Step>(count).data();
   fragment_.step_count = count;
   fragment_.source_size = scan_.source().size();
   for (size_t at = 0; at < count; ++at) events_[at] = instructions_[at].shape.events;
 
-  emit_prologue(code_, fragment_, entry);
-  fragment_.entry(Entry::kPlain) = code_.hot.here();
+  const uint8_t* start = emit_prologue(code_, fragment_.pc, fragment_.entry);
+  fragment_.body = code_.hot.here();
+  fragment_.prologue_size = fragment_.body - start;
   if (scan_.page_kind() != PageKind::kStable) emit_verification();
 
-  Block block = {};
-  while (block.counted_end < count) {
-    block = {.begin = block.end, .end = block.end, .counted_begin = block.counted_end};
-    while (block.end < count && instructions_[block.end++].shape.flow == Flow::kNext) {
-    }
-    const bool ends_in_edges = block.end > block.begin && plan_.counts_edges() &&
-                               instructions_[block.end - 1].shape.conditional();
-    block.counted_end = block.end - (ends_in_edges ? 1 : 0);
-    emit_block(block);
-  }
+  for (Block block = {}; block.counted_end < count;) emit_block(block = block_after(block));
   if (reachable_) emit_ending();
+  code_.place_island();
   emit_taken_edges();
 
   fragment_.host_size = host_offset(code_.hot.here());
@@ -66,56 +59,66 @@ void FragmentBuilder::build(Entry entry, Arena& records) {
 // Compares the source with what was translated, four bytes at a time.
 void FragmentBuilder::emit_verification() {
   Emitter& out = code_.hot;
+  code_.rcx.borrow();
+  code_.r10.borrow();
   const uint8_t* stale = code_.cold.here();
-  code_.space.emit_exit(code_.cold, code_.space.leave_both_saved,
-                        {.pc = scan_.pc(), .kind = Exit::Kind::kStale});
-  code_.borrow_rcx();
-  code_.borrow_r11();
-  out.load_constant(kR11, scan_.pc());
+  code_.emit_exit(code_.cold, {.pc = scan_.pc(), .kind = Exit::Kind::kStale});
+  out.load_constant(kR10, scan_.pc());
 
   const std::span<const uint8_t> source = scan_.source();
   const size_t width = source.size() >= 4 ? 4 : 1;
   const uint8_t* to_stale = nullptr;
   for (size_t done = 0; done < source.size(); done += width) {
     const auto at = static_cast<int32_t>(std::min(done, source.size() - width));
-    constexpr ptrdiff_t kShortReach = 100;
-    if (to_stale == nullptr || out.here() - to_stale > kShortReach) {
-      to_stale = out.hidden_jump_to(stale);
-    }
     uint32_t expected = source[at];
     if (width == 4) {
       __builtin_memcpy(&expected, &source[at], sizeof expected);
-      out.load32(kRcx, Memory{kR11, at});
+      out.load32(kRcx, Memory{kR10, at});
     } else {
-      out.bytes(0x41, 0x0f, 0xb6, 0x4b, at);  // movzx ecx, byte [r11 + at]
+      out.bytes(0x41, 0x0f, 0xb6, 0x4a, at);  // movzx ecx, byte [r10 + at]
     }
     out.load_address32(kRcx, Memory{kRcx, static_cast<int32_t>(matched_value(code_) - expected)});
-    emit_unless_matched(code_, to_stale);
+    emit_unless_matched(code_, stale, to_stale);
   }
+}
+
+FragmentBuilder::Block FragmentBuilder::block_after(const Block& previous) const {
+  Block block = {.begin = previous.end, .end = previous.end, .counted_begin = previous.counted_end};
+  while (block.end < instructions_.size() && instructions_[block.end++].shape.flow == Flow::kNext) {
+  }
+  const bool ends_in_edges = block.end > block.begin && plan_.counts_edges() &&
+                             instructions_[block.end - 1].shape.conditional();
+  block.counted_end = block.end - (ends_in_edges ? 1 : 0);
+  return block;
 }
 
 void FragmentBuilder::emit_block(const Block& block) {
   const Stretch stretch = {&events_[block.counted_begin],
                            static_cast<uint32_t>(block.counted_end - block.counted_begin)};
-  const Charge charge(plan_, stretch, needs_check(block));
+  const bool check = needs_check(block);
+  const Charge charge(plan_, stretch, check);
+  checked_ |= check;
 
+  const Shape last = block.end > block.begin ? instructions_[block.end - 1].shape : Shape{};
   size_t place = block.begin;
   bool flags_dead = false;
   if (charge.gains_from_dead_flags()) {
     place = dead_flags_place(block);
     flags_dead = place != kNoPlace;
-    // Just before a call or return, rcx is borrowed anyway.
-    const bool transfers =
-        block.end > block.begin && instructions_[block.end - 1].shape.flow != Flow::kNext;
-    if (!flags_dead) place = block.end - (transfers ? 1 : 0);
+    // Just before a return or an indirect branch, rcx is borrowed anyway.
+    if (!flags_dead) place = block.end - (last.flow != Flow::kNext ? 1 : 0);
   }
+  const bool island_follows =
+      last.flow == Flow::kReturn || last.flow == Flow::kJump ||
+      (last.flow == Flow::kIndirectJump && !last.needs_gs && !last.uses(kR11));
 
   for (size_t at = block.begin; at <= block.end; ++at) {
     if (at == place) {
       charge.emit(code_, {.pc = pc_of(at),
                           .executed = static_cast<uint32_t>(at - block.counted_begin),
                           .flags_dead = flags_dead,
-                          .watchable = watchable()});
+                          .watchable = watchable(),
+                          .island_follows = island_follows});
     }
     if (at == block.end) break;
     fragment_.steps[at].charged = at >= place;
@@ -124,9 +127,10 @@ void FragmentBuilder::emit_block(const Block& block) {
   if (stretch.size != 0) fragment_.steps[block.counted_begin].starts_stretch = true;
 }
 
-// Every cycle of the program has a backward or an indirect branch.
-bool FragmentBuilder::needs_check(const Block& block) const {
-  if (plan_.check_every_block) return true;
+// Every cycle of the program has a call, a backward jump or an indirect branch. A fragment checks
+// once before it takes such a way out, except that for a direct call the callee does.
+bool FragmentBuilder::must_be_checked_by(const Block& block) const {
+  if (fragment_.entry == Entry::kCall && block.begin == 0) return true;
   if (block.end == instructions_.size() && scan_.cut_short()) return true;
   if (block.end == block.begin) return false;
 
@@ -135,6 +139,9 @@ bool FragmentBuilder::needs_check(const Block& block) const {
   switch (last.shape.flow) {
     case Flow::kNext:
       break;
+    case Flow::kCall:
+      if (chaining_ == Chaining::kPaired) return false;
+      [[fallthrough]];
     case Flow::kIndirectJump:
     case Flow::kIndirectCall:
     case Flow::kReturn:
@@ -143,7 +150,20 @@ bool FragmentBuilder::needs_check(const Block& block) const {
       if (last.target() <= last.pc) return true;
       furthest = std::max(furthest, last.target());
   }
-  return plan_.packed != 0 && (pc_of(block.begin) ^ furthest) >= CountingPlan::kCheckedStretch;
+  return plan_.packed != 0 && (fragment_.pc ^ furthest) >= CountingPlan::kCheckedStretch;
+}
+
+bool FragmentBuilder::needs_check(const Block& block) const {
+  if (plan_.check_every_block) return true;
+  if (checked_) return false;
+  if (must_be_checked_by(block)) return true;
+  // A check is cheap here, and would not be in the next block.
+  if (block.end == instructions_.size() || !instructions_[block.end - 1].shape.conditional()) {
+    return false;
+  }
+  const Block next = block_after(block);
+  return must_be_checked_by(next) && dead_flags_place(next) == kNoPlace &&
+         dead_flags_place(block) != kNoPlace;
 }
 
 // The place is right before an instruction that sets the flags, so that no other can fault and show
@@ -184,22 +204,24 @@ void FragmentBuilder::emit_instruction(size_t index) {
                        guarded ? std::optional(sections_.signature()) : std::nullopt);
     }
     case Flow::kBranch:
-    case Flow::kCountBranch:
+    case Flow::kCountBranch: {
       if (plan_.counts_edges()) counted_edges_[counted_edge_count_++] = branch_count_;
-      return add_branch(emit_conditional(instruction), instruction.target());
+      const Entry entry = code_.settle();
+      return add_branch(emit_conditional(instruction), instruction.target(), entry);
+    }
     case Flow::kCall:
     case Flow::kIndirectCall: {
       const auto [to_callee, guard] = emit_call(code_, instruction, step, chaining_);
       reachable_ = guard != nullptr;
+      checked_ = false;
       if (reachable_) landings_[fragment_.landing_count++] = host_offset(guard);
       if (shape.flow == Flow::kCall) {
-        add_branch(to_callee, instruction.target(), reachable_ ? Entry::kCall : Entry::kPlain);
+        add_branch(to_callee, instruction.target(), reachable_ ? Entry::kCall : Entry::kJump);
       }
       return;
     }
     case Flow::kJump:
-      code_.settle();
-      add_branch(code_.hot.jump(), instruction.target());
+      emit_jump(instruction.target());
       break;
     case Flow::kIndirectJump:
       emit_indirect_jump(code_, instruction, step, chaining_);
@@ -212,10 +234,10 @@ void FragmentBuilder::emit_instruction(size_t index) {
 
 Displacement FragmentBuilder::emit_conditional(const Instruction& branch) {
   Emitter& out = code_.hot;
-  code_.settle();
   const uint8_t opcode = branch.bytes[branch.shape.length - branch.shape.immediate_size - 1];
   if (branch.shape.flow == Flow::kBranch) return out.branch(opcode & 0xf);
 
+  code_.rcx.assume_live();
   if (branch.shape.address32) out.bytes(kAddress32);
   uint8_t* taken = out.short_branch_forward(opcode);
   uint8_t* not_taken = out.short_branch_forward(kShortJump);
@@ -223,6 +245,11 @@ Displacement FragmentBuilder::emit_conditional(const Instruction& branch) {
   const Displacement displacement = out.jump();
   out.land(not_taken);
   return displacement;
+}
+
+void FragmentBuilder::emit_jump(uint64_t target) {
+  const Entry entry = code_.settle();
+  add_branch(code_.hot.jump(), target, entry);
 }
 
 // Sends each conditional branch through code that counts it as taken.
@@ -233,22 +260,24 @@ void FragmentBuilder::emit_taken_edges() {
   for (const uint8_t index : std::span(counted_edges_).first(counted_edge_count_)) {
     Branch& branch = branches_[index];
     branch.displacement.aim_at(code_.hot.here());
-    code_.start_settled();
-    charge.emit(code_, {.pc = branch.target, .executed = 1, .watchable = watchable()});
+    code_.assume(branch.entry);
+    charge.emit(
+        code_,
+        {.pc = branch.target, .executed = 1, .watchable = watchable(), .island_follows = true});
     code_.settle();
     branch.displacement = code_.hot.jump();
+    code_.place_island();
   }
 }
 
 void FragmentBuilder::emit_ending() {
-  code_.settle();
   const Instruction& last = scan_.instructions().back();
-  if (!last.shape.for_engine()) return add_branch(code_.hot.jump(), last.next_pc());
-  code_.space.emit_exit(code_.hot, code_.space.leave,
-                        {.pc = last.pc,
-                         .kind = Exit::Kind::kInstruction,
-                         .flow = last.shape.flow,
-                         .size = last.shape.length});
+  if (!last.shape.for_engine()) return emit_jump(last.next_pc());
+  code_.load_counter();
+  code_.emit_exit(code_.hot, {.pc = last.pc,
+                              .kind = Exit::Kind::kInstruction,
+                              .flow = last.shape.flow,
+                              .size = last.shape.length});
 }
 
 void FragmentBuilder::add_branch(Displacement displacement, uint64_t target, Entry entry) {
@@ -260,7 +289,7 @@ uint64_t FragmentBuilder::pc_of(size_t index) const {
 }
 
 uint16_t FragmentBuilder::host_offset(const uint8_t* code) const {
-  return static_cast<uint16_t>(code - fragment_.body());
+  return static_cast<uint16_t>(code - fragment_.body);
 }
 
 bool FragmentBuilder::watchable() const {

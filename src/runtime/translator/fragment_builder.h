@@ -31,8 +31,8 @@ class FragmentBuilder {
   FragmentBuilder(Assembly& code, const CountingPlan& plan, const CriticalSections& sections,
                   const Scan& scan, Fragment& fragment);
 
-  // `entry` is the way in that is needed first. The fragment's tables are taken from `records`.
-  void build(Entry entry, Arena& records);
+  // The fragment's tables are taken from `records`.
+  void build(Arena& records);
 
   std::span<const Branch> branches() const { return {branches_.data(), branch_count_}; }
 
@@ -46,13 +46,16 @@ class FragmentBuilder {
 
   void emit_verification();
   void emit_block(const Block& block);
+  bool must_be_checked_by(const Block& block) const;
   bool needs_check(const Block& block) const;
+  Block block_after(const Block& previous) const;
   size_t dead_flags_place(const Block& block) const;
   void emit_instruction(size_t index);
   Displacement emit_conditional(const Instruction& branch);
+  void emit_jump(uint64_t target);
   void emit_taken_edges();
   void emit_ending();
-  void add_branch(Displacement displacement, uint64_t target, Entry entry = Entry::kPlain);
+  void add_branch(Displacement displacement, uint64_t target, Entry entry);
   uint64_t pc_of(size_t index) const;
   uint16_t host_offset(const uint8_t* code) const;
   bool watchable() const;
@@ -65,6 +68,7 @@ class FragmentBuilder {
   std::span<const Instruction> instructions_;  // Without a last one that is for the engine.
   Chaining chaining_;
   bool reachable_ = true;  // Control can get to the point of emission.
+  bool checked_ = false;   // The budget has been checked since the entry or the latest landing.
 
   std::array<uint8_t, kMaxFragmentInstructions> events_;
   std::array<uint16_t, kMaxFragmentInstructions> landings_;

@@ -5,99 +5,98 @@
 namespace perfslice::runtime {
 namespace {
 
-// Goes to `elsewhere` unless r11 holds `pc`. Clobbers rcx.
-uint8_t* emit_guard(Assembly& code, uint64_t pc, const uint8_t* elsewhere) {
-  Emitter& out = code.hot;
+// Leaves matched_value() in rcx if r10 holds `pc`.
+void emit_comparison(Assembly& code, uint64_t pc) {
   const auto addend = static_cast<int64_t>(matched_value(code) - pc);
   if (fits_int32(addend)) {
-    out.load_address(kRcx, Memory{kR11, static_cast<int32_t>(addend)});
+    code.hot.load_address(kRcx, Memory{kR10, static_cast<int32_t>(addend)});
   } else {
-    out.load_constant(kRcx, addend);
-    out.add_r11_to_rcx();
+    code.hot.load_constant(kRcx, addend);
+    code.hot.add_r10_to_rcx();
   }
-  return emit_unless_matched(code, elsewhere);
 }
 
 void emit_lookup(Assembly& code, Chaining chaining) {
-  if (chaining == Chaining::kNone) return code.hot.jump_to(code.space.jump_miss);
-  code.hot.low16_to_rcx(kR11);
-  code.hot.jump_through(code.space.table(Entry::kIndirectJump));
+  if (chaining == Chaining::kNone) {
+    code.hot.jump_to(code.space.jump_miss);
+  } else {
+    code.hot.low16(kRcx, kR10);
+    code.hot.jump_through(code.space.table(Entry::kIndirectJump));
+  }
 }
 
-constexpr Memory kReturnTableEntry = {kRcx, kReturnTableOffset};
-
 // Returns where the landing's offset must be written.
-uint8_t* emit_return_note(Emitter& out) {
-  out.low16_to_rcx(kRsp);
-  out.bytes(kGsPrefix, 0xc7, Emitter::modrm(2, 0, kReturnTableEntry.base));
-  out.data(kReturnTableEntry.displacement);
-  return out.displacement().field();
+uint8_t* emit_return_note(Emitter& out, Gpr scratch) {
+  out.low16(scratch, kRsp);
+  out.bytes(kGsPrefix);
+  out.store32(Memory{scratch, kReturnTableOffset}, 0);
+  return out.here() - sizeof(uint32_t);
 }
 
 uint8_t* emit_landing(Assembly& code, uint64_t pc, uint8_t* note) {
   Emitter& out = code.hot;
   Emitter(note).data(code.space.offset_of(out.here()));
-  uint8_t* guard = emit_guard(code, pc, out.hidden_jump_to(code.space.return_miss));
-  out.store(Memory{kRsp, -8}, kR11);  // What a native return leaves below the stack.
-  code.both_were_borrowed();
+  emit_comparison(code, pc);
+  const uint8_t* hidden_jump = nullptr;
+  uint8_t* guard = emit_unless_matched(code, code.space.return_miss, hidden_jump);
+  out.store(Memory{kRsp, -8}, kR10);  // What a native return leaves below the stack.
+  code.assume(Entry::kIndirectJump);
   return guard;
 }
 
 }  // namespace
 
-uint8_t* emit_unless_matched(Assembly& code, const uint8_t* elsewhere) {
+uint8_t* emit_unless_matched(Assembly& code, const uint8_t* target, const uint8_t*& near_jump) {
   Emitter& out = code.hot;
-  uint8_t* guard = out.here();
+  constexpr ptrdiff_t kShortReach = 120;
+  const bool in_reach = near_jump != nullptr && out.here() - near_jump < kShortReach;
   if (code.may(wire::kLoopGuards)) {
-    out.short_branch(kLoop, elsewhere);
-  } else {
-    uint8_t* matched = out.short_branch_forward(kJumpIfRcxZero);
-    out.short_branch(kShortJump, elsewhere);
-    out.land(matched);
+    if (!in_reach) near_jump = out.hidden_jump_to(target);
+    out.short_branch(kLoop, near_jump);
+    return out.here() - 2;
   }
-  return guard;
+  uint8_t* matched = out.short_branch_forward(kJumpIfRcxZero);
+  in_reach ? out.short_branch(kShortJump, near_jump) : out.jump_to(target);
+  out.land(matched);
+  return matched - 2;
 }
 
-void emit_prologue(Assembly& code, Fragment& fragment, Entry entry) {
+uint8_t* emit_prologue(Assembly& code, uint64_t pc, Entry entry) {
   Emitter& out = code.hot;
-  const bool indirect = entry == Entry::kIndirectJump || entry == Entry::kIndirectCall;
   constexpr size_t kJumpSize = 5;
-  if (indirect) out.skip(kJumpSize);
+  if (is_indirect(entry)) out.skip(kJumpSize);
   out.skip_to_multiple(16);
-  if (entry == Entry::kPlain) return;
+  uint8_t* start = out.here();
+  code.assume(entry);
 
-  fragment.entry(entry) = out.here();
-  if (indirect) {
-    uint8_t* chain = out.here() - kJumpSize;
-    Emitter(chain).jump_to(code.space.table_miss(entry));
-    emit_guard(code, fragment.pc, chain);
-    out.load(kR11, kCounterSlot);
+  if (is_indirect(entry)) {
+    Emitter(start - kJumpSize).jump_to(code.space.table_miss(entry));
+    const uint8_t* chain = start - kJumpSize;
+    emit_comparison(code, pc);
+    emit_unless_matched(code, nullptr, chain);
   }
-  if (entry == Entry::kIndirectCall) {
-    out.load(kRcx, kReturnAddressSlot);
-    if (fragment.entry(Entry::kCall) == nullptr) fragment.entry(Entry::kCall) = out.here();
-  }
-  if (entry != Entry::kIndirectJump) out.store(Memory{kRsp}, kRcx);
-  out.load(kRcx, home_of(kRcx));
+  if (entry == Entry::kIndirectCall) out.load(kR10, kReturnAddressSlot);
+  if (entry == Entry::kIndirectCall || entry == Entry::kCall) out.store(Memory{kRsp}, kR10);
+  return start;
 }
 
 EmittedCall emit_call(Assembly& code, const Instruction& call, Step& step, Chaining chaining) {
   Emitter& out = code.hot;
   const bool direct = call.shape.flow == Flow::kCall;
   if (direct) {
-    code.load_counter();
-    code.borrow_rcx();
+    code.r10.borrow();
+    code.settle();
     code.describe(step);
   } else {
     emit_target_load(code, call, step);
   }
+  const Gpr scratch = direct ? kR10 : kRcx;
 
   EmittedCall emitted = {};
   if (chaining != Chaining::kPaired) {
-    out.load_constant(kRcx, call.next_pc());
-    out.push_rcx();
+    out.load_constant(scratch, call.next_pc());
+    out.push(scratch);
     if (direct) {
-      code.settle();
       emitted.to_callee = out.jump();
     } else {
       emit_lookup(code, chaining);
@@ -105,13 +104,13 @@ EmittedCall emit_call(Assembly& code, const Instruction& call, Step& step, Chain
     return emitted;
   }
 
-  uint8_t* note = emit_return_note(out);
-  out.load_constant(kRcx, call.next_pc());
+  uint8_t* note = emit_return_note(out, scratch);
+  out.load_constant(scratch, call.next_pc());
   if (direct) {
     emitted.to_callee = out.call();
   } else {
     out.store(kReturnAddressSlot, kRcx);
-    out.low16_to_rcx(kR11);
+    out.low16(kRcx, kR10);
     out.call_through(code.space.table(Entry::kIndirectCall));
   }
   emitted.guard = emit_landing(code, call.next_pc(), note);
@@ -125,24 +124,25 @@ void emit_indirect_jump(Assembly& code, const Instruction& jump, Step& step, Cha
 
 void emit_return(Assembly& code, const Instruction& instruction, Step& step, Chaining chaining) {
   Emitter& out = code.hot;
-  code.borrow_rcx();
-  code.borrow_r11();
+  code.rcx.borrow();
+  code.r10.borrow();
+  code.load_counter();
   code.describe(step);
 
   const auto released = static_cast<uint16_t>(instruction.immediate());
   if (chaining != Chaining::kPaired || released != 0) {
-    out.pop_r11();
+    out.pop(kR10);
     if (released != 0) out.load_address(kRsp, Memory{kRsp, released});
     return emit_lookup(code, chaining);
   }
 
-  out.load_address32(kRcx, Memory{kRsp, 8});
-  out.low16_to_rcx(kRcx);
+  // The call saw the stack pointer 8 higher. Where that wraps, the entry is empty, which is safe.
+  out.low16(kRcx, kRsp);
   out.bytes(kGsPrefix);
-  out.load32(kRcx, kReturnTableEntry);
-  out.load_address(kR11, code.space.base);
-  out.add_r11_to_rcx();
-  out.load(kR11, Memory{kRsp});
+  out.load32(kRcx, Memory{kRcx, kReturnTableOffset + 8});
+  out.load_address(kR10, code.space.base);
+  out.add_r10_to_rcx();
+  out.load(kR10, Memory{kRsp});
   out.store(Memory{kRsp}, kRcx);
   out.bytes(0xc3);
 }

@@ -17,12 +17,13 @@ namespace perfslice::runtime {
 enum class Chaining : uint8_t { kNone, kUnpaired, kPaired };
 
 // A comparison without flags: the caller adds matched_value() to a difference in rcx, and this
-// branches to `elsewhere`, within 128 bytes, unless that was 0. Returns the deciding instruction.
-uint8_t* emit_unless_matched(Assembly& code, const uint8_t* elsewhere);
+// goes to `target` unless that was 0. `near_jump` is an earlier jump there, if there is one, and is
+// updated. Returns the deciding instruction.
+uint8_t* emit_unless_matched(Assembly& code, const uint8_t* target, const uint8_t*& near_jump);
 inline uint32_t matched_value(const Assembly& code) { return code.may(wire::kLoopGuards) ? 1 : 0; }
 
-// Emits what comes before a fragment's plain entry, and fills in the entries that it makes.
-void emit_prologue(Assembly& code, Fragment& fragment, Entry entry);
+// Starts a fragment, and returns its entry.
+uint8_t* emit_prologue(Assembly& code, uint64_t pc, Entry entry);
 
 // An indirect entry that is not the one wanted passes control on through this.
 inline Displacement next_in_chain(uint8_t* indirect_entry) {

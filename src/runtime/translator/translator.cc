@@ -60,19 +60,14 @@ bool Translator::start(const wire::Config& config, Pause pause) {
   return true;
 }
 
-FetchFault Translator::translate(uint64_t pc, bool single_step, const Arrival& arrival) {
+FetchFault Translator::translate(uint64_t pc, const Arrival& arrival) {
   if (!cache_.has_room()) flush();
-  Fragment* fragment = cache_.find(pc, single_step);
-  const auto linkable = [&] {
-    return arrival.linkable && !single_step && arrival.generation == cache_.generation() &&
-           (optimisations_ & wire::kLinking) != 0;
-  };
-
+  Fragment* fragment = cache_.find(pc, arrival.entry);
   if (fragment == nullptr) {
     Extent extent = Extent::kPastBranchesAndCalls;
     if ((optimisations_ & wire::kReturnPairing) == 0) extent = Extent::kPastBranches;
     if ((optimisations_ & wire::kSuperblocks) == 0) extent = Extent::kBlock;
-    if (single_step) extent = Extent::kInstruction;
+    if (arrival.entry == Entry::kSingleStep) extent = Extent::kInstruction;
     const FetchFault fault = scan_.read(pc, extent, memory_, decoder_);
     if (fault.signal != 0) return fault;
 
@@ -80,23 +75,26 @@ FetchFault Translator::translate(uint64_t pc, bool single_step, const Arrival& a
       forget(*section);
     }
     if (!cache_.has_room()) flush();
-    fragment = &build(single_step, linkable() ? arrival.entry : Entry::kPlain);
+    fragment = &build(arrival.entry);
   }
-  if (linkable()) cache_.connect(*fragment, arrival.entry, arrival.displacement);
+  if (arrival.linkable && arrival.generation == cache_.generation() &&
+      (optimisations_ & wire::kLinking) != 0) {
+    cache_.connect(*fragment, arrival.displacement);
+  }
   return {};
 }
 
-Fragment& Translator::build(bool single_step, Entry entry) {
+Fragment& Translator::build(Entry entry) {
   auto& fragment = cache_.records().take<Fragment>();
   const Shape& first = scan_.instructions().front().shape;
   fragment.pc = scan_.pc();
-  fragment.single_step = single_step;
+  fragment.entry = entry;
   fragment.pushes_flags = first.pushes_flags;
   fragment.pops_flags = first.pops_flags;
 
   Assembly code(cache_.space(), optimisations_);
   FragmentBuilder builder(code, plan_, sections_, scan_, fragment);
-  builder.build(entry, cache_.records());
+  builder.build(cache_.records());
   cache_.add(fragment, code, builder.branches());
   return fragment;
 }

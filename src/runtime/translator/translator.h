@@ -33,13 +33,13 @@ class Translator {
 
   // The branch that wants a fragment, so that it can be linked.
   struct Arrival {
-    Entry entry = Entry::kPlain;
+    Entry entry = Entry::kJump;
     Displacement displacement{nullptr};
     uint32_t generation = 0;
     bool linkable = false;
   };
   // Afterwards the cache has a fragment for `pc`, unless a fault is returned.
-  FetchFault translate(uint64_t pc, bool single_step, const Arrival& arrival);
+  FetchFault translate(uint64_t pc, const Arrival& arrival);
 
   // Drops the translations of this memory.
   void forget(Range source);
@@ -51,7 +51,7 @@ class Translator {
   void warm(uint64_t pc);
 
  private:
-  Fragment& build(bool single_step, Entry entry);
+  Fragment& build(Entry entry);
 
   uint32_t optimisations_ = 0;
   Pause pause_ = nullptr;
