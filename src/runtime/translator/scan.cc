@@ -10,7 +10,7 @@ namespace perfslice::runtime {
 namespace {
 
 // Past this length a superblock ends with its current block: what lies further on may never run.
-constexpr size_t kEnoughInstructions = 48;
+constexpr size_t kEnoughInstructions = 24;
 
 template <typename T>
 T unaligned(const uint8_t* bytes) {
