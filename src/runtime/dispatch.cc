@@ -27,6 +27,17 @@ Stretch stretch_of(const Exit& check) {
   return {translator.plan().events() != 0 ? check.events() : nullptr, check.size, check.executed};
 }
 
+// In the engine, the Context has the program's r11 and a counter that owes nothing.
+void take_r11(Context& context, const Exit& exit) {
+  (exit.program_r11 ? context.gpr[kR11] : context.counter) = context.live_r11;
+  context.counter += translator.plan().counter_step(exit.owed);
+}
+
+void give_r11(Context& context, bool program_r11, Owed owed) {
+  context.counter -= translator.plan().counter_step(owed);
+  context.live_r11 = program_r11 ? context.gpr[kR11] : context.counter;
+}
+
 bool should_warm(const Thread& thread, const Exit& check) {
   return check.watchable && thread.meter.progress() >= thread.next_warming;
 }
@@ -70,6 +81,7 @@ void handle_fault(Thread& thread) {
     ++site.executed;
   }
   thread.context.rip = site.pc;
+  thread.context.counter += translator.plan().counter_step(site.step.owed);
   thread.meter.pause(site.stretch(), site.step.charged);
   leave_code(thread);
 
@@ -209,7 +221,7 @@ Arrival handle_exit(Thread& thread) {
     trap_after_step(thread);
     return {};
   }
-  return {exit.entry, Displacement(cache.space().base + exit.place), generation, true};
+  return {exit.entry, Displacement(cache.space().base + exit.place), exit.owed, generation, true};
 }
 
 // Null if the thread could not start running, because its code has not been translated.
@@ -233,6 +245,7 @@ const uint8_t* try_to_enter(Thread& thread, Entry entry) {
   if (stepping && fragment->pops_flags) thread.context.flags &= ~kTrapFlag;
   thread.context.flags &= ~kResumeFlag;
   thread.meter.resume();
+  give_r11(thread.context, entry == Entry::kJumpWithR11, fragment->owed);
   return fragment->body;
 }
 
@@ -271,11 +284,13 @@ extern "C" const uint8_t* perfslice_dispatch(Thread& thread) {
   if (offset <= kExitAtStart) return run_engine(thread);
   const CodeSpace& space = translator.cache().space();
   const Exit& exit = space.exit_at(offset);
+  take_r11(thread.context, exit);
   // A single step comes back to the engine after this instruction in any case.
   if (exit.kind != Exit::Kind::kCheck || (check_needs_engine(thread, exit) && !thread.stepping)) {
     return run_engine(thread);
   }
   if (thread.meter.check(stretch_of(exit))) disarm_critical_section(thread);
+  give_r11(thread.context, exit.program_r11, exit.owed);
   return space.base + exit.place;
 }
 

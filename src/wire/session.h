@@ -18,20 +18,21 @@ inline constexpr uint64_t kVersion = 0x7073'7769'7265'0001;
 
 // Every optimisation of the translator can be turned off.
 enum Optimisation : uint32_t {
-  kLinking = 1 << 0,         // Fragments jump straight to one another.
-  kSuperblocks = 1 << 1,     // A fragment goes on past conditional branches and calls.
-  kReturnPairing = 1 << 2,   // Calls and returns use the CPU's return predictor.
-  kFlagLiveness = 1 << 3,    // Counting may use the flags where they are dead.
-  kSparseChecks = 1 << 4,    // The budget is checked only where a loop can close.
-  kPacking = 1 << 5,         // A second event shares the counter register.
-  kNearAddressing = 1 << 6,  // Rip-relative operands need no scratch register if in reach.
-  kDecodeMemo = 1 << 7,      // Each form of instruction is decoded once.
-  kWatching = 1 << 8,        // Hot writable code is write-protected instead of verified.
-  kLoopGuards = 1 << 9,      // Targets are compared by `loop`, which is fast on AMD only.
-  kRotateChecks = 1 << 10,   // Checks without flags use `rorx`, which needs BMI2.
-  kVersions = 1 << 11,       // Code that uses r10 keeps it in the register across jumps.
+  kLinking = 1 << 0,            // Fragments jump straight to one another.
+  kSuperblocks = 1 << 1,        // A fragment goes on past conditional branches and calls.
+  kReturnPairing = 1 << 2,      // Calls and returns use the CPU's return predictor.
+  kFlagLiveness = 1 << 3,       // Counting may use the flags where they are dead.
+  kSparseChecks = 1 << 4,       // The budget is checked only where a loop can close.
+  kPacking = 1 << 5,            // A second event shares the counter register.
+  kNearAddressing = 1 << 6,     // Rip-relative operands need no scratch register if in reach.
+  kDecodeMemo = 1 << 7,         // Each form of instruction is decoded once.
+  kWatching = 1 << 8,           // Hot writable code is write-protected instead of verified.
+  kLoopGuards = 1 << 9,         // Targets are compared by `loop`, which is fast on AMD only.
+  kRotateChecks = 1 << 10,      // Checks without flags use `rorx`, which needs BMI2.
+  kVersions = 1 << 11,          // Code that uses r10 or r11 keeps it across jumps.
+  kDeferredCounting = 1 << 12,  // Counts are added only where paths join or are checked.
 };
-inline constexpr uint32_t kAllOptimisations = (1 << 12) - 1;
+inline constexpr uint32_t kAllOptimisations = (1 << 13) - 1;
 
 struct Config {
   EventSet events;  // Always holds kInstructions.

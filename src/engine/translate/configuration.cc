@@ -19,7 +19,7 @@ struct Switch {
   std::string_view name;
   wire::Optimisation optimisation;
 };
-constexpr std::array<Switch, 12> kSwitches = {{
+constexpr std::array<Switch, 13> kSwitches = {{
     {"no-linking", wire::kLinking},
     {"no-superblocks", wire::kSuperblocks},
     {"no-return-pairing", wire::kReturnPairing},
@@ -32,6 +32,7 @@ constexpr std::array<Switch, 12> kSwitches = {{
     {"no-loop-guards", wire::kLoopGuards},
     {"no-rotate-checks", wire::kRotateChecks},
     {"no-versions", wire::kVersions},
+    {"no-deferred-counting", wire::kDeferredCounting},
 }};
 
 constexpr uint32_t kDefaultCacheMegabytes = 128;

@@ -80,19 +80,18 @@ class Assembly {
   }
   R11 r11() const { return r11_; }
 
-  // Gets ready for a direct jump, and returns the kind of fragment that it must go to.
-  Entry settle() {
+  // Gets ready for a direct branch to a fragment that is entered in that way.
+  void prepare(Entry entry) {
     rcx.reload();
-    load_counter();
-    if (!may(wire::kVersions)) r10.borrow();
-    return r10.clobbered() ? Entry::kJump : Entry::kJumpWithR10;
+    entry == Entry::kJumpWithR11 ? load_program_r11() : load_counter();
+    keeps_r10(entry) ? r10.reload() : r10.save();
   }
   // For code that is entered in that way.
   void assume(Entry entry) {
-    r11_ = R11::kCounter;
-    r11_changed_ = false;
+    r11_changed_ = entry == Entry::kJumpWithR11;
+    r11_ = r11_changed_ ? R11::kProgram : R11::kCounter;
     is_indirect(entry) ? rcx.assume_borrowed() : rcx.assume_live();
-    entry == Entry::kJumpWithR10 ? r10.assume_live() : r10.assume_borrowed();
+    keeps_r10(entry) ? r10.assume_live() : r10.assume_borrowed();
   }
 
   // Call just before the host instruction that may fault.
@@ -102,8 +101,9 @@ class Assembly {
     step.r11 = r11_ == R11::kProgram && !r11_changed_ ? R11::kFree : r11_;
   }
 
-  // Emits a way into the engine from this point, where r11 must be the counter.
-  void emit_exit(Emitter& out, const Exit& exit) const {
+  // Emits a way into the engine from this point, where r11 must not be free.
+  void emit_exit(Emitter& out, Exit exit) const {
+    exit.program_r11 = r11_ == R11::kProgram;
     if (!r10.saved()) out.store(home_of(kR10), kR10);
     space.emit_exit(out, rcx.saved() ? space.leave_rcx_saved : space.leave, exit);
   }

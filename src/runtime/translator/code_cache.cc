@@ -16,9 +16,10 @@ uint64_t key_of_page(uint64_t address) { return page_of(address) | 1; }
 
 }  // namespace
 
-void CodeCache::lay_out(Range code, uint64_t tables, Range records, uint32_t optimisations) {
+void CodeCache::lay_out(Range code, uint64_t tables, Range records, const wire::Config& config) {
   space_.lay_out(code, tables);
-  optimisations_ = optimisations;
+  plan_ = CountingPlan(config);
+  links_ = (config.optimisations & wire::kLinking) != 0;
   const size_t capacity = space_.hot.room() / kSmallestFragment;
   in_order_ = {pointer_to<Fragment*>(records.begin), capacity};
   records_ = Arena({page_end(records.begin + in_order_.size_bytes()), records.end});
@@ -39,10 +40,9 @@ const Fragment* CodeCache::holding(const uint8_t* host_pc) const {
 }
 
 bool CodeCache::has_room() const {
-  return count_ < in_order_.size() && space_.hot.room() > FragmentBuilder::kMaxCodeBytes &&
-         space_.cold.room() > FragmentBuilder::kMaxCodeBytes &&
-         records_.room() >
-             FragmentBuilder::kMaxRecordBytes + by_pc_.room_needed() + by_page_.room_needed();
+  return count_ < in_order_.size() && space_.hot.room() > kMaxCodeBytes &&
+         space_.cold.room() > kMaxCodeBytes &&
+         records_.room() > kMaxRecordBytes + by_pc_.room_needed() + by_page_.room_needed();
 }
 
 void CodeCache::add(Fragment& fragment, const Assembly& code, std::span<const Branch> branches) {
@@ -51,12 +51,12 @@ void CodeCache::add(Fragment& fragment, const Assembly& code, std::span<const Br
   in_order_[count_] = &fragment;
   count_.store(count_ + 1, std::memory_order_release);
 
-  const bool links = (optimisations_ & wire::kLinking) != 0 && fragment.entry != Entry::kSingleStep;
+  const bool links = links_ && fragment.entry != Entry::kSingleStep;
   for (const Branch& branch : branches) {
     const bool to_itself = branch.target == fragment.pc && branch.entry == fragment.entry;
     Fragment* target = to_itself ? &fragment : find(branch.target, branch.entry);
     if (links && target != nullptr) {
-      connect(*target, branch.displacement);
+      connect(*target, branch.displacement, branch.owed);
     } else {
       aim_at_engine(branch);
     }
@@ -69,8 +69,26 @@ void CodeCache::add(Fragment& fragment, const Assembly& code, std::span<const Br
       .store(&fragment, std::memory_order_release);
 }
 
-void CodeCache::connect(Fragment& fragment, Displacement displacement) {
+void CodeCache::connect(Fragment& fragment, Displacement displacement, Owed owed) {
+  if (!links_) return;
   if (is_indirect(fragment.entry)) return add_to_chain(fragment);
+  if (owed != fragment.owed) {
+    // The branch goes through code that makes up the difference.
+    Emitter out(space_.hot.next());
+    const int32_t difference = plan_.counter_step(owed) - plan_.counter_step(fragment.owed);
+    if (fragment.entry == Entry::kJumpWithR11) {
+      out.store(home_of(kR11), kR11);
+      out.load(kR11, kCounterSlot);
+    }
+    out.load_address(kR11, Memory{kR11, difference});
+    if (fragment.entry == Entry::kJumpWithR11) {
+      out.store(kCounterSlot, kR11);
+      out.load(kR11, home_of(kR11));
+    }
+    connect(fragment, out.jump(), fragment.owed);
+    displacement.aim_at(space_.hot.next());
+    return space_.hot.take_up_to(out.here());
+  }
   auto& link = records_.take<Link>();
   link = {displacement, fragment.incoming};
   fragment.incoming = &link;
@@ -81,12 +99,14 @@ void CodeCache::aim_at_engine(const Branch& branch) {
   uint8_t* stub = space_.cold.next();
   Emitter out(stub);
   if (branch.entry == Entry::kCall) out.store(Memory{kRsp}, kR10);
-  if (branch.entry == Entry::kJumpWithR10) out.store(home_of(kR10), kR10);
+  if (keeps_r10(branch.entry)) out.store(home_of(kR10), kR10);
   space_.emit_exit(out, space_.leave,
                    {.pc = branch.target,
                     .place = space_.offset_of(branch.displacement.field()),
                     .kind = Exit::Kind::kUnlinked,
-                    .entry = branch.entry});
+                    .entry = branch.entry,
+                    .owed = branch.owed,
+                    .program_r11 = branch.entry == Entry::kJumpWithR11});
   space_.cold.take_up_to(out.here());
   branch.displacement.aim_at(stub);
 }
@@ -122,7 +142,7 @@ bool CodeCache::retire(Fragment& fragment) {
   }
   for (const Link* link = fragment.incoming; link != nullptr; link = link->next) {
     if (space_.cold.room() < kExitBytes) return false;
-    aim_at_engine({link->displacement, fragment.pc, fragment.entry});
+    aim_at_engine({link->displacement, fragment.pc, fragment.entry, fragment.owed});
   }
   return true;
 }

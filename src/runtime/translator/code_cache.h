@@ -7,11 +7,19 @@
 
 #include "runtime/support/arena.h"
 #include "runtime/support/word_map.h"
+#include "runtime/translator/assembly.h"
 #include "runtime/translator/code_space.h"
 #include "runtime/translator/fragment.h"
-#include "runtime/translator/fragment_builder.h"
 
 namespace perfslice::runtime {
+
+// A direct jump or call out of a fragment.
+struct Branch {
+  Displacement displacement;
+  uint64_t target;
+  Entry entry;
+  Owed owed;
+};
 
 // The fragments of a process, shared by its threads, and the links between them. A fragment that is
 // dropped can no longer be entered, but its code stays until the next flush, so a thread that is
@@ -20,8 +28,12 @@ namespace perfslice::runtime {
 // Everything needs the engine lock, except what a running thread may ask: find() and holding().
 class CodeCache {
  public:
+  // Upper bounds for one fragment, with every event counted and every optimisation off.
+  static constexpr size_t kMaxCodeBytes = 64 << 10;
+  static constexpr size_t kMaxRecordBytes = 8 << 10;
+
   constexpr CodeCache() = default;
-  void lay_out(Range code, uint64_t tables, Range records, uint32_t optimisations);
+  void lay_out(Range code, uint64_t tables, Range records, const wire::Config& config);
 
   const CodeSpace& space() const { return space_; }
   Arena& records() { return records_; }
@@ -36,7 +48,7 @@ class CodeCache {
   void add(Fragment& fragment, const Assembly& code, std::span<const Branch> branches);
   // Lets a branch that came to the engine go straight to the fragment from now on. An indirect
   // entry has no `displacement`.
-  void connect(Fragment& fragment, Displacement displacement);
+  void connect(Fragment& fragment, Displacement displacement, Owed owed);
 
   // Returns false if it ran out of room, and a flush must finish the job.
   bool drop(Range source);
@@ -53,7 +65,8 @@ class CodeCache {
 
   CodeSpace space_;
   Arena records_;
-  uint32_t optimisations_ = 0;
+  CountingPlan plan_;
+  bool links_ = false;
   uint32_t generation_ = 0;
   WordMap<Fragment*> by_pc_;
   WordMap<Fragment*> by_page_;     // Under the page where they start.

@@ -36,13 +36,14 @@ struct Context {
   // and any other register that it borrows.
   std::array<uint64_t, kGprCount> gpr;
   uint64_t rip;
-  uint64_t flags;    // The trap flag is set only here, never in the CPU.
-  uint64_t counter;  // The counter, while it is not in r11.
+  uint64_t flags;     // The trap flag is set only here, never in the CPU.
+  uint64_t live_r11;  // The register on its way into or out of the engine.
   uint64_t resume;
   uint64_t engine_stack;
   Context* self;
   std::atomic<uint32_t> pending_signals;
   uint32_t exit;            // The offset of an Exit in the code cache, or one of those below.
+  uint64_t counter;         // While it is not in r11.
   uint64_t return_address;  // Of an indirect call, on its way to the callee.
   uint64_t gs_base;         // The program's.
   uint64_t rseq_cs;         // The address of that field of the program's `struct rseq`, or 0.
@@ -50,7 +51,7 @@ struct Context {
 };
 
 static_assert(offsetof(Context, gpr) == CONTEXT_GPR && offsetof(Context, flags) == CONTEXT_FLAGS &&
-              offsetof(Context, counter) == CONTEXT_COUNTER &&
+              offsetof(Context, live_r11) == CONTEXT_LIVE_R11 &&
               offsetof(Context, resume) == CONTEXT_RESUME &&
               offsetof(Context, engine_stack) == CONTEXT_ENGINE_STACK &&
               offsetof(Context, self) == CONTEXT_SELF &&

@@ -34,7 +34,7 @@
 perfslice_leave:
         save    rcx, 1
 perfslice_leave_rcx_saved:
-        mov     gs:[CONTEXT_COUNTER], r11
+        mov     gs:[CONTEXT_LIVE_R11], r11
         each_plain_register save
         mov     rsp, gs:[CONTEXT_ENGINE_STACK]
         pushfq
@@ -64,7 +64,7 @@ perfslice_start_engine:
 2:      each_plain_register restore
         restore rcx, 1
         restore r10, 10
-        mov     r11, gs:[CONTEXT_COUNTER]
+        mov     r11, gs:[CONTEXT_LIVE_R11]
         jmp     gs:[CONTEXT_RESUME]
 
 clear_flags:

@@ -4,11 +4,14 @@
 
 namespace perfslice::runtime {
 
-Charge::Charge(const CountingPlan& plan, Stretch stretch, bool check_budget)
+Charge::Charge(const CountingPlan& plan, Stretch stretch, bool check_budget, Owed before,
+               Owed after)
     : plan_(plan),
       stretch_(stretch),
       check_budget_(check_budget),
-      counter_step_(static_cast<int32_t>(stretch.size << plan.instruction_shift())) {
+      owed_(after),
+      counter_step_(static_cast<int32_t>(stretch.size << plan.instruction_shift()) +
+                    plan.counter_step(before) - plan.counter_step(after)) {
   if (plan.events() == 0) return;
   sums_ = EventSums::from(stretch, 0);
   if (plan.packed != 0) counter_step_ += static_cast<int32_t>(sums_[std::countr_zero(plan.packed)]);
@@ -18,8 +21,7 @@ Charge::Charge(const CountingPlan& plan, Stretch stretch, bool check_budget)
 }
 
 void Charge::emit(Assembly& code, const Place& place) const {
-  if (stretch_.size == 0 && !check_budget_) return;
-  code.load_counter();
+  if (!place.keep_r11 || !place.flags_dead || code.r11() != R11::kProgram) code.load_counter();
   const bool checks = check_budget_ || check_clock();
   if (place.flags_dead) {
     emit_with_flags(code);
@@ -46,7 +48,7 @@ void Charge::emit_with_flags(Assembly& code) const {
     const unsigned event = std::countr_zero(rest);
     out.add(event_counter(event), static_cast<int32_t>(sums_[event]));
   }
-  out.add(kR11, counter_step_);
+  code.r11() == R11::kCounter ? out.add(kR11, counter_step_) : out.add(kCounterSlot, counter_step_);
   if (check_clock()) {
     const unsigned event = std::countr_zero(plan_.clock_in_memory);
     out.add(event_counter(event), static_cast<int32_t>(sums_[event]));
@@ -97,7 +99,8 @@ void Charge::emit_stub(Assembly& code, const Place& place, const uint8_t* resume
                              .kind = Exit::Kind::kCheck,
                              .watchable = place.watchable,
                              .size = static_cast<uint8_t>(stretch_.size),
-                             .executed = static_cast<uint8_t>(place.executed)});
+                             .executed = static_cast<uint8_t>(place.executed),
+                             .owed = owed_});
   if (plan_.events() == 0) return;
   for (uint32_t at = 0; at < stretch_.size; ++at) code.cold.bytes(stretch_.events[at]);
 }

@@ -10,7 +10,10 @@ namespace perfslice::runtime {
 // The one place in a block where its instructions are counted.
 class Charge {
  public:
-  Charge(const CountingPlan& plan, Stretch stretch, bool check_budget);
+  // `before` is owed when the block starts, and `after` is to be owed when it ends.
+  Charge(const CountingPlan& plan, Stretch stretch, bool check_budget, Owed before, Owed after);
+
+  bool needed() const { return counter_step_ != 0 || gains_from_dead_flags(); }
 
   // If not, it is one `lea`, which can stand anywhere.
   bool gains_from_dead_flags() const { return check_budget_ || memory_events_ != 0; }
@@ -19,6 +22,7 @@ class Charge {
     uint64_t pc;        // Of the program's next instruction.
     uint32_t executed;  // Of the stretch.
     bool flags_dead;
+    bool keep_r11;  // Count in the Context rather than take r11 back from the program.
     bool watchable;
     bool island_follows;  // See Assembly::branch_to_island.
   };
@@ -34,6 +38,7 @@ class Charge {
   const CountingPlan& plan_;
   Stretch stretch_;
   bool check_budget_;
+  Owed owed_;
   EventSums sums_;
   uint8_t memory_events_ = 0;  // Those in memory that the stretch has.
   int32_t counter_step_;

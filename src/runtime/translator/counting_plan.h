@@ -7,6 +7,18 @@
 
 namespace perfslice::runtime {
 
+// What has been executed but not yet added to the counter. It is the same every time control passes
+// a given point of translated code, so it costs nothing until paths join that owe different
+// amounts.
+struct Owed {
+  static constexpr uint32_t kMost = 120;
+
+  uint8_t instructions;
+  uint8_t packed;
+
+  bool operator==(const Owed&) const = default;
+};
+
 // Where translated code keeps each count, and when it looks at the clock.
 //
 // The counter (r11) starts at minus the budget and counts instructions upward. The budget is spent
@@ -28,6 +40,8 @@ struct CountingPlan {
 
   // Only a check in the boundary's own block can tell the other counts at an exact instruction.
   bool check_every_block = false;
+  // Forward branches may leave their block uncounted; see Owed.
+  bool defers = false;
   uint32_t max_budget = 0;
 
   constexpr CountingPlan() = default;
@@ -50,11 +64,16 @@ struct CountingPlan {
     check_every_block =
         (config.optimisations & wire::kSparseChecks) == 0 ||
         (instruction_clock && (events() != 0 || config.period < kShortestSparsePeriod));
+    defers = (config.optimisations & wire::kDeferredCounting) != 0 && !check_every_block &&
+             in_memory == 0 && !counts_edges();
     max_budget = packed != 0 ? std::min(config.max_budget, kMaxPackedBudget) : config.max_budget;
   }
 
   constexpr uint8_t events() const { return packed | in_memory; }
   constexpr int instruction_shift() const { return packed != 0 ? kPackedBits : 0; }
+  constexpr int32_t counter_step(Owed owed) const {
+    return (owed.instructions << instruction_shift()) + owed.packed;
+  }
   // A conditional branch is then counted on each of its two ways out.
   constexpr bool counts_edges() const { return (events() & bit(wire::kTakenBranches)) != 0; }
 };

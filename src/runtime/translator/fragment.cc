@@ -8,6 +8,7 @@ FaultSite locate_fault(const Fragment& fragment, const uint8_t* host_pc) {
   FaultSite site = {.pc = fragment.pc};
   if (steps.empty() || offset < steps.front().host_offset) {
     // Only the verification of changeable code can fault before the first instruction.
+    site.step.owed = fragment.owed;
     site.step.rcx_saved = site.step.r10_saved = true;
     return site;
   }

@@ -16,11 +16,12 @@ inline constexpr size_t kMaxFragmentInstructions = 128;
 inline constexpr size_t kMaxFragmentSource = 512;
 
 // How a fragment is entered. Code that is reached in several ways is translated once for each, so
-// that none pays to convert. R11 is always the counter, and unless noted the program's r10 is in
+// that none pays to convert. Unless noted, r11 is the counter and the program's r10 is in
 // the Context.
 enum class Entry : uint8_t {
   kJump,
   kJumpWithR10,  // The register is the program's.
+  kJumpWithR11,  // Both registers are the program's, and the counter is in the Context.
   kCall,         // R10 holds the program's return address, and the stack holds ours.
   // Rcx is borrowed, and r10 holds the target, which may be another with the same low 16 bits.
   kIndirectJump,
@@ -29,6 +30,10 @@ enum class Entry : uint8_t {
 };
 constexpr bool is_indirect(Entry entry) {
   return entry == Entry::kIndirectJump || entry == Entry::kIndirectCall;
+}
+
+constexpr bool keeps_r10(Entry entry) {
+  return entry == Entry::kJumpWithR10 || entry == Entry::kJumpWithR11;
 }
 
 enum class R11 : uint8_t {
@@ -40,6 +45,7 @@ enum class R11 : uint8_t {
 // One instruction of the program, and the state in which a fault in it finds the registers.
 struct Step {
   uint16_t host_offset;  // From the body.
+  Owed owed;             // As of the end of its stretch if that is charged, else of the start.
   uint8_t events;
   uint8_t length : 4;
   uint8_t borrowed : 4;  // A Gpr whose value is in the Context; never rax, so 0 is none.
@@ -70,6 +76,7 @@ struct Fragment {
   uint16_t source_size;
   uint8_t step_count;
   uint8_t landing_count;
+  Owed owed;  // On entry.
   Entry entry;
   uint8_t prologue_size : 6;
   // Of its first instruction; a single step must know.
@@ -82,7 +89,7 @@ struct Fragment {
 
 // Why translated code came back to the engine. It lies in the code cache, after the stub that
 // names it, so that the frequent ones cost few cache misses.
-struct Exit {
+struct [[gnu::packed, gnu::aligned(4)]] Exit {
   enum class Kind : uint8_t {
     kCheck,        // A budget is spent. The stretch's events follow the Exit.
     kUnlinked,     // A direct branch to `pc`.
@@ -101,6 +108,8 @@ struct Exit {
   };
   uint8_t size;      // Of the stretch, or of the instruction.
   uint8_t executed;  // Of the stretch.
+  Owed owed;
+  bool program_r11;  // Otherwise the register holds the counter.
 
   const uint8_t* events() const { return reinterpret_cast<const uint8_t*>(this + 1); }
 };

@@ -1,6 +1,8 @@
 #include "runtime/translator/fragment_builder.h"
 
 #include <algorithm>
+#include <bit>
+#include <utility>
 
 #include "runtime/translator/copying.h"
 #include "runtime/translator/counting.h"
@@ -20,15 +22,19 @@ bool uses_r11(const Instruction& instruction) { return instruction.shape.uses(kR
 }  // namespace
 
 FragmentBuilder::FragmentBuilder(Assembly& code, const CountingPlan& plan,
-                                 const CriticalSections& sections, const Scan& scan,
-                                 Fragment& fragment)
+                                 const CriticalSections& sections, const CodeCache& cache,
+                                 const Scan& scan, Fragment& fragment)
     : code_(code),
       plan_(plan),
       sections_(sections),
+      cache_(cache),
       scan_(scan),
       fragment_(fragment),
       instructions_(scan.instructions()),
-      chaining_(chaining_of(code, fragment)) {
+      chaining_(chaining_of(code, fragment)),
+      uses_r11_(std::ranges::any_of(instructions_, uses_r11)),
+      owed_(fragment.owed),
+      next_entry_(Entry::kJump) {
   if (instructions_.back().shape.for_engine()) {
     instructions_ = instructions_.first(instructions_.size() - 1);
   }
@@ -61,8 +67,9 @@ void FragmentBuilder::emit_verification() {
   Emitter& out = code_.hot;
   code_.rcx.borrow();
   code_.r10.borrow();
+  code_.load_counter();
   const uint8_t* stale = code_.cold.here();
-  code_.emit_exit(code_.cold, {.pc = scan_.pc(), .kind = Exit::Kind::kStale});
+  code_.emit_exit(code_.cold, {.pc = scan_.pc(), .kind = Exit::Kind::kStale, .owed = owed_});
   out.load_constant(kR10, scan_.pc());
 
   const std::span<const uint8_t> source = scan_.source();
@@ -96,17 +103,25 @@ void FragmentBuilder::emit_block(const Block& block) {
   const Stretch stretch = {&events_[block.counted_begin],
                            static_cast<uint32_t>(block.counted_end - block.counted_begin)};
   const bool check = needs_check(block);
-  const Charge charge(plan_, stretch, check);
+  next_entry_ = entry_after(block);
+  const Owed owed_before = std::exchange(owed_, owed_after(block, stretch, check));
+  const Charge charge(plan_, stretch, check, owed_before, owed_);
   checked_ |= check;
 
   const Shape last = block.end > block.begin ? instructions_[block.end - 1].shape : Shape{};
-  size_t place = block.begin;
+  const bool keep_r11 = keeps_r11(block);
+  size_t place = charge.needed() ? block.begin : kNoPlace;
   bool flags_dead = false;
-  if (charge.gains_from_dead_flags()) {
-    place = dead_flags_place(block);
-    flags_dead = place != kNoPlace;
-    // Just before a return or an indirect branch, rcx is borrowed anyway.
-    if (!flags_dead) place = block.end - (last.flow != Flow::kNext ? 1 : 0);
+  if (charge.gains_from_dead_flags() ||
+      (charge.needed() && keep_r11 && code_.r11() == R11::kProgram)) {
+    const size_t dead = dead_flags_place(block);
+    flags_dead = dead != kNoPlace;
+    if (flags_dead) {
+      place = dead;
+    } else if (charge.gains_from_dead_flags()) {
+      // Just before a return or an indirect branch, rcx is borrowed anyway.
+      place = block.end - (last.flow != Flow::kNext ? 1 : 0);
+    }
   }
   const bool island_follows =
       last.flow == Flow::kReturn || last.flow == Flow::kJump ||
@@ -117,11 +132,13 @@ void FragmentBuilder::emit_block(const Block& block) {
       charge.emit(code_, {.pc = pc_of(at),
                           .executed = static_cast<uint32_t>(at - block.counted_begin),
                           .flags_dead = flags_dead,
+                          .keep_r11 = keep_r11,
                           .watchable = watchable(),
                           .island_follows = island_follows});
     }
     if (at == block.end) break;
     fragment_.steps[at].charged = at >= place;
+    fragment_.steps[at].owed = at >= place ? owed_ : owed_before;
     emit_instruction(at);
   }
   if (stretch.size != 0) fragment_.steps[block.counted_begin].starts_stretch = true;
@@ -166,6 +183,46 @@ bool FragmentBuilder::needs_check(const Block& block) const {
          dead_flags_place(block) != kNoPlace;
 }
 
+// Counting in the Context is slower than in r11, but faster than changing r11 over and back.
+bool FragmentBuilder::keeps_r11(const Block& block) const {
+  if (!uses_r11_ || !code_.may(wire::kVersions) || plan_.in_memory != 0 || plan_.counts_edges())
+    return false;
+  return plan_.defers ||
+         std::ranges::any_of(instructions_.subspan(block.begin, block.end - block.begin), uses_r11);
+}
+
+Entry FragmentBuilder::entry_after(const Block& block) const {
+  if (!code_.may(wire::kVersions)) return Entry::kJump;
+  Shape all = {};
+  for (size_t at = block.begin; at < block.end; ++at) {
+    if (instructions_[at].shape.calls()) return Entry::kJump;
+    all.registers |= instructions_[at].shape.registers;
+  }
+  if (keeps_r11(block) && (code_.r11() == R11::kProgram || all.uses(kR11)))
+    return Entry::kJumpWithR11;
+  return !code_.r10.clobbered() || all.uses(kR10) ? Entry::kJumpWithR10 : Entry::kJump;
+}
+
+// A new fragment starts out owing whatever the first branch to it owes. Later branches settle the
+// difference.
+Owed FragmentBuilder::owed_after(const Block& block, Stretch stretch, bool check) const {
+  if (!plan_.defers || chaining_ == Chaining::kNone) return {};
+  const Instruction& last = instructions_[block.end - 1];
+  const bool jumps = last.shape.conditional() || last.shape.flow == Flow::kJump;
+  if (!jumps && last.shape.flow != Flow::kNext) return {};
+
+  const uint64_t target = jumps ? last.target() : last.next_pc();
+  const bool to_itself = target == fragment_.pc && next_entry_ == fragment_.entry;
+  if (const Fragment* known = to_itself ? &fragment_ : cache_.find(target, next_entry_)) {
+    return known->owed;
+  }
+  const uint32_t instructions = owed_.instructions + stretch.size;
+  if (check || target <= last.pc || instructions > Owed::kMost) return {};
+  const uint32_t packed =
+      plan_.packed != 0 ? EventSums::from(stretch, 0)[std::countr_zero(plan_.packed)] : 0;
+  return {static_cast<uint8_t>(instructions), static_cast<uint8_t>(owed_.packed + packed)};
+}
+
 // The place is right before an instruction that sets the flags, so that no other can fault and show
 // ours. Where the block uses r11, it is best outside that part.
 size_t FragmentBuilder::dead_flags_place(const Block& block) const {
@@ -206,8 +263,8 @@ void FragmentBuilder::emit_instruction(size_t index) {
     case Flow::kBranch:
     case Flow::kCountBranch: {
       if (plan_.counts_edges()) counted_edges_[counted_edge_count_++] = branch_count_;
-      const Entry entry = code_.settle();
-      return add_branch(emit_conditional(instruction), instruction.target(), entry);
+      code_.prepare(next_entry_);
+      return add_branch(emit_conditional(instruction), instruction.target(), next_entry_);
     }
     case Flow::kCall:
     case Flow::kIndirectCall: {
@@ -248,15 +305,15 @@ Displacement FragmentBuilder::emit_conditional(const Instruction& branch) {
 }
 
 void FragmentBuilder::emit_jump(uint64_t target) {
-  const Entry entry = code_.settle();
-  add_branch(code_.hot.jump(), target, entry);
+  code_.prepare(next_entry_);
+  add_branch(code_.hot.jump(), target, next_entry_);
 }
 
 // Sends each conditional branch through code that counts it as taken.
 void FragmentBuilder::emit_taken_edges() {
   constexpr uint8_t kEvents =
       bit(wire::kBranches) | bit(wire::kConditionalBranches) | bit(wire::kTakenBranches);
-  const Charge charge(plan_, {&kEvents, 1}, plan_.check_every_block);
+  const Charge charge(plan_, {&kEvents, 1}, plan_.check_every_block, {}, {});
   for (const uint8_t index : std::span(counted_edges_).first(counted_edge_count_)) {
     Branch& branch = branches_[index];
     branch.displacement.aim_at(code_.hot.here());
@@ -264,7 +321,7 @@ void FragmentBuilder::emit_taken_edges() {
     charge.emit(
         code_,
         {.pc = branch.target, .executed = 1, .watchable = watchable(), .island_follows = true});
-    code_.settle();
+    code_.prepare(branch.entry);
     branch.displacement = code_.hot.jump();
     code_.place_island();
   }
@@ -277,11 +334,12 @@ void FragmentBuilder::emit_ending() {
   code_.emit_exit(code_.hot, {.pc = last.pc,
                               .kind = Exit::Kind::kInstruction,
                               .flow = last.shape.flow,
-                              .size = last.shape.length});
+                              .size = last.shape.length,
+                              .owed = owed_});
 }
 
 void FragmentBuilder::add_branch(Displacement displacement, uint64_t target, Entry entry) {
-  branches_[branch_count_++] = {displacement, target, entry};
+  branches_[branch_count_++] = {displacement, target, entry, owed_};
 }
 
 uint64_t FragmentBuilder::pc_of(size_t index) const {

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "runtime/translator/assembly.h"
+#include "runtime/translator/code_cache.h"
 #include "runtime/translator/counting_plan.h"
 #include "runtime/translator/critical_sections.h"
 #include "runtime/translator/fragment.h"
@@ -14,22 +15,11 @@
 
 namespace perfslice::runtime {
 
-// A direct jump or call out of a new fragment, not yet aimed anywhere.
-struct Branch {
-  Displacement displacement;
-  uint64_t target;
-  Entry entry;
-};
-
 // Emits the code of one fragment, block by block.
 class FragmentBuilder {
  public:
-  // Upper bounds for one fragment, with every event counted and every optimisation off.
-  static constexpr size_t kMaxCodeBytes = 64 << 10;
-  static constexpr size_t kMaxRecordBytes = 8 << 10;
-
   FragmentBuilder(Assembly& code, const CountingPlan& plan, const CriticalSections& sections,
-                  const Scan& scan, Fragment& fragment);
+                  const CodeCache& cache, const Scan& scan, Fragment& fragment);
 
   // The fragment's tables are taken from `records`.
   void build(Arena& records);
@@ -50,6 +40,9 @@ class FragmentBuilder {
   bool needs_check(const Block& block) const;
   Block block_after(const Block& previous) const;
   size_t dead_flags_place(const Block& block) const;
+  bool keeps_r11(const Block& block) const;
+  Entry entry_after(const Block& block) const;
+  Owed owed_after(const Block& block, Stretch stretch, bool check) const;
   void emit_instruction(size_t index);
   Displacement emit_conditional(const Instruction& branch);
   void emit_jump(uint64_t target);
@@ -63,12 +56,16 @@ class FragmentBuilder {
   Assembly& code_;
   const CountingPlan& plan_;
   const CriticalSections& sections_;
+  const CodeCache& cache_;
   const Scan& scan_;
   Fragment& fragment_;
   std::span<const Instruction> instructions_;  // Without a last one that is for the engine.
   Chaining chaining_;
   bool reachable_ = true;  // Control can get to the point of emission.
-  bool checked_ = false;   // The budget has been checked since the entry or the latest landing.
+  bool uses_r11_;
+  Owed owed_;
+  Entry next_entry_;      // Of the fragment to which the current block may jump.
+  bool checked_ = false;  // The budget has been checked since the entry or the latest landing.
 
   std::array<uint8_t, kMaxFragmentInstructions> events_;
   std::array<uint16_t, kMaxFragmentInstructions> landings_;

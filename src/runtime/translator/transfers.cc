@@ -85,7 +85,7 @@ EmittedCall emit_call(Assembly& code, const Instruction& call, Step& step, Chain
   const bool direct = call.shape.flow == Flow::kCall;
   if (direct) {
     code.r10.borrow();
-    code.settle();
+    code.prepare(Entry::kCall);
     code.describe(step);
   } else {
     emit_target_load(code, call, step);

@@ -50,7 +50,7 @@ bool Translator::start(const wire::Config& config, Pause pause) {
   const auto next = [&](uint64_t bytes) { return part = {part.end, part.end + bytes}; };
   const Range code = next(code_bytes);
   if (failed(sys(SYS_mprotect, code.begin, code.size(), kReadWrite | PROT_EXEC))) return false;
-  cache_.lay_out(code, tables, next(record_bytes), optimisations_);
+  cache_.lay_out(code, tables, next(record_bytes), config);
   memory_.keep_in(next(CodeMemory::kMemoryNeeded));
   if ((optimisations_ & wire::kDecodeMemo) != 0) decoder_.remember_in(next(kShapeBytes));
 
@@ -75,25 +75,25 @@ FetchFault Translator::translate(uint64_t pc, const Arrival& arrival) {
       forget(*section);
     }
     if (!cache_.has_room()) flush();
-    fragment = &build(arrival.entry);
+    fragment = &build(arrival);
   }
-  if (arrival.linkable && arrival.generation == cache_.generation() &&
-      (optimisations_ & wire::kLinking) != 0) {
-    cache_.connect(*fragment, arrival.displacement);
+  if (arrival.linkable && arrival.generation == cache_.generation()) {
+    cache_.connect(*fragment, arrival.displacement, arrival.owed);
   }
   return {};
 }
 
-Fragment& Translator::build(Entry entry) {
+Fragment& Translator::build(const Arrival& arrival) {
   auto& fragment = cache_.records().take<Fragment>();
   const Shape& first = scan_.instructions().front().shape;
   fragment.pc = scan_.pc();
-  fragment.entry = entry;
+  fragment.entry = arrival.entry;
+  fragment.owed = arrival.owed;
   fragment.pushes_flags = first.pushes_flags;
   fragment.pops_flags = first.pops_flags;
 
   Assembly code(cache_.space(), optimisations_);
-  FragmentBuilder builder(code, plan_, sections_, scan_, fragment);
+  FragmentBuilder builder(code, plan_, sections_, cache_, scan_, fragment);
   builder.build(cache_.records());
   cache_.add(fragment, code, builder.branches());
   return fragment;

@@ -35,6 +35,7 @@ class Translator {
   struct Arrival {
     Entry entry = Entry::kJump;
     Displacement displacement{nullptr};
+    Owed owed = {};
     uint32_t generation = 0;
     bool linkable = false;
   };
@@ -51,7 +52,7 @@ class Translator {
   void warm(uint64_t pc);
 
  private:
-  Fragment& build(Entry entry);
+  Fragment& build(const Arrival& arrival);
 
   uint32_t optimisations_ = 0;
   Pause pause_ = nullptr;
