@@ -17,7 +17,9 @@ using Operands = std::span<const ZydisDecodedOperand>;
 
 // A key is up to seven bytes, and their number in the eighth.
 constexpr size_t kMaxKeyBytes = 7;
-uint64_t key_of(uint64_t bytes, size_t count) { return bytes | uint64_t{count} << 56; }
+uint64_t key_of(uint64_t bytes, size_t count) {
+  return (bytes & ((uint64_t{1} << 8 * count) - 1)) | uint64_t{count} << 56;
+}
 
 Flow flow_of(const Instruction& instruction) {
   const bool direct = instruction.raw.imm[0].is_relative != 0;
@@ -239,18 +241,23 @@ struct Decoded {
 }  // namespace
 
 Shape Decoder::decode(std::span<const uint8_t> bytes) {
-  // No key is the start of another, so the first that is found is the one.
   uint64_t leading = 0;
-  for (size_t count = 1; count <= std::min(bytes.size(), kMaxKeyBytes); ++count) {
-    leading |= uint64_t{bytes[count - 1]} << (8 * (count - 1));
+  __builtin_memcpy(&leading, bytes.data(), sizeof leading);
+  uint8_t& shortest = shortest_key_[static_cast<uint16_t>(leading)];
+
+  // No key is the start of another, so the first that is found is the one.
+  const size_t longest = std::min(bytes.size(), kMaxKeyBytes);
+  for (size_t count = std::max<size_t>(shortest, 1); count <= longest; ++count) {
     if (const Shape* shape = shapes_.find(key_of(leading, count))) {
+      if (shortest == 0) shortest = count;
       return shape->length <= bytes.size() ? *shape : Shape{.flow = Flow::kTruncated};
     }
   }
 
   const auto [shape, count] = ask_zydis(bytes);
   if (count <= kMaxKeyBytes && arena_.room() > shapes_.room_needed()) {
-    shapes_.insert(key_of(leading & ((uint64_t{1} << 8 * count) - 1), count), arena_) = shape;
+    shapes_.insert(key_of(leading, count), arena_) = shape;
+    if (shortest == 0 || count < shortest) shortest = count;
   }
   return shape;
 }

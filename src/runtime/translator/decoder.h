@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 
@@ -76,11 +77,14 @@ class Decoder {
   // An empty range turns remembering off.
   void remember_in(Range memory) { arena_ = Arena(memory); }
 
+  // Eight bytes must be readable, however few are given.
   Shape decode(std::span<const uint8_t> bytes);
 
  private:
   Arena arena_;
   WordMap<Shape> shapes_;
+  // By an instruction's first two bytes, the shortest key that they start; most have only that one.
+  std::array<uint8_t, 65536> shortest_key_ = {};
 };
 
 }  // namespace perfslice::runtime

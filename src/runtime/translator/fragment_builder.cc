@@ -11,6 +11,7 @@ namespace perfslice::runtime {
 namespace {
 
 constexpr size_t kNoPlace = ~size_t{0};
+constexpr size_t kLongBlock = 48;
 
 Chaining chaining_of(const Assembly& code, const Fragment& fragment) {
   if (fragment.entry == Entry::kSingleStep) return Chaining::kNone;
@@ -148,7 +149,8 @@ void FragmentBuilder::emit_block(const Block& block) {
 // once before it takes such a way out, except that for a direct call the callee does.
 bool FragmentBuilder::must_be_checked_by(const Block& block) const {
   if (fragment_.entry == Entry::kCall && block.begin == 0) return true;
-  if (block.end == instructions_.size() && scan_.cut_short()) return true;
+  // Long straight code is checked too, or a cycle clock would be late.
+  if (block.end - block.begin >= kLongBlock) return true;
   if (block.end == block.begin) return false;
 
   const Instruction& last = instructions_[block.end - 1];

@@ -67,7 +67,6 @@ FetchFault Scan::read(uint64_t pc, Extent extent, const CodeMemory& memory, Deco
 
 void Scan::decode(uint64_t pc, size_t size, Extent extent, Decoder& decoder) {
   count_ = 0;
-  cut_short_ = true;
   for (size_t offset = 0; count_ < kMaxFragmentInstructions;) {
     const Shape shape = decoder.decode({&bytes_[offset], size - offset});
     if (shape.flow == Flow::kTruncated) return;
@@ -81,11 +80,9 @@ void Scan::decode(uint64_t pc, size_t size, Extent extent, Decoder& decoder) {
     // a serialising one.
     const bool may_change = shape.serialises || (page_kind_ != PageKind::kStable &&
                                                  (shape.events & bit(wire::kStores)) != 0);
-    if (!goes_on || may_change || extent == Extent::kInstruction) break;
+    if (!goes_on || may_change || extent == Extent::kInstruction) return;
     if (transfers && count_ >= kEnoughInstructions) return;
-    if (count_ == kMaxFragmentInstructions) return;
   }
-  cut_short_ = false;
 }
 
 }  // namespace perfslice::runtime

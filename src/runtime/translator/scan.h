@@ -44,8 +44,6 @@ class Scan {
   std::span<const uint8_t> source() const { return {bytes_.data(), end_pc() - pc()}; }
   // The least stable of its pages.
   PageKind page_kind() const { return page_kind_; }
-  // It stopped only because it was long.
-  bool cut_short() const { return cut_short_; }
 
  private:
   void decode(uint64_t pc, size_t size, Extent extent, Decoder& decoder);
@@ -54,7 +52,6 @@ class Scan {
   std::array<Instruction, kMaxFragmentInstructions> instructions_ = {};
   size_t count_ = 0;
   PageKind page_kind_ = PageKind::kNotCode;
-  bool cut_short_ = false;
 };
 
 }  // namespace perfslice::runtime
