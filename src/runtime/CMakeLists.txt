@@ -26,6 +26,7 @@ add_executable(perfslice-runtime
   meter/meter.cc
   meter/row_writer.cc
   meter/tick_clock.cc
+  meter/tick_pacer.cc
   meter/tool_link.cc
   support/gates.S
   support/guarded.S

@@ -46,6 +46,7 @@ void Meter::start(Context& context, const CountingPlan& plan, wire::Channel* cha
   previous_ticks_ = counts_[kTicks];
   if (timed_) ticks_ = TickClock(counts_[kTicks]);
   if (period_ != 0) next_boundary_ = (counts_[clock_] / period_ + 1) * period_;
+  if (clock_ == kTicks) pacer_ = TickPacer(period_, counts_[kTicks]);
 }
 
 void Meter::collect() {
@@ -66,11 +67,15 @@ void Meter::collect() {
 bool Meter::check(Stretch stretch) {
   collect();
   bool called_kernel = false;
-  if (counting_) {
-    if (timed_) {
-      called_kernel = ticks_.update();
-      counts_[kTicks] = ticks_.ticks();
-    }
+  if (counting_ && timed_) {
+    called_kernel = ticks_.update();
+    counts_[kTicks] = ticks_.ticks();
+  }
+  // Most visits of a tick clock only take a step towards the boundary.
+  const bool on_the_way =
+      clock_ == kTicks && counts_[kTicks] < next_boundary_ && progress_ < next_totals_;
+  if (counting_ && !on_the_way) {
+    next_totals_ = progress_ + plan_.max_budget;
     rows_.confirm();
     cut_rows(stretch);
     rows_.set_totals(counts_executed(counts_, stretch));
@@ -153,11 +158,10 @@ void Meter::cut_rows(Stretch stretch) {
 }
 
 void Meter::cut_tick_row(Stretch stretch) {
-  const uint64_t overshoot = counts_[kTicks] - next_boundary_;
-  const bool late = overshoot >= period_;
+  const bool late = pacer_.end_row(counts_[kTicks]);
+  next_boundary_ = pacer_.deadline();
   rows_.append(late ? wire::kRowLate : 0, counts_executed(counts_, stretch));
   rows_.confirm();
-  next_boundary_ += late ? (overshoot / period_ + 1) * period_ : period_;
 }
 
 uint64_t Meter::instructions_past_boundary(Stretch stretch) const {
@@ -189,26 +193,15 @@ void Meter::cut_counted_rows(Stretch stretch) {
   previous_ticks_ = counts_[kTicks];
 }
 
-// Enough instructions, at the recent speed, for half the ticks that remain and a little more. The
-// steps shrink towards the boundary, so that a sudden slowdown cannot overshoot it by much.
-uint64_t Meter::tick_budget() {
-  const uint64_t instructions = std::max(counts_[kInstructions], previous_instructions_);
-  recent_instructions_ = recent_instructions_ / 2 + (instructions - previous_instructions_);
-  recent_ticks_ = recent_ticks_ / 2 + (counts_[kTicks] - previous_ticks_) + 1;
-
-  constexpr uint64_t kMostSlack = 256;
-  constexpr uint64_t kFarEnough = 1 << 30;
-  const uint64_t remaining = std::min(next_boundary_ - counts_[kTicks], kFarEnough);
-  const uint64_t aim = remaining / 2 + std::min(period_ / 64, kMostSlack);
-  return aim * recent_instructions_ / recent_ticks_ + 1;
-}
-
 void Meter::set_budget() {
   uint64_t budget = plan_.max_budget;
   if (counting_ && clock_ == kInstructions) {
     budget = std::min(budget, next_boundary_ - counts_[kInstructions]);
   } else if (counting_ && clock_ == kTicks) {
-    budget = std::min(budget, tick_budget());
+    const uint64_t instructions =
+        counts_[kInstructions] - std::min(counts_[kInstructions], previous_instructions_);
+    budget = std::min(
+        budget, pacer_.budget(counts_[kTicks], instructions, counts_[kTicks] - previous_ticks_));
   }
   previous_instructions_ = counts_[kInstructions];
   previous_ticks_ = counts_[kTicks];

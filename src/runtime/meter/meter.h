@@ -4,6 +4,7 @@
 
 #include "runtime/meter/row_writer.h"
 #include "runtime/meter/tick_clock.h"
+#include "runtime/meter/tick_pacer.h"
 #include "runtime/meter/tool_link.h"
 #include "runtime/translator/context.h"
 #include "runtime/translator/counting_plan.h"
@@ -50,7 +51,6 @@ class Meter {
   uint64_t instructions_past_boundary(Stretch stretch) const;
   void rewind_rows();
   void set_budget();
-  uint64_t tick_budget();
 
   Context* context_ = nullptr;
   CountingPlan plan_;
@@ -63,16 +63,16 @@ class Meter {
 
   wire::Counts counts_ = {};  // As charged.
   uint64_t progress_ = 0;
+  uint64_t next_totals_ = 0;  // The progress at which the tool must be told again.
   uint64_t counter_start_ = 0;
   uint64_t clock_counter_start_ = 0;
 
-  // The counts at the previous visit, and decaying sums of the steps between visits.
+  // The counts at the previous visit.
   uint64_t previous_instructions_ = 0;
   uint64_t previous_ticks_ = 0;
-  uint64_t recent_instructions_ = 1;
-  uint64_t recent_ticks_ = 1;
 
   TickClock ticks_;
+  TickPacer pacer_;
   RowWriter rows_;
 };
 

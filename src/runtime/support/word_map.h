@@ -57,11 +57,11 @@ class WordMap {
 
  private:
   using Table = std::span<Slot>;
-  static constexpr size_t kFirstCapacity = 1024;
+  static constexpr size_t kFirstCapacity = 4096;
   static constexpr size_t kFewInsertions = 4;
 
   size_t capacity() const { return slots().size(); }
-  size_t next_capacity() const { return capacity() == 0 ? kFirstCapacity : 4 * capacity(); }
+  size_t next_capacity() const { return capacity() == 0 ? kFirstCapacity : 2 * capacity(); }
 
   static Slot& probe(Table table, uint64_t key) {
     constexpr uint64_t kGoldenRatio = 0x9e37'79b9'7f4a'7c15;

@@ -1,0 +1,51 @@
+#include "runtime/meter/tick_pacer.h"
+
+#include <algorithm>
+
+namespace perfslice::runtime {
+namespace {
+
+// About what a visit to the engine takes; the program does not run meanwhile.
+constexpr uint64_t kVisitTicks = 120;
+// What to aim for when the period is long enough to tolerate more.
+constexpr uint64_t kMostSkid = 2000;
+// Further off, the budget is at its limit anyway.
+constexpr uint64_t kFarEnough = 1 << 28;
+
+}  // namespace
+
+TickPacer::TickPacer(uint64_t period, uint64_t ticks)
+    : period_(period), multiple_((ticks / period + 1) * period) {}
+
+uint64_t TickPacer::budget(uint64_t ticks, uint64_t instructions, uint64_t elapsed) {
+  const uint64_t running = elapsed - std::min(elapsed / 2, kVisitTicks);
+  latest_.add(instructions, running, 1);
+  usual_.add(instructions, running, 4);
+
+  const uint64_t remaining = std::min(deadline() - ticks, kFarEnough);
+  const uint64_t aim = remaining * boldness_ / kWhole;
+  const Speed& slower = latest_.slower_than(usual_) ? latest_ : usual_;
+  return slower.instructions_in(aim) + 1;
+}
+
+bool TickPacer::end_row(uint64_t ticks) {
+  // A row should be within 5% of the period. Nothing can be learnt from a page fault or an
+  // interrupt, which overshoots by far more.
+  const uint64_t tolerance = period_ / 21;
+  const uint64_t overshoot = ticks - deadline();
+  if (overshoot <= std::min(tolerance, kMostSkid)) {
+    boldness_ = std::min(boldness_ + 4, kWhole * 3 / 4);
+  } else if (overshoot < period_ / 2) {
+    boldness_ = std::max(boldness_ - boldness_ / 8, kWhole / 8);
+  }
+
+  // A cache miss can overshoot by several percent. Taking all of that back at once would make the
+  // next row as much too narrow, so a small skid is taken back over a few rows.
+  const uint64_t skid = ticks - multiple_;
+  carried_ = skid > tolerance && skid < period_ / 4 ? skid - tolerance : 0;
+  const bool late = skid >= period_;
+  multiple_ += late ? (skid / period_ + 1) * period_ : period_;
+  return late;
+}
+
+}  // namespace perfslice::runtime

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+
+namespace perfslice::runtime {
+
+// Makes a clock of ticks out of budgets of instructions. It approaches each boundary in shrinking
+// steps, so that a sudden slowdown cannot overshoot by much, and learns how bold it can be.
+class TickPacer {
+ public:
+  TickPacer() = default;
+  TickPacer(uint64_t period, uint64_t ticks);
+
+  // When the current row ends. It is never before the next multiple of the period.
+  uint64_t deadline() const { return multiple_ + carried_; }
+
+  // The instructions to run next, after `instructions` took `elapsed` ticks.
+  uint64_t budget(uint64_t ticks, uint64_t instructions, uint64_t elapsed);
+
+  // Returns whether the row is late: a later boundary has passed too.
+  bool end_row(uint64_t ticks);
+
+ private:
+  // Instructions per tick, over the last 2^memory steps or so.
+  class Speed {
+   public:
+    void add(uint64_t instructions, uint64_t ticks, int memory) {
+      instructions_ += instructions - (instructions_ >> memory);
+      ticks_ += ticks - (ticks_ >> memory);
+    }
+    bool slower_than(const Speed& other) const {
+      return instructions_ * other.ticks_ < other.instructions_ * ticks_;
+    }
+    uint64_t instructions_in(uint64_t ticks) const { return ticks * instructions_ / (ticks_ + 1); }
+
+   private:
+    uint64_t instructions_ = 0;
+    uint64_t ticks_ = 0;
+  };
+
+  static constexpr uint32_t kWhole = 4096;
+
+  uint64_t period_ = 0;
+  uint64_t multiple_ = 0;
+  uint64_t carried_ = 0;
+  uint32_t boldness_ = kWhole / 2;  // The part of the remaining time that a step aims to take.
+  Speed latest_;
+  Speed usual_;
+};
+
+}  // namespace perfslice::runtime
