@@ -34,9 +34,9 @@ bool TickPacer::end_row(uint64_t ticks) {
   const uint64_t tolerance = period_ / 21;
   const uint64_t overshoot = ticks - deadline();
   if (overshoot <= std::min(tolerance, kMostSkid)) {
-    boldness_ = std::min(boldness_ + 4, kWhole * 3 / 4);
+    boldness_ = std::min(boldness_ + 8, kWhole * 3 / 4);
   } else if (overshoot < period_ / 2) {
-    boldness_ = std::max(boldness_ - boldness_ / 8, kWhole / 8);
+    boldness_ = std::max(boldness_ - boldness_ / 8, kWhole / 6);
   }
 
   // A cache miss can overshoot by several percent. Taking all of that back at once would make the

@@ -65,7 +65,7 @@ class WordMap {
 
   static Slot& probe(Table table, uint64_t key) {
     constexpr uint64_t kGoldenRatio = 0x9e37'79b9'7f4a'7c15;
-    for (size_t at = (key * kGoldenRatio) >> 36;; ++at) {
+    for (size_t at = ((key * kGoldenRatio) >> 32) * table.size() >> 32;; ++at) {
       Slot& slot = table[at & (table.size() - 1)];
       const uint64_t found = slot.key.load(std::memory_order_acquire);
       if (found == key || found == 0) return slot;
