@@ -63,19 +63,23 @@ void apply_switch(const std::string& word, wire::Config& config) {
     return;
   }
 
-  std::vector<std::string> names;
   for (const Switch& known : kSwitches) {
     if (known.name == word) {
       config.optimisations &= ~known.optimisation;
       return;
     }
-    names.emplace_back(known.name);
   }
   throw Error(fmt::format("{} has the unknown switch {}", kTuningVariable, in_quotes(word)),
-              suggestion(word, names, "docs/translator.md lists them"));
+              suggestion(word, optimisation_switches(), "docs/translator.md lists them"));
 }
 
 }  // namespace
+
+std::vector<std::string> optimisation_switches() {
+  std::vector<std::string> names;
+  for (const Switch& known : kSwitches) names.emplace_back(known.name);
+  return names;
+}
 
 CpuTraits this_cpu() {
   // The compiler's start-up code has already asked; CPUID is slow in a virtual machine.

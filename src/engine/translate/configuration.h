@@ -1,6 +1,8 @@
 #pragma once
 
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/job.h"
 #include "wire/session.h"
@@ -9,6 +11,9 @@ namespace perfslice {
 
 // The variable that holds switches for testing and tuning the translator.
 inline constexpr const char* kTuningVariable = "PERFSLICE_TRANSLATOR";
+
+// Those of the form `no-OPTIMISATION`.
+std::vector<std::string> optimisation_switches();
 
 struct CpuTraits {
   bool fast_loop_instruction = false;
