@@ -99,15 +99,17 @@ std::vector<Event> default_events(Engine engine, const HostCaps& host) {
   return events;
 }
 
-// With nothing named, an engine still has to be able to count something.
-std::vector<Event> required_events(const Request& request, Engine engine) {
+// With nothing named, an engine still has to be able to count something. Left to choose, we take
+// one that can count instructions, if there is any.
+std::vector<Event> required_events(const Request& request, Engine engine, const HostCaps& host) {
   const std::vector<Event> named = request.named_events();
   if (!named.empty()) return named;
-  return parse_events(engine == Engine::kPerf ? "task-clock" : "instructions");
+  const bool settled = request.engine || !host.x86_64;
+  return parse_events(engine == Engine::kPerf && settled ? "task-clock" : "instructions");
 }
 
 void require_engine(const Request& request, Engine engine, const HostCaps& host) {
-  auto blocked = first_blocked(required_events(request, engine), engine, host);
+  auto blocked = first_blocked(required_events(request, engine, host), engine, host);
   if (!blocked) return;
   if (engine == Engine::kPerf && !obstacle(blocked->event, Engine::kTranslate, host)) {
     blocked->obstacle.remedy = "use --engine translate, or " + blocked->obstacle.remedy;
@@ -226,11 +228,11 @@ Plan plan(const Request& request, const HostCaps& host) {
   if (request.engine) {
     require_engine(request, *request.engine, host);
   } else {
-    under_perf = first_blocked(required_events(request, Engine::kPerf), Engine::kPerf, host);
+    under_perf = first_blocked(required_events(request, Engine::kPerf, host), Engine::kPerf, host);
   }
   if (under_perf) {
     result.engine = Engine::kTranslate;
-    const std::vector<Event> events = required_events(request, result.engine);
+    const std::vector<Event> events = required_events(request, result.engine, host);
     if (const auto under_translate = first_blocked(events, result.engine, host)) {
       refuse_auto(events, *under_perf, *under_translate, host);
     }

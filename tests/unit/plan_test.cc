@@ -62,7 +62,8 @@ TEST(Plan, AutoSaysWhyItTranslatesAndNamesTheOrigins) {
 TEST(Plan, DefaultSetsFitTheEngineAndTheHost) {
   EXPECT_THAT(names(plan_for(kVirtual, "", "", Engine::kTranslate)),
               ElementsAre("tsc/cycles/", "instructions:u", "branches:u", "syscalls:u"));
-  EXPECT_THAT(names(plan_for(kVirtual, "100", "")),
+  EXPECT_EQ(plan_for(kVirtual, "", "").engine, Engine::kTranslate);
+  EXPECT_THAT(names(plan_for(kVirtual, "100", "", Engine::kPerf)),
               ElementsAre("task-clock", "context-switches", "cpu-migrations", "page-faults"));
   EXPECT_THAT(names(plan_for(kUnprivileged, "", "")),
               ElementsAre("task-clock", "page-faults:u", "cycles:u", "instructions:u", "branches:u",
