@@ -1,1 +1,1 @@
-perfslice_layer(core SOURCES batch.cc error.cc schedule.cc text.cc)
+perfslice_layer(core SOURCES batch.cc error.cc outlived.cc schedule.cc text.cc)

@@ -11,6 +11,7 @@
 #include <set>
 
 #include "core/error.h"
+#include "core/outlived.h"
 #include "os/clock.h"
 #include "os/proc.h"
 #include "os/tracee.h"
@@ -31,18 +32,6 @@ bool is_caused_by_stepping(pid_t tid) {
   const auto info = tracee::signal_info(tid);
   return info &&
          (tracee::is_step_trap(*info) || (info->si_signo == SIGTRAP && info->si_code == SIGTRAP));
-}
-
-std::string outlived_notice(const std::set<pid_t>& processes) {
-  constexpr size_t kMostNamed = 5;
-  std::string notice = "left running when the command ended, and no longer counted:";
-  size_t named = 0;
-  for (const pid_t pid : processes) {
-    if (named == kMostNamed) return notice + fmt::format(" and {} more", processes.size() - named);
-    notice +=
-        fmt::format("{} {} ({})", named++ == 0 ? "" : ",", thread_name(pid).value_or(""), pid);
-  }
-  return notice;
 }
 
 }  // namespace
@@ -200,7 +189,9 @@ Outcome Tracer::finish() {
   for (const auto& [tid, task] : tasks_) {
     if (!task.exiting) running.insert(task.pid != 0 ? task.pid : process_of(tid).value_or(tid));
   }
-  if (!running.empty()) outcome.notices.push_back(outlived_notice(running));
+  std::vector<Daemon> daemons;
+  for (const pid_t pid : running) daemons.push_back({pid, thread_name(pid).value_or("")});
+  if (!daemons.empty()) outcome.notices.push_back(outlived_notice(daemons));
   detach_all();
   return outcome;
 }

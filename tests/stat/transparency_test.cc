@@ -101,7 +101,8 @@ TEST_P(Transparency, AnIgnoredSignalInterruptsNothing) {
 INSTANTIATE_TEST_SUITE_P(Under, Transparency,
                          testing::Values(Way{"inherited", "perf", {}},
                                          Way{"traced", "perf", {"-I", "100:page-faults"}},
-                                         Way{"step", "step", {"-I", "10k:instructions"}}));
+                                         Way{"step", "step", {"-I", "10k:instructions"}},
+                                         Way{"translate", "translate", {"-I", "10:instructions"}}));
 
 class Launch : public WithPerfEvents {
  protected:

@@ -15,6 +15,7 @@
 #include <unordered_set>
 
 #include "core/error.h"
+#include "core/outlived.h"
 #include "core/schedule.h"
 #include "core/text.h"
 #include "engine/translate/channel_reader.h"
@@ -111,7 +112,7 @@ class TranslateSource : public Source {
   std::map<size_t, ChannelReader> readers_;  // By channel.
   std::unordered_set<int32_t> live_tids_;
   Roll native_children_;
-  Roll daemons_;
+  std::vector<Daemon> daemons_;
 };
 
 int32_t TranslateSource::start() {
@@ -191,7 +192,7 @@ Outcome TranslateSource::run(Sink& sink) {
   Outcome outcome = {*exit, child_->notices()};
   std::ranges::move(session_.notices(), std::back_inserter(outcome.notices));
   native_children_.append_to(outcome.notices, "programs ran natively and were not counted");
-  daemons_.append_to(outcome.notices, "processes outlived the command");
+  if (!daemons_.empty()) outcome.notices.push_back(outlived_notice(daemons_));
   return outcome;
 }
 
@@ -261,8 +262,7 @@ void TranslateSource::finish_all(Sink& sink) {
     const auto& [index, reader] = *readers_.begin();
     const wire::Channel& channel = reader.channel();
     if (named.insert(channel.process).second) {
-      daemons_.add(fmt::format("process {} ({}) outlived the command; it runs on, uncounted",
-                               channel.pid, printable(text_of(channel.name))));
+      daemons_.push_back({channel.pid, std::string(text_of(channel.name))});
     }
     finish(index, Fate::kRunning, sink);
   }
