@@ -8,7 +8,9 @@ add_executable(perfslice-runtime
   linux/descriptors.cc
   linux/ending.cc
   linux/exec.cc
+  linux/filter_analysis.cc
   linux/memory.cc
+  linux/memory_limits.cc
   linux/proc_paths.cc
   linux/program_access.cc
   linux/random.cc

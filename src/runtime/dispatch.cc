@@ -135,11 +135,14 @@ bool abort_transaction(Thread& thread, uint8_t length) {
   return true;
 }
 
-void refuse_instruction(Thread& thread, Flow flow) {
+void refuse_instruction(Thread& thread, Flow flow, uint8_t length) {
   const uint64_t pc = thread.context.rip;
   if (flow == Flow::kUnsupported) {
     give_up(thread, Message("reached a far branch or the like at ", Hex{pc}).view());
   }
+  const bool too_long = flow == Flow::kInvalid && length == kMaxInstructionLength;
+  if (too_long) return deliver_fault(thread, SIGSEGV, SI_KERNEL, 0, kProtectionTrap);
+
   // These prefixes start all recent extensions, which this CPU may have though Zydis has not.
   uint8_t first = 0;
   read_guest(pc, first);
@@ -155,7 +158,7 @@ void handle_instruction(Thread& thread, Flow flow, uint8_t length) {
   if (flow == Flow::kUnsupported || flow == Flow::kInvalid ||
       (flow == Flow::kBeginTransaction && !session->config.cpu_has_rtm)) {
     leave_code(thread);
-    return refuse_instruction(thread, flow);
+    return refuse_instruction(thread, flow, length);
   }
 
   // It is counted first, because exit and execve do not come back.

@@ -125,6 +125,8 @@ void run(void* argument) {
   Thread& thread = *start.thread;
   Process& process = thread.process();
   process = {};
+  process.filtered = sys(SYS_prctl, PR_GET_SECCOMP) > 0;
+  process.padded_limits = static_cast<uint32_t>(handover.padded_limits);
   thread.signals.mask = handover.signal_mask;
   thread.random_state = handover.random_state;
   become(thread);

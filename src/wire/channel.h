@@ -28,6 +28,8 @@ enum class Departure : uint8_t {
   kOtherFormat,
   kUnreadable,
   kRuntimeUnavailable,
+  kFiltered,
+  kTraced,
 };
 
 // One thread's line to the tool. The thread writes everything but `consumed`.

@@ -26,6 +26,7 @@ struct Handover {
   int32_t channel = -1;
   uint64_t signal_mask = 0;
   uint64_t random_state = 0;
+  uint64_t padded_limits = 0;
 };
 
 // Two letters a byte, and a terminator.

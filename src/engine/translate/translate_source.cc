@@ -50,6 +50,10 @@ std::string_view explain(Departure why) {
       return "is not readable";
     case Departure::kRuntimeUnavailable:
       return "was started where the runtime cannot follow";
+    case Departure::kFiltered:
+      return "was started under a seccomp filter that forbids what the runtime needs";
+    case Departure::kTraced:
+      return "was started under a debugger or tracer, which must see the real program";
     default:
       return "is neither an ELF program nor a script for one";
   }

@@ -48,6 +48,7 @@ struct ThreadSignals {
   std::array<siginfo_t, 6> pending;
   Signal fault;
   const uint8_t* fault_host_pc = nullptr;
+  bool excusing_misalignment = false;  // The CPU has the trap flag in place of the alignment flag.
 };
 
 // Descriptors of ours, which the program cannot see or close.
@@ -57,8 +58,11 @@ enum Hidden : uint8_t { kSessionFd, kRuntimeFd, kProgramFd };
 struct Process {
   uint64_t number = 0;  // As in Channel::process; 0 if it is not counted.
   std::array<int, 3> hidden_fds = {};
-  int memory_fd = -1;     // The program's, if it has opened /proc/self/mem to write.
-  bool filtered = false;  // It has installed a seccomp filter.
+  int memory_fd = -1;                // The program's, if it has opened /proc/self/mem to write.
+  bool filtered = false;             // It has a seccomp filter.
+  bool all_can_probe = false;        // As Thread::can_probe, for every thread.
+  bool filter_bars_runtime = false;  // A fresh runtime might not get past that filter.
+  uint32_t padded_limits = 0;        // A bit for each resource; see linux/memory_limits.h.
   std::array<SignalAction, kSignalCount + 1> actions = {};
 };
 
@@ -74,12 +78,15 @@ struct Thread {
   std::atomic<uint32_t> halt;
   Thread* founder;
   Thread* next;
+  int32_t tid;
   uint32_t return_table_generation;
 
   ChannelClaim channel;
   bool stepping;       // The trap flag was set when it entered translated code.
   bool pushing_flags;  // The instruction being stepped is pushf.
   bool freed_by_parent;
+  bool can_probe;         // It has the filter that ask_filter() needs.
+  bool strict;            // In seccomp's strict mode.
   uint64_t next_warming;  // A value of Meter::progress().
   uint64_t random_state;
   Range scratch;  // Memory that is in use across execve.

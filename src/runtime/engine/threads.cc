@@ -1,9 +1,12 @@
 #include "runtime/engine/threads.h"
 
 #include <sys/mman.h>
+#include <sys/uio.h>
 
+#include <cerrno>
 #include <new>
 
+#include "runtime/linux/ending.h"
 #include "runtime/support/cpu.h"
 #include "runtime/support/system.h"
 
@@ -42,19 +45,36 @@ Thread* unused_thread() {
   return thread;
 }
 
+// A process that shares our memory can be killed at any point. This call fails so for a zombie too.
+bool was_killed(const Thread& thread) {
+  char byte = 0;
+  const iovec buffer = {&byte, 1};
+  return thread.founder != pointer_to<Thread>(read_gs_base())->founder &&
+         sys(SYS_process_vm_readv, thread.tid, &buffer, 1, &buffer, 1, 0) == -ESRCH;
+}
+
+void check_lock_holder(uint64_t holder) {
+  if (holder == 0 || !was_killed(*pointer_to<Thread>(holder))) return;
+  give_up(*pointer_to<Thread>(read_gs_base()),
+          "shared its memory with a process that was killed while its code was being translated");
+}
+
 // A running thread stops within one budget, unless it has to wait for a CPU or for the tool.
-void wait_until_stopped(const Thread& thread) {
+void wait_until_stopped(Thread& thread, uint64_t patience_ns = ~uint64_t{0}) {
   constexpr int kYields = 200;
   constexpr uint64_t kNapNs = 200'000;
   const uint32_t never_woken = 0;
-  for (int tries = 0; thread.running; ++tries) {
-    tries < kYields ? void(sys(SYS_sched_yield)) : futex_wait(&never_woken, 0, kNapNs);
+  for (int tries = 0; thread.running && tries < kYields; ++tries) sys(SYS_sched_yield);
+  for (uint64_t waited_ns = 0; thread.running && waited_ns < patience_ns;) {
+    futex_wait(&never_woken, 0, kNapNs);
+    if (!thread.channel.waits_for_tool()) waited_ns += kNapNs;
+    if (waited_ns > kLongWaitNs / 10 && was_killed(thread)) thread.running = false;
   }
 }
 
 }  // namespace
 
-constinit Lock engine_lock;
+constinit Lock engine_lock(check_lock_holder);
 constinit std::atomic<bool> world_paused = false;
 
 Thread* allocate_thread() {
@@ -67,7 +87,7 @@ Thread* allocate_thread() {
   thread->halt = 0;
   thread->founder = thread;
   thread->channel = {};
-  thread->stepping = thread->freed_by_parent = false;
+  thread->stepping = thread->freed_by_parent = thread->can_probe = thread->strict = false;
   thread->next_warming = 0;
   thread->scratch = {};
   new (&thread->signals) ThreadSignals;
@@ -85,8 +105,16 @@ Thread& thread_with_signal_stack(const stack_t& stack) {
 
 void become(Thread& thread) {
   write_gs_base(address_of(&thread));
+  thread.tid = static_cast<int32_t>(sys(SYS_gettid));
   const stack_t stack = signal_stack_of(thread);
   sys(SYS_sigaltstack, &stack, nullptr);
+}
+
+bool has_siblings(const Thread& thread) {
+  for (const Thread* other = all_threads; other != nullptr; other = other->next) {
+    if (other != &thread && other->in_use && other->founder == thread.founder) return true;
+  }
+  return false;
 }
 
 bool shares_memory_with_another_process(const Thread& thread) {
@@ -115,7 +143,7 @@ void start_running(Thread& thread) {
 
 void with_world_paused(void (*action)()) {
   world_paused = true;
-  for (const Thread* thread = all_threads; thread != nullptr; thread = thread->next) {
+  for (Thread* thread = all_threads; thread != nullptr; thread = thread->next) {
     wait_until_stopped(*thread);
   }
   action();
@@ -125,8 +153,10 @@ void with_world_paused(void (*action)()) {
 void halt_others(Thread& thread) {
   std::atomic<uint32_t>& halt = thread.founder->halt;
   while (halt.exchange(1) != 0) futex_wait(&halt, 1, kLongWaitNs);
-  for (const Thread* other = all_threads; other != nullptr; other = other->next) {
-    if (other->founder == thread.founder) wait_until_stopped(*other);
+  // One may never stop, as in a page fault that userfaultfd leaves unanswered. Its row is `lost`.
+  constexpr uint64_t kPatienceNs = 3'000'000'000;
+  for (Thread* other = all_threads; other != nullptr; other = other->next) {
+    if (other->founder == thread.founder) wait_until_stopped(*other, kPatienceNs);
   }
 }
 

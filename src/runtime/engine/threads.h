@@ -21,6 +21,7 @@ Thread& thread_with_signal_stack(const stack_t& stack);
 
 // Makes the calling kernel thread this one. Signals must be blocked.
 void become(Thread& thread);
+bool has_siblings(const Thread& thread);
 bool shares_memory_with_another_process(const Thread& thread);
 // In the child of a fork.
 void forget_other_threads(const Thread& survivor);

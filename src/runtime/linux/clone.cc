@@ -86,6 +86,7 @@ void inherit(Thread& child, const Thread& parent, const Request& request) {
   child.gpr(kRax) = 0;
   if (request.stack != 0) child.gpr(kRsp) = request.stack;
   child.signals.mask = parent.signals.mask;
+  child.can_probe = parent.can_probe;
   child.freed_by_parent = request.has(CLONE_VFORK);
   if (request.has(CLONE_VFORK)) child.signals.alternate_stack = parent.signals.alternate_stack;
 
@@ -139,6 +140,7 @@ int64_t clone_with_copy(Thread& thread, const Syscall& call, const Request& requ
   if (thread.founder != &thread) thread.founded = thread.process();
   thread.founder = &thread;
   thread.halt = 0;
+  thread.tid = static_cast<int32_t>(sys(SYS_gettid));
   lock.unlock();
 
   if (!counted) thread.founded.number = 0;

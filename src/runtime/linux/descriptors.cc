@@ -19,8 +19,9 @@
 namespace perfslice::runtime {
 namespace {
 
-// Higher numbers would make the kernel's table, which every fork copies, larger.
+// Higher numbers would make the kernel's table, which every fork copies, larger still.
 constexpr uint64_t kHighestNumber = 1024;
+constexpr uint64_t kHiddenCount = std::tuple_size_v<decltype(Process::hidden_fds)>;
 
 // The duplicate is the first free one from `lowest` up, or else from as little below as will do.
 int64_t duplicate_high(int fd, int64_t lowest) {
@@ -32,8 +33,8 @@ int64_t duplicate_high(int fd, int64_t lowest) {
 int64_t lowest_hidden_number() {
   rlimit limit = {};
   sys(SYS_getrlimit, RLIMIT_NOFILE, &limit);
-  return static_cast<int64_t>(std::min<uint64_t>(limit.rlim_cur, kHighestNumber)) -
-         static_cast<int64_t>(std::tuple_size_v<decltype(Process::hidden_fds)>);
+  return static_cast<int64_t>(std::min(limit.rlim_cur, kHighestNumber + kHiddenCount) -
+                              kHiddenCount);
 }
 
 bool move_out_of_the_way(Process& process, int& hidden) {
@@ -71,8 +72,15 @@ bool names_hidden(const Process& process, std::string_view name) {
 }  // namespace
 
 int hide_descriptor(int fd) {
+  // Above the soft limit, they leave the program all the descriptors that it may have.
+  rlimit limit = {};
+  sys(SYS_getrlimit, RLIMIT_NOFILE, &limit);
+  const rlimit raised = {std::min(limit.rlim_max, kHighestNumber + kHiddenCount), limit.rlim_max};
+  const bool raise = raised.rlim_cur > limit.rlim_cur;
+  if (raise) sys(SYS_prlimit64, 0, RLIMIT_NOFILE, &raised, nullptr);
   const int64_t lowest = lowest_hidden_number();
   const int64_t copy = fd < lowest ? duplicate_high(fd, lowest) : -EMFILE;
+  if (raise) sys(SYS_prlimit64, 0, RLIMIT_NOFILE, &limit, nullptr);
   if (failed(copy)) {
     sys(SYS_fcntl, fd, F_SETFD, FD_CLOEXEC);
     return fd;

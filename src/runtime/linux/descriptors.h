@@ -10,6 +10,7 @@
 namespace perfslice::runtime {
 
 // Moves a descriptor to where the program is unlikely to want one, and marks it close-on-exec.
+// The process must have one thread.
 int hide_descriptor(int fd);
 
 bool is_hidden(const Process& process, uint64_t fd);

@@ -45,6 +45,13 @@ void die_of(Thread& thread, int signal) {
   leave(thread, SYS_exit_group, 128 + signal);
 }
 
+void kill_thread(Thread& thread) {
+  if (!has_siblings(thread)) die_of(thread, SIGKILL);
+  block_all_signals();
+  thread.channel.close();
+  leave(thread, SYS_exit, 0);
+}
+
 void give_up(Thread& thread, std::string_view what) {
   notify_about_process(Message("was ended with status 125: it ", what,
                                ", which the translator does not support; try --engine step")

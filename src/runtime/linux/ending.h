@@ -14,6 +14,9 @@ SyscallResult exit_thread_or_process(Thread& thread, const Syscall& call);
 // The default action of a fatal signal.
 [[noreturn]] void die_of(Thread& thread, int signal);
 
+// What seccomp's strict mode does: the process dies of SIGKILL only if this is its last thread.
+[[noreturn]] void kill_thread(Thread& thread);
+
 // Ends the process with status 125, and tells the user that it did `what`.
 [[noreturn]] void give_up(Thread& thread, std::string_view what);
 

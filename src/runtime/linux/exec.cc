@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "runtime/engine/threads.h"
+#include "runtime/linux/memory_limits.h"
 #include "runtime/linux/proc_paths.h"
 #include "runtime/linux/program_access.h"
 #include "runtime/linux/signal_mask.h"
@@ -38,6 +39,12 @@ Path file_name_of(int directory, const char* path) {
   return Path("/dev/fd/", directory, path[0] == '\0' ? "" : "/", path);
 }
 
+Departure obstacle_to_runtime(const Process& process) {
+  if (process.filter_bars_runtime) return Departure::kFiltered;
+  if (traced_by_translated_process(process)) return Departure::kTraced;
+  return own_libraries_reachable() ? Departure::kNone : Departure::kRuntimeUnavailable;
+}
+
 SyscallResult exec_natively(Thread& thread, const Syscall& call, Departure why,
                             std::string_view path) {
   if (!hold_signals(thread)) return kNotStarted;
@@ -48,10 +55,12 @@ SyscallResult exec_natively(Thread& thread, const Syscall& call, Departure why,
     channel->departure = why;
   }
   ignore_for_exec(thread.process(), true);
+  unpad_limits_for_exec(thread.process(), true);
   sys(SYS_rt_sigprocmask, SIG_SETMASK, &thread.signals.mask, nullptr, sizeof(SignalSet));
 
   const SyscallResult result = forward(thread, call);
 
+  unpad_limits_for_exec(thread.process(), false);
   ignore_for_exec(thread.process(), false);
   if (channel != nullptr) channel->departure = Departure::kNone;
   release_others(thread);
@@ -117,7 +126,8 @@ int RuntimeLaunch::prepare(const Path& file_name, uint64_t argv, uint64_t envp) 
                                    .interpreter_fd = executable_.interpreter().fd(),
                                    .channel = thread_.channel.index(),
                                    .signal_mask = thread_.signals.mask,
-                                   .random_state = thread_.random_state};
+                                   .random_state = thread_.random_state,
+                                   .padded_limits = process.padded_limits};
   handover_ = encode(handover);
   return 0;
 }
@@ -174,14 +184,15 @@ SyscallResult execute_program(Thread& thread, Syscall call) {
     return exec_natively(thread, call, Departure::kNone, {});
   }
 
-  Departure why = Departure::kRuntimeUnavailable;
-  {
+  Departure why = obstacle_to_runtime(thread.process());
+  if (why == Departure::kNone) {
+    why = Departure::kRuntimeUnavailable;
     const Executable executable(directory, own ? own->c_str() : path.data(), flags,
                                 file_name.c_str());
     if (executable.missing()) return {-executable.error()};
     if (executable.refusal() != Departure::kNone) {
       why = executable.refusal();
-    } else if (own_libraries_reachable()) {
+    } else {
       RuntimeLaunch launch(thread, executable);
       SyscallResult result = {
           launch.prepare(file_name, call.args[path_index + 1], call.args[path_index + 2])};

@@ -1,11 +1,13 @@
 #include "runtime/linux/memory.h"
 
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/shm.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
 
 #include <algorithm>
+#include <cerrno>
 
 #include "runtime/engine/threads.h"
 #include "runtime/linux/ending.h"
@@ -60,14 +62,49 @@ void prepare_vectors(uint64_t address, uint64_t count) {
   }
 }
 
+void prepare_message(uint64_t address) {
+  msghdr message;
+  if (!read_guest(address, message)) return;
+  prepare_for_write(address, sizeof(mmsghdr), Writer::kKernel);
+  prepare_for_write(address_of(message.msg_name), message.msg_namelen, Writer::kKernel);
+  prepare_for_write(address_of(message.msg_control), message.msg_controllen, Writer::kKernel);
+  prepare_vectors(address_of(message.msg_iov), message.msg_iovlen);
+}
+
+// The part of `range` before its first unmapped page.
+Range mapped_prefix(Range range) {
+  uint64_t good = range.begin;
+  for (uint64_t bad = range.end + kPageSize; good + kPageSize < bad;) {
+    const uint64_t middle = page_of(good + (bad - good) / 2);
+    (failed(sys(SYS_msync, good, middle - good, MS_ASYNC)) ? bad : good) = middle;
+  }
+  return {range.begin, good};
+}
+
+bool record_protection(Range range, uint64_t wanted) {
+  const auto protection = static_cast<int>(wanted & kAccess);
+  CodeMemory& memory = translator.memory();
+  const Region* first = memory.region_at(range.begin);
+  if ((wanted & PROT_GROWSDOWN) != 0 && first != nullptr) range.begin = first->range.begin;
+  for (const Region& old : memory.regions_in(range)) {
+    if (old.protection == protection) continue;
+    translator.forget({std::max(range.begin, old.range.begin), std::min(range.end, old.range.end)});
+  }
+  return memory.protect(range, protection);
+}
+
 }  // namespace
 
 SyscallResult map_memory(Thread& thread, Syscall mmap) {
   auto& [address, size, protection, flags, fd, offset] = mmap.args;
   keep_readable(protection);
-  const auto record = [&call = mmap](uint64_t start) {
-    return replace({pages_of(start, call.args[1]), static_cast<int>(call.args[2] & kAccess),
-                    (call.args[3] & MAP_SHARED) != 0});
+  // A private view follows its file until it is written to.
+  const bool shared =
+      (flags & MAP_SHARED) != 0 ||
+      ((flags & MAP_ANONYMOUS) == 0 && (sys(SYS_fcntl, fd, F_GETFL) & O_ACCMODE) == O_RDWR);
+  const auto record = [&call = mmap, shared](uint64_t start) {
+    return replace(
+        {pages_of(start, call.args[1]), static_cast<int>(call.args[2] & kAccess), shared});
   };
   const bool overwrites = (flags & MAP_FIXED) != 0 && (flags & MAP_FIXED_NOREPLACE) == 0;
   return change_map(thread, mmap, overwrites ? pages_of(address, size) : Range{}, record);
@@ -81,23 +118,28 @@ SyscallResult unmap_memory(Thread& thread, const Syscall& munmap) {
 
 SyscallResult protect_memory(Thread& thread, Syscall mprotect) {
   keep_readable(mprotect.args[2]);
-  const auto protection = static_cast<int>(mprotect.args[2] & kAccess);
-  Range range = pages_of(mprotect.args[0], mprotect.args[1]);
+  const Range range = pages_of(mprotect.args[0], mprotect.args[1]);
   if (range.end > kUserSpaceEnd) return forward(thread, mprotect);
-
-  return change_map(thread, mprotect, range, [&](uint64_t) {
-    CodeMemory& memory = translator.memory();
-    const Region* first = memory.region_at(range.begin);
-    if ((mprotect.args[2] & PROT_GROWSDOWN) != 0 && first != nullptr) {
-      range.begin = first->range.begin;
-    }
-    for (const Region& old : memory.regions_in(range)) {
-      if (old.protection == protection) continue;
-      translator.forget(
-          {std::max(range.begin, old.range.begin), std::min(range.end, old.range.end)});
-    }
-    return memory.protect(range, protection);
+  const SyscallResult result = change_map(thread, mprotect, range, [&](uint64_t) {
+    return record_protection(range, mprotect.args[2]);
   });
+  if (result.value != -ENOMEM) return result;
+
+  // The kernel has changed what lies before a hole.
+  const EngineLock lock(engine_lock);
+  const Range changed = mapped_prefix(range);
+  if (changed.size() != 0 && changed.end != range.end) record_protection(changed, mprotect.args[2]);
+  return result;
+}
+
+SyscallResult move_break(Thread& thread, const Syscall& brk) {
+  const Range freed = {page_end(brk.args[0]), page_end(sys(SYS_brk, 0))};
+  if (freed.begin == 0 || freed.begin >= freed.end) return forward(thread, brk);
+  const EngineLock lock(engine_lock);
+  translator.release(freed, Writer::kNone);
+  const SyscallResult result = forward(thread, brk);
+  if (result.succeeded() && as_word(result.value) == brk.args[0]) replace({freed});
+  return result;
 }
 
 SyscallResult remap_memory(Thread& thread, const Syscall& mremap) {
@@ -168,15 +210,18 @@ void prepare_for_kernel_writes(const Syscall& call) {
     case SYS_readv:
     case SYS_preadv:
     case SYS_preadv2:
+    case SYS_vmsplice:
     case SYS_process_vm_readv:
       return prepare_vectors(args[1], args[2]);
     case SYS_process_vm_writev:
       return prepare_vectors(args[3], args[4]);
-    case SYS_recvmsg: {
-      msghdr message;
-      if (!read_guest(args[1], message)) return;
-      return prepare_vectors(address_of(message.msg_iov), message.msg_iovlen);
-    }
+    case SYS_recvmsg:
+      return prepare_message(args[1]);
+    case SYS_recvmmsg:
+      for (uint32_t at = 0; at < std::min<uint32_t>(args[2], UIO_MAXIOV); ++at) {
+        prepare_message(args[1] + at * sizeof(mmsghdr));
+      }
+      return;
     default:
       // Any argument may point at a small structure.
       constexpr uint64_t kStructureSize = 512;

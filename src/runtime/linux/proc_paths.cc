@@ -3,6 +3,9 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include <algorithm>
+#include <charconv>
+
 #include "runtime/linux/program_access.h"
 #include "runtime/support/guest_memory.h"
 
@@ -14,6 +17,19 @@ bool opens_for_writing(const Syscall& call) {
   return (call.args[call.number == SYS_open ? 1 : 2] & O_ACCMODE) != O_RDONLY;
 }
 
+bool examines_link_itself(const Syscall& call) {
+  if (call.number != SYS_newfstatat && call.number != SYS_statx) return false;
+  return (call.args[call.number == SYS_statx ? 2 : 3] & AT_SYMLINK_NOFOLLOW) != 0;
+}
+
+bool leads_to_runtime(const Process& process, int directory, const char* path) {
+  struct stat linked = {};
+  struct stat runtime = {};
+  return !failed(sys(SYS_newfstatat, directory, path, &linked, 0)) &&
+         !failed(sys(SYS_fstat, process.hidden_fds[kRuntimeFd], &runtime)) &&
+         linked.st_ino == runtime.st_ino && linked.st_dev == runtime.st_dev;
+}
+
 }  // namespace
 
 std::optional<Path> program_link(const Process& process, int directory, const char* path) {
@@ -22,20 +38,30 @@ std::optional<Path> program_link(const Process& process, int directory, const ch
   if (base_name(folder) != kLink) return std::nullopt;
   folder.remove_suffix(kLink.size());
 
-  struct stat linked = {};
-  struct stat runtime = {};
-  if (failed(sys(SYS_newfstatat, directory, path, &linked, 0)) ||
-      failed(sys(SYS_fstat, process.hidden_fds[kRuntimeFd], &runtime)) ||
-      linked.st_ino != runtime.st_ino || linked.st_dev != runtime.st_dev) {
-    return std::nullopt;
-  }
+  if (!leads_to_runtime(process, directory, path)) return std::nullopt;
   return Path(folder, "fd/", process.hidden_fds[kProgramFd]);
+}
+
+bool traced_by_translated_process(const Process& process) {
+  std::array<char, 512> buffer;
+  const File file(sys(SYS_openat, AT_FDCWD, "/proc/thread-self/status", O_RDONLY | O_CLOEXEC));
+  const int64_t size = sys(SYS_read, file.fd(), buffer.data(), buffer.size());
+  if (failed(size)) return false;
+
+  constexpr std::string_view kField = "\nTracerPid:\t";
+  const char* end = buffer.data() + size;
+  const char* field = std::search(buffer.cbegin(), end, kField.begin(), kField.end());
+  int tracer = 0;
+  if (field != end) std::from_chars(field + kField.size(), end, tracer);
+  return tracer != 0 &&
+         leads_to_runtime(process, AT_FDCWD, Message("/proc/", tracer, "/exe").c_str());
 }
 
 SyscallResult forward_with_path(Thread& thread, Syscall call, size_t index) {
   // Those of interest are short.
   std::array<char, 64> path;
-  if (call.args[index] == 0 || !read_guest_string(call.args[index], path)) {
+  if (call.args[index] == 0 || examines_link_itself(call) ||
+      !read_guest_string(call.args[index], path)) {
     return forward(thread, call);
   }
 

@@ -6,7 +6,10 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
+#include <span>
 
+#include "runtime/linux/filter_analysis.h"
 #include "runtime/linux/program_access.h"
 #include "runtime/support/guest_memory.h"
 
@@ -33,44 +36,93 @@ std::array<sock_filter, 7> exemption() {
           statement(BPF_LD, 0)};
 }
 
-// Strict mode would leave the runtime nothing, so it becomes a filter.
-constexpr std::array kStrictMode = {load(offsetof(seccomp_data, nr)),
-                                    jump(BPF_JEQ, SYS_read, 3, 0),
-                                    jump(BPF_JEQ, SYS_write, 2, 0),
-                                    jump(BPF_JEQ, SYS_exit, 1, 0),
-                                    jump(BPF_JEQ, SYS_rt_sigreturn, 0, 1),
-                                    statement(BPF_RET, SECCOMP_RET_ALLOW),
-                                    statement(BPF_RET, SECCOMP_RET_KILL_THREAD)};
+// A filter must also judge the calls that the engine emulates, or makes while it holds a lock. So
+// they are first tried at a gate where a filter of ours fails them with this. It is installed
+// before the program's, whose refusals therefore take precedence.
+constexpr int kNoObjection = 4094;
+
+bool install_probe_filter() {
+  constexpr size_t kAddress = offsetof(seccomp_data, instruction_pointer);
+  const uint64_t gate = perfslice_probe_gate.after_syscall();
+  std::array code = {load(kAddress + 4),
+                     jump(BPF_JEQ, gate >> 32, 0, 3),
+                     load(kAddress),
+                     jump(BPF_JEQ, static_cast<uint32_t>(gate), 0, 1),
+                     statement(BPF_RET, SECCOMP_RET_ERRNO | kNoObjection),
+                     statement(BPF_RET, SECCOMP_RET_ALLOW)};
+  const sock_fprog program = {code.size(), code.data()};
+  return !failed(sys(SYS_prctl, PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program));
+}
+
+// The exemption is for this runtime's addresses. After execve the filter judges all the calls of
+// the next one, and of its ld.so.
+bool bars_fresh_runtime(std::span<const sock_filter> filter) {
+  constexpr std::array kCallsOfRuntime = {
+      SYS_access,          SYS_arch_prctl,      SYS_brk,          SYS_clock_gettime,
+      SYS_close,           SYS_execveat,        SYS_exit,         SYS_exit_group,
+      SYS_faccessat,       SYS_faccessat2,      SYS_fcntl,        SYS_fgetxattr,
+      SYS_fstat,           SYS_fstatfs,         SYS_futex,        SYS_getegid,
+      SYS_geteuid,         SYS_getpid,          SYS_getrlimit,    SYS_gettid,
+      SYS_madvise,         SYS_mincore,         SYS_mmap,         SYS_mprotect,
+      SYS_munmap,          SYS_newfstatat,      SYS_openat,       SYS_prctl,
+      SYS_pread64,         SYS_prlimit64,       SYS_read,         SYS_rseq,
+      SYS_rt_sigaction,    SYS_rt_sigprocmask,  SYS_rt_sigreturn, SYS_sched_yield,
+      SYS_set_robust_list, SYS_set_tid_address, SYS_sigaltstack,  SYS_tgkill};
+  return !std::ranges::all_of(kCallsOfRuntime,
+                              [&](uint32_t number) { return always_allows(filter, number); });
+}
+
+// The real mode would leave the runtime nothing, so the engine enforces it.
+SyscallResult enter_strict_mode(Thread& thread) {
+  if (thread.process().filtered) return {-EINVAL};
+  thread.strict = true;
+  return {};
+}
 
 }  // namespace
+
+bool allowed_in_strict_mode(uint64_t number) {
+  return number == SYS_read || number == SYS_write || number == SYS_exit ||
+         number == SYS_rt_sigreturn;
+}
+
+std::optional<SyscallResult> ask_filter(Thread& thread, const Syscall& call) {
+  if (!thread.can_probe && !thread.process().all_can_probe) return std::nullopt;
+  const SyscallResult verdict = perfslice_probe_syscall(&call, &thread.context.pending_signals);
+  if (verdict.progress == Progress::kDone && verdict.value == -kNoObjection) return std::nullopt;
+  return verdict;
+}
 
 SyscallResult install_filter(Thread& thread, Syscall call) {
   const bool by_prctl = call.number == SYS_prctl;
   const bool strict =
       by_prctl ? call.args[1] == SECCOMP_MODE_STRICT
                : call.args[0] == SECCOMP_SET_MODE_STRICT && call.args[1] == 0 && call.args[2] == 0;
+  if (strict) return enter_strict_mode(thread);
   const bool filter =
       by_prctl ? call.args[1] == SECCOMP_MODE_FILTER : call.args[0] == SECCOMP_SET_MODE_FILTER;
 
   const auto prologue = exemption();
   std::array<sock_filter, BPF_MAXINSNS> code;
   sock_filter* rest = std::ranges::copy(prologue, code.data()).out;
-  sock_fprog program = {};
-  if (strict) {
-    std::ranges::copy(kStrictMode, rest);
-    program.len = kStrictMode.size();
-    sys(SYS_prctl, PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-    call = make_syscall(SYS_prctl, PR_SET_SECCOMP, SECCOMP_MODE_FILTER);
-  } else if (!filter || !read_guest(call.args[2], program) || program.len == 0 ||
-             program.len > code.size() - prologue.size() ||
-             !read_guest(address_of(program.filter), rest, program.len * sizeof *rest)) {
+  sock_fprog wanted = {};
+  if (!filter || !read_guest(call.args[2], wanted) || wanted.len == 0 ||
+      wanted.len > code.size() - prologue.size() ||
+      !read_guest(address_of(wanted.filter), rest, wanted.len * sizeof *rest)) {
     return forward(thread, call);
   }
 
-  program = {static_cast<uint16_t>(program.len + prologue.size()), code.data()};
+  const sock_fprog program = {static_cast<uint16_t>(wanted.len + prologue.size()), code.data()};
   call.args[2] = address_of(&program);
+  if (!thread.can_probe && !thread.process().all_can_probe)
+    thread.can_probe = install_probe_filter();
   const SyscallResult result = forward(thread, call);
-  thread.process().filtered |= result.succeeded();
+  if (result.succeeded()) {
+    const bool for_all = !by_prctl && (call.args[1] & SECCOMP_FILTER_FLAG_TSYNC) != 0;
+    if (for_all && result.value == 0 && thread.can_probe) thread.process().all_can_probe = true;
+    thread.process().filtered = true;
+    thread.process().filter_bars_runtime |= bars_fresh_runtime({rest, wanted.len});
+  }
   return result;
 }
 

@@ -4,6 +4,8 @@
 
 #include <atomic>
 #include <bit>
+#include <cerrno>
+#include <utility>
 
 #include "runtime/engine/threads.h"
 #include "runtime/linux/ending.h"
@@ -15,8 +17,6 @@
 namespace perfslice::runtime {
 
 namespace {
-
-constexpr uint64_t kAlignmentFlag = 1 << 18;
 
 // They only grow, when a program asks for AMX.
 std::atomic<uint64_t> frame_components = 0;
@@ -64,10 +64,32 @@ void take_fault(Thread& thread, const Step& step, const siginfo_t& info, greg_t*
   registers[REG_RIP] = reinterpret_cast<greg_t>(&perfslice_start_engine);
 }
 
+// The verification of changeable code reads it unaligned, whatever the program's alignment flag
+// says. Such a read is single-stepped without the flag. Returns whether the signal served that.
+bool excuse_misalignment(Thread& thread, const Fragment& fragment, const siginfo_t& info,
+                         greg_t* registers) {
+  constexpr auto kSwap = static_cast<greg_t>(kAlignmentFlag | kTrapFlag);
+  if (std::exchange(thread.signals.excusing_misalignment, false)) {
+    registers[REG_EFL] ^= kSwap;
+    return info.si_signo == SIGTRAP;
+  }
+  if (info.si_signo != SIGBUS || info.si_code != BUS_ADRALN ||
+      locate_fault(fragment, pointer_to(registers[REG_RIP])).size != 0) {
+    return false;
+  }
+  registers[REG_EFL] ^= kSwap;
+  return thread.signals.excusing_misalignment = true;
+}
+
 void keep_for_later(Thread& thread, const siginfo_t& info, ucontext_t& interrupted) {
   const SignalSet bit = signal_bit(info.si_signo);
   const bool fault_signal = (kFaultSignals & bit) != 0;
-  if (fault_signal && (thread.signals.mask & bit) != 0) {
+  greg_t* registers = interrupted.uc_mcontext.gregs;
+  const uint64_t pc = registers[REG_RIP];
+  // A call such as sigsuspend has a mask of its own, which the engine will look at.
+  const bool ended_wait =
+      pc == perfslice_program_gate.after_syscall() && registers[REG_RAX] == -EINTR;
+  if (fault_signal && (thread.signals.mask & bit) != 0 && !ended_wait) {
     thread.signals.waiting_faults |= bit;
     mask_of(interrupted) |= bit;
     return requeue(info);
@@ -78,16 +100,20 @@ void keep_for_later(Thread& thread, const siginfo_t& info, ucontext_t& interrupt
   thread.context.pending_signals |= 1U << slot;
   mask_of(interrupted) |= ~kFaultSignals;
 
-  greg_t* registers = interrupted.uc_mcontext.gregs;
-  const uint64_t pc = registers[REG_RIP];
-  for (const Gate& gate : {perfslice_program_gate, perfslice_interruptible_gate}) {
+  for (const Gate& gate :
+       {perfslice_program_gate, perfslice_probe_gate, perfslice_interruptible_gate}) {
     if (pc < gate.check || pc > gate.syscall) continue;
     registers[REG_RIP] =
         static_cast<greg_t>(registers[REG_RCX] != 0 ? gate.restart : gate.not_started);
   }
+  if (within(pc, perfslice_legacy_gate_begin, perfslice_legacy_gate_end)) {
+    registers[REG_RAX] = kSignalFirst;
+    registers[REG_RIP] = reinterpret_cast<greg_t>(perfslice_guarded_end);
+  }
 }
 
 void catch_signal(int signal, siginfo_t* info, void* raw_context) {
+  clear_alignment_flag();
   auto& interrupted = *static_cast<ucontext_t*>(raw_context);
   Thread& thread = thread_with_signal_stack(interrupted.uc_stack);
   greg_t* registers = interrupted.uc_mcontext.gregs;
@@ -105,6 +131,7 @@ void catch_signal(int signal, siginfo_t* info, void* raw_context) {
   }
   const Fragment* fragment = translator.cache().holding(pointer_to(pc));
   if (fragment == nullptr) crash(signal, pc);
+  if (excuse_misalignment(thread, *fragment, *info, registers)) return;
   take_fault(thread, locate_fault(*fragment, pointer_to(pc)).step, *info, registers);
 }
 

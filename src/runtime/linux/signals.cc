@@ -126,6 +126,20 @@ SyscallResult change_action(Thread& thread, const Syscall& sigaction) {
   return {old_address == 0 || write_guest(old_address, old) ? 0 : -EFAULT};
 }
 
+SyscallResult send_signal(Thread& thread, const Syscall& kill) {
+  const auto target = static_cast<int32_t>(kill.args[0]);
+  const auto signal = static_cast<int>(kill.args[1]);
+  const bool fatal = signal >= 1 && signal <= kSignalCount &&
+                     thread.process().actions[signal].handler == kDefaultHandler &&
+                     default_action(signal) == DefaultAction::kKill &&
+                     (thread.signals.mask & signal_bit(signal)) == 0;
+  const SyscallResult result = forward(thread, kill);
+  if (!fatal || !result.succeeded() || !has_siblings(thread)) return result;
+  const int64_t self = sys(SYS_getpid);
+  if (self != 1 && (target == 0 || target == self)) die_of(thread, signal);
+  return result;
+}
+
 void deliver_fault(Thread& thread, const Signal& fault) {
   const int number = fault.info.si_signo;
   if ((thread.signals.mask & signal_bit(number)) != 0) die_of(thread, number);

@@ -16,6 +16,9 @@ void reset_signal_handlers(Process& process);
 void ignore_for_exec(const Process& process, bool ignore);
 
 SyscallResult change_action(Thread& thread, const Syscall& sigaction);
+// kill. A fatal signal to the caller's own process ends it before the call returns, even if the
+// kernel gives the signal to another thread.
+SyscallResult send_signal(Thread& thread, const Syscall& kill);
 
 // Delivers a signal that the thread's own instruction raised; it cannot be blocked or ignored.
 void deliver_fault(Thread& thread, const Signal& fault);

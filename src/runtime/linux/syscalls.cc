@@ -13,6 +13,7 @@
 #include "runtime/linux/ending.h"
 #include "runtime/linux/exec.h"
 #include "runtime/linux/memory.h"
+#include "runtime/linux/memory_limits.h"
 #include "runtime/linux/proc_paths.h"
 #include "runtime/linux/program_access.h"
 #include "runtime/linux/random.h"
@@ -50,6 +51,11 @@ SyscallResult control_process(Thread& thread, const Syscall& prctl) {
     case PR_SET_SYSCALL_USER_DISPATCH:  // It goes by the address of the call.
     case kDenyWriteExecute:             // No later runtime could make its code cache.
       return {-EINVAL};
+    case PR_SET_TSC:
+      if (prctl.args[1] == PR_TSC_SIGSEGV && (session->config.events & bit(wire::kTicks)) != 0) {
+        give_up(thread, "turned off the time-stamp counter while tsc/cycles/ was being counted");
+      }
+      return forward(thread, prctl);
     default:
       const SyscallResult result = forward(thread, prctl);
       if (prctl.args[0] == PR_SET_NAME) thread.channel.refresh_name();
@@ -62,7 +68,9 @@ SyscallResult use_descriptor(Thread& thread, const Syscall& call) {
   if (is_hidden(process, call.args[0])) return {-EBADF};
   const SyscallResult result = forward(thread, call);
   if (static_cast<int>(call.args[0]) == process.memory_fd && result.succeeded()) {
-    if (call.number == SYS_write || call.number == SYS_pwrite64) forget_all_code();
+    constexpr std::array<uint64_t, 5> kWrites = {SYS_write, SYS_pwrite64, SYS_writev, SYS_pwritev,
+                                                 SYS_pwritev2};
+    if (std::ranges::find(kWrites, call.number) != kWrites.end()) forget_all_code();
     if (call.number == SYS_close) process.memory_fd = -1;
   }
   return result;
@@ -74,6 +82,9 @@ SyscallResult execute_other(Thread& thread, Syscall& call) {
     case SYS_write:
     case SYS_pread64:
     case SYS_pwrite64:
+    case SYS_writev:
+    case SYS_pwritev:
+    case SYS_pwritev2:
     case SYS_close:
     case SYS_dup:
     case SYS_fcntl:
@@ -106,6 +117,8 @@ SyscallResult execute_other(Thread& thread, Syscall& call) {
       return change_action(thread, call);
     case SYS_rt_sigprocmask:
       return change_mask(thread, call);
+    case SYS_kill:
+      return send_signal(thread, call);
     case SYS_sigaltstack:
       return change_alternate_stack(thread, call);
 
@@ -134,6 +147,10 @@ SyscallResult execute_other(Thread& thread, Syscall& call) {
     case SYS_getrandom:
       if (session->config.reproducible) return get_reproducible_random(thread, call);
       return forward(thread, call);
+    case SYS_getrlimit:
+    case SYS_setrlimit:
+    case SYS_prlimit64:
+      return change_limit(thread, call);
     case SYS_mlockall:
       // Else the kernel would fill all the memory that the runtime has reserved.
       if ((call.args[0] & MCL_CURRENT) != 0) call.args[0] |= MCL_ONFAULT;
@@ -144,6 +161,7 @@ SyscallResult execute_other(Thread& thread, Syscall& call) {
 }
 
 SyscallResult execute(Thread& thread, Syscall call) {
+  if (const std::optional<SyscallResult> refusal = ask_filter(thread, call)) return *refusal;
   switch (call.number) {
     case SYS_mmap:
       return map_memory(thread, call);
@@ -152,6 +170,8 @@ SyscallResult execute(Thread& thread, Syscall call) {
     case SYS_mprotect:
     case SYS_pkey_mprotect:
       return protect_memory(thread, call);
+    case SYS_brk:
+      return move_break(thread, call);
     case SYS_mremap:
       return remap_memory(thread, call);
     case SYS_madvise:
@@ -179,6 +199,7 @@ bool execute_syscall(Thread& thread, uint8_t length) {
   const uint64_t old_rcx = std::exchange(thread.gpr(kRcx), context.rip += length);
   const uint64_t old_r11 = std::exchange(thread.gpr(kR11), context.flags);
 
+  if (thread.strict && !allowed_in_strict_mode(call.number)) kill_thread(thread);
   if (call.number == SYS_rt_sigreturn) {
     if (!leave_handler(thread)) deliver_fault(thread, SIGSEGV, SI_KERNEL, 0, 0);
     return true;
@@ -208,6 +229,7 @@ bool execute_legacy_syscall(Thread& thread, uint8_t length) {
       2, 11, 48, 67, 90, 91, 119, 120, 125, 126, 163, 173, 174, 175, 186, 190, 192, 358, 435};
   if (thread.context.pending_signals != 0) return false;
   const auto number = static_cast<uint32_t>(thread.gpr(kRax));
+  if (thread.strict && number != kExit) give_up(thread, "used int 0x80 in seccomp's strict mode");
   if (number == kExit || number == kExitGroup) {
     exit_thread_or_process(
         thread, make_syscall(number == kExit ? SYS_exit : SYS_exit_group, thread.gpr(kRbx)));
@@ -216,7 +238,10 @@ bool execute_legacy_syscall(Thread& thread, uint8_t length) {
   if (std::ranges::find(kIntercepted, number) != kIntercepted.end()) {
     give_up(thread, Message("made the 32-bit system call ", int64_t{number}).view());
   }
-  if (perfslice_legacy_syscall(thread.context.gpr.data()) != 0) {
+  const int outcome =
+      perfslice_legacy_syscall(thread.context.gpr.data(), &thread.context.pending_signals);
+  if (outcome == kSignalFirst) return false;
+  if (outcome != 0) {
     deliver_fault(thread, SIGSEGV, SI_KERNEL, 0, kProtectionTrap);
   } else {
     thread.context.rip += length;

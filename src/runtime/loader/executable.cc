@@ -48,7 +48,7 @@ bool gains_privileges(const File& file) {
 Executable::Executable(int directory, const char* path, int flags, const char* file_name) {
   const bool by_descriptor = directory != AT_FDCWD && path[0] != '/';
   if (path[0] == '\0' && (flags & AT_EMPTY_PATH) != 0) {
-    program_ = open(AT_FDCWD, Message("/proc/self/fd/", directory).c_str(), 0);
+    program_ = open(AT_FDCWD, Message("/proc/thread-self/fd/", directory).c_str(), 0);
   } else {
     program_ = open(directory, path, flags & AT_SYMLINK_NOFOLLOW);
     missing_ = error_ == ENOENT || error_ == ENOTDIR;

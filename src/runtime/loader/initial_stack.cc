@@ -1,7 +1,9 @@
 #include "runtime/loader/initial_stack.h"
 
+#include <link.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <string_view>
@@ -64,11 +66,23 @@ class Draft {
   uint64_t memory_;
 };
 
+// Programs expect the break above their own data. A position-independent one lies among the
+// libraries, so its heap goes into the random gap between those and the stack, if that is wide.
+uint64_t heap_start(const Image& program, uint64_t stack_pointer) {
+  if (!program.position_independent) return program.span.end;
+  constexpr uint64_t kAboveOwnInterpreter = 16 << 20;
+  constexpr uint64_t kLeastRoom = 1 << 30;
+  const uint64_t above = page_end(_r_debug.r_ldbase) + kAboveOwnInterpreter;
+  rlimit stack = {};
+  sys(SYS_getrlimit, RLIMIT_STACK, &stack);
+  const uint64_t stack_bottom = stack_pointer - std::min(stack.rlim_cur, stack_pointer);
+  return above > program.span.end && above + kLeastRoom < stack_bottom ? above : sys(SYS_brk, 0);
+}
+
 // A kernel without checkpoint support refuses; then these files of /proc describe the runtime.
 void tell_kernel(const Image& program, uint64_t stack_pointer, Range arguments, Range environment,
                  const AuxiliaryVector& auxiliary) {
-  // A position-independent program lies among the libraries, with no room for a heap after it.
-  const uint64_t heap = program.position_independent ? sys(SYS_brk, 0) : program.span.end;
+  const uint64_t heap = heap_start(program, stack_pointer);
   std::array<__u64, 128> words = {};
   __builtin_memcpy(words.data(), auxiliary.entries().data(), auxiliary.entries().size_bytes());
   const prctl_mm_map map = {.start_code = program.span.begin,

@@ -5,6 +5,8 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
+#include <cstddef>
+
 #include "runtime/support/system.h"
 #include "runtime/support/text.h"
 
@@ -129,6 +131,14 @@ ChannelClaim ChannelClaim::resume(int session_fd, uint64_t process, int32_t inde
   // The threads that execve has ended keep the old number, so the tool sees that they have gone.
   unlock_process_byte(session_fd, claim.channel_->process.exchange(process));
   return claim;
+}
+
+bool ChannelClaim::waits_for_tool() const {
+  const uint32_t unused = 0;
+  const uint64_t word = address_of(channel_) + offsetof(wire::Channel, waiting_for_room);
+  // This moves no waiter. It has the kernel compare the word with 1, since the page may be gone and
+  // faults are blocked.
+  return sys(SYS_futex, word, FUTEX_CMP_REQUEUE, 0, 0, &unused, 1) == 0;
 }
 
 void ChannelClaim::refresh_name() const {

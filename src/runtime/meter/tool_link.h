@@ -34,6 +34,9 @@ class ChannelClaim {
   wire::Channel* get() const { return channel_; }
   int32_t index() const { return index_; }
 
+  // Another thread may ask, even while the claim is being given up.
+  bool waits_for_tool() const;
+
   void refresh_name() const;
   // The tool takes the totals as final, and gives the channel to another thread.
   void close();

@@ -10,6 +10,15 @@ namespace perfslice::runtime {
 inline constexpr uint64_t kTrapFlag = 1 << 8;
 inline constexpr uint64_t kDirectionFlag = 1 << 10;
 inline constexpr uint64_t kResumeFlag = 1 << 16;
+inline constexpr uint64_t kAlignmentFlag = 1 << 18;
+
+// The stack pointer steps over the red zone.
+inline void clear_alignment_flag() {
+  asm volatile("lea -128(%%rsp), %%rsp; pushfq; andq %0, (%%rsp); popfq; lea 128(%%rsp), %%rsp"
+               :
+               : "i"(~static_cast<int64_t>(kAlignmentFlag))
+               : "memory", "cc");
+}
 
 inline uint64_t read_tsc() { return __builtin_ia32_rdtsc(); }
 

@@ -67,6 +67,7 @@ perfslice_exit:
 perfslice_own_gates_end:
 
         gate    program
+        gate    probe
 
 perfslice_clone:
         push    rbx

@@ -15,9 +15,10 @@ enum class Progress : uint64_t {
   kRestart,     // A signal interrupted it, and it must be made again after the handler.
 };
 
+// The gates return it in rax and rdx, so it has no initialisers, which C lacks.
 struct SyscallResult {
-  int64_t value = 0;
-  Progress progress = Progress::kDone;
+  int64_t value;
+  Progress progress;
 
   bool succeeded() const { return progress == Progress::kDone && !failed(value); }
 };
@@ -31,12 +32,17 @@ struct Gate {
   uint64_t syscall;
   uint64_t not_started;
   uint64_t restart;
+
+  uint64_t after_syscall() const { return syscall + 2; }
 };
 
 extern "C" {
 SyscallResult perfslice_program_syscall(const Syscall* call, const std::atomic<uint32_t>* pending);
 SyscallResult perfslice_interruptible_syscall(const Syscall* call,
                                               const std::atomic<uint32_t>* pending);
+// See linux/seccomp.cc.
+SyscallResult perfslice_probe_syscall(const Syscall* call, const std::atomic<uint32_t>* pending);
+extern const Gate perfslice_probe_gate;
 extern const Gate perfslice_program_gate;
 extern const Gate perfslice_interruptible_gate;
 

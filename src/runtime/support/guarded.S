@@ -5,6 +5,7 @@
         .text
         .globl  perfslice_guarded_begin, perfslice_guarded_end, perfslice_guarded_copy
         .globl  perfslice_guarded_restore_vectors, perfslice_guarded_illegal_instruction
+        .globl  perfslice_legacy_gate_begin, perfslice_legacy_gate_end
 
 perfslice_guarded_begin:
 
@@ -24,6 +25,10 @@ perfslice_guarded_restore_vectors:
 
 // It faults if the kernel has no 32-bit interface.
 perfslice_guarded_legacy_syscall:
+        mov     eax, -1
+perfslice_legacy_gate_begin:
+        cmp     dword ptr [rsi], 0
+        jne     perfslice_guarded_end
         mov     r8, rdi
         mov     eax, [r8]
         mov     ecx, [r8 + 8]
@@ -34,6 +39,7 @@ perfslice_guarded_legacy_syscall:
         mov     edi, [r8 + 56]
         mov     r12, r8
         int     0x80
+perfslice_legacy_gate_end:
         mov     [r12], rax
         xor     eax, eax
         ret

@@ -1,6 +1,7 @@
 // Access to the program's memory, where any address may be bad.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -13,8 +14,12 @@ namespace perfslice::runtime {
 extern "C" int perfslice_guarded_copy(void* to, const void* from, size_t size);
 extern "C" int perfslice_guarded_restore_vectors(const void* area, uint64_t components);
 extern "C" int perfslice_guarded_illegal_instruction();
-// `int 0x80` with the first eight general registers; the result replaces the first.
-extern "C" int perfslice_legacy_syscall(uint64_t* registers);
+// `int 0x80` with the first eight general registers; the result replaces the first. It gives
+// kSignalFirst if a signal is pending, or arrives between the two labels.
+extern "C" int perfslice_legacy_syscall(uint64_t* registers, const std::atomic<uint32_t>* pending);
+inline constexpr int kSignalFirst = -1;
+extern "C" const char perfslice_legacy_gate_begin[];
+extern "C" const char perfslice_legacy_gate_end[];
 
 extern "C" const char perfslice_guarded_begin[];
 extern "C" const char perfslice_guarded_end[];

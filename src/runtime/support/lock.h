@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 
+#include "runtime/support/cpu.h"
 #include "runtime/support/system.h"
 
 namespace perfslice::runtime {
@@ -10,7 +11,21 @@ namespace perfslice::runtime {
 // A mutex that a forked child may unlock. Use it with std::lock_guard.
 class Lock {
  public:
+  // After each second of waiting, `on_long_wait` is given the holder's GS base, or 0.
+  explicit constexpr Lock(void (*on_long_wait)(uint64_t)) : on_long_wait_(on_long_wait) {}
+
   void lock() {
+    acquire();
+    holder_.store(read_gs_base(), std::memory_order_relaxed);
+  }
+
+  void unlock() {
+    holder_.store(0, std::memory_order_relaxed);
+    if (state_.exchange(kFree, std::memory_order_release) == kContended) futex_wake_one(&state_);
+  }
+
+ private:
+  void acquire() {
     for (int spin = 0; spin < kSpins; ++spin) {
       uint32_t expected = kFree;
       if (state_.load(std::memory_order_relaxed) == kFree &&
@@ -20,15 +35,10 @@ class Lock {
       __builtin_ia32_pause();
     }
     while (state_.exchange(kContended, std::memory_order_acquire) != kFree) {
-      futex_wait(&state_, kContended, kLongWaitNs);
+      if (!futex_wait(&state_, kContended, kLongWaitNs)) on_long_wait_(holder_);
     }
   }
 
-  void unlock() {
-    if (state_.exchange(kFree, std::memory_order_release) == kContended) futex_wake_one(&state_);
-  }
-
- private:
   static constexpr uint32_t kFree = 0;
   static constexpr uint32_t kHeld = 1;
   static constexpr uint32_t kContended = 2;
@@ -36,6 +46,8 @@ class Lock {
   static constexpr uint64_t kLongWaitNs = 1'000'000'000;
 
   std::atomic<uint32_t> state_ = kFree;
+  std::atomic<uint64_t> holder_ = 0;
+  void (*on_long_wait_)(uint64_t);
 };
 
 }  // namespace perfslice::runtime

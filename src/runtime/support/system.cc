@@ -3,6 +3,7 @@
 #include <linux/futex.h>
 #include <sys/mman.h>
 
+#include <cerrno>
 #include <climits>
 #include <ctime>
 #include <utility>
@@ -27,10 +28,10 @@ void discard_memory(Range pages) {
   }
 }
 
-void futex_wait(const void* word, uint32_t expected, uint64_t timeout_ns) {
+bool futex_wait(const void* word, uint32_t expected, uint64_t timeout_ns) {
   const timespec timeout = {static_cast<time_t>(timeout_ns / kNsPerSecond),
                             static_cast<int64_t>(timeout_ns % kNsPerSecond)};
-  sys(SYS_futex, word, FUTEX_WAIT, expected, &timeout);
+  return sys(SYS_futex, word, FUTEX_WAIT, expected, &timeout) != -ETIMEDOUT;
 }
 
 void futex_wake_one(const void* word) { sys(SYS_futex, word, FUTEX_WAKE, 1); }

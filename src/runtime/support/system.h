@@ -52,8 +52,8 @@ uint64_t reserve_memory(uint64_t size, int protection, uint64_t address = 0, int
 // Makes the pages zero again and gives them back to the kernel.
 void discard_memory(Range pages);
 
-// These work between processes too. A wait may end early.
-void futex_wait(const void* word, uint32_t expected, uint64_t timeout_ns);
+// These work between processes too. A wait may end early; it returns false if its time ran out.
+bool futex_wait(const void* word, uint32_t expected, uint64_t timeout_ns);
 void futex_wake_one(const void* word);
 void futex_wake_all(const void* word);
 

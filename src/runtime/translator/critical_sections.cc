@@ -75,10 +75,11 @@ std::optional<Range> CriticalSections::learn_from(std::span<const Instruction> c
 }
 
 void CriticalSections::forget(Range code) {
-  const auto gone = std::ranges::remove_if(
-      std::span(sections_.data(), count_.load()),
-      [&](const CriticalSection& section) { return section.code.overlaps(code); });
-  count_ -= gone.size();
+  CriticalSection* first = sections_.data();
+  count_ =
+      std::remove_if(first, first + count_,
+                     [&](const CriticalSection& section) { return section.code.overlaps(code); }) -
+      first;
 }
 
 }  // namespace perfslice::runtime

@@ -232,7 +232,8 @@ struct Decoded {
       ZydisDecoderDecodeFull(&decoder, bytes.data(), bytes.size(), &instruction, operands.data());
   if (ZYAN_FAILED(status) || instruction.encoding == ZYDIS_INSTRUCTION_ENCODING_MVEX) {
     const Flow flow = status == ZYDIS_STATUS_NO_MORE_DATA ? Flow::kTruncated : Flow::kInvalid;
-    return {{.length = 1, .flow = flow}, kMaxInstructionLength};
+    const uint8_t length = status == ZYDIS_STATUS_INSTRUCTION_TOO_LONG ? kMaxInstructionLength : 1;
+    return {{.length = length, .flow = flow}, kMaxInstructionLength};
   }
   return {describe(instruction, {operands.data(), instruction.operand_count}),
           shaping_bytes(instruction)};
