@@ -1,0 +1,3 @@
+#pragma once
+
+int count_primes_below(int limit);
