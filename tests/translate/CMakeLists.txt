@@ -1,0 +1,33 @@
+perfslice_test(translate_tests
+  SOURCES exact_test.cc native_test.cc run_test.cc
+  USES perfslice_engine_translate)
+target_compile_definitions(translate_tests PRIVATE TEST_SOURCES="${CMAKE_CURRENT_SOURCE_DIR}")
+
+file(GLOB exact_cases CONFIGURE_DEPENDS exact/*.S)
+foreach(source ${exact_cases} ../stat/programs/every_event.S
+    ../stat/programs/signals_and_children.S programs/interrupted_loop.S)
+  perfslice_test_program(translate_tests ${source} -nostdlib -static)
+endforeach()
+
+# The first line of each gives its flags.
+file(GLOB transparent_cases CONFIGURE_DEPENDS transparent/*.c transparent/*.cc)
+foreach(source ${transparent_cases})
+  file(STRINGS ${source} first_line LIMIT_COUNT 1)
+  string(REPLACE "// build: " "" flags "${first_line}")
+  separate_arguments(flags UNIX_COMMAND "${flags}")
+  perfslice_test_program(translate_tests ${source} ${flags})
+endforeach()
+
+foreach(name children code identity signals threads)
+  perfslice_test_program(translate_tests scenarios/${name}.c -O1 -D_GNU_SOURCE -pthread)
+endforeach()
+foreach(version 0 1)
+  add_library(code_library${version} MODULE scenarios/library.c)
+  target_compile_definitions(code_library${version} PRIVATE VERSION=${version})
+  set_target_properties(code_library${version} PROPERTIES
+    PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/programs)
+  add_dependencies(translate_tests code_library${version})
+endforeach()
+
+perfslice_test_program(translate_tests programs/exit_32.S -m32 -nostdlib -static)
+perfslice_test_program(translate_tests ../stat/programs/subject.c -static -pthread)

@@ -1,0 +1,227 @@
+// Code that changes. Loops are long enough for a writable page to count as hot.
+#include <dlfcn.h>
+#include <sched.h>
+#include <sys/shm.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+
+#include "scenario.h"
+
+enum { kFunctionSize = 6 };
+
+// mov eax, VALUE; ret
+static uint8_t* emit(uint8_t* at, int value) {
+  at[0] = 0xb8;
+  memcpy(at + 1, &value, 4);
+  at[5] = 0xc3;
+  return at;
+}
+
+static int call(const void* code) { return ((int (*)(void))code)(); }
+
+// Runs a long loop in the second half of the page.
+static void heat(uint8_t* page) {
+  static const uint8_t kLoop[] = {0xb9, 0, 0, 0x20, 0, 0xff, 0xc9, 0x75, 0xfc, 0xc3};
+  if (page[2048] == 0) memcpy(page + 2048, kLoop, sizeof kLoop);
+  call(page + 2048);
+  call(page);
+}
+
+SCENARIO(kernel_writes_to_a_hot_page) {
+  int ends[2];
+  CHECK(socketpair(AF_UNIX, SOCK_DGRAM, 0, ends) == 0);
+  const int memory = open("/proc/self/mem", O_RDWR);
+  for (int way = 0; way < 7; ++way) {
+    uint8_t* page = emit(map_pages(1, kAnyAccess), -1);
+    heat(page);
+    uint8_t bytes[kFunctionSize];
+    struct iovec from = {emit(bytes, way), kFunctionSize}, to = {page, kFunctionSize};
+    struct mmsghdr message = {{.msg_iov = &to, .msg_iovlen = 1}};
+    if (way < 4) CHECK(writev(ends[0], &from, 1) > 0);
+    if (way == 0) SHOW(read(ends[1], page, kFunctionSize));
+    if (way == 1) SHOW(readv(ends[1], &to, 1));
+    if (way == 2) SHOW(recvmsg(ends[1], &message.msg_hdr, 0));
+    if (way == 3) SHOW(recvmmsg(ends[1], &message, 1, 0, NULL));
+    if (way == 4) SHOW(process_vm_writev(getpid(), &from, 1, &to, 1, 0));
+    if (way == 5) SHOW(pwritev(memory, &from, 1, (off_t)page));
+    if (way == 6) SHOW(fstat(1, (struct stat*)(page + 1024)));
+    SHOW(call(page));
+  }
+}
+
+static uint8_t* shared_page;
+static atomic_int published, finished;
+
+static void* read_into_page(void* fd) { return (void*)read((long)fd, shared_page, kFunctionSize); }
+
+SCENARIO(page_gets_hot_during_a_read) {
+  int ends[2];
+  CHECK(pipe(ends) == 0);
+  shared_page = emit(map_pages(1, kAnyAccess), 1);
+  const pthread_t reader = start_thread(read_into_page, (void*)(long)ends[0]);
+  for (int round = 0; round < 10; ++round) heat(shared_page);
+  uint8_t bytes[kFunctionSize];
+  CHECK(write(ends[1], emit(bytes, 2), sizeof bytes) > 0);
+  SHOW(join(reader));
+  SHOW(call(shared_page));
+}
+
+static void* run_latest(void* unused) {
+  while (!finished) {
+    const int least = published;
+    CHECK(call(shared_page + 3) >= least);
+    call(shared_page + 2048);
+  }
+  return unused;
+}
+
+SCENARIO(threads_patch_a_hot_page) {
+  shared_page = emit(map_pages(1, kAnyAccess), 0);
+  emit(shared_page + 3, 0);  // Its operand is aligned.
+  memcpy(shared_page + 2048, "\xb9\0\0\1\0\xff\xc9\x75\xfc\xc3", 10);
+  const pthread_t threads[] = {start_thread(run_latest, NULL), start_thread(run_latest, NULL)};
+  for (int version = 1; version <= 200; ++version) {
+    *(atomic_int*)(shared_page + 4) = version;
+    published = version;
+    CHECK(call(shared_page + 3) == version);
+    usleep(300);
+  }
+  finished = 1;
+  SHOW(join(threads[0]) == join(threads[1]));
+}
+
+static void* spin_in_page(void* unused) {
+  ++published;
+  return (void*)(long)call(shared_page);
+}
+
+SCENARIO(patch_releases_a_spinning_thread) {
+  for (int round = 0; round < 6; ++round) {
+    shared_page = map_pages(1, kAnyAccess);
+    memcpy(shared_page, "\xeb\xfe", 2);
+    emit(shared_page + 2, round);
+    const pthread_t thread = start_thread(spin_in_page, NULL);
+    while (published <= round) sched_yield();
+    usleep(round * 2000);
+    *(volatile uint8_t*)(shared_page + 1) = 0;
+    SHOW(join(thread));
+  }
+}
+
+SCENARIO(hot_page_in_a_child) {
+  uint8_t* page = emit(map_pages(1, kAnyAccess), 1);
+  heat(page);
+  IN_CHILD("child", SHOW(call(emit(page, 2))));
+  SHOW(call(page));
+}
+
+SCENARIO(libraries_reuse_an_address) {
+  for (int round = 0; round < 6; ++round) {
+    char path[4096];
+    snprintf(path, sizeof path, "%s_library%d.so", self, round % 2);
+    void* library = dlopen(path, RTLD_NOW);
+    CHECK(library != NULL);
+    SHOW(call(dlsym(library, "version")));
+    dlclose(library);
+  }
+}
+
+SCENARIO(remapped_code) {
+  uint8_t* first = emit(map_pages(1, kAnyAccess), 1);
+  uint8_t* second = emit(map_pages(3, kAnyAccess), 2);
+  heat(first);
+  heat(second);
+  CHECK(mremap(first, kPage, 2 * kPage, MREMAP_MAYMOVE | MREMAP_FIXED, second) == second);
+  SHOW(call(second));
+  SHOW(call(emit(second + kPage, 3)));
+  SHOW(call(emit(second, 4)));
+  IN_CHILD("old place", call(first));
+  CHECK(mmap(second, kPage, kAnyAccess, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == second);
+  SHOW(call(emit(second, 5)));
+  mprotect(second, kPage, kReadWrite);
+  IN_CHILD("not executable", call(second));
+}
+
+SCENARIO(views_of_a_file) {
+  const int file = memfd_create("code", 0);
+  CHECK(ftruncate(file, kPage) == 0);
+  uint8_t* writable = mmap(NULL, kPage, kReadWrite, MAP_SHARED, file, 0);
+  uint8_t* shared = mmap(NULL, kPage, PROT_READ | PROT_EXEC, MAP_SHARED, file, 0);
+  uint8_t* private = mmap(NULL, kPage, PROT_READ | PROT_EXEC, MAP_PRIVATE, file, 0);
+  for (int way = 0; way < 4; ++way) {
+    uint8_t bytes[kFunctionSize];
+    if (way < 2) emit(writable, way);
+    if (way == 2) CHECK(pwrite(file, emit(bytes, way), sizeof bytes, 0) > 0);
+    if (way == 3) IN_CHILD("writer", emit(writable, way));
+    printf("%d %d\n", call(shared), call(private));
+  }
+}
+
+SCENARIO(discarded_copy_shows_the_file_again) {
+  uint8_t bytes[kFunctionSize];
+  write_file("code", emit(bytes, 1), sizeof bytes, 0644);
+  uint8_t* page = mmap(NULL, kPage, kReadWrite, MAP_PRIVATE, open("code", O_RDONLY), 0);
+  emit(page, 2);
+  if (mprotect(page, kPage, PROT_READ | PROT_EXEC) != 0) page = emit(map_pages(1, kAnyAccess), 2);
+  SHOW(call(page));
+  madvise(page, kPage, MADV_DONTNEED);
+  IN_CHILD("discarded", SHOW(call(page)));
+}
+
+SCENARIO(code_in_the_heap) {
+  for (int round = 0; round < 2; ++round) {
+    uint8_t* page = (uint8_t*)(((uintptr_t)sbrk(3 * kPage) + kPage) & -kPage);
+    IN_CHILD("fresh", call(emit(page, 0)));
+    CHECK(mprotect(page, kPage, kAnyAccess) == 0);
+    heat(emit(page, round));
+    SHOW(call(page));
+    sbrk(-3 * kPage);
+    IN_CHILD("given back", call(page));
+  }
+}
+
+SCENARIO(protection_that_fails_half_way) {
+  uint8_t* pages = emit(map_pages(2, kReadWrite), 1);
+  munmap(pages + kPage, kPage);
+  SHOW(mprotect(pages, 2 * kPage, PROT_READ | PROT_EXEC));
+  IN_CHILD("executable", SHOW(call(pages)));
+  SHOW(call(pages));
+  SHOW(mprotect(pages, 2 * kPage, PROT_READ));
+  IN_CHILD("not executable", call(pages));
+}
+
+__attribute__((noinline)) static int own_text(void) {
+  int value;
+  __asm__ volatile("own_operand: mov $1, %0" : "=a"(value));
+  return value;
+}
+
+SCENARIO(own_text_is_patched) {
+  extern uint8_t own_operand[];
+  SHOW(own_text());
+  CHECK(mprotect((void*)((uintptr_t)own_operand & -kPage), 2 * kPage, kAnyAccess) == 0);
+  own_operand[1] = 2;
+  SHOW(own_text());
+}
+
+enum { kManyFunctions = 40000 };
+
+static void* call_many(void* functions) {
+  long sum = 0;
+  for (int at = 0; at < 2 * kManyFunctions; ++at) {
+    sum += call((uint8_t*)functions + at % kManyFunctions * 8);
+  }
+  return (void*)sum;
+}
+
+// Their translations fill a small cache many times over.
+UNLISTED(much_code_in_threads) {
+  uint8_t* functions = map_pages(kManyFunctions * 8 / kPage + 1, kReadWrite);
+  for (int at = 0; at < kManyFunctions; ++at) emit(functions + at * 8, at);
+  mprotect(functions, kManyFunctions * 8, PROT_READ | PROT_EXEC);
+  start_thread(sleep_for_ever, NULL);
+  pthread_t threads[3];
+  for (int at = 0; at < 3; ++at) threads[at] = start_thread(call_many, functions);
+  for (int at = 0; at < 3; ++at) SHOW(join(threads[at]));
+}
