@@ -11,6 +11,7 @@ add_executable(perfslice-runtime
   linux/filter_analysis.cc
   linux/memory.cc
   linux/memory_limits.cc
+  linux/native.cc
   linux/proc_paths.cc
   linux/program_access.cc
   linux/random.cc

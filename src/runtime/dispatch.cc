@@ -2,9 +2,11 @@
 #include <sys/mman.h>
 
 #include <cerrno>
+#include <utility>
 
 #include "runtime/engine/threads.h"
 #include "runtime/linux/ending.h"
+#include "runtime/linux/native.h"
 #include "runtime/linux/program_access.h"
 #include "runtime/linux/rseq.h"
 #include "runtime/linux/signal_frame.h"
@@ -117,7 +119,8 @@ bool return_from_interrupt(Thread& thread) {
   } frame = {};
   constexpr uint16_t kLongModeCode = 0x33;
   if (!read_guest(thread.gpr(kRsp), frame) || static_cast<uint16_t>(frame.cs) != kLongModeCode) {
-    give_up(thread, "returned to another code segment");
+    decline(thread, "returned to another code segment");
+    return false;
   }
   thread.context.rip = frame.rip;
   thread.gpr(kRsp) = frame.rsp;
@@ -138,7 +141,8 @@ bool abort_transaction(Thread& thread, uint8_t length) {
 void refuse_instruction(Thread& thread, Flow flow, uint8_t length) {
   const uint64_t pc = thread.context.rip;
   if (flow == Flow::kUnsupported) {
-    give_up(thread, Message("reached a far branch or the like at ", Hex{pc}).view());
+    return go_native_or_give_up(thread,
+                                Message("reached a far branch or the like at ", Hex{pc}).view());
   }
   const bool too_long = flow == Flow::kInvalid && length == kMaxInstructionLength;
   if (too_long) return deliver_fault(thread, SIGSEGV, SI_KERNEL, 0, kProtectionTrap);
@@ -175,6 +179,8 @@ void handle_instruction(Thread& thread, Flow flow, uint8_t length) {
   start_running(thread);
   thread.meter.take_back(events);
   leave_code(thread);
+  if (const char* what = std::exchange(thread.declined, nullptr))
+    go_native_or_give_up(thread, what);
 }
 
 void handle_check(Thread& thread, const Exit& check) {

@@ -28,6 +28,8 @@ namespace {
 
 constexpr int kStatusFailure = 125;
 constexpr uint64_t kInitialFlags = 0x202;
+constexpr std::string_view kNoMemory =
+    "could not get executable memory for the translator; raise `ulimit -v` and `ulimit -d`";
 
 struct Start {
   wire::Handover handover;
@@ -101,6 +103,9 @@ File load_program(const Start& start) {
     if (!contents.leading_arguments.empty()) contents.arguments = contents.arguments.subspan(1);
   }
 
+  if (!translator.start(session->config, with_world_paused, ElfFile(program).fixed_begin())) {
+    fail(kNoMemory);
+  }
   contents.program = load(program);
   const Image first = interpreter ? load(interpreter) : contents.program;
   contents.interpreter_base = interpreter ? first.bias : 0;
@@ -178,9 +183,7 @@ int start_program(Strings arguments, const Elf64_auxv_t* auxiliary) {
   step_aside_for_program();
 
   start.thread = allocate_thread();
-  if (start.thread == nullptr || !translator.start(session->config, with_world_paused)) {
-    fail("could not get executable memory for the translator; raise `ulimit -v` and `ulimit -d`");
-  }
+  if (start.thread == nullptr) fail(kNoMemory);
   perfslice_call_on_stack(&start, start.thread->context.engine_stack, run);
 }
 

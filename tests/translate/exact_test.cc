@@ -58,7 +58,7 @@ Indices all_events_led_by(size_t clock) {
 Words tunings() {
   Words tunings;
   std::string all;
-  for (const std::string_view name : switch_names()) {
+  for (const std::string& name : optimisation_switches()) {
     tunings.emplace_back(name);
     all += tunings.back() + ",";
   }

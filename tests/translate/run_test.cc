@@ -55,10 +55,28 @@ TEST_F(Translated, WhatCannotStartIsRefusedAndTheOutputFileIsLeftAlone) {
   expect_refusal(folder_.path("missing"), 127, "missing");
 }
 
-TEST_F(Translated, AnUnsupportedInstructionEndsTheProgramWithAMessage) {
-  const Result result = run(with_rows("1M:instructions", {program("identity"), "far_return"}));
+TEST_F(Translated, AfterAnUnsupportedInstructionTheProgramRunsOnNatively) {
+  const Words command = {program("identity"), "far_return"};
+  const Result result = run(with_rows("1M:instructions", command));
+  EXPECT_EQ(result.status, 0);
+  EXPECT_EQ(result.out, run(command).out);
+  EXPECT_THAT(result.err, HasSubstr("ran on natively and uncounted: it reached a far branch"));
+  EXPECT_EQ(rows().texts("note").back(), "partial;lost");
+}
+
+TEST_F(Translated, AnUnsupportedInstructionEndsAThreadedProgramWithAMessage) {
+  const Result result = run(with_rows("1M:instructions", {program("identity"), "far_return", "2"}));
   EXPECT_EQ(result.status, 125);
-  EXPECT_THAT(result.err, HasSubstr("reached a far branch"));
+  EXPECT_THAT(result.err, HasSubstr("ended with status 125: it reached a far branch"));
+}
+
+TEST_F(Translated, ExecIsNotFollowedWhereNoCodeCacheCouldBeMade) {
+  const Words command = {program("identity"), "exec_after_denying_write_and_execute"};
+  const Result native = run(command);
+  if (native.status == kStatusUnsupported) GTEST_SKIP() << "PR_SET_MDWE needs Linux 6.3";
+  const Result result = run(with_rows("1M:instructions", command));
+  EXPECT_EQ(result.out, native.out);
+  EXPECT_THAT(result.err, HasSubstr("forbids what the runtime needs"));
 }
 
 TEST_F(Translated, A32BitChildRunsNativelyAndIsNamed) {
@@ -90,12 +108,14 @@ TEST_F(Translated, AProgramThatChangesUserIsStillCounted) {
 }
 
 TEST_F(Translated, ADebuggerSeesItsRealChild) {
-  const Words command = {program("children"), "debug_a_child", program("plain_loop")};
-  const Result native = run(command);
-  if (native.status == kStatusUnsupported) GTEST_SKIP() << "ptrace is denied here";
-  const Result result = run(with_rows("1M:instructions", command));
-  EXPECT_EQ(result.out, native.out);
-  EXPECT_THAT(result.err, HasSubstr("under a debugger"));
+  for (const std::string way : {"fork", "vfork"}) {
+    const Words command = {program("children"), "debug_a_child", way, program("plain_loop")};
+    const Result native = run(command);
+    if (native.status == kStatusUnsupported) GTEST_SKIP() << "ptrace is denied here";
+    const Result result = run(with_rows("1M:instructions", command));
+    EXPECT_EQ(result.out, native.out);
+    EXPECT_THAT(result.err, HasSubstr(way == "fork" ? "asked to be traced" : "under a debugger"));
+  }
 }
 
 TEST_F(Translated, ExecUnderAFilterIsFollowedOnlyIfTheRuntimeWouldSurviveIt) {

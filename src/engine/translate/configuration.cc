@@ -98,12 +98,6 @@ wire::Event wire_event(const Column& column) {
   return kEvents[static_cast<size_t>(std::get<CountedEvent>(column.encoding))];
 }
 
-std::vector<std::string_view> switch_names() {
-  std::vector<std::string_view> names;
-  for (const Switch& known : kSwitches) names.push_back(known.name);
-  return names;
-}
-
 wire::Config configure_runtime(const Job& job, CpuTraits cpu, std::string_view tuning) {
   wire::Config config = {.events = bit(wire::kInstructions),
                          .clock = wire::kInstructions,

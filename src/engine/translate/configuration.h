@@ -24,9 +24,6 @@ CpuTraits this_cpu();
 
 wire::Event wire_event(const Column& column);
 
-// Every `no-OPTIMISATION`.
-std::vector<std::string_view> switch_names();
-
 // `tuning` is a comma-separated list of `no-OPTIMISATION` and `cache=MEGABYTES`. Throws Error if it
 // is anything else.
 wire::Config configure_runtime(const Job& job, CpuTraits cpu, std::string_view tuning);

@@ -51,7 +51,7 @@ std::string_view explain(Departure why) {
     case Departure::kRuntimeUnavailable:
       return "was started where the runtime cannot follow";
     case Departure::kFiltered:
-      return "was started under a seccomp filter that forbids what the runtime needs";
+      return "was started under a seccomp filter or other rule that forbids what the runtime needs";
     case Departure::kTraced:
       return "was started under a debugger or tracer, which must see the real program";
     default:

@@ -58,11 +58,11 @@ enum Hidden : uint8_t { kSessionFd, kRuntimeFd, kProgramFd };
 struct Process {
   uint64_t number = 0;  // As in Channel::process; 0 if it is not counted.
   std::array<int, 3> hidden_fds = {};
-  int memory_fd = -1;                // The program's, if it has opened /proc/self/mem to write.
-  bool filtered = false;             // It has a seccomp filter.
-  bool all_can_probe = false;        // As Thread::can_probe, for every thread.
-  bool filter_bars_runtime = false;  // A fresh runtime might not get past that filter.
-  uint32_t padded_limits = 0;        // A bit for each resource; see linux/memory_limits.h.
+  int memory_fd = -1;          // The program's, if it has opened /proc/self/mem to write.
+  bool filtered = false;       // It has a seccomp filter.
+  bool all_can_probe = false;  // As Thread::can_probe, for every thread.
+  bool bars_runtime = false;   // A fresh runtime might not get past that, or PR_SET_MDWE.
+  uint32_t padded_limits = 0;  // A bit for each resource; see linux/memory_limits.h.
   std::array<SignalAction, kSignalCount + 1> actions = {};
 };
 
@@ -87,6 +87,7 @@ struct Thread {
   bool freed_by_parent;
   bool can_probe;         // It has the filter that ask_filter() needs.
   bool strict;            // In seccomp's strict mode.
+  const char* declined;   // See decline().
   uint64_t next_warming;  // A value of Meter::progress().
   uint64_t random_state;
   Range scratch;  // Memory that is in use across execve.

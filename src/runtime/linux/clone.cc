@@ -9,6 +9,8 @@
 #include <utility>
 
 #include "runtime/engine/threads.h"
+#include "runtime/linux/native.h"
+#include "runtime/linux/proc_paths.h"
 #include "runtime/linux/program_access.h"
 #include "runtime/linux/random.h"
 #include "runtime/linux/signal_mask.h"
@@ -169,6 +171,10 @@ SyscallResult create_task(Thread& thread, Syscall call) {
 }
 
 SyscallResult trace_task(Thread& thread, const Syscall& ptrace) {
+  if (ptrace.args[0] == PTRACE_TRACEME && can_go_native(thread) &&
+      is_translated(thread.process(), sys(SYS_getppid))) {
+    return decline(thread, "asked to be traced");
+  }
   if (ptrace.args[0] != PTRACE_ATTACH || !shares_memory_with_another_process(thread)) {
     return forward(thread, ptrace);
   }

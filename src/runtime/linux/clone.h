@@ -8,8 +8,8 @@ namespace perfslice::runtime {
 // fork, vfork, clone and clone3.
 SyscallResult create_task(Thread& thread, Syscall call);
 
-// ptrace. A tracer that shares our memory, as LeakSanitizer's does, must not stop a thread that
-// holds the engine lock.
+// ptrace. A child that asks to be traced must show its real registers. A tracer that shares our
+// memory, as LeakSanitizer's does, must not stop a thread that holds the engine lock.
 SyscallResult trace_task(Thread& thread, const Syscall& ptrace);
 
 }  // namespace perfslice::runtime

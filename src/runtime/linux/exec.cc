@@ -40,7 +40,7 @@ Path file_name_of(int directory, const char* path) {
 }
 
 Departure obstacle_to_runtime(const Process& process) {
-  if (process.filter_bars_runtime) return Departure::kFiltered;
+  if (process.bars_runtime) return Departure::kFiltered;
   if (traced_by_translated_process(process)) return Departure::kTraced;
   return own_libraries_reachable() ? Departure::kNone : Departure::kRuntimeUnavailable;
 }

@@ -11,6 +11,7 @@
 
 #include "runtime/engine/threads.h"
 #include "runtime/linux/ending.h"
+#include "runtime/linux/native.h"
 #include "runtime/linux/program_access.h"
 #include "runtime/support/guest_memory.h"
 #include "runtime/support/text.h"
@@ -28,17 +29,15 @@ void keep_readable(uint64_t& protection) {
   if ((protection & PROT_EXEC) != 0) protection |= PROT_READ;
 }
 
-void refuse_if_ours(Thread& thread, Range range) {
-  if (!translator.owns(range)) return;
-  give_up(thread,
-          Message("changed the mapping at ", Hex{range.begin}, ", where the runtime is").view());
+SyscallResult decline_overlap(Thread& thread) {
+  return decline(thread, "changed a mapping where the code cache is");
 }
 
 // Runs the call under the engine lock, so that no translation sees the map and the memory disagree.
 // `record` gets the call's result, and returns false if the map is full.
 template <typename Record>
 SyscallResult change_map(Thread& thread, const Syscall& call, Range affected, Record record) {
-  refuse_if_ours(thread, affected);
+  if (translator.owns(affected)) return decline_overlap(thread);
   std::unique_lock lock(engine_lock);
   translator.release(affected, Writer::kNone);
   const SyscallResult result = forward(thread, call);
@@ -148,7 +147,7 @@ SyscallResult remap_memory(Thread& thread, const Syscall& mremap) {
   const uint64_t flags = mremap.args[3];
   if ((flags & MREMAP_FIXED) != 0) {
     const Range target = pages_of(mremap.args[4], size);
-    refuse_if_ours(thread, target);
+    if (translator.owns(target)) return decline_overlap(thread);
     prepare_for_write(target.begin, target.size(), Writer::kNone);
   }
   return change_map(thread, mremap, old, [&](uint64_t start) {

@@ -42,6 +42,10 @@ std::optional<Path> program_link(const Process& process, int directory, const ch
   return Path(folder, "fd/", process.hidden_fds[kProgramFd]);
 }
 
+bool is_translated(const Process& caller, int64_t pid) {
+  return pid != 0 && leads_to_runtime(caller, AT_FDCWD, Message("/proc/", pid, "/exe").c_str());
+}
+
 bool traced_by_translated_process(const Process& process) {
   std::array<char, 512> buffer;
   const File file(sys(SYS_openat, AT_FDCWD, "/proc/thread-self/status", O_RDONLY | O_CLOEXEC));
@@ -53,8 +57,7 @@ bool traced_by_translated_process(const Process& process) {
   const char* field = std::search(buffer.cbegin(), end, kField.begin(), kField.end());
   int tracer = 0;
   if (field != end) std::from_chars(field + kField.size(), end, tracer);
-  return tracer != 0 &&
-         leads_to_runtime(process, AT_FDCWD, Message("/proc/", tracer, "/exe").c_str());
+  return is_translated(process, tracer);
 }
 
 SyscallResult forward_with_path(Thread& thread, Syscall call, size_t index) {

@@ -13,7 +13,8 @@ namespace perfslice::runtime {
 // If `path` is such a link, a path to the descriptor in which that process keeps its program.
 std::optional<Path> program_link(const Process& process, int directory, const char* path);
 
-// Whether the calling thread's ptrace parent is one of the programs that we run.
+// Whether that process, or the calling thread's tracer, is one of the programs that we run.
+bool is_translated(const Process& caller, int64_t pid);
 bool traced_by_translated_process(const Process& process);
 
 // Makes a system call that takes a path as its argument `index`. If that is 1, the first is the

@@ -121,7 +121,7 @@ SyscallResult install_filter(Thread& thread, Syscall call) {
     const bool for_all = !by_prctl && (call.args[1] & SECCOMP_FILTER_FLAG_TSYNC) != 0;
     if (for_all && result.value == 0 && thread.can_probe) thread.process().all_can_probe = true;
     thread.process().filtered = true;
-    thread.process().filter_bars_runtime |= bars_fresh_runtime({rest, wanted.len});
+    thread.process().bars_runtime |= bars_fresh_runtime({rest, wanted.len});
   }
   return result;
 }

@@ -21,6 +21,7 @@ constexpr size_t kLegacyVectorSize = 512;
 constexpr size_t kVectorHeaderSize = 64;
 constexpr uint64_t kLegacyComponents = 3;
 constexpr uint64_t kProtectionKeys = 1 << 9;
+constexpr uint64_t kContextFlags = 7;  // It has extended state, and a stack segment to restore.
 
 using Vectors = VectorArea<12 << 10>;  // Room for AMX.
 
@@ -64,8 +65,8 @@ int set_alternate_stack(Thread& thread, stack_t stack, uint64_t sp) {
   return 0;
 }
 
-bool save_vectors_to(uint64_t address, const VectorLayout& layout) {
-  Vectors vectors;
+// Returns the size.
+size_t capture_vectors(Vectors& vectors, const VectorLayout& layout) {
   const uint32_t magic = FP_XSTATE_MAGIC2;
   __builtin_memset(&vectors, 0, layout.size);
   save_vectors(&vectors, layout.components);
@@ -73,7 +74,12 @@ bool save_vectors_to(uint64_t address, const VectorLayout& layout) {
   software_bytes(vectors) = {FP_XSTATE_MAGIC1, layout.size + uint32_t{sizeof magic},
                              layout.components, layout.size};
   __builtin_memcpy(&vectors.bytes[layout.size], &magic, sizeof magic);
-  return write_guest(address, &vectors, layout.size + sizeof magic);
+  return layout.size + sizeof magic;
+}
+
+bool save_vectors_to(uint64_t address, const VectorLayout& layout) {
+  Vectors vectors;
+  return write_guest(address, &vectors, capture_vectors(vectors, layout));
 }
 
 bool restore_vectors_from(uint64_t address) {
@@ -133,7 +139,6 @@ bool enter_handler(Thread& thread, const Signal& signal, const SignalAction& act
   sp = align_down(vectors - sizeof(Frame), 16) - 8;
   if (on_alternate && !holds(alternate, sp)) return false;
 
-  constexpr uint64_t kContextFlags = 7;  // It has extended state, and a stack segment to restore.
   const Frame frame = {
       action.restorer,
       {kContextFlags, 0, alternate, machine_context(thread, signal, vectors), thread.signals.mask},
@@ -167,6 +172,16 @@ bool leave_handler(Thread& thread) {
   set_program_flags(thread.context, registers[REG_EFL]);
   set_alternate_stack(thread, saved.stack, sp);
   return restore_vectors_from(address_of(saved.machine.fpregs));
+}
+
+void resume_natively(Thread& thread) {
+  Vectors vectors;
+  capture_vectors(vectors, vector_layout());
+  const UserContext context = {kContextFlags, 0, thread.signals.alternate_stack,
+                               machine_context(thread, {}, address_of(&vectors)),
+                               thread.signals.mask};
+  write_gs_base(thread.context.gs_base);
+  perfslice_return_to(&context);
 }
 
 SyscallResult change_alternate_stack(Thread& thread, const Syscall& sigaltstack) {

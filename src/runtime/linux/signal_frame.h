@@ -12,6 +12,9 @@ bool enter_handler(Thread& thread, const Signal& signal, const SignalAction& act
 // rt_sigreturn. False if the frame is bad.
 bool leave_handler(Thread& thread);
 
+// Gives the CPU and the kernel the program's state, by a real rt_sigreturn.
+[[noreturn]] void resume_natively(Thread& thread);
+
 SyscallResult change_alternate_stack(Thread& thread, const Syscall& sigaltstack);
 
 // Takes the flags that a program may set from `flags`.

@@ -92,6 +92,14 @@ void reset_signal_handlers(Process& process) {
   }
 }
 
+void install_program_actions(const Process& process) {
+  for (int signal = 1; signal <= kSignalCount; ++signal) {
+    // To set an action that ignores a signal would discard it, if it is pending.
+    const SignalAction& action = process.actions[signal];
+    if (real_action(signal, action).handler != action.handler) set_real_action(signal, action);
+  }
+}
+
 void ignore_for_exec(const Process& process, bool ignore) {
   for (SignalSet rest = kFaultSignals; rest != 0; rest &= rest - 1) {
     const int signal = std::countr_zero(rest) + 1;

@@ -12,6 +12,8 @@ namespace perfslice::runtime {
 void adopt_signal_actions(Process& process);
 // CLONE_CLEAR_SIGHAND.
 void reset_signal_handlers(Process& process);
+// Makes the program's actions the real ones.
+void install_program_actions(const Process& process);
 // Around execve, which keeps only what is really ignored.
 void ignore_for_exec(const Process& process, bool ignore);
 

@@ -14,6 +14,7 @@
 #include "runtime/linux/exec.h"
 #include "runtime/linux/memory.h"
 #include "runtime/linux/memory_limits.h"
+#include "runtime/linux/native.h"
 #include "runtime/linux/proc_paths.h"
 #include "runtime/linux/program_access.h"
 #include "runtime/linux/random.h"
@@ -49,11 +50,18 @@ SyscallResult control_process(Thread& thread, const Syscall& prctl) {
     case PR_SET_SECCOMP:
       return install_filter(thread, prctl);
     case PR_SET_SYSCALL_USER_DISPATCH:  // It goes by the address of the call.
-    case kDenyWriteExecute:             // No later runtime could make its code cache.
-      return {-EINVAL};
+      if (prctl.args[1] == PR_SYS_DISPATCH_OFF) return forward(thread, prctl);
+      if (!can_go_native(thread)) return {-EINVAL};
+      return decline(thread, "turned on syscall user dispatch");
+    case kDenyWriteExecute: {  // No later runtime could make its code cache.
+      const SyscallResult result = forward(thread, prctl);
+      if (result.succeeded() && prctl.args[1] != 0) thread.process().bars_runtime = true;
+      return result;
+    }
     case PR_SET_TSC:
       if (prctl.args[1] == PR_TSC_SIGSEGV && (session->config.events & bit(wire::kTicks)) != 0) {
-        give_up(thread, "turned off the time-stamp counter while tsc/cycles/ was being counted");
+        return decline(thread,
+                       "turned off the time-stamp counter while tsc/cycles/ was being counted");
       }
       return forward(thread, prctl);
     default:
@@ -236,7 +244,8 @@ bool execute_legacy_syscall(Thread& thread, uint8_t length) {
     return false;
   }
   if (std::ranges::find(kIntercepted, number) != kIntercepted.end()) {
-    give_up(thread, Message("made the 32-bit system call ", int64_t{number}).view());
+    decline(thread, "used int 0x80 for processes, signals or mappings");
+    return false;
   }
   const int outcome =
       perfslice_legacy_syscall(thread.context.gpr.data(), &thread.context.pending_signals);

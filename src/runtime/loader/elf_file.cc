@@ -43,6 +43,11 @@ const Elf64_Phdr* ElfFile::find_segment(uint32_t type) const {
   return found == segments().end() ? nullptr : &*found;
 }
 
+uint64_t ElfFile::fixed_begin() const {
+  const Elf64_Phdr* first = find_segment(PT_LOAD);
+  return header_.e_type == ET_EXEC && first != nullptr ? page_of(first->p_vaddr) : 0;
+}
+
 // Chooses the bias. A position-independent file goes where the kernel puts libraries, because that
 // is within reach of the code cache.
 int ElfFile::reserve(Image& image) const {

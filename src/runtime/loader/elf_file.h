@@ -34,6 +34,9 @@ class ElfFile {
   // Null if there is none.
   const Elf64_Phdr* find_segment(uint32_t type) const;
 
+  // Where it must be put; 0 if it is position-independent.
+  uint64_t fixed_begin() const;
+
   // Maps it as the kernel would, and notes its code. Returns 0 or an errno.
   int map(CodeMemory& memory, Image& image) const;
 

@@ -5,7 +5,7 @@
         .text
         .globl  perfslice_gates_begin, perfslice_own_gates_end, perfslice_gates_end
         .globl  perfslice_own_syscall, perfslice_clone, perfslice_exit, perfslice_call_on_stack
-        .globl  perfslice_signal_restorer
+        .globl  perfslice_return_to, perfslice_signal_restorer
 
 // From the Syscall at rdi.
 .macro load_arguments
@@ -53,6 +53,8 @@ perfslice_own_syscall:
 
         gate    interruptible
 
+perfslice_return_to:
+        mov     rsp, rdi
 perfslice_signal_restorer:
         mov     eax, __NR_rt_sigreturn
         syscall

@@ -51,6 +51,7 @@ int64_t perfslice_clone(const Syscall* call, void* child, uint64_t stack, void (
 // Clears `in_use` once it needs no stack.
 [[noreturn]] void perfslice_exit(uint64_t number, uint64_t status, std::atomic<bool>* in_use);
 [[noreturn]] void perfslice_call_on_stack(void* argument, uint64_t stack, void (*function)(void*));
+[[noreturn]] void perfslice_return_to(const void* user_context);
 void perfslice_signal_restorer();
 
 extern const char perfslice_gates_begin[];

@@ -14,10 +14,14 @@ constexpr uint64_t kShapeBytes = 16 << 20;
 constexpr uint64_t kHugePage = 2 << 20;
 constexpr int kReadWrite = PROT_READ | PROT_WRITE;
 
-// The tables need a 32-bit address. This one is below where any linker puts a program.
-uint64_t reserve_tables() {
-  constexpr uint64_t kPreferred = 0x100000;
-  return reserve_memory(CodeSpace::kTableBytes, kReadWrite, kPreferred, MAP_32BIT | MAP_POPULATE);
+// The tables need a 32-bit address. Just below a program that lies there, they are out of the way
+// of its heap. Otherwise they keep clear of the round addresses at which programs map things.
+uint64_t reserve_tables(uint64_t program_begin) {
+  constexpr uint64_t kLowest = 0x20000;
+  constexpr uint64_t kUnpopular = 0x6d3e'0000;
+  const uint64_t below = program_begin - CodeSpace::kTableBytes - kLowest;
+  const uint64_t preferred = below >= kLowest && below < kUnpopular ? below : kUnpopular;
+  return reserve_memory(CodeSpace::kTableBytes, kReadWrite, preferred, MAP_32BIT | MAP_POPULATE);
 }
 
 // Small programs stay on small pages, which are cheaper to clear and to fork.
@@ -30,7 +34,7 @@ void grow_by_huge_pages(Range range) {
 
 constinit Translator translator;
 
-bool Translator::start(const wire::Config& config, Pause pause) {
+bool Translator::start(const wire::Config& config, Pause pause, uint64_t program_begin) {
   optimisations_ = config.optimisations;
   pause_ = pause;
   plan_ = CountingPlan(config);
@@ -39,7 +43,7 @@ bool Translator::start(const wire::Config& config, Pause pause) {
   const uint64_t record_bytes = page_end(code_bytes / 2);
   const uint64_t size = code_bytes + record_bytes + kShapeBytes + CodeMemory::kMemoryNeeded;
   const uint64_t begin = reserve_memory(size, kReadWrite);
-  const uint64_t tables = reserve_tables();
+  const uint64_t tables = reserve_tables(program_begin);
   if (begin == 0 || tables == 0) return false;
   reserved_ = {begin, begin + size};
   tables_ = {tables, tables + CodeSpace::kTableBytes};

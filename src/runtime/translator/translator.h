@@ -22,8 +22,9 @@ class Translator {
   constexpr Translator() = default;
 
   // Reserves all the memory that it will ever use, so that the program's own mappings land in the
-  // same places whatever is counted. Returns false if the kernel refuses.
-  bool start(const wire::Config& config, Pause pause);
+  // same places whatever is counted. `program_begin` is 0 for a PIE. Returns false if the kernel
+  // refuses.
+  bool start(const wire::Config& config, Pause pause, uint64_t program_begin);
   bool owns(Range memory) const { return memory.overlaps(reserved_) || memory.overlaps(tables_); }
 
   const CountingPlan& plan() const { return plan_; }

@@ -208,10 +208,11 @@ UNLISTED(become_nobody) {
 
 // The child's first instruction is replaced with a breakpoint.
 UNLISTED(debug_a_child) {
-  const pid_t child = fork();
+  const pid_t child = strcmp(arguments[0], "fork") == 0 ? fork() : vfork();
   if (child == 0) {
     if (ptrace(PTRACE_TRACEME, 0, 0, 0) != 0) _exit(77);
-    execl(arguments[0], arguments[0], NULL);
+    execl(arguments[1], arguments[1], NULL);
+    _exit(1);
   }
   int status;
   CHECK(waitpid(child, &status, 0) == child);

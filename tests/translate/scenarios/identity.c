@@ -111,6 +111,39 @@ UNLISTED(show_randomness) {
          (void*)show_file);
 }
 
+SCENARIO(popular_fixed_addresses) {
+  for (uintptr_t address = 0x10000; address <= 0x100000000; address *= 2) {
+    SHOW(mmap((void*)address, kPage, kReadWrite, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE,
+              -1, 0));
+  }
+}
+
+UNLISTED(report_exec) { puts("executed"); }
+
+UNLISTED(exec_after_denying_write_and_execute) {
+  enum { kSetMdwe = 65 };
+  if (prctl(kSetMdwe, 1, 0, 0, 0) != 0) exit(77);
+  SHOW(mmap(NULL, kPage, kAnyAccess, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED);
+  exec_scenario("report_exec");
+}
+
+static void announce(int signal, siginfo_t* info, void* context) {
+  stack_t stack;
+  sigaltstack(NULL, &stack);
+  printf("signal %d, stack flags %d\n", signal, stack.ss_flags);
+}
+
+// With an argument, it has a second thread.
 UNLISTED(far_return) {
-  __asm__ volatile("push $0x33; lea 1f(%%rip), %%rax; push %%rax; lretq; 1:" ::: "rax");
+  if (arguments[0] != NULL) start_thread(sleep_for_ever, NULL);
+  sigaltstack(&(stack_t){map_pages(16, kReadWrite), 0, 16 * kPage}, NULL);
+  handle(SIGUSR1, announce, SA_ONSTACK);
+  sigset_t set;
+  sigfillset(&set);
+  sigprocmask(SIG_BLOCK, &set, NULL);
+  raise(SIGUSR1);
+  double kept = 2.5;
+  __asm__ volatile("push $0x33; lea 1f(%%rip), %%rax; push %%rax; lretq; 1:" : "+x"(kept)::"rax");
+  printf("%g\n", kept);
+  sigprocmask(SIG_UNBLOCK, &set, NULL);
 }
