@@ -85,6 +85,7 @@ struct Thread {
   bool stepping;       // The trap flag was set when it entered translated code.
   bool pushing_flags;  // The instruction being stepped is pushf.
   bool freed_by_parent;
+  bool reading_implies_executing;
   bool can_probe;         // It has the filter that ask_filter() needs.
   bool strict;            // In seccomp's strict mode.
   const char* declined;   // See decline().

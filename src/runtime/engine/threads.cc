@@ -88,6 +88,7 @@ Thread* allocate_thread() {
   thread->founder = thread;
   thread->channel = {};
   thread->stepping = thread->freed_by_parent = thread->can_probe = thread->strict = false;
+  thread->reading_implies_executing = false;
   thread->declined = nullptr;
   thread->next_warming = 0;
   thread->scratch = {};

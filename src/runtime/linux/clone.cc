@@ -88,6 +88,7 @@ void inherit(Thread& child, const Thread& parent, const Request& request) {
   child.gpr(kRax) = 0;
   if (request.stack != 0) child.gpr(kRsp) = request.stack;
   child.signals.mask = parent.signals.mask;
+  child.reading_implies_executing = parent.reading_implies_executing;
   child.can_probe = parent.can_probe;
   child.freed_by_parent = request.has(CLONE_VFORK);
   if (request.has(CLONE_VFORK)) child.signals.alternate_stack = parent.signals.alternate_stack;

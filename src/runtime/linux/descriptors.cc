@@ -2,10 +2,8 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <linux/magic.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/statfs.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -13,6 +11,7 @@
 #include <utility>
 
 #include "runtime/engine/threads.h"
+#include "runtime/linux/proc_paths.h"
 #include "runtime/linux/program_access.h"
 #include "runtime/support/text.h"
 
@@ -50,10 +49,7 @@ bool move_out_of_the_way(Process& process, int& hidden) {
 }
 
 bool lists_our_descriptors(const Process& process, uint64_t directory) {
-  struct statfs filesystem = {};
-  if (failed(sys(SYS_fstatfs, directory, &filesystem)) || filesystem.f_type != PROC_SUPER_MAGIC) {
-    return false;
-  }
+  if (!is_in_proc(directory)) return false;
   // This holds for both fd/ and fdinfo/.
   const int fd = process.hidden_fds[kSessionFd];
   struct stat listed = {};

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/personality.h>
 #include <sys/shm.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
@@ -24,8 +25,9 @@ using Writer = CodeMemory::Writer;
 
 constexpr int kAccess = PROT_READ | PROT_WRITE | PROT_EXEC;
 
-// With protection keys the kernel can make code unreadable, and we have to read it.
-void keep_readable(uint64_t& protection) {
+void complete_protection(const Thread& thread, uint64_t& protection) {
+  if (thread.reading_implies_executing && (protection & PROT_READ) != 0) protection |= PROT_EXEC;
+  // With protection keys the kernel can make code unreadable, and we have to read it.
   if ((protection & PROT_EXEC) != 0) protection |= PROT_READ;
 }
 
@@ -96,7 +98,7 @@ bool record_protection(Range range, uint64_t wanted) {
 
 SyscallResult map_memory(Thread& thread, Syscall mmap) {
   auto& [address, size, protection, flags, fd, offset] = mmap.args;
-  keep_readable(protection);
+  complete_protection(thread, protection);
   // A private view follows its file until it is written to.
   const bool shared =
       (flags & MAP_SHARED) != 0 ||
@@ -116,7 +118,7 @@ SyscallResult unmap_memory(Thread& thread, const Syscall& munmap) {
 }
 
 SyscallResult protect_memory(Thread& thread, Syscall mprotect) {
-  keep_readable(mprotect.args[2]);
+  complete_protection(thread, mprotect.args[2]);
   const Range range = pages_of(mprotect.args[0], mprotect.args[1]);
   if (range.end > kUserSpaceEnd) return forward(thread, mprotect);
   const SyscallResult result = change_map(thread, mprotect, range, [&](uint64_t) {
@@ -128,6 +130,19 @@ SyscallResult protect_memory(Thread& thread, Syscall mprotect) {
   const EngineLock lock(engine_lock);
   const Range changed = mapped_prefix(range);
   if (changed.size() != 0 && changed.end != range.end) record_protection(changed, mprotect.args[2]);
+  return result;
+}
+
+SyscallResult set_personality(Thread& thread, const Syscall& personality) {
+  // The kernel is not told: it would apply the rule to our mappings, and not say where it had.
+  constexpr uint32_t kQuery = 0xffff'ffff;
+  const auto wanted = static_cast<uint32_t>(personality.args[0]);
+  SyscallResult result = forward(
+      thread,
+      make_syscall(SYS_personality, wanted == kQuery ? kQuery : wanted & ~READ_IMPLIES_EXEC));
+  if (!result.succeeded()) return result;
+  if (thread.reading_implies_executing) result.value |= READ_IMPLIES_EXEC;
+  if (wanted != kQuery) thread.reading_implies_executing = (wanted & READ_IMPLIES_EXEC) != 0;
   return result;
 }
 

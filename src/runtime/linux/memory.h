@@ -9,6 +9,7 @@ namespace perfslice::runtime {
 SyscallResult map_memory(Thread& thread, Syscall mmap);
 SyscallResult unmap_memory(Thread& thread, const Syscall& munmap);
 SyscallResult protect_memory(Thread& thread, Syscall mprotect);
+SyscallResult set_personality(Thread& thread, const Syscall& personality);
 SyscallResult move_break(Thread& thread, const Syscall& brk);
 SyscallResult remap_memory(Thread& thread, const Syscall& mremap);
 SyscallResult advise_on_memory(Thread& thread, const Syscall& madvise);

@@ -1,7 +1,9 @@
 #include "runtime/linux/proc_paths.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 
 #include <algorithm>
 #include <charconv>
@@ -42,6 +44,11 @@ std::optional<Path> program_link(const Process& process, int directory, const ch
   return Path(folder, "fd/", process.hidden_fds[kProgramFd]);
 }
 
+bool is_in_proc(uint64_t fd) {
+  struct statfs filesystem = {};
+  return !failed(sys(SYS_fstatfs, fd, &filesystem)) && filesystem.f_type == PROC_SUPER_MAGIC;
+}
+
 bool is_translated(const Process& caller, int64_t pid) {
   return pid != 0 && leads_to_runtime(caller, AT_FDCWD, Message("/proc/", pid, "/exe").c_str());
 }
@@ -74,9 +81,8 @@ SyscallResult forward_with_path(Thread& thread, Syscall call, size_t index) {
   if (program) call.args[index] = address_of(program->c_str());
   const SyscallResult result = forward(thread, call);
 
-  const std::string_view name = path.data();
-  if (result.succeeded() && opens_for_writing(call) && name.starts_with("/proc/") &&
-      base_name(name) == "mem") {
+  if (result.succeeded() && opens_for_writing(call) && base_name(path.data()) == "mem" &&
+      is_in_proc(result.value)) {
     process.memory_fd = static_cast<int>(result.value);
   }
   return result;

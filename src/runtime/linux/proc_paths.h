@@ -13,6 +13,8 @@ namespace perfslice::runtime {
 // If `path` is such a link, a path to the descriptor in which that process keeps its program.
 std::optional<Path> program_link(const Process& process, int directory, const char* path);
 
+bool is_in_proc(uint64_t fd);
+
 // Whether that process, or the calling thread's tracer, is one of the programs that we run.
 bool is_translated(const Process& caller, int64_t pid);
 bool traced_by_translated_process(const Process& process);

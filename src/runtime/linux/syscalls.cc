@@ -178,6 +178,8 @@ SyscallResult execute(Thread& thread, Syscall call) {
     case SYS_mprotect:
     case SYS_pkey_mprotect:
       return protect_memory(thread, call);
+    case SYS_personality:
+      return set_personality(thread, call);
     case SYS_brk:
       return move_break(thread, call);
     case SYS_mremap:

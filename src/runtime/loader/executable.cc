@@ -81,7 +81,9 @@ File Executable::open(int directory, const char* path, int flags) {
     return {};
   }
   File file(sys(SYS_openat, directory, path, O_RDONLY | O_CLOEXEC));
-  if (!file) refuse(Departure::kUnreadable, 0);
+  if (!file) {
+    refuse(file.error() == EACCES ? Departure::kUnreadable : Departure::kRuntimeUnavailable, 0);
+  }
   return file;
 }
 

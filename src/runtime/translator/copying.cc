@@ -9,12 +9,13 @@ namespace perfslice::runtime {
 namespace {
 
 // How a rip-relative operand is reached from the code cache.
-enum class Reach : uint8_t { kNotNeeded, kRelative, kAbsolute, kRegister };
+enum class Reach : uint8_t { kNotNeeded, kRelative, kAbsolute, kRegister, kSegment };
 
 Reach reach_of(const Assembly& code, const Instruction& instruction) {
   const Shape& shape = instruction.shape;
   if (!shape.rip_relative) return Reach::kNotNeeded;
-  if (shape.address32 || !code.may(wire::kNearAddressing)) return Reach::kRegister;
+  if (shape.address32 || shape.needs_gs || !code.may(wire::kNearAddressing))
+    return Reach::kRegister;
   const auto address = static_cast<int64_t>(instruction.operand_address());
   const int64_t distance = address - static_cast<int64_t>(address_of(code.hot.here()));
   constexpr int64_t kPreamble = 512;
@@ -44,9 +45,9 @@ void emit_bytes(Emitter& out, const Instruction& instruction, Reach reach, Gpr b
   if (reach == Reach::kRelative) {
     out.bytes(*modrm);
     out.displacement().aim_at(pointer_to(address - rest_size));
-  } else if (reach == Reach::kAbsolute) {
+  } else if (reach == Reach::kAbsolute || reach == Reach::kSegment) {
     out.bytes(Emitter::modrm(0, *modrm >> 3, 4), Emitter::kNoBaseOrIndex);
-    out.data(static_cast<uint32_t>(address));
+    out.data(static_cast<uint32_t>(reach == Reach::kSegment ? 0 : address));
   } else {
     out.bytes(Emitter::modrm(2, *modrm >> 3, base));
     out.data(uint32_t{0});
@@ -55,15 +56,18 @@ void emit_bytes(Emitter& out, const Instruction& instruction, Reach reach, Gpr b
 }
 
 // GS is ours, so the program's base is put there for one instruction. Meanwhile `self` points at
-// the Context.
+// the Context. It arrives with the address of a rip-relative operand, which goes into the base.
 void emit_with_program_gs(Emitter& out, const Instruction& instruction, Gpr self) {
   const auto field = [&](Slot slot) { return Memory{self, static_cast<int32_t>(slot.offset)}; };
-  out.load(self, kSelfSlot);
+  const bool relative = instruction.shape.rip_relative;
   out.store(home_of(kRcx), kRcx);
   out.load(kRcx, kGsBaseSlot);
+  // lea rcx, [rcx + self]
+  if (relative) out.bytes(self >= kR8 ? 0x4a : 0x48, 0x8d, 0x0c, Emitter::modrm(0, self, kRcx));
+  out.load(self, kSelfSlot);
   out.write_gs_base(kRcx);
   out.load(kRcx, field(home_of(kRcx)));
-  out.copy(instruction.bytes, instruction.shape.length);
+  emit_bytes(out, instruction, relative ? Reach::kSegment : Reach::kNotNeeded, self);
   if (instruction.shape.writes_gs) {
     out.store(field(home_of(kRcx)), kRcx);
     out.read_gs_base(kRcx);

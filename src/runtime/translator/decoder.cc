@@ -203,7 +203,8 @@ Shape describe(const Instruction& instruction, Operands operands) {
   describe_operands(instruction, operands, shape);
   shape.writes_gs |= name == ZYDIS_MNEMONIC_WRGSBASE;
   shape.needs_gs |= shape.writes_gs || name == ZYDIS_MNEMONIC_RDGSBASE;
-  if (shape.needs_gs && shape.rip_relative) shape.flow = Flow::kUnsupported;
+  const bool takes_sib = !shape.extends_index && shape.length < kMaxInstructionLength;
+  if (shape.needs_gs && shape.rip_relative && !takes_sib) shape.flow = Flow::kUnsupported;
   return shape;
 }
 

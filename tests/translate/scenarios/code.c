@@ -1,6 +1,7 @@
 // Code that changes. Loops are long enough for a writable page to count as hot.
 #include <dlfcn.h>
 #include <sched.h>
+#include <sys/personality.h>
 #include <sys/shm.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -158,6 +159,19 @@ SCENARIO(views_of_a_file) {
   }
 }
 
+SCENARIO(system_v_segment) {
+  const int segment = shmget(IPC_PRIVATE, kPage, 0700);
+  uint8_t* writable = shmat(segment, NULL, 0);
+  uint8_t* executable = shmat(segment, NULL, SHM_EXEC | SHM_RDONLY);
+  CHECK(shmctl(segment, IPC_RMID, NULL) == 0);
+  for (int version = 0; version < 2; ++version) {
+    emit(writable, version);
+    SHOW(call(executable));
+  }
+  shmdt(executable);
+  IN_CHILD("detached", call(executable));
+}
+
 SCENARIO(discarded_copy_shows_the_file_again) {
   uint8_t bytes[kFunctionSize];
   write_file("code", emit(bytes, 1), sizeof bytes, 0644);
@@ -179,6 +193,16 @@ SCENARIO(code_in_the_heap) {
     sbrk(-3 * kPage);
     IN_CHILD("given back", call(page));
   }
+}
+
+SCENARIO(reading_implies_executing) {
+  // A container's seccomp filter may refuse, natively too.
+  personality(READ_IMPLIES_EXEC);
+  IN_CHILD("mapped", SHOW(call(emit(map_pages(1, kReadWrite), 1))));
+  uint8_t* page = emit(map_pages(1, PROT_WRITE), 2);
+  IN_CHILD("write only", call(page));
+  mprotect(page, kPage, PROT_READ);
+  IN_CHILD("protected", SHOW(call(page)));
 }
 
 SCENARIO(protection_that_fails_half_way) {

@@ -111,6 +111,27 @@ UNLISTED(show_randomness) {
          (void*)show_file);
 }
 
+static long per_cpu[2];
+static long seven(void) { return 7; }
+
+// A compiler gives __seg_gs variables such operands.
+SCENARIO(gs_with_rip_relative_operands) {
+  enum { kSetGs = 0x1001 };
+  static long (*functions[2])(void) = {NULL, seven};
+  CHECK(syscall(SYS_arch_prctl, kSetGs, sizeof(long)) == 0);
+  long loaded = 0;
+  __asm__ volatile("movq $5, %%gs:%1; add %%rcx, %%gs:%1; mov %%gs:%1, %%r11; mov %%r11, %0"
+                   : "=r"(loaded), "+m"(per_cpu[0])
+                   : "c"(30L)
+                   : "r11", "memory", "cc");
+  printf("%ld %ld %ld\n", loaded, per_cpu[0], per_cpu[1]);
+  __asm__ volatile("sub $128, %%rsp; call *%%gs:%1; add $128, %%rsp"
+                   : "=a"(loaded)
+                   : "m"(functions[0])
+                   : "cc");
+  SHOW(loaded);
+}
+
 SCENARIO(popular_fixed_addresses) {
   for (uintptr_t address = 0x10000; address <= 0x100000000; address *= 2) {
     SHOW(mmap((void*)address, kPage, kReadWrite, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE,
