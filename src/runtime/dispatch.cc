@@ -258,6 +258,17 @@ const uint8_t* try_to_enter(Thread& thread, Entry entry) {
   return fragment->body;
 }
 
+// The thread that supplies the pages, through userfaultfd, may need the engine lock to do so.
+void fault_in_code(uint64_t pc) {
+  for (const uint64_t address : {pc, pc + kMaxFragmentSource - 1}) {
+    std::unique_lock lock(engine_lock);
+    if (translator.memory().kind_of(address) == PageKind::kNotCode) return;
+    lock.unlock();
+    uint8_t byte = 0;
+    read_guest(address, byte);
+  }
+}
+
 [[gnu::noinline]] const uint8_t* run_engine(Thread& thread) {
   Context& context = thread.context;
   for (Arrival arrival = handle_exit(thread);; arrival.linkable = false) {
@@ -270,6 +281,7 @@ const uint8_t* try_to_enter(Thread& thread, Entry entry) {
     if (!arrival.linkable) {
       if (const uint8_t* code = try_to_enter(thread, arrival.entry)) return code;
     }
+    if (thread.process().serves_kernel) fault_in_code(context.rip);
     std::unique_lock lock(engine_lock);
     const FetchFault fault = translator.translate(context.rip, arrival);
     lock.unlock();

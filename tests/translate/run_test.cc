@@ -181,6 +181,20 @@ TEST_F(Translated, ExitDoesNotWaitForAThreadThatCannotStop) {
   EXPECT_THAT(rows().texts("note"), testing::Contains("partial;lost"));
 }
 
+TEST_F(Translated, AnotherThreadMaySupplyCodeOnDemand) {
+  const Words command = {program("threads"), "code_on_demand"};
+  if (run(command).status == kStatusUnsupported) GTEST_SKIP() << "userfaultfd is denied here";
+  EXPECT_EQ(run(with_rows("1M:instructions", command)).out, "join(thread): 42\n");
+}
+
+TEST_F(Translated, ADeadlockOverAMappingEndsWithAMessage) {
+  const Words command = {program("threads"), "unmapping_waits_for_a_thread"};
+  if (run(command).status == kStatusUnsupported) GTEST_SKIP() << "userfaultfd is denied here";
+  const Result result = run(with_rows("1M:instructions", command));
+  EXPECT_EQ(result.status, 125);
+  EXPECT_THAT(result.err, HasSubstr("wait for another of its threads"));
+}
+
 TEST_F(Translated, AThousandLiveThreadsHaveRows) {
   const CsvResult result =
       translate({"-I", "100:instructions"}, {program("threads"), "thousand_live_threads"});

@@ -58,8 +58,10 @@ enum Hidden : uint8_t { kSessionFd, kRuntimeFd, kProgramFd };
 struct Process {
   uint64_t number = 0;  // As in Channel::process; 0 if it is not counted.
   std::array<int, 3> hidden_fds = {};
-  int memory_fd = -1;          // The program's, if it has opened /proc/self/mem to write.
-  bool filtered = false;       // It has a seccomp filter.
+  int memory_fd = -1;     // The program's, if it has opened /proc/self/mem to write.
+  bool filtered = false;  // It has a seccomp filter.
+  // It has a userfaultfd or a seccomp listener, so the kernel may wait for one of its threads.
+  bool serves_kernel = false;
   bool all_can_probe = false;  // As Thread::can_probe, for every thread.
   bool bars_runtime = false;   // A fresh runtime might not get past that, or PR_SET_MDWE.
   uint32_t padded_limits = 0;  // A bit for each resource; see linux/memory_limits.h.

@@ -53,10 +53,15 @@ bool was_killed(const Thread& thread) {
          sys(SYS_process_vm_readv, thread.tid, &buffer, 1, &buffer, 1, 0) == -ESRCH;
 }
 
-void check_lock_holder(uint64_t holder) {
-  if (holder == 0 || !was_killed(*pointer_to<Thread>(holder))) return;
-  give_up(*pointer_to<Thread>(read_gs_base()),
-          "shared its memory with a process that was killed while its code was being translated");
+void check_lock_holder(uint64_t holder, int seconds) {
+  constexpr int kDeadlockSeconds = 5;
+  Thread& self = *pointer_to<Thread>(read_gs_base());
+  if (holder != 0 && was_killed(*pointer_to<Thread>(holder))) {
+    give_up(self, "shared its memory with a process that was killed in mid-translation");
+  }
+  if (self.process().serves_kernel && seconds >= kDeadlockSeconds) {
+    give_up(self, "made a change to its mappings wait for another of its threads");
+  }
 }
 
 // A running thread stops within one budget, unless it has to wait for a CPU or for the tool.

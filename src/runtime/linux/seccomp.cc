@@ -120,6 +120,8 @@ SyscallResult install_filter(Thread& thread, Syscall call) {
   if (result.succeeded()) {
     const bool for_all = !by_prctl && (call.args[1] & SECCOMP_FILTER_FLAG_TSYNC) != 0;
     if (for_all && result.value == 0 && thread.can_probe) thread.process().all_can_probe = true;
+    thread.process().serves_kernel |=
+        !by_prctl && (call.args[1] & SECCOMP_FILTER_FLAG_NEW_LISTENER) != 0;
     thread.process().filtered = true;
     thread.process().bars_runtime |= bars_fresh_runtime({rest, wanted.len});
   }

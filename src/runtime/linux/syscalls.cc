@@ -1,6 +1,8 @@
 #include "runtime/linux/syscalls.h"
 
 #include <asm/prctl.h>
+#include <linux/userfaultfd.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
@@ -74,6 +76,8 @@ SyscallResult control_process(Thread& thread, const Syscall& prctl) {
 SyscallResult use_descriptor(Thread& thread, const Syscall& call) {
   Process& process = thread.process();
   if (is_hidden(process, call.args[0])) return {-EBADF};
+  if (call.number == SYS_ioctl && static_cast<uint32_t>(call.args[1]) == UFFDIO_API)
+    process.serves_kernel = true;
   const SyscallResult result = forward(thread, call);
   if (static_cast<int>(call.args[0]) == process.memory_fd && result.succeeded()) {
     constexpr std::array<uint64_t, 5> kWrites = {SYS_write, SYS_pwrite64, SYS_writev, SYS_pwritev,

@@ -11,8 +11,9 @@ namespace perfslice::runtime {
 // A mutex that a forked child may unlock. Use it with std::lock_guard.
 class Lock {
  public:
-  // After each second of waiting, `on_long_wait` is given the holder's GS base, or 0.
-  explicit constexpr Lock(void (*on_long_wait)(uint64_t)) : on_long_wait_(on_long_wait) {}
+  // After each second of waiting, `on_long_wait` is given the holder's GS base (or 0), and for how
+  // many seconds nobody has let go.
+  explicit constexpr Lock(void (*on_long_wait)(uint64_t, int)) : on_long_wait_(on_long_wait) {}
 
   void lock() {
     acquire();
@@ -34,8 +35,10 @@ class Lock {
       }
       __builtin_ia32_pause();
     }
+    int seconds = 0;
     while (state_.exchange(kContended, std::memory_order_acquire) != kFree) {
-      if (!futex_wait(&state_, kContended, kLongWaitNs)) on_long_wait_(holder_);
+      seconds = futex_wait(&state_, kContended, kLongWaitNs) ? 0 : seconds + 1;
+      if (seconds != 0) on_long_wait_(holder_, seconds);
     }
   }
 
@@ -47,7 +50,7 @@ class Lock {
 
   std::atomic<uint32_t> state_ = kFree;
   std::atomic<uint64_t> holder_ = 0;
-  void (*on_long_wait_)(uint64_t);
+  void (*on_long_wait_)(uint64_t, int);
 };
 
 }  // namespace perfslice::runtime

@@ -186,16 +186,49 @@ SCENARIO(killed_child_that_shared_our_memory) {
 
 static void* touch(void* page) { return (void*)(long)*(volatile char*)page; }
 
-UNLISTED(exit_with_a_thread_stuck_in_a_fault) {
+// Returns a userfaultfd that serves the page.
+static int serve(uint8_t* page, uint64_t features) {
   const int faults = syscall(SYS_userfaultfd, UFFD_USER_MODE_ONLY);
   if (faults < 0) exit(77);
-  uint8_t* page = map_pages(1, kReadWrite);
-  CHECK(ioctl(faults, UFFDIO_API, &(struct uffdio_api){.api = UFFD_API}) == 0);
+  CHECK(ioctl(faults, UFFDIO_API, &(struct uffdio_api){UFFD_API, features}) == 0);
   struct uffdio_register watch = {{(uintptr_t)page, kPage}, UFFDIO_REGISTER_MODE_MISSING};
   CHECK(ioctl(faults, UFFDIO_REGISTER, &watch) == 0);
-  start_thread(touch, page);
+  return faults;
+}
+
+static void await_event(int faults) {
   struct uffd_msg message;
   CHECK(read(faults, &message, sizeof message) > 0);
+}
+
+UNLISTED(exit_with_a_thread_stuck_in_a_fault) {
+  uint8_t* page = map_pages(1, kReadWrite);
+  const int faults = serve(page, 0);
+  start_thread(touch, page);
+  await_event(faults);
+}
+
+UNLISTED(code_on_demand) {
+  static _Alignas(kPage) const char kCode[kPage] = "\xb8\x2a\0\0\0\xc3";  // mov eax, 42; ret
+  uint8_t* page = map_pages(1, PROT_READ | PROT_EXEC);
+  const int faults = serve(page, 0);
+  const pthread_t thread = start_thread((void* (*)(void*))page, NULL);
+  await_event(faults);
+  CHECK(ioctl(faults, UFFDIO_COPY,
+              &(struct uffdio_copy){(uintptr_t)page, (uintptr_t)kCode, kPage}) == 0);
+  SHOW(join(thread));
+}
+
+static void* unmap(void* page) { return (void*)(long)munmap(page, kPage); }
+
+UNLISTED(unmapping_waits_for_a_thread) {
+  uint8_t* page = map_pages(1, kReadWrite);
+  const int faults = serve(page, UFFD_FEATURE_EVENT_UNMAP);
+  const pthread_t thread = start_thread(unmap, page);
+  // The event is left unread until it has come.
+  while (msync(page, kPage, MS_ASYNC) == 0) sched_yield();
+  await_event(faults);
+  SHOW(join(thread));
 }
 
 static long kilobytes(pid_t pid, const char* field) {
