@@ -31,8 +31,9 @@ enum Optimisation : uint32_t {
   kRotateChecks = 1 << 10,      // Checks without flags use `rorx`, which needs BMI2.
   kVersions = 1 << 11,          // Code that uses r10 or r11 keeps it across jumps.
   kDeferredCounting = 1 << 12,  // Counts are added only where paths join or are checked.
+  kLatePairing = 1 << 13,       // Returns are paired only once the program has proved large.
 };
-inline constexpr uint32_t kAllOptimisations = (1 << 13) - 1;
+inline constexpr uint32_t kAllOptimisations = (1 << 14) - 1;
 
 struct Config {
   EventSet events;  // Always holds kInstructions.

@@ -123,13 +123,17 @@ class Differential : public testing::TestWithParam<uint32_t> {
 
 TEST_P(Differential, StateAndCountsAgree) {
   const Csv steps = measure("step", kSettings[0]);
-  for (const Setting& setting : kSettings) compare(steps, setting, "");
+  // A program this small would not have its returns paired otherwise.
+  const Words pairings = {"", "no-late-pairing"};
+  for (const Setting& setting : kSettings) {
+    for (const std::string& pairing : pairings) compare(steps, setting, pairing);
+  }
 
-  // Over the seeds, every switch meets every setting.
+  // Over the seeds, every switch meets every setting in both ways.
   const Words switches = optimisation_switches();
   size_t turn = GetParam();
   for (const std::string& off : switches + Words{fmt::format("{}", fmt::join(switches, ","))}) {
-    compare(steps, kSettings[turn++ % kSettings.size()], off);
+    compare(steps, kSettings[turn++ % kSettings.size()], off + "," + pairings[GetParam() % 2]);
   }
 
   // A clock of ticks stops anywhere.
@@ -140,7 +144,7 @@ TEST_P(Differential, StateAndCountsAgree) {
 
 auto seeds() {
   uint32_t first = 0;
-  uint32_t count = 27;
+  uint32_t count = 18;
   if (const char* wanted = std::getenv("PERFSLICE_SEEDS")) {
     std::sscanf(wanted, "%u:%u", &first, &count);
   }

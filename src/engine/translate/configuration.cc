@@ -19,10 +19,11 @@ struct Switch {
   std::string_view name;
   wire::Optimisation optimisation;
 };
-constexpr std::array<Switch, 13> kSwitches = {{
+constexpr std::array<Switch, 14> kSwitches = {{
     {"no-linking", wire::kLinking},
     {"no-superblocks", wire::kSuperblocks},
     {"no-return-pairing", wire::kReturnPairing},
+    {"no-late-pairing", wire::kLatePairing},
     {"no-flag-liveness", wire::kFlagLiveness},
     {"no-sparse-checks", wire::kSparseChecks},
     {"no-packing", wire::kPacking},

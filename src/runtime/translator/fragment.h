@@ -22,7 +22,7 @@ enum class Entry : uint8_t {
   kJump,
   kJumpWithR10,  // The register is the program's.
   kJumpWithR11,  // Both registers are the program's, and the counter is in the Context.
-  kCall,         // R10 holds the program's return address, and the stack holds ours.
+  kCall,  // R10 holds the program's return address, and if calls are paired the stack holds ours.
   // Rcx is borrowed, and r10 holds the target, which may be another with the same low 16 bits.
   kIndirectJump,
   kIndirectCall,  // The same, with the return address in the Context.

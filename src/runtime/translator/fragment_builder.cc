@@ -126,6 +126,7 @@ void FragmentBuilder::emit_block(const Block& block) {
   }
   const bool island_follows =
       last.flow == Flow::kReturn || last.flow == Flow::kJump ||
+      (last.flow == Flow::kCall && chaining_ != Chaining::kPaired) ||
       (last.flow == Flow::kIndirectJump && !last.needs_gs && !last.uses(kR11));
 
   for (size_t at = block.begin; at <= block.end; ++at) {
@@ -159,8 +160,7 @@ bool FragmentBuilder::must_be_checked_by(const Block& block) const {
     case Flow::kNext:
       break;
     case Flow::kCall:
-      if (chaining_ == Chaining::kPaired) return false;
-      [[fallthrough]];
+      return false;
     case Flow::kIndirectJump:
     case Flow::kIndirectCall:
     case Flow::kReturn:
@@ -274,9 +274,7 @@ void FragmentBuilder::emit_instruction(size_t index) {
       reachable_ = guard != nullptr;
       checked_ = false;
       if (reachable_) landings_[fragment_.landing_count++] = host_offset(guard);
-      if (shape.flow == Flow::kCall) {
-        add_branch(to_callee, instruction.target(), reachable_ ? Entry::kCall : Entry::kJump);
-      }
+      if (shape.flow == Flow::kCall) add_branch(to_callee, instruction.target(), Entry::kCall);
       return;
     }
     case Flow::kJump:

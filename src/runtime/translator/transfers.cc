@@ -76,7 +76,8 @@ uint8_t* emit_prologue(Assembly& code, uint64_t pc, Entry entry) {
     emit_unless_matched(code, nullptr, chain);
   }
   if (entry == Entry::kIndirectCall) out.load(kR10, kReturnAddressSlot);
-  if (entry == Entry::kIndirectCall || entry == Entry::kCall) out.store(Memory{kRsp}, kR10);
+  const bool called = entry == Entry::kIndirectCall || entry == Entry::kCall;
+  if (called && code.may(wire::kReturnPairing)) out.store(Memory{kRsp}, kR10);
   return start;
 }
 

@@ -1,9 +1,12 @@
 // Calls, returns and indirect jumps. None of this changes the flags, and on the program's stack it
 // writes only what the program's own instruction would.
 //
-// A call becomes a real call, and a return a real return, so that the CPU predicts them. The callee
-// swaps our return address for the program's. The return finds ours again in the thread's return
-// table, and the landing after the call checks that the program really meant to come there.
+// Unpaired, a call is a push and a jump, and a return is an indirect jump.
+//
+// Paired, a call becomes a real call, and a return a real return, so that the CPU predicts them.
+// The callee swaps our return address for the program's. The return finds ours again in the
+// thread's return table, and the landing after the call checks that the program really meant to
+// come there.
 #pragma once
 
 #include <cstdint>

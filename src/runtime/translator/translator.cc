@@ -36,6 +36,9 @@ constinit Translator translator;
 
 bool Translator::start(const wire::Config& config, Pause pause, uint64_t program_begin) {
   optimisations_ = config.optimisations;
+  constexpr uint32_t kPutOff = wire::kReturnPairing | wire::kLatePairing;
+  pairing_put_off_ = (optimisations_ & kPutOff) == kPutOff;
+  if (pairing_put_off_) optimisations_ &= ~wire::kReturnPairing;
   pause_ = pause;
   plan_ = CountingPlan(config);
 
@@ -64,7 +67,26 @@ bool Translator::start(const wire::Config& config, Pause pause, uint64_t program
   return true;
 }
 
+// A return is cheapest as an indirect jump, as long as the CPU has room to predict them all.
+bool Translator::program_is_large() const {
+  constexpr uint64_t kMuchMapped = 12 << 20;
+  constexpr uint64_t kMuchTranslated = 6 << 20;
+  uint64_t mapped = 0;
+  for (const Region& region : memory_.regions_in({0, kUserSpaceEnd})) {
+    if (region.executable() && !region.stack) mapped += region.range.size();
+  }
+  const Arena& hot = cache_.space().hot;
+  return mapped > kMuchMapped || hot.range().size() - hot.room() > kMuchTranslated;
+}
+
 FetchFault Translator::translate(uint64_t pc, const Arrival& arrival) {
+  constexpr uint32_t kTranslationsPerLook = 256;
+  if (pairing_put_off_ && translations_++ % kTranslationsPerLook == 0 && program_is_large()) {
+    // Calls and returns of the two kinds would confuse the CPU's return stack.
+    flush();
+    pairing_put_off_ = false;
+    optimisations_ |= wire::kReturnPairing;
+  }
   if (!cache_.has_room()) flush();
   Fragment* fragment = cache_.find(pc, arrival.entry);
   if (fragment == nullptr) {

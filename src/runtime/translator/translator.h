@@ -53,9 +53,12 @@ class Translator {
   void warm(uint64_t pc);
 
  private:
+  bool program_is_large() const;
   Fragment& build(const Arrival& arrival);
 
   uint32_t optimisations_ = 0;
+  bool pairing_put_off_ = false;
+  uint32_t translations_ = 0;
   Pause pause_ = nullptr;
   Range reserved_;
   Range tables_;
