@@ -274,6 +274,7 @@ void fault_in_code(uint64_t pc) {
   for (Arrival arrival = handle_exit(thread);; arrival.linkable = false) {
     if (context.pending_signals != 0) {
       deliver_pending_signals(thread);
+      thread.meter.expect_signals();
       arrival = {};
       continue;
     }

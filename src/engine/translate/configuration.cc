@@ -39,8 +39,8 @@ constexpr std::array<Switch, 14> kSwitches = {{
 constexpr uint32_t kDefaultCacheMegabytes = 128;
 constexpr uint32_t kMostCacheMegabytes = 1024;
 
-// About 50 microseconds of work, which is also how long a signal may have to wait.
-constexpr uint64_t kMaxBudget = 1 << 18;
+// About 100 microseconds of work, which is also how long a first signal may have to wait.
+constexpr uint64_t kMaxBudget = 1 << 19;
 
 // A tick sees the counts as they were up to one budget earlier. This keeps that to about 1% of a
 // row.

@@ -12,6 +12,9 @@ using wire::kTicks;
 
 constexpr uint64_t kNever = std::numeric_limits<uint64_t>::max();
 
+constexpr uint64_t kAlertBudget = 1 << 15;
+constexpr uint64_t kAlertInstructions = 1 << 28;
+
 // The counts before the last `instructions` that were charged, whose events are `sums`.
 auto counts_before(const wire::Counts& counts, EventSums sums, uint64_t instructions,
                    uint64_t ticks) {
@@ -48,6 +51,8 @@ void Meter::start(Context& context, const CountingPlan& plan, wire::Channel* cha
   if (period_ != 0) next_boundary_ = (counts_[clock_] / period_ + 1) * period_;
   if (clock_ == kTicks) pacer_ = TickPacer(period_, counts_[kTicks]);
 }
+
+void Meter::expect_signals() { alert_until_ = progress_ + kAlertInstructions; }
 
 void Meter::collect() {
   const uint64_t advance = context_->counter - counter_start_;
@@ -195,6 +200,7 @@ void Meter::cut_counted_rows(Stretch stretch) {
 
 void Meter::set_budget() {
   uint64_t budget = plan_.max_budget;
+  if (progress_ < alert_until_) budget = std::min(budget, kAlertBudget);
   if (counting_ && clock_ == kInstructions) {
     budget = std::min(budget, next_boundary_ - counts_[kInstructions]);
   } else if (counting_ && clock_ == kTicks) {

@@ -29,6 +29,9 @@ class Meter {
   // Instructions executed, whether or not they were being counted.
   uint64_t progress() const { return progress_; }
 
+  // The thread gets signals, so it takes small budgets for a while, to notice them sooner.
+  void expect_signals();
+
   // A budget was spent in `stretch`, and the thread will go on there. Returns whether it made a
   // system call.
   bool check(Stretch stretch);
@@ -63,6 +66,7 @@ class Meter {
 
   wire::Counts counts_ = {};  // As charged.
   uint64_t progress_ = 0;
+  uint64_t alert_until_ = 0;  // A value of the progress.
   uint64_t next_totals_ = 0;  // The progress at which the tool must be told again.
   uint64_t counter_start_ = 0;
   uint64_t clock_counter_start_ = 0;
