@@ -1,6 +1,7 @@
 find_package(CLI11 REQUIRED)
 
-add_executable(perfslice destination.cc engines.cc main.cc stat.cc stat_options.cc)
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+add_executable(perfslice ${sources})
 set_target_properties(perfslice PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 set_source_files_properties(main.cc PROPERTIES
   COMPILE_DEFINITIONS PERFSLICE_VERSION="${PROJECT_VERSION}")

@@ -1,1 +1,2 @@
-perfslice_layer(core SOURCES batch.cc error.cc outlived.cc schedule.cc text.cc)
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+perfslice_layer(core SOURCES ${sources})

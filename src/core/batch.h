@@ -26,7 +26,7 @@ class Batch {
   bool full() const { return size_ == kCapacity; }
 
   void clear() { size_ = 0; }
-  // New snapshots have no notes, no times and unspecified counts. At most kCapacity.
+  // New snapshots have no notes, times or addresses, and unspecified counts. At most kCapacity.
   void resize(size_t size);
   // The batch must not be full.
   void append(const Snapshot& snapshot) {
@@ -37,6 +37,7 @@ class Batch {
     }
     notes_[size_] = snapshot.notes;
     times_[size_] = snapshot.time;
+    addresses_[size_] = snapshot.address;
     ++size_;
   }
 
@@ -47,6 +48,8 @@ class Batch {
   std::span<Notes> notes() { return {notes_.data(), size_}; }
   std::span<const Notes> notes() const { return {notes_.data(), size_}; }
   std::span<const CounterTime> times() const { return {times_.data(), size_}; }
+  std::span<uint64_t> addresses() { return {addresses_.data(), size_}; }
+  std::span<const uint64_t> addresses() const { return {addresses_.data(), size_}; }
 
  private:
   Thread thread_;
@@ -54,6 +57,7 @@ class Batch {
   std::vector<uint64_t> counts_;
   std::vector<Notes> notes_;
   std::vector<CounterTime> times_;
+  std::vector<uint64_t> addresses_;
 };
 
 }  // namespace perfslice

@@ -5,6 +5,8 @@
 #include <string>
 #include <variant>
 
+#include "core/perf_encoding.h"
+
 namespace perfslice {
 
 // Where a number comes from, strongest first.
@@ -30,18 +32,14 @@ enum class CountedEvent : uint8_t {
 };
 inline constexpr size_t kCountedEvents = static_cast<size_t>(CountedEvent::kTscCycles) + 1;
 
-// The fields of perf_event_attr that select an event.
-struct PerfEncoding {
-  uint32_t type = 0;
-  uint64_t config = 0;
-  bool exclude_user = false;
-  bool exclude_kernel = false;
-  bool exclude_hypervisor = false;
+// A counter of the simulated CPU.
+struct ModelledEvent {
+  uint8_t counter = 0;
 
-  bool operator==(const PerfEncoding&) const = default;
+  bool operator==(const ModelledEvent&) const = default;
 };
 
-using Encoding = std::variant<CountedEvent, PerfEncoding>;
+using Encoding = std::variant<CountedEvent, PerfEncoding, ModelledEvent>;
 
 enum class Unit : uint8_t { kEvents, kNanoseconds };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -24,6 +25,13 @@ struct Clock {
 
 enum class Engine : uint8_t { kPerf, kTranslate, kStep };
 
+// The CPU to simulate.
+struct CpuModel {
+  std::string name;             // With the model's version: "zen4, version 1".
+  std::string json;             // Its parameters, as --cpu-model reads them.
+  std::vector<uint32_t> words;  // The same, as the runtime reads them.
+};
+
 // Everything that an engine needs for one run.
 struct Job {
   Program program;
@@ -38,6 +46,9 @@ struct Job {
   bool inherit = true;
   // When false and there is no event clock, a source may report all threads as one.
   bool per_thread = false;
+  // Snapshots carry addresses, and the source reports the mappings that hold them.
+  bool addresses = false;
+  std::optional<CpuModel> model;  // If a column is modelled.
 };
 
 }  // namespace perfslice

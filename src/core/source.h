@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/batch.h"
+#include "core/code_mapping.h"
 #include "core/snapshot.h"
 
 namespace perfslice {
@@ -26,6 +27,10 @@ class Sink {
   // Wall time only: closes a row, `time_ns` after counting began. A live thread that gave no
   // snapshot since the previous tick counted nothing. The end of the run needs no tick.
   virtual void tick(uint64_t time_ns) = 0;
+
+  // With Job::addresses: comes before the first snapshot of that process whose address lies in it,
+  // for a forked child too.
+  virtual void code_mapped(const CodeMapping& /*mapping*/) {}
 
   // The source is about to wait, so what is buffered should be shown. Cheap when there is nothing.
   virtual void idle() = 0;

@@ -1,3 +1,3 @@
 perfslice_layer(events
-  SOURCES catalogue.cc event_list.cc interval.cc quantity.cc
+  SOURCES catalogue.cc event_list.cc interval.cc modelled.cc quantity.cc
   USES perfslice_core fmt::fmt)

@@ -10,6 +10,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
+#include "events/modelled.h"
 
 namespace perfslice {
 namespace {
@@ -98,6 +99,7 @@ std::vector<Event> make_catalogue() {
   add_cache_events(events);
   for (Event& event : events) event.canonical = event.name;
   add_aliases(events);
+  add_modelled_events(events);
   events.push_back(
       {.name = "tsc/cycles/", .canonical = "cycles", .counted = CountedEvent::kTscCycles});
   return events;
@@ -115,10 +117,6 @@ std::optional<Event> raw_event(const std::string& name) {
 
 // perf knows these, so "unknown" would mislead.
 void refuse_unsupported(std::string_view typed, const std::string& key) {
-  if (key.starts_with("model/")) {
-    throw Error(in_quotes(typed) + " needs a simulated CPU, which this version does not have",
-                "use tsc/cycles/ and the counted events, or a machine with hardware counters");
-  }
   if (key == "duration-time" || key == "user-time" || key == "system-time") {
     throw Error(in_quotes(typed) + " is not an event here",
                 "the summary gives elapsed, user and system time, and task-clock counts CPU time");
@@ -131,7 +129,7 @@ Event find_event(std::string_view name) {
   static const std::vector<Event> catalogue = make_catalogue();
   std::string key = lowercase(name);
   std::replace(key.begin(), key.end(), '_', '-');
-  if (key == "tsc/cycles") key += '/';
+  if ((key.starts_with("tsc/") || key.starts_with("model/")) && !key.ends_with('/')) key += '/';
   for (const Event& event : catalogue) {
     if (event.name.size() == key.size() && lowercase(event.name) == key) return event;
   }

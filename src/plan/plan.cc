@@ -52,11 +52,13 @@ std::optional<Obstacle> perf_obstacle(const Event& event, const HostCaps& host) 
 
 std::optional<Obstacle> counting_obstacle(const Event& event, Engine engine, const HostCaps& host) {
   if (!host.x86_64) return Obstacle{"it runs on x86-64 only", "use --engine perf"};
-  if (!event.counted && needs_pmu(event)) {
+  const bool possible = event.counted || (event.modelled && engine == Engine::kTranslate);
+  if (!possible && event.modelled) return Obstacle{"it has no models", "use --engine translate"};
+  if (!possible && needs_pmu(event)) {
     return Obstacle{"that takes a hardware counter",
                     "leave it out, or use --engine perf on a machine that has them"};
   }
-  if (!event.counted) return Obstacle{"only the kernel counts it", "use --engine perf for it"};
+  if (!possible) return Obstacle{"only the kernel counts it", "use --engine perf for it"};
   if (!event.scope.empty() && event.scope != "u") {
     return Obstacle{"it sees user code only", "drop the modifier, or use --engine perf"};
   }
@@ -145,7 +147,17 @@ Column perf_column(Event event, const HostCaps& host) {
   return {event.full_name(), Origin::kMeasured, *event.perf, event.canonical, event.unit};
 }
 
-Column counted_column(const Event& event) {
+// The models' cost would swamp the real clock, so with any of them `cycles` are modelled too.
+bool uses_models(const Request& request) {
+  return request.cpu_model_named ||
+         std::ranges::any_of(request.named_events(),
+                             [](const Event& event) { return event.modelled && !event.counted; });
+}
+
+Column counted_column(const Event& event, bool models) {
+  if (event.modelled && models) {
+    return {"model/" + event.canonical + "/", Origin::kModelled, *event.modelled, event.canonical};
+  }
   if (event.counted == CountedEvent::kTscCycles) {
     return {"tsc/cycles/", Origin::kPerturbed, *event.counted, event.canonical};
   }
@@ -155,8 +167,10 @@ Column counted_column(const Event& event) {
 // An event that is named twice, under any of its names, is one column.
 Layout lay_out(const Request& request, Engine engine, const HostCaps& host) {
   Layout layout{.clock = request.interval.clock, .per_thread = request.per_thread};
+  const bool models = uses_models(request);
   const auto column_of = [&](const Event& event) {
-    Column column = engine == Engine::kPerf ? perf_column(event, host) : counted_column(event);
+    Column column =
+        engine == Engine::kPerf ? perf_column(event, host) : counted_column(event, models);
     for (size_t index = 0; index < layout.columns.size(); ++index) {
       if (layout.columns[index].encoding == column.encoding) return index;
     }
@@ -179,22 +193,24 @@ Layout lay_out(const Request& request, Engine engine, const HostCaps& host) {
   return layout;
 }
 
-bool has_tsc(const Layout& layout) {
-  return std::any_of(layout.columns.begin(), layout.columns.end(),
-                     [](const Column& column) { return column.origin == Origin::kPerturbed; });
+bool has(const Layout& layout, Origin origin) {
+  return std::ranges::count(layout.columns, origin, &Column::origin) != 0;
 }
 
 std::string announce_translate(const Blocked& under_perf, const Layout& layout) {
   return fmt::format(
-      "using the translate engine, as {}: counts are exact and cover user code only{}",
+      "using the translate engine, as {}: counts are exact and cover user code only{}{}",
       under_perf.event.perf ? under_perf.obstacle.reason
                             : "the kernel cannot count " + under_perf.name(),
-      has_tsc(layout) ? ", and cycles are time-stamp-counter ticks, which counting inflates" : "");
+      has(layout, Origin::kPerturbed)
+          ? ", and cycles are time-stamp-counter ticks, which counting inflates"
+          : "",
+      has(layout, Origin::kModelled) ? "; those named model/ are simulated, not measured" : "");
 }
 
 std::vector<std::string> caveats(const Request& request, const Plan& plan, const HostCaps& host) {
   std::vector<std::string> lines;
-  if (has_tsc(plan.layout)) {
+  if (has(plan.layout, Origin::kPerturbed)) {
     lines.emplace_back(
         "tsc/cycles/ are time-stamp-counter ticks under the translator; counting inflates them");
   }
@@ -223,6 +239,12 @@ std::vector<std::string> caveats(const Request& request, const Plan& plan, const
 }  // namespace
 
 Plan plan(const Request& request, const HostCaps& host) {
+  if (request.cpu_model_named && request.engine != Engine::kTranslate) {
+    if (request.engine) throw Error("only the translate engine has models", "leave out --engine");
+    Request translated = request;
+    translated.engine = Engine::kTranslate;
+    return plan(translated, host);
+  }
   Plan result{.engine = request.engine.value_or(Engine::kPerf)};
   std::optional<Blocked> under_perf;
   if (request.engine) {

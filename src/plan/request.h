@@ -15,6 +15,7 @@ struct Request {
   Interval interval;
   std::vector<Event> events;  // Empty for the engine's default set.
   bool per_thread = false;
+  bool cpu_model_named = false;  // Then `cycles` are that model's.
 
   // The clock's event, if there is one, then the others.
   std::vector<Event> named_events() const {

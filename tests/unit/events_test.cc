@@ -118,7 +118,7 @@ TEST(Events, Refusals) {
                           {"zzz", "lists the events"},
                           {"sched:sched_switch", "tracepoints"},
                           {"cpu/event=0xb0,umask=1/", "'cpu/event=0xb0,umask=1/'"},
-                          {"model/cycles/", "simulated"},
+                          {"model/cylces/", "model/cycles/"},
                           {"cycles:pp", "modifier 'p'"},
                           {"{cycles", "braces"},
                           {" , ", "no event"}};

@@ -80,8 +80,7 @@ TEST(Plan, TheClockIsOneColumnAndHasALineOnlyIfNamed) {
 TEST(Plan, ANamedEngineNeverSubstitutes) {
   EXPECT_THAT(refusal_for(kVirtual, "cycles", Engine::kPerf),
               AllOf(HasSubstr("no hardware counters"), HasSubstr("--engine translate")));
-  EXPECT_THAT(refusal_for(kMetal, "branch-misses", Engine::kTranslate),
-              HasSubstr("hardware counter"));
+  EXPECT_THAT(refusal_for(kMetal, "bus-cycles", Engine::kTranslate), HasSubstr("hardware counter"));
   EXPECT_THAT(refusal_for(kMetal, "instructions:k", Engine::kStep), HasSubstr("user code only"));
   EXPECT_THAT(refusal_for(kVirtualArm, "", Engine::kTranslate), HasSubstr("x86-64 only"));
 }
