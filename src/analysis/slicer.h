@@ -1,18 +1,16 @@
 #pragma once
 
 #include <cstdint>
-#include <limits>
 #include <map>
 #include <vector>
 
 #include "analysis/table.h"
 #include "analysis/totals.h"
 #include "core/layout.h"
+#include "core/run_sink.h"
 #include "core/source.h"
 
 namespace perfslice {
-
-inline constexpr uint64_t kNoRowLimit = std::numeric_limits<uint64_t>::max();
 
 // Turns one run's cumulative snapshots into rows and totals. It keeps a little state per live
 // thread, and nothing of those that have ended unless the layout is per thread.

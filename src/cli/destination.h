@@ -2,27 +2,17 @@
 
 #include <functional>
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "analysis/summary.h"
+#include "cli/output_options.h"
 #include "core/layout.h"
 #include "os/output_file.h"
 #include "output/renderer.h"
 #include "output/text_buffer.h"
 
 namespace perfslice {
-
-struct OutputOptions {
-  Format format = Format::kTable;
-  std::string separator;
-  std::optional<std::string> path;  // "-" is stdout.
-  std::optional<int> fd;            // With neither, stderr.
-  bool append = false;
-  bool summary = false;
-  bool big_numbers = true;
-};
 
 // A renderer joined to its file, with stderr for what a machine format has no place for.
 class Destination {

@@ -1,10 +1,12 @@
+#include <fmt/core.h>
 #include <unistd.h>
 
+#include <array>
 #include <exception>
 #include <string>
 #include <vector>
 
-#include "cli/stat.h"
+#include "cli/subcommands.h"
 #include "core/error.h"
 #include "core/text.h"
 #include "os/descriptor.h"
@@ -13,28 +15,50 @@
 namespace perfslice {
 namespace {
 
-constexpr const char* kUsage = R"(perf stat -I, with the interval in any event.
+struct Subcommand {
+  const char* name;
+  int (*run)(const Arguments&);
+  const char* purpose;
+};
 
-Usage: perfslice stat [OPTIONS] [--] COMMAND [ARGUMENT...]
+constexpr std::array kSubcommands = {
+    Subcommand{"stat", run_stat, "Run a command, and print its counts at every interval"},
+};
+
+std::string usage() {
+  std::string text = R"(perf stat -I, with the interval in any event.
+
+Usage: perfslice SUBCOMMAND [OPTIONS] ...
        perfslice --help | --version
 
+)";
+  for (const Subcommand& subcommand : kSubcommands) {
+    text += fmt::format("  {:<8} {}\n", subcommand.name, subcommand.purpose);
+  }
+  return text + R"(
   perfslice stat -I 10k:cycles -e instructions,branches -- bzip2 -9 -k corpus.txt
 
-`perfslice stat --help` lists the options and events.
+`perfslice SUBCOMMAND --help` lists the options.
 )";
-
-int print(const std::string& text) {
-  return write_all(STDOUT_FILENO, text) == 0 ? 0 : kStatusFailure;
 }
 
-int dispatch(const std::vector<std::string>& arguments) {
+int dispatch(const Arguments& arguments) {
   constexpr const char* kRemedy = "try `perfslice stat -- COMMAND`, or `perfslice --help`";
   if (arguments.empty()) throw Error("no subcommand", kRemedy);
   const std::string& word = arguments[0];
-  if (word == "stat") return run_stat({arguments.begin() + 1, arguments.end()});
-  if (word == "--help" || word == "-h" || word == "help") return print(kUsage);
-  if (word == "--version" || word == "version") return print("perfslice " PERFSLICE_VERSION "\n");
-  throw Error("unknown subcommand " + in_quotes(word), suggestion(word, {"stat"}, kRemedy));
+  std::vector<std::string> names;
+  for (const Subcommand& subcommand : kSubcommands) {
+    if (word == subcommand.name) return subcommand.run({arguments.begin() + 1, arguments.end()});
+    names.emplace_back(subcommand.name);
+  }
+  if (word == "--help" || word == "-h" || word == "help") {
+    print(usage());
+  } else if (word == "--version" || word == "version") {
+    print("perfslice " PERFSLICE_VERSION "\n");
+  } else {
+    throw Error("unknown subcommand " + in_quotes(word), suggestion(word, names, kRemedy));
+  }
+  return 0;
 }
 
 int fail(const char* message, int status) {

@@ -47,6 +47,8 @@ struct Exit {
 struct Outcome {
   Exit exit;
   std::vector<std::string> notices;  // For the summary; one line each, with no full stop.
+  // The same, but about the rows as they were cut (widths, skid), and only in a summary for people.
+  std::vector<std::string> remarks;
 };
 
 // One run of one job.

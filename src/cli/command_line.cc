@@ -1,0 +1,100 @@
+#include "cli/command_line.h"
+
+#include <unistd.h>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include "core/error.h"
+#include "core/text.h"
+#include "os/descriptor.h"
+
+namespace perfslice {
+
+CommandLine::CommandLine(const Help& help, Operands operands)
+    : app_(std::make_unique<CLI::App>(help.description, "perfslice " + help.subcommand)),
+      kind_(operands) {
+  operands == Operands::kCommand ? app_->prefix_command() : app_->allow_extras();
+  app_->footer(help.footer);
+  // CLI11 closes the last bracket.
+  if (help.operands.ends_with(']')) {
+    app_->get_formatter()->label("OPTIONS",
+                                 "OPTIONS] " + help.operands.substr(0, help.operands.size() - 1));
+  } else if (!help.operands.empty()) {
+    app_->get_formatter()->label("OPTIONS", "OPTIONS] " + help.operands + " [OPTIONS");
+  }
+}
+
+CommandLine::~CommandLine() = default;
+
+void CommandLine::value(const char* names, std::optional<std::string>& target, const char* kind,
+                        const char* help) {
+  app_->add_option_function<std::string>(
+          names, [&target](const std::string& text) { target = text; }, help)
+      ->type_name(kind)
+      ->take_last();
+}
+
+void CommandLine::values(const char* names, std::vector<std::string>& target, const char* kind,
+                         const char* help) {
+  app_->add_option(names, target, help)->type_name(kind)->allow_extra_args(false);
+}
+
+void CommandLine::flag(const char* names, bool& target, const char* help, bool value) {
+  app_->add_flag_callback(
+      names, [&target, value] { target = value; }, help);
+}
+
+bool CommandLine::parse(const Arguments& arguments) {
+  try {
+    app_->parse(Arguments(arguments.rbegin(), arguments.rend()));
+  } catch (const CLI::CallForHelp&) {
+    print(app_->help());
+    return false;
+  } catch (const CLI::ParseError& error) {
+    throw Error(error.what(), see_help());
+  }
+  take_operands();
+  return true;
+}
+
+void CommandLine::take_operands() {
+  bool may_be_option = true;
+  for (const std::string& word : app_->remaining()) {
+    if (may_be_option && word == "--") {
+      may_be_option = false;
+      continue;
+    }
+    if (may_be_option && word.starts_with('-') && word != "-") {
+      std::vector<std::string> names;
+      for (const CLI::Option* option : app_->get_options()) names.push_back(option->get_name());
+      const std::string typed = word.substr(0, word.find('='));
+      throw Error("unknown option " + in_quotes(typed), suggestion(typed, names, see_help()));
+    }
+    operands_.push_back(word);
+    if (kind_ == Operands::kCommand) may_be_option = false;
+  }
+}
+
+const std::string& CommandLine::name() const { return app_->get_name(); }
+
+std::string CommandLine::see_help() const { return "see `" + name() + " --help`"; }
+
+size_t choice_index(const std::string& option, const std::string& text,
+                    const std::vector<std::string>& names) {
+  std::string all;
+  for (size_t index = 0; index < names.size(); ++index) {
+    if (lowercase(names[index]) == lowercase(trimmed(text))) return index;
+    all.append(all.empty() ? "choose from " : ", ") += names[index];
+  }
+  throw Error(option + ": " + in_quotes(text) + " is unknown", suggestion(text, names, all));
+}
+
+void print(const std::string& text) {
+  if (const int error_number = write_all(STDOUT_FILENO, text)) {
+    throw Error::from_errno("cannot write stdout", error_number);
+  }
+}
+
+}  // namespace perfslice

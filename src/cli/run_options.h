@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/command_line.h"
+#include "core/run_sink.h"
+#include "plan/request.h"
+
+namespace perfslice {
+
+// Paragraphs of --help.
+extern const char* const kEventsHelp;
+extern const char* const kStatusHelp;
+
+struct RunOptions {
+  std::vector<std::string> command;
+  Request request;
+  uint64_t delay_ns = 0;
+  uint64_t runs = 1;  // 0 repeats until interrupted.
+  uint64_t row_limit = kNoRowLimit;
+  bool reproducible = false;
+  bool inherit = true;
+  bool addresses = false;  // Set by the subcommand.
+};
+
+// The options that say what to run and count: those of `stat` and `record`.
+class RunFlags {
+ public:
+  explicit RunFlags(CommandLine& line);
+
+  // After the line is parsed. Throws Error.
+  RunOptions options() const;
+
+ private:
+  Request request() const;
+
+  const CommandLine& line_;
+  std::optional<std::string> interval_, engine_, repeat_, interval_count_, delay_;
+  std::vector<std::string> events_;
+  bool per_thread_ = false;
+  bool no_inherit_ = false;
+  bool reproducible_ = false;
+};
+
+}  // namespace perfslice
