@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/column.h"
+#include "core/counter_plan.h"
 
 namespace perfslice {
 
@@ -21,6 +22,27 @@ struct Clock {
 
   Kind kind = Kind::kNone;
   uint64_t period = 0;  // Events, or nanoseconds of wall time; from 1 to 2^63 - 1.
+  // A width may differ from the period by this much; see Boundaries.
+  uint64_t jitter = 0;
+  uint64_t seed = 0;
+  // If not 0, the period is 1 and means nothing: the source chooses widths that give this many rows
+  // in a second of the thread's running time. Event clocks only, and never with jitter.
+  uint64_t rate_hz = 0;
+};
+
+// What is counted. With any but kCommand, a program only says for how long, and may be missing.
+struct Target {
+  enum class Kind : uint8_t { kCommand, kProcesses, kThreads, kCpus };
+
+  Kind kind = Kind::kCommand;
+  std::vector<int32_t> ids;
+};
+
+// Where commands to switch counting on and off come from.
+struct ControlChannel {
+  std::string commands;
+  std::string acks;          // May be empty.
+  bool descriptors = false;  // Whether those are the numbers of open descriptors, or paths.
 };
 
 enum class Engine : uint8_t { kPerf, kTranslate, kStep };
@@ -49,6 +71,15 @@ struct Job {
   // Snapshots carry addresses, and the source reports the mappings that hold them.
   bool addresses = false;
   std::optional<CpuModel> model;  // If a column is modelled.
+  std::optional<ControlChannel> control;
+  // Nothing is counted until `control` says so. Wall time runs from the start all the same.
+  bool start_disabled = false;
+
+  // The rest is for the perf engine.
+  Target target;
+  std::vector<CounterPlan> passes;  // The command runs once for each.
+  bool exact = false;               // Single-step to each boundary.
+  bool ptrace = true;               // May be used to follow threads.
 };
 
 }  // namespace perfslice

@@ -2,11 +2,11 @@
 
 namespace perfslice {
 
-Schedule::Schedule(const Job& job)
-    : delay_ns_(job.delay_ns),
-      period_ns_(job.clock.kind == Clock::Kind::kWallTime ? job.clock.period : 0),
-      next_tick_ns_(period_ns_ != 0 ? delay_ns_ + period_ns_ : kForever),
-      counting_(delay_ns_ == 0) {}
+Schedule::Schedule(const Job& job) : delay_ns_(job.delay_ns), counting_(delay_ns_ == 0) {
+  if (job.clock.kind == Clock::Kind::kWallTime) {
+    ticks_.emplace(job.clock.period, job.clock.jitter, job.clock.seed);
+  }
+}
 
 bool Schedule::take_start(uint64_t now_ns) {
   if (counting_ || now_ns < delay_ns_) return false;
@@ -15,15 +15,15 @@ bool Schedule::take_start(uint64_t now_ns) {
 }
 
 std::optional<uint64_t> Schedule::take_tick(uint64_t now_ns) {
-  if (!counting_ || period_ns_ == 0 || now_ns < next_tick_ns_) return std::nullopt;
+  if (!counting_ || wait_ns(now_ns) != 0) return std::nullopt;
   const uint64_t time_ns = now_ns - delay_ns_;
-  next_tick_ns_ = now_ns - time_ns % period_ns_ + period_ns_;
+  ticks_->advance_past(time_ns);
   return time_ns;
 }
 
 uint64_t Schedule::wait_ns(uint64_t now_ns) const {
-  const uint64_t due_ns = counting_ ? next_tick_ns_ : delay_ns_;
-  if (due_ns == kForever) return kForever;
+  if (counting_ && !ticks_) return kForever;
+  const uint64_t due_ns = delay_ns_ + (counting_ ? ticks_->next() : 0);
   return due_ns > now_ns ? due_ns - now_ns : 0;
 }
 

@@ -4,6 +4,7 @@
 #include <limits>
 #include <optional>
 
+#include "core/boundaries.h"
 #include "core/job.h"
 
 namespace perfslice {
@@ -21,8 +22,7 @@ class Schedule {
   // True once, when a delay has passed and the source must begin to count. Never without a delay.
   bool take_start(uint64_t now_ns);
 
-  // The argument of Sink::tick, if a tick is due. Ticks lie at multiples of the period, and
-  // missed ones are skipped.
+  // The argument of Sink::tick, if a tick is due. Missed ones are skipped.
   std::optional<uint64_t> take_tick(uint64_t now_ns);
 
   // How long the source may wait before either is due; kForever if neither will be.
@@ -30,8 +30,7 @@ class Schedule {
 
  private:
   uint64_t delay_ns_;
-  uint64_t period_ns_;  // 0 if there are no ticks.
-  uint64_t next_tick_ns_;
+  std::optional<Boundaries> ticks_;
   bool counting_;
 };
 

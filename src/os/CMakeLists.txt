@@ -1,4 +1,2 @@
-perfslice_layer(os
-  SOURCES child.cc clock.cc command.cc descriptor.cc mapping.cc output_file.cc perf_event.cc proc.cc
-          signals.cc survivor.cc tracee.cc tracer.cc
-  USES perfslice_core fmt::fmt)
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+perfslice_layer(os SOURCES ${sources} USES perfslice_core fmt::fmt)
