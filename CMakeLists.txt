@@ -33,6 +33,7 @@ endfunction()
 
 add_subdirectory(src/core)
 add_subdirectory(src/os)
+add_subdirectory(src/model)
 add_subdirectory(src/events)
 add_subdirectory(src/plan)
 add_subdirectory(src/engine/perf)

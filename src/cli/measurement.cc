@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "cli/cpu_model.h"
 #include "cli/engines.h"
 #include "core/error.h"
 #include "os/child.h"
@@ -22,6 +23,7 @@ Measurement::Measurement(const RunOptions& options) : runs_(options.runs) {
           .inherit = options.inherit,
           .per_thread = chosen.layout.per_thread,
           .addresses = options.addresses};
+  job_.model = model_for(chosen.layout, options.cpu_model);
   setup_ = {.command = options.command,
             .engine = chosen.engine,
             .layout = chosen.layout,
@@ -31,6 +33,8 @@ Measurement::Measurement(const RunOptions& options) : runs_(options.runs) {
             .row_limit = options.row_limit,
             .reproducible = options.reproducible,
             .model = job_.model};
+  if (job_.model)
+    setup_.caveats.push_back("model/ events are simulated, not measured: " + job_.model->name);
   if (chosen.engine == Engine::kStep) continue_as_survivor();
 }
 

@@ -4,6 +4,7 @@
 
 #include "core/error.h"
 #include "events/event_list.h"
+#include "events/modelled.h"
 #include "events/quantity.h"
 
 namespace perfslice {
@@ -17,6 +18,8 @@ const char* const kEventsHelp = R"(Events:
   perf, hardware   branch-misses, cache-references, cache-misses, ref-cycles, bus-cycles,
                    stalled-cycles-frontend, stalled-cycles-backend, L1-dcache-load-misses and
                    perf's other cache events, rNNNN
+  modelled         model/cycles/, branch-misses, cache-misses, L1-dcache-load-misses and the
+                   rest that `perfslice list model` shows; simulated, under translate
   modifiers        :u (user), :k (kernel), :h (hypervisor)
 )";
 
@@ -42,6 +45,10 @@ RunFlags::RunFlags(CommandLine& line) : line_(line) {
             "Fix addresses, stack layout, AT_RANDOM and getrandom, so that counts\n"
             "repeat. Never use it on a program that makes keys or other secrets:\n"
             "they would be predictable");
+  line.value("--cpu-model", cpu_model_, "NAME|FILE",
+             "Simulate host, zen3, zen4, golden-cove, skylake or a JSON file");
+  line.flag("--cpi-stack", cpi_stack_,
+            "Split modelled cycles into base, branch, frontend and memory");
 }
 
 Request RunFlags::request() const {
@@ -57,6 +64,8 @@ Request RunFlags::request() const {
   for (const std::string& list : events_) {
     for (Event& event : parse_events(list)) request.events.push_back(std::move(event));
   }
+  request.cpu_model_named = cpu_model_.has_value();
+  if (cpu_model_ || cpi_stack_) complete_modelled_events(request.events, cpi_stack_);
   return request;
 }
 
@@ -65,6 +74,7 @@ RunOptions RunFlags::options() const {
                      .request = request(),
                      .reproducible = reproducible_,
                      .inherit = !no_inherit_};
+  if (cpu_model_) options.cpu_model = *cpu_model_;
   if (delay_) options.delay_ns = parse_duration(*delay_, BareNumber::kMilliseconds, "-D");
   if (repeat_) options.runs = parse_count(*repeat_, "-r");
   if (options.runs != 1 && per_thread_) {

@@ -18,6 +18,7 @@ extern const char* const kStatusHelp;
 struct RunOptions {
   std::vector<std::string> command;
   Request request;
+  std::string cpu_model = "host";
   uint64_t delay_ns = 0;
   uint64_t runs = 1;  // 0 repeats until interrupted.
   uint64_t row_limit = kNoRowLimit;
@@ -40,6 +41,8 @@ class RunFlags {
   const CommandLine& line_;
   std::optional<std::string> interval_, engine_, repeat_, interval_count_, delay_;
   std::vector<std::string> events_;
+  std::optional<std::string> cpu_model_;
+  bool cpi_stack_ = false;
   bool per_thread_ = false;
   bool no_inherit_ = false;
   bool reproducible_ = false;

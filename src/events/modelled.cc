@@ -1,7 +1,9 @@
 #include "events/modelled.h"
+#include "events/event_list.h"
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 
 namespace perfslice {
 namespace {
@@ -51,6 +53,18 @@ void add_modelled_events(std::vector<Event>& events) {
     }
     events.push_back({.name = "model/" + name + "/", .canonical = name, .modelled = modelled});
   }
+}
+
+void complete_modelled_events(std::vector<Event>& events, bool cpi_stack) {
+  if (events.empty()) {
+    events = parse_events(cpi_stack ? "model/cycles/,instructions"
+                                    : "model/cycles/,instructions,branches,branch-misses,"
+                                      "L1-dcache-load-misses,cache-references,cache-misses");
+  }
+  if (!cpi_stack) return;
+  std::ranges::move(parse_events("model/cycles/,model/cycles-base/,model/cycles-branch/,"
+                                 "model/cycles-frontend/,model/cycles-memory/"),
+                    std::back_inserter(events));
 }
 
 }  // namespace perfslice

@@ -26,11 +26,14 @@ add_executable(perfslice-runtime
   loader/executable.cc
   loader/initial_stack.cc
   loader/own_image.cc
+  meter/code_log.cc
   meter/meter.cc
+  meter/meter_replay.cc
   meter/row_writer.cc
   meter/tick_clock.cc
   meter/tick_pacer.cc
   meter/tool_link.cc
+  meter/trace_reader.cc
   support/gates.S
   support/guarded.S
   support/library_call.cc
@@ -44,11 +47,15 @@ add_executable(perfslice-runtime
   translator/counting.cc
   translator/critical_sections.cc
   translator/decoder.cc
+  translator/examiner.cc
   translator/fragment.cc
   translator/fragment_builder.cc
+  translator/operations.cc
   translator/scan.cc
+  translator/tracing.cc
   translator/transfers.cc
-  translator/translator.cc)
+  translator/translator.cc
+  ${PERFSLICE_MODEL_SOURCES})
 
 set(runtime_flags -O2 -mgeneral-regs-only -fno-exceptions -fno-rtti -fno-stack-protector
   -fno-threadsafe-statics -fno-sanitize=all -fcf-protection=none -U_FORTIFY_SOURCE

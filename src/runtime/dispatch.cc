@@ -311,7 +311,7 @@ extern "C" const uint8_t* perfslice_dispatch(Thread& thread) {
   if (exit.kind != Exit::Kind::kCheck || (check_needs_engine(thread, exit) && !thread.stepping)) {
     return run_engine(thread);
   }
-  if (thread.meter.check(stretch_of(exit))) disarm_critical_section(thread);
+  if (thread.meter.check(stretch_of(exit), exit.pc)) disarm_critical_section(thread);
   give_r11(thread.context, exit.program_r11, exit.owed);
   return space.base + exit.place;
 }

@@ -18,6 +18,7 @@
 #include "runtime/loader/executable.h"
 #include "runtime/loader/initial_stack.h"
 #include "runtime/loader/own_image.h"
+#include "runtime/meter/code_log.h"
 #include "runtime/support/cpu.h"
 #include "runtime/support/text.h"
 #include "runtime/translator/translator.h"
@@ -72,6 +73,7 @@ void note_vdso(uint64_t base) {
        std::span(pointer_to<Elf64_Phdr>(base + header.e_phoff), header.e_phnum)) {
     if (segment.p_type != PT_LOAD) continue;
     translator.memory().set({pages_of(base, segment.p_memsz), PROT_READ | PROT_EXEC});
+    code_log.add(pages_of(base, segment.p_memsz), "[vdso]");
   }
 }
 

@@ -10,10 +10,28 @@
 
 namespace perfslice::wire {
 
-// A row is a word of these flags, then the cumulative count of each event of Config::events, in
-// the order of the enum.
+// A row is a word of these flags with an address above them, then the cumulative count of each
+// event of Config::events, in the order of the enum.
 inline constexpr uint64_t kRowLate = 1;
 inline constexpr uint64_t kRowEstimated = 2;
+inline constexpr uint64_t kRowOfMapping = 4;  // In place of counts it has one word of a mapping.
+inline constexpr int kRowFlagBits = 8;
+
+// Code has been mapped. Its path follows, padded to whole words.
+struct MappingHeader {
+  static constexpr size_t kWords = 4;
+  static constexpr size_t kLongestPath = 4096;
+
+  uint64_t start;
+  uint64_t end;
+  uint64_t offset;
+  uint64_t path_bytes;
+
+  static MappingHeader at(const uint64_t* words) {
+    return {words[0], words[1], words[2], words[3]};
+  }
+  size_t words() const { return kWords + (path_bytes + 7) / 8; }
+};
 
 // Rows are padded to a power of two, so that none wraps around the ring.
 constexpr size_t row_words(EventSet events) {
@@ -53,6 +71,7 @@ struct Channel {
   std::atomic<uint64_t> version;
   // Set while the thread executes nothing, as in a system call: the totals are then exact.
   std::atomic<bool> whole;
+  std::atomic<uint64_t> address;  // Where it was then, if addresses are wanted.
   std::array<std::array<std::atomic<uint64_t>, kEventCount>, 2> totals;
 
   alignas(64) std::atomic<uint64_t> consumed;

@@ -19,11 +19,14 @@ enum Event : uint8_t {
   kSyscalls,
   kInstructions,
   kTicks,
+  kFirstModelled,
 };
-inline constexpr size_t kEventCount = kTicks + 1;
+inline constexpr size_t kModelledEvents = 29;
+inline constexpr size_t kEventCount = kFirstModelled + kModelledEvents;
+constexpr Event modelled(uint8_t counter) { return static_cast<Event>(kFirstModelled + counter); }
 
-using EventSet = uint16_t;
-constexpr EventSet bit(Event event) { return static_cast<EventSet>(1U << event); }
+using EventSet = uint64_t;
+constexpr EventSet bit(Event event) { return EventSet{1} << event; }
 
 using Counts = std::array<uint64_t, kEventCount>;
 

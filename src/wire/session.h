@@ -14,7 +14,7 @@
 namespace perfslice::wire {
 
 // Changes with any change to this folder.
-inline constexpr uint64_t kVersion = 0x7073'7769'7265'0001;
+inline constexpr uint64_t kVersion = 0x7073'7769'7265'0002;
 
 // Every optimisation of the translator can be turned off.
 enum Optimisation : uint32_t {
@@ -35,10 +35,18 @@ enum Optimisation : uint32_t {
 };
 inline constexpr uint32_t kAllOptimisations = (1 << 14) - 1;
 
+inline constexpr size_t kCpuModelWords = 88;
+
 struct Config {
   EventSet events;  // Always holds kInstructions.
   Event clock;
-  uint64_t period;      // 0 if there is no event clock.
+  uint64_t period;  // 0 if there is no event clock.
+  uint64_t jitter;
+  uint64_t seed;
+  // A clock of ticks stands in for one that aims at a rate of rows. A row must hold one of its
+  // events.
+  bool for_rate;
+  Event rate_clock;
   uint32_t max_budget;  // Instructions between two updates of a channel's totals, at most.
   uint32_t optimisations;
   uint32_t cache_bytes;  // The bound on translated code.
@@ -46,6 +54,8 @@ struct Config {
   bool reproducible;
   bool inherit;
   bool cpu_has_rtm;
+  bool addresses;
+  std::array<uint32_t, kCpuModelWords> cpu_model;  // A model::Parameters, if any event is modelled.
 };
 
 enum class Start : uint32_t { kPending, kStarted, kFailed };

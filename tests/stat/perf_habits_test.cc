@@ -99,7 +99,8 @@ TEST_F(Habits, OutputReplacesOrAppends) {
 }
 
 TEST_F(Habits, AppendedCsvKeepsOneHeader) {
-  const Words options = {"--format", "csv", "--append", "-o", folder_.path("out"), "true"};
+  const Words options = {"-e",       "page-faults", "--format",          "csv",
+                         "--append", "-o",          folder_.path("out"), "true"};
   run_stat(options);
   run_stat(options);
   EXPECT_EQ(Csv(folder_.read("out")).numbers("page-faults").size(), 2U);

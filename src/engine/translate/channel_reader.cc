@@ -19,7 +19,8 @@ Notes notes_of(uint64_t flags) {
 
 }  // namespace
 
-RowFormat::RowFormat(const Job& job, wire::EventSet counted) : words(wire::row_words(counted)) {
+RowFormat::RowFormat(const Job& job, wire::EventSet counted)
+    : words(wire::row_words(counted)), addresses(job.addresses) {
   for (const Column& column : job.columns) {
     const wire::Event event = wire_event(column);
     events.push_back(event);
@@ -27,10 +28,12 @@ RowFormat::RowFormat(const Job& job, wire::EventSet counted) : words(wire::row_w
   }
 }
 
-ChannelReader::ChannelReader(wire::Channel& channel, const RowFormat& format, int32_t tid)
+ChannelReader::ChannelReader(wire::Channel& channel, const RowFormat& format, int32_t tid,
+                             MappingReader mappings)
     : channel_(channel),
       format_(format),
       thread_{channel.pid, tid},
+      mappings_(std::move(mappings)),
       latest_(format.events.size()) {}
 
 bool ChannelReader::drain(Batch& batch, Sink& sink) {
@@ -49,24 +52,39 @@ void ChannelReader::drain_up_to(uint64_t end, Batch& batch, Sink& sink) {
     const size_t first = consumed_ % kRingWords;
     const size_t count =
         std::min(std::min(end - consumed_, kRingWords - first) / stride, Batch::kCapacity);
-    const uint64_t* rows = &channel_.ring[first];
-    batch.clear();
-    batch.resize(count);
-    for (size_t row = 0; row < count; ++row) batch.notes()[row] = notes_of(rows[row * stride]);
-    for (size_t column = 0; column < latest_.size(); ++column) {
-      const std::span<uint64_t> counts = batch.counts(column);
-      const uint64_t* words = rows + format_.positions[column];
-      for (size_t row = 0; row < count; ++row) counts[row] = words[row * stride];
-      latest_[column] = counts.back();
-    }
-
-    channel_.consumed = consumed_ += count * stride;
+    channel_.consumed = consumed_ += take_rows(&channel_.ring[first], count, batch, sink) * stride;
     if (channel_.waiting_for_room != 0 && end - consumed_ <= kRingWords / 2) {
       channel_.waiting_for_room = 0;
       wake_all(&channel_.waiting_for_room);
     }
-    sink.snapshots(batch);
+    if (!batch.empty()) sink.snapshots(batch);
   }
+}
+
+// Returns how many it took: a word of a mapping, or the rows up to the next.
+size_t ChannelReader::take_rows(const uint64_t* rows, size_t count, Batch& batch, Sink& sink) {
+  const size_t stride = format_.words;
+  batch.clear();
+  if ((rows[0] & wire::kRowOfMapping) != 0) {
+    mappings_.take(rows[1], sink);
+    return 1;
+  }
+  for (size_t row = 1; format_.addresses && row < count; ++row) {
+    if ((rows[row * stride] & wire::kRowOfMapping) != 0) count = row;
+  }
+
+  batch.resize(count);
+  for (size_t row = 0; row < count; ++row) batch.notes()[row] = notes_of(rows[row * stride]);
+  for (size_t row = 0; format_.addresses && row < count; ++row) {
+    batch.addresses()[row] = rows[row * stride] >> wire::kRowFlagBits;
+  }
+  for (size_t column = 0; column < latest_.size(); ++column) {
+    const std::span<uint64_t> counts = batch.counts(column);
+    const uint64_t* words = rows + format_.positions[column];
+    for (size_t row = 0; row < count; ++row) counts[row] = words[row * stride];
+    latest_[column] = counts.back();
+  }
+  return count;
 }
 
 wire::Counts ChannelReader::read_totals() const {
@@ -88,10 +106,12 @@ void ChannelReader::advance_to(const wire::Counts& totals) {
 
 void ChannelReader::sample(Batch& batch, Sink& sink) {
   advance_to(read_totals());
+  const uint64_t address = channel_.address;
+  drain(batch, sink);
   refresh_name();
   batch.thread() = thread_;
   batch.clear();
-  batch.append({latest_});
+  batch.append({.counts = latest_, .address = address});
   sink.snapshots(batch);
 }
 
@@ -102,7 +122,9 @@ void ChannelReader::finish(Fate fate, Batch& batch, Sink& sink) {
   drain_up_to(whole ? channel_.written : channel_.published, batch, sink);
   advance_to(totals);
   refresh_name();
-  sink.thread_ended(thread_, {latest_, fate == Fate::kKilled && !whole ? kNoteLost : Notes{0}});
+  sink.thread_ended(thread_, {.counts = latest_,
+                              .notes = fate == Fate::kKilled && !whole ? kNoteLost : Notes{0},
+                              .address = channel_.address});
 }
 
 void ChannelReader::refresh_name() { thread_.name = text_of(channel_.name); }

@@ -7,6 +7,7 @@
 #include "core/batch.h"
 #include "core/job.h"
 #include "core/source.h"
+#include "engine/translate/mapping_reader.h"
 #include "wire/channel.h"
 
 namespace perfslice {
@@ -16,6 +17,7 @@ struct RowFormat {
   RowFormat(const Job& job, wire::EventSet counted);
 
   size_t words;
+  bool addresses;
   std::vector<wire::Event> events;
   std::vector<size_t> positions;
 };
@@ -24,7 +26,8 @@ struct RowFormat {
 class ChannelReader {
  public:
   // `tid` is the id to report, which may differ from the thread's own.
-  ChannelReader(wire::Channel& channel, const RowFormat& format, int32_t tid);
+  ChannelReader(wire::Channel& channel, const RowFormat& format, int32_t tid,
+                MappingReader mappings);
 
   const wire::Channel& channel() const { return channel_; }
   const Thread& thread() const { return thread_; }
@@ -43,6 +46,7 @@ class ChannelReader {
 
  private:
   void drain_up_to(uint64_t end, Batch& batch, Sink& sink);
+  size_t take_rows(const uint64_t* rows, size_t count, Batch& batch, Sink& sink);
   wire::Counts read_totals() const;
   void advance_to(const wire::Counts& totals);
   void refresh_name();
@@ -50,6 +54,7 @@ class ChannelReader {
   wire::Channel& channel_;
   const RowFormat& format_;
   Thread thread_;
+  MappingReader mappings_;
   uint64_t consumed_ = 0;
   std::vector<uint64_t> latest_;  // The counts last passed on.
 };

@@ -1,16 +1,19 @@
 #include "engine/translate/configuration.h"
 
 #include <cpuid.h>
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
 #include <charconv>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/error.h"
 #include "core/text.h"
+#include "os/clock.h"
+#include "os/descriptor.h"
 
 namespace perfslice {
 namespace {
@@ -48,6 +51,14 @@ uint32_t max_budget(const Clock& clock) {
   if (clock.kind != Clock::Kind::kWallTime) return kMaxBudget;
   constexpr uint64_t kLeast = 2000;
   return std::clamp(clock.period / 25, kLeast, kMaxBudget);
+}
+
+uint64_t measure_tick_rate() {
+  constexpr uint64_t kLongEnoughNs = 2'000'000;
+  const uint64_t first_ticks = __builtin_ia32_rdtsc();
+  const uint64_t first_ns = monotonic_ns();
+  poll_for({}, kLongEnoughNs);
+  return (__builtin_ia32_rdtsc() - first_ticks) * 1000 / (monotonic_ns() - first_ns) * 1'000'000;
 }
 
 void apply_switch(const std::string& word, wire::Config& config) {
@@ -91,6 +102,8 @@ CpuTraits this_cpu() {
 }
 
 wire::Event wire_event(const Column& column) {
+  if (const auto* modelled = std::get_if<ModelledEvent>(&column.encoding))
+    return wire::modelled(modelled->counter);
   constexpr std::array<wire::Event, kCountedEvents> kEvents = {
       wire::kInstructions,  wire::kBranches, wire::kConditionalBranches,
       wire::kTakenBranches, wire::kCalls,    wire::kReturns,
@@ -107,11 +120,21 @@ wire::Config configure_runtime(const Job& job, CpuTraits cpu, std::string_view t
                          .cache_bytes = kDefaultCacheMegabytes << 20,
                          .reproducible = job.reproducible,
                          .inherit = job.inherit,
-                         .cpu_has_rtm = cpu.has_rtm};
+                         .cpu_has_rtm = cpu.has_rtm,
+                         .addresses = job.addresses};
+  if (job.model) std::ranges::copy(job.model->words, config.cpu_model.begin());
   for (const Column& column : job.columns) config.events |= bit(wire_event(column));
   if (job.clock.kind == Clock::Kind::kEvent) {
     config.clock = wire_event(job.columns.front());
     config.period = job.clock.period;
+    config.jitter = job.clock.jitter;
+    config.seed = job.clock.seed;
+  }
+  if (job.clock.rate_hz != 0) {
+    config.for_rate = true;
+    config.rate_clock = std::exchange(config.clock, wire::kTicks);
+    config.events |= bit(wire::kTicks);
+    config.period = std::max<uint64_t>(measure_tick_rate() / job.clock.rate_hz, 1);
   }
   if (!cpu.fast_loop_instruction) config.optimisations &= ~wire::kLoopGuards;
   if (!cpu.has_bmi2) config.optimisations &= ~wire::kRotateChecks;

@@ -1,7 +1,7 @@
 #include "engine/translate/translate_source.h"
 
 #include <fcntl.h>
-#include <fmt/format.h>
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -24,6 +24,7 @@
 #include "os/child.h"
 #include "os/clock.h"
 #include "os/command.h"
+#include "os/control.h"
 #include "wire/handover.h"
 
 namespace perfslice {
@@ -35,6 +36,7 @@ using wire::Departure;
 
 // A thread rings when its ring is half full, so this only sets how soon a few rows appear.
 constexpr uint64_t kPollNs = 10'000'000;
+constexpr uint64_t kControlPollNs = 500'000;
 constexpr uint64_t kLivenessPollNs = 50'000'000;
 // How long a child that has been created may take to show itself.
 constexpr uint64_t kStragglerNs = 200'000'000;
@@ -87,7 +89,8 @@ class TranslateSource : public Source {
   explicit TranslateSource(const Job& job)
       : job_(job),
         schedule_(job),
-        session_(configuration(job), schedule_.counting()),
+        control_(job),
+        session_(configuration(job), counting()),
         format_(job, session_->config.events),
         batch_(job.columns.size()) {}
 
@@ -100,6 +103,7 @@ class TranslateSource : public Source {
     return configure_runtime(job, this_cpu(), tuning != nullptr ? tuning : "");
   }
 
+  bool counting() const { return schedule_.counting() && control_.enabled(); }
   [[noreturn]] void throw_start_failure();
   bool read_channels(Sink& sink);
   void adopt(size_t index, Sink& sink);
@@ -109,12 +113,14 @@ class TranslateSource : public Source {
 
   Job job_;
   Schedule schedule_;
+  Control control_;
   SharedSession session_;
   RowFormat format_;
   Batch batch_;
   std::optional<Child> child_;
   std::map<size_t, ChannelReader> readers_;  // By channel.
   std::unordered_set<int32_t> live_tids_;
+  KnownMappings mappings_;
   Roll native_children_;
   std::vector<Daemon> daemons_;
 };
@@ -136,7 +142,7 @@ int32_t TranslateSource::start() {
   Launch launch = {.program = {runtime, {wire::kRuntimeName, handover.data(), job_.program.path}},
                    .environment = std::vector<std::string>(),
                    .inherited_fds = {session_.fd(), runtime_file.get()},
-                   .fixed_addresses = job_.reproducible};
+                   .fixed_addresses = job_.reproducible || job_.model.has_value()};
   std::vector<std::string>& words = launch.program.argv;
   words.insert(words.end(), arguments.begin(), arguments.end());
   for (char** variable = environ; *variable != nullptr; ++variable) words.emplace_back(*variable);
@@ -181,20 +187,22 @@ Outcome TranslateSource::run(Sink& sink) {
       next_liveness_ns = now_ns + kLivenessPollNs;
     }
     if (exit) break;
-    if (schedule_.take_start(now_ns)) session_->counting = true;
+    if (schedule_.take_start(now_ns)) session_->counting = counting();
+    control_.serve([&] { session_->counting = counting(); });
     if (const std::optional<uint64_t> tick = schedule_.take_tick(now_ns)) {
       for (auto& [index, reader] : readers_) reader.sample(batch_, sink);
       sink.tick(*tick);
     }
     if (busy) continue;
     sink.idle();
-    session_.wait_for_doorbell(doorbell,
-                               std::min(kPollNs, schedule_.wait_ns(child_->elapsed_ns())));
+    session_.wait_for_doorbell(doorbell, std::min(control_.fd() >= 0 ? kControlPollNs : kPollNs,
+                                                  schedule_.wait_ns(child_->elapsed_ns())));
   }
   finish_all(sink);
 
   Outcome outcome = {*exit, child_->notices()};
   std::ranges::move(session_.notices(), std::back_inserter(outcome.notices));
+  control_.add_notices(outcome.notices);
   native_children_.append_to(outcome.notices, "programs ran natively and were not counted");
   if (!daemons_.empty()) outcome.notices.push_back(outlived_notice(daemons_));
   return outcome;
@@ -224,7 +232,7 @@ void TranslateSource::adopt(size_t index, Sink& sink) {
   // Threads in different PID namespaces can share an id. No real one is this high.
   constexpr int32_t kAboveAllIds = 10'000'000;
   while (!live_tids_.insert(tid).second) tid += kAboveAllIds;
-  readers_.try_emplace(index, channel, format_, tid);
+  readers_.try_emplace(index, channel, format_, tid, mappings_.reader_for(channel.pid));
 }
 
 void TranslateSource::finish_the_dead(Sink& sink) {

@@ -13,7 +13,8 @@
 namespace perfslice::runtime {
 namespace {
 
-// From low to high: a guard page, the two stacks, the Thread and its return table.
+// From low to high: a guard page, the two stacks, the Thread, its return table, and what the
+// models need.
 constexpr uint64_t kEngineStackSize = 96 << 10;
 constexpr uint64_t kSignalStackSize = 32 << 10;
 constexpr uint64_t kThreadOffset = kPageSize + kEngineStackSize + kSignalStackSize;
@@ -36,7 +37,8 @@ Thread* unused_thread() {
   for (Thread* thread = all_threads; thread != nullptr; thread = thread->next) {
     if (!thread->in_use && !(thread->founder == thread && has_members(*thread))) return thread;
   }
-  const uint64_t block = reserve_memory(kBlockSize, PROT_READ | PROT_WRITE);
+  const uint64_t block = reserve_memory(kBlockSize + TraceReader::bytes_needed(session->config),
+                                        PROT_READ | PROT_WRITE);
   if (block == 0) return nullptr;
   sys(SYS_mprotect, block, kPageSize, PROT_NONE);
   auto* thread = pointer_to<Thread>(block + kThreadOffset);

@@ -14,6 +14,7 @@
 #include "runtime/linux/ending.h"
 #include "runtime/linux/native.h"
 #include "runtime/linux/program_access.h"
+#include "runtime/meter/code_log.h"
 #include "runtime/support/guest_memory.h"
 #include "runtime/support/text.h"
 #include "runtime/translator/translator.h"
@@ -52,6 +53,7 @@ SyscallResult change_map(Thread& thread, const Syscall& call, Range affected, Re
 bool replace(const Region& region) {
   translator.forget(region.range);
   translator.sections().forget(region.range);
+  if (!translator.memory().regions_in(region.range).empty()) code_log.remove(region.range);
   return translator.memory().set(region);
 }
 
@@ -104,8 +106,13 @@ SyscallResult map_memory(Thread& thread, Syscall mmap) {
       (flags & MAP_SHARED) != 0 ||
       ((flags & MAP_ANONYMOUS) == 0 && (sys(SYS_fcntl, fd, F_GETFL) & O_ACCMODE) == O_RDWR);
   const auto record = [&call = mmap, shared](uint64_t start) {
-    return replace(
-        {pages_of(start, call.args[1]), static_cast<int>(call.args[2] & kAccess), shared});
+    const Region region = {pages_of(start, call.args[1]), static_cast<int>(call.args[2] & kAccess),
+                           shared};
+    const bool recorded = replace(region);
+    if (region.executable() && (call.args[3] & MAP_ANONYMOUS) == 0) {
+      code_log.add_file(region.range, static_cast<int>(call.args[4]), call.args[5]);
+    }
+    return recorded;
   };
   const bool overwrites = (flags & MAP_FIXED) != 0 && (flags & MAP_FIXED_NOREPLACE) == 0;
   return change_map(thread, mmap, overwrites ? pages_of(address, size) : Range{}, record);

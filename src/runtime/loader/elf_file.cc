@@ -6,6 +6,7 @@
 #include <bit>
 #include <cerrno>
 
+#include "runtime/meter/code_log.h"
 #include "runtime/support/guest_memory.h"
 
 namespace perfslice::runtime {
@@ -84,6 +85,8 @@ int ElfFile::map_segment(const Elf64_Phdr& segment, uint64_t bias, CodeMemory& m
         sys(SYS_mmap, pages.begin, zeroed_from - pages.begin, protection, MAP_PRIVATE | MAP_FIXED,
             file_.fd(), segment.p_offset - (start - pages.begin));
     if (failed(result)) return static_cast<int>(-result);
+    if ((protection & PROT_EXEC) != 0)
+      code_log.add_file({pages.begin, zeroed_from}, file_.fd(), page_of(segment.p_offset));
     if (segment.p_memsz > segment.p_filesz && (protection & PROT_WRITE) != 0) {
       static constexpr std::array<uint8_t, kPageSize> kZeros = {};
       if (perfslice_guarded_copy(pointer_to(file_end), kZeros.data(), zeroed_from - file_end) !=

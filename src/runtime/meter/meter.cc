@@ -1,4 +1,5 @@
 #include "runtime/meter/meter.h"
+#include "runtime/meter/code_log.h"
 
 #include <algorithm>
 #include <bit>
@@ -20,7 +21,8 @@ auto counts_before(const wire::Counts& counts, EventSums sums, uint64_t instruct
                    uint64_t ticks) {
   return [&counts, sums, instructions, ticks](wire::Event event) {
     if (event == kTicks) return ticks;
-    return counts[event] - (event == kInstructions ? instructions : sums[event]);
+    if (event == kInstructions) return counts[event] - instructions;
+    return event < kInstructions ? counts[event] - sums[event] : counts[event];
   };
 }
 
@@ -35,21 +37,24 @@ void Meter::start(Context& context, const CountingPlan& plan, wire::Channel* cha
   *this = {};
   context_ = &context;
   plan_ = plan;
-  next_boundary_ = kNever;
+  boundaries_ = Boundaries(kNever, 0, 0);
+  const wire::Config& config = session->config;
+  if (plan.traces) trace_ = TraceReader(context, config);
   if (channel == nullptr) return;
 
-  const wire::Config& config = session->config;
   has_channel_ = true;
   clock_ = config.clock;
-  period_ = config.period;
+  addresses_ = config.addresses;
   timed_ = (config.events & bit(kTicks)) != 0;
   rows_ = RowWriter(*channel, config.events);
   counts_ = rows_.totals();
   previous_instructions_ = counts_[kInstructions];
   previous_ticks_ = counts_[kTicks];
   if (timed_) ticks_ = TickClock(counts_[kTicks]);
-  if (period_ != 0) next_boundary_ = (counts_[clock_] / period_ + 1) * period_;
-  if (clock_ == kTicks) pacer_ = TickPacer(period_, counts_[kTicks]);
+  if (config.period != 0) boundaries_ = Boundaries(config.period, config.jitter, config.seed);
+  boundaries_.advance_past(counts_[clock_]);
+  if (clock_ == kTicks) pacer_ = TickPacer(boundaries_);
+  row_start_ = counts_[config.for_rate ? config.rate_clock : kInstructions];
 }
 
 void Meter::expect_signals() { alert_until_ = progress_ + kAlertInstructions; }
@@ -69,37 +74,52 @@ void Meter::collect() {
   }
 }
 
-bool Meter::check(Stretch stretch) {
-  collect();
-  bool called_kernel = false;
-  if (counting_ && timed_) {
-    called_kernel = ticks_.update();
-    counts_[kTicks] = ticks_.ticks();
+// Returns whether it made a system call.
+bool Meter::read_ticks() {
+  if (!counting_ || !timed_) return false;
+  const bool called_kernel = ticks_.update();
+  counts_[kTicks] = ticks_.ticks();
+  return called_kernel;
+}
+
+bool Meter::check(Stretch stretch, uint64_t pc) {
+  bool called_kernel = read_ticks();
+  if (plan_.traces) [[unlikely]] {
+    replay(trace_.take_finished());
+    stretch = {};
+  } else {
+    collect();
   }
+  address_ = pc;
   // Most visits of a tick clock only take a step towards the boundary.
   const bool on_the_way =
-      clock_ == kTicks && counts_[kTicks] < next_boundary_ && progress_ < next_totals_;
+      clock_ == kTicks && counts_[kTicks] < pacer_.deadline() && progress_ < next_totals_;
   if (counting_ && !on_the_way) {
     next_totals_ = progress_ + plan_.max_budget;
     rows_.confirm();
     cut_rows(stretch);
-    rows_.set_totals(counts_executed(counts_, stretch));
+    publish_totals(stretch);
     if (const uint64_t waited = rows_.take_waiting_ticks()) {
-      if (timed_) ticks_.skip(waited);
+      if (timed_ && !plan_.traces) ticks_.skip(waited);
       called_kernel = true;
     }
   }
   set_budget();
-  return called_kernel;
+  if (!plan_.traces || !timed_) return called_kernel;
+  ticks_.resume();  // The models' time is left out.
+  return true;
 }
 
 void Meter::pause(Stretch stretch, bool charged) {
-  collect();
-  if (!counting_) return;
-  if (timed_) {
-    ticks_.update();
-    counts_[kTicks] = ticks_.ticks();
+  read_ticks();
+  if (plan_.traces) {
+    replay(trace_.take_all(stretch.size - stretch.executed));
+    stretch = {};
+  } else {
+    collect();
   }
+  address_ = context_->rip;
+  if (!counting_) return;
 
   const Stretch executed = {stretch.events, stretch.executed, stretch.executed};
   if (charged) {
@@ -127,8 +147,27 @@ void Meter::take_back(uint8_t events) {
 
 void Meter::publish() {
   if (!has_channel_) return;
-  rows_.set_totals(counts_executed(counts_, {}));
+  publish_totals({});
   rows_.set_whole(true);
+}
+
+void Meter::publish_totals(Stretch stretch) {
+  rows_.set_totals(addresses_ && counting_ ? reported_address() : 0,
+                   counts_executed(counts_, stretch));
+}
+
+// The tool must first know what is mapped there. That cannot be sent after rows that may be taken
+// back, but then it was sent just before them.
+uint64_t Meter::reported_address() {
+  const std::span<const uint64_t> log = code_log.words();
+  if (code_words_sent_ != log.size() && rows_.all_confirmed()) {
+    while (code_words_sent_ != log.size()) {
+      rows_.append(wire::kRowOfMapping, [&](wire::Event) { return log[code_words_sent_]; });
+      rows_.confirm();
+      ++code_words_sent_;
+    }
+  }
+  return code_log.overflowed() ? 0 : address_;
 }
 
 void Meter::resume() {
@@ -152,25 +191,30 @@ void Meter::add(EventSums sums, uint32_t instructions, int sign) {
 
 void Meter::rewind_rows() {
   rows_.keep_up_to(counts_[kInstructions]);
-  if (period_ == 0 || clock_ == kTicks) return;
-  while (next_boundary_ - period_ > counts_[clock_]) next_boundary_ -= period_;
+  if (clock_ == kTicks) return;
+  while (boundaries_.next() - boundaries_.width() > counts_[clock_]) boundaries_.retreat();
   previous_instructions_ = std::min(previous_instructions_, counts_[kInstructions]);
 }
 
 void Meter::cut_rows(Stretch stretch) {
-  if (counts_[clock_] < next_boundary_) return;
+  if (counts_[clock_] < next_boundary()) return;
   clock_ == kTicks ? cut_tick_row(stretch) : cut_counted_rows(stretch);
 }
 
 void Meter::cut_tick_row(Stretch stretch) {
-  const bool late = pacer_.end_row(counts_[kTicks]);
-  next_boundary_ = pacer_.deadline();
-  rows_.append(late ? wire::kRowLate : 0, counts_executed(counts_, stretch));
+  const wire::Config& config = session->config;
+  const bool late = pacer_.end_row(counts_[kTicks]) && !config.for_rate;
+  const auto count_of = counts_executed(counts_, stretch);
+  if (config.for_rate) {
+    const uint64_t position = count_of(config.rate_clock);
+    if (std::exchange(row_start_, position) == position) return;
+  }
+  append_row(late ? wire::kRowLate : 0, count_of);
   rows_.confirm();
 }
 
 uint64_t Meter::instructions_past_boundary(Stretch stretch) const {
-  uint64_t excess = counts_[clock_] - next_boundary_;
+  uint64_t excess = counts_[clock_] - boundaries_.next();
   if (clock_ == kInstructions) return excess;
   uint32_t at = stretch.size - 1;
   while ((stretch.events[at] & bit(clock_)) == 0 || excess-- != 0) --at;
@@ -179,19 +223,20 @@ uint64_t Meter::instructions_past_boundary(Stretch stretch) const {
 
 void Meter::cut_counted_rows(Stretch stretch) {
   // One reading of the time cannot tell several boundaries apart, so they share it by length.
-  const bool estimated = timed_ && counts_[clock_] - next_boundary_ >= period_;
-  while (counts_[clock_] >= next_boundary_) {
+  bool estimated = false;
+  while (counts_[clock_] >= boundaries_.next()) {
     const uint64_t past = instructions_past_boundary(stretch);
     const uint32_t first_past = stretch.size - std::min<uint64_t>(past, stretch.size);
-    next_boundary_ += period_;
+    boundaries_.advance();
+    estimated |= timed_ && counts_[clock_] >= boundaries_.next();
 
     uint64_t ticks = counts_[kTicks];
     if (estimated) {
       const uint64_t span = counts_[kInstructions] - previous_instructions_;
       ticks -= (ticks - previous_ticks_) * std::min(past, span) / std::max<uint64_t>(span, 1);
     }
-    rows_.append(estimated ? wire::kRowEstimated : 0,
-                 counts_before(counts_, EventSums::from(stretch, first_past), past, ticks));
+    append_row(estimated ? wire::kRowEstimated : 0,
+               counts_before(counts_, EventSums::from(stretch, first_past), past, ticks));
     if (first_past <= stretch.executed) rows_.confirm();
   }
   previous_instructions_ = counts_[kInstructions];
@@ -201,8 +246,8 @@ void Meter::cut_counted_rows(Stretch stretch) {
 void Meter::set_budget() {
   uint64_t budget = plan_.max_budget;
   if (progress_ < alert_until_) budget = std::min(budget, kAlertBudget);
-  if (counting_ && clock_ == kInstructions) {
-    budget = std::min(budget, next_boundary_ - counts_[kInstructions]);
+  if (counting_ && clock_ == kInstructions && !plan_.traces) {
+    budget = std::min(budget, boundaries_.next() - counts_[kInstructions]);
   } else if (counting_ && clock_ == kTicks) {
     const uint64_t instructions =
         counts_[kInstructions] - std::min(counts_[kInstructions], previous_instructions_);
@@ -211,12 +256,18 @@ void Meter::set_budget() {
   }
   previous_instructions_ = counts_[kInstructions];
   previous_ticks_ = counts_[kTicks];
+  if (plan_.traces) {
+    constexpr uint64_t kInstructionsPerWord = 8;
+    constexpr uint64_t kTimedWords = 512;
+    const uint64_t words = budget / kInstructionsPerWord + 1;
+    return trace_.set_budget(timed_ ? std::min(words, kTimedWords) : words);
+  }
   context_->counter = counter_start_ = -(budget << plan_.instruction_shift());
 
   if (plan_.in_memory == 0) return;
   context_->event_counters = {};
   if (plan_.clock_in_memory == 0) return;
-  const uint64_t remaining = counting_ ? next_boundary_ - counts_[clock_] : kNever / 2;
+  const uint64_t remaining = counting_ ? boundaries_.next() - counts_[clock_] : kNever / 2;
   context_->event_counters[std::countr_zero(plan_.clock_in_memory)] = clock_counter_start_ =
       -remaining;
 }

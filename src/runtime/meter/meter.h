@@ -2,10 +2,12 @@
 
 #include <cstdint>
 
+#include "core/boundaries.h"
 #include "runtime/meter/row_writer.h"
 #include "runtime/meter/tick_clock.h"
 #include "runtime/meter/tick_pacer.h"
 #include "runtime/meter/tool_link.h"
+#include "runtime/meter/trace_reader.h"
 #include "runtime/translator/context.h"
 #include "runtime/translator/counting_plan.h"
 #include "wire/session.h"
@@ -32,9 +34,9 @@ class Meter {
   // The thread gets signals, so it takes small budgets for a while, to notice them sooner.
   void expect_signals();
 
-  // A budget was spent in `stretch`, and the thread will go on there. Returns whether it made a
-  // system call.
-  bool check(Stretch stretch);
+  // A budget was spent in `stretch`, and the thread will go on there, at `pc`. Returns whether it
+  // made a system call.
+  bool check(Stretch stretch, uint64_t pc);
 
   // The thread leaves translated code, with the rest of `stretch` not executed.
   void pause(Stretch stretch = {}, bool charged = true);
@@ -52,8 +54,22 @@ class Meter {
   void cut_counted_rows(Stretch stretch);
   void cut_tick_row(Stretch stretch);
   uint64_t instructions_past_boundary(Stretch stretch) const;
+  uint64_t next_boundary() const {
+    return clock_ == wire::kTicks ? pacer_.deadline() : boundaries_.next();
+  }
   void rewind_rows();
   void set_budget();
+  bool read_ticks();
+  void publish_totals(Stretch stretch);
+  uint64_t reported_address();
+
+  template <typename CountOf>
+  void append_row(uint64_t flags, CountOf count_of) {
+    rows_.append(addresses_ ? flags | reported_address() << wire::kRowFlagBits : flags, count_of);
+  }
+
+  void replay(TraceReader::Trace trace);
+  void cut_replayed_rows(model::Tally& tally, uint64_t clock_events, uint64_t ticks);
 
   Context* context_ = nullptr;
   CountingPlan plan_;
@@ -61,10 +77,9 @@ class Meter {
   bool has_channel_ = false;
   bool counting_ = false;
   bool timed_ = false;
-  uint64_t period_ = 0;
-  uint64_t next_boundary_ = 0;
+  bool addresses_ = false;
+  Boundaries boundaries_;  // Unless the clock is ticks.
 
-  wire::Counts counts_ = {};  // As charged.
   uint64_t progress_ = 0;
   uint64_t alert_until_ = 0;  // A value of the progress.
   uint64_t next_totals_ = 0;  // The progress at which the tool must be told again.
@@ -75,9 +90,15 @@ class Meter {
   uint64_t previous_instructions_ = 0;
   uint64_t previous_ticks_ = 0;
 
+  uint64_t row_start_ = 0;  // In instructions with models, or in events of a clock with a rate.
+  uint64_t address_ = 0;
+  size_t code_words_sent_ = 0;
+
   TickClock ticks_;
   TickPacer pacer_;
   RowWriter rows_;
+  wire::Counts counts_ = {};  // As charged.
+  TraceReader trace_;
 };
 
 }  // namespace perfslice::runtime

@@ -30,6 +30,7 @@ class RowWriter {
     channel_->written.store(written_, std::memory_order_release);
   }
 
+  bool all_confirmed() const { return written_ == published_; }
   // Shows all rows so far.
   void confirm() {
     published_ = written_;
@@ -39,7 +40,8 @@ class RowWriter {
   void keep_up_to(uint64_t instructions);
 
   template <typename CountOf>
-  void set_totals(CountOf count_of) {
+  void set_totals(uint64_t address, CountOf count_of) {
+    channel_->address.store(address, std::memory_order_relaxed);
     auto& totals = channel_->totals[++version_ % 2];
     for (const wire::Event event : events()) {
       totals[event].store(count_of(event), std::memory_order_relaxed);

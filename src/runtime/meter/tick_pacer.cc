@@ -14,9 +14,6 @@ constexpr uint64_t kFarEnough = 1 << 28;
 
 }  // namespace
 
-TickPacer::TickPacer(uint64_t period, uint64_t ticks)
-    : period_(period), multiple_((ticks / period + 1) * period) {}
-
 uint64_t TickPacer::budget(uint64_t ticks, uint64_t instructions, uint64_t elapsed) {
   const uint64_t running = elapsed - std::min(elapsed / 2, kVisitTicks);
   latest_.add(instructions, running, 1);
@@ -31,20 +28,22 @@ uint64_t TickPacer::budget(uint64_t ticks, uint64_t instructions, uint64_t elaps
 bool TickPacer::end_row(uint64_t ticks) {
   // A row should be within 5% of the period. Nothing can be learnt from a page fault or an
   // interrupt, which overshoots by far more.
-  const uint64_t tolerance = period_ / 21;
+  const uint64_t period = boundaries_.width();
+  const uint64_t tolerance = period / 21;
   const uint64_t overshoot = ticks - deadline();
   if (overshoot <= std::min(tolerance, kMostSkid)) {
     boldness_ = std::min(boldness_ + 8, kWhole * 3 / 4);
-  } else if (overshoot < period_ / 2) {
+  } else if (overshoot < period / 2) {
     boldness_ = std::max(boldness_ - boldness_ / 8, kWhole / 6);
   }
 
   // A cache miss can overshoot by several percent. Taking all of that back at once would make the
   // next row as much too narrow, so a small skid is taken back over a few rows.
-  const uint64_t skid = ticks - multiple_;
-  carried_ = skid > tolerance && skid < period_ / 4 ? skid - tolerance : 0;
-  const bool late = skid >= period_;
-  multiple_ += late ? (skid / period_ + 1) * period_ : period_;
+  const uint64_t skid = ticks - boundaries_.next();
+  carried_ = skid > tolerance && skid < period / 4 ? skid - tolerance : 0;
+  boundaries_.advance();
+  const bool late = ticks >= boundaries_.next();
+  boundaries_.advance_past(ticks);
   return late;
 }
 

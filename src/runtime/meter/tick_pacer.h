@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include "core/boundaries.h"
 
 namespace perfslice::runtime {
 
@@ -9,10 +10,10 @@ namespace perfslice::runtime {
 class TickPacer {
  public:
   TickPacer() = default;
-  TickPacer(uint64_t period, uint64_t ticks);
+  explicit TickPacer(const Boundaries& boundaries) : boundaries_(boundaries) {}
 
-  // When the current row ends. It is never before the next multiple of the period.
-  uint64_t deadline() const { return multiple_ + carried_; }
+  // When the current row ends. It is never before the next boundary.
+  uint64_t deadline() const { return boundaries_.next() + carried_; }
 
   // The instructions to run next, after `instructions` took `elapsed` ticks.
   uint64_t budget(uint64_t ticks, uint64_t instructions, uint64_t elapsed);
@@ -40,8 +41,7 @@ class TickPacer {
 
   static constexpr uint32_t kWhole = 4096;
 
-  uint64_t period_ = 0;
-  uint64_t multiple_ = 0;
+  Boundaries boundaries_;
   uint64_t carried_ = 0;
   uint32_t boldness_ = kWhole / 2;  // The part of the remaining time that a step aims to take.
   Speed latest_;

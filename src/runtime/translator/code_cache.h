@@ -30,7 +30,7 @@ class CodeCache {
  public:
   // Upper bounds for one fragment, with every event counted and every optimisation off.
   static constexpr size_t kMaxCodeBytes = 64 << 10;
-  static constexpr size_t kMaxRecordBytes = 8 << 10;
+  static constexpr size_t kMaxRecordBytes = 64 << 10;
 
   constexpr CodeCache() = default;
   void lay_out(Range code, uint64_t tables, Range records, const wire::Config& config);

@@ -12,6 +12,7 @@ Charge::Charge(const CountingPlan& plan, Stretch stretch, bool check_budget, Owe
       owed_(after),
       counter_step_(static_cast<int32_t>(stretch.size << plan.instruction_shift()) +
                     plan.counter_step(before) - plan.counter_step(after)) {
+  if (plan.traces) counter_step_ = 0;
   if (plan.events() == 0) return;
   sums_ = EventSums::from(stretch, 0);
   if (plan.packed != 0) counter_step_ += static_cast<int32_t>(sums_[std::countr_zero(plan.packed)]);
@@ -48,7 +49,13 @@ void Charge::emit_with_flags(Assembly& code) const {
     const unsigned event = std::countr_zero(rest);
     out.add(event_counter(event), static_cast<int32_t>(sums_[event]));
   }
-  code.r11() == R11::kCounter ? out.add(kR11, counter_step_) : out.add(kCounterSlot, counter_step_);
+  if (plan_.traces) {
+    out.test(kR11);
+  } else if (code.r11() == R11::kCounter) {
+    out.add(kR11, counter_step_);
+  } else {
+    out.add(kCounterSlot, counter_step_);
+  }
   if (check_clock()) {
     const unsigned event = std::countr_zero(plan_.clock_in_memory);
     out.add(event_counter(event), static_cast<int32_t>(sums_[event]));

@@ -23,12 +23,14 @@ struct Owed {
 //
 // The counter (r11) starts at minus the budget and counts instructions upward. The budget is spent
 // when the upper half becomes 0, which `jecxz` can test without touching the flags. One more event
-// may be packed into the low 16 bits; the rest have counters in the Context.
+// may be packed into the low 16 bits; the rest have counters in the Context. With models the code
+// writes a trace instead; see tracing.h.
 struct CountingPlan {
   static constexpr int kPackedBits = 16;
   // With a packed event, code never leaves a stretch of addresses this long without a check. The
   // budget and that overshoot together fit the low bits.
   static constexpr uint64_t kCheckedStretch = 16384;
+  static constexpr uint64_t kTracedStretch = 1024;  // The same, for the room after a trace.
   static constexpr uint32_t kMaxPackedBudget = 48000;
   // Below this period, the time between a boundary and the next sparse check would show.
   static constexpr uint64_t kShortestSparsePeriod = 4096;
@@ -42,10 +44,16 @@ struct CountingPlan {
   bool check_every_block = false;
   // Forward branches may leave their block uncounted; see Owed.
   bool defers = false;
+  bool traces = false;
   uint32_t max_budget = 0;
 
   constexpr CountingPlan() = default;
   explicit constexpr CountingPlan(const wire::Config& config) {
+    max_budget = config.max_budget;
+    check_every_block = (config.optimisations & wire::kSparseChecks) == 0;
+    traces = config.events >= bit(wire::kFirstModelled);
+    if (traces) return;
+
     // The engine counts system calls.
     in_memory = static_cast<uint8_t>(config.events & ~bit(wire::kSyscalls));
     if (config.period != 0) clock_in_memory = in_memory & bit(config.clock);
@@ -61,15 +69,17 @@ struct CountingPlan {
     }
 
     const bool instruction_clock = config.period != 0 && config.clock == wire::kInstructions;
-    check_every_block =
-        (config.optimisations & wire::kSparseChecks) == 0 ||
-        (instruction_clock && (events() != 0 || config.period < kShortestSparsePeriod));
+    check_every_block |= instruction_clock &&
+                         (events() != 0 || config.period - config.jitter < kShortestSparsePeriod);
     defers = (config.optimisations & wire::kDeferredCounting) != 0 && !check_every_block &&
              in_memory == 0 && !counts_edges();
-    max_budget = packed != 0 ? std::min(config.max_budget, kMaxPackedBudget) : config.max_budget;
+    if (packed != 0) max_budget = std::min(max_budget, kMaxPackedBudget);
   }
 
   constexpr uint8_t events() const { return packed | in_memory; }
+  constexpr uint64_t checked_stretch() const {
+    return traces ? kTracedStretch : packed != 0 ? kCheckedStretch : ~uint64_t{0};
+  }
   constexpr int instruction_shift() const { return packed != 0 ? kPackedBits : 0; }
   constexpr int32_t counter_step(Owed owed) const {
     return (owed.instructions << instruction_shift()) + owed.packed;

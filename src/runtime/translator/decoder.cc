@@ -1,12 +1,12 @@
 #include "runtime/translator/decoder.h"
 
-#include <Zydis/Decoder.h>
 #include <Zydis/Register.h>
 
 #include <algorithm>
 #include <array>
 
 #include "runtime/support/library_call.h"
+#include "runtime/translator/zydis.h"
 #include "wire/events.h"
 
 namespace perfslice::runtime {
@@ -223,21 +223,15 @@ struct Decoded {
 
 [[gnu::noinline]] Decoded ask_zydis(std::span<const uint8_t> bytes) {
   const LibraryCall library;
-  ZydisDecoder decoder;
-  ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-  // Today's CPUs run MPX's opcodes as no-operations.
-  ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MPX, ZYAN_FALSE);
-  Instruction instruction;
-  std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> operands;
-  const ZyanStatus status =
-      ZydisDecoderDecodeFull(&decoder, bytes.data(), bytes.size(), &instruction, operands.data());
+  FullInstruction decoded;
+  const ZyanStatus status = decoded.read(bytes);
+  const Instruction& instruction = decoded.instruction;
   if (ZYAN_FAILED(status) || instruction.encoding == ZYDIS_INSTRUCTION_ENCODING_MVEX) {
     const Flow flow = status == ZYDIS_STATUS_NO_MORE_DATA ? Flow::kTruncated : Flow::kInvalid;
     const uint8_t length = status == ZYDIS_STATUS_INSTRUCTION_TOO_LONG ? kMaxInstructionLength : 1;
     return {{.length = length, .flow = flow}, kMaxInstructionLength};
   }
-  return {describe(instruction, {operands.data(), instruction.operand_count}),
-          shaping_bytes(instruction)};
+  return {describe(instruction, decoded.operands()), shaping_bytes(instruction)};
 }
 
 }  // namespace

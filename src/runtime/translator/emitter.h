@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "runtime/support/address.h"
 #include "runtime/translator/context.h"
@@ -15,6 +16,14 @@ namespace perfslice::runtime {
 struct Memory {
   Gpr base;
   int32_t displacement = 0;
+};
+
+// [base + (index << scale_bits) + displacement]
+struct IndexedMemory {
+  std::optional<Gpr> base;
+  std::optional<Gpr> index;
+  uint8_t scale_bits = 0;
+  int64_t displacement = 0;  // Of 32 bits, if there is a register.
 };
 
 inline constexpr uint8_t kConditionGreaterOrEqual = 0xd;
@@ -90,12 +99,41 @@ class Emitter {
     encode(kNarrow, 0xc7, 0, to);
     data(value);
   }
+  void store_in_context(Memory to, Gpr from) {
+    bytes(kGsPrefix);
+    store(to, from);
+  }
+  // vmovups and kmovw to gs:[r11 + offset].
+  void store_vector_at_r11(int32_t offset, unsigned vector, unsigned size) {
+    const unsigned inverted = ~vector;
+    if (size == 64 || vector >= 16) {
+      bytes(kGsPrefix, 0x62, (inverted & 8) << 4 | 0x41 | (inverted & 16), 0x7c,
+            size / 32 << 5 | 8);
+    } else {
+      bytes(kGsPrefix, 0xc4, (inverted & 8) << 4 | 0x41, 0x78 | size / 32 << 2);
+    }
+    bytes(0x11, modrm(2, vector, kR11));
+    data(offset);
+  }
+  void store_mask_at_r11(int32_t offset, unsigned mask) {
+    bytes(kGsPrefix, 0xc4, 0xc1, 0x78, 0x91, modrm(2, mask, kR11));
+    data(offset);
+  }
   void exchange(Gpr gpr, Memory memory) { encode(kWide, 0x87, gpr, memory); }
   void load_address(Gpr to, Memory address) { encode(kWide, 0x8d, to, address); }
   void load_address32(Gpr to, Memory address) { encode(kNarrow, 0x8d, to, address); }
   void load_address(Gpr to, const uint8_t* nearby) {
     bytes(rex(kWide, to, 0), 0x8d, modrm(0, to, 5));
     displacement().aim_at(nearby);
+  }
+  void load_address(Gpr to, const IndexedMemory& address, bool narrow) {
+    const auto offset = static_cast<int32_t>(address.displacement);
+    if (!address.index) return encode(!narrow, 0x8d, to, Memory{*address.base, offset});
+    const Gpr base = address.base.value_or(kRbp);
+    const unsigned mode = !address.base ? 0 : fits_int8(offset) ? 1 : 2;
+    bytes(rex(!narrow, to, base) | (*address.index >> 3) << 1, 0x8d, modrm(mode, to, 4),
+          modrm(address.scale_bits, *address.index, base));
+    mode == 1 ? bytes(offset) : data(offset);
   }
   void load_constant(Gpr to, uint64_t value) {
     const bool wide = value >> 32 != 0;

@@ -24,12 +24,13 @@ bool uses_r11(const Instruction& instruction) { return instruction.shape.uses(kR
 
 FragmentBuilder::FragmentBuilder(Assembly& code, const CountingPlan& plan,
                                  const CriticalSections& sections, const CodeCache& cache,
-                                 const Scan& scan, Fragment& fragment)
+                                 const Scan& scan, TraceEmitter& trace, Fragment& fragment)
     : code_(code),
       plan_(plan),
       sections_(sections),
       cache_(cache),
       scan_(scan),
+      trace_(trace),
       fragment_(fragment),
       instructions_(scan.instructions()),
       chaining_(chaining_of(code, fragment)),
@@ -47,6 +48,7 @@ void FragmentBuilder::build(Arena& records) {
   fragment_.step_count = count;
   fragment_.source_size = scan_.source().size();
   for (size_t at = 0; at < count; ++at) events_[at] = instructions_[at].shape.events;
+  if (plan_.traces) trace_.examine(instructions_, records);
 
   const uint8_t* start = emit_prologue(code_, fragment_.pc, fragment_.entry);
   fragment_.body = code_.hot.here();
@@ -108,6 +110,7 @@ void FragmentBuilder::emit_block(const Block& block) {
   const Owed owed_before = std::exchange(owed_, owed_after(block, stretch, check));
   const Charge charge(plan_, stretch, check, owed_before, owed_);
   checked_ |= check;
+  if (plan_.traces) trace_.begin_block(code_, block.begin, block.end);
 
   const Shape last = block.end > block.begin ? instructions_[block.end - 1].shape : Shape{};
   const bool keep_r11 = keeps_r11(block);
@@ -141,7 +144,9 @@ void FragmentBuilder::emit_block(const Block& block) {
     if (at == block.end) break;
     fragment_.steps[at].charged = at >= place;
     fragment_.steps[at].owed = at >= place ? owed_ : owed_before;
+    if (plan_.traces) trace_.before(code_, at);
     emit_instruction(at);
+    if (plan_.traces) trace_.after(code_, at);
   }
   if (stretch.size != 0) fragment_.steps[block.counted_begin].starts_stretch = true;
 }
@@ -169,7 +174,7 @@ bool FragmentBuilder::must_be_checked_by(const Block& block) const {
       if (last.target() <= last.pc) return true;
       furthest = std::max(furthest, last.target());
   }
-  return plan_.packed != 0 && (fragment_.pc ^ furthest) >= CountingPlan::kCheckedStretch;
+  return (fragment_.pc ^ furthest) >= plan_.checked_stretch();
 }
 
 bool FragmentBuilder::needs_check(const Block& block) const {
@@ -187,14 +192,14 @@ bool FragmentBuilder::needs_check(const Block& block) const {
 
 // Counting in the Context is slower than in r11, but faster than changing r11 over and back.
 bool FragmentBuilder::keeps_r11(const Block& block) const {
-  if (!uses_r11_ || !code_.may(wire::kVersions) || plan_.in_memory != 0 || plan_.counts_edges())
-    return false;
+  if (!uses_r11_ || !code_.may(wire::kVersions) || plan_.traces) return false;
+  if (plan_.in_memory != 0 || plan_.counts_edges()) return false;
   return plan_.defers ||
          std::ranges::any_of(instructions_.subspan(block.begin, block.end - block.begin), uses_r11);
 }
 
 Entry FragmentBuilder::entry_after(const Block& block) const {
-  if (!code_.may(wire::kVersions)) return Entry::kJump;
+  if (!code_.may(wire::kVersions) || plan_.traces) return Entry::kJump;
   Shape all = {};
   for (size_t at = block.begin; at < block.end; ++at) {
     if (instructions_[at].shape.calls()) return Entry::kJump;
@@ -329,6 +334,9 @@ void FragmentBuilder::emit_taken_edges() {
 
 void FragmentBuilder::emit_ending() {
   const Instruction& last = scan_.instructions().back();
+  if (plan_.traces && !instructions_.empty() && instructions_.back().shape.conditional()) {
+    trace_.fall_out(code_);
+  }
   if (!last.shape.for_engine()) return emit_jump(last.next_pc());
   code_.load_counter();
   code_.emit_exit(code_.hot, {.pc = last.pc,

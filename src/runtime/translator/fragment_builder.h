@@ -11,6 +11,7 @@
 #include "runtime/translator/critical_sections.h"
 #include "runtime/translator/fragment.h"
 #include "runtime/translator/scan.h"
+#include "runtime/translator/tracing.h"
 #include "runtime/translator/transfers.h"
 
 namespace perfslice::runtime {
@@ -19,7 +20,8 @@ namespace perfslice::runtime {
 class FragmentBuilder {
  public:
   FragmentBuilder(Assembly& code, const CountingPlan& plan, const CriticalSections& sections,
-                  const CodeCache& cache, const Scan& scan, Fragment& fragment);
+                  const CodeCache& cache, const Scan& scan, TraceEmitter& trace,
+                  Fragment& fragment);
 
   // The fragment's tables are taken from `records`.
   void build(Arena& records);
@@ -58,6 +60,7 @@ class FragmentBuilder {
   const CriticalSections& sections_;
   const CodeCache& cache_;
   const Scan& scan_;
+  TraceEmitter& trace_;
   Fragment& fragment_;
   std::span<const Instruction> instructions_;  // Without a last one that is for the engine.
   Chaining chaining_;

@@ -24,6 +24,24 @@ uint64_t reserve_tables(uint64_t program_begin) {
   return reserve_memory(CodeSpace::kTableBytes, kReadWrite, preferred, MAP_32BIT | MAP_POPULATE);
 }
 
+// The program's mappings go below ours, and the models see their addresses. So that those do not
+// depend on the sizes of our libraries or of the vDSO, ours start at a round address, and the holes
+// above are filled.
+uint64_t reserve_at_round_address(uint64_t size) {
+  constexpr uint64_t kRound = 64 << 20;
+  const uint64_t room = reserve_memory(size + kRound, kReadWrite);
+  if (room == 0) return 0;
+  const uint64_t begin = align_up(room, kRound);
+  sys(SYS_munmap, room, begin - room);
+  for (uint64_t filler = kHugePage; filler >= kPageSize; filler /= 2) {
+    uint64_t place = 0;
+    while ((place = reserve_memory(filler, PROT_NONE)) > begin) {
+    }
+    if (place != 0) sys(SYS_munmap, place, filler);
+  }
+  return begin;
+}
+
 // Small programs stay on small pages, which are cheaper to clear and to fork.
 void grow_by_huge_pages(Range range) {
   const uint64_t begin = align_up(range.begin + kHugePage / 2, kHugePage);
@@ -41,11 +59,13 @@ bool Translator::start(const wire::Config& config, Pause pause, uint64_t program
   if (pairing_put_off_) optimisations_ &= ~wire::kReturnPairing;
   pause_ = pause;
   plan_ = CountingPlan(config);
+  if (plan_.traces) trace_.configure(config);
 
   const uint64_t code_bytes = page_end(config.cache_bytes);
-  const uint64_t record_bytes = page_end(code_bytes / 2);
+  const uint64_t record_bytes = page_end(plan_.traces ? code_bytes : code_bytes / 2);
   const uint64_t size = code_bytes + record_bytes + kShapeBytes + CodeMemory::kMemoryNeeded;
-  const uint64_t begin = reserve_memory(size, kReadWrite);
+  const uint64_t begin =
+      plan_.traces ? reserve_at_round_address(size) : reserve_memory(size, kReadWrite);
   const uint64_t tables = reserve_tables(program_begin);
   if (begin == 0 || tables == 0) return false;
   reserved_ = {begin, begin + size};
@@ -119,7 +139,7 @@ Fragment& Translator::build(const Arrival& arrival) {
   fragment.pops_flags = first.pops_flags;
 
   Assembly code(cache_.space(), optimisations_);
-  FragmentBuilder builder(code, plan_, sections_, cache_, scan_, fragment);
+  FragmentBuilder builder(code, plan_, sections_, cache_, scan_, trace_, fragment);
   builder.build(cache_.records());
   cache_.add(fragment, code, builder.branches());
   return fragment;

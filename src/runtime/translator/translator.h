@@ -8,6 +8,7 @@
 #include "runtime/translator/critical_sections.h"
 #include "runtime/translator/decoder.h"
 #include "runtime/translator/scan.h"
+#include "runtime/translator/tracing.h"
 #include "wire/session.h"
 
 namespace perfslice::runtime {
@@ -65,6 +66,7 @@ class Translator {
   CountingPlan plan_;
   Decoder decoder_;
   Scan scan_;
+  TraceEmitter trace_;
   CodeMemory memory_;
   CriticalSections sections_;
   CodeCache cache_;

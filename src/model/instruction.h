@@ -1,0 +1,69 @@
+// What the models must be told about an instruction.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "model/parameters.h"
+
+namespace perfslice::model {
+
+enum class Transfer : uint8_t {
+  kNone,
+  kConditional,
+  kJump,
+  kCall,
+  kIndirectJump,
+  kIndirectCall,
+  kReturn,
+};
+
+// Any numbering will do, from kFirstRegister to below kRegisterCount.
+using Register = uint8_t;
+inline constexpr Register kNoRegister = 0;
+inline constexpr Register kFirstRegister = 3;
+inline constexpr size_t kRegisterCount = 64;
+
+// A memory operand, and the words that it puts in the trace.
+struct Access {
+  enum class Kind : uint8_t {
+    kAbsent,
+    kScalar,  // Its address.
+    kVector,  // The addresses of its first and last bytes.
+    kRange,   // Where a pointer began and ended, in either direction.
+    kGather,  // The base address, the vector of indices, and the mask.
+  };
+  static constexpr size_t kIndexWords = 8;
+  static constexpr size_t kMaskWords = 4;
+
+  Kind kind = Kind::kAbsent;
+  // A prefetch does neither.
+  bool loads : 1 = false;
+  bool stores : 1 = false;
+  uint8_t element_bytes : 4 = 0;  // Of a range that may go down.
+  // The rest describe a gather.
+  bool wide_indices : 1 = false;
+  uint8_t scale_bits : 2 = 0;
+  uint8_t lanes : 5 = 0;
+  uint8_t mask_stride = 0;  // In bits. The top one of each stride enables its lane.
+
+  constexpr size_t words() const {
+    if (kind == Kind::kGather) return 1 + kIndexWords + kMaskWords;
+    return kind == Kind::kAbsent ? 0 : kind == Kind::kScalar ? 1 : 2;
+  }
+};
+
+struct Instruction {
+  uint8_t length = 1;
+  uint8_t marks = 0;  // Eight events of the caller's, which are summed for it.
+  Transfer transfer = Transfer::kNone;
+  Operation operation = Operation::kMove;
+  uint16_t vector_bits = 0;
+  std::array<Register, 2> address = {};
+  std::array<Register, 3> sources = {};
+  std::array<Register, 2> results = {};
+  std::array<Access, 2> accesses = {};
+};
+
+}  // namespace perfslice::model

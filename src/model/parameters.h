@@ -1,0 +1,110 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+namespace perfslice::model {
+
+// Changes whenever the same program and parameters would give other counts.
+inline constexpr int kVersion = 1;
+
+inline constexpr int kLineBits = 6;
+inline constexpr uint32_t kLineBytes = 1 << kLineBits;
+inline constexpr int kPageBits = 12;
+
+// What an instruction does, apart from its loads and stores.
+enum class Operation : uint8_t {
+  kMove,  // Renaming does it, or there is nothing to do.
+  kInteger,
+  kBitScan,
+  kMultiply,
+  kDivide32,
+  kDivide64,
+  kBranch,
+  kVector,
+  kVectorMultiply,
+  kShuffle,
+  kCrossLane,
+  kConvert,
+  kFloatAdd,
+  kFloatMultiply,
+  kFusedMultiplyAdd,
+  kDivideSingle,
+  kDivideDouble,
+  kSquareRoot,
+  kGather,
+  kAtomic,
+  kString,
+  kMicrocode,
+};
+inline constexpr size_t kOperationCount = static_cast<size_t>(Operation::kMicrocode) + 1;
+
+// Times are in hundredths of a cycle.
+using Time = uint32_t;
+inline constexpr Time kCycle = 100;
+
+struct Cost {
+  Time latency;
+  Time interval;  // Between two that are independent.
+};
+
+struct CacheParameters {
+  uint32_t bytes;
+  uint32_t ways;
+  Cost line;  // From a load's address to its value, and between lines.
+};
+
+struct TlbParameters {
+  uint32_t first_entries;
+  uint32_t second_entries;
+};
+
+// A simulated CPU. It is nothing but 32-bit words, and travels to the runtime as such.
+struct Parameters {
+  uint32_t width;
+  uint32_t window;
+  uint32_t store_queue;
+  uint32_t outstanding_misses;
+  uint32_t loads_per_cycle;
+  uint32_t stores_per_cycle;
+  uint32_t vector_bits;  // Wider operations take their unit several times.
+  Time store_forwarding;
+  Time vector_load_extra;
+
+  uint32_t direction_entries;  // In each tagged table; a power of two, as are the next two.
+  uint32_t indirect_entries;
+  uint32_t target_entries;
+  uint32_t near_target_entries;
+  uint32_t return_entries;
+  Time mispredict;
+  Time unknown_target;  // The decoder redirects fetch.
+  Time near_taken;      // Between taken branches.
+  Time far_taken;
+  Time indirect_taken;
+
+  CacheParameters l1i;
+  CacheParameters l1d;
+  CacheParameters l2;
+  CacheParameters llc;
+  Cost memory;
+  uint32_t prefetcher;
+
+  TlbParameters itlb;
+  TlbParameters dtlb;
+  Time second_tlb;
+  Time page_walk;
+
+  std::array<Cost, kOperationCount> operations;
+
+  constexpr Cost& cost(Operation operation) { return operations[static_cast<size_t>(operation)]; }
+  constexpr Cost cost(Operation operation) const {
+    return operations[static_cast<size_t>(operation)];
+  }
+};
+
+inline constexpr uint32_t kMostWindow = 2048;
+inline constexpr uint32_t kMostQueued = 256;  // Stores, misses or return addresses.
+inline constexpr Time kLongestOperation = 300 * kCycle;
+
+}  // namespace perfslice::model

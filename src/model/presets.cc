@@ -1,0 +1,153 @@
+#include "model/presets.h"
+
+namespace perfslice::model {
+namespace {
+
+using enum Operation;
+
+constexpr uint32_t kKiB = 1 << 10;
+constexpr uint32_t kMiB = 1 << 20;
+
+consteval Time cycles(double count) { return static_cast<Time>(count * kCycle + 1e-6); }
+consteval Cost cost(double latency, double interval) { return {cycles(latency), cycles(interval)}; }
+
+consteval Parameters zen3() {
+  Parameters cpu = {.width = 6,
+                    .window = 256,
+                    .store_queue = 64,
+                    .outstanding_misses = 24,
+                    .loads_per_cycle = 3,
+                    .stores_per_cycle = 2,
+                    .vector_bits = 256,
+                    .store_forwarding = cycles(4),
+                    .vector_load_extra = cycles(3),
+                    .direction_entries = 4096,
+                    .indirect_entries = 512,
+                    .target_entries = 8192,
+                    .near_target_entries = 1024,
+                    .return_entries = 32,
+                    .mispredict = cycles(15),
+                    .unknown_target = cycles(10),
+                    .near_taken = cycles(1),
+                    .far_taken = cycles(4),
+                    .indirect_taken = cycles(4),
+                    .l1i = {32 * kKiB, 8, {}},
+                    .l1d = {32 * kKiB, 8, cost(4, 1)},
+                    .l2 = {512 * kKiB, 8, cost(12, 2)},
+                    .llc = {32 * kMiB, 16, cost(46, 3)},
+                    .memory = cost(380, 11),
+                    .prefetcher = 1,
+                    .itlb = {64, 512},
+                    .dtlb = {64, 2048},
+                    .second_tlb = cycles(7),
+                    .page_walk = cycles(60)};
+  cpu.cost(kInteger) = cost(1, 0.25);
+  cpu.cost(kBitScan) = cost(2, 0.5);
+  cpu.cost(kMultiply) = cost(3, 1);
+  cpu.cost(kDivide32) = cost(11, 6);
+  cpu.cost(kDivide64) = cost(15, 9);
+  cpu.cost(kBranch) = cost(1, 0.5);
+  cpu.cost(kVector) = cost(1, 0.25);
+  cpu.cost(kVectorMultiply) = cost(3, 0.5);
+  cpu.cost(kShuffle) = cost(1, 0.5);
+  cpu.cost(kCrossLane) = cost(4, 1);
+  cpu.cost(kConvert) = cost(5, 1);
+  cpu.cost(kFloatAdd) = cost(3, 0.5);
+  cpu.cost(kFloatMultiply) = cost(3, 0.5);
+  cpu.cost(kFusedMultiplyAdd) = cost(4, 0.5);
+  cpu.cost(kDivideSingle) = cost(10.5, 3.5);
+  cpu.cost(kDivideDouble) = cost(13, 4.5);
+  cpu.cost(kSquareRoot) = cost(20, 8.5);
+  cpu.cost(kGather) = cost(20, 1.1);
+  cpu.cost(kAtomic) = cost(4, 8);
+  cpu.cost(kString) = cost(10, 15);
+  cpu.cost(kMicrocode) = cost(60, 60);
+  return cpu;
+}
+
+consteval Parameters zen4() {
+  Parameters cpu = zen3();
+  cpu.window = 320;
+  cpu.indirect_entries = 1024;
+  cpu.near_target_entries = 2048;
+  cpu.l2 = {1 * kMiB, 8, cost(14, 2)};
+  cpu.llc.line.latency = cycles(50);
+  cpu.memory = cost(420, 8);
+  cpu.dtlb = {72, 3072};
+  return cpu;
+}
+
+consteval Parameters skylake() {
+  Parameters cpu = zen3();
+  cpu.width = 4;
+  cpu.window = 224;
+  cpu.store_queue = 56;
+  cpu.outstanding_misses = 10;
+  cpu.loads_per_cycle = 2;
+  cpu.stores_per_cycle = 1;
+  cpu.store_forwarding = cycles(4.5);
+  cpu.vector_load_extra = cycles(2);
+  cpu.direction_entries = 2048;
+  cpu.target_entries = 4096;
+  cpu.near_target_entries = 128;
+  cpu.return_entries = 16;
+  cpu.mispredict = cycles(16.5);
+  cpu.far_taken = cpu.indirect_taken = cycles(2);
+  cpu.l1d.line.latency = cycles(5);
+  cpu.l2 = {1 * kMiB, 16, cost(14, 2)};
+  cpu.llc = {22 * kMiB, 11, cost(77, 8)};
+  cpu.memory = cost(270, 16);
+  cpu.itlb = {128, 1536};
+  cpu.dtlb = {64, 1536};
+  cpu.cost(kBitScan) = cost(3, 1);
+  cpu.cost(kDivide32) = cost(26, 6);
+  cpu.cost(kDivide64) = cost(42, 24);
+  cpu.cost(kVector) = cost(1, 0.33);
+  cpu.cost(kVectorMultiply) = cost(5, 0.5);
+  cpu.cost(kShuffle) = cost(1, 1);
+  cpu.cost(kCrossLane) = cost(3, 1);
+  cpu.cost(kFloatAdd) = cpu.cost(kFloatMultiply) = cost(4, 0.5);
+  cpu.cost(kDivideSingle) = cost(11, 3);
+  cpu.cost(kDivideDouble) = cost(14, 4);
+  cpu.cost(kSquareRoot) = cost(18, 6);
+  cpu.cost(kGather) = cost(22, 0.7);
+  cpu.cost(kAtomic) = cost(13, 18);
+  cpu.cost(kString) = cost(15, 25);
+  return cpu;
+}
+
+consteval Parameters golden_cove() {
+  Parameters cpu = skylake();
+  cpu.width = 6;
+  cpu.window = 512;
+  cpu.store_queue = 112;
+  cpu.outstanding_misses = 16;
+  cpu.loads_per_cycle = 3;
+  cpu.stores_per_cycle = 2;
+  cpu.store_forwarding = cycles(2);
+  cpu.direction_entries = 4096;
+  cpu.indirect_entries = 1024;
+  cpu.target_entries = 16384;
+  cpu.return_entries = 20;
+  cpu.mispredict = cycles(17);
+  cpu.l1d = {48 * kKiB, 12, cost(5, 1)};
+  cpu.l2 = {2 * kMiB, 16, cost(16, 2)};
+  cpu.llc = {30 * kMiB, 15, cost(100, 7)};
+  cpu.memory = cost(380, 16);
+  cpu.itlb = {256, 2048};
+  cpu.dtlb = {96, 2048};
+  cpu.cost(kInteger) = cost(1, 0.2);
+  cpu.cost(kDivide32) = cost(12, 6);
+  cpu.cost(kDivide64) = cost(16, 10);
+  cpu.cost(kShuffle) = cost(1, 0.5);
+  cpu.cost(kFloatAdd) = cost(2, 0.5);
+  cpu.cost(kGather) = cost(22, 0.4);
+  return cpu;
+}
+
+}  // namespace
+
+constinit const std::array<Preset, 4> kPresets = {
+    {{"zen3", zen3()}, {"zen4", zen4()}, {"golden-cove", golden_cove()}, {"skylake", skylake()}}};
+
+}  // namespace perfslice::model

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "model/parameters.h"
+
+namespace perfslice::model {
+
+struct Preset {
+  std::string_view name;
+  Parameters parameters;
+};
+
+// docs/models.md says where the values come from.
+extern const std::array<Preset, 4> kPresets;
+
+}  // namespace perfslice::model

@@ -1,0 +1,111 @@
+// The meter of a thread that is modelled. All its counts come from the trace, after the event, so
+// rows end at the exact instruction whatever the clock is.
+#include <algorithm>
+
+#include "runtime/meter/meter.h"
+
+namespace perfslice::runtime {
+namespace {
+
+using model::Tally;
+using wire::kInstructions;
+using wire::kTicks;
+
+constexpr wire::Event kModelledCycles = wire::modelled(model::kCycles);
+
+// Since the start of the slice.
+uint64_t count_in(const Tally& tally, wire::Event event) {
+  if (event >= wire::kFirstModelled) {
+    return tally.count(static_cast<model::Counter>(event - wire::kFirstModelled));
+  }
+  return event == kInstructions ? tally.instructions() : event == kTicks ? 0 : tally.marked(event);
+}
+
+// Moves up to the instruction with which the count reaches `goal`.
+void advance_to_before(Tally& tally, wire::Event event, uint64_t goal) {
+  size_t step = 1;
+  for (bool growing = true; step != 0; step = growing ? 2 * step : step / 2) {
+    Tally further = tally;
+    further.advance_to(std::min(tally.instructions() + step, tally.slice_instructions()));
+    if (count_in(further, event) < goal) {
+      tally = further;
+    } else {
+      growing = false;
+    }
+  }
+}
+
+// The counts at a cycle between the retirement of two instructions.
+uint64_t count_between(const Tally& before, const Tally& after, uint64_t cycle, wire::Event event) {
+  if (event == kModelledCycles) return cycle;
+  uint64_t waited = cycle - before.count(model::kCycles);
+  for (const model::Counter part :
+       {model::kFrontendCycles, model::kBaseCycles, model::kMemoryCycles, model::kBranchCycles}) {
+    const uint64_t share = std::min(waited, after.count(part) - before.count(part));
+    if (event == wire::modelled(part)) return before.count(part) + share;
+    waited -= share;
+  }
+  return count_in(before, event);
+}
+
+}  // namespace
+
+void Meter::replay(TraceReader::Trace trace) {
+  const uint64_t all_words = trace.words.size();
+  const uint64_t end_ticks =
+      std::exchange(counts_[kTicks], std::min(previous_ticks_, counts_[kTicks]));
+  const uint64_t all_ticks = end_ticks - counts_[kTicks];
+  while (!trace.words.empty()) {
+    const Tally start = trace_.simulator().run(trace.words, trace.next_pc);
+    progress_ += start.slice_instructions();
+    if (!counting_) continue;
+
+    const uint64_t ticks = end_ticks - all_ticks * trace.words.size() / all_words - counts_[kTicks];
+    Tally whole = start;
+    if (clock_ == kInstructions) {
+      // There is no need to go over the slice twice.
+      cut_replayed_rows(whole, start.slice_instructions(), ticks);
+      whole.advance_to(start.slice_instructions());
+    } else {
+      whole.advance_to(start.slice_instructions());
+      Tally tally = start;
+      if (clock_ != kTicks) cut_replayed_rows(tally, count_in(whole, clock_), ticks);
+    }
+    for (const wire::Event event : rows_.events()) counts_[event] += count_in(whole, event);
+    counts_[kTicks] += ticks;
+  }
+  counts_[kTicks] = end_ticks;
+}
+
+void Meter::cut_replayed_rows(Tally& tally, uint64_t clock_events, uint64_t ticks) {
+  while (counts_[clock_] + clock_events >= boundaries_.next()) {
+    const uint64_t goal = boundaries_.next() - counts_[clock_];
+    clock_ == kInstructions ? tally.advance_to(goal - 1) : advance_to_before(tally, clock_, goal);
+    Tally after = tally;
+    after.advance_to(tally.instructions() + 1);
+    const bool in_stall = clock_ == kModelledCycles && count_in(after, clock_) > goal;
+
+    boundaries_.advance();
+    const uint64_t reached = counts_[clock_] + (in_stall ? goal : count_in(after, clock_));
+    uint64_t flags = reached >= boundaries_.next() ? wire::kRowLate : 0;
+    if (flags != 0) boundaries_.advance_past(reached);
+
+    // The time is read once for the whole trace, and shared out by instructions.
+    constexpr uint64_t kNegligibleShare = 100;
+    const uint64_t instructions = counts_[kInstructions] + after.instructions();
+    const uint64_t width = instructions - std::exchange(row_start_, instructions);
+    if (timed_ && width < kNegligibleShare * tally.slice_instructions())
+      flags |= wire::kRowEstimated;
+
+    if (addresses_) address_ = after.address();
+    append_row(flags, [&](wire::Event event) {
+      if (event == kTicks)
+        return counts_[event] + ticks * after.instructions() / after.slice_instructions();
+      return counts_[event] +
+             (in_stall ? count_between(tally, after, goal, event) : count_in(after, event));
+    });
+    rows_.confirm();
+  }
+}
+
+}  // namespace perfslice::runtime

@@ -1,0 +1,225 @@
+#include "runtime/translator/examiner.h"
+
+#include <Zydis/Register.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "runtime/translator/operations.h"
+#include "runtime/translator/zydis.h"
+
+namespace perfslice::runtime {
+namespace {
+
+using model::Access;
+using model::kNoRegister;
+using model::Register;
+
+constexpr Register kFirstGpr = model::kFirstRegister;
+constexpr Register kFirstVector = kFirstGpr + kGprCount;
+constexpr Register kFirstMask = kFirstVector + 32;
+constexpr Register kFlags = kFirstMask + 8;
+constexpr Register kX87Stack = kFlags + 1;
+static_assert(kX87Stack < model::kRegisterCount);
+
+Register register_of(ZydisRegister name) {
+  const ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, name);
+  if (whole >= ZYDIS_REGISTER_RAX && whole <= ZYDIS_REGISTER_R15) {
+    return kFirstGpr + (whole - ZYDIS_REGISTER_RAX);
+  }
+  if (whole >= ZYDIS_REGISTER_ZMM0 && whole <= ZYDIS_REGISTER_ZMM31) {
+    return kFirstVector + (whole - ZYDIS_REGISTER_ZMM0);
+  }
+  if (name >= ZYDIS_REGISTER_K1 && name <= ZYDIS_REGISTER_K7) {
+    return kFirstMask + (name - ZYDIS_REGISTER_K0);
+  }
+  if (name == ZYDIS_REGISTER_RFLAGS) return kFlags;
+  return name >= ZYDIS_REGISTER_ST0 && name <= ZYDIS_REGISTER_MM7 ? kX87Stack : kNoRegister;
+}
+
+bool is_gpr(Register number) { return number >= kFirstGpr && number < kFirstVector; }
+bool is_vector(Register number) { return number >= kFirstVector && number < kFirstMask; }
+
+std::optional<Gpr> gpr_of(ZydisRegister name) {
+  const Register number = register_of(name);
+  return is_gpr(number) ? std::optional(static_cast<Gpr>(number - kFirstGpr)) : std::nullopt;
+}
+
+uint8_t register_bytes(ZydisRegister name) {
+  return ZydisRegisterGetWidth(ZYDIS_MACHINE_MODE_LONG_64, name) / 8;
+}
+
+// What does not fit is left out.
+template <size_t kSize>
+void add(std::array<Register, kSize>& registers, Register number) {
+  if (std::ranges::count(registers, number) != 0) return;
+  const auto free = std::ranges::find(registers, kNoRegister);
+  if (free != registers.end()) *free = number;
+}
+
+model::Transfer transfer_of(Flow flow) {
+  using enum model::Transfer;
+  constexpr std::array kByFlow = {kNone, kConditional,  kConditional,  kJump,
+                                  kCall, kIndirectJump, kIndirectCall, kReturn};
+  return kByFlow[static_cast<size_t>(flow)];
+}
+
+class Examination {
+ public:
+  Examination(const Instruction& instruction, MemoryOperands& operands)
+      : instruction_(instruction), memory_(operands) {
+    decoded_.read({instruction.bytes, instruction.shape.length});
+  }
+
+  model::Instruction result();
+
+ private:
+  void add_register(const ZydisDecodedOperand& operand);
+  void add_memory(const ZydisDecodedOperand& operand);
+  void describe_lanes(const ZydisDecodedOperand& operand, Access& access, MemoryOperand& memory);
+  bool clears_register() const;
+  bool moves_stack() const;
+
+  const Instruction& instruction_;
+  MemoryOperands& memory_;
+  FullInstruction decoded_;
+  model::Instruction result_;
+  size_t access_count_ = 0;
+};
+
+// The CPU follows these changes of the stack pointer without waiting for anything.
+bool Examination::moves_stack() const {
+  const ZydisInstructionCategory category = decoded_.instruction.meta.category;
+  return category == ZYDIS_CATEGORY_PUSH || category == ZYDIS_CATEGORY_POP ||
+         category == ZYDIS_CATEGORY_CALL || category == ZYDIS_CATEGORY_RET;
+}
+
+bool Examination::clears_register() const {
+  constexpr std::array kClearing = {
+      ZYDIS_MNEMONIC_XOR,    ZYDIS_MNEMONIC_SUB,   ZYDIS_MNEMONIC_PXOR,   ZYDIS_MNEMONIC_XORPS,
+      ZYDIS_MNEMONIC_XORPD,  ZYDIS_MNEMONIC_VPXOR, ZYDIS_MNEMONIC_VXORPS, ZYDIS_MNEMONIC_VXORPD,
+      ZYDIS_MNEMONIC_VPXORD, ZYDIS_MNEMONIC_VPXORQ};
+  if (std::ranges::count(kClearing, decoded_.instruction.mnemonic) == 0) return false;
+  const auto sources =
+      decoded_.operands().first(decoded_.instruction.operand_count_visible).last(2);
+  return sources[0].type == ZYDIS_OPERAND_TYPE_REGISTER && sources[1].type == sources[0].type &&
+         sources[0].reg.value == sources[1].reg.value;
+}
+
+void Examination::add_register(const ZydisDecodedOperand& operand) {
+  const Register number = register_of(operand.reg.value);
+  if (number == kNoRegister || (operand.reg.value == ZYDIS_REGISTER_RSP && moves_stack())) return;
+  if (is_vector(number)) {
+    result_.vector_bits =
+        std::max<uint16_t>(result_.vector_bits, 8 * register_bytes(operand.reg.value));
+  }
+  const bool writes = (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0;
+  const bool merges = (operand.actions & ZYDIS_OPERAND_ACTION_CONDWRITE) != 0 ||
+                      (writes && is_gpr(number) && operand.size < 32);
+  const bool reads = number == kFlags
+                         ? decoded_.instruction.cpu_flags->tested != 0
+                         : merges || (operand.actions & ZYDIS_OPERAND_ACTION_MASK_READ) != 0;
+  if (reads) add(result_.sources, number);
+  if (writes) add(result_.results, number);
+}
+
+void Examination::describe_lanes(const ZydisDecodedOperand& operand, Access& access,
+                                 MemoryOperand& memory) {
+  constexpr uint8_t kVexGatherOpcode = 0x90;
+  const auto operands = decoded_.operands();
+  const ZydisDecodedOperand& values = operands[access.stores ? 2 : 0];
+  const size_t value_bytes = operand.size / 8;
+  access.kind = Access::Kind::kGather;
+  access.wide_indices = (decoded_.instruction.opcode - kVexGatherOpcode) % 2 == 1;
+  access.scale_bits = memory.address.scale_bits;
+  memory.index_vector = register_of(operand.mem.index) - kFirstVector;
+  memory.index_bytes = register_bytes(operand.mem.index);
+  access.lanes = std::min(register_bytes(values.reg.value) / value_bytes,
+                          memory.index_bytes / (access.wide_indices ? size_t{8} : size_t{4}));
+  if (decoded_.instruction.encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX) {
+    memory.mask = decoded_.instruction.raw.evex.aaa;
+    access.mask_stride = 1;
+  } else {
+    memory.mask = register_of(operands[2].reg.value) - kFirstVector;
+    memory.mask_bytes = register_bytes(operands[2].reg.value);
+    access.mask_stride = 8 * value_bytes;
+  }
+}
+
+void Examination::add_memory(const ZydisDecodedOperand& operand) {
+  const bool prefetches = decoded_.instruction.meta.category == ZYDIS_CATEGORY_PREFETCH;
+  if (operand.mem.type == ZYDIS_MEMOP_TYPE_AGEN) {
+    add(result_.sources, register_of(operand.mem.base));
+    add(result_.sources, register_of(operand.mem.index));
+    return;
+  }
+  const bool moves_data =
+      (instruction_.shape.events & (bit(wire::kLoads) | bit(wire::kStores))) != 0;
+  if (!(moves_data || prefetches) || access_count_ == memory_.size()) return;
+  add(result_.address, register_of(operand.mem.base));
+  add(result_.address, register_of(operand.mem.index));
+
+  Access& access = result_.accesses[access_count_];
+  MemoryOperand& memory = memory_[access_count_++];
+  access.loads = moves_data && (operand.actions & ZYDIS_OPERAND_ACTION_MASK_READ) != 0;
+  access.stores = (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0;
+  const bool relative =
+      operand.mem.base == ZYDIS_REGISTER_RIP || operand.mem.base == ZYDIS_REGISTER_EIP;
+  memory = {
+      .address = {.base = gpr_of(operand.mem.base),
+                  .index = gpr_of(operand.mem.index),
+                  .scale_bits = static_cast<uint8_t>(std::bit_width(operand.mem.scale / 2U)),
+                  .displacement = relative ? static_cast<int64_t>(instruction_.operand_address())
+                                           : operand.mem.disp.value},
+      .address32 = instruction_.shape.address32 && operand.mem.base != ZYDIS_REGISTER_RSP,
+      .bytes = static_cast<uint16_t>(operand.size / 8),
+      .repeats = operation_of(decoded_.instruction, false) == model::Operation::kString};
+  const bool pushes = access.stores && operand.visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN &&
+                      memory.address.base == kRsp;
+  if (pushes) memory.address.displacement -= memory.bytes;
+
+  constexpr uint16_t kSmallestVector = 16;
+  if (operand.mem.type == ZYDIS_MEMOP_TYPE_VSIB) {
+    if (moves_data) describe_lanes(operand, access, memory);
+  } else if (memory.repeats || (memory.bytes > model::kLineBytes && !prefetches)) {
+    access.kind = Access::Kind::kRange;
+    access.element_bytes = memory.repeats ? memory.bytes : 0;
+  } else {
+    access.kind = memory.bytes >= kSmallestVector && moves_data ? Access::Kind::kVector
+                                                                : Access::Kind::kScalar;
+  }
+}
+
+model::Instruction Examination::result() {
+  const Shape& shape = instruction_.shape;
+  result_ = {.length = shape.length, .marks = shape.events, .transfer = transfer_of(shape.flow)};
+  if (decoded_.instruction.mnemonic == ZYDIS_MNEMONIC_NOP) return result_;
+  for (const ZydisDecodedOperand& operand : decoded_.operands()) {
+    if (operand.type == ZYDIS_OPERAND_TYPE_REGISTER) add_register(operand);
+    if (operand.type == ZYDIS_OPERAND_TYPE_MEMORY) add_memory(operand);
+  }
+  result_.operation = operation_of(decoded_.instruction, result_.vector_bits != 0);
+
+  if (clears_register()) {
+    result_.sources = {};
+    result_.operation = model::Operation::kMove;
+  } else if (result_.operation == model::Operation::kMove && access_count_ == 0) {
+    const auto operands = decoded_.operands();
+    if (result_.vector_bits != 0 && (is_gpr(result_.sources[0]) || is_gpr(result_.results[0]))) {
+      result_.operation = model::Operation::kCrossLane;
+    } else if (result_.vector_bits == 0 && operands.size() == 2 &&
+               operands[0].size != operands[1].size) {
+      result_.operation = model::Operation::kInteger;
+    }
+  }
+  return result_;
+}
+
+}  // namespace
+
+model::Instruction examine(const Instruction& instruction, MemoryOperands& operands,
+                           const LibraryCall& /*library*/) {
+  return Examination(instruction, operands).result();
+}
+
+}  // namespace perfslice::runtime

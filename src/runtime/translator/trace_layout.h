@@ -1,0 +1,39 @@
+// Where a thread's trace lies, and what the models are to make of it.
+#pragma once
+
+#include <bit>
+#include <cstdint>
+
+#include "model/counter.h"
+#include "model/parameters.h"
+#include "model/segment.h"
+#include "runtime/support/address.h"
+#include "runtime/translator/context.h"
+#include "runtime/translator/counting_plan.h"
+#include "wire/session.h"
+
+namespace perfslice::runtime {
+
+inline constexpr int32_t kTraceWordBytes = sizeof(uint64_t);
+inline constexpr int32_t kMostTraceBudget = 4000;  // Words.
+// No instruction writes three words for each of its bytes, and no more code than a checked stretch
+// and two fragments runs between two checks.
+inline constexpr int32_t kTraceOvershoot = 4 * (CountingPlan::kTracedStretch + 2 * 512);
+
+// From the Context. Before the budget there is room for a segment that has begun.
+inline constexpr int32_t kTraceOffset = kReturnTableOffset + kReturnTableSize + kPageSize;
+inline constexpr int32_t kTraceEndOffset =
+    kTraceOffset + (model::kMostSegmentWords + kMostTraceBudget) * kTraceWordBytes;
+inline constexpr uint64_t kSimulatorOffset =
+    page_end(kTraceEndOffset + kTraceOvershoot * kTraceWordBytes);
+
+static_assert(wire::kModelledEvents == model::kCounterCount);
+
+inline model::CounterSet counters_of(const wire::Config& config) {
+  return static_cast<model::CounterSet>(config.events >> wire::kFirstModelled);
+}
+inline model::Parameters parameters_of(const wire::Config& config) {
+  return std::bit_cast<model::Parameters>(config.cpu_model);
+}
+
+}  // namespace perfslice::runtime

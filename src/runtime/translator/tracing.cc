@@ -1,0 +1,137 @@
+#include "runtime/translator/tracing.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "runtime/translator/trace_layout.h"
+
+namespace perfslice::runtime {
+namespace {
+
+using model::Access;
+
+static_assert(kMaxFragmentInstructions <= model::kMostRunInstructions);
+
+}  // namespace
+
+void TraceEmitter::configure(const wire::Config& config) {
+  cpu_ = parameters_of(config);
+  parts_ = model::Parts(counters_of(config));
+}
+
+void TraceEmitter::examine(std::span<const Instruction> instructions, Arena& records) {
+  instructions_ = instructions;
+  records_ = &records;
+  const LibraryCall library;
+  for (size_t at = 0; at < instructions.size(); ++at) {
+    examined_[at] = runtime::examine(instructions[at], operands_[at], library);
+    if (!parts_.data) examined_[at].accesses = {};
+  }
+}
+
+// A run goes on to the next call, after which the callee's segments come first.
+void TraceEmitter::start_run(size_t first) {
+  size_t end = first + 1;
+  while (end < instructions_.size() && !instructions_[end - 1].shape.calls()) ++end;
+  model::Space space(address_of(records_->next()));
+  run_ = model::start_run(instructions_[first].pc, {&examined_[first], end - first}, cpu_, parts_,
+                          space);
+  records_->take_up_to(pointer_to(space.next()));
+  run_begin_ = first;
+  words_taken_ = 0;
+}
+
+void TraceEmitter::begin_block(Assembly& code, size_t begin, size_t end) {
+  if (begin == 0 || instructions_[begin - 1].shape.calls()) start_run(begin);
+  name_segment(code, end, instructions_[end - 1].shape.flow != Flow::kNext);
+}
+
+void TraceEmitter::fall_out(Assembly& code) { name_segment(code, instructions_.size(), false); }
+
+void TraceEmitter::name_segment(Assembly& code, size_t end, bool taken) {
+  constexpr auto kTakenMarks = static_cast<uint8_t>(bit(wire::kTakenBranches));
+  auto& segment = records_->take<model::Segment>();
+  segment = run_.prefix(end - run_begin_, taken ? &kTakenMarks : nullptr);
+
+  code.load_counter();
+  code.r10.borrow();
+  code.hot.load_constant(kR10, segment.marker());
+  code.hot.store_in_context(Memory{kR11, offset_of(0)}, kR10);
+  const auto more = static_cast<int32_t>(segment.words - words_taken_);
+  if (more != 0) code.hot.load_address(kR11, Memory{kR11, more * kTraceWordBytes});
+  words_taken_ = segment.words;
+}
+
+int32_t TraceEmitter::offset_of(size_t word) const {
+  return kTraceEndOffset + static_cast<int32_t>(word - words_taken_) * kTraceWordBytes;
+}
+
+size_t TraceEmitter::first_word(size_t instruction) const {
+  return instruction == run_begin_ ? 1 : run_.run->steps[instruction - run_begin_ - 1].words;
+}
+
+void TraceEmitter::before(Assembly& code, size_t instruction) const {
+  size_t word = first_word(instruction);
+  for (size_t at = 0; at < operands_[instruction].size(); ++at) {
+    const Access access = examined_[instruction].accesses[at];
+    const MemoryOperand& operand = operands_[instruction][at];
+    if (access.kind != Access::Kind::kAbsent) store_address(code, operand, 0, word);
+    if (access.kind == Access::Kind::kGather) store_lanes(code, operand, word + 1);
+    if (access.kind == Access::Kind::kVector)
+      store_address(code, operand, operand.bytes - 1, word + 1);
+    if (access.kind == Access::Kind::kRange && !operand.repeats) {
+      store_address(code, operand, operand.bytes, word + 1);
+    }
+    word += access.words();
+  }
+}
+
+void TraceEmitter::after(Assembly& code, size_t instruction) const {
+  size_t word = first_word(instruction);
+  for (size_t at = 0; at < operands_[instruction].size(); ++at) {
+    const Access access = examined_[instruction].accesses[at];
+    const MemoryOperand& operand = operands_[instruction][at];
+    word += access.words();
+    if (access.kind == Access::Kind::kRange && operand.repeats)
+      store_address(code, operand, 0, word - 1);
+  }
+}
+
+void TraceEmitter::store_address(Assembly& code, const MemoryOperand& operand, int32_t plus,
+                                 size_t word) const {
+  Emitter& out = code.hot;
+  IndexedMemory address = operand.address;
+  address.displacement += plus;
+  const auto uses = [&](Gpr gpr) { return address.base == gpr || address.index == gpr; };
+  const Memory place = {kR11, offset_of(word)};
+  code.load_counter();
+  if (uses(kRcx)) code.rcx.reload();
+  if (uses(kR10)) code.r10.reload();
+  if (address.base && !address.index && address.displacement == 0 && !uses(kR11) &&
+      !operand.address32) {
+    return out.store_in_context(place, *address.base);
+  }
+
+  Borrowed& scratch = uses(kR10) && uses(kR11) ? code.rcx : code.r10;
+  scratch.borrow();
+  if (uses(kR11)) out.load(scratch.gpr(), home_of(kR11));
+  if (address.base == kR11) address.base = scratch.gpr();
+  if (address.index == kR11) address.index = scratch.gpr();
+  if (address.base || address.index) {
+    // The last byte of a vector may be just out of a displacement's reach.
+    if (!fits_int32(address.displacement)) address.displacement -= plus;
+    out.load_address(scratch.gpr(), address, operand.address32);
+  } else {
+    out.load_constant(scratch.gpr(), address.displacement);
+  }
+  out.store_in_context(place, scratch.gpr());
+}
+
+void TraceEmitter::store_lanes(Assembly& code, const MemoryOperand& operand, size_t word) const {
+  code.hot.store_vector_at_r11(offset_of(word), operand.index_vector, operand.index_bytes);
+  const int32_t mask = offset_of(word + Access::kIndexWords);
+  operand.mask_bytes != 0 ? code.hot.store_vector_at_r11(mask, operand.mask, operand.mask_bytes)
+                          : code.hot.store_mask_at_r11(mask, operand.mask);
+}
+
+}  // namespace perfslice::runtime

@@ -1,0 +1,55 @@
+// With models, translated code counts nothing. It writes their trace (model/segment.h), and the
+// counter is its place there, in bytes from the end of the budget. None of this changes the flags.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "model/segment.h"
+#include "runtime/support/arena.h"
+#include "runtime/translator/assembly.h"
+#include "runtime/translator/counting_plan.h"
+#include "runtime/translator/examiner.h"
+
+namespace perfslice::runtime {
+
+class TraceEmitter {
+ public:
+  constexpr TraceEmitter() = default;
+  void configure(const wire::Config& config);
+
+  // Starts on a fragment.
+  void examine(std::span<const Instruction> instructions, Arena& records);
+
+  // Before the block's first instruction: takes the block's room in the trace, and names the
+  // segment that ends with it. A later block of the same segment overwrites that.
+  void begin_block(Assembly& code, size_t begin, size_t end);
+  // The fragment ends with a conditional branch, which was not taken.
+  void fall_out(Assembly& code);
+
+  void before(Assembly& code, size_t instruction) const;
+  void after(Assembly& code, size_t instruction) const;
+
+ private:
+  void start_run(size_t first);
+  void name_segment(Assembly& code, size_t end, bool taken);
+  int32_t offset_of(size_t word) const;
+  size_t first_word(size_t instruction) const;
+  void store_address(Assembly& code, const MemoryOperand& operand, int32_t plus, size_t word) const;
+  void store_lanes(Assembly& code, const MemoryOperand& operand, size_t word) const;
+
+  model::Parameters cpu_ = {};
+  model::Parts parts_;
+
+  std::span<const Instruction> instructions_;
+  Arena* records_ = nullptr;
+  std::array<model::Instruction, kMaxFragmentInstructions> examined_ = {};
+  std::array<MemoryOperands, kMaxFragmentInstructions> operands_ = {};
+  size_t run_begin_ = 0;
+  model::Segment run_ = {};
+  size_t words_taken_ = 0;  // Of the current segment.
+};
+
+}  // namespace perfslice::runtime
