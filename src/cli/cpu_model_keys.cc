@@ -48,13 +48,16 @@ std::vector<CpuModelKey> keys_of(model::Parameters& cpu) {
       {"core.outstanding-misses", cpu.outstanding_misses, kCount, 1, model::kMostQueued},
       {"core.loads-per-cycle", cpu.loads_per_cycle, kCount, 1, 16},
       {"core.stores-per-cycle", cpu.stores_per_cycle, kCount, 1, 16},
+      {"core.vector-loads-per-cycle", cpu.vector_loads_per_cycle, kCount, 1, 16},
+      {"core.vector-stores-per-cycle", cpu.vector_stores_per_cycle, kCount, 1, 16},
       {"core.vector-bits", cpu.vector_bits, kPowerOfTwo, 256, 512},
       {"core.store-forwarding", cpu.store_forwarding, kCycles, 0, kLongest},
+      {"core.fast-forwarding", cpu.fast_forwarding, kCycles, 0, kLongest},
       {"core.vector-load-extra", cpu.vector_load_extra, kCycles, 0, kLongest},
       {"branch.direction-entries", cpu.direction_entries, kPowerOfTwo, 16, kMostEntries},
       {"branch.indirect-entries", cpu.indirect_entries, kPowerOfTwo, 16, kMostEntries},
-      {"branch.target-entries", cpu.target_entries, kPowerOfTwo, 16, 1 << 18},
-      {"branch.near-target-entries", cpu.near_target_entries, kPowerOfTwo, 16, 1 << 18},
+      {"branch.target-entries", cpu.target_entries, kPowerOfTwo, 16, 1 << 16},
+      {"branch.near-target-entries", cpu.near_target_entries, kPowerOfTwo, 16, 1 << 16},
       {"branch.return-entries", cpu.return_entries, kCount, 1, model::kMostQueued},
       {"branch.mispredict", cpu.mispredict, kCycles, 0, kLongest},
       {"branch.unknown-target", cpu.unknown_target, kCycles, 0, kLongest},
@@ -76,8 +79,8 @@ std::vector<CpuModelKey> keys_of(model::Parameters& cpu) {
     keys.push_back({name + ".first-entries", tlb.first_entries, kCount, 1, kMostEntries});
     keys.push_back({name + ".second-entries", tlb.second_entries, kCount, 1, kMostEntries});
   };
-  add_cache("l1i", cpu.l1i, 1 << 20);
-  add_cache("l1d", cpu.l1d, 1 << 20);
+  add_cache("l1i", cpu.l1i, model::kLargestFirstLevel);
+  add_cache("l1d", cpu.l1d, model::kLargestFirstLevel);
   add_cache("l2", cpu.l2, 1 << 30);
   add_cache("llc", cpu.llc, 1 << 30);
   add_cost("memory", cpu.memory, kLongestMiss);

@@ -1,46 +1,63 @@
 #include "model/branch_unit.h"
 
+#include <array>
+#include <bit>
+
 namespace perfslice::model {
-namespace {
 
-constexpr CounterSet kConditionalMiss = set_of(kBranchMisses, kConditionalMisses);
-constexpr CounterSet kIndirectMiss = set_of(kBranchMisses, kIndirectMisses);
-constexpr CounterSet kReturnMiss = set_of(kBranchMisses, kReturnMisses);
-
-}  // namespace
-
-// A branch that fetch does not know of is taken for none at all.
-[[gnu::always_inline]] inline CounterSet BranchUnit::misses_of_taken(const Segment& segment,
-                                                                     uint64_t target, bool known) {
-  const Transfer transfer = segment.taken;
-  if (transfer == Transfer::kConditional) {
-    const bool foreseen = directions_.is_steady(segment.key, true) ||
-                          directions_.predict(segment.key, true, history_);
-    return foreseen && known ? 0 : kConditionalMiss;
-  }
-  if (transfer == Transfer::kReturn) return returns_.pop() == target ? 0 : kReturnMiss;
-  if (transfer == Transfer::kCall || transfer == Transfer::kIndirectCall) {
-    returns_.push(segment.end_pc());
-  }
-  if (transfer <= Transfer::kCall) return 0;
-  return indirect_.predict(segment.key, target, history_) && known ? 0 : kIndirectMiss;
+void BranchUnit::run(Slice& slice) {
+  sort_branches(slice);
+  directions_.run(slice);
+  returns_.run(slice);
+  indirect_.run(slice);
 }
 
-[[gnu::flatten]] void BranchUnit::run(Slice& slice) {
-  for (const Place& place : slice.segments()) {
-    const Segment& segment = *place.segment;
-    for (const ConditionalSite site : std::span(segment.not_taken, segment.not_taken_count)) {
-      if (directions_.is_steady(site.key, false)) continue;
-      if (directions_.predict(site.key, false, history_)) continue;
-      slice.branch.add({place.instruction + site.instruction, kConditionalMiss});
-    }
-    if (segment.taken == Transfer::kNone) continue;
+// Every list is written to, and grows only if the segment belongs there.
+[[gnu::noinline]] void BranchUnit::sort_branches(Slice& slice) {
+  constexpr uint64_t kNextPlace = (uint64_t{1} << 32 | 1) << Conditional::kPlaceShift;
+  const bool* const known = targets_.known();
+  Conditional* conditionals = slice.conditionals;
+  const Place** calls_and_returns = slice.calls_and_returns;
+  const Place** indirect = slice.indirect;
+  uint64_t path = path_;
+  uint64_t place_twice = 0;
 
-    const Place& next = (&place)[1];
-    const bool known = targets_.knows(segment.key);
-    const CounterSet misses = misses_of_taken(segment, next.segment->pc, known);
-    if (misses != 0 || !known) slice.branch.add({next.instruction - 1, misses});
-    history_.pass(segment.key);
+  for (Place& place : std::span(slice.places, slice.segment_count)) {
+    const Segment& segment = *place.segment;
+    const auto pairs = std::bit_cast<std::array<uint64_t, 2>>(segment.conditionals);
+    const std::array<uint64_t, 2> placed = {pairs[0] + place_twice, pairs[1] + place_twice};
+    __builtin_memcpy(conditionals, &placed[0], sizeof placed[0]);
+    __builtin_memcpy(conditionals + 2, &placed[1], sizeof placed[1]);
+    conditionals += segment.conditional_count;
+    place_twice += kNextPlace;
+    *calls_and_returns = *indirect = &place;
+    calls_and_returns += segment.calls_or_returns;
+    indirect += segment.indirect;
+    place.path = path;
+    if (segment.taken == Transfer::kNone) [[unlikely]]
+      continue;
+
+    path = Path::extended(path, segment.taken_site);
+    if (!known[segment.taken_site]) [[unlikely]]
+      meet_unknown(slice, place, conditionals - 1);
+  }
+  path_ = path;
+  slice.conditional_count = conditionals - slice.conditionals;
+  slice.call_and_return_count = calls_and_returns - slice.calls_and_returns;
+  slice.indirect_count = indirect - slice.indirect;
+}
+
+// Fetch goes straight past a branch that it does not know of. The decoder can send it back only for
+// one that is sure to be taken, and to a place that is known.
+[[gnu::noinline]] void BranchUnit::meet_unknown(Slice& slice, Place& place,
+                                                Conditional* last_conditional) {
+  const Segment& segment = *place.segment;
+  targets_.learn(segment.taken_site);
+  place.unknown = true;
+  if (segment.taken == Transfer::kConditional) {
+    last_conditional->bits |= Conditional::kUnknown;
+  } else if (!segment.indirect) {
+    slice.branch[Slice::kRedirect].add({(&place)[1].instruction - 1U});
   }
 }
 

@@ -1,33 +1,35 @@
 #pragma once
 
+#include <cstdint>
+
 #include "model/direction_predictor.h"
-#include "model/history.h"
 #include "model/parameters.h"
 #include "model/slice.h"
 #include "model/target_predictors.h"
 
 namespace perfslice::model {
 
-// Predicts every branch of a slice. An incident without counters is a direct branch that only the
-// decoder saw coming.
+// Predicts every branch of a slice. It sorts them by kind, so that each predictor is one tight
+// loop.
 class BranchUnit {
  public:
   BranchUnit(const Parameters& cpu, Space& space)
-      : directions_(cpu.direction_entries, space),
-        targets_(cpu.target_entries, space),
+      : targets_(cpu.target_entries, space),
+        directions_(cpu.direction_entries, space),
         indirect_(cpu.indirect_entries, space),
         returns_(cpu.return_entries) {}
 
   void run(Slice& slice);
 
  private:
-  CounterSet misses_of_taken(const Segment& segment, uint64_t target, bool known);
+  void sort_branches(Slice& slice);
+  void meet_unknown(Slice& slice, Place& place, Conditional* last_conditional);
 
-  DirectionPredictor directions_;
+  uint64_t path_ = 0;
   TargetBuffer targets_;
+  DirectionPredictor directions_;
   IndirectPredictor indirect_;
   ReturnStack returns_;
-  History history_;
 };
 
 }  // namespace perfslice::model

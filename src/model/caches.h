@@ -6,9 +6,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <utility>
+#include <array>
 
 #include "model/parameters.h"
-#include "model/slice.h"
 #include "model/space.h"
 
 namespace perfslice::model {
@@ -17,52 +17,62 @@ namespace perfslice::model {
 // use. It has a power of two of sets.
 class InnerCache {
  public:
-  InnerCache(const CacheParameters& cache, Space& space)
-      : guesses_(space.table<uint16_t>(kGuesses)),
-        entries_(space.table<Entry>(cache.bytes / kLineBytes + 1)),
-        ways_(cache.ways),
-        sets_(cache.bytes / kLineBytes / cache.ways) {}
+  // Times are multiples of this, and grow from one use to the next.
+  static constexpr uint64_t kTick = 64;
 
-  // If this fails, call use(). `now` grows from one call to the next.
-  bool try_use(uint64_t line, uint64_t now) const {
-    Entry& entry = entries_[guesses_[line % kGuesses]];
-    if (entry.line != line) [[unlikely]]
-      return false;
-    entry.used = now;
+  InnerCache(const CacheParameters& cache, Space& space)
+      : tables_(space.table<Tables>(1)), ways_(cache.ways), sets_(cache.bytes / kLineBytes / cache.ways) {}
+
+  // If this fails, call use().
+  bool try_use(uint32_t line, uint64_t now) const {
+    const size_t guess = tables_->guesses[static_cast<uint16_t>(line)];
+    if (tables_->lines[guess] != line) [[unlikely]] return false;
+    tables_->used[guess] = now;
     return true;
   }
 
   // Returns whether the line was there.
-  bool use(uint64_t line, uint64_t now) const {
-    if (line == Slice::kNoAddress >> kLineBits) return put(line, now, sets_ * ways_);
+  bool use(uint32_t line, uint64_t now) const {
     const size_t first = (line & (sets_ - 1)) * ways_;
-    uint64_t best = ~uint64_t{0};
-    for (size_t way = 0; way < ways_; ++way) {
-      const Entry& entry = entries_[first + way];
-      best = std::min(best, (entry.line == line ? 0 : entry.used + 1) << kWayBits | way);
+    // Only a line with the same guess can have spoilt it, and that would be evicted later.
+    const uint32_t guessed = tables_->lines[tables_->guesses[static_cast<uint16_t>(line)]];
+    if (static_cast<uint16_t>(guessed ^ line) == 0) [[unlikely]] {
+      for (size_t index = first; index < first + ways_; ++index) {
+        if (tables_->lines[index] != line) continue;
+        put(line, now, index);
+        return true;
+      }
     }
-    const size_t index = first + best % (1 << kWayBits);
-    const bool hit = entries_[index].line == line;
-    return put(line, now, index) && hit;
+    put(line, now, first + (ways_ == 8 ? oldest_way(first, 8) : oldest_way(first, ways_)));
+    return false;
   }
+
+  // Makes try_use() succeed for a line that takes no room.
+  void ignore(uint32_t line) const { put(line, 0, kMostLines); }
 
  private:
-  static constexpr size_t kGuesses = 8192;
-  static constexpr int kWayBits = 6;
+  static constexpr size_t kMostLines = kLargestFirstLevel / kLineBytes;
 
-  struct Entry {
-    uint64_t line;
-    uint64_t used;
+  struct Tables {
+    std::array<uint16_t, size_t{1} << 16> guesses;
+    std::array<uint32_t, kMostLines + 528> lines;
+    std::array<uint64_t, kMostLines + 1> used;
   };
 
-  bool put(uint64_t line, uint64_t now, size_t index) const {
-    entries_[index] = {line, now};
-    guesses_[line % kGuesses] = static_cast<uint16_t>(index);
-    return true;
+  [[gnu::always_inline]] size_t oldest_way(size_t first, size_t ways) const {
+    uint64_t oldest = ~uint64_t{0};
+#pragma GCC unroll 8
+    for (size_t way = 0; way < ways; ++way) oldest = std::min(oldest, tables_->used[first + way] + way);
+    return oldest % kTick;
   }
 
-  uint16_t* guesses_;
-  Entry* entries_;
+  void put(uint32_t line, uint64_t now, size_t index) const {
+    tables_->lines[index] = line;
+    tables_->used[index] = now;
+    tables_->guesses[static_cast<uint16_t>(line)] = static_cast<uint16_t>(index);
+  }
+
+  Tables* tables_;
   size_t ways_;
   size_t sets_;
 };
@@ -88,6 +98,8 @@ class OuterCache {
     }
     return false;
   }
+
+  void prefetch(uint64_t number) const { __builtin_prefetch(set_of(number)); }
 
  private:
   // Real ones see physical addresses, so large strides do not all meet in one set. Here each

@@ -5,164 +5,214 @@
 namespace perfslice::model {
 namespace {
 
-// Fetch runs this far ahead of dispatch at most, which hides a part of its bubbles.
-constexpr Time kFetchAhead = 8 * kCycle;
+// Fetch runs ahead of dispatch, which hides this much of a miss.
+constexpr Time kFetchAhead = 4 * kCycle;
+// The lines after one that was missing from the instruction cache are already on their way.
+constexpr Time kFetchesInFlight = 4;
+
+size_t cell_of(uint64_t address) {
+  return (address * 0x9e37'79b9'7f4a'7c15 >> (64 - kCellBits)) + kRegisterCount;
+}
 
 }  // namespace
 
 Core::Core(const Parameters& cpu, Space& space)
     : cpu_(cpu),
-      load_interval_(kCycle / cpu.loads_per_cycle),
-      store_interval_(kCycle / cpu.stores_per_cycle),
-      retire_interval_(kCycle / (2 * cpu.width)),
-      near_targets_(cpu.near_target_entries, space),
-      retired_(space.table<Moment>(kRemembered)),
-      store_commits_(space.table<Moment>(kMostQueued)),
-      miss_arrivals_(space.table<Moment>(kMostQueued)),
-      stores_(space.table<Pending>(kRecentStores)),
-      lines_(space.table<Pending>(kRecentLines)) {}
+      near_count_(cpu.near_target_entries),
+      near_since_(space.table<uint32_t>(kBranchSites)),
+      ready_(space.table<Moment>(kRegisterCount + (1 << kCellBits))),
+      retired_(space.table<Moment>(kGroups)),
+      arrivals_(space.table<Moment>(kMostQueued)),
+      store_queue_(space.table<StoreMiss>(kMostQueued)),
+      lines_(space.table<Line>(kRecentLines)) {}
 
-// Only the time in which nothing else could retire is blamed on the cause.
-[[gnu::always_inline]] inline void Core::delay_retirement(Flow& flow, Moment until, Counter cause,
-                                                          uint64_t instruction, Slice& slice) {
+// Only the time in which nothing else could have retired is blamed on the cause.
+void Core::stall(Flow& flow, Moment until, Counter cause, uint32_t instruction, Slice& slice) {
   if (until < flow.retired + kCycle) return;
   const uint64_t cycles = (until - flow.retired) / kCycle;
-  slice.stalls.add({static_cast<uint32_t>(instruction - slice_start_), set_of(cause), cycles});
-  retired_[instruction % kRemembered] = flow.retired = until;
+  slice.stalls.add({instruction, set_of(cause), cycles});
+  stalled_cycles_ += cycles;
+  flow.retired = until;
 }
 
-[[gnu::always_inline]] inline void Core::delay_dispatch(Flow& flow, Moment until, Counter cause,
-                                                        uint64_t instruction, Slice& slice) {
+void Core::block(Flow& flow, Moment until, Counter cause, uint32_t instruction, Slice& slice) {
   if (until <= flow.dispatched) return;
+  flow.retired = std::max(flow.retired, flow.dispatched);
   flow.dispatched = until;
-  delay_retirement(flow, until, cause, instruction, slice);
+  stall(flow, until, cause, instruction, slice);
 }
 
-[[gnu::always_inline]] inline Core::Moment Core::load(Flow& flow, const Op& op, uint64_t address,
-                                                      Slice& slice) {
-  load_port_free_ = std::max(load_port_free_ + load_interval_, flow.dispatched);
-  const Moment issued = std::max({load_port_free_, ready_[op.address[0]], ready_[op.address[1]]});
-  const Moment hit = issued + cpu_.l1d.line.latency;
-  if (hit < last_arrival_) {
-    const Pending& line = lines_[(address >> kLineBits) % kRecentLines];
-    if (line.address == address >> kLineBits && line.ready > hit) {
-      flow.retired = std::max(flow.retired, hit);
-      delay_retirement(flow, line.ready, kMemoryCycles, flow.count, slice);
-      return line.ready;
+// Returns when they have retired. There is no branch on their kind for the real CPU to miss.
+template <bool kLinesInFlight>
+[[gnu::always_inline]] inline Core::Moment Core::execute(std::span<const Op> ops,
+                                                         const uint64_t* words, Flow flow) {
+  Moment* const ready = ready_;
+  for (const Op& op : ops) {
+    const uint64_t address = words[op.word];
+    const size_t cell = cell_of(address);
+    Moment done =
+        std::max(std::max(flow.dispatched, ready[op.sources[0]]),
+                 std::max(ready[op.sources[1]], ready[op.sources[2] + (cell & op.load_mask)]));
+    if constexpr (kLinesInFlight) {
+      const Line& line = lines_[(address >> kLineBits) % kRecentLines];
+      done = std::max(done,
+                      line.arrival & -Moment{(line.number == address >> kLineBits) & op.load_mask});
     }
+    done += op.latency;
+    ready[op.result + (cell & op.store_mask)] = done;
+    flow.retired = std::max(flow.retired, done);
   }
-  const Pending& stored = stores_[(address >> 2) % kRecentStores];
-  const Moment forwarded = stored.address == address ? stored.ready : 0;
-  return forwarded > flow.dispatched ? std::max(issued, forwarded) + cpu_.store_forwarding : hit;
+  return flow.retired;
 }
 
-// A store leaves the queue in order, once it has retired and its line has arrived.
-[[gnu::always_inline]] inline void Core::store(Flow& flow, uint64_t address, Slice& slice) {
-  stores_[(address >> 2) % kRecentStores] = {address, flow.done};
-  const Pending& line = lines_[(address >> kLineBits) % kRecentLines];
-  const Moment arrival = line.address == address >> kLineBits ? line.ready : 0;
-  committed_ = std::max({committed_ + store_interval_, flow.retired, arrival});
-  const Moment room = store_commits_[(++store_count_ - cpu_.store_queue) % kMostQueued];
-  store_commits_[store_count_ % kMostQueued] = committed_;
-  delay_dispatch(flow, room, kMemoryCycles, flow.count, slice);
-}
-
-[[gnu::always_inline]] inline void Core::execute(Flow& flow, const Op& op, const uint64_t* words,
-                                                 Slice& slice) {
-  flow.dispatched =
-      std::max(flow.dispatched + op.dispatch, retired_[(flow.count - cpu_.window) % kRemembered]);
-  const Moment turn = std::max(unit_free_[op.unit], flow.dispatched);
-  unit_free_[op.unit] = turn + op.busy;
-  Moment start =
-      std::max({turn, ready_[op.sources[0]], ready_[op.sources[1]], ready_[op.sources[2]]});
-  if (op.load_word != 0) start = std::max(start, load(flow, op, words[op.load_word], slice));
-
-  ready_[op.results[0]] = ready_[op.results[1]] = flow.done = start + op.latency;
-  flow.retired = std::max(flow.retired + retire_interval_, flow.done);
-  if (op.store_word != 0) store(flow, words[op.store_word], slice);
-  retired_[flow.count++ % kRemembered] = flow.retired;
-}
-
-[[gnu::always_inline]] inline void Core::take_branch(Flow& flow, const Segment& segment,
-                                                     Slice& slice) {
-  const bool indirect =
-      segment.taken == Transfer::kIndirectJump || segment.taken == Transfer::kIndirectCall;
-  Time gap = near_targets_.knows(segment.key) ? cpu_.near_taken : cpu_.far_taken;
-  if (indirect) gap = std::max(gap, cpu_.indirect_taken);
-  fetched_ = std::max(fetched_ + kFetchAhead, flow.dispatched) - kFetchAhead + gap;
-  delay_dispatch(flow, fetched_, kFrontendCycles, flow.count - 1, slice);
+void Core::miss_fetch(const Incident& miss, Flow& flow, Slice& slice) {
+  const bool follows = miss.line == latest_fetch_miss_ + 1 && cpu_.prefetcher != 0;
+  latest_fetch_miss_ = miss.line;
+  const Time latency = follows ? miss.latency / kFetchesInFlight : miss.latency;
+  block(flow, flow.dispatched + latency - kFetchAhead, kFrontendCycles, miss.instruction, slice);
 }
 
 // Misses overlap, as far as their addresses are known and there is room to track them.
-void Core::request_line(Flow& flow, const Op& op, const Incident& miss, Slice& slice) {
-  if (miss.latency == 0 && miss.busy == 0) return;
-  const Moment dispatched =
-      std::max(flow.dispatched, retired_[(flow.count - cpu_.window) % kRemembered]);
-  const Moment room = miss_arrivals_[(++miss_count_ - cpu_.outstanding_misses) % kMostQueued];
-  const Moment sent = std::max({dispatched, room, ready_[op.address[0]], ready_[op.address[1]]});
-  bus_free_ = std::max(bus_free_, dispatched) + miss.busy;
-  const Moment arrival = std::max(sent + cpu_.l1d.line.latency + miss.latency, bus_free_);
-
-  miss_arrivals_[miss_count_ % kMostQueued] = arrival;
+void Core::miss_data(const Incident& miss, const Progress& progress, Flow& flow, Slice& slice) {
+  if (miss.waiter == Waiter::kNobody && miss.busy == 0) return;
+  const Moment room = arrivals_[(++misses_ - cpu_.outstanding_misses) % kMostQueued];
+  const Moment known =
+      std::max({flow.dispatched, ready_[progress.address[0]], ready_[progress.address[1]]});
+  bus_free_ = std::max(bus_free_, flow.dispatched) + static_cast<Moment>(miss.busy);
+  const Moment arrival = std::max(std::max(known, room) + miss.latency, bus_free_);
+  arrivals_[misses_ % kMostQueued] = arrival;
   lines_[miss.line % kRecentLines] = {miss.line, arrival};
   last_arrival_ = std::max(last_arrival_, arrival);
-  if (op.sources.back() == Op::kGathered) {
-    ready_[Op::kGathered] = std::max(ready_[Op::kGathered], arrival);
-    delay_retirement(flow, arrival, kMemoryCycles, flow.count, slice);
-  } else if (miss.line == 0) {
-    // A whole string.
-    delay_dispatch(flow, bus_free_, kMemoryCycles, flow.count, slice);
+
+  switch (miss.waiter) {
+    case Waiter::kGather:
+      ready_[kTemporary] = std::max(ready_[kTemporary], arrival);
+      [[fallthrough]];
+    case Waiter::kLoad:
+      flow.retired = std::max(flow.retired, known);
+      return stall(flow, arrival, kMemoryCycles, miss.instruction, slice);
+    case Waiter::kStore:
+      store_misses_done_ += store_misses_ - store_misses_done_ == kMostQueued;
+      store_queue_[store_misses_++ % kMostQueued] = {stores_ + cpu_.store_queue, arrival};
+      return;
+    case Waiter::kString:
+      return block(flow, arrival, kMemoryCycles, miss.instruction, slice);
+    case Waiter::kNobody:
+      return block(flow, room, kMemoryCycles, miss.instruction, slice);
   }
 }
 
-[[gnu::noinline]] void Core::execute_eventful(Flow& flow, const Op& op, const uint64_t* words,
-                                              Slice& slice) {
-  const uint64_t instruction = flow.count - slice_start_;
-  for (; fetch_->instruction == instruction; ++fetch_) {
-    // The line after a missing one is already on its way.
-    const bool follows = fetch_->line == latest_fetch_miss_ + 1 && cpu_.prefetcher != 0;
-    latest_fetch_miss_ = fetch_->line;
-    fetched_ = std::max(fetched_ + kFetchAhead, flow.dispatched) - kFetchAhead +
-               (follows ? fetch_->latency / 4 : fetch_->latency);
-    delay_dispatch(flow, fetched_, kFrontendCycles, flow.count, slice);
+// Stores leave their queue in order, so one that misses holds up those behind it.
+[[gnu::noinline]] void Core::wait_for_stores(uint32_t instruction, Flow& flow, Slice& slice) {
+  for (; store_misses_done_ != store_misses_; ++store_misses_done_) {
+    const StoreMiss& oldest = store_queue_[store_misses_done_ % kMostQueued];
+    if (oldest.blocks_at > stores_ && oldest.arrival > flow.dispatched) return;
+    block(flow, oldest.arrival, kMemoryCycles, instruction, slice);
   }
-  for (; data_->instruction == instruction; ++data_) request_line(flow, op, *data_, slice);
-
-  execute(flow, op, words, slice);
-  if (branch_->instruction != instruction) return;
-  const bool mispredicted = branch_++->counters != 0;
-  fetched_ = mispredicted ? flow.done + cpu_.mispredict : flow.dispatched + cpu_.unknown_target;
-  delay_dispatch(flow, fetched_, mispredicted ? kBranchCycles : kFrontendCycles, flow.count - 1,
-                 slice);
 }
 
 uint32_t Core::next_incident() const {
-  return std::min({branch_->instruction, fetch_->instruction, data_->instruction});
+  uint32_t next = std::min(fetch_->instruction, data_->instruction);
+  for (const Incident* branch : branch_) next = std::min(next, branch->instruction);
+  return next;
+}
+
+[[gnu::noinline]] Core::Flow Core::execute_eventful(const Place& place, Flow flow, Slice& slice) {
+  const Segment& segment = *place.segment;
+  const Run& run = *segment.run;
+  Progress done = {};
+  const auto advance_to = [&](const Progress& next) {
+    flow.retired =
+        execute<true>({run.ops + done.ops, run.ops + next.ops}, slice.words + place.word, flow);
+    flow.dispatched += next.dispatch - done.dispatch;
+    done = next;
+  };
+
+  for (uint32_t instruction = next_incident(); instruction < (&place)[1].instruction;
+       instruction = next_incident()) {
+    const size_t at = instruction - place.instruction;
+    const Progress& progress = run.progress[at];
+    if (at != 0) advance_to(run.progress[at - 1]);
+    while (fetch_->instruction == instruction) miss_fetch(*fetch_++, flow, slice);
+    while (data_->instruction == instruction) miss_data(*data_++, progress, flow, slice);
+    advance_to(progress);
+
+    for (const Incident*& next : branch_) {
+      if (next->instruction != instruction) continue;
+      if (next++->counters == 0) {
+        block(flow, flow.dispatched + cpu_.unknown_target, kFrontendCycles, instruction, slice);
+        continue;
+      }
+      const Moment resolved =
+          std::max({flow.dispatched, ready_[progress.deciders[0]], ready_[progress.deciders[1]]});
+      block(flow, resolved + cpu_.mispredict, kBranchCycles, instruction, slice);
+    }
+  }
+  advance_to(run.progress[segment.instructions - 1]);
+  return flow;
+}
+
+// The least time from one taken branch to the next.
+[[gnu::always_inline]] inline Time Core::gap_after(const Segment& segment) {
+  if (segment.taken == Transfer::kNone) return 0;
+  uint32_t& since = near_since_[segment.taken_site];
+  const bool far = near_count_ - since >= cpu_.near_target_entries;
+  near_count_ += far;
+  since += (near_count_ - since) & -uint32_t{far};
+  const std::array<Time, 2> gaps = {cpu_.near_taken, cpu_.far_taken};
+  return std::max(gaps[far], segment.indirect * cpu_.indirect_taken);
 }
 
 void Core::run(Slice& slice) {
-  Flow flow = flow_;
-  slice_start_ = flow.count;
-  branch_ = slice.branch.begin();
+  std::ranges::transform(slice.branch, branch_.begin(), &Incidents::begin);
   fetch_ = slice.fetch.begin();
   data_ = slice.data.begin();
-  uint64_t eventful = slice_start_ + next_incident();
+  uint32_t eventful = next_incident();
+  Flow flow = flow_;
+  uint64_t* base = slice.base_time;
+  *base = flow.retired - stalled_cycles_ * kCycle;
 
   for (const Place& place : slice.segments()) {
     const Segment& segment = *place.segment;
-    const uint64_t* words = slice.words + place.word;
-    for (const Op& op : std::span(segment.run->ops, segment.instructions)) {
-      if (flow.count != eventful) [[likely]] {
-        execute(flow, op, words, slice);
-        continue;
-      }
-      flow_ = flow;
-      execute_eventful(flow_, op, words, slice);
-      flow = flow_;
-      eventful = slice_start_ + next_incident();
+    const uint32_t end = (&place)[1].instruction;
+    const uint64_t count = instructions_ + end;
+    const Moment window_open =
+        retired_[(instructions_ + place.instruction - cpu_.window) / kGroup % kGroups];
+    const Moment began = flow.dispatched;
+    flow.dispatched = std::max(began, window_open);
+
+    const std::span<const Op> ops(segment.run->ops, segment.ops);
+    if (eventful < end) {
+      flow = execute_eventful(place, flow, slice);
+      eventful = next_incident();
+    } else {
+      const uint64_t* words = slice.words + place.word;
+      flow.retired = flow.dispatched < last_arrival_ ? execute<true>(ops, words, flow)
+                                                     : execute<false>(ops, words, flow);
+      flow.dispatched += segment.dispatch;
     }
-    if (segment.taken != Transfer::kNone) take_branch(flow, segment, slice);
+    stores_ += segment.sums.stores;
+    if (store_misses_done_ != store_misses_) {
+      flow_ = flow;
+      wait_for_stores(end - 1, flow_, slice);
+      flow = flow_;
+    }
+
+    flow.retired = std::max(flow.retired, flow.dispatched);
+    flow.dispatched = std::max(flow.dispatched, began + gap_after(segment));
+    if (flow.dispatched >= flow.retired + kCycle) {
+      flow_ = flow;
+      stall(flow_, flow.dispatched, kFrontendCycles, end - 1, slice);
+      flow = flow_;
+    }
+
+    retired_[count / kGroup % kGroups] = flow.retired;
+    for (size_t skipped = kGroup; skipped < segment.instructions; skipped += kGroup) {
+      retired_[(count - skipped) / kGroup % kGroups] = flow.retired;
+    }
+    *++base = flow.retired - stalled_cycles_ * kCycle;
   }
+  instructions_ += slice.end().instruction;
   flow_ = flow;
 }
 

@@ -22,6 +22,8 @@ enum class Transfer : uint8_t {
 // Any numbering will do, from kFirstRegister to below kRegisterCount.
 using Register = uint8_t;
 inline constexpr Register kNoRegister = 0;
+inline constexpr Register kTemporary = 1;  // The core's own.
+inline constexpr Register kFlags = 2;
 inline constexpr Register kFirstRegister = 3;
 inline constexpr size_t kRegisterCount = 64;
 
@@ -60,7 +62,7 @@ struct Instruction {
   Transfer transfer = Transfer::kNone;
   Operation operation = Operation::kMove;
   uint16_t vector_bits = 0;
-  std::array<Register, 2> address = {};
+  std::array<Register, 2> address = {};  // Base and index.
   std::array<Register, 3> sources = {};
   std::array<Register, 2> results = {};
   std::array<Access, 2> accesses = {};

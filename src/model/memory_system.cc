@@ -7,8 +7,15 @@
 namespace perfslice::model {
 namespace {
 
+constexpr size_t kMostRequests = 16;
+
 CounterSet access_counters(Access access) {
   return (access.loads ? kLoadCounters : 0) | (access.stores ? kStoreCounters : 0);
+}
+
+Waiter waiter_of(Access access) {
+  if (!access.loads) return access.stores ? Waiter::kStore : Waiter::kNobody;
+  return access.kind == Access::Kind::kGather ? Waiter::kGather : Waiter::kLoad;
 }
 
 template <typename T>
@@ -30,14 +37,14 @@ MemorySystem::MemorySystem(const Parameters& cpu, Parts parts, Space& space)
       llc_(cpu.llc.bytes / kLineBytes, cpu.llc.ways, space),
       itlb_(cpu.itlb, space),
       dtlb_(cpu.dtlb, space),
-      prefetcher_(space) {}
+      prefetcher_(space),
+      requests_(space.table<Request>(kMostRequests)) {}
 
 void MemorySystem::run(Slice& slice) {
   if (parts_.fetch) fetch(slice);
   slice.fetch.close();
   next_fetch_miss_ = slice.fetch.begin();
   if (parts_.data) {
-    place_ = slice.places;
     size_t word = 0;
     for (const Place* place : std::span(slice.irregular, slice.irregular_count)) {
       access_plain(slice, word, place->word);
@@ -47,64 +54,84 @@ void MemorySystem::run(Slice& slice) {
     access_plain(slice, word, slice.end().word);
   }
   finish_fetches_up_to(slice.end().instruction);
+  finish_requests();
 }
 
-void MemorySystem::fetch(Slice& slice) {
+// A segment's lines lie in different sets, unless the cache is tiny, so they share a time.
+[[gnu::noinline]] void MemorySystem::fetch(Slice& slice) {
   const InnerCache cache = l1i_;
   uint64_t now = fetch_time_;
   for (const Place& place : slice.segments()) {
-    const Segment& segment = *place.segment;
-    const uint64_t first = segment.pc >> kLineBits;
-    const uint64_t last = (segment.end_pc() - 1) >> kLineBits;
-    if (!cache.try_use(first, ++now)) miss_fetch(slice, place, first, now);
-    for (uint64_t line = first + 1; line < last; ++line) {
-      if (!cache.try_use(line, ++now)) miss_fetch(slice, place, line, now);
+    const uint32_t first = short_line(place.segment->pc);
+    const uint32_t last = short_line(place.segment->end_pc() - 1);
+    now += InnerCache::kTick;
+    if (last - first > 1 || !cache.try_use(first, now) || !cache.try_use(last, now)) {
+      fetch_lines(slice, place, now);
     }
-    if (!cache.try_use(last, ++now)) miss_fetch(slice, place, last, now);
   }
   fetch_time_ = now;
 }
 
-[[gnu::noinline]] void MemorySystem::miss_fetch(Slice& slice, const Place& place, uint64_t line,
-                                                uint64_t now) {
-  if (l1i_.use(line, now)) return;
-  uint32_t instruction = place.instruction;
-  const Step* step = place.segment->run->steps;
-  for (uint64_t end = place.segment->pc + step->length; end <= line << kLineBits; ++instruction) {
-    end += (++step)->length;
+[[gnu::noinline]] void MemorySystem::fetch_lines(Slice& slice, const Place& place, uint64_t now) {
+  const Segment& segment = *place.segment;
+  const uint32_t first = place.instruction;
+  for (uint64_t address = segment.pc; address < segment.end_pc();
+       address = (address | (kLineBytes - 1)) + 1) {
+    if (l1i_.try_use(short_line(address), now) || l1i_.use(short_line(address), now)) continue;
+    uint32_t instruction = first;
+    for (uint64_t end = segment.pc; end != address; ++instruction) {
+      end += segment.run->steps[instruction - first].length;
+      if (end > address) break;
+    }
+    Incident& miss = slice.fetch.add({instruction, set_of(kFetchMisses)});
+    miss.line = address >> kLineBits;
+    translate(itlb_, kFetchTlbMisses, miss);
   }
-  translate(itlb_, kFetchTlbMisses,
-            slice.fetch.add(
-                {.instruction = instruction, .counters = set_of(kFetchMisses), .line = line}));
 }
 
 // The outer caches must see instructions and data in the program's order.
 void MemorySystem::finish_fetches_up_to(uint32_t instruction) {
   if (!parts_.outer_caches) return;
   for (; next_fetch_miss_->instruction <= instruction; ++next_fetch_miss_) {
-    next_fetch_miss_->latency += find_line(*next_fetch_miss_, 0, 0).latency;
+    find_line({next_fetch_miss_}, 0);
   }
 }
 
-void MemorySystem::access_plain(Slice& slice, size_t word, size_t end) {
+[[gnu::noinline]] void MemorySystem::access_plain(Slice& slice, size_t word, size_t end) {
+  constexpr uint64_t kTick = InnerCache::kTick;
   const InnerCache cache = l1d_;
-  const uint64_t* words = slice.words;
+  const uint64_t* at = slice.words + word;
+  const uint64_t* const stop = slice.words + end;
   uint64_t now = data_time_;
-#pragma GCC unroll 4
-  for (; word < end; ++word) {
-    if (cache.try_use(words[word] >> kLineBits, ++now)) continue;
-    data_time_ = now;
-    miss_plain(slice, word);
+  const auto access = [&](size_t offset) {
+    if (cache.try_use(short_line(at[offset]), now += kTick)) return;
+    miss_plain(slice, at + offset - slice.words, now);
+  };
+  for (; at + 4 <= stop; at += 4) {
+    access(0);
+    access(1);
+    access(2);
+    access(3);
   }
+  for (; at < stop; ++at) access(0);
   data_time_ = now;
 }
 
-[[gnu::noinline]] void MemorySystem::miss_plain(Slice& slice, size_t word) {
+[[gnu::noinline, gnu::flatten]] void MemorySystem::miss_plain(Slice& slice, size_t word,
+                                                              uint64_t now) {
   const uint64_t address = slice.words[word];
-  if (l1d_.use(address >> kLineBits, data_time_)) return;
-  while (place_[1].word <= word) ++place_;
-  const AccessSite site = place_->segment->run->accesses[word - place_->word];
-  slice.data.add(miss_data(address, site, place_->instruction + site.instruction));
+  if (short_line(address) == short_line(Slice::kNoAddress)) return l1d_.ignore(short_line(address));
+  if (l1d_.use(short_line(address), now)) return;
+  const Place& place = slice.place_of(word);
+  const AccessSite site = place.segment->run->accesses[word - place.word];
+  miss_data(slice.data.add({uint32_t{place.instruction} + site.instruction}), address, site);
+}
+
+bool MemorySystem::hits(uint64_t address) {
+  const uint32_t line = short_line(address);
+  data_time_ += InnerCache::kTick;
+  return l1d_.try_use(line, data_time_) || line == short_line(Slice::kNoAddress) ||
+         l1d_.use(line, data_time_);
 }
 
 void MemorySystem::access_irregular(Slice& slice, const Place& place) {
@@ -128,9 +155,7 @@ void MemorySystem::access_irregular(Slice& slice, const Place& place) {
 
 void MemorySystem::access_one(Slice& slice, uint64_t address, AccessSite site,
                               uint32_t instruction) {
-  const uint64_t line = address >> kLineBits;
-  if (l1d_.try_use(line, ++data_time_) || l1d_.use(line, data_time_)) return;
-  slice.data.add(miss_data(address, site, instruction));
+  if (!hits(address)) miss_data(slice.data.add({instruction}), address, site);
 }
 
 // A string may be gigabytes long, so its misses are summed.
@@ -146,12 +171,15 @@ void MemorySystem::access_range(Slice& slice, const uint64_t* words, AccessSite 
 
   std::array<uint64_t, kCounterCount> sums = {};
   Incident whole = {instruction, access_counters(site.access), lines};
+  whole.waiter = Waiter::kString;
   for (uint64_t done = 0, line = first; done < lines; ++done, line += direction) {
-    if (l1d_.use(line, ++data_time_)) {
+    if (hits(line << kLineBits)) {
       whole.busy += cpu_.l1d.line.interval;
       continue;
     }
-    const Incident miss = miss_data(line << kLineBits, site, instruction);
+    Incident miss = {instruction};
+    miss_data(miss, line << kLineBits, site);
+    finish_requests();
     for (CounterSet rest = miss.counters; rest != 0; rest &= rest - 1)
       ++sums[std::countr_zero(rest)];
     whole.latency = std::max(whole.latency, miss.latency);
@@ -184,25 +212,21 @@ void MemorySystem::access_lanes(Slice& slice, const uint64_t* words, AccessSite 
 }
 
 // An instruction that reads and writes a place misses as a load.
-Incident MemorySystem::miss_data(uint64_t address, AccessSite site, uint32_t instruction) {
-  finish_fetches_up_to(instruction);
-  const bool loads = site.access.loads || !site.access.stores;
+void MemorySystem::miss_data(Incident& miss, uint64_t address, AccessSite site) {
+  finish_fetches_up_to(miss.instruction);
+  const bool stores = site.access.stores && !site.access.loads;
   const uint32_t lead = cpu_.prefetcher != 0 ? prefetcher_.lead(address, site.key) : 0;
-  const bool demand = lead == 0 && (site.access.loads || site.access.stores);
+  const CounterSet demand = (lead == 0) & (site.access.loads | site.access.stores);
 
-  Incident miss = {.instruction = instruction,
-                   .counters = set_of(!demand ? kPrefetches
-                                      : loads ? kLoadMisses
-                                              : kStoreMisses),
-                   .line = address >> kLineBits};
-  translate(dtlb_, loads ? kTlbLoadMisses : kTlbStoreMisses, miss);
-  if (!parts_.outer_caches) return miss;
-  const Cost cost = find_line(miss, demand * set_of(loads ? kLlcLoads : kLlcStores),
-                              demand * set_of(loads ? kLlcLoadMisses : kLlcStoreMisses));
-  // A prefetcher gets further ahead the longer it is right.
-  miss.latency = (miss.latency + cost.latency) >> lead;
-  miss.busy = cost.interval;
-  return miss;
+  // Each counter of stores comes two after that of loads.
+  const int kind = 2 * stores;
+  miss.counters = (demand * set_of(kLoadMisses) << kind) | (1 - demand) * set_of(kPrefetches);
+  miss.line = address >> kLineBits;
+  miss.waiter = waiter_of(site.access);
+  translate(dtlb_, static_cast<Counter>(kTlbLoadMisses + kind), miss);
+  if (!parts_.outer_caches) return;
+  find_line({&miss, demand * set_of(kLlcLoadMisses) << kind, lead}, demand * set_of(kLlcLoads)
+                                                                        << kind);
 }
 
 void MemorySystem::translate(const Tlb& tlb, Counter walks, Incident& miss) const {
@@ -215,18 +239,30 @@ void MemorySystem::translate(const Tlb& tlb, Counter walks, Incident& miss) cons
   miss.counters |= set_of(walks);
 }
 
-// The latency is that beyond a hit in the first level.
-Cost MemorySystem::find_line(Incident& miss, CounterSet llc_access, CounterSet llc_miss) const {
-  Cost cost = cpu_.l2.line;
+void MemorySystem::find_line(Request request, CounterSet if_beyond_l2) {
+  Incident& miss = *request.miss;
   miss.counters |= set_of(kL2References);
-  if (!l2_.use(miss.line)) {
-    const bool hit = llc_.use(miss.line);
-    cost = hit ? cpu_.llc.line : cpu_.memory;
-    miss.counters |= set_of(kL2Misses, kLlcReferences) | llc_access;
-    miss.counters |= hit ? 0 : set_of(kLlcMisses) | llc_miss;
+  if (l2_.use(miss.line)) return add_cost(request, cpu_.l2.line);
+  miss.counters |= set_of(kL2Misses, kLlcReferences) | if_beyond_l2;
+  if (request_count_ == kMostRequests) finish_requests();
+  llc_.prefetch(miss.line);
+  requests_[request_count_++] = request;
+}
+
+[[gnu::noinline]] void MemorySystem::finish_requests() {
+  for (const Request& request : std::span(requests_, std::exchange(request_count_, 0))) {
+    const bool hit = llc_.use(request.miss->line);
+    if (!hit) request.miss->counters |= set_of(kLlcMisses) | request.if_missing;
+    add_cost(request, hit ? cpu_.llc.line : cpu_.memory);
   }
-  cost.latency -= std::min(cost.latency, cpu_.l1d.line.latency);
-  return cost;
+}
+
+// A prefetcher gets further ahead the longer it is right.
+void MemorySystem::add_cost(const Request& request, Cost cost) const {
+  Incident& miss = *request.miss;
+  miss.latency += cost.latency - std::min(cost.latency, cpu_.l1d.line.latency);
+  miss.latency >>= request.lead;
+  miss.busy = cost.interval;
 }
 
 }  // namespace perfslice::model

@@ -20,20 +20,30 @@ class MemorySystem {
   void run(Slice& slice);
 
  private:
+  // A line on its way to the last level. Its set is fetched meanwhile: that is a miss of our own.
+  struct Request {
+    Incident* miss;
+    CounterSet if_missing;
+    uint32_t lead;
+  };
+
   void fetch(Slice& slice);
-  void miss_fetch(Slice& slice, const Place& place, uint64_t line, uint64_t now);
+  void fetch_lines(Slice& slice, const Place& place, uint64_t now);
   void finish_fetches_up_to(uint32_t instruction);
 
   void access_plain(Slice& slice, size_t word, size_t end);
-  void miss_plain(Slice& slice, size_t word);
+  void miss_plain(Slice& slice, size_t word, uint64_t now);
+  bool hits(uint64_t address);
   void access_irregular(Slice& slice, const Place& place);
   void access_one(Slice& slice, uint64_t address, AccessSite site, uint32_t instruction);
   void access_range(Slice& slice, const uint64_t* words, AccessSite site, uint32_t instruction);
   void access_lanes(Slice& slice, const uint64_t* words, AccessSite site, uint32_t instruction);
-  Incident miss_data(uint64_t address, AccessSite site, uint32_t instruction);
+  void miss_data(Incident& miss, uint64_t address, AccessSite site);
 
   void translate(const Tlb& tlb, Counter walks, Incident& miss) const;
-  Cost find_line(Incident& miss, CounterSet llc_access, CounterSet llc_miss) const;
+  void find_line(Request request, CounterSet if_beyond_l2);
+  void finish_requests();
+  void add_cost(const Request& request, Cost cost) const;
 
   const Parameters& cpu_;
   Parts parts_;
@@ -47,7 +57,8 @@ class MemorySystem {
 
   uint64_t fetch_time_ = 0;
   uint64_t data_time_ = 0;
-  const Place* place_ = nullptr;         // Of the latest miss of data.
+  Request* requests_;
+  size_t request_count_ = 0;
   Incident* next_fetch_miss_ = nullptr;  // The outer caches have not seen it yet.
 };
 

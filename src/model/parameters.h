@@ -68,8 +68,11 @@ struct Parameters {
   uint32_t outstanding_misses;
   uint32_t loads_per_cycle;
   uint32_t stores_per_cycle;
+  uint32_t vector_loads_per_cycle;
+  uint32_t vector_stores_per_cycle;
   uint32_t vector_bits;  // Wider operations take their unit several times.
   Time store_forwarding;
+  Time fast_forwarding;  // Of a general register, at an address without an index.
   Time vector_load_extra;
 
   uint32_t direction_entries;  // In each tagged table; a power of two, as are the next two.
@@ -103,6 +106,7 @@ struct Parameters {
   }
 };
 
+inline constexpr uint32_t kLargestFirstLevel = 1 << 20;
 inline constexpr uint32_t kMostWindow = 2048;
 inline constexpr uint32_t kMostQueued = 256;  // Stores, misses or return addresses.
 inline constexpr Time kLongestOperation = 300 * kCycle;

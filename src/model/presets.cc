@@ -18,8 +18,11 @@ consteval Parameters zen3() {
                     .outstanding_misses = 24,
                     .loads_per_cycle = 3,
                     .stores_per_cycle = 2,
+                    .vector_loads_per_cycle = 2,
+                    .vector_stores_per_cycle = 1,
                     .vector_bits = 256,
-                    .store_forwarding = cycles(4),
+                    .store_forwarding = cycles(6),
+                    .fast_forwarding = cycles(1),
                     .vector_load_extra = cycles(3),
                     .direction_entries = 4096,
                     .indirect_entries = 512,
@@ -85,7 +88,7 @@ consteval Parameters skylake() {
   cpu.outstanding_misses = 10;
   cpu.loads_per_cycle = 2;
   cpu.stores_per_cycle = 1;
-  cpu.store_forwarding = cycles(4.5);
+  cpu.store_forwarding = cpu.fast_forwarding = cycles(5);
   cpu.vector_load_extra = cycles(2);
   cpu.direction_entries = 2048;
   cpu.target_entries = 4096;
@@ -124,7 +127,9 @@ consteval Parameters golden_cove() {
   cpu.outstanding_misses = 16;
   cpu.loads_per_cycle = 3;
   cpu.stores_per_cycle = 2;
-  cpu.store_forwarding = cycles(2);
+  cpu.vector_loads_per_cycle = 3;
+  cpu.vector_stores_per_cycle = 2;
+  cpu.fast_forwarding = cycles(1);
   cpu.direction_entries = 4096;
   cpu.indirect_entries = 1024;
   cpu.target_entries = 16384;

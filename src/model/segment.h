@@ -1,6 +1,6 @@
 // The trace that the models read is a series of segments, each a marker and then the words of its
-// accesses. A segment is straight code: only its last instruction can be a taken branch. Counts do
-// not depend on where straight code is cut into segments.
+// accesses. A segment is straight code: only its last instruction can be a taken branch. Only
+// cycles depend on where straight code is cut into segments.
 #pragma once
 
 #include <array>
@@ -10,21 +10,42 @@
 
 #include "model/counter.h"
 #include "model/instruction.h"
+#include "model/schedule.h"
 #include "model/space.h"
 
 namespace perfslice::model {
 
 inline constexpr size_t kMostRunInstructions = 128;
+inline constexpr size_t kMostRunConditionals = 4;
+inline constexpr size_t kBranchSites = 1 << 16;
 inline constexpr size_t kMostSegmentWords = 1 + kMostRunInstructions * 13;
 
-// Names a branch, in 24 bits. Neighbours stay neighbours, which keeps our own tables cached.
-constexpr uint32_t branch_key(uint64_t next_pc) {
-  return static_cast<uint32_t>((next_pc >> 1) + (next_pc >> 17) * 0x9e3779) & 0xffffff;
+// Names a branch, though not uniquely. Neighbours stay neighbours, which keeps our own tables
+// cached.
+constexpr uint16_t branch_site(uint64_t next_pc) {
+  return static_cast<uint16_t>((next_pc >> 1) + (next_pc >> 17) * 0x9e37);
 }
 
-struct ConditionalSite {
-  uint32_t key : 24;
-  uint32_t instruction : 8;
+// Names a line to the first-level caches, where lines that lie 256 GiB apart may be confused.
+constexpr uint32_t short_line(uint64_t address) {
+  return static_cast<uint32_t>(address >> kLineBits);
+}
+
+// One execution of a conditional branch.
+struct Conditional {
+  static constexpr uint32_t kTaken = 1 << 16;
+  static constexpr uint32_t kUnknown = 1 << 17;  // To the target buffer.
+  static constexpr int kOrdinalShift = 18;       // Among those of its segment.
+  static constexpr int kPlaceShift = 20;         // Its segment's number in the slice.
+
+  uint32_t bits;
+
+  uint16_t site() const { return static_cast<uint16_t>(bits); }
+  // 1 if it was taken, and more if it was unknown too.
+  size_t outcome() const { return bits >> 16 & 3; }
+  bool unknown() const { return (bits & kUnknown) != 0; }
+  size_t ordinal() const { return bits >> kOrdinalShift & 3; }
+  size_t place() const { return bits >> kPlaceShift; }
 };
 
 // One for each word of the trace.
@@ -41,41 +62,13 @@ struct Step {
   uint16_t words;  // Up to and with this instruction, and the marker.
 };
 
-enum Unit : uint8_t {
-  kNoUnit,
-  kIntegerUnit,
-  kMultiplier,
-  kDivider,
-  kBranchUnit,
-  kVectorUnit,
-  kShuffler,
-  kFloatAdder,
-  kFloatMultiplier,
-  kFloatDivider,
-  kUnitCount,
-};
-
-// An instruction as the core sees it.
-struct Op {
-  static constexpr Register kDiscarded = 1;
-  static constexpr Register kGathered = 2;  // Ready when the lines of a gather have arrived.
-
-  std::array<Register, 2> address;
-  std::array<Register, 3> sources;
-  std::array<Register, 2> results;
-  Unit unit;
-  uint16_t load_word;  // In the segment; 0 if there is none.
-  uint16_t store_word;
-  uint16_t dispatch;
-  uint16_t busy;
-  uint32_t latency;
-};
-
 // Straight code, worked out once, and shared by the segments that leave it at different points.
 struct Run {
   const Step* steps;
   const AccessSite* accesses;
+  const Progress* progress;
   const Op* ops;
+  std::array<uint8_t, kMostRunConditionals> conditionals;  // Their instructions.
 };
 
 // What follows from the instructions alone.
@@ -91,18 +84,23 @@ struct alignas(64) Segment {
   static constexpr uint8_t kHasRangesOrGathers = 2;
 
   uint64_t pc;
-  const ConditionalSite* not_taken;
   const Run* run;
-  uint32_t key;  // Of the taken branch.
+  std::array<Conditional, kMostRunConditionals> conditionals;
+  uint16_t taken_site;
   uint16_t bytes;
   uint16_t words;
   uint8_t instructions;
-  uint8_t not_taken_count;
+  uint8_t conditional_count;
   Transfer taken;
+  bool calls_or_returns;
+  bool indirect;
   uint8_t irregular;
+  uint16_t ops;
+  uint16_t dispatch;
   Sums sums;
 
   uint64_t end_pc() const { return pc + bytes; }
+  uint32_t instruction_of(Conditional branch) const { return run->conditionals[branch.ordinal()]; }
 
   // Its first instructions. The last of them is a taken branch only if `taken_marks` is given.
   Segment prefix(size_t count, const uint8_t* taken_marks = nullptr) const;
@@ -112,7 +110,10 @@ struct alignas(64) Segment {
   static size_t words_of(uint64_t marker) { return static_cast<uint16_t>(marker); }
 };
 
-// An empty segment at the start of `code`, whose prefixes are the others.
+static_assert(sizeof(Segment) == 64);
+
+// An empty segment at the start of `code`, whose prefixes are the others. The code is within the
+// limits of a run.
 Segment start_run(uint64_t pc, std::span<const Instruction> code, const Parameters& parameters,
                   Parts parts, Space& space);
 

@@ -20,44 +20,50 @@ size_t Simulator::table_bytes(const Parameters& cpu) {
   return space.next() + kLineBytes;
 }
 
-size_t Simulator::take_slice(std::span<uint64_t> trace, uint64_t next_pc) {
+[[gnu::noinline]] size_t Simulator::take_slice(std::span<uint64_t> trace) {
   // Only for these counters does it matter whether a vector's two words name different lines.
   const bool counts_lines = (wanted_ & (kLoadCounters | kStoreCounters)) != 0;
   const uint8_t irregular =
       Segment::kHasRangesOrGathers | (counts_lines ? Segment::kHasVectors : 0);
-  const size_t enough = std::min(trace.size(), Slice::kEnoughWords);
-
+  uint64_t* const words = trace.data();
+  const size_t limit = std::min(trace.size(), Slice::kMostWords);
   Place* place = slice_.places;
-  uint32_t word = 0;
-  uint32_t instruction = 0;
-  slice_.irregular_count = 0;
-  while (word < enough && instruction < Slice::kEnoughInstructions) {
-    const uint64_t marker = std::exchange(trace[word], Slice::kNoAddress);
+  const Place** irregular_places = slice_.irregular;
+  uint64_t stand_in = Slice::kNoAddress;
+  size_t word = 0;
+  size_t instruction = 0;
+  for (;; ++place) {
+    const uint64_t marker = words[word];
     const Segment& segment = Segment::of(marker);
-    if ((segment.irregular & irregular) != 0) slice_.irregular[slice_.irregular_count++] = place;
-    *place++ = {&segment, word, instruction};
-    word += Segment::words_of(marker);
+    const size_t next_word = word + Segment::words_of(marker);
+    place->segment = &segment;
+    place->word = word;
+    place->instruction = instruction;
+    place->unknown = false;
+    if (next_word >= limit || instruction >= Slice::kEnoughInstructions) break;
+
+    words[word] = stand_in;
+    stand_in += uint64_t{1} << Slice::kPlaceShift;
+    if ((segment.irregular & irregular) != 0) [[unlikely]]
+      *irregular_places++ = place;
     instruction += segment.instructions;
+    word = next_word;
   }
-  after_trace_.pc = next_pc;
-  *place = {word < trace.size() ? &Segment::of(trace[word]) : &after_trace_, word, instruction};
-  slice_.words = trace.data();
+  slice_.words = words;
   slice_.segment_count = place - slice_.places;
+  slice_.irregular_count = irregular_places - slice_.irregular;
   return word;
 }
 
-Tally Simulator::run(std::span<uint64_t>& trace, uint64_t next_pc) {
-  trace = trace.subspan(take_slice(trace, next_pc));
-  for (Incidents* list : {&slice_.branch, &slice_.fetch, &slice_.data, &slice_.stalls}) {
-    list->clear();
-  }
+Tally Simulator::run(std::span<uint64_t>& trace) {
+  trace = trace.subspan(take_slice(trace));
+  for (Incidents* list : slice_.all_incidents()) list->clear();
   if (parts_.branches) branches_.run(slice_);
-  slice_.branch.close();
   memory_.run(slice_);
-  slice_.data.close();
+  for (Incidents* list : slice_.all_incidents()) list->close();
   if (parts_.core) core_.run(slice_);
   slice_.stalls.close();
-  return {slice_, parts_.core ? &core_ : nullptr, wanted_, marks_wanted_};
+  return {slice_, wanted_, marks_wanted_};
 }
 
 }  // namespace perfslice::model

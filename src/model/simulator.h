@@ -22,14 +22,17 @@ class Simulator {
 
   static size_t table_bytes(const Parameters& cpu);
 
-  // Simulates a slice from the front of `trace`, overwrites it and takes it off. `next_pc` is where
-  // control went after the whole trace. The tally holds until the next call.
-  Tally run(std::span<uint64_t>& trace, uint64_t next_pc);
+  // A trace's last segment only tells where control went. Returns whether it has others.
+  static bool has_work(std::span<const uint64_t> trace) {
+    return Segment::words_of(trace.front()) < trace.size();
+  }
+  // Simulates a slice from the front of `trace`, overwrites it and takes it off. The tally holds
+  // until the next call.
+  Tally run(std::span<uint64_t>& trace);
 
  private:
-  size_t take_slice(std::span<uint64_t> trace, uint64_t next_pc);
+  size_t take_slice(std::span<uint64_t> trace);
 
-  Segment after_trace_ = {};
   const Parameters cpu_;
   const CounterSet wanted_;
   const bool marks_wanted_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -10,13 +11,17 @@
 
 namespace perfslice::model {
 
+// What is held up by a miss of data.
+enum class Waiter : uint8_t { kNobody, kLoad, kStore, kGather, kString };
+
 // Something out of the ordinary that happened to an instruction.
 struct Incident {
   uint32_t instruction;  // In the slice.
   CounterSet counters;   // Each of them goes up by `amount`.
   uint64_t amount = 1;
   uint64_t line = 0;
-  Time latency = 0;   // Beyond the usual.
+  Time latency = 0;  // Beyond the usual.
+  Waiter waiter = Waiter::kNobody;
   uint64_t busy = 0;  // How long it takes up the way from the outer caches.
 };
 
@@ -40,36 +45,66 @@ class Incidents {
   Incident* end_;
 };
 
+// A hash of the last 16 taken branches.
+struct Path {
+  static uint64_t extended(uint64_t path, uint16_t site) { return (path << 4) + site; }
+  // Of the last four, with room for a site below.
+  static uint64_t recent(uint64_t path) { return uint64_t{static_cast<uint16_t>(path)} << 16; }
+};
+
 // Where a segment lies in a slice.
 struct Place {
   const Segment* segment;
-  uint32_t word;  // Of its marker.
-  uint32_t instruction;
+  uint16_t word;  // Of its marker.
+  uint16_t instruction;
+  bool unknown;   // Its taken branch was not in the target buffer.
+  uint64_t path;  // Before it.
 };
 
 // A piece of the trace that is small enough to stay in the real caches while each model goes over
 // it in turn, and what they found.
 struct Slice {
-  static constexpr size_t kEnoughWords = 2048;
-  static constexpr size_t kEnoughInstructions = 4096;
-  static constexpr size_t kMostWords = kEnoughWords + kMostSegmentWords;
+  static constexpr size_t kMostWords = 4096;
+  static_assert(kMostWords > kMostSegmentWords);
+  static constexpr size_t kEnoughInstructions = 8000;
   static constexpr size_t kMostInstructions = kEnoughInstructions + kMostRunInstructions;
   // A range of two words can touch every counter of the memory system.
   static constexpr size_t kMostDataIncidents = 8 * kMostWords;
-  // Takes the place of the markers, so that the words are nothing but addresses.
-  static constexpr uint64_t kNoAddress = ~uint64_t{0};
+  // Takes the place of a marker, with its segment's number on top, so that every word can be taken
+  // for an address.
+  static constexpr uint64_t kNoAddress = 0x0000'ffff'ffff'ffff;
+  static constexpr int kPlaceShift = 48;
 
   explicit Slice(Space& space)
-      : places(space.table<Place>(kEnoughWords + 1)),
-        irregular(space.table<const Place*>(kEnoughWords)),
-        branch(kMostInstructions, space),
+      : places(space.table<Place>(kMostWords + 1)),
+        irregular(space.table<const Place*>(kMostWords)),
+        conditionals(space.table<Conditional>(kMostInstructions + kMostRunConditionals)),
+        calls_and_returns(space.table<const Place*>(kMostWords + 1)),
+        indirect(space.table<const Place*>(kMostWords + 1)),
+        branch{Incidents(kMostInstructions, space), Incidents(kMostWords, space),
+               Incidents(kMostWords, space), Incidents(kMostWords, space)},
         fetch(2 * kMostInstructions, space),
         data(kMostDataIncidents, space),
-        stalls(4 * kMostInstructions, space) {}
+        stalls(4 * kMostInstructions + kMostWords, space),
+        base_time(space.table<uint64_t>(kMostWords + 1)) {}
 
   std::span<const Place> segments() const { return {places, segment_count}; }
   // Its segment tells only where control went next.
   const Place& end() const { return places[segment_count]; }
+
+  std::array<Incidents*, 7> all_incidents() {
+    return {&branch[0], &branch[1], &branch[2], &branch[3], &fetch, &data, &stalls};
+  }
+
+  const Place& place_of(size_t word) const {
+    for (;; --word) {
+      const size_t number = words[word] >> kPlaceShift;
+      if ((words[word] & kNoAddress) == kNoAddress && number < segment_count &&
+          places[number].word == word) {
+        return places[number];
+      }
+    }
+  }
 
   const uint64_t* words = nullptr;
   Place* places;
@@ -77,10 +112,20 @@ struct Slice {
   const Place** irregular;  // The segments whose words are not all plain addresses.
   size_t irregular_count = 0;
 
-  Incidents branch;
+  Conditional* conditionals;
+  size_t conditional_count = 0;
+  const Place** calls_and_returns;
+  size_t call_and_return_count = 0;
+  const Place** indirect;
+  size_t indirect_count = 0;
+
+  // A redirect has no counters: it is a branch that only the decoder saw coming.
+  enum BranchKind : uint8_t { kConditional, kReturn, kIndirect, kRedirect };
+  std::array<Incidents, 4> branch;
   Incidents fetch;
   Incidents data;
   Incidents stalls;
+  uint64_t* base_time;  // At each place: the time so far, less the stalls.
 };
 
 }  // namespace perfslice::model

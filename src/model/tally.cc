@@ -5,14 +5,17 @@
 
 namespace perfslice::model {
 
-Tally::Tally(const Slice& slice, const Core* core, CounterSet wanted, bool marks_wanted)
+Tally::Tally(const Slice& slice, CounterSet wanted, bool marks_wanted)
     : slice_(&slice),
-      core_(core),
       wanted_((wanted & kCycleCounters) != 0 ? wanted | kCycleCounters : wanted),
       sums_wanted_(marks_wanted ||
                    (wanted & (set_of(kFetches) | kLoadCounters | kStoreCounters)) != 0),
       place_(slice.places),
-      incidents_{slice.branch.begin(), slice.fetch.begin(), slice.data.begin(),
+      incidents_{slice.branch[Slice::kConditional].begin(),
+                 slice.branch[Slice::kReturn].begin(),
+                 slice.branch[Slice::kIndirect].begin(),
+                 slice.fetch.begin(),
+                 slice.data.begin(),
                  slice.stalls.begin()} {}
 
 void Tally::advance_to(size_t instructions) {
@@ -27,10 +30,25 @@ void Tally::advance_to(size_t instructions) {
     next = incident;
   }
   if (sums_wanted_) pass_segments();
-  if (core_ == nullptr) return;
-  counts_[kCycles] = core_->cycles_after(instructions) - core_->cycles_after(0);
-  counts_[kBaseCycles] =
-      counts_[kCycles] - counts_[kBranchCycles] - counts_[kFrontendCycles] - counts_[kMemoryCycles];
+  if ((wanted_ & kCycleCounters) == 0 || instructions == 0) return;
+  counts_[kBaseCycles] = base_cycles();
+  counts_[kCycles] = counts_[kBaseCycles] + counts_[kBranchCycles] + counts_[kFrontendCycles] +
+                     counts_[kMemoryCycles];
+}
+
+// That of the last instruction.
+const Place& Tally::last_place() const {
+  return std::ranges::upper_bound(slice_->segments(), instructions_ - 1, {},
+                                  &Place::instruction)[-1];
+}
+
+// A segment's instructions share its time evenly.
+uint64_t Tally::base_cycles() const {
+  const Place& place = last_place();
+  const uint64_t* time = slice_->base_time + (&place - slice_->places);
+  const uint64_t share =
+      (time[1] - time[0]) * (instructions_ - place.instruction) / place.segment->instructions;
+  return (time[0] + share) / kCycle - slice_->base_time[0] / kCycle;
 }
 
 void Tally::pass_segments() {
@@ -71,8 +89,7 @@ uint64_t Tally::count(Counter counter) const {
 
 uint64_t Tally::address() const {
   const size_t last = instructions_ - 1;
-  const Place& place =
-      std::ranges::upper_bound(slice_->segments(), last, {}, &Place::instruction)[-1];
+  const Place& place = last_place();
   uint64_t address = place.segment->pc;
   for (const Step step : std::span(place.segment->run->steps, last - place.instruction)) {
     address += step.length;

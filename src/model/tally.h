@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "model/core.h"
 #include "model/counter.h"
 #include "model/slice.h"
 
@@ -14,7 +13,7 @@ namespace perfslice::model {
 // forward; keep a copy to come back to.
 class Tally {
  public:
-  Tally(const Slice& slice, const Core* core, CounterSet wanted, bool marks_wanted);
+  Tally(const Slice& slice, CounterSet wanted, bool marks_wanted);
 
   size_t instructions() const { return instructions_; }
   size_t slice_instructions() const { return slice_->end().instruction; }
@@ -27,15 +26,16 @@ class Tally {
 
  private:
   void pass_segments();
+  const Place& last_place() const;
+  uint64_t base_cycles() const;
 
   const Slice* slice_;
-  const Core* core_;
   CounterSet wanted_;
   bool sums_wanted_;
 
   size_t instructions_ = 0;
   const Place* place_;
-  std::array<const Incident*, 4> incidents_;
+  std::array<const Incident*, 6> incidents_;
   Sums begun_;  // Of the part of a segment.
   std::array<uint64_t, 8> marks_ = {};
   std::array<uint64_t, kCounterCount> counts_ = {};

@@ -85,7 +85,7 @@ bool Meter::read_ticks() {
 bool Meter::check(Stretch stretch, uint64_t pc) {
   bool called_kernel = read_ticks();
   if (plan_.traces) [[unlikely]] {
-    replay(trace_.take_finished());
+    replay(trace_.take_so_far());
     stretch = {};
   } else {
     collect();

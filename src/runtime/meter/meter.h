@@ -68,7 +68,7 @@ class Meter {
     rows_.append(addresses_ ? flags | reported_address() << wire::kRowFlagBits : flags, count_of);
   }
 
-  void replay(TraceReader::Trace trace);
+  void replay(std::span<uint64_t>& trace);
   void cut_replayed_rows(model::Tally& tally, uint64_t clock_events, uint64_t ticks);
 
   Context* context_ = nullptr;

@@ -50,17 +50,17 @@ uint64_t count_between(const Tally& before, const Tally& after, uint64_t cycle, 
 
 }  // namespace
 
-void Meter::replay(TraceReader::Trace trace) {
-  const uint64_t all_words = trace.words.size();
+void Meter::replay(std::span<uint64_t>& trace) {
+  const uint64_t all_words = trace.size();
   const uint64_t end_ticks =
       std::exchange(counts_[kTicks], std::min(previous_ticks_, counts_[kTicks]));
   const uint64_t all_ticks = end_ticks - counts_[kTicks];
-  while (!trace.words.empty()) {
-    const Tally start = trace_.simulator().run(trace.words, trace.next_pc);
+  while (model::Simulator::has_work(trace)) {
+    const Tally start = trace_.simulator().run(trace);
     progress_ += start.slice_instructions();
     if (!counting_) continue;
 
-    const uint64_t ticks = end_ticks - all_ticks * trace.words.size() / all_words - counts_[kTicks];
+    const uint64_t ticks = end_ticks - all_ticks * trace.size() / all_words - counts_[kTicks];
     Tally whole = start;
     if (clock_ == kInstructions) {
       // There is no need to go over the slice twice.

@@ -29,35 +29,32 @@ uint64_t* TraceReader::place_of(uint64_t counter) const {
   return pointer_to<uint64_t>(address_of(context_) + kTraceEndOffset + counter);
 }
 
-uint64_t* TraceReader::last_segment() const {
-  const uint64_t* end = place_of(context_->counter);
-  uint64_t* marker = begin_;
-  while (marker + Segment::words_of(*marker) != end) marker += Segment::words_of(*marker);
-  return marker;
+std::span<uint64_t>& TraceReader::take_so_far() {
+  goes_on_ = true;
+  return trace_ = {trace_.data(), place_of(context_->counter)};
 }
 
-TraceReader::Trace TraceReader::take_finished() {
-  unfinished_ = {last_segment(), place_of(context_->counter)};
-  return {{begin_, unfinished_.data()}, Segment::of(unfinished_.front()).pc};
-}
-
-TraceReader::Trace TraceReader::take_all(uint32_t not_executed) {
+std::span<uint64_t>& TraceReader::take_all(uint32_t not_executed) {
   uint64_t* end = place_of(context_->counter);
   if (not_executed != 0) {
-    uint64_t* marker = last_segment();
-    const Segment& whole = Segment::of(*marker);
+    uint64_t* last = trace_.data();
+    while (last + Segment::words_of(*last) != end) last += Segment::words_of(*last);
+    const Segment& whole = Segment::of(*last);
     cut_short_ = whole.prefix(whole.instructions - not_executed);
-    *marker = cut_short_.marker();
-    end = marker + (cut_short_.instructions != 0 ? cut_short_.words : 0);
+    *last = cut_short_.marker();
+    end = last + (cut_short_.instructions != 0 ? cut_short_.words : 0);
   }
-  return {{begin_, end}, context_->rip};
+  not_begun_.pc = context_->rip;
+  *end++ = not_begun_.marker();
+  goes_on_ = false;
+  return trace_ = {trace_.data(), end};
 }
 
 void TraceReader::set_budget(uint64_t words) {
   context_->counter = -(std::min<uint64_t>(words, kMostTraceBudget) * kTraceWordBytes);
-  begin_ = place_of(context_->counter) - unfinished_.size();
-  __builtin_memmove(begin_, unfinished_.data(), unfinished_.size_bytes());
-  unfinished_ = {};
+  const std::span<uint64_t> unfinished = trace_.first(goes_on_ ? trace_.size() : 0);
+  trace_ = {place_of(context_->counter) - unfinished.size(), unfinished.size()};
+  __builtin_memmove(trace_.data(), unfinished.data(), unfinished.size_bytes());
 }
 
 }  // namespace perfslice::runtime

@@ -22,27 +22,23 @@ class TraceReader {
 
   model::Simulator& simulator() const { return *simulator_; }
 
-  struct Trace {
-    std::span<uint64_t> words;
-    uint64_t next_pc;
-  };
-  // At a check: all but the segment that the thread is in.
-  Trace take_finished();
+  // At a check. Its last segment is the one that the thread is in.
+  std::span<uint64_t>& take_so_far();
   // The thread has stopped at its Context's rip, this many instructions short of a segment's end.
-  Trace take_all(uint32_t not_executed);
+  std::span<uint64_t>& take_all(uint32_t not_executed);
 
-  // Lets the code write this many more words, or fewer.
+  // Lets the code write this many more words, or fewer, after what is left of the trace.
   void set_budget(uint64_t words);
 
  private:
   uint64_t* place_of(uint64_t counter) const;
-  uint64_t* last_segment() const;
 
   Context* context_ = nullptr;
   model::Simulator* simulator_ = nullptr;
-  uint64_t* begin_ = nullptr;
-  std::span<uint64_t> unfinished_;
+  std::span<uint64_t> trace_;
+  bool goes_on_ = false;
   model::Segment cut_short_ = {};
+  model::Segment not_begun_ = {.words = 1};
 };
 
 }  // namespace perfslice::runtime

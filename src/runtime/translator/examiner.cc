@@ -12,14 +12,14 @@ namespace perfslice::runtime {
 namespace {
 
 using model::Access;
+using model::kFlags;
 using model::kNoRegister;
 using model::Register;
 
 constexpr Register kFirstGpr = model::kFirstRegister;
 constexpr Register kFirstVector = kFirstGpr + kGprCount;
 constexpr Register kFirstMask = kFirstVector + 32;
-constexpr Register kFlags = kFirstMask + 8;
-constexpr Register kX87Stack = kFlags + 1;
+constexpr Register kX87Stack = kFirstMask + 8;
 static_assert(kX87Stack < model::kRegisterCount);
 
 Register register_of(ZydisRegister name) {
@@ -156,8 +156,8 @@ void Examination::add_memory(const ZydisDecodedOperand& operand) {
   const bool moves_data =
       (instruction_.shape.events & (bit(wire::kLoads) | bit(wire::kStores))) != 0;
   if (!(moves_data || prefetches) || access_count_ == memory_.size()) return;
-  add(result_.address, register_of(operand.mem.base));
-  add(result_.address, register_of(operand.mem.index));
+  if (access_count_ == 0)
+    result_.address = {register_of(operand.mem.base), register_of(operand.mem.index)};
 
   Access& access = result_.accesses[access_count_];
   MemoryOperand& memory = memory_[access_count_++];

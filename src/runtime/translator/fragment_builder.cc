@@ -334,9 +334,7 @@ void FragmentBuilder::emit_taken_edges() {
 
 void FragmentBuilder::emit_ending() {
   const Instruction& last = scan_.instructions().back();
-  if (plan_.traces && !instructions_.empty() && instructions_.back().shape.conditional()) {
-    trace_.fall_out(code_);
-  }
+  if (plan_.traces) trace_.fall_out(code_);
   if (!last.shape.for_engine()) return emit_jump(last.next_pc());
   code_.load_counter();
   code_.emit_exit(code_.hot, {.pc = last.pc,

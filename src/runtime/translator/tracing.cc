@@ -22,6 +22,7 @@ void TraceEmitter::configure(const wire::Config& config) {
 void TraceEmitter::examine(std::span<const Instruction> instructions, Arena& records) {
   instructions_ = instructions;
   records_ = &records;
+  run_end_ = 0;
   const LibraryCall library;
   for (size_t at = 0; at < instructions.size(); ++at) {
     examined_[at] = runtime::examine(instructions[at], operands_[at], library);
@@ -29,24 +30,36 @@ void TraceEmitter::examine(std::span<const Instruction> instructions, Arena& rec
   }
 }
 
-// A run goes on to the next call, after which the callee's segments come first.
+// A run ends at a call, after which the callee's segments come first, or when it is full.
 void TraceEmitter::start_run(size_t first) {
-  size_t end = first + 1;
-  while (end < instructions_.size() && !instructions_[end - 1].shape.calls()) ++end;
+  size_t end = first;
+  for (size_t conditionals = 0;
+       end < instructions_.size() && conditionals < model::kMostRunConditionals;) {
+    const Shape& shape = instructions_[end++].shape;
+    conditionals += shape.conditional();
+    if (shape.calls()) break;
+  }
   model::Space space(address_of(records_->next()));
   run_ = model::start_run(instructions_[first].pc, {&examined_[first], end - first}, cpu_, parts_,
                           space);
   records_->take_up_to(pointer_to(space.next()));
   run_begin_ = first;
+  run_end_ = end;
   words_taken_ = 0;
 }
 
 void TraceEmitter::begin_block(Assembly& code, size_t begin, size_t end) {
-  if (begin == 0 || instructions_[begin - 1].shape.calls()) start_run(begin);
+  if (begin == run_end_) {
+    if (begin != 0) fall_out(code);
+    start_run(begin);
+  }
   name_segment(code, end, instructions_[end - 1].shape.flow != Flow::kNext);
 }
 
-void TraceEmitter::fall_out(Assembly& code) { name_segment(code, instructions_.size(), false); }
+void TraceEmitter::fall_out(Assembly& code) {
+  if (run_end_ != 0 && instructions_[run_end_ - 1].shape.conditional())
+    name_segment(code, run_end_, false);
+}
 
 void TraceEmitter::name_segment(Assembly& code, size_t end, bool taken) {
   constexpr auto kTakenMarks = static_cast<uint8_t>(bit(wire::kTakenBranches));

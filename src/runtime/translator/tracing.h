@@ -26,7 +26,7 @@ class TraceEmitter {
   // Before the block's first instruction: takes the block's room in the trace, and names the
   // segment that ends with it. A later block of the same segment overwrites that.
   void begin_block(Assembly& code, size_t begin, size_t end);
-  // The fragment ends with a conditional branch, which was not taken.
+  // Where control goes on past the last instruction so far, which may be a branch not taken.
   void fall_out(Assembly& code);
 
   void before(Assembly& code, size_t instruction) const;
@@ -48,6 +48,7 @@ class TraceEmitter {
   std::array<model::Instruction, kMaxFragmentInstructions> examined_ = {};
   std::array<MemoryOperands, kMaxFragmentInstructions> operands_ = {};
   size_t run_begin_ = 0;
+  size_t run_end_ = 0;
   model::Segment run_ = {};
   size_t words_taken_ = 0;  // Of the current segment.
 };

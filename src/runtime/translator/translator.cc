@@ -59,6 +59,8 @@ bool Translator::start(const wire::Config& config, Pause pause, uint64_t program
   if (pairing_put_off_) optimisations_ &= ~wire::kReturnPairing;
   pause_ = pause;
   plan_ = CountingPlan(config);
+  // Modelled cycles depend a little on where fragments end, and that must not depend on the host.
+  if (plan_.traces) pairing_put_off_ = false;
   if (plan_.traces) trace_.configure(config);
 
   const uint64_t code_bytes = page_end(config.cache_bytes);

@@ -1,0 +1,95 @@
+#include "model/target_predictors.h"
+
+#include <algorithm>
+#include <span>
+
+namespace perfslice::model {
+namespace {
+
+constexpr uint64_t kFactor = 0x9e37'79b9'7f4a'7c15;
+constexpr uint16_t kMostConfidence = 2;
+
+uint16_t tag_of(uint64_t hash) { return static_cast<uint16_t>(hash >> 48); }
+
+}  // namespace
+
+ReturnStack::ReturnStack(uint32_t entries) {
+  for (size_t top = 0; top < entries; ++top) {
+    moves_[top] = {static_cast<uint8_t>((top + 1) % entries),
+                   static_cast<uint8_t>((top + entries - 1) % entries)};
+  }
+}
+
+[[gnu::noinline]] void ReturnStack::run(Slice& slice) {
+  size_t top = top_;
+  for (const Place* place : std::span(slice.calls_and_returns, slice.call_and_return_count)) {
+    const Segment& segment = *place->segment;
+    const size_t returns = segment.taken == Transfer::kReturn;
+    const uint64_t error = (addresses_[top] ^ place[1].segment->pc) * returns;
+    top = moves_[top][returns];
+    addresses_[top + returns * kMostQueued] = segment.end_pc();
+    if (error == 0) [[likely]]
+      continue;
+    slice.branch[Slice::kReturn].add(
+        {place[1].instruction - 1U, set_of(kBranchMisses, kReturnMisses)});
+  }
+  top_ = top;
+}
+
+IndirectPredictor::IndirectPredictor(uint32_t entries, Space& space)
+    : latest_(space.table<Entry>(kSites)),
+      tagged_(space.table<Row>(entries)),
+      index_mask_(entries - 1) {}
+
+[[gnu::noinline]] void IndirectPredictor::run(Slice& slice) {
+  Entry* const all_latest = latest_;
+  Row* const tagged = tagged_;
+  const size_t index_mask = index_mask_;
+  uint64_t targets = targets_;
+  for (const Place* place : std::span(slice.indirect, slice.indirect_count)) {
+    const uint16_t site = place->segment->taken_site;
+    const auto target = static_cast<uint32_t>(place[1].segment->pc);
+    const uint64_t whole_path = (place->path * kFactor + site) * kFactor;
+    const std::array<uint64_t, kTables> hashes = {(Path::recent(place->path) + site) * kFactor,
+                                                  whole_path, whole_path + targets};
+    targets = (targets + target * kFactor) << 3;
+
+    Entry& latest = all_latest[site % kSites];
+    std::array<Entry*, kTables> entries;
+    auto chosen = reinterpret_cast<uintptr_t>(&latest);
+#pragma GCC unroll 4
+    for (size_t table = 0; table < kTables; ++table) {
+      entries[table] = &tagged[hashes[table] >> 34 & index_mask][table];
+      const uintptr_t matches = -uintptr_t{entries[table]->tag == tag_of(hashes[table])};
+      chosen ^= (chosen ^ reinterpret_cast<uintptr_t>(entries[table])) & matches;
+    }
+    Entry& provider = *reinterpret_cast<Entry*>(chosen);
+    if (provider.target == target && !place->unknown) [[likely]] {
+      provider.confidence = kMostConfidence;
+    } else {
+      slice.branch[Slice::kIndirect].add(
+          {place[1].instruction - 1U, set_of(kBranchMisses, kIndirectMisses)});
+      if (provider.target != target && latest.target != 0)
+        correct(provider, entries, hashes, target);
+    }
+    latest.target = target;
+  }
+  targets_ = targets;
+}
+
+void IndirectPredictor::correct(Entry& provider, const std::array<Entry*, kTables>& entries,
+                                const std::array<uint64_t, kTables>& hashes, uint32_t target) {
+  if (provider.confidence == 0) provider.target = target;
+  provider.confidence /= 2;
+  const size_t table = std::ranges::find(entries, &provider) - entries.begin();
+  for (size_t longer = table == kTables ? 0 : table + 1; longer < kTables; ++longer) {
+    Entry& entry = *entries[longer];
+    if (entry.confidence == 0) {
+      entry = {target, tag_of(hashes[longer]), 0};
+      return;
+    }
+    --entry.confidence;
+  }
+}
+
+}  // namespace perfslice::model
