@@ -1,1 +1,4 @@
-perfslice_layer(analysis SOURCES ratio.cc slicer.cc summary.cc totals.cc USES perfslice_core)
+perfslice_layer(analysis
+  SOURCES distribution.cc function_totals.cc metric.cc query.cc ratio.cc rebinner.cc
+          row_statistics.cc slicer.cc summary.cc tally.cc timeline.cc top_rows.cc totals.cc view.cc
+  USES perfslice_core fmt::fmt)

@@ -3,8 +3,12 @@
 #include <algorithm>
 #include <array>
 
+#include "core/column_names.h"
+
 namespace perfslice {
 namespace {
+
+constexpr std::string_view kPerCycle = "insn per cycle";
 
 // A part of a whole, printed as a percentage under perf's label.
 struct Share {
@@ -16,6 +20,13 @@ std::optional<Share> share_of(const std::string& event) {
   if (event == "branch-misses" || event.ends_with("-branches")) {
     return Share{"branches", "of all branches"};
   }
+  if (event == "conditional-branch-misses") {
+    return Share{"conditional-branches", "of conditional branches"};
+  }
+  if (event == "return-misses") return Share{"returns", "of all returns"};
+  if (event == "indirect-branch-misses") return Share{"branches", "of all branches"};
+  if (event == "L2-misses") return Share{"L2-references", "of all L2 refs"};
+  if (event.starts_with("cycles-")) return Share{"cycles", "of all cycles"};
   if (event == "cache-misses") return Share{"cache-references", "of all cache refs"};
   if (event == "stalled-cycles-frontend") return Share{"cycles", "frontend cycles idle"};
   if (event == "stalled-cycles-backend") return Share{"cycles", "backend cycles idle"};
@@ -34,6 +45,10 @@ bool same_scope(const Column& left, const Column& right) {
   const auto* first = std::get_if<PerfEncoding>(&left.encoding);
   const auto* second = std::get_if<PerfEncoding>(&right.encoding);
   if (first == nullptr || second == nullptr || right.unit == Unit::kNanoseconds) return true;
+  // Nor would those of two kinds of core, whose PMU is in the top half of a generic event.
+  if (first->type == 0 && second->type == 0 && first->config >> 32 != second->config >> 32) {
+    return false;
+  }
   return first->exclude_user == second->exclude_user &&
          first->exclude_kernel == second->exclude_kernel;
 }
@@ -53,11 +68,16 @@ const char* origin_mark(Origin origin) {
 std::optional<Ratio> Ratio::choose(const std::vector<Column>& columns, size_t index,
                                    const std::vector<size_t>& shown) {
   const Column& column = columns[index];
+  if (counts_samples(column)) return std::nullopt;
   const auto find = [&](std::string_view event) -> std::optional<size_t> {
+    std::optional<size_t> found;
     for (size_t other = 0; other < columns.size(); ++other) {
-      if (columns[other].event == event && same_scope(column, columns[other])) return other;
+      if (columns[other].event != event || !same_scope(column, columns[other])) continue;
+      // Modelled misses belong to modelled cycles, even beside real ones.
+      if (columns[other].origin == column.origin) return other;
+      if (!found) found = other;
     }
-    return std::nullopt;
+    return found;
   };
   const auto make = [&](size_t numerator, std::optional<size_t> denominator, std::string_view unit,
                         double scale, int decimals, Style style = Style::kPlain) {
@@ -81,7 +101,7 @@ std::optional<Ratio> Ratio::choose(const std::vector<Column>& columns, size_t in
   if (instructions && cycles) {
     const bool has_line = std::count(shown.begin(), shown.end(), *instructions) != 0;
     if (index == (has_line ? *instructions : *cycles)) {
-      return make(*instructions, cycles, "insn per cycle", 1, 2);
+      return make(*instructions, cycles, kPerCycle, 1, 2);
     }
   }
   if (index == cycles) {
@@ -97,12 +117,26 @@ std::optional<Ratio> Ratio::choose(const std::vector<Column>& columns, size_t in
   return std::nullopt;
 }
 
-std::optional<RatioValue> Ratio::of(const Row& row) const {
+std::optional<double> Ratio::value(const Row& row) const {
   const uint64_t divisor = denominator_ ? row.counts[*denominator_] : row.wall_ns;
-  if (!row.counted || divisor == 0) return std::nullopt;
-  RatioValue result{
-      scale_ * static_cast<double>(row.counts[numerator_]) / static_cast<double>(divisor),
-      decimals_, style_ == Style::kPercent, unit_};
+  if (divisor == 0 || !row.has_count(numerator_) ||
+      !row.has_count(denominator_.value_or(numerator_))) {
+    return std::nullopt;
+  }
+  return scale_ * static_cast<double>(row.counts[numerator_]) / static_cast<double>(divisor);
+}
+
+std::string Ratio::name(const std::vector<Column>& columns) const {
+  if (unit_.starts_with(kPerCycle)) return unit_;
+  const std::string& event = columns[numerator_].name;
+  if (style_ == Style::kPerSecond) return event + " per second";
+  return event + (style_ == Style::kPercent ? " % " : " ") + unit_;
+}
+
+std::optional<RatioValue> Ratio::of(const Row& row) const {
+  const std::optional<double> plain = value(row);
+  if (!plain) return std::nullopt;
+  RatioValue result{*plain, decimals_, style_ == Style::kPercent, unit_};
   if (style_ == Style::kPerSecond) {
     constexpr std::array<std::string_view, 4> kRates = {"/sec", "K/sec", "M/sec", "G/sec"};
     size_t rate = 0;

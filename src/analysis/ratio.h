@@ -28,6 +28,10 @@ class Ratio {
   // Nothing if the row was not counted or the divisor is 0.
   std::optional<RatioValue> of(const Row& row) const;
 
+  // The same, with rates left per second so that rows can be compared, and its name.
+  std::optional<double> value(const Row& row) const;
+  std::string name(const std::vector<Column>& columns) const;
+
  private:
   enum class Style : uint8_t { kPlain, kPercent, kPerSecond };
 

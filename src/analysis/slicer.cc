@@ -1,13 +1,9 @@
 #include "analysis/slicer.h"
 
 #include <algorithm>
-#include <tuple>
 
 namespace perfslice {
 namespace {
-
-// `late` says where a boundary fell, which does not touch a total.
-constexpr Notes kNotesOfTotals = kNoteLost | kNoteThrottled | kNoteEstimated;
 
 CounterTime difference(const CounterTime& now, const CounterTime& before) {
   return {now.enabled_ns - before.enabled_ns, now.running_ns - before.running_ns};
@@ -20,10 +16,12 @@ bool holds_anything(const Total& total) {
 
 }  // namespace
 
-Slicer::Slicer(const Layout& layout, int32_t command_pid, TableSink& out, uint64_t row_limit)
+Slicer::Slicer(const Layout& layout, int32_t command_pid, TableSink& out, uint64_t row_limit,
+               Locator* locator)
     : layout_(layout),
       out_(out),
       row_limit_(row_limit),
+      locator_(locator),
       all_(new_series({command_pid, kAllThreads})),
       step_(all_.total) {
   step_.reported = true;
@@ -35,8 +33,8 @@ Slicer::Series Slicer::new_series(const Thread& thread) const {
 }
 
 Slicer::Series& Slicer::series_of(const Thread& thread) {
-  auto found = live_.find(thread.tid);
-  if (found == live_.end()) found = live_.emplace(thread.tid, new_series(thread)).first;
+  auto found = live_.find(key_of(thread));
+  if (found == live_.end()) found = live_.emplace(key_of(thread), new_series(thread)).first;
   found->second.total.thread.name = thread.name;
   return found->second;
 }
@@ -92,8 +90,12 @@ void Slicer::cut_event_rows(Series& series, const Batch& batch) {
                  .position = batch.counts(0)[at],
                  .time = difference(batch.times()[at], before),
                  .notes = batch.notes()[at],
-                 .counts = {&cells_[at * width], width}};
+                 .counts = {&cells_[at * width], width},
+                 .address = batch.addresses()[at]};
     before = batch.times()[at];
+  }
+  for (size_t at = 0; locator_ != nullptr && at < size; ++at) {
+    rows_[at].place = &locator_->locate(batch.thread().pid, rows_[at].address);
   }
   series.next_interval += size;
   out_.rows({series.total.thread, {rows_.data(), size}});
@@ -104,27 +106,37 @@ void Slicer::thread_ended(const Thread& thread, const Snapshot& last) {
   advance(series, last);
   if (layout_.clock.kind == Clock::Kind::kEvent && holds_anything(series.pending)) {
     if (series.next_interval < row_limit_) {
-      cut_pending(series, series.total.counts[0], 0, kNotePartial);
+      cut_pending(series, series.total.counts[0], 0, kNotePartial, last.address);
     } else {
       dropped_rows_ = true;
     }
   }
-  if (layout_.per_thread) {
+  if (layout_.clock.kind == Clock::Kind::kEvent) out_.thread_ended(series.total.thread);
+  if (by_thread()) {
     ended_.push_back(series.total);
     if (layout_.clock.kind == Clock::Kind::kWallTime) ended_since_tick_.push_back(series);
   }
-  live_.erase(thread.tid);
+  live_.erase(key_of(thread));
 }
 
-void Slicer::tick(uint64_t time_ns) { cut_wall_rows(time_ns, 0); }
+void Slicer::code_mapped(const CodeMapping& mapping) {
+  if (locator_ != nullptr) locator_->code_mapped(mapping);
+}
+
+void Slicer::tick(uint64_t time_ns) {
+  if (layout_.clock.kind == Clock::Kind::kWallTime) cut_wall_rows(time_ns, 0);
+}
 
 void Slicer::cut_wall_rows(uint64_t time_ns, Notes notes) {
   const uint64_t wall_ns = time_ns - last_tick_ns_;
   if (ticks_ >= row_limit_) {
     dropped_rows_ = true;
-  } else if (layout_.per_thread) {
-    for (Series& series : ended_since_tick_) cut_pending(series, time_ns, wall_ns, kNotePartial);
-    for (auto& [tid, series] : live_) cut_pending(series, time_ns, wall_ns, notes);
+  } else if (by_thread()) {
+    for (Series& series : ended_since_tick_) {
+      cut_pending(series, time_ns, wall_ns, kNotePartial);
+      out_.thread_ended(series.total.thread);
+    }
+    for (auto& [key, series] : live_) cut_pending(series, time_ns, wall_ns, notes);
   } else {
     cut_pending(all_, time_ns, wall_ns, notes);
   }
@@ -133,12 +145,15 @@ void Slicer::cut_wall_rows(uint64_t time_ns, Notes notes) {
   ++ticks_;
 }
 
-void Slicer::cut_pending(Series& series, uint64_t position, uint64_t wall_ns, Notes notes) {
+void Slicer::cut_pending(Series& series, uint64_t position, uint64_t wall_ns, Notes notes,
+                         uint64_t address) {
   Row row = series.pending.row(wall_ns);
   row.interval = series.next_interval++;
   row.position = position;
   row.notes |= notes;
   row.counted = series.total.reported && !never_ran(row.time);
+  row.address = address;
+  if (locator_ != nullptr) row.place = &locator_->locate(series.total.thread.pid, address);
   out_.rows({series.total.thread, {&row, 1}});
   series.pending.clear();
 }
@@ -149,14 +164,21 @@ Totals Slicer::finish(uint64_t time_ns) {
   if (layout_.clock.kind == Clock::Kind::kWallTime && all_.total.reported) {
     cut_wall_rows(time_ns, kNotePartial);
   }
-  // A process's first thread comes first even where tids have wrapped around.
-  const auto key = [](const Thread& thread) {
-    return std::tuple(thread.pid, thread.tid != thread.pid, thread.tid);
-  };
-  std::stable_sort(ended_.begin(), ended_.end(), [&](const Total& left, const Total& right) {
-    return key(left.thread) < key(right.thread);
-  });
+  sort_by_process(ended_);
   return {all_.total, std::move(ended_), time_ns};
+}
+
+Totals Slicer::break_off() {
+  if (layout_.clock.kind == Clock::Kind::kWallTime && holds_anything(all_.pending)) {
+    cut_wall_rows(last_tick_ns_, kNotePartial | kNoteLost);
+  }
+  all_.total.notes |= kNoteLost;
+  for (auto& [key, series] : live_) {
+    series.total.notes |= kNoteLost;
+    if (by_thread()) ended_.push_back(series.total);
+  }
+  sort_by_process(ended_);
+  return {all_.total, std::move(ended_), last_tick_ns_};
 }
 
 }  // namespace perfslice

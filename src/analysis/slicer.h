@@ -17,16 +17,20 @@ namespace perfslice {
 class Slicer final : public Sink {
  public:
   // Rows stop after `row_limit` ticks, or after that many of each thread. Totals never do.
+  // With a `locator`, the rows of an event clock have places.
   Slicer(const Layout& layout, int32_t command_pid, TableSink& out,
-         uint64_t row_limit = kNoRowLimit);
+         uint64_t row_limit = kNoRowLimit, Locator* locator = nullptr);
 
   void snapshots(const Batch& batch) override;
   void thread_ended(const Thread& thread, const Snapshot& last) override;
   void tick(uint64_t time_ns) override;
+  void code_mapped(const CodeMapping& mapping) override;
   void idle() override { out_.flush(); }
 
   // Ends the run, `time_ns` after counting began.
   Totals finish(uint64_t time_ns);
+  // Ends a run whose rest is missing. Totals that might have grown are marked `lost`.
+  Totals break_off();
 
   bool dropped_rows() const { return dropped_rows_; }
 
@@ -43,14 +47,17 @@ class Slicer final : public Sink {
   void advance(Series& series, const Snapshot& snapshot);
   void cut_event_rows(Series& series, const Batch& batch);
   void cut_wall_rows(uint64_t time_ns, Notes notes);
-  void cut_pending(Series& series, uint64_t position, uint64_t wall_ns, Notes notes);
+  void cut_pending(Series& series, uint64_t position, uint64_t wall_ns, Notes notes,
+                   uint64_t address = 0);
+  bool by_thread() const { return layout_.per_thread || layout_.per_cpu; }
 
   const Layout& layout_;
   TableSink& out_;
   const uint64_t row_limit_;
+  Locator* const locator_;
   bool dropped_rows_ = false;
 
-  std::map<int32_t, Series> live_;
+  std::map<ThreadKey, Series> live_;
   std::vector<Series> ended_since_tick_;
   std::vector<Total> ended_;
   Series all_;

@@ -16,6 +16,7 @@ struct Summary {
   uint64_t runs = 0;
   Totals totals;
   Exit exit;
+  bool timed = true;  // Whether the times of `exit` are known.
   // The standard error of each mean, as a percentage of it, which is what perf prints.
   std::vector<double> spreads;
   double elapsed_spread = 0;

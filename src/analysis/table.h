@@ -2,13 +2,24 @@
 
 #include <cstdint>
 #include <span>
+#include <utility>
 
+#include "core/locator.h"
 #include "core/snapshot.h"
 
 namespace perfslice {
 
 // The tid of rows and totals that are summed over threads.
 inline constexpr int32_t kAllThreads = 0;
+
+// Tells apart the threads that have not ended. Whole CPUs share a tid.
+using ThreadKey = std::pair<int32_t, int32_t>;
+inline ThreadKey key_of(const Thread& thread) { return {thread.tid, thread.cpu}; }
+
+// Whether counters were wanted but never got onto the hardware.
+inline bool never_ran(const CounterTime& time) {
+  return time.enabled_ns != 0 && time.running_ns == 0;
+}
 
 // A stretch of a run: an interval, or all of it.
 struct Row {
@@ -17,8 +28,18 @@ struct Row {
   uint64_t wall_ns = 0;   // The width in wall time; 0 if it is not known.
   CounterTime time;
   Notes notes = 0;
-  bool counted = true;               // If not, the counts mean nothing.
-  std::span<const uint64_t> counts;  // The stretch's own, one per column.
+  bool counted = true;                        // If not, the counts mean nothing.
+  std::span<const uint64_t> counts;           // The stretch's own, one per column.
+  uint64_t address = 0;                       // At its end; 0 if it is not known.
+  const Place* place = nullptr;               // Of that address, if places were asked for.
+  const CounterTime* column_times = nullptr;  // In place of `time`, where columns differ.
+
+  const CounterTime& time_of(size_t column) const {
+    return column_times != nullptr ? column_times[column] : time;
+  }
+  bool has_count(size_t column) const {
+    return counted && (column_times == nullptr || !never_ran(column_times[column]));
+  }
 };
 
 // Consecutive rows of one thread. It borrows everything, for the length of a call.
@@ -31,6 +52,8 @@ class TableSink {
  public:
   virtual ~TableSink() = default;
   virtual void rows(const Table& table) = 0;
+  // No more rows of it come, so its tid may be reused. Sums over threads never end.
+  virtual void thread_ended(const Thread& /*thread*/) {}
   virtual void flush() = 0;
 };
 

@@ -1,6 +1,7 @@
 #include "analysis/totals.h"
 
 #include <algorithm>
+#include <tuple>
 
 namespace perfslice {
 
@@ -22,8 +23,18 @@ Row Total::row(uint64_t wall_ns) const {
   return {.wall_ns = wall_ns,
           .time = time,
           .notes = notes,
-          .counted = reported && !never_ran(time),
-          .counts = counts};
+          .counted = reported && (!never_ran(time) || !column_times.empty()),
+          .counts = counts,
+          .column_times = column_times.empty() ? nullptr : column_times.data()};
+}
+
+void sort_by_process(std::vector<Total>& threads) {
+  const auto key = [](const Thread& thread) {
+    return std::tuple(thread.pid, thread.tid != thread.pid, thread.tid, thread.cpu);
+  };
+  std::stable_sort(threads.begin(), threads.end(), [&](const Total& left, const Total& right) {
+    return key(left.thread) < key(right.thread);
+  });
 }
 
 std::vector<Total> sum_by_process(const std::vector<Total>& threads) {

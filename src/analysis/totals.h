@@ -8,15 +8,26 @@
 
 namespace perfslice {
 
+// `partial` and `late` say where a boundary fell, which does not touch a total.
+inline constexpr Notes kNotesOfTotals = kNoteLost | kNoteThrottled | kNoteEstimated;
+
 // The counts of a thread, a process or a whole run.
 struct Total {
   Thread thread;
   std::vector<uint64_t> counts;
   Notes notes = 0;
   CounterTime time;
-  bool reported = false;  // Whether any source ever counted for it.
+  bool reported = false;                  // Whether any source ever counted for it.
+  std::vector<CounterTime> column_times;  // As in Outcome; only a whole run has them.
 
   void add(const Total& other);
+  void add(const Row& row) {
+    for (size_t column = 0; column < counts.size(); ++column) counts[column] += row.counts[column];
+    notes |= row.notes & kNotesOfTotals;
+    time.enabled_ns += row.time.enabled_ns;
+    time.running_ns += row.time.running_ns;
+    reported |= row.counted;
+  }
   void clear();
   Row row(uint64_t wall_ns) const;
 };
@@ -27,10 +38,8 @@ struct Totals {
   uint64_t wall_ns = 0;        // For how long counting went on.
 };
 
-// Whether counters were wanted but never got onto the hardware.
-inline bool never_ran(const CounterTime& time) {
-  return time.enabled_ns != 0 && time.running_ns == 0;
-}
+// A process's first thread comes first even where tids have wrapped around.
+void sort_by_process(std::vector<Total>& threads);
 
 // Sums `threads`, which are ordered by process. Each sum has its first thread's name.
 std::vector<Total> sum_by_process(const std::vector<Total>& threads);

@@ -3,11 +3,14 @@ find_package(CLI11 REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(perfslice ${sources})
 set_target_properties(perfslice PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-set_source_files_properties(main.cc PROPERTIES
+set_source_files_properties(host_facts.cc main.cc PROPERTIES
   COMPILE_DEFINITIONS PERFSLICE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(perfslice PRIVATE
-  perfslice_analysis perfslice_engine_perf perfslice_os perfslice_output perfslice_plan CLI11::CLI11)
-target_link_libraries(perfslice PRIVATE perfslice_model)
+  perfslice_analysis perfslice_engine_perf perfslice_model perfslice_os perfslice_output
+  perfslice_plan perfslice_store perfslice_symbols CLI11::CLI11)
+# No row passes through this folder, so optimising it further only slows the build. GCC 12 takes
+# the strings in a std::variant for uninitialised.
+target_compile_options(perfslice PRIVATE -O1 $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   target_link_libraries(perfslice PRIVATE perfslice_engine_step perfslice_engine_translate)
 endif()

@@ -46,6 +46,11 @@ void CommandLine::flag(const char* names, bool& target, const char* help, bool v
       names, [&target, value] { target = value; }, help);
 }
 
+void CommandLine::refuse(std::vector<std::string> names, std::string remedy) {
+  refused_ = std::move(names);
+  refusal_remedy_ = std::move(remedy);
+}
+
 bool CommandLine::parse(const Arguments& arguments) {
   try {
     app_->parse(Arguments(arguments.rbegin(), arguments.rend()));
@@ -70,6 +75,9 @@ void CommandLine::take_operands() {
       std::vector<std::string> names;
       for (const CLI::Option* option : app_->get_options()) names.push_back(option->get_name());
       const std::string typed = word.substr(0, word.find('='));
+      for (const std::string& refused : refused_) {
+        if (typed.starts_with(refused)) throw Error(name() + " has no " + refused, refusal_remedy_);
+      }
       throw Error("unknown option " + in_quotes(typed), suggestion(typed, names, see_help()));
     }
     operands_.push_back(word);

@@ -40,6 +40,9 @@ class CommandLine {
               const char* help);
   void flag(const char* names, bool& target, const char* help, bool value = true);
 
+  // Options that other subcommands have, and this one answers with `remedy`.
+  void refuse(std::vector<std::string> names, std::string remedy);
+
   // False if help was asked for, and printed. Throws Error.
   bool parse(const Arguments& arguments);
 
@@ -53,6 +56,8 @@ class CommandLine {
   std::unique_ptr<CLI::App> app_;
   Operands kind_;
   Arguments operands_;
+  std::vector<std::string> refused_;
+  std::string refusal_remedy_;
 };
 
 // The place of `text` in `names`, whatever its case. Otherwise throws an Error about `option`.

@@ -26,6 +26,7 @@ std::unique_ptr<OutputFile> open_output(const OutputOptions& options) {
 // The process's own locale stays "C", so that nothing else can depend on the user's.
 Style table_style(const OutputOptions& options) {
   Style style;
+  style.metrics = options.metrics;
   if (const locale_t numeric = newlocale(LC_NUMERIC_MASK, "", nullptr)) {
     if (options.big_numbers) style.thousands_mark = nl_langinfo_l(THOUSEP, numeric);
     style.decimal_mark = nl_langinfo_l(RADIXCHAR, numeric);
@@ -35,8 +36,7 @@ Style table_style(const OutputOptions& options) {
 }
 
 // Appended rows go under the file's header, which therefore has to be theirs too.
-bool has_csv_header(const std::string& path, const Layout& layout) {
-  const std::string header = csv_header(layout);
+bool has_csv_header(const std::string& path, const std::string& header) {
   const std::string start = read_file(path, header.size()).value_or("");
   if (start.empty() || start == header) return !start.empty();
   throw Error("cannot append to " + in_quotes(path) + ": its columns are not " +
@@ -44,25 +44,70 @@ bool has_csv_header(const std::string& path, const Layout& layout) {
               "count the same events, or give -o another file");
 }
 
+Style style_of(const OutputOptions& options) {
+  Style style = is_for_people(options.format) ? table_style(options) : Style();
+  style.format = options.format;
+  style.separator = options.separator;
+  style.summary_lines = options.summary;
+  style.metrics = options.metrics;
+  style.places = options.places;
+  return style;
+}
+
 Style style_of(const OutputOptions& options, const Layout& layout, const OutputFile& file) {
-  if (options.format == Format::kTable) return table_style(options);
-  Style style{
-      .format = options.format, .separator = options.separator, .summary_lines = options.summary};
+  if (options.format == Format::kMarkdown) {
+    throw Error("--format markdown is not for rows",
+                "use it with diff, or with report's --summary or --by-function");
+  }
+  Style style = style_of(options);
   if (options.format == Format::kCsv && options.append && names_file(options) &&
       file.is_regular_file()) {
-    style.csv_header = !has_csv_header(*options.path, layout);
+    style.csv_header = !has_csv_header(*options.path, csv_header(layout, style));
   }
   return style;
 }
 
 // perf begins a file with these two lines, and scripts skip them.
-std::string started_on() {
-  const time_t now = time(nullptr);
-  std::array<char, 32> date{};
-  return fmt::format("# started on {}\n", ctime_r(&now, date.data()));
-}
+std::string started_on(time_t when) { return fmt::format("# started on {}\n\n", local_date(when)); }
 
 }  // namespace
+
+std::string local_date(time_t when) {
+  std::array<char, 32> date{};
+  return ctime_r(&when, date.data()) != nullptr ? std::string(trimmed(date.data())) : "?";
+}
+
+void tell(const std::string& message) {
+  write_all(STDERR_FILENO, "perfslice: " + printable(message) + "\n");
+}
+
+Page::Page(const OutputOptions& options)
+    : style_(style_of(options)), file_(open_output(options)), text_([this](std::string_view text) {
+        file_->commit();
+        file_->write(text);
+      }) {}
+
+void Page::say(const std::string& line) {
+  if (!is_for_people(style_.format)) return;
+  text_.put(style_.format == Format::kMarkdown ? markdown_text(line) + "\n\n"
+                                               : " " + printable(line) + "\n\n");
+}
+
+void Page::put(const Grid& grid) {
+  put_grid(grid, style_, text_);
+  if (is_for_people(style_.format)) text_.put('\n');
+}
+
+void Page::note(const std::string& notice) {
+  if (!is_for_people(style_.format)) return tell(notice);
+  text_.put(style_.format == Format::kMarkdown ? "- " + markdown_text(notice) + ".\n"
+                                               : " Note: " + printable(notice) + ".\n");
+}
+
+void Page::finish() {
+  text_.flush();
+  if (const std::optional<Error> failure = file_->finish()) throw Error(*failure);
+}
 
 Destination::Destination(const OutputOptions& options, const Layout& layout)
     : options_(options),
@@ -74,7 +119,8 @@ Destination::Destination(const OutputOptions& options, const Layout& layout)
 void Destination::begin() {
   file_->commit();
   const bool perf_text = options_.format == Format::kTable || options_.format == Format::kSeparated;
-  if (perf_text && names_file(options_)) text_.put(started_on());
+  if (perf_text && names_file(options_))
+    text_.put(started_on(options_.started.value_or(time(nullptr))));
   renderer_->begin();
 }
 

@@ -9,10 +9,39 @@
 #include "cli/output_options.h"
 #include "core/layout.h"
 #include "os/output_file.h"
+#include "output/grid.h"
 #include "output/renderer.h"
 #include "output/text_buffer.h"
 
 namespace perfslice {
+
+// "Sat Mar  1 12:00:00 2025".
+std::string local_date(time_t when);
+
+// One line on stderr.
+void tell(const std::string& message);
+
+// Where grids go, with words around them if the format is for people.
+class Page {
+ public:
+  // Throws Error if the output cannot be written, and leaves it as it is until there is text.
+  explicit Page(const OutputOptions& options);
+
+  const OutputFile& file() const { return *file_; }
+  Format format() const { return style_.format; }
+
+  void say(const std::string& line);  // Machine formats leave it out.
+  void put(const Grid& grid);
+  void note(const std::string& notice);  // Machine formats send it to stderr.
+  void flush() { text_.flush(); }
+  // Throws Error if any output was lost.
+  void finish();
+
+ private:
+  Style style_;
+  std::unique_ptr<OutputFile> file_;
+  TextBuffer text_;
+};
 
 // A renderer joined to its file, with stderr for what a machine format has no place for.
 class Destination {

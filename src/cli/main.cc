@@ -23,6 +23,10 @@ struct Subcommand {
 
 constexpr std::array kSubcommands = {
     Subcommand{"stat", run_stat, "Run a command, and print its counts at every interval"},
+    Subcommand{"record", run_record, "The same, into a file"},
+    Subcommand{"report", run_report,
+               "Print rows, totals or functions from such a file, or perf.data"},
+    Subcommand{"diff", run_diff, "Show what changed between two files, and where"},
 };
 
 std::string usage() {

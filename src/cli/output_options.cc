@@ -25,8 +25,10 @@ std::string separator_of(const std::string& text) {
 
 }  // namespace
 
-OutputFlags::OutputFlags(CommandLine& line) {
-  line.value("--format", format_, "NAME", "table (perf's, the default), csv, jsonl or wide");
+OutputFlags::OutputFlags(CommandLine& line, const char* formats) {
+  line.value("--format", format_, "NAME", formats);
+  line.values("--metric", metrics_, "NAME=FORMULA",
+              "Print this too, as in mpki=1000*branch-misses/instructions; repeat it");
   line.value("-x,--field-separator", separator_, "SEP", "perf's separated fields");
   line.flag("-j,--json-output", json_, "perf's JSON");
   line.value("-o,--output", output_, "FILE", "Write to FILE, or - for stdout");
@@ -56,7 +58,8 @@ OutputOptions OutputFlags::options() const {
                                    {{"table", Format::kTable},
                                     {"csv", Format::kCsv},
                                     {"jsonl", Format::kJsonLines},
-                                    {"wide", Format::kWide}});
+                                    {"wide", Format::kWide},
+                                    {"markdown", Format::kMarkdown}});
   }
   if (json_) output.format = Format::kJson;
   if (separator_) {

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <ctime>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "cli/command_line.h"
 #include "output/renderer.h"
@@ -16,18 +18,23 @@ struct OutputOptions {
   bool append = false;
   bool summary = false;
   bool big_numbers = true;
+  std::vector<Metric> metrics;
+  bool places = false;
+  std::optional<time_t> started;  // If not now.
 };
 
-// The options that say how rows are printed, and where: those of `stat` and `report`.
+// The options that say how rows are printed, and where: those of `stat`, `report` and `diff`.
 class OutputFlags {
  public:
-  explicit OutputFlags(CommandLine& line);
+  OutputFlags(CommandLine& line, const char* formats);
 
-  // After the line is parsed. Throws Error.
+  // After the line is parsed. Throws Error. The metrics are left to be parsed with their columns.
   OutputOptions options() const;
+  const std::vector<std::string>& metrics() const { return metrics_; }
 
  private:
   std::optional<std::string> format_, separator_, output_, log_fd_;
+  std::vector<std::string> metrics_;
   bool json_ = false;
   bool append_ = false;
   bool big_numbers_ = true;

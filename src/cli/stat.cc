@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "cli/formulas.h"
 #include "cli/measurement.h"
 #include "cli/presenter.h"
 #include "cli/subcommands.h"
@@ -24,7 +25,7 @@ int run_stat(const Arguments& arguments) {
        fmt::format("{}\n{}\n{}", kEventsHelp, kExamples, kStatusHelp)},
       CommandLine::Operands::kCommand);
   RunFlags run_flags(line);
-  OutputFlags output_flags(line);
+  OutputFlags output_flags(line, "table (perf's, the default), csv, jsonl or wide");
   bool summary = false;
   line.flag("--summary", summary,
             "Totals too: after the rows of -x and -j; on stderr for --format");
@@ -32,8 +33,12 @@ int run_stat(const Arguments& arguments) {
 
   OutputOptions output = output_flags.options();
   output.summary = summary;
-  const Measurement measurement(run_flags.options());
-  Presenter presenter(measurement.setup(), output);
+  RunOptions run = run_flags.options();
+  add_metric_events(output_flags.metrics(), run.request);
+  const Measurement measurement(run);
+  output.metrics = parse_metrics(output_flags.metrics(), measurement.setup().layout);
+  const Query everything;
+  Presenter presenter(measurement.setup(), everything, output);
   const std::string& program = measurement.job().program.path;
   if (presenter.file().is_regular_file() && presenter.file().is_same_file(program)) {
     throw Error("the output would overwrite the program " + in_quotes(program),

@@ -6,5 +6,8 @@ namespace perfslice {
 
 // Each takes the arguments after its name, and returns the exit status or throws Error.
 int run_stat(const Arguments& arguments);
+int run_record(const Arguments& arguments);
+int run_report(const Arguments& arguments);
+int run_diff(const Arguments& arguments);
 
 }  // namespace perfslice

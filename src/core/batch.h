@@ -47,6 +47,7 @@ class Batch {
   }
   std::span<Notes> notes() { return {notes_.data(), size_}; }
   std::span<const Notes> notes() const { return {notes_.data(), size_}; }
+  std::span<CounterTime> times() { return {times_.data(), size_}; }
   std::span<const CounterTime> times() const { return {times_.data(), size_}; }
   std::span<uint64_t> addresses() { return {addresses_.data(), size_}; }
   std::span<const uint64_t> addresses() const { return {addresses_.data(), size_}; }

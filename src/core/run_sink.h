@@ -20,7 +20,7 @@ struct Setup {
   std::vector<std::string> command;  // As the summary names it.
   Engine engine = Engine::kPerf;
   Layout layout;
-  std::string announcement;          // Why auto did not take perf; or empty.
+  std::string announcement;          // Why auto did not take perf, or empty. Not stored.
   std::vector<std::string> caveats;  // How to read the numbers, for the summary.
   uint64_t delay_ns = 0;
   uint64_t row_limit = kNoRowLimit;

@@ -49,6 +49,11 @@ struct Outcome {
   std::vector<std::string> notices;  // For the summary; one line each, with no full stop.
   // The same, but about the rows as they were cut (widths, skid), and only in a summary for people.
   std::vector<std::string> remarks;
+  // One for each column, if they took turns on the hardware; otherwise empty.
+  std::vector<CounterTime> column_times;
+  // Only a file's run can have these.
+  bool cut_short = false;  // The file ends before the run does, and threads are left unended.
+  bool timed = true;       // If not, `exit` holds at most the time that the rows span.
 };
 
 // One run of one job.

@@ -86,6 +86,16 @@ std::string_view trimmed(std::string_view text) {
   return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
 }
 
+std::string joined(const std::vector<std::string>& words) {
+  std::string text;
+  for (const std::string& word : words) text.append(text.empty() ? "" : " ") += word;
+  return text;
+}
+
+std::string base_name(std::string_view path) {
+  return std::string(path.substr(path.rfind('/') + 1));
+}
+
 std::string suggestion(std::string_view word, const std::vector<std::string>& candidates,
                        const std::string& fallback) {
   constexpr size_t kLongestWord = 64;

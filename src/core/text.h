@@ -19,6 +19,12 @@ std::string lowercase(std::string_view text);
 // Without leading and trailing white space.
 std::string_view trimmed(std::string_view text);
 
+// With spaces between them.
+std::string joined(const std::vector<std::string>& words);
+
+// What follows the last slash.
+std::string base_name(std::string_view path);
+
 // "did you mean 'X'?" for the candidate that `word` may be a slip for; otherwise `fallback`.
 std::string suggestion(std::string_view word, const std::vector<std::string>& candidates,
                        const std::string& fallback);

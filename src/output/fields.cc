@@ -1,6 +1,9 @@
 #include "output/fields.h"
 
+#include <fmt/core.h>
+
 #include <array>
+#include <cmath>
 
 #include "core/text.h"
 
@@ -19,6 +22,11 @@ const std::string& note_text(Notes notes) {
     return all;
   }();
   return texts[notes % texts.size()];
+}
+
+std::string rounded(double value) {
+  const bool is_tiny = value != 0 && std::abs(value) < 0.01;
+  return is_tiny ? fmt::format("{:.3g}", value) : fmt::format("{:.3f}", value);
 }
 
 std::string separated_field(std::string_view text, std::string_view separator) {

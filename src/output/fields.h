@@ -12,6 +12,9 @@ inline constexpr std::string_view kNotCounted = "<not counted>";
 // "partial;lost".
 const std::string& note_text(Notes notes);
 
+// A finite value for people: three decimals, or three digits if it is tiny.
+std::string rounded(double value);
+
 // `text` as one field between separators: quoted if it holds the separator or a quote, and with a
 // leading apostrophe if a spreadsheet would take it for a formula.
 std::string separated_field(std::string_view text, std::string_view separator);

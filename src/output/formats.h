@@ -13,7 +13,8 @@ std::unique_ptr<Renderer> make_perf_separated(const Layout& layout, const Style&
                                               TextBuffer& out);
 std::unique_ptr<Renderer> make_perf_json(const Layout& layout, const Style& style, TextBuffer& out);
 std::unique_ptr<Renderer> make_csv(const Layout& layout, const Style& style, TextBuffer& out);
-std::unique_ptr<Renderer> make_json_lines(const Layout& layout, TextBuffer& out);
-std::unique_ptr<Renderer> make_wide(const Layout& layout, TextBuffer& out);
+std::unique_ptr<Renderer> make_json_lines(const Layout& layout, const Style& style,
+                                          TextBuffer& out);
+std::unique_ptr<Renderer> make_wide(const Layout& layout, const Style& style, TextBuffer& out);
 
 }  // namespace perfslice

@@ -4,19 +4,24 @@
 
 #include <algorithm>
 
+#include "core/column_names.h"
 #include "output/fields.h"
 
 namespace perfslice {
 namespace {
 
 std::string thread_label(const Thread& thread) {
+  if (thread.cpu >= 0) return fmt::format("CPU{}", thread.cpu);
   return fmt::format("{}-{}", thread.name, thread.tid);
 }
 
 }  // namespace
 
 PerfLines::PerfLines(const Layout& layout, Style style, TextBuffer& out)
-    : Renderer(layout, out), style_(std::move(style)), row_entries_(entries_for(layout.listed)) {
+    : Renderer(layout, out),
+      style_(std::move(style)),
+      row_entries_(entries_for(layout.listed)),
+      places_([this](std::string_view text) { return escaped(text); }) {
   std::vector<size_t> totalled = layout.listed;
   if (has_event_clock() && std::count(totalled.begin(), totalled.end(), 0) == 0) {
     totalled.insert(totalled.begin(), 0);
@@ -28,7 +33,8 @@ std::vector<PerfLines::Entry> PerfLines::entries_for(const std::vector<size_t>& 
   std::vector<Entry> entries;
   entries.reserve(columns.size());
   for (const size_t column : columns) {
-    entries.push_back({column, Ratio::choose(layout_.columns, column, columns)});
+    entries.push_back({column, Ratio::choose(layout_.columns, column, columns),
+                       samples_of(layout_.columns, column)});
   }
   return entries;
 }
@@ -36,19 +42,33 @@ std::vector<PerfLines::Entry> PerfLines::entries_for(const std::vector<size_t>& 
 const std::string& PerfLines::name(size_t column) {
   if (names_.empty()) {
     for (const Column& each : layout_.columns) names_.push_back(escaped(each.name));
+    for (const Metric& metric : style_.metrics) {
+      names_.push_back(escaped(metric.label(layout_.columns)));
+    }
   }
   return names_[column];
 }
 
 void PerfLines::rows(const Table& table) {
   const std::string label = escaped(thread_label(table.thread));
-  for (const Row& row : table.rows) {
-    for (const Entry& entry : row_entries_) {
-      put_line({table.thread, label, row, false, entry.column,
-                entry.ratio ? entry.ratio->of(row) : std::nullopt});
-    }
-    out_.end_row();
+  for (const Row& row : table.rows) put_lines({table.thread, label, row}, row_entries_);
+}
+
+void PerfLines::put_lines(Line line, const std::vector<Entry>& entries,
+                          const std::vector<double>* spreads) {
+  line.is_first = true;
+  for (const Entry& entry : entries) {
+    line.column = entry.column;
+    line.ratio = entry.ratio ? entry.ratio->of(line.row) : std::nullopt;
+    if (spreads != nullptr) line.spread = (*spreads)[entry.column];
+    if (entry.samples) line.samples = line.row.counts[*entry.samples];
+    put_line(line);
+    line.is_first = false;
   }
+  for (size_t index = 0; index < style_.metrics.size(); ++index) {
+    put_metric(line, name(layout_.columns.size() + index), style_.metrics[index].of(line.row));
+  }
+  out_.end_row();
 }
 
 void PerfLines::end(const Summary& summary) {
@@ -57,25 +77,22 @@ void PerfLines::end(const Summary& summary) {
   for (const Total& total : totals.threads) put_total(total, summary);
   // A script that adds up perf's per-thread lines would count the sums again.
   if (!totals.threads.empty() && !style_.summary_lines) return;
-  for (const Total& total : sum_by_process(totals.threads)) put_total(total, summary);
+  if (!layout_.per_cpu) {
+    for (const Total& total : sum_by_process(totals.threads)) put_total(total, summary);
+  }
   put_total(totals.overall, summary);
 }
 
 void PerfLines::put_total(const Total& total, const Summary& summary) {
   const bool overall = &total == &summary.totals.overall;
   std::string label = thread_label(total.thread);
-  if (total.thread.tid == kAllThreads) {
+  if (total.thread.tid == kAllThreads && total.thread.cpu < 0) {
     label = overall ? "all" : fmt::format("process-{}", total.thread.pid);
   }
   label = escaped(label);
   const Row row = total.row(summary.totals.wall_ns);
-  for (const Entry& entry : total_entries_) {
-    Line line{total.thread, label,        row,
-              true,         entry.column, entry.ratio ? entry.ratio->of(row) : std::nullopt};
-    if (overall && summary.runs > 1) line.spread = summary.spreads[entry.column];
-    put_line(line);
-  }
-  out_.end_row();
+  put_lines({total.thread, label, row, true}, total_entries_,
+            overall && summary.runs > 1 ? &summary.spreads : nullptr);
 }
 
 void PerfLines::put_position(const Row& row) {
@@ -88,7 +105,7 @@ void PerfLines::put_position(const Row& row) {
 
 void PerfLines::put_count(const Line& line, int decimals) {
   const uint64_t count = line.row.counts[line.column];
-  if (!line.row.counted) {
+  if (!line.counted()) {
     out_.put(kNotCounted);
   } else if (is_time(line.column)) {
     out_.put_fixed(static_cast<double>(count) / 1e6, decimals);
@@ -97,14 +114,22 @@ void PerfLines::put_count(const Line& line, int decimals) {
   }
 }
 
-void PerfLines::put_running_percent(const Row& row) {
-  if (row.time.running_ns >= row.time.enabled_ns) return out_.put("100.00");
-  out_.put_fixed(
-      100 * static_cast<double>(row.time.running_ns) / static_cast<double>(row.time.enabled_ns), 2);
+void PerfLines::put_running_percent(const CounterTime& time) {
+  if (time.running_ns >= time.enabled_ns) return out_.put("100.00");
+  out_.put_fixed(100 * static_cast<double>(time.running_ns) / static_cast<double>(time.enabled_ns),
+                 2);
 }
 
-Notes PerfLines::machine_notes(const Row& row) const {
-  return has_event_clock() ? row.notes : row.notes & ~(kNotePartial | kNoteEstimated);
+Notes PerfLines::machine_notes(const Line& line) const {
+  if (has_event_clock() || line.samples) return line.row.notes;
+  // There the running share says that a count is scaled.
+  const bool is_scaled =
+      line.time().running_ns < line.time().enabled_ns || line.row.column_times != nullptr;
+  return line.row.notes & ~(kNotePartial | (is_scaled ? kNoteEstimated : 0));
+}
+
+const PlaceTexts::Texts* PerfLines::place(const Line& line) {
+  return style_.places && line.row.place != nullptr ? &places_.of(*line.row.place) : nullptr;
 }
 
 }  // namespace perfslice

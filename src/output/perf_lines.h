@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analysis/ratio.h"
+#include "output/place_texts.h"
 #include "output/renderer.h"
 
 namespace perfslice {
@@ -22,21 +23,30 @@ class PerfLines : public Renderer {
  protected:
   struct Line {
     const Thread& thread;
-    const std::string& label;  // perf's comm-tid, escaped.
+    const std::string& label;  // perf's comm-tid or CPUn, escaped.
     const Row& row;
     bool is_total = false;
     size_t column = 0;
     std::optional<RatioValue> ratio;
     std::optional<double> spread;
+    std::optional<uint64_t> samples;  // From which the count is estimated.
+    bool is_first = false;            // Of its row.
+
+    bool counted() const { return row.has_count(column); }
+    const CounterTime& time() const { return row.time_of(column); }
   };
 
   virtual std::string escaped(std::string_view text) const = 0;
   virtual void put_line(const Line& line) = 0;
+  // As in perf, a further metric has a line without a count. `name` is escaped.
+  virtual void put_metric(const Line& line, const std::string& name,
+                          std::optional<double> value) = 0;
 
   // Lines for `total`, under perf's comm-tid, or "process-PID", or "all".
   void put_total(const Total& total, const Summary& summary);
 
   bool has_event_clock() const { return layout_.clock.kind == Clock::Kind::kEvent; }
+  bool has_labels() const { return layout_.per_thread || layout_.per_cpu; }
   bool is_time(size_t column) const { return layout_.columns[column].unit == Unit::kNanoseconds; }
   std::string_view unit(size_t column) const { return is_time(column) ? "msec" : ""; }
   const std::string& name(size_t column);
@@ -45,9 +55,11 @@ class PerfLines : public Renderer {
   void put_position(const Row& row);
   // The count, or milliseconds with `decimals`, or <not counted>.
   void put_count(const Line& line, int decimals);
-  void put_running_percent(const Row& row);
+  void put_running_percent(const CounterTime& time);
   // Parsers of perf's output know its last row to be short, and expect no further field on it.
-  Notes machine_notes(const Row& row) const;
+  Notes machine_notes(const Line& line) const;
+  // Escaped; null if the line shows no place.
+  const PlaceTexts::Texts* place(const Line& line);
 
   const Style style_;
 
@@ -55,13 +67,18 @@ class PerfLines : public Renderer {
   struct Entry {
     size_t column;
     std::optional<Ratio> ratio;
+    std::optional<size_t> samples;
   };
+
+  void put_lines(Line line, const std::vector<Entry>& entries,
+                 const std::vector<double>* spreads = nullptr);
 
   std::vector<Entry> entries_for(const std::vector<size_t>& columns) const;
 
   std::vector<Entry> row_entries_;
   std::vector<Entry> total_entries_;
-  std::vector<std::string> names_;
+  std::vector<std::string> names_;  // Of the columns, then of the metrics.
+  PlaceTexts places_;
 };
 
 }  // namespace perfslice

@@ -39,7 +39,7 @@ class PerfSeparated final : public PerfLines {
       if (!has_event_clock() && !spaces_separate) out_.align_right(start, 16);
       next_field();
     }
-    if (layout_.per_thread) {
+    if (has_labels()) {
       out_.put(line.label);
       next_field();
     }
@@ -47,7 +47,7 @@ class PerfSeparated final : public PerfLines {
 
   void put_line(const Line& line) override {
     put_lead(line);
-    line.row.counted ? put_count(line, 2) : put_word(kNotCounted);
+    line.counted() ? put_count(line, 2) : put_word(kNotCounted);
     next_field();
     put_word(unit(line.column));
     next_field();
@@ -60,9 +60,9 @@ class PerfSeparated final : public PerfLines {
       quote_since(start);
       next_field();
     }
-    out_.put_integer(line.row.time.running_ns);
+    out_.put_integer(line.time().running_ns);
     next_field();
-    put_running_percent(line.row);
+    put_running_percent(line.time());
     next_field();
     if (line.ratio) out_.put_fixed(line.ratio->value, line.ratio->decimals);
     next_field();
@@ -71,17 +71,44 @@ class PerfSeparated final : public PerfLines {
     out_.put('\n');
   }
 
+  void put_metric(const Line& line, const std::string& name, std::optional<double> value) override {
+    put_lead(line);
+    const int empty_fields = line.spread ? 6 : 5;
+    for (int field = 0; field < empty_fields; ++field) next_field();
+    const size_t start = out_.mark();
+    if (value) out_.put_real(*value);
+    quote_since(start);
+    next_field();
+    out_.put(name);
+    put_additions(line);
+    out_.put('\n');
+  }
+
   void put_additions(const Line& line) {
     if (has_event_clock()) {
       next_field();
-      out_.put_integer(static_cast<uint64_t>(line.thread.pid));
+      out_.put_signed(line.thread.pid);
       next_field();
-      out_.put_integer(static_cast<uint64_t>(line.thread.tid));
+      out_.put_signed(line.thread.tid);
     }
-    const Notes notes = machine_notes(line.row);
-    if (has_event_clock() || notes != 0) {
+    const Notes notes = machine_notes(line);
+    if (has_event_clock() || notes != 0 || line.samples) {
       next_field();
       put_word(note_text(notes));
+    }
+    if (line.samples) {
+      next_field();
+      out_.put_integer(*line.samples);
+    }
+    if (const PlaceTexts::Texts* texts = place(line)) {
+      next_field();
+      const size_t start = out_.mark();
+      if (line.row.address != 0) out_.put_address(line.row.address);
+      quote_since(start);
+      for (const std::string& text : *texts) {
+        next_field();
+        out_.put(text);
+      }
     }
   }
 };

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "core/column_names.h"
 #include "core/text.h"
 #include "output/fields.h"
 #include "output/formats.h"
@@ -23,7 +24,7 @@ class PerfTable final : public PerfLines {
   PerfTable(const Layout& layout, const Style& style, TextBuffer& out)
       : PerfLines(layout, style, out) {
     for (const Column& column : layout.columns) {
-      name_width_ = std::max(name_width_, column.name.size());
+      if (!counts_samples(column)) name_width_ = std::max(name_width_, column.name.size());
     }
   }
 
@@ -39,11 +40,13 @@ class PerfTable final : public PerfLines {
     if (!totals.threads.empty()) {
       for (const Total& total : totals.threads) put_total(total, summary);
       out_.put('\n');
+    }
+    if (!totals.threads.empty() && !layout_.per_cpu) {
       for (const Total& total : sum_by_process(totals.threads)) put_total(total, summary);
       out_.put('\n');
     }
     put_total(totals.overall, summary);
-    put_times(summary);
+    summary.timed ? put_times(summary) : out_.put('\n');
     for (const std::string& notice : summary.notices) {
       out_.put(fmt::format(" Note: {}.\n", printable(notice)));
     }
@@ -58,7 +61,9 @@ class PerfTable final : public PerfLines {
     header_due_ = false;
     const std::string clock = has_event_clock() ? name(0) : "time";
     out_.put(fmt::format("#{:>{}} ", clock, kPositionWidth - 1));
-    if (layout_.per_thread) out_.put(fmt::format("{:>{}} ", "comm-tid", kLabelWidth));
+    if (has_labels()) {
+      out_.put(fmt::format("{:>{}} ", layout_.per_cpu ? "CPU" : "comm-tid", kLabelWidth));
+    }
     out_.put(fmt::format("{:>{}} unit events\n", "counts", kCountWidth));
   }
 
@@ -87,7 +92,7 @@ class PerfTable final : public PerfLines {
     finish_number(start, width);
   }
 
-  void put_line(const Line& line) override {
+  void put_lead(const Line& line) {
     if (!line.is_total && header_due_) put_header();
     size_t start = out_.mark();
     if (!line.is_total) {
@@ -95,13 +100,31 @@ class PerfTable final : public PerfLines {
       out_.align_right(start, kPositionWidth);
       out_.put(' ');
     }
-    if (layout_.per_thread) {
+    if (has_labels()) {
       start = out_.mark();
       out_.put(line.label);
       out_.align_right(start, kLabelWidth);
       out_.put(' ');
     }
-    start = out_.mark();
+  }
+
+  void put_metric(const Line& line, const std::string& name, std::optional<double> value) override {
+    put_lead(line);
+    const size_t name_start = out_.mark() + kCountWidth + kUnitWidth + 2;
+    out_.align_left(out_.mark(), kCountWidth + kUnitWidth + 2 + name_width_);
+    out_.put(" # ");
+    const size_t start = out_.mark();
+    out_.put(value ? rounded(*value) : "-");
+    finish_number(start, kRatioWidth);
+    out_.put(' ');
+    out_.put(name);
+    put_owner(line, name_start);
+    out_.put('\n');
+  }
+
+  void put_line(const Line& line) override {
+    put_lead(line);
+    size_t start = out_.mark();
     put_count(line, 2);
     finish_number(start, kCountWidth);
     out_.put(' ');
@@ -126,13 +149,13 @@ class PerfTable final : public PerfLines {
       out_.align_left(name_start, name_width_ + kRatioAndUnitWidth);
       out_.put(opening);
     };
-    if (line.spread && line.row.counted) {
+    if (line.spread && line.counted()) {
       open_remark(" ");
       put_spread(*line.spread);
     }
-    if (line.row.time.running_ns < line.row.time.enabled_ns) {
+    if (line.time().running_ns < line.time().enabled_ns) {
       open_remark(" (");
-      put_running_percent(line.row);
+      put_running_percent(line.time());
       out_.put("%)");
     }
     if (line.row.notes != 0) {
@@ -140,12 +163,28 @@ class PerfTable final : public PerfLines {
       out_.put(note_text(line.row.notes));
       out_.put(')');
     }
+    if (line.samples) {
+      open_remark(" (");
+      out_.put_integer(*line.samples);
+      out_.put(*line.samples == 1 ? " sample)" : " samples)");
+    }
+    put_owner(line, name_start);
+  }
+
+  // Whose row it is, and where it ended.
+  void put_owner(const Line& line, size_t name_start) {
     // Each thread has its own clock, so a row of any but the first must say whose it is.
-    if (has_event_clock() && !line.is_total && !layout_.per_thread &&
-        line.thread.tid != command_pid_) {
-      open_remark(" [");
+    if (has_event_clock() && !line.is_total && !has_labels() && line.thread.tid != command_pid_ &&
+        line.thread.tid != kAllThreads) {
+      out_.align_left(name_start, name_width_ + kRatioAndUnitWidth);
+      out_.put(" [");
       out_.put(line.label);
       out_.put(']');
+    }
+    if (line.is_first && place(line) != nullptr) {
+      out_.align_left(name_start, name_width_ + kRatioAndUnitWidth);
+      out_.put(' ');
+      out_.put(PlaceTexts::for_people(*place(line)));
     }
   }
 
@@ -174,6 +213,8 @@ class PerfTable final : public PerfLines {
       out_.put(" seconds time elapsed");
     }
     out_.put("\n\n");
+    // They are not known of a process that was attached to.
+    if (summary.exit.user_ns == 0 && summary.exit.system_ns == 0) return;
     put_seconds(summary.exit.user_ns);
     out_.put(" seconds user\n");
     put_seconds(summary.exit.system_ns);

@@ -13,10 +13,11 @@ std::unique_ptr<Renderer> make_renderer(const Layout& layout, const Style& style
     case Format::kCsv:
       return make_csv(layout, style, out);
     case Format::kJsonLines:
-      return make_json_lines(layout, out);
+      return make_json_lines(layout, style, out);
     case Format::kWide:
-      return make_wide(layout, out);
+      return make_wide(layout, style, out);
     case Format::kTable:
+    case Format::kMarkdown:
       break;
   }
   return make_perf_table(layout, style, out);

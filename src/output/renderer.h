@@ -3,16 +3,19 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <vector>
 
+#include "analysis/metric.h"
 #include "analysis/summary.h"
-#include "analysis/table.h"
+#include "analysis/tally.h"
 #include "analysis/totals.h"
 #include "core/layout.h"
 #include "output/text_buffer.h"
 
 namespace perfslice {
 
-enum class Format : uint8_t { kTable, kSeparated, kJson, kCsv, kJsonLines, kWide };
+// Only a Grid can be printed as kMarkdown.
+enum class Format : uint8_t { kTable, kSeparated, kJson, kCsv, kJsonLines, kWide, kMarkdown };
 
 struct Style {
   Format format = Format::kTable;
@@ -23,17 +26,17 @@ struct Style {
   // Whether kSeparated and kJson follow their rows with totals, as `perf stat --summary` does.
   bool summary_lines = false;
   bool csv_header = true;  // Off when rows are appended to earlier ones.
+  std::vector<Metric> metrics;
+  bool places = false;  // Whether rows end with their address, function, file and source line.
 };
 
 // Writes one format. It borrows its layout and its buffer.
-class Renderer : public TableSink {
+class Renderer : public RunTable {
  public:
   Renderer(const Layout& layout, TextBuffer& out) : layout_(layout), out_(out) {}
 
   // In this order: begin; for each run, run_began, rows and run_ended; then end.
   virtual void begin() {}
-  virtual void run_began(int32_t /*command_pid*/) {}
-  virtual void run_ended(const Totals& /*totals*/) {}
   virtual void end(const Summary& /*summary*/) {}
 
   void flush() override { out_.flush(); }
@@ -46,6 +49,6 @@ class Renderer : public TableSink {
 std::unique_ptr<Renderer> make_renderer(const Layout& layout, const Style& style, TextBuffer& out);
 
 // The first line of kCsv, with its newline.
-std::string csv_header(const Layout& layout);
+std::string csv_header(const Layout& layout, const Style& style);
 
 }  // namespace perfslice

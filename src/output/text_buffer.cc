@@ -15,6 +15,28 @@ constexpr std::array<uint64_t, 10> kPowersOfTen = {
 
 TextBuffer::TextBuffer(Writer writer) : writer_(std::move(writer)), bytes_(4096) {}
 
+template <typename... Arguments>
+void TextBuffer::put_chars(Arguments... arguments) {
+  constexpr size_t kLongest = 32;
+  char* start = room(kLongest);
+  size_ += static_cast<size_t>(std::to_chars(start, start + kLongest, arguments...).ptr - start);
+}
+
+void TextBuffer::put_signed(int64_t value) { put_chars(value); }
+
+void TextBuffer::put_address(uint64_t value) {
+  put("0x");
+  put_chars(value, 16);
+}
+
+void TextBuffer::put_real(double value) {
+  constexpr double kLargestExact = 1e15;
+  if (std::abs(value) < kLargestExact && value == std::trunc(value)) {
+    return put_chars(static_cast<int64_t>(value));
+  }
+  put_chars(value, std::chars_format::general, 10);
+}
+
 void TextBuffer::put_scaled(uint64_t value, int decimals) {
   const uint64_t one = kPowersOfTen[static_cast<size_t>(decimals)];
   put_integer(value / one);

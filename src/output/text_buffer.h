@@ -32,6 +32,10 @@ class TextBuffer {
     char* start = room(kLongestInteger);
     size_ += static_cast<size_t>(std::to_chars(start, start + kLongestInteger, value).ptr - start);
   }
+  void put_signed(int64_t value);
+  void put_address(uint64_t value);  // "0x401000".
+  // A finite value, to 10 significant digits.
+  void put_real(double value);
   // `value` / 10^decimals, exactly.
   void put_scaled(uint64_t value, int decimals);
   // A finite value that is not negative, with up to 9 decimals.
@@ -59,6 +63,8 @@ class TextBuffer {
     }
     return bytes_.data() + size_;
   }
+  template <typename... Arguments>
+  void put_chars(Arguments... arguments);
   void grow(size_t size);
 
   Writer writer_;

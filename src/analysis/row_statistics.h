@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/distribution.h"
+#include "analysis/metric.h"
+#include "analysis/tally.h"
+
+namespace perfslice {
+
+// How each event, ratio and metric is distributed over the rows. Partial rows are left out, since
+// their width is an accident of where a thread ended.
+class RowStatistics final : public RunTable {
+ public:
+  struct Series {
+    std::string name;
+    bool is_count;
+    std::function<std::optional<double>(const Row&)> value_of;
+    Distribution distribution;
+  };
+
+  RowStatistics(const Layout& layout, const std::vector<Metric>& metrics);
+
+  void rows(const Table& table) override;
+
+  // The columns come first, in their order.
+  std::vector<Series>& series() { return series_; }
+  uint64_t partial_rows() const { return partial_rows_; }
+
+ private:
+  std::vector<Series> series_;
+  uint64_t partial_rows_ = 0;
+};
+
+}  // namespace perfslice

@@ -1,0 +1,256 @@
+#include "cli/comparison.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "core/column_names.h"
+#include "core/text.h"
+#include "output/fields.h"
+
+namespace perfslice {
+namespace {
+
+Cell count_in(const Row& total, size_t column) {
+  return total.has_count(column) ? Cell(total.counts[column]) : Cell();
+}
+
+Cell elapsed_of(const Summary& summary) {
+  return summary.timed ? Cell(summary.exit.elapsed_ns) : Cell();
+}
+
+// The column of the same name, or else the only one of the same event that has no namesake.
+std::optional<size_t> counterpart(const Column& column, const Layout& own, const Layout& other) {
+  std::vector<size_t> alike;
+  for (size_t index = 0; index < other.columns.size(); ++index) {
+    const Column& candidate = other.columns[index];
+    if (candidate.name == column.name) return index;
+    if (!column.event.empty() && candidate.event == column.event &&
+        std::ranges::count(own.columns, candidate.name, &Column::name) == 0) {
+      alike.push_back(index);
+    }
+  }
+  return alike.size() == 1 ? std::optional(alike[0]) : std::nullopt;
+}
+
+}  // namespace
+
+Cell Change::difference() const {
+  const std::optional<long double> before = number_in(a);
+  const std::optional<long double> after = number_in(b);
+  if (!before || !after) return {};
+  const long double change = *after - *before;
+  if (std::holds_alternative<uint64_t>(a) && std::abs(change) < 0x1p63L) {
+    return static_cast<int64_t>(change);
+  }
+  return static_cast<double>(change);
+}
+
+std::optional<long double> Change::percent() const {
+  const std::optional<long double> before = number_in(a);
+  const std::optional<long double> after = number_in(b);
+  if (!before || !after || *before == 0) return std::nullopt;
+  return 100 * (*after - *before) / std::abs(*before);
+}
+
+void ComparedRun::read(uint64_t bin_width, bool with_functions) {
+  if (bin_width != 0) timeline_.emplace(layout(), bin_width);
+  Query query;
+  query.totals = !timeline_ && !with_functions;
+  Tally tally(reading_.setup(), query, *this,
+              with_functions ? &reading_.locate_code(false) : nullptr);
+  reading_.replay(tally, query);
+  summary_ = tally.summary();
+  flaw_ = tally.flaw();
+}
+
+void ComparedRun::rows(const Table& table) {
+  if (timeline_) timeline_->rows(table);
+  // Of repeated runs, only the first is looked into.
+  if (summary_.runs == 0) functions_.rows(table);
+}
+
+void ComparedRun::thread_ended(const Thread& thread) {
+  if (timeline_) timeline_->thread_ended(thread);
+}
+
+void ComparedRun::run_ended(const Totals& totals) {
+  if (timeline_) timeline_->run_ended(totals);
+  ++summary_.runs;
+}
+
+Comparison::Comparison(ComparedRun& a, ComparedRun& b) : a_(a), b_(b) {
+  for (size_t column = 0; column < a.layout().columns.size(); ++column) {
+    if (counts_samples(a.layout().columns[column])) continue;
+    if (const auto other = counterpart(a.layout().columns[column], a.layout(), b.layout())) {
+      pairs_.push_back({column, *other});
+    }
+  }
+  const auto [finer, coarser] = std::minmax(a.layout().clock.period, b.layout().clock.period);
+  if (same_clock() && finer != 0 && coarser % finer == 0 && !pairs_.empty()) bin_width_ = coarser;
+}
+
+bool Comparison::same_clock() const {
+  const Clock::Kind kind = a_.layout().clock.kind;
+  if (kind != b_.layout().clock.kind) return false;
+  return kind != Clock::Kind::kEvent || a_.layout().columns[0].name == b_.layout().columns[0].name;
+}
+
+bool Comparison::has_functions() const {
+  return !pairs_.empty() && a_.layout().clock.kind == Clock::Kind::kEvent &&
+         b_.layout().clock.kind == Clock::Kind::kEvent;
+}
+
+void Comparison::read() {
+  a_.read(bin_width_, has_functions());
+  b_.read(has_intervals() ? a_.timeline()->bin_width() : 0, has_functions());
+  while (has_intervals() && a_.timeline()->bin_width() < b_.timeline()->bin_width()) {
+    a_.timeline()->widen();
+  }
+}
+
+std::optional<ColumnPair> Comparison::pair_of(size_t column_of_a) const {
+  const auto found = std::ranges::find(pairs_, column_of_a, &ColumnPair::a);
+  return found == pairs_.end() ? std::nullopt : std::optional(*found);
+}
+
+std::vector<Change> Comparison::totals() const {
+  std::vector<Change> changes;
+  const std::vector<Column>& of_a = a_.layout().columns;
+  const std::vector<Column>& of_b = b_.layout().columns;
+  for (size_t column = 0; column < of_a.size() && !counts_samples(of_a[column]); ++column) {
+    Change& change = changes.emplace_back();
+    change.name = of_a[column].name;
+    change.a = count_in(a_.total(), column);
+    if (const std::optional<ColumnPair> pair = pair_of(column)) {
+      change.b = count_in(b_.total(), pair->b);
+      if (of_b[pair->b].name != change.name) change.detail = of_b[pair->b].name;
+    }
+  }
+  for (size_t column = 0; column < of_b.size() && !counts_samples(of_b[column]); ++column) {
+    if (std::ranges::count(pairs_, column, &ColumnPair::b) != 0) continue;
+    changes.push_back({of_b[column].name, Cell(), count_in(b_.total(), column)});
+  }
+  if (a_.summary().timed || b_.summary().timed) {
+    changes.push_back({"elapsed-ns", elapsed_of(a_.summary()), elapsed_of(b_.summary())});
+  }
+  return changes;
+}
+
+bool Comparison::is_exact(ColumnPair pair) const {
+  const auto repeats = [](const Column& column) {
+    return column.origin == Origin::kCounted || column.origin == Origin::kModelled;
+  };
+  return repeats(a_.layout().columns[pair.a]) && repeats(b_.layout().columns[pair.b]);
+}
+
+bool Comparison::is_clock(ColumnPair pair) const {
+  return a_.layout().clock.kind == Clock::Kind::kEvent && pair.a == 0;
+}
+
+IntervalChange Comparison::describe(const Parting& parting) const {
+  const uint64_t width = a_.timeline()->bin_width();
+  return {parting.thread + 1,
+          parting.bin * width,
+          (parting.bin + 1) * width,
+          {a_.layout().columns[parting.columns.a].name, parting.a, parting.b}};
+}
+
+std::optional<IntervalChange> Comparison::first_interval() const {
+  constexpr double kBeyondNoise = 0.25;
+  std::vector<ColumnPair> exact;
+  if (is_clock(pairs_[0]) && is_exact(pairs_[0])) {
+    std::ranges::copy_if(pairs_, std::back_inserter(exact),
+                         [this](ColumnPair pair) { return is_exact(pair); });
+  }
+  const std::optional<Parting> first =
+      exact.empty() ? first_parting(*a_.timeline(), *b_.timeline(), pairs_, kBeyondNoise)
+                    : first_parting(*a_.timeline(), *b_.timeline(), exact, 0);
+  return first ? std::optional(describe(*first)) : std::nullopt;
+}
+
+std::vector<IntervalChange> Comparison::largest_intervals(std::optional<ColumnPair> by,
+                                                          size_t count) const {
+  // The clock is the same in every interval, and an exact count shows more than a noisy one.
+  if (!by || is_clock(*by)) {
+    by = *std::ranges::min_element(
+        pairs_, {}, [this](ColumnPair pair) { return std::pair(is_clock(pair), !is_exact(pair)); });
+  }
+  std::vector<IntervalChange> changes;
+  for (const Parting& parting : largest_partings(*a_.timeline(), *b_.timeline(), *by, count)) {
+    changes.push_back(describe(parting));
+  }
+  return changes;
+}
+
+std::vector<Change> Comparison::largest_functions(ColumnPair by, size_t count) const {
+  // By name alone, since two builds may lie in different files.
+  std::map<std::string, Change> by_name;
+  const auto add = [&](const ComparedRun& run, size_t column, Cell Change::*side) {
+    for (const auto& [function, rows, total] : run.functions()) {
+      const std::string file = base_name(function->file);
+      const std::string key = function->name + (function->name == kUnknownCode ? file : "");
+      const Change none = {function->name, uint64_t{0}, uint64_t{0}, file};
+      std::get<uint64_t>(by_name.try_emplace(key, none).first->second.*side) +=
+          total.counts[column];
+    }
+  };
+  add(a_, by.a, &Change::a);
+  add(b_, by.b, &Change::b);
+
+  const auto size = [](const Change& change) { return std::abs(*number_in(change.difference())); };
+  std::vector<Change> changes;
+  for (const auto& [key, change] : by_name) {
+    if (size(change) != 0) changes.push_back(change);
+  }
+  std::ranges::stable_sort(changes, std::greater(), size);
+  changes.resize(std::min(changes.size(), count));
+  return changes;
+}
+
+std::vector<std::string> Comparison::warnings() const {
+  std::vector<std::string> lines;
+  const auto compare = [&](const char* what, const std::string& in_a, const std::string& in_b) {
+    if (in_a == in_b) return;
+    lines.push_back(fmt::format("{} differ: {} in A, {} in B", what, in_a.empty() ? "none" : in_a,
+                                in_b.empty() ? "none" : in_b));
+  };
+  const Header& a = a_.reading().header();
+  const Header& b = b_.reading().header();
+  for (const ColumnPair pair : pairs_) {
+    compare("origins", origin_text(a, a_.layout().columns[pair.a]),
+            origin_text(b, b_.layout().columns[pair.b]));
+  }
+  compare("engines", engine_name(a.setup.engine), engine_name(b.setup.engine));
+  const CpuModel model_a = a.setup.model.value_or(CpuModel());
+  const CpuModel model_b = b.setup.model.value_or(CpuModel());
+  compare("models", model_a.name, model_b.name);
+  if (model_a.name == model_b.name && model_a.json != model_b.json) {
+    lines.emplace_back("models differ in their parameters, which `report --header` shows");
+  }
+  compare("clocks", clock_text(a), clock_text(b));
+  compare("delays (ns)", std::to_string(a.setup.delay_ns), std::to_string(b.setup.delay_ns));
+  compare("options", a.setup.reproducible ? "--reproducible" : "",
+          b.setup.reproducible ? "--reproducible" : "");
+  for (const auto& [what, key] : {std::pair("CPUs", fact::kCpu),
+                                  {"architectures", fact::kArchitecture},
+                                  {"libc versions", fact::kLibc},
+                                  {"environment sizes", fact::kEnvironmentSize},
+                                  {"environments' GLIBC_TUNABLES", fact::kTunables}}) {
+    compare(what, a.fact(key), b.fact(key));
+  }
+  for (const auto& [letter, run] : {std::pair("A", &a_), {"B", &b_}}) {
+    if (!run->flaw().empty()) lines.push_back(fmt::format("the run in {} {}", letter, run->flaw()));
+    if (const Notes notes = run->total().notes) {
+      lines.push_back(fmt::format("the totals of {} are marked {}", letter, note_text(notes)));
+    }
+    for (const std::string& notice : run->summary().notices) {
+      lines.push_back(fmt::format("in {}, {}", letter, notice));
+    }
+  }
+  return lines;
+}
+
+}  // namespace perfslice

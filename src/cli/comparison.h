@@ -1,0 +1,97 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/function_totals.h"
+#include "analysis/timeline.h"
+#include "cli/reading.h"
+#include "output/grid.h"
+
+namespace perfslice {
+
+// One figure in two runs. A cell is empty where its run lacks the figure.
+struct Change {
+  std::string name;
+  Cell a, b;
+  std::string detail;  // A function's file; or, of a total, its name in B if that differs.
+
+  Cell difference() const;
+  std::optional<long double> percent() const;  // Nothing from a baseline of 0.
+};
+
+struct IntervalChange {
+  size_t thread = 0;  // From 1, in the order of their ids.
+  uint64_t from = 0;
+  uint64_t to = 0;
+  Change change;
+};
+
+// A file as `diff` reads it.
+class ComparedRun final : private RunTable {
+ public:
+  explicit ComparedRun(const std::string& path) : reading_(path) {}
+
+  // Bins of `bin_width` are kept, unless that is 0.
+  void read(uint64_t bin_width, bool with_functions);
+
+  const Reading& reading() const { return reading_; }
+  const Layout& layout() const { return reading_.layout(); }
+  const Summary& summary() const { return summary_; }
+  Row total() const { return summary_.totals.overall.row(summary_.totals.wall_ns); }
+  const std::string& flaw() const { return flaw_; }  // As in Tally.
+  std::optional<Timeline>& timeline() { return timeline_; }
+  const std::vector<FunctionTotal>& functions() const { return functions_.functions(); }
+
+ private:
+  void rows(const Table& table) override;
+  void thread_ended(const Thread& thread) override;
+  void run_ended(const Totals& totals) override;
+
+  Reading reading_;
+  std::optional<Timeline> timeline_;
+  FunctionTotals functions_;
+  Summary summary_;
+  std::string flaw_;
+};
+
+// What differs between two runs. A is the baseline.
+class Comparison {
+ public:
+  // Matches their events; read() does the rest.
+  Comparison(ComparedRun& a, ComparedRun& b);
+
+  void read();
+
+  std::optional<ColumnPair> pair_of(size_t column_of_a) const;
+
+  // A's columns in their order, then those that only B has, then the elapsed time.
+  std::vector<Change> totals() const;
+
+  bool has_intervals() const { return bin_width_ != 0; }
+  // Any difference in an exact count; or, if there is none to go by, a large one in another.
+  std::optional<IntervalChange> first_interval() const;
+  std::vector<IntervalChange> largest_intervals(std::optional<ColumnPair> by, size_t count) const;
+
+  bool has_functions() const;
+  ColumnPair function_key(std::optional<ColumnPair> by) const { return by.value_or(pairs_[0]); }
+  std::vector<Change> largest_functions(ColumnPair by, size_t count) const;
+
+  // Why the two may not be comparable.
+  std::vector<std::string> warnings() const;
+
+ private:
+  bool same_clock() const;
+  bool is_exact(ColumnPair pair) const;
+  bool is_clock(ColumnPair pair) const;
+  IntervalChange describe(const Parting& parting) const;
+
+  ComparedRun& a_;
+  ComparedRun& b_;
+  std::vector<ColumnPair> pairs_;
+  uint64_t bin_width_ = 0;
+};
+
+}  // namespace perfslice

@@ -1,0 +1,247 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cli/destination.h"
+#include "cli/formulas.h"
+#include "cli/gate.h"
+#include "cli/subcommands.h"
+#include "core/error.h"
+#include "core/text.h"
+#include "events/quantity.h"
+
+namespace perfslice {
+namespace {
+
+constexpr int kStatusGateFailed = 1;
+
+constexpr const char* kFooter = R"(Examples:
+  perfslice diff before.slices after.slices
+  perfslice diff main.slices branch.slices --fail-above instructions=1% --format markdown
+
+The exit status is 1 if a limit is passed or cannot be judged, 125 for a bad file or bad usage,
+and otherwise 0.)";
+
+std::vector<Cell> operator+(std::vector<Cell> cells, const Change& change) {
+  const std::optional<long double> percent = change.percent();
+  cells.insert(cells.end(),
+               {change.a, change.b, change.difference(),
+                percent ? Cell(Percent{static_cast<double>(*percent), true}) : Cell()});
+  return cells;
+}
+
+struct Findings {
+  std::vector<Change> totals;
+  std::optional<IntervalChange> first;
+  std::vector<IntervalChange> intervals;
+  std::string function_event;
+  std::vector<Change> functions;
+  std::vector<Verdict> verdicts;
+};
+
+class Diff {
+ public:
+  Diff(const Arguments& paths, const OutputOptions& output)
+      : a_(paths[0]), b_(paths[1]), comparison_(a_, b_), page_(output) {
+    a_.reading().protect_from(page_.file());
+    b_.reading().protect_from(page_.file());
+  }
+
+  void add_metrics(const std::vector<std::string>& definitions) {
+    const auto parse = [&](Layout layout) {
+      layout.clock = {};
+      return parse_metrics(with_recorded(shared_metrics(), definitions, layout), layout);
+    };
+    metrics_a_ = parse(a_.layout());
+    metrics_b_ = parse(b_.layout());
+  }
+
+  void rank_by(const std::string& event) {
+    by_ = comparison_.pair_of(column_of(a_.layout(), event, "--by"));
+    if (!by_) throw Error("--by: B lacks " + in_quotes(event), "name an event that both have");
+  }
+
+  int run(const std::vector<Gate>& gates, size_t top) {
+    for (const Gate& gate : gates) {
+      const std::optional<size_t> column = find_column(a_.layout(), gate.name, "--fail-above");
+      if (column && !by_) by_ = comparison_.pair_of(*column);
+    }
+    comparison_.read();
+    Findings found = find(top);
+    for (const Gate& gate : gates)
+      found.verdicts.push_back(judge(gate, named(gate, found), a_, b_));
+    is_for_people(page_.format()) ? print_for_people(found) : print_for_programs(found);
+    page_.finish();
+    a_.reading().check_readable();
+    b_.reading().check_readable();
+    return std::ranges::all_of(found.verdicts, &Verdict::passed) ? 0 : kStatusGateFailed;
+  }
+
+ private:
+  std::vector<std::string> shared_metrics() const {
+    std::vector<std::string> shared = a_.reading().header().metrics;
+    std::erase_if(shared, [&](const std::string& definition) {
+      return std::ranges::count(b_.reading().header().metrics, definition) == 0;
+    });
+    return shared;
+  }
+
+  Findings find(size_t top) const {
+    Findings found;
+    found.totals = comparison_.totals();
+    for (size_t index = 0; index < metrics_a_.size(); ++index) {
+      const std::string in_a = metrics_a_[index].label(a_.layout().columns);
+      const std::string in_b = metrics_b_[index].label(b_.layout().columns);
+      found.totals.push_back({in_a, cell_of(metrics_a_[index].of(a_.total())),
+                              cell_of(metrics_b_[index].of(b_.total())), in_a == in_b ? "" : in_b});
+    }
+    if (comparison_.has_intervals()) {
+      found.first = comparison_.first_interval();
+      if (found.first || by_) found.intervals = comparison_.largest_intervals(by_, top);
+    }
+    if (comparison_.has_functions()) {
+      const ColumnPair key = comparison_.function_key(by_);
+      found.function_event = a_.layout().columns[key.a].name;
+      found.functions = comparison_.largest_functions(key, top);
+    }
+    return found;
+  }
+
+  const Change* named(const Gate& gate, const Findings& found) const {
+    std::string name = gate.name;
+    for (const ComparedRun* run : {&b_, &a_}) {
+      if (const auto column = find_column(run->layout(), gate.name, "--fail-above")) {
+        name = run->layout().columns[*column].name;
+      }
+    }
+    for (const Metric& metric : metrics_a_) {
+      if (lowercase(metric.name()) == lowercase(name)) name = metric.label(a_.layout().columns);
+    }
+    const auto match = std::ranges::find_if(found.totals, [&](const Change& change) {
+      return lowercase(change.name) == lowercase(name) || change.detail == name;
+    });
+    return match == found.totals.end() ? nullptr : &*match;
+  }
+
+  void print_for_people(const Findings& found) {
+    page_.say(fmt::format("A is {} ({}), and B is {} ({}).", a_.reading().name(),
+                          a_.summary().command, b_.reading().name(), b_.summary().command));
+    Grid totals{{"total", "A", "B", "change", "percent", "name in B"}};
+    for (const Change& change : found.totals) {
+      totals.rows.push_back(std::vector<Cell>{change.name} + change);
+      totals.rows.back().emplace_back(change.detail);
+    }
+    page_.put(totals);
+    if (comparison_.has_intervals()) print_intervals(found);
+    if (!found.functions.empty()) print_functions(found);
+    for (const Verdict& verdict : found.verdicts) {
+      page_.say((verdict.passed ? "Passed: " : "FAILED: ") + verdict.text + ".");
+    }
+    page_.flush();
+    for (const std::string& warning : comparison_.warnings()) {
+      tell("warning: " + warning);
+      if (page_.format() == Format::kMarkdown) page_.note("Warning: " + warning);
+    }
+  }
+
+  void print_intervals(const Findings& found) {
+    const Layout& layout = a_.layout();
+    const std::string clock =
+        layout.clock.kind == Clock::Kind::kEvent ? layout.columns[0].name : "ns";
+    if (!found.first) {
+      page_.say("The runs do not part in any interval.");
+    } else {
+      const auto& [thread, from, to, change] = *found.first;
+      page_.say(fmt::format(
+          "The runs first part in thread {}, from {} to {} {}: {} is {} in A and {} in B.", thread,
+          from, to, clock, change.name, std::get<uint64_t>(change.a),
+          std::get<uint64_t>(change.b)));
+    }
+    if (found.intervals.empty()) return;
+    Grid grid{{"thread", "from", "to", "A", "B", "change", "percent"}};
+    for (const auto& [thread, from, to, change] : found.intervals) {
+      grid.rows.push_back(std::vector<Cell>{thread, from, to} + change);
+    }
+    page_.say(fmt::format("The intervals that differ most in {}:", found.intervals[0].change.name));
+    page_.put(grid);
+  }
+
+  void print_functions(const Findings& found) {
+    Grid grid{{"A", "B", "change", "percent", "function", "file"}};
+    for (const Change& change : found.functions) {
+      grid.rows.push_back(std::vector<Cell>() + change);
+      grid.rows.back().insert(grid.rows.back().end(), {change.name, change.detail});
+    }
+    page_.say(fmt::format("The functions that differ most in {}, by where each row ended:",
+                          found.function_event));
+    page_.put(grid);
+  }
+
+  void print_for_programs(const Findings& found) {
+    Grid grid{{"kind", "event", "function", "file", "thread", "from", "to", "a", "b", "change",
+               "percent"}};
+    const Cell none;
+    const auto add_interval = [&](const char* kind, const IntervalChange& interval) {
+      const auto& [thread, from, to, change] = interval;
+      grid.rows.push_back(std::vector<Cell>{kind, change.name, none, none, thread, from, to} +
+                          change);
+    };
+    for (const Change& change : found.totals) {
+      grid.rows.push_back(std::vector<Cell>{"total", change.name, none, none, none, none, none} +
+                          change);
+    }
+    if (found.first) add_interval("first", *found.first);
+    for (const IntervalChange& interval : found.intervals) add_interval("interval", interval);
+    for (const Change& change : found.functions) {
+      grid.rows.push_back(std::vector<Cell>{"function", found.function_event, change.name,
+                                            change.detail, none, none, none} +
+                          change);
+    }
+    page_.put(grid);
+    for (const std::string& warning : comparison_.warnings()) tell("warning: " + warning);
+    for (const Verdict& verdict : found.verdicts) {
+      if (!verdict.passed) tell("failed: " + verdict.text);
+    }
+  }
+
+  ComparedRun a_;
+  ComparedRun b_;
+  Comparison comparison_;
+  Page page_;
+  std::vector<Metric> metrics_a_, metrics_b_;
+  std::optional<ColumnPair> by_;
+};
+
+}  // namespace
+
+int run_diff(const Arguments& arguments) {
+  constexpr uint64_t kMostShown = 1000;
+  CommandLine line({"diff", "A B",
+                    "Shows how each total changed from A to B, and where the runs part.", kFooter},
+                   CommandLine::Operands::kWords);
+  std::vector<std::string> limits;
+  std::optional<std::string> by, top;
+  line.values("--fail-above", limits, "EVENT=N%",
+              "Exit 1 if this total or metric grew by more; a comma list, or repeat it");
+  line.value("--by", by, "EVENT", "What ranks intervals and functions");
+  line.value("--top", top, "N", "How many of each to show (5)");
+  OutputFlags output_flags(line, "table (the default), markdown, csv or jsonl");
+  if (!line.parse(arguments)) return 0;
+
+  if (line.operands().size() != 2) {
+    throw Error("diff takes two files", "give the baseline first: perfslice diff A B");
+  }
+  OutputOptions output = output_flags.options();
+  if (!output.path && !output.fd) output.path = "-";
+  const std::vector<Gate> gates = parse_gates(limits);
+  const uint64_t shown = top ? parse_count(*top, "--top") : 5;
+  if (shown > kMostShown)
+    throw Error(fmt::format("--top: the limit is {}", kMostShown), "ask for fewer");
+
+  Diff diff(line.operands(), output);
+  diff.add_metrics(output_flags.metrics());
+  if (by) diff.rank_by(*by);
+  return diff.run(gates, shown);
+}
+
+}  // namespace perfslice

@@ -1,0 +1,78 @@
+#include "cli/host_facts.h"
+
+#include <gnu/libc-version.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <cstring>
+#include <ctime>
+
+#include "core/text.h"
+#include "os/descriptor.h"
+#include "store/header.h"
+
+namespace perfslice {
+namespace {
+
+utsname system_names() {
+  utsname names{};
+  uname(&names);
+  return names;
+}
+
+std::string cpu_field(std::string_view cpuinfo, const std::string& key) {
+  const size_t line = cpuinfo.find("\n" + key + "\t");
+  const size_t colon = cpuinfo.find(':', line);
+  if (colon == std::string_view::npos) return "";
+  return std::string(trimmed(cpuinfo.substr(colon + 1, cpuinfo.find('\n', colon) - colon)));
+}
+
+// The first CPU's fields are enough, and the kernel is slow to list hundreds.
+std::string cpu_name() {
+  const std::string cpuinfo = read_file("/proc/cpuinfo", 1024).value_or("");
+  const std::string part = cpu_field(cpuinfo, "CPU part");
+  if (part.empty()) return cpu_field(cpuinfo, "model name");
+  return "implementer " + cpu_field(cpuinfo, "CPU implementer") + ", part " + part;
+}
+
+size_t environment_bytes() {
+  size_t bytes = 0;
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+    bytes += std::strlen(*entry) + 1;
+  }
+  return bytes;
+}
+
+}  // namespace
+
+std::string host_name() { return system_names().nodename; }
+
+std::optional<std::string> job_rank() {
+  // Slurm's comes last: under mpirun it numbers the launcher's daemons, one to a host.
+  for (const char* variable : {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID"}) {
+    const char* value = std::getenv(variable);
+    if (value != nullptr && *value != '\0' && value[std::strspn(value, "0123456789")] == '\0') {
+      return value;
+    }
+  }
+  return std::nullopt;
+}
+
+std::map<std::string, std::string> host_facts() {
+  const utsname system = system_names();
+  std::map<std::string, std::string> facts = {
+      {fact::kRecorder, "perfslice " PERFSLICE_VERSION},
+      {fact::kStarted, std::to_string(time(nullptr))},
+      {fact::kHost, system.nodename},
+      {fact::kKernel, system.release},
+      {fact::kArchitecture, system.machine},
+      {fact::kCpu, cpu_name()},
+      {fact::kLibc, std::string("glibc ") + gnu_get_libc_version()},
+      {fact::kEnvironmentSize, std::to_string(environment_bytes())}};
+  if (const char* tunables = std::getenv("GLIBC_TUNABLES")) facts[fact::kTunables] = tunables;
+  if (const std::optional<std::string> rank = job_rank()) facts[fact::kRank] = *rank;
+  return facts;
+}
+
+}  // namespace perfslice

@@ -1,0 +1,162 @@
+#include "cli/query_options.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <numeric>
+
+#include "cli/formulas.h"
+#include "core/error.h"
+#include "core/text.h"
+#include "events/interval.h"
+#include "events/quantity.h"
+
+namespace perfslice {
+namespace {
+
+std::vector<int32_t> parse_ids(const std::vector<std::string>& lists, const char* option) {
+  std::vector<int32_t> ids;
+  for (const std::string& list : lists) {
+    const char* end = list.data() + list.size();
+    const char* next = list.data();
+    do {
+      next = std::find_if(next, end, [](char letter) { return letter != ' '; });
+      const auto [after, error] = std::from_chars(next, end, ids.emplace_back());
+      if (error != std::errc() || (after != end && *after != ',' && *after != ' ')) {
+        throw Error(fmt::format("{}: {} is not a list of ids", option, in_quotes(list)),
+                    "write it like 1200,1201");
+      }
+      next = std::find_if(after, end, [](char letter) { return letter != ',' && letter != ' '; });
+    } while (next != end);
+  }
+  return ids;
+}
+
+Amount amount_of(const Layout& layout, size_t column, std::string_view text, const char* option) {
+  return {column, layout.columns[column].unit == Unit::kNanoseconds
+                      ? parse_duration(text, BareNumber::kNanoseconds, option)
+                      : parse_count(text, option)};
+}
+
+// COUNT:EVENT, or nothing if `text` has no such form.
+std::optional<Amount> named_amount(const Layout& layout, std::string_view text,
+                                   const char* option) {
+  const size_t colon = text.find(':');
+  if (colon == std::string_view::npos) return std::nullopt;
+  return amount_of(layout, column_of(layout, text.substr(colon + 1), option), text.substr(0, colon),
+                   option);
+}
+
+bool has_time_unit(std::string_view text) {
+  const std::string lower = lowercase(trimmed(text));
+  return lower.ends_with('s') || lower.ends_with("min");
+}
+
+// Without an event, it is on the count of `clock`, or in wall time if that is nothing.
+Amount parse_position(const Layout& layout, std::optional<size_t> clock, std::string_view text,
+                      const char* option) {
+  if (const std::optional<Amount> named = named_amount(layout, text, option)) return *named;
+  if (clock && (layout.columns[*clock].unit == Unit::kNanoseconds || !has_time_unit(text))) {
+    return amount_of(layout, *clock, text, option);
+  }
+  return {std::nullopt, parse_duration(text, BareNumber::kMilliseconds, option)};
+}
+
+Error has_no_times(const Reading& reading, const std::string& option) {
+  return Error(fmt::format("{}: the rows of {} were cut by {}, and have no wall time", option,
+                           reading.name(), reading.layout().columns[0].name),
+               fmt::format("give a count of a recorded event, as in {} 10M:{}", option,
+                           reading.layout().columns[0].name));
+}
+
+}  // namespace
+
+QueryFlags::QueryFlags(CommandLine& line) {
+  line.value("-I,--interval-print", interval_, "COUNT:EVENT|TIME",
+             "Merge the rows into coarser ones, on any recorded event");
+  line.flag("--totals", totals_, "Totals only, as from `stat` without -I");
+  line.value("--from", from_, "POSITION",
+             "Begin here on each thread's clock: 5M, 1G:cycles, or 2s in wall time");
+  line.value("--to", to_, "POSITION", "End here");
+  line.values("-p,--pid", pids_, "PIDS", "Only these processes");
+  line.values("-t,--tid", tids_, "TIDS", "Only these threads");
+  line.flag("--per-thread", per_thread_, "Name threads, and give rows and totals for each");
+}
+
+std::optional<Amount> QueryFlags::interval(Reading& reading) const {
+  const Layout& layout = reading.layout();
+  const std::string_view text = trimmed(*interval_);
+  // parse_interval has the words for what is misspelt, but does not know the file's events.
+  const bool has_count = !text.empty() && text.find_first_of("0123456789.") == 0;
+  std::optional<Amount> every = has_count ? named_amount(layout, text, "-I") : std::nullopt;
+  if (!every) every = {std::nullopt, parse_interval(text).clock.period};
+  if (every->value == 0) throw Error("-I: the interval is zero", "give a count such as 10M");
+
+  if (!every->column && reading.cut_by_time(every->value)) return std::nullopt;
+  const bool by_event = layout.clock.kind == Clock::Kind::kEvent;
+  if (!every->column && by_event) throw has_no_times(reading, "-I");
+  if (every->column != (by_event ? std::optional<size_t>(0) : std::nullopt)) return every;
+  if (every->value < layout.clock.period) {
+    throw Error(
+        fmt::format("-I: {} is finer than the {} {} of {}", in_quotes(text), layout.clock.period,
+                    by_event ? layout.columns[0].name : "ns", reading.name()),
+        "give a coarser interval, or record again");
+  }
+  const bool as_recorded = every->value == layout.clock.period && is_multiple(layout, *every);
+  return as_recorded ? std::nullopt : every;
+}
+
+void QueryFlags::read_range(Reading& reading, Query& query) const {
+  const Layout& layout = reading.layout();
+  std::optional<size_t> clock;
+  if (layout.clock.kind == Clock::Kind::kEvent && !reading.header().sampled) clock = 0;
+  if (query.every) clock = query.every->column;
+  if (from_) query.from = parse_position(layout, clock, *from_, "--from");
+  if (to_) query.to = parse_position(layout, clock, *to_, "--to");
+  if (query.from && query.to && query.from->column == query.to->column &&
+      query.from->value >= query.to->value) {
+    throw Error("--from is not before --to", "swap them");
+  }
+
+  const bool from_is_time = query.from && !query.from->column;
+  const bool to_is_time = query.to && !query.to->column;
+  if (!(from_is_time || to_is_time) || layout.clock.kind == Clock::Kind::kWallTime) return;
+  constexpr uint64_t kFinestNs = 10'000;
+  const uint64_t step =
+      std::gcd(from_is_time ? query.from->value : 0, to_is_time ? query.to->value : 0);
+  const bool wants_no_rows = query.totals || (reading.header().sampled && !interval_);
+  if (!wants_no_rows || !reading.cut_by_time(std::max(step, kFinestNs))) {
+    throw has_no_times(reading, from_is_time ? "--from" : "--to");
+  }
+}
+
+void QueryFlags::read_threads(const Reading& reading, Query& query) const {
+  query.pids = parse_ids(pids_, "--pid");
+  query.tids = parse_ids(tids_, "--tid");
+  query.per_thread = per_thread_;
+  if (!query.selects_threads() && !per_thread_) return;
+  const Layout& layout = reading.layout();
+  // The kernel sums inherited counters before we see them.
+  const bool summed = reading.setup().engine == Engine::kPerf && !layout.per_thread &&
+                      layout.clock.kind != Clock::Kind::kEvent;
+  if (summed || layout.per_cpu) {
+    throw Error(reading.name() + " does not tell threads apart",
+                "record a command with --per-thread, or with an event clock");
+  }
+}
+
+Query QueryFlags::query(Reading& reading) const {
+  if (totals_ && interval_) throw Error("--totals has no rows for -I to cut", "give one of them");
+  if (reading.layout().clock.kind == Clock::Kind::kNone && (interval_ || from_ || to_)) {
+    throw Error(reading.name() + " holds only totals", "record it with -I");
+  }
+  Query query;
+  query.totals = totals_;
+  read_threads(reading, query);
+  if (interval_) query.every = interval(reading);
+  read_range(reading, query);
+  return query;
+}
+
+}  // namespace perfslice

@@ -1,0 +1,109 @@
+#include "cli/recording_file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <filesystem>
+
+#include "cli/host_facts.h"
+#include "core/text.h"
+
+namespace perfslice {
+namespace {
+
+std::string expansion(char letter, const std::string& pattern) {
+  if (letter == '%') return "%";
+  if (letter == 'h') return host_name();
+  if (letter == 'p') return std::to_string(getpid());
+  if (letter != 'r') {
+    throw Error("-o: " + in_quotes(pattern) + " has a % that stands for nothing",
+                "use %h (host), %r (rank), %p (pid), or %% for the sign itself");
+  }
+  // A run without a launcher is a job of one rank, as it is to MPI.
+  return job_rank().value_or("0");
+}
+
+}  // namespace
+
+std::string expand_output_name(const std::string& pattern) {
+  std::string name;
+  for (size_t at = 0; at < pattern.size(); ++at) {
+    name += pattern[at] == '%' ? expansion(pattern[++at], pattern) : std::string(1, pattern[at]);
+  }
+  return name;
+}
+
+RecordingFile::RecordingFile(const std::string& path, const std::string& program)
+    : name_(path == "-" ? "stdout" : in_quotes(path)) {
+  if (path == "-") {
+    if (isatty(STDOUT_FILENO) != 0) {
+      throw Error("-o -: a recording is not for a terminal",
+                  "redirect it, or use `perfslice stat`");
+    }
+    file_.emplace(STDOUT_FILENO, name_);
+    return;
+  }
+  file_.emplace(path, false);
+  if (!file_->is_regular_file()) return;
+  if (file_->is_same_file(program)) {
+    throw Error("the output would overwrite the program " + in_quotes(program),
+                "give -o another file");
+  }
+  if (std::filesystem::file_size(path) != 0 && !file_->is_same_file(STDOUT_FILENO)) {
+    prepare_replacement(path);
+  }
+}
+
+RecordingFile::~RecordingFile() {
+  if (!replacement_path_.empty()) unlink(replacement_path_.c_str());
+}
+
+void RecordingFile::prepare_replacement(const std::string& path) {
+  target_ = std::filesystem::canonical(path);
+  if (std::filesystem::is_directory(target_ + ".old")) {
+    throw Error("cannot keep " + name_ + " as " + in_quotes(target_ + ".old") + ", a directory",
+                "give -o another file");
+  }
+  std::string temporary = target_ + ".XXXXXX";
+  replacement_.reset(mkostemp(temporary.data(), O_CLOEXEC));
+  if (!replacement_) {
+    throw Error::from_errno("cannot keep the earlier " + name_ + " as .old", errno,
+                            "give -o a file in a folder that you can write");
+  }
+  replacement_path_ = temporary;
+  fchmod(replacement_.get(), static_cast<mode_t>(std::filesystem::status(target_).permissions()));
+  file_.emplace(replacement_.get(), name_);
+}
+
+// The program runs by now, so after a failure the recording stays under its temporary name.
+void RecordingFile::replace() {
+  const bool kept = rename(target_.c_str(), (target_ + ".old").c_str()) == 0 || errno == ENOENT;
+  if (!kept || rename(replacement_path_.c_str(), target_.c_str()) != 0) {
+    const int error_number = errno;
+    failure_ = Error::from_errno("cannot replace " + name_, error_number,
+                                 "the recording is in " + in_quotes(replacement_path_));
+  }
+  replacement_path_.clear();
+}
+
+void RecordingFile::write(std::string_view bytes, const std::function<void()>& stalled) {
+  if (!replacement_path_.empty()) replace();
+  file_->commit();
+  file_->write(bytes, stalled);
+}
+
+void RecordingFile::finish() {
+  if (const std::optional<Error> failure = file_->finish()) throw Error(*failure);
+  // NFS reports a full disk only here.
+  if (replacement_ && close(replacement_.release()) != 0) {
+    const int error_number = errno;
+    throw Error::from_errno("cannot write " + name_, error_number, "the recording is incomplete");
+  }
+  if (failure_) throw Error(*failure_);
+}
+
+}  // namespace perfslice

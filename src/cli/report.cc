@@ -1,0 +1,163 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+
+#include "analysis/top_rows.h"
+#include "cli/formulas.h"
+#include "cli/presenter.h"
+#include "cli/query_options.h"
+#include "cli/report_tables.h"
+#include "cli/subcommands.h"
+#include "core/error.h"
+#include "events/quantity.h"
+
+namespace perfslice {
+namespace {
+
+constexpr const char* kFooter = R"(Examples:
+  perfslice report run.slices --totals
+  perfslice report run.slices -I 100M:instructions --format csv
+  perfslice report run.slices --top 10 --by cycles --symbols
+  perfslice report perf.data -I 10ms --metric ipc=instructions/cycles
+  perfslice report run.*.slices
+
+The exit status is 0, even for a file that is incomplete; 125 for one that is damaged.)";
+
+// What to make of the rows.
+struct ViewFlags {
+  explicit ViewFlags(CommandLine& line) {
+    line.flag("--summary", summary, "The minimum, median, p99 and maximum of each event and ratio");
+    line.value("--top", top, "N", "Only the N highest rows, or functions");
+    line.value("--by", by, "EVENT", "What ranks them: an event, a metric or a formula");
+    line.flag("--symbols", symbols, "Add the function, file and source line at each boundary");
+    line.flag("--by-function", by_function, "Sum the rows by that function");
+    line.flag("--header", header, "What was recorded, where and how");
+  }
+
+  bool any() const { return summary || top || by || symbols || by_function || header; }
+
+  void check(bool totals) const {
+    const bool lists_rows = (top || symbols) && !by_function;
+    if (int{totals} + int{summary} + int{by_function} + int{header} + int{lists_rows} > 1) {
+      throw Error(
+          "--totals, --summary, --by-function, --header and the rows of --top or --symbols "
+          "are different reports",
+          "ask for one at a time");
+    }
+    if (by && !top && !by_function)
+      throw Error("--by ranks nothing", "add --top N or --by-function");
+  }
+
+  std::optional<std::string> top, by;
+  bool summary = false;
+  bool symbols = false;
+  bool by_function = false;
+  bool header = false;
+};
+
+size_t parse_top(const std::string& text) {
+  const uint64_t count = parse_count(text, "--top");
+  if (count != 0 && count <= TopRows::kMost) return count;
+  throw Error(fmt::format("--top: {} is not from 1 to {}", count, TopRows::kMost),
+              "sort the output of --format csv for more");
+}
+
+void check_rows(const Reading& reading, const ViewFlags& view, bool has_interval) {
+  const Clock::Kind clock = reading.layout().clock.kind;
+  if ((view.symbols || view.by_function) && clock != Clock::Kind::kEvent) {
+    throw Error("only rows that an event cuts have an address",
+                reading.header().sampled
+                    ? "leave out times in -I, --from and --to"
+                    : "record with an event clock, as in -I 100k:instructions");
+  }
+  if (!view.summary && (!view.top || view.by_function)) return;
+  if (clock == Clock::Kind::kNone)
+    throw Error(reading.name() + " holds only totals", "record it with -I");
+  if (reading.header().sampled && !has_interval) {
+    throw Error(reading.name() + " holds samples, not rows", "add an interval, as in -I 10ms");
+  }
+}
+
+void rank(const ViewFlags& view, const Layout& layout, const OutputOptions& output, Query& query) {
+  if (view.top) query.top = parse_top(*view.top);
+  if (!view.top && !view.by_function) return;
+  // Rows are all as long on their clock, so that would not rank them.
+  const bool skips_clock =
+      !view.by_function && layout.clock.kind == Clock::Kind::kEvent && layout.columns.size() > 1;
+  query.by = view.by ? parse_key(*view.by, layout, output.metrics, "--by")
+                     : Metric::of_column(skips_clock ? 1 : 0);
+}
+
+void report_rows(Reading& reading, const Query& query, const OutputOptions& output) {
+  Presenter presenter(reading.setup(), query, output,
+                      output.places ? &reading.locate_code(true) : nullptr);
+  reading.protect_from(presenter.file());
+  // A bar would break into the rows, or into a pager's screen.
+  const bool rows_elsewhere =
+      presenter.file().is_regular_file() || presenter.file().is_same_file("/dev/null");
+  reading.replay(presenter, presenter.tally(), query,
+                 rows_elsewhere || query.totals || query.top != 0);
+  presenter.end();
+  reading.check_readable();
+}
+
+void report_one(const std::string& path, const QueryFlags& query_flags, const ViewFlags& view,
+                const std::vector<std::string>& metrics, OutputOptions output) {
+  Reading reading(path);
+  const Header& header = reading.header();
+  if (const std::string started = header.fact(fact::kStarted); !started.empty()) {
+    output.started = std::strtoll(started.c_str(), nullptr, 10);
+  }
+  if (view.header) return report_header(reading, output);
+
+  Query query = query_flags.query(reading);
+  query.totals |= header.sampled && !query_flags.has_interval() && !view.any();
+  check_rows(reading, view, query_flags.has_interval());
+  const Layout layout = result_layout(reading.layout(), query);
+  output.metrics = parse_metrics(with_recorded(header.metrics, metrics, layout), layout);
+  output.places = view.symbols;
+  rank(view, layout, output, query);
+
+  if (view.summary) return report_statistics(reading, query, output);
+  if (view.by_function) return report_functions(reading, query, output);
+  report_rows(reading, query, output);
+}
+
+}  // namespace
+
+int run_report(const Arguments& arguments) {
+  CommandLine line(
+      {"report", "[FILE...]",
+       "Prints what `stat` would have, or another view, from a recording or perf.data.\n"
+       "Of many files, it prints the totals of each and their imbalance.",
+       kFooter},
+      CommandLine::Operands::kWords);
+  std::vector<std::string> paths;
+  line.values("-i,--input", paths, "FILE", "The same as FILE: run.slices by default, - for stdin");
+  QueryFlags query_flags(line);
+  ViewFlags view(line);
+  OutputFlags output_flags(line,
+                           "table (perf's, the default), csv, jsonl or wide; markdown for\n"
+                           "--summary, --by-function, --header and many files");
+  if (!line.parse(arguments)) return 0;
+
+  // There is no program to see to its end, so `report | head` may end as any filter does.
+  std::signal(SIGPIPE, SIG_DFL);
+  OutputOptions output = output_flags.options();
+  if (!output.path && !output.fd) output.path = "-";
+  view.check(query_flags.wants_totals());
+  paths.insert(paths.end(), line.operands().begin(), line.operands().end());
+  if (paths.size() <= 1) {
+    report_one(paths.empty() ? kDefaultRecording : paths[0], query_flags, view,
+               output_flags.metrics(), output);
+  } else if (view.any() || query_flags.has_interval() || query_flags.narrows()) {
+    throw Error("of many files, report gives only the totals", "name one file for anything else");
+  } else {
+    report_ranks(paths, output_flags.metrics(), output);
+  }
+  return 0;
+}
+
+}  // namespace perfslice

@@ -1,0 +1,187 @@
+// The totals of many files: the ranks of one parallel job.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+
+#include "cli/destination.h"
+#include "cli/formulas.h"
+#include "cli/report_tables.h"
+#include "core/column_names.h"
+#include "core/error.h"
+#include "output/fields.h"
+
+namespace perfslice {
+namespace {
+
+struct Rank {
+  std::optional<uint64_t> number;
+  std::string host;
+  std::string path;
+  std::vector<Cell> values;  // The counts, the elapsed time, then the metrics.
+  std::string note;
+};
+
+class Ranks {
+ public:
+  Ranks(const std::vector<std::string>& metrics, Page& page) : definitions_(metrics), page_(page) {}
+
+  void read(const std::string& path) {
+    Reading reading(path);
+    reading.protect_from(page_.file());
+    if (ranks_.empty()) adopt_columns(reading);
+    if (column_names(reading.layout().columns) != column_names(layout_.columns) ||
+        reading.layout().columns.size() != layout_.columns.size()) {
+      throw Error(
+          fmt::format("{} counts {}, but the first file counts {}", reading.name(),
+                      column_names(reading.layout().columns), column_names(layout_.columns)),
+          "report them one at a time, or use `perfslice diff`");
+    }
+    Query query;
+    query.totals = true;
+    NoRows nothing;
+    Tally tally(reading.setup(), query, nothing);
+    reading.replay(tally, query);
+    add(path, reading.header(), tally);
+    try {
+      reading.check_readable();
+    } catch (const Error& error) {
+      damage_ = error;
+    }
+  }
+
+  void print() {
+    std::ranges::stable_sort(ranks_, {}, &Rank::number);
+    page_.say(fmt::format("The totals of {} files:", ranks_.size()));
+    page_.put(is_for_people(page_.format()) ? grid_for_people() : grid_for_programs());
+    if (is_for_people(page_.format()))
+      page_.note("imbalance is how far the maximum is above the mean");
+    for (const std::string& notice : notices_) page_.note(notice);
+    page_.finish();
+    if (damage_) throw Error(*damage_);
+  }
+
+ private:
+  void adopt_columns(const Reading& first) {
+    layout_ = first.layout();
+    layout_.clock = {};
+    metrics_ = parse_metrics(with_recorded(first.header().metrics, definitions_, layout_), layout_);
+    for (const Column& column : layout_.columns) names_.push_back(column.name);
+    names_.emplace_back("elapsed-ns");
+    for (const Metric& metric : metrics_) names_.push_back(metric.label(layout_.columns));
+  }
+
+  void add(const std::string& path, const Header& header, const Tally& tally) {
+    const Summary summary = tally.summary();
+    const Row total = summary.totals.overall.row(summary.totals.wall_ns);
+    Rank& rank = ranks_.emplace_back();
+    if (const std::string number = header.fact(fact::kRank); !number.empty()) {
+      rank.number = std::strtoull(number.c_str(), nullptr, 10);
+    }
+    rank.host = header.fact(fact::kHost);
+    rank.path = path;
+    for (size_t column = 0; column < total.counts.size(); ++column) {
+      rank.values.push_back(total.has_count(column) ? Cell(total.counts[column]) : Cell());
+    }
+    rank.values.push_back(summary.timed ? Cell(summary.exit.elapsed_ns) : Cell());
+    for (const Metric& metric : metrics_) rank.values.push_back(cell_of(metric.of(total)));
+    rank.note = note_text(total.notes);
+    if (!tally.flaw().empty()) notices_.push_back("the run in '" + path + "' " + tally.flaw());
+    for (const std::string& notice : summary.notices) {
+      if (std::ranges::count(notices_, notice) == 0) notices_.push_back(notice);
+    }
+  }
+
+  // Of the ranks that have the value.
+  struct Spread {
+    long double sum = 0, lowest = HUGE_VALL, highest = -HUGE_VALL, count = 0;
+
+    long double mean() const { return sum / count; }
+    Cell above_mean(std::optional<long double> value) const {
+      if (!value || sum <= 0) return {};
+      return Percent{static_cast<double>(100 * (*value / mean() - 1))};
+    }
+  };
+
+  Spread spread(size_t index) const {
+    Spread result;
+    for (const Rank& rank : ranks_) {
+      const std::optional<long double> value = number_in(rank.values[index]);
+      if (!value) continue;
+      result = {result.sum + *value, std::min(result.lowest, *value),
+                std::max(result.highest, *value), result.count + 1};
+    }
+    return result;
+  }
+
+  Grid lines() const {
+    Grid grid{{"rank", "host", "file"}};
+    grid.header.insert(grid.header.end(), names_.begin(), names_.end());
+    grid.header.emplace_back("note");
+    for (const Rank& rank : ranks_) {
+      std::vector<Cell>& cells = grid.rows.emplace_back();
+      cells = {rank.number ? Cell(*rank.number) : Cell(), rank.host, rank.path};
+      cells.insert(cells.end(), rank.values.begin(), rank.values.end());
+      cells.emplace_back(rank.note);
+    }
+    return grid;
+  }
+
+  Grid grid_for_people() const {
+    std::vector<std::vector<Cell>> footer;
+    for (const char* label : {"total", "min", "mean", "max", "imbalance"}) {
+      footer.push_back({Cell(), Cell(), label});
+    }
+    for (size_t index = 0; index < names_.size(); ++index) {
+      const Spread all = spread(index);
+      const auto cell = [&](long double value) -> Cell {
+        if (all.count == 0) return {};
+        if (index > layout_.columns.size() || value >= 0x1p64L) return static_cast<double>(value);
+        return static_cast<uint64_t>(std::round(value));
+      };
+      footer[0].push_back(index < layout_.columns.size() ? cell(all.sum) : Cell());
+      footer[1].push_back(cell(all.lowest));
+      footer[2].push_back(cell(all.mean()));
+      footer[3].push_back(cell(all.highest));
+      footer[4].push_back(all.above_mean(all.highest));
+    }
+    Grid grid = lines();
+    grid.rows.insert(grid.rows.end(), footer.begin(), footer.end());
+    return grid;
+  }
+
+  // Every line is a file's, so that a script can sum them.
+  Grid grid_for_programs() const {
+    Grid grid = lines();
+    for (size_t index = 0; index < names_.size(); ++index) {
+      const Spread all = spread(index);
+      grid.header.push_back("imbalance:" + names_[index]);
+      for (size_t row = 0; row < ranks_.size(); ++row) {
+        grid.rows[row].push_back(all.above_mean(number_in(ranks_[row].values[index])));
+      }
+    }
+    return grid;
+  }
+
+  const std::vector<std::string>& definitions_;
+  Page& page_;
+  Layout layout_;
+  std::vector<Metric> metrics_;
+  std::vector<std::string> names_;
+  std::vector<Rank> ranks_;
+  std::vector<std::string> notices_;
+  std::optional<Error> damage_;
+};
+
+}  // namespace
+
+void report_ranks(const std::vector<std::string>& paths, const std::vector<std::string>& metrics,
+                  const OutputOptions& output) {
+  Page page(output);
+  Ranks ranks(metrics, page);
+  for (const std::string& path : paths) ranks.read(path);
+  ranks.print();
+}
+
+}  // namespace perfslice

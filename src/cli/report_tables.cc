@@ -1,0 +1,162 @@
+#include "cli/report_tables.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "analysis/function_totals.h"
+#include "analysis/ratio.h"
+#include "analysis/row_statistics.h"
+#include "cli/destination.h"
+#include "core/column_names.h"
+#include "core/text.h"
+#include "output/fields.h"
+
+namespace perfslice {
+namespace {
+
+void finish(Page& page, const Tally& tally, const Reading& reading) {
+  if (is_for_people(page.format())) {
+    for (const std::string& caveat : tally.caveats()) page.note(caveat);
+  }
+  for (const std::string& notice : tally.summary().notices) page.note(notice);
+  page.finish();
+  reading.check_readable();
+}
+
+std::vector<Cell> statistics_of(RowStatistics::Series& series, Cell overall, Notes notes) {
+  Distribution& values = series.distribution;
+  std::vector<Cell> cells = {series.name, values.size()};
+  if (values.size() != 0) {
+    for (const double value :
+         {values.minimum(), values.percentile(50), values.percentile(99), values.maximum()}) {
+      const bool fits = series.is_count && value < 0x1p64;
+      cells.push_back(fits ? Cell(static_cast<uint64_t>(value)) : Cell(value));
+    }
+  }
+  cells.resize(6);
+  cells.push_back(std::move(overall));
+  cells.emplace_back(note_text(notes | (values.exact() ? 0 : kNoteEstimated)));
+  return cells;
+}
+
+// The only built-in ratio that is worth a column of its own.
+std::optional<Ratio> instructions_per_cycle(const std::vector<Column>& columns) {
+  for (const size_t column : columns_named(columns, "instructions")) {
+    const std::optional<Ratio> ratio = Ratio::choose(columns, column, {column});
+    if (ratio && ratio->name(columns).starts_with("insn")) return ratio;
+  }
+  return std::nullopt;
+}
+
+std::vector<FunctionTotal> ranked(std::vector<FunctionTotal> functions, const Metric& by,
+                                  size_t top) {
+  std::ranges::stable_sort(functions, std::greater(), [&](const FunctionTotal& each) {
+    return by.of(each.total.row(0)).value_or(-HUGE_VAL);
+  });
+  if (top != 0 && top < functions.size()) functions.resize(top);
+  return functions;
+}
+
+}  // namespace
+
+void report_header(const Reading& reading, const OutputOptions& output) {
+  const Header& header = reading.header();
+  const Setup& setup = header.setup;
+  Page page(output);
+  reading.protect_from(page.file());
+  Grid grid{{"key", "value"}};
+  const auto add = [&](const std::string& key, const std::string& value) {
+    grid.rows.push_back({key, value});
+  };
+  add("command", joined(setup.command));
+  add("engine", engine_name(setup.engine));
+  add("interval", clock_text(header));
+  for (const Column& column : setup.layout.columns) {
+    if (!counts_samples(column)) add("event", origin_text(header, column));
+  }
+  for (const std::string& metric : header.metrics) add("metric", metric);
+  if (setup.reproducible) add("reproducible", "yes");
+  if (setup.model) {
+    add("model", setup.model->name);
+    std::string parameters = setup.model->json;
+    std::erase(parameters, '\n');
+    add("parameters", parameters);
+  }
+  for (const auto& [key, value] : header.facts) {
+    add(key, key == fact::kStarted && output.started ? local_date(*output.started) : value);
+  }
+  page.put(grid);
+  page.finish();
+}
+
+void report_statistics(Reading& reading, const Query& query, const OutputOptions& output) {
+  const Layout layout = result_layout(reading.layout(), query);
+  Page page(output);
+  reading.protect_from(page.file());
+  RowStatistics statistics(layout, output.metrics);
+  Tally tally(reading.setup(), query, statistics);
+  reading.replay(tally, query);
+
+  const Summary summary = tally.summary();
+  const Row whole = summary.totals.overall.row(summary.totals.wall_ns);
+  Grid grid{{"event", "rows", "min", "median", "p99", "max", "overall", "note"}};
+  for (RowStatistics::Series& series : statistics.series()) {
+    const size_t column = grid.rows.size();
+    const Cell overall = series.is_count && whole.has_count(column)
+                             ? Cell(whole.counts[column])
+                             : cell_of(series.value_of(whole));
+    grid.rows.push_back(statistics_of(series, overall, whole.notes));
+  }
+  page.say("The rows of " + in_quotes(summary.command) + ":");
+  page.put(grid);
+  if (statistics.partial_rows() != 0 && is_for_people(page.format())) {
+    page.note(fmt::format("partial rows ({}) count only in the overall figures",
+                          statistics.partial_rows()));
+  }
+  finish(page, tally, reading);
+}
+
+void report_functions(Reading& reading, Query query, const OutputOptions& output) {
+  const Layout layout = result_layout(reading.layout(), query);
+  const size_t top = std::exchange(query.top, 0);
+  Page page(output);
+  reading.protect_from(page.file());
+  FunctionTotals totals;
+  Tally tally(reading.setup(), query, totals, &reading.locate_code(false));
+  reading.replay(tally, query);
+
+  const std::optional<size_t> key = query.by->single_column();
+  double key_sum = 0;
+  for (const FunctionTotal& each : totals.functions()) {
+    key_sum += static_cast<double>(each.total.counts[key.value_or(0)]);
+  }
+  const std::optional<Ratio> ipc = instructions_per_cycle(layout.columns);
+  const bool for_people = is_for_people(page.format());
+  Grid grid{{"share", "rows"}};
+  for (const Column& column : layout.columns) grid.header.push_back(column.name);
+  if (ipc) grid.header.push_back(ipc->name(layout.columns));
+  for (const Metric& metric : output.metrics) grid.header.push_back(metric.label(layout.columns));
+  grid.header.emplace_back("note");
+  // Names can be very long, so people get them last.
+  grid.header.insert(for_people ? grid.header.end() : grid.header.begin(), {"function", "file"});
+
+  for (const auto& [function, rows, total] : ranked(totals.functions(), *query.by, top)) {
+    const auto part = static_cast<double>(total.counts[key.value_or(0)]);
+    std::vector<Cell> cells = {key_sum != 0 ? Cell(Percent{100 * part / key_sum}) : Cell(), rows};
+    cells.insert(cells.end(), total.counts.begin(), total.counts.end());
+    if (ipc) cells.push_back(cell_of(ipc->value(total.row(0))));
+    for (const Metric& metric : output.metrics) cells.push_back(cell_of(metric.of(total.row(0))));
+    cells.emplace_back(note_text(total.notes));
+    cells.insert(for_people ? cells.end() : cells.begin(),
+                 {function->name, for_people ? base_name(function->file) : function->file});
+    grid.rows.push_back(std::move(cells));
+  }
+  page.say("The rows of " + in_quotes(tally.summary().command) +
+           ", summed by the function in which each one ended:");
+  page.put(grid);
+  finish(page, tally, reading);
+}
+
+}  // namespace perfslice

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "core/run_sink.h"
+
+namespace perfslice {
+
+inline constexpr size_t kLongestName = 4096;  // Of a thread or an event.
+
+// The keys of Header::facts. Any may be missing.
+namespace fact {
+inline constexpr const char* kRecorder = "recorder";
+inline constexpr const char* kStarted = "started";  // Seconds since 1970.
+inline constexpr const char* kHost = "host";
+inline constexpr const char* kRank = "rank";
+inline constexpr const char* kKernel = "kernel";
+inline constexpr const char* kArchitecture = "architecture";
+inline constexpr const char* kCpu = "cpu";
+inline constexpr const char* kLibc = "libc";
+inline constexpr const char* kEnvironmentSize = "environment-bytes";
+inline constexpr const char* kTunables = "GLIBC_TUNABLES";
+}  // namespace fact
+
+// What a file says of itself before its first run.
+struct Header {
+  Setup setup;
+  std::vector<std::string> metrics;          // As they were given to `record`.
+  std::map<std::string, std::string> facts;  // About the machine and the occasion.
+  // Each snapshot is one sample of one event, so rows mean little until they are re-binned.
+  bool sampled = false;
+
+  std::string fact(const std::string& key) const {
+    return facts.contains(key) ? facts.at(key) : "";
+  }
+};
+
+const char* engine_name(Engine engine);
+const char* origin_name(Origin origin);
+
+}  // namespace perfslice

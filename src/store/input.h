@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "core/byte_source.h"
+#include "core/run_sink.h"
+#include "core/symbol_table.h"
+#include "store/header.h"
+
+namespace perfslice {
+
+// How much of a run is wanted. Less is faster.
+enum class Detail : uint8_t {
+  kTotals,  // Each thread's last counts and all its notes, in as few snapshots as is convenient.
+  kRows,
+  kAddresses,
+};
+
+// How far a file could be read.
+struct Extent {
+  enum class Kind : uint8_t { kWhole, kIncomplete, kUnreadable };
+
+  Kind kind = Kind::kWhole;
+  std::string problem;  // "'run.slices' is incomplete: ...".
+};
+
+// A file of runs: a recording, or perf.data.
+class Input {
+ public:
+  virtual ~Input() = default;
+
+  virtual const Header& header() const = 0;
+
+  // If snapshots have timestamps, makes wall time the clock, and returns true.
+  virtual bool cut_by_time(uint64_t /*period_ns*/) { return false; }
+
+  // Once only. It gives `out` all that can be trusted, ends every run that it began, and leaves
+  // RunSink::end to the caller. `take_symbols` gets the tables that the file holds, each before the
+  // first mapping of its binary; it may be empty.
+  virtual Extent replay(RunSink& out, Detail detail,
+                        const std::function<void(SymbolTable)>& take_symbols) = 0;
+};
+
+// Borrows `source`. Throws an Error that says what it is instead; `name` is for messages.
+std::unique_ptr<Input> open_input(ByteSource& source, const std::string& name);
+
+}  // namespace perfslice

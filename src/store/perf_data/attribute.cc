@@ -1,0 +1,152 @@
+#include "store/perf_data/attribute.h"
+
+#include <fmt/core.h>
+#include <linux/perf_event.h>
+
+#include <algorithm>
+#include <array>
+
+namespace perfslice {
+namespace {
+
+// Positions among perf_event_attr's bit fields.
+enum Flag : uint8_t {
+  kInherit = 1,
+  kExcludeUser = 4,
+  kExcludeKernel = 5,
+  kExcludeHypervisor = 6,
+  kFrequency = 10,
+  kPreciseLow = 15,
+  kPreciseHigh = 16,
+  kSampleIdAll = 18,
+  kExcludeHost = 19,
+  kExcludeGuest = 20,
+};
+
+bool has(uint64_t flags, Flag flag) { return (flags >> flag & 1) != 0; }
+
+// A big-endian compiler fills bit fields from the top, each with its own bits in order.
+uint64_t little_endian_flags(uint64_t flags) {
+  uint64_t result = 0;
+  for (int bit = 0; bit < 64; ++bit) {
+    const int place =
+        bit == kPreciseLow || bit == kPreciseHigh ? kPreciseLow + kPreciseHigh - bit : bit;
+    result |= (flags >> (63 - bit) & 1) << place;
+  }
+  return result;
+}
+
+std::string cache_event(uint64_t config) {
+  constexpr std::array kCaches = {"L1-dcache", "L1-icache", "LLC", "dTLB",
+                                  "iTLB",      "branch",    "node"};
+  constexpr std::array kAccesses = {"loads", "stores", "prefetches"};
+  constexpr std::array kMisses = {"load-misses", "store-misses", "prefetch-misses"};
+  const size_t cache = config & 0xff;
+  const size_t operation = config >> 8 & 0xff;
+  if (cache >= kCaches.size() || operation >= kAccesses.size()) return "";
+  return fmt::format("{}-{}", kCaches[cache],
+                     (config >> 16 & 0xff) == 0 ? kAccesses[operation] : kMisses[operation]);
+}
+
+// Empty unless the kernel defines the event.
+std::string generic_event(uint32_t type, uint64_t config) {
+  constexpr std::array kHardware = {"cycles",
+                                    "instructions",
+                                    "cache-references",
+                                    "cache-misses",
+                                    "branches",
+                                    "branch-misses",
+                                    "bus-cycles",
+                                    "stalled-cycles-frontend",
+                                    "stalled-cycles-backend",
+                                    "ref-cycles"};
+  constexpr std::array kSoftware = {
+      "cpu-clock",    "task-clock",   "page-faults",      "context-switches", "cpu-migrations",
+      "minor-faults", "major-faults", "alignment-faults", "emulation-faults", "dummy"};
+  // On a hybrid CPU, the top half names the PMU.
+  const auto number = static_cast<uint32_t>(config);
+  if (type == PERF_TYPE_HARDWARE && number < kHardware.size()) return kHardware[number];
+  if (type == PERF_TYPE_SOFTWARE && config < kSoftware.size()) return kSoftware[config];
+  return type == PERF_TYPE_HW_CACHE ? cache_event(config) : "";
+}
+
+// As `perf evlist` spells them.
+std::string modifiers(uint64_t flags) {
+  std::string letters;
+  const auto unless = [&](Flag excluded, char letter) {
+    if (!has(flags, excluded)) letters += letter;
+  };
+  const bool scoped =
+      has(flags, kExcludeKernel) || has(flags, kExcludeUser) || has(flags, kExcludeHypervisor);
+  if (scoped) {
+    unless(kExcludeKernel, 'k');
+    unless(kExcludeUser, 'u');
+    unless(kExcludeHypervisor, 'h');
+  }
+  const size_t precision = flags >> kPreciseLow & 3;
+  letters.append(precision, 'p');
+  if (has(flags, kExcludeHost) || has(flags, kExcludeGuest) == (scoped || precision != 0)) {
+    unless(kExcludeHost, 'H');
+    unless(kExcludeGuest, 'G');
+  }
+  return letters.empty() ? "" : ":" + letters;
+}
+
+}  // namespace
+
+Attribute Attribute::parse(ByteReader bytes) {
+  Attribute attribute;
+  attribute.type = bytes.u32();
+  bytes.u32();  // The size.
+  attribute.config = bytes.u64();
+  attribute.period = bytes.u64();
+  attribute.sample_type = bytes.u64();
+  attribute.read_format = bytes.u64();
+  attribute.flags = bytes.swapped() ? little_endian_flags(bytes.u64()) : bytes.u64();
+  return attribute;
+}
+
+bool Attribute::inherits() const { return has(flags, kInherit); }
+bool Attribute::has_frequency() const { return has(flags, kFrequency); }
+bool Attribute::has_sample_id() const { return has(flags, kSampleIdAll); }
+
+bool Attribute::is_trace() const {
+  constexpr std::array kTracers = {"intel_pt", "intel_bts", "cs_etm", "arm_spe", "hisi_ptt"};
+  return std::ranges::any_of(kTracers, [&](const char* pmu) { return name.starts_with(pmu); });
+}
+
+bool Attribute::counts_events() const {
+  return !is_trace() && !(type == PERF_TYPE_SOFTWARE && config == PERF_COUNT_SW_DUMMY);
+}
+
+bool Attribute::takes_samples() const {
+  // simpleperf gives the members of a group a period that is never reached.
+  constexpr uint64_t kNever = uint64_t{1} << 62;
+  return period != 0 && period < kNever;
+}
+
+std::string Attribute::full_name() const {
+  if (!name.empty()) return name;
+  std::string event = generic_event(type, config);
+  if (event.empty()) {
+    event = type == PERF_TYPE_RAW ? fmt::format("raw {:#x}", config)
+                                  : fmt::format("type {} {:#x}", type, config);
+  }
+  return event + modifiers(flags);
+}
+
+Column Attribute::column() const {
+  Column column;
+  column.name = full_name();
+  column.event = generic_event(type, config);
+  if (column.event.ends_with("-clock")) column.unit = Unit::kNanoseconds;
+  PerfEncoding& encoding = column.encoding.emplace<PerfEncoding>();
+  encoding.type = type;
+  encoding.config = config;
+  encoding.exclude_user = has(flags, kExcludeUser);
+  encoding.exclude_kernel = has(flags, kExcludeKernel);
+  encoding.exclude_hypervisor = has(flags, kExcludeHypervisor);
+  return column;
+}
+
+}  // namespace perfslice

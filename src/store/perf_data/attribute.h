@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "core/column.h"
+#include "store/bytes.h"
+
+namespace perfslice {
+
+// One event of perf.data: the fields of its perf_event_attr that reading needs. They are all in
+// the first 48 bytes, so an attr of any size will do.
+struct Attribute {
+  uint32_t type = 0;
+  uint64_t config = 0;
+  uint64_t period = 0;  // Or the frequency.
+  uint64_t sample_type = 0;
+  uint64_t read_format = 0;
+  uint64_t flags = 0;
+  std::vector<uint64_t> ids;  // One for each counter that was opened.
+  std::string name;           // Empty unless the file gives one.
+
+  static Attribute parse(ByteReader bytes);
+
+  bool inherits() const;
+  bool has_frequency() const;
+  bool has_sample_id() const;  // On records other than samples.
+
+  // False for the dummy that carries mappings, and for instruction traces.
+  bool counts_events() const;
+  bool is_trace() const;
+  // A member of a group may only be read when its leader overflows.
+  bool takes_samples() const;
+
+  // The file's name for it, or else the one that perf would make up.
+  std::string full_name() const;
+  Column column() const;
+};
+
+}  // namespace perfslice

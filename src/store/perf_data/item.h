@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "core/code_mapping.h"
+#include "core/snapshot.h"
+
+namespace perfslice {
+
+// A counter's value when a sample was taken.
+struct CounterReading {
+  uint32_t event = 0;
+  uint64_t id = 0;
+  uint64_t value = 0;
+};
+
+// What a record of perf.data says, kept until its turn comes in the order of time.
+struct Item {
+  enum class Kind : uint8_t {
+    kSample,   // `value` is its period, unless the detail holds readings.
+    kGap,      // Samples are missing until the time `value`, for the reason `note`.
+    kName,     // Of the thread.
+    kFork,     // `value` is the parent's tid, and `address` its pid.
+    kMapping,  // Of the process.
+  };
+  using Detail = std::variant<std::vector<CounterReading>, std::string, CodeMapping>;
+
+  Kind kind = Kind::kSample;
+  Notes note = 0;
+  uint32_t event = 0;
+  int32_t pid = -1;
+  int32_t tid = -1;
+  uint64_t time = 0;
+  uint64_t value = 0;
+  uint64_t address = 0;
+  std::unique_ptr<Detail> detail;
+};
+
+}  // namespace perfslice

@@ -1,0 +1,193 @@
+#include "store/perf_data/sample_player.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+namespace perfslice {
+namespace {
+
+uint64_t tick_of(const Layout& layout) {
+  return layout.clock.kind == Clock::Kind::kWallTime ? layout.clock.period : 0;
+}
+
+}  // namespace
+
+SamplePlayer::SamplePlayer(const Header& header, const std::vector<Attribute>& events,
+                           const std::vector<EventColumns>& columns, RunSink& out)
+    : events_(events),
+      columns_(columns),
+      out_(out),
+      tick_ns_(tick_of(header.setup.layout)),
+      // Even a group's counts were not read at the ticks.
+      every_note_(header.sampled || tick_ns_ != 0 ? kNoteEstimated : 0),
+      batch_(header.setup.layout.columns.size()) {}
+
+void SamplePlayer::play(const Item& item) {
+  switch (item.kind) {
+    case Item::Kind::kSample:
+      return take_sample(item);
+    case Item::Kind::kGap:
+      return take_gap(item);
+    case Item::Kind::kName:
+      flush();
+      task_of(item.pid, item.tid).thread.name = std::get<std::string>(*item.detail);
+      return;
+    case Item::Kind::kFork:
+      return fork(item);
+    case Item::Kind::kMapping:
+      return map(std::get<CodeMapping>(*item.detail));
+  }
+}
+
+void SamplePlayer::begin_run(const Item& first_sample) {
+  start_time_ = first_sample.time;
+  sink_ = &out_.run_began(first_sample.pid);
+  for (const auto& [pid, mappings] : mappings_) {
+    for (const CodeMapping& mapping : mappings) sink_->code_mapped(mapping);
+  }
+}
+
+SamplePlayer::Task& SamplePlayer::task_of(int32_t pid, int32_t tid) {
+  if (batch_task_ != nullptr && batch_task_->thread.tid == tid) return *batch_task_;
+  const auto [found, is_new] = tasks_.try_emplace(tid);
+  if (is_new) found->second.thread = {pid, tid, tid == 0 ? "swapper" : fmt::format(":{}", tid)};
+  return found->second;
+}
+
+void SamplePlayer::count(Task& task, uint32_t event, uint64_t increase) const {
+  const EventColumns& columns = columns_[event];
+  if (columns.counts) task.counts[*columns.counts] += increase;
+  if (columns.samples) ++task.counts[*columns.samples];
+}
+
+void SamplePlayer::take_sample(const Item& item) {
+  if (!columns_[item.event].counts && !item.detail) return;
+  if (sink_ == nullptr) begin_run(item);
+  advance_to(item.time);
+  ++samples_;
+  if (tick_ns_ != 0 && item.time < start_time_ + last_tick_ns_) ++misplaced_;
+
+  Task& task = task_of(item.pid, item.tid);
+  task.counts.resize(batch_.columns());
+  if (!item.detail) {
+    count(task, item.event, item.value);
+  } else {
+    // An inherited counter reads as its thread's own, under the id that all threads share.
+    Counters& counters = events_[item.event].inherits() ? task.inherited : counters_;
+    for (const auto& [event, id, value] : std::get<std::vector<CounterReading>>(*item.detail)) {
+      const uint64_t before = std::exchange(counters[id], value);
+      if (value != before) count(task, event, value > before ? value - before : value);
+    }
+  }
+  task.pending |= std::exchange(unowned_notes_, 0);
+  snapshot(task, item.address);
+}
+
+void SamplePlayer::snapshot(Task& task, uint64_t address) {
+  if (batch_task_ != &task || batch_.full()) flush();
+  batch_task_ = &task;
+  const auto notes = static_cast<Notes>(every_note_ | std::exchange(task.pending, 0));
+  batch_.append({task.counts, notes, {}, address});
+}
+
+void SamplePlayer::flush() {
+  if (batch_.empty()) return;
+  batch_.thread() = batch_task_->thread;
+  sink_->snapshots(batch_);
+  batch_.clear();
+}
+
+void SamplePlayer::take_gap(const Item& item) {
+  constexpr size_t kMostOpenGaps = 4096;
+  if (sink_ != nullptr) advance_to(item.time);
+  mark(item.tid, item.note);
+  if (tick_ns_ != 0 && item.value > item.time && gaps_.size() < kMostOpenGaps) {
+    gaps_.push_back({item.tid, item.note, item.value});
+  }
+}
+
+// In wall time the open row gets the note, and otherwise the thread's next.
+void SamplePlayer::mark(int32_t tid, Notes note) {
+  const auto found = tasks_.find(tid);
+  Task* task = found != tasks_.end() && !found->second.counts.empty() ? &found->second : nullptr;
+  if (task == nullptr && tick_ns_ != 0) task = batch_task_;
+  if (task == nullptr) {
+    unowned_notes_ |= note;
+    return;
+  }
+  task->pending |= note;
+  if (tick_ns_ != 0) snapshot(*task, 0);
+}
+
+void SamplePlayer::advance_to(uint64_t time) {
+  // A longer silence, or a wild timestamp, becomes one wide row.
+  constexpr uint64_t kMostEmptyRows = 100'000;
+  now_ns_ = std::max(now_ns_, time - std::min(time, start_time_));
+  while (tick_ns_ != 0 && now_ns_ - last_tick_ns_ >= tick_ns_) {
+    const uint64_t due = (now_ns_ - last_tick_ns_) / tick_ns_;
+    last_tick_ns_ += tick_ns_ * (due > kMostEmptyRows + 1 && batch_.empty() ? due : 1);
+    flush();
+    sink_->tick(last_tick_ns_);
+    std::erase_if(gaps_, [&](const Gap& gap) { return gap.end <= start_time_ + last_tick_ns_; });
+    if (due > kMostEmptyRows) gaps_.clear();
+    for (const Gap& gap : gaps_) mark(gap.tid, gap.note);
+  }
+}
+
+// A thread ends only here, when its tid is reused, since samples may follow its EXIT record.
+void SamplePlayer::fork(const Item& item) {
+  const auto parent_pid = static_cast<int32_t>(item.address);
+  const auto parent = tasks_.find(static_cast<int32_t>(item.value));
+  const std::string name = parent != tasks_.end() ? parent->second.thread.name : "";
+  Task& task = task_of(item.pid, item.tid);
+  // perf also makes up a FORK, without a time, for each thread that was there before it.
+  if (item.time == 0) return;
+  end(task);
+  task = {};
+  task.thread = {item.pid, item.tid, name};
+  if (item.pid == parent_pid) return;
+  mappings_.erase(item.pid);
+  for (CodeMapping mapping : std::vector(mappings_[parent_pid])) {
+    mapping.pid = item.pid;
+    map(mapping);
+  }
+}
+
+void SamplePlayer::map(const CodeMapping& mapping) {
+  std::vector<CodeMapping>& known = mappings_[mapping.pid];
+  // A JIT maps the same range again and again.
+  if (!known.empty() && known.back().start == mapping.start && known.back().end <= mapping.end) {
+    known.pop_back();
+  }
+  known.push_back(mapping);
+  if (sink_ == nullptr) return;
+  flush();
+  sink_->code_mapped(mapping);
+}
+
+void SamplePlayer::end(Task& task) {
+  if (task.counts.empty()) return;
+  flush();
+  if (batch_task_ == &task) batch_task_ = nullptr;
+  sink_->thread_ended(task.thread, {task.counts, task.pending});
+}
+
+void SamplePlayer::finish(Outcome outcome) {
+  if (sink_ == nullptr) begin_run({});
+  flush();
+  if (batch_task_ != nullptr) batch_task_->pending |= unowned_notes_;
+  for (auto& [tid, task] : tasks_) {
+    if (!outcome.cut_short) end(task);
+  }
+  if (misplaced_ != 0) {
+    outcome.notices.push_back(fmt::format(
+        "samples that are too far out of order in the file, and count in a later row: {}",
+        misplaced_));
+  }
+  outcome.exit.elapsed_ns = now_ns_;
+  outcome.timed = false;
+  out_.run_ended(outcome, false);
+}
+
+}  // namespace perfslice

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "core/run_sink.h"
+#include "store/header.h"
+#include "store/perf_data/attribute.h"
+#include "store/perf_data/item.h"
+
+namespace perfslice {
+
+// Where an event's counts go, and the number of its samples if that is kept.
+struct EventColumns {
+  std::optional<size_t> counts;
+  std::optional<size_t> samples;
+};
+
+// Plays items, in the order of time, as one run. Each sample is a snapshot of its thread.
+class SamplePlayer {
+ public:
+  // It borrows everything. `columns` has an element for each of the `events`.
+  SamplePlayer(const Header& header, const std::vector<Attribute>& events,
+               const std::vector<EventColumns>& columns, RunSink& out);
+
+  void play(const Item& item);
+  void finish(Outcome outcome);
+
+  uint64_t samples() const { return samples_; }
+
+ private:
+  using Counters = std::unordered_map<uint64_t, uint64_t>;  // The latest value of each id.
+
+  struct Task {
+    Thread thread;
+    std::vector<uint64_t> counts;  // Empty until it has a sample.
+    Notes pending = 0;
+    Counters inherited;
+  };
+  struct Gap {
+    int32_t tid;
+    Notes note;
+    uint64_t end;
+  };
+
+  void begin_run(const Item& first_sample);
+  Task& task_of(int32_t pid, int32_t tid);
+  void take_sample(const Item& item);
+  void count(Task& task, uint32_t event, uint64_t increase) const;
+  void take_gap(const Item& item);
+  void mark(int32_t tid, Notes note);
+  void fork(const Item& item);
+  void map(const CodeMapping& mapping);
+  void advance_to(uint64_t time);
+  void snapshot(Task& task, uint64_t address);
+  void flush();
+  void end(Task& task);
+
+  const std::vector<Attribute>& events_;
+  const std::vector<EventColumns>& columns_;
+  RunSink& out_;
+  const uint64_t tick_ns_;  // 0 unless the clock is wall time.
+  const Notes every_note_;
+  Sink* sink_ = nullptr;  // From the first sample, which gives the command's pid.
+
+  std::map<int32_t, Task> tasks_;
+  std::unordered_map<int32_t, std::vector<CodeMapping>> mappings_;
+  Counters counters_;
+  Batch batch_;
+  Task* batch_task_ = nullptr;
+  Notes unowned_notes_ = 0;
+  std::vector<Gap> gaps_;
+
+  uint64_t samples_ = 0;
+  uint64_t misplaced_ = 0;
+  uint64_t start_time_ = 0;
+  uint64_t now_ns_ = 0;  // Since the first sample, as is the next.
+  uint64_t last_tick_ns_ = 0;
+};
+
+}  // namespace perfslice

@@ -1,0 +1,127 @@
+#include "store/recording_reader.h"
+
+#include <fmt/core.h>
+
+#include "core/error.h"
+#include "core/text.h"
+#include "store/chunk.h"
+#include "store/descriptions.h"
+#include "store/rows_decoder.h"
+
+namespace perfslice {
+namespace {
+
+class RecordingReader final : public Input {
+ public:
+  RecordingReader(BufferedSource source, std::string name)
+      : source_(std::move(source)), name_(std::move(name)) {
+    check_version();
+    try {
+      const std::optional<Chunk> chunk = next_chunk();
+      if (!chunk) throw cut_in_header();
+      if (chunk->type != chunk_type::kHeader) throw Malformed("it is not the header");
+      header_ = decode_header(chunk->payload);
+    } catch (const Malformed& fault) {
+      throw Error(damage(fault), "copy or record it again");
+    }
+  }
+
+  const Header& header() const override { return header_; }
+
+  Extent replay(RunSink& out, Detail detail,
+                const std::function<void(SymbolTable)>& take_symbols) override {
+    Extent extent;
+    try {
+      extent = replay_chunks(out, detail, take_symbols);
+    } catch (const Malformed& fault) {
+      extent = {Extent::Kind::kUnreadable, damage(fault)};
+    }
+    if (sink_ != nullptr) out.run_ended({.cut_short = true, .timed = false}, false);
+    return extent;
+  }
+
+ private:
+  Error cut_in_header() const {
+    return Error(name_ + " is incomplete: it ends within its header", "copy or record it again");
+  }
+
+  std::string damage(const Malformed& fault) const {
+    return fmt::format("{} is damaged in the chunk at byte {}: {}", name_, chunk_offset_,
+                       fault.what());
+  }
+
+  void check_version() {
+    ByteReader signature(source_.take(file_signature().size()));
+    if (signature.size() < file_signature().size()) throw cut_in_header();
+    signature.bytes(kRecordingMagic.size());
+    const uint32_t version = signature.u32();
+    if (version == 0)
+      throw Error(name_ + " is damaged: its version is 0", "copy or record it again");
+    if (version > kFormatVersion) {
+      throw Error(fmt::format("{} has a newer format, version {}, and this perfslice reads {}",
+                              name_, version, kFormatVersion),
+                  "upgrade perfslice");
+    }
+  }
+
+  std::optional<Chunk> next_chunk() {
+    chunk_offset_ = source_.offset();
+    return read_chunk(source_, chunks_++);
+  }
+
+  void expect_run(bool open) const {
+    if (open != (sink_ != nullptr)) throw Malformed("it is out of order");
+  }
+
+  Extent replay_chunks(RunSink& out, Detail detail,
+                       const std::function<void(SymbolTable)>& take_symbols) {
+    RowsDecoder rows(header_.setup.layout.columns.size());
+    while (const std::optional<Chunk> chunk = next_chunk()) {
+      if (chunk->type == chunk_type::kRows) {
+        expect_run(true);
+        rows.replay(chunk->payload, detail, *sink_);
+        // A pipe may be live.
+        if (!source_.size()) sink_->idle();
+      } else if (chunk->type == chunk_type::kRunBegan) {
+        expect_run(false);
+        sink_ = &out.run_began(decode_run_began(chunk->payload));
+      } else if (chunk->type == chunk_type::kRunEnded) {
+        expect_run(true);
+        const RunEnd end = decode_run_ended(chunk->payload, header_.setup.layout.columns.size());
+        sink_ = nullptr;
+        out.run_ended(end.outcome, end.interrupted);
+      } else if (chunk->type == chunk_type::kSymbols) {
+        if (take_symbols) take_symbols(decode_symbols(chunk->payload));
+      } else if (chunk->type == chunk_type::kDone) {
+        expect_run(false);
+        chunk_offset_ = source_.offset();
+        if (!source_.peek(1).empty()) throw Malformed("it follows the end of the recording");
+        return {};
+      } else if (!chunk->is_optional()) {
+        return {Extent::Kind::kUnreadable,
+                fmt::format("{} needs a newer perfslice: the chunk at byte {} is of the unknown "
+                            "type {}",
+                            name_, chunk_offset_, in_quotes(chunk->type))};
+      }
+    }
+    return {Extent::Kind::kIncomplete,
+            fmt::format("{} is incomplete: its whole chunks end at byte {}, so its recorder died, "
+                        "ran out of room or is still running",
+                        name_, chunk_offset_)};
+  }
+
+  BufferedSource source_;
+  std::string name_;
+  Header header_;
+  uint64_t chunks_ = 0;
+  uint64_t chunk_offset_ = 0;
+  Sink* sink_ = nullptr;  // During a run.
+};
+
+}  // namespace
+
+std::unique_ptr<Input> open_recording(BufferedSource source, const std::string& name) {
+  return std::make_unique<RecordingReader>(std::move(source), name);
+}
+
+}  // namespace perfslice

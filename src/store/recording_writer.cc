@@ -1,0 +1,93 @@
+#include "store/recording_writer.h"
+
+#include <fmt/core.h>
+
+#include "core/error.h"
+#include "store/chunk.h"
+#include "store/descriptions.h"
+
+namespace perfslice {
+
+RecordingWriter::RecordingWriter(const Header& header, Options options)
+    : options_(std::move(options)),
+      header_(encode_header(header)),
+      has_ticks_(header.setup.layout.clock.kind == Clock::Kind::kWallTime),
+      rows_(header.setup.layout.columns.size()) {
+  if (header.setup.layout.columns.size() > kMostRecordedColumns) {
+    throw Error(fmt::format("a recording holds at most {} events", kMostRecordedColumns),
+                "ask for fewer");
+  }
+}
+
+void RecordingWriter::write_chunk(std::string_view type, std::string_view payload) {
+  std::string chunk = framed(type, payload, chunks_);
+  if (chunks_++ == 0) chunk.insert(0, file_signature());
+  bytes_ += chunk.size();
+  options_.write(chunk);
+}
+
+void RecordingWriter::write_rows() {
+  if (!rows_.empty()) write_chunk(chunk_type::kRows, rows_.take());
+}
+
+void RecordingWriter::make_room(size_t snapshots) {
+  if (!rows_.has_room(snapshots)) write_rows();
+  if (rows_.empty()) due_ = std::chrono::steady_clock::now() + options_.longest_wait;
+}
+
+Sink& RecordingWriter::run_began(int32_t command_pid) {
+  if (chunks_ == 0) write_chunk(chunk_type::kHeader, header_);
+  write_chunk(chunk_type::kRunBegan, encode_run_began(command_pid));
+  in_run_ = true;
+  return *this;
+}
+
+void RecordingWriter::snapshots(const Batch& batch) {
+  if (batch.empty()) return;
+  make_room(batch.size());
+  rows_.snapshots(batch);
+  // In wall time the tick completes the row, so the chunk waits for it.
+  if (!has_ticks_) idle();
+}
+
+void RecordingWriter::thread_ended(const Thread& thread, const Snapshot& last) {
+  make_room(1);
+  rows_.thread_ended(thread, last);
+}
+
+void RecordingWriter::tick(uint64_t time_ns) {
+  make_room(0);
+  rows_.tick(time_ns);
+  idle();
+}
+
+void RecordingWriter::code_mapped(const CodeMapping& mapping) {
+  CodeMapping stored = mapping;
+  if (options_.identify) stored.identity = options_.identify(mapping.path);
+  if (options_.list_symbols && !stored.identity.empty() &&
+      listed_binaries_.emplace(stored.path, stored.identity).second) {
+    const SymbolTable table{stored.path, stored.identity, options_.list_symbols(stored.path)};
+    for (const std::string& payload : encode_symbols(table)) {
+      write_chunk(chunk_type::kSymbols, payload);
+    }
+  }
+  make_room(0);
+  rows_.code_mapped(stored);
+}
+
+void RecordingWriter::idle() {
+  if (!rows_.empty() && std::chrono::steady_clock::now() >= due_) write_rows();
+}
+
+void RecordingWriter::run_ended(const Outcome& outcome, bool interrupted) {
+  write_rows();
+  write_chunk(chunk_type::kRunEnded, encode_run_ended({outcome, interrupted}));
+  in_run_ = false;
+}
+
+void RecordingWriter::end() {
+  write_rows();
+  if (chunks_ != 0 && !in_run_) write_chunk(chunk_type::kDone, "");
+}
+
+}  // namespace perfslice

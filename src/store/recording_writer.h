@@ -1,0 +1,61 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "core/run_sink.h"
+#include "core/symbol_table.h"
+#include "store/header.h"
+#include "store/rows_encoder.h"
+
+namespace perfslice {
+
+// Stores runs as a recording. Each write is of whole chunks, so whatever has reached the file can
+// be read.
+class RecordingWriter final : public RunSink, private Sink {
+ public:
+  struct Options {
+    std::function<void(std::string_view)> write;
+    // Both are optional, and take the path of a mapped file.
+    std::function<std::string(const std::string&)> identify;
+    std::function<std::vector<Symbol>(const std::string&)> list_symbols;
+    // Sources call at least every quarter of a second, so no row waits for a whole one.
+    std::chrono::milliseconds longest_wait{700};
+  };
+
+  // Writes nothing until a run begins. Throws Error if the header cannot be stored.
+  RecordingWriter(const Header& header, Options options);
+
+  Sink& run_began(int32_t command_pid) override;
+  void run_ended(const Outcome& outcome, bool interrupted) override;
+  void end() override;
+
+  uint64_t bytes() const { return bytes_; }
+
+ private:
+  void snapshots(const Batch& batch) override;
+  void thread_ended(const Thread& thread, const Snapshot& last) override;
+  void tick(uint64_t time_ns) override;
+  void code_mapped(const CodeMapping& mapping) override;
+  void idle() override;
+
+  void make_room(size_t snapshots);
+  void write_rows();
+  void write_chunk(std::string_view type, std::string_view payload);
+
+  Options options_;
+  const std::string header_;
+  const bool has_ticks_;
+  RowsEncoder rows_;
+  std::chrono::steady_clock::time_point due_;
+  std::set<std::pair<std::string, std::string>> listed_binaries_;
+  uint64_t chunks_ = 0;
+  uint64_t bytes_ = 0;
+  bool in_run_ = false;
+};
+
+}  // namespace perfslice

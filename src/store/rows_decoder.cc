@@ -1,0 +1,157 @@
+#include "store/rows_decoder.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace perfslice {
+namespace {
+
+// Flags that a later version adds are dropped.
+Notes known_notes(uint64_t flags) { return static_cast<Notes>(flags % (1U << kNoteFlags)); }
+
+bool has_snapshots(Step step) { return step == Step::kSnapshots || step == Step::kThreadEnded; }
+
+}  // namespace
+
+RowsDecoder::RowsDecoder(size_t columns)
+    : columns_(columns), batch_(columns), series_(columns + kTimeValues + 1) {}
+
+void RowsDecoder::replay(std::string_view payload, Detail detail, Sink& sink) {
+  ByteReader chunk(payload);
+  const size_t snapshots = within(chunk.varint(), kMostSnapshots, "the number of snapshots");
+  read_entries(blocks_.read(chunk));
+  if (detail == Detail::kTotals) return replay_ends(sink);
+
+  read_script(blocks_.read(chunk), snapshots);
+  ByteReader planes = blocks_.read(chunk);
+  for (Series& series : series_) read_series(planes, snapshots, series);
+  addresses_.clear();
+  if (detail == Detail::kAddresses) {
+    planes = blocks_.read(chunk);
+    read_series(planes, snapshots, addresses_);
+  }
+  check_sums();
+  replay_script(sink);
+}
+
+void RowsDecoder::read_entries(ByteReader table) {
+  entries_.resize(within(table.varint(), kMostEntries, "the number of threads"));
+  for (ThreadEntry& entry : entries_) {
+    for (int32_t* id : {&entry.thread.pid, &entry.thread.tid, &entry.thread.cpu}) *id = table.id();
+    entry.thread.name = table.bytes(within(table.varint(), kLongestName, "the length of a name"));
+    entry.notes = known_notes(table.varint());
+    entry.ended = table.varint() != 0;
+    entry.before.clear();
+    entry.last.clear();
+    for (size_t value = 0; value < columns_ + kTimeValues; ++value) {
+      entry.before.push_back(table.varint());
+      entry.last.push_back(entry.before.back() + table.varint());
+    }
+  }
+}
+
+void RowsDecoder::read_script(ByteReader script, size_t snapshots) {
+  calls_.clear();
+  mappings_.clear();
+  while (!script.empty()) {
+    within(calls_.size() + 1, kMostSteps, "the number of steps");
+    Call call{static_cast<Step>(
+        within(script.varint(), static_cast<uint64_t>(Step::kCodeMapped), "the kind of a step"))};
+    if (has_snapshots(call.step)) {
+      call.index = script.varint();
+      call.value = call.step == Step::kSnapshots ? script.varint() : 1;
+      if (call.index >= entries_.size()) throw Malformed("a step has no thread");
+      snapshots -= within(call.value, std::min(snapshots, Batch::kCapacity), "a step's length");
+    } else if (call.step == Step::kTick) {
+      call.value = script.varint();
+    } else {
+      call.index = mappings_.size();
+      mappings_.push_back({script.id(), script.varint(), script.varint(), script.varint(),
+                           std::string(script.text()), std::string(script.text())});
+    }
+    calls_.push_back(call);
+  }
+}
+
+// Totals come from the entries and rows from the series, so the two must agree.
+void RowsDecoder::check_sums() const {
+  std::vector<uint64_t> sums(entries_.size());
+  for (size_t value = 0; value < columns_ + kTimeValues; ++value) {
+    std::ranges::fill(sums, 0);
+    const uint64_t* next = series_[value].data();
+    for (const Call& call : calls_) {
+      if (!has_snapshots(call.step)) continue;
+      sums[call.index] += std::reduce(next, next + call.value);
+      next += call.value;
+    }
+    for (size_t index = 0; index < entries_.size(); ++index) {
+      if (entries_[index].before[value] + sums[index] != entries_[index].last[value]) {
+        throw Malformed("its rows do not add up to its totals");
+      }
+    }
+  }
+}
+
+Snapshot RowsDecoder::snapshot_of(const std::vector<uint64_t>& values, Notes notes) const {
+  return {{values.data(), columns_}, notes, {values[columns_], values[columns_ + 1]}};
+}
+
+void RowsDecoder::replay_ends(Sink& sink) {
+  for (const ThreadEntry& entry : entries_) {
+    const Snapshot last = snapshot_of(entry.last, entry.notes);
+    if (entry.ended) {
+      sink.thread_ended(entry.thread, last);
+      continue;
+    }
+    batch_.clear();
+    batch_.thread() = entry.thread;
+    batch_.append(last);
+    sink.snapshots(batch_);
+  }
+}
+
+// Advances the entry's `before` to the last of them.
+void RowsDecoder::fill_batch(ThreadEntry& entry, size_t first, size_t count) {
+  batch_.clear();
+  batch_.resize(count);
+  batch_.thread() = entry.thread;
+  for (size_t column = 0; column < columns_; ++column) {
+    const uint64_t* increases = series_[column].data() + first;
+    uint64_t sum = entry.before[column];
+    for (uint64_t& cumulative : batch_.counts(column)) cumulative = sum += *increases++;
+    entry.before[column] = sum;
+  }
+  CounterTime time = {entry.before[columns_], entry.before[columns_ + 1]};
+  const uint64_t* enabled = series_[columns_].data() + first;
+  const uint64_t* running = series_[columns_ + 1].data() + first;
+  for (CounterTime& each : batch_.times()) {
+    each = time = {time.enabled_ns + *enabled++, time.running_ns + *running++};
+  }
+  entry.before[columns_] = time.enabled_ns;
+  entry.before[columns_ + 1] = time.running_ns;
+  const uint64_t* notes = series_.back().data() + first;
+  std::transform(notes, notes + count, batch_.notes().begin(), known_notes);
+  if (!addresses_.empty())
+    std::copy_n(addresses_.data() + first, count, batch_.addresses().begin());
+}
+
+void RowsDecoder::replay_script(Sink& sink) {
+  size_t next = 0;
+  for (const Call& call : calls_) {
+    if (call.step == Step::kTick) sink.tick(call.value);
+    if (call.step == Step::kCodeMapped) sink.code_mapped(mappings_[call.index]);
+    if (!has_snapshots(call.step)) continue;
+    ThreadEntry& entry = entries_[call.index];
+    fill_batch(entry, next, call.value);
+    next += call.value;
+    if (call.step == Step::kSnapshots) {
+      sink.snapshots(batch_);
+    } else {
+      Snapshot last = snapshot_of(entry.before, batch_.notes()[0]);
+      last.address = batch_.addresses()[0];
+      sink.thread_ended(entry.thread, last);
+    }
+  }
+}
+
+}  // namespace perfslice

@@ -1,0 +1,135 @@
+#include "symbols/binary.h"
+
+#include <elfutils/libdwfl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <tuple>
+
+namespace perfslice {
+namespace {
+
+// The standard search would also ask the servers in DEBUGINFOD_URLS.
+const Dwfl_Callbacks kLocalFilesOnly = {.find_debuginfo = dwfl_build_id_find_debuginfo,
+                                        .section_address = dwfl_offline_section_address};
+
+struct Candidate {
+  Symbol symbol;  // Of size 0 if it is a label of hand-written code.
+  uint64_t section_end;
+  bool is_local;
+
+  // Of aliases, the public name wins: "malloc" over "__libc_malloc".
+  auto rank() const {
+    return std::tuple(symbol.offset, symbol.size == 0, symbol.name.find_first_not_of('_'), is_local,
+                      symbol.name.size(), std::string_view(symbol.name));
+  }
+};
+
+// A label reaches to the next symbol, unless it lies within a function.
+std::vector<Symbol> resolve(std::vector<Candidate> candidates) {
+  std::ranges::sort(candidates, {}, &Candidate::rank);
+  const auto repeats =
+      std::ranges::unique(candidates, {}, [](const Candidate& each) { return each.symbol.offset; });
+  candidates.erase(repeats.begin(), repeats.end());
+
+  std::vector<Symbol> symbols;
+  uint64_t covered = 0;
+  for (size_t index = 0; index < candidates.size(); ++index) {
+    Symbol& symbol = candidates[index].symbol;
+    if (symbol.size == 0) {
+      uint64_t end = candidates[index].section_end;
+      if (index + 1 < candidates.size()) end = std::min(end, candidates[index + 1].symbol.offset);
+      if (symbol.offset < covered || end <= symbol.offset) continue;
+      symbol.size = end - symbol.offset;
+    }
+    covered = std::max(covered, symbol.offset + symbol.size);
+    symbols.push_back(std::move(symbol));
+  }
+  return symbols;
+}
+
+}  // namespace
+
+Binary::Binary() : session_(dwfl_begin(&kLocalFilesOnly), dwfl_end) {}
+
+std::optional<Binary> Binary::open(const std::string& path) {
+  struct stat info {};
+  if (!path.starts_with('/') || stat(path.c_str(), &info) != 0 || !S_ISREG(info.st_mode)) {
+    return std::nullopt;
+  }
+  Binary binary;
+  binary.module_ = dwfl_report_elf(binary.session_.get(), "", path.c_str(), -1, 0, true);
+  if (binary.module_ == nullptr) return std::nullopt;
+  dwfl_report_end(binary.session_.get(), nullptr, nullptr);
+  binary.read_segments();
+
+  const unsigned char* id = nullptr;
+  GElf_Addr address = 0;
+  const int length = dwfl_module_build_id(binary.module_, &id, &address);
+  for (int at = 0; at < length; ++at) binary.identity_ += fmt::format("{:02x}", id[at]);
+  if (length <= 0) {
+    binary.identity_ =
+        fmt::format("{}@{}.{:09}", info.st_size, info.st_mtim.tv_sec, info.st_mtim.tv_nsec);
+  }
+  return binary;
+}
+
+void Binary::read_segments() {
+  GElf_Addr bias = 0;
+  Elf* elf = dwfl_module_getelf(module_, &bias);
+  GElf_Phdr header;
+  for (int index = 0; gelf_getphdr(elf, index, &header) != nullptr; ++index) {
+    if (header.p_type == PT_LOAD && (header.p_flags & PF_X) != 0) {
+      segments_.push_back({header.p_offset, header.p_filesz, header.p_vaddr + bias});
+    }
+  }
+}
+
+// libdw's own search by address is linear in the number of symbols.
+std::vector<Symbol> Binary::functions() const {
+  std::vector<Candidate> candidates;
+  const int count = dwfl_module_getsymtab(module_);
+  for (int index = 0; index < count; ++index) {
+    GElf_Sym symbol;
+    GElf_Addr address = 0;
+    GElf_Word section_index = 0;
+    Elf* elf = nullptr;
+    const char* name =
+        dwfl_module_getsym_info(module_, index, &symbol, &address, &section_index, &elf, nullptr);
+    // Arm marks code and data with symbols like $x.
+    if (name == nullptr || name[0] == '\0' || name[0] == '$') continue;
+    const int type = GELF_ST_TYPE(symbol.st_info);
+    GElf_Shdr section;
+    if ((type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) ||
+        gelf_getshdr(elf_getscn(elf, section_index), &section) == nullptr ||
+        (section.sh_flags & SHF_EXECINSTR) == 0) {
+      continue;
+    }
+    for (const Segment& segment : segments_) {
+      if (address - segment.address >= segment.size) continue;
+      const uint64_t offset = address - segment.address + segment.offset;
+      const std::string_view versioned = name;
+      Candidate& candidate = candidates.emplace_back();
+      candidate.symbol = {offset, symbol.st_size,
+                          std::string(versioned.substr(0, versioned.find('@')))};
+      candidate.section_end = offset + (section.sh_addr + section.sh_size - symbol.st_value);
+      candidate.is_local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL;
+    }
+  }
+  return resolve(std::move(candidates));
+}
+
+std::string Binary::source_at(uint64_t offset) const {
+  for (const Segment& segment : segments_) {
+    if (offset - segment.offset >= segment.size) continue;
+    Dwfl_Line* entry = dwfl_module_getsrc(module_, offset - segment.offset + segment.address);
+    int line = 0;
+    if (const char* file = dwfl_lineinfo(entry, nullptr, &line, nullptr, nullptr, nullptr)) {
+      return fmt::format("{}:{}", file, line);
+    }
+  }
+  return "";
+}
+
+}  // namespace perfslice

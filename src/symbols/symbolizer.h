@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "core/locator.h"
+#include "symbols/binary.h"
+#include "symbols/range_map.h"
+
+namespace perfslice {
+
+// Names addresses from the binaries on this machine, from tables that a recording holds, and from
+// the maps of JITs. It would rather leave a function unknown than take it from the wrong file.
+class Symbolizer final : public Locator {
+ public:
+  struct Options {
+    bool sources = false;  // Source lines too, which is slower.
+    // Whether the run was on this machine, so that files without an identity may be believed.
+    bool same_host = true;
+  };
+
+  explicit Symbolizer(Options options);
+
+  // Preferred to the binary itself, which may have changed since.
+  void add_symbols(SymbolTable table);
+
+  void code_mapped(const CodeMapping& mapping) override;
+  const Place& locate(int32_t pid, uint64_t address) override;
+
+  // Why functions are unknown, or may be wrong.
+  std::vector<std::string> notices() const;
+
+ private:
+  // Code in a file, or what a JIT made in one process.
+  struct Module {
+    std::string path;
+    std::string identity;
+    bool loaded = false;
+    std::optional<Binary> binary;
+    std::vector<Symbol> symbols;
+    RangeMap<size_t> by_offset;                       // Into `symbols`.
+    std::unordered_map<size_t, const Place*> places;  // Of each symbol, without a source line.
+    std::unordered_map<uint64_t, const Place*> lines;
+  };
+  struct Mapped {
+    Module* module;
+    uint64_t bias;  // An address less its offset.
+  };
+
+  Module& module_of(const std::string& path, const std::string& identity);
+  void load(Module& module);
+  void open_binary(Module& module);
+  static void index(Module& module);
+  const Place* locate_jitted(int32_t pid, uint64_t address);
+  const Place& locate_in(Module& module, uint64_t offset);
+  const Place& place_of(Module& module, size_t symbol);
+  const Place& intern(const std::string& name, const std::string& file, const std::string& source);
+
+  Options options_;
+  std::map<std::pair<std::string, std::string>, Module> modules_;
+  std::unordered_map<int32_t, RangeMap<Mapped>> processes_;
+  std::unordered_map<int32_t, Module> jits_;
+  std::map<std::pair<std::string, std::string>, Function> functions_;
+  std::map<std::pair<const Function*, std::string>, Place> places_;
+  const Place& nowhere_;
+  const Place& kernel_;
+  std::vector<std::string> changed_, missing_, unidentified_, foreign_;
+};
+
+}  // namespace perfslice
