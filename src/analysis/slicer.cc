@@ -150,7 +150,7 @@ void Slicer::cut_pending(Series& series, uint64_t position, uint64_t wall_ns, No
   Row row = series.pending.row(wall_ns);
   row.interval = series.next_interval++;
   row.position = position;
-  row.notes |= notes;
+  row.notes |= notes | (layout_.estimated ? kNoteEstimated : 0);
   row.counted = series.total.reported && !never_ran(row.time);
   row.address = address;
   if (locator_ != nullptr) row.place = &locator_->locate(series.total.thread.pid, address);

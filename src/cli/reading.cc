@@ -26,6 +26,8 @@ Reading::Reading(const std::string& path)
     : file_(path), progress_(file_), input_(open_input(progress_, file_.name())) {}
 
 Locator& Reading::locate_code(bool with_sources) {
+  // Each binary stays open for its source lines.
+  raise_descriptor_limit();
   const std::string host = header().fact(fact::kHost);
   return symbolizer_.emplace(
       Symbolizer::Options{with_sources, host.empty() || host == host_name()});

@@ -81,7 +81,7 @@ void report_header(const Reading& reading, const OutputOptions& output) {
   if (setup.model) {
     add("model", setup.model->name);
     std::string parameters = setup.model->json;
-    std::erase(parameters, '\n');
+    std::erase_if(parameters, [](char letter) { return letter == ' ' || letter == '\n'; });
     add("parameters", parameters);
   }
   for (const auto& [key, value] : header.facts) {

@@ -15,7 +15,8 @@ struct Layout {
   // The columns that have a line in each row of perf's formats, in the order they were asked for.
   std::vector<size_t> listed;
   bool per_thread = false;
-  bool per_cpu = false;  // Rows are those of CPUs, not of threads.
+  bool per_cpu = false;    // Rows are those of CPUs, not of threads.
+  bool estimated = false;  // So is every row, even one in which nothing was seen.
 };
 
 }  // namespace perfslice

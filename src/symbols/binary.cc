@@ -29,9 +29,11 @@ struct Candidate {
 // A label reaches to the next symbol, unless it lies within a function.
 std::vector<Symbol> resolve(std::vector<Candidate> candidates) {
   std::ranges::sort(candidates, {}, &Candidate::rank);
-  const auto repeats =
-      std::ranges::unique(candidates, {}, [](const Candidate& each) { return each.symbol.offset; });
-  candidates.erase(repeats.begin(), repeats.end());
+  const auto are_aliases = [](const Candidate& left, const Candidate& right) {
+    return left.symbol.offset == right.symbol.offset;
+  };
+  candidates.erase(std::unique(candidates.begin(), candidates.end(), are_aliases),
+                   candidates.end());
 
   std::vector<Symbol> symbols;
   uint64_t covered = 0;

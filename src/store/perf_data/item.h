@@ -21,10 +21,11 @@ struct CounterReading {
 // What a record of perf.data says, kept until its turn comes in the order of time.
 struct Item {
   enum class Kind : uint8_t {
-    kSample,   // `value` is its period, unless the detail holds readings.
-    kGap,      // Samples are missing until the time `value`, for the reason `note`.
-    kName,     // Of the thread.
-    kFork,     // `value` is the parent's tid, and `address` its pid.
+    kSample,  // `value` is its period, unless the detail holds readings.
+    kGap,     // Samples are missing until the time `value`, for the reason `note`.
+    kName,    // Of the thread.
+    kFork,    // `value` is the parent's tid, and `address` its pid.
+    kExit,
     kMapping,  // Of the process.
   };
   using Detail = std::variant<std::vector<CounterReading>, std::string, CodeMapping>;

@@ -195,8 +195,10 @@ void ItemParser::parse(PerfRecord record, std::vector<Item>& items) {
       item.detail = std::make_unique<Item::Detail>(c_string(body.rest()));
       return items.push_back(std::move(item));
     }
-    case PERF_RECORD_FORK: {
-      Item item{.kind = Item::Kind::kFork, .time = take_stamp(body).time};
+    case PERF_RECORD_FORK:
+    case PERF_RECORD_EXIT: {
+      Item item{.kind = record.type == PERF_RECORD_FORK ? Item::Kind::kFork : Item::Kind::kExit,
+                .time = take_stamp(body).time};
       item.pid = body.i32();
       item.address = body.u32();
       item.tid = body.i32();

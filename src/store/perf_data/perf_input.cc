@@ -54,6 +54,8 @@ class PerfInput final : public Input {
       if (event.counts_events() && (event.sample_type & PERF_SAMPLE_TIME) == 0) return false;
     }
     header_.setup.layout.clock = {Clock::Kind::kWallTime, period_ns};
+    // Even a group's counts were not read at the ticks.
+    header_.setup.layout.estimated = true;
     return true;
   }
 
@@ -98,7 +100,7 @@ class PerfInput final : public Input {
       throw Error(name_ + " has no event that counts anything",
                   "record one, as in `perf record -e cycles`; traces are not decoded");
     }
-    header_.sampled = !is_one_group(counted);
+    header_.sampled = layout.estimated = !is_one_group(counted);
     const bool has_period = !header_.sampled && !counted[0]->has_frequency();
     layout.clock = {Clock::Kind::kEvent, has_period ? counted[0]->period : 0};
     if (!header_.sampled) {

@@ -19,8 +19,7 @@ SamplePlayer::SamplePlayer(const Header& header, const std::vector<Attribute>& e
       columns_(columns),
       out_(out),
       tick_ns_(tick_of(header.setup.layout)),
-      // Even a group's counts were not read at the ticks.
-      every_note_(header.sampled || tick_ns_ != 0 ? kNoteEstimated : 0),
+      every_note_(header.setup.layout.estimated ? kNoteEstimated : 0),
       batch_(header.setup.layout.columns.size()) {}
 
 void SamplePlayer::play(const Item& item) {
@@ -35,6 +34,8 @@ void SamplePlayer::play(const Item& item) {
       return;
     case Item::Kind::kFork:
       return fork(item);
+    case Item::Kind::kExit:
+      return exit(item);
     case Item::Kind::kMapping:
       return map(std::get<CodeMapping>(*item.detail));
   }
@@ -87,6 +88,7 @@ void SamplePlayer::take_sample(const Item& item) {
 void SamplePlayer::snapshot(Task& task, uint64_t address) {
   if (batch_task_ != &task || batch_.full()) flush();
   batch_task_ = &task;
+  task.counts.resize(batch_.columns());
   const auto notes = static_cast<Notes>(every_note_ | std::exchange(task.pending, 0));
   batch_.append({task.counts, notes, {}, address});
 }
@@ -128,6 +130,7 @@ void SamplePlayer::advance_to(uint64_t time) {
     const uint64_t due = (now_ns_ - last_tick_ns_) / tick_ns_;
     last_tick_ns_ += tick_ns_ * (due > kMostEmptyRows + 1 && batch_.empty() ? due : 1);
     flush();
+    for (const int32_t tid : std::exchange(exited_, {})) end(tasks_[tid]);
     sink_->tick(last_tick_ns_);
     std::erase_if(gaps_, [&](const Gap& gap) { return gap.end <= start_time_ + last_tick_ns_; });
     if (due > kMostEmptyRows) gaps_.clear();
@@ -135,7 +138,13 @@ void SamplePlayer::advance_to(uint64_t time) {
   }
 }
 
-// A thread ends only here, when its tid is reused, since samples may follow its EXIT record.
+// Samples may still follow, so the thread lasts until the next tick, or until its tid is reused.
+void SamplePlayer::exit(const Item& item) {
+  if (tick_ns_ == 0 || sink_ == nullptr || !tasks_.contains(item.tid)) return;
+  advance_to(item.time);
+  exited_.insert(item.tid);
+}
+
 void SamplePlayer::fork(const Item& item) {
   const auto parent_pid = static_cast<int32_t>(item.address);
   const auto parent = tasks_.find(static_cast<int32_t>(item.value));
@@ -144,6 +153,7 @@ void SamplePlayer::fork(const Item& item) {
   // perf also makes up a FORK, without a time, for each thread that was there before it.
   if (item.time == 0) return;
   end(task);
+  exited_.erase(item.tid);
   task = {};
   task.thread = {item.pid, item.tid, name};
   if (item.pid == parent_pid) return;
@@ -169,14 +179,17 @@ void SamplePlayer::map(const CodeMapping& mapping) {
 void SamplePlayer::end(Task& task) {
   if (task.counts.empty()) return;
   flush();
-  if (batch_task_ == &task) batch_task_ = nullptr;
-  sink_->thread_ended(task.thread, {task.counts, task.pending});
+  sink_->thread_ended(task.thread, {task.counts, std::exchange(task.pending, 0)});
+  task.counts.clear();
 }
 
 void SamplePlayer::finish(Outcome outcome) {
   if (sink_ == nullptr) begin_run({});
   flush();
-  if (batch_task_ != nullptr) batch_task_->pending |= unowned_notes_;
+  if (batch_task_ != nullptr && unowned_notes_ != 0) {
+    batch_task_->pending |= unowned_notes_;
+    batch_task_->counts.resize(batch_.columns());
+  }
   for (auto& [tid, task] : tasks_) {
     if (!outcome.cut_short) end(task);
   }

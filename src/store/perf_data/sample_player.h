@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -54,6 +55,7 @@ class SamplePlayer {
   void take_gap(const Item& item);
   void mark(int32_t tid, Notes note);
   void fork(const Item& item);
+  void exit(const Item& item);
   void map(const CodeMapping& mapping);
   void advance_to(uint64_t time);
   void snapshot(Task& task, uint64_t address);
@@ -74,6 +76,7 @@ class SamplePlayer {
   Task* batch_task_ = nullptr;
   Notes unowned_notes_ = 0;
   std::vector<Gap> gaps_;
+  std::set<int32_t> exited_;  // Since the last tick.
 
   uint64_t samples_ = 0;
   uint64_t misplaced_ = 0;

@@ -1,0 +1,71 @@
+#include "fuzz/read_all.h"
+
+#include <functional>
+
+#include "analysis/tally.h"
+#include "core/error.h"
+#include "output/renderer.h"
+#include "store/input.h"
+#include "support/memory_source.h"
+
+namespace perfslice::test {
+namespace {
+
+class Dice {
+ public:
+  explicit Dice(std::string_view file) : bits_(std::hash<std::string_view>()(file)) {}
+
+  size_t roll(size_t sides) {
+    const size_t side = bits_ % sides;
+    bits_ /= sides;
+    return side;
+  }
+
+ private:
+  size_t bits_;
+};
+
+Query query_for(Input& input, Dice& dice) {
+  const Layout& layout = input.header().setup.layout;
+  Query query;
+  query.totals = dice.roll(4) == 0;
+  query.per_thread = dice.roll(2) == 0;
+  if (query.totals || layout.clock.kind == Clock::Kind::kNone) return query;
+  if (dice.roll(3) == 0) input.cut_by_time(10'000'000);
+  if (dice.roll(3) == 0) query.every = {dice.roll(layout.columns.size()), 30'000};
+  if (dice.roll(4) == 0) query.from = {0, 5'000};
+  if (dice.roll(4) == 0) {
+    query.top = 3;
+    query.by = Metric::of_column(0);
+  }
+  return query;
+}
+
+}  // namespace
+
+void read_all(std::string_view file) {
+  // A few bytes can rightly stand for millions of rows, which would only slow the search.
+  constexpr size_t kEnoughText = 1 << 20;
+  Dice dice(file);
+  MemorySource source(file, dice.roll(8) == 0);
+  try {
+    const std::unique_ptr<Input> input = open_input(source, "the file");
+    const Query query = query_for(*input, dice);
+    const Setup& setup = input->header().setup;
+    const Layout layout = result_layout(setup.layout, query);
+    size_t printed = 0;
+    TextBuffer text([&](std::string_view piece) {
+      if ((printed += piece.size()) > kEnoughText) throw Error("enough");
+    });
+    const auto renderer = make_renderer(layout, {static_cast<Format>(dice.roll(6)), ","}, text);
+    renderer->begin();
+    Tally tally(setup, query, *renderer);
+    input->replay(tally, query.needs_rows() ? Detail::kAddresses : Detail::kTotals,
+                  [](const SymbolTable&) {});
+    if (tally.runs() != 0) renderer->end(tally.summary());
+  } catch (const Error&) {
+    // A refusal is a right answer.
+  }
+}
+
+}  // namespace perfslice::test
