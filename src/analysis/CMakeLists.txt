@@ -1,4 +1,5 @@
 perfslice_layer(analysis
   SOURCES distribution.cc function_totals.cc metric.cc query.cc ratio.cc rebinner.cc
-          row_statistics.cc slicer.cc summary.cc tally.cc timeline.cc top_rows.cc totals.cc view.cc
+          row_statistics.cc row_widths.cc
+          slicer.cc summary.cc tally.cc timeline.cc top_rows.cc totals.cc view.cc
   USES perfslice_core fmt::fmt)

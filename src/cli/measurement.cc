@@ -2,29 +2,51 @@
 
 #include <optional>
 
+#include "analysis/row_widths.h"
 #include "cli/cpu_model.h"
 #include "cli/engines.h"
 #include "core/error.h"
+#include "engine/perf/perf_source.h"
 #include "os/child.h"
 #include "os/command.h"
+#include "os/cpu.h"
 #include "os/signals.h"
 #include "os/survivor.h"
 #include "plan/plan.h"
 
 namespace perfslice {
+namespace {
+
+// What the summary says was counted.
+std::vector<std::string> subject_of(const RunOptions& options) {
+  const Target& target = options.request.target;
+  if (target.kind == Target::Kind::kCommand) return options.command;
+  if (target.kind == Target::Kind::kCpus) return {"CPU", format_ranges(target.ids)};
+  std::vector<std::string> words = {target.kind == Target::Kind::kProcesses ? "process" : "thread"};
+  for (const int32_t id : target.ids) words.push_back(std::to_string(id));
+  return words;
+}
+
+}  // namespace
 
 Measurement::Measurement(const RunOptions& options) : runs_(options.runs) {
   const Plan chosen = plan(options.request, probe_host(options.request));
-  job_ = {.program = resolve_command(options.command),
+  job_ = {.program = options.command.empty() ? Program{} : resolve_command(options.command),
           .columns = chosen.layout.columns,
           .clock = chosen.layout.clock,
           .delay_ns = options.delay_ns,
           .reproducible = options.reproducible,
           .inherit = options.inherit,
           .per_thread = chosen.layout.per_thread,
-          .addresses = options.addresses};
+          .addresses = options.addresses,
+          .control = options.control,
+          .start_disabled = options.start_disabled,
+          .target = options.request.target,
+          .passes = chosen.passes,
+          .exact = options.request.exact,
+          .ptrace = options.request.ptrace};
   job_.model = model_for(chosen.layout, options.cpu_model);
-  setup_ = {.command = options.command,
+  setup_ = {.command = subject_of(options),
             .engine = chosen.engine,
             .layout = chosen.layout,
             .announcement = chosen.announcement,
@@ -35,7 +57,9 @@ Measurement::Measurement(const RunOptions& options) : runs_(options.runs) {
             .model = job_.model};
   if (job_.model)
     setup_.caveats.push_back("model/ events are simulated, not measured: " + job_.model->name);
-  if (chosen.engine == Engine::kStep) continue_as_survivor();
+  if (chosen.engine == Engine::kStep || (chosen.engine == Engine::kPerf && needs_survivor(job_))) {
+    continue_as_survivor();
+  }
 }
 
 int Measurement::run(RunSink& out) const {
@@ -58,9 +82,10 @@ int Measurement::run(RunSink& out) const {
 
 int Measurement::run_once(RunSink& out) const {
   const std::unique_ptr<Source> source = make_source(setup_.engine, job_);
-  Sink& sink = out.run_began(source->start());
+  RowWidths sink(setup_.layout, out.run_began(source->start()));
   out.on_stall([&source] { source->sink_stalled(); });
-  const Outcome outcome = source->run(sink);
+  Outcome outcome = source->run(sink);
+  sink.add_remarks(outcome.remarks);
   out.on_stall({});
   out.run_ended(outcome, end_requests() != 0);
   return shell_status(outcome.exit.wait_status);

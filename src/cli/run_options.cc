@@ -1,13 +1,64 @@
 #include "cli/run_options.h"
 
+#include <algorithm>
+#include <random>
 #include <utility>
 
 #include "core/error.h"
+#include "core/text.h"
 #include "events/event_list.h"
 #include "events/modelled.h"
+#include "events/pmu.h"
 #include "events/quantity.h"
+#include "os/cpu.h"
+#include "os/lifetime.h"
 
 namespace perfslice {
+namespace {
+
+std::optional<int32_t> parse_id(std::string_view text) {
+  const auto number = parse_integer(text);
+  if (!number || *number > INT32_MAX) return std::nullopt;
+  return static_cast<int32_t>(*number);
+}
+
+// Between commas, or the spaces and newlines that pidof and pgrep print.
+std::vector<int32_t> parse_ids(const std::vector<std::string>& lists, const std::string& option) {
+  std::vector<int32_t> ids;
+  for (std::string list : lists) {
+    std::ranges::replace_if(
+        list, [](char letter) { return letter == ' ' || letter == '\n'; }, ',');
+    for (const std::string& word : split_terms(list)) {
+      const auto id = parse_id(word);
+      if (!id)
+        throw Error(option + ": " + in_quotes(word) + " is not an id", "write it like 4711,4712");
+      ids.push_back(*id);
+    }
+  }
+  if (ids.empty()) throw Error(option + " has no id", "write it like 4711,4712");
+  return ids;
+}
+
+ControlChannel parse_control(const std::string& text) {
+  const size_t colon = text.find(':');
+  const std::string kind = lowercase(text.substr(0, colon));
+  std::vector<std::string> ends = split_terms(text.substr(colon + 1));
+  bool valid = colon != std::string::npos && (kind == "fifo" || kind == "fd") &&
+               (ends.size() == 1 || (ends.size() == 2 && ends[0] != ends[1]));
+  for (std::string& end : ends) {
+    if (kind != "fd") continue;
+    valid &= parse_id(end).has_value();
+    end = std::to_string(parse_id(end).value_or(0));
+  }
+  if (!valid) {
+    throw Error("--control: " + in_quotes(text) + " is not one or two different channels",
+                "write it like fifo:ctl,ack or fd:10,11");
+  }
+  ends.resize(2);
+  return {ends[0], ends[1], kind == "fd"};
+}
+
+}  // namespace
 
 const char* const kEventsHelp = R"(Events:
   any engine       instructions, branches
@@ -17,10 +68,11 @@ const char* const kEventsHelp = R"(Events:
                    context-switches, cpu-migrations, alignment-faults, emulation-faults
   perf, hardware   branch-misses, cache-references, cache-misses, ref-cycles, bus-cycles,
                    stalled-cycles-frontend, stalled-cycles-backend, L1-dcache-load-misses and
-                   perf's other cache events, rNNNN
+                   perf's other cache events, rNNNN, cpu/event=0xb0,umask=0x01/, vendor names
+  perf, kernel     tracepoints (sched:sched_switch), breakpoints (mem:0x601040:w), PMU/TERMS/
   modelled         model/cycles/, branch-misses, cache-misses, L1-dcache-load-misses and the
                    rest that `perfslice list model` shows; simulated, under translate
-  modifiers        :u (user), :k (kernel), :h (hypervisor)
+  modifiers        :u (user), :k (kernel) and perf's others; /name=LABEL/; {GROUP}
 )";
 
 const char* const kStatusHelp =
@@ -31,16 +83,34 @@ RunFlags::RunFlags(CommandLine& line) : line_(line) {
   line.value("-I,--interval-print", interval_, "COUNT:EVENT|TIME",
              "A row every COUNT events of each thread (10k:cycles, 50us:task-clock),\n"
              "or in wall time (100 is 100ms). Without it, totals");
+  line.value("-c,--count", count_, "N", "As -I, with the first event of -e as the clock");
+  line.value("-F,--freq", rate_, "HZ", "The same, with widths that give about HZ rows a second");
+  line.value("--jitter", jitter_, "PERCENT", "Vary each row's width at random by up to this: 10%");
+  line.value("--seed", seed_, "N", "For --jitter; the same seed gives the same widths");
+  line.flag("--exact", exact_, "No skid: step to each boundary of instructions or branches");
   line.values("-e,--event", events_, "EVENTS", "Events to count: a comma list, or repeat it");
   line.value(
       "--engine", engine_, "NAME",
       "auto (perf if the kernel can count it all, else translate), perf,\ntranslate or step");
+  line.flag("--passes", passes_,
+            "With more events than counters, run the command once for each\n"
+            "group of them, rather than estimate");
+  line.values("-p,--pid", processes_, "PIDS",
+              "Count running processes, until COMMAND or they end, or Ctrl-C");
+  line.values("-t,--tid", threads_, "TIDS", "The same for single threads");
+  line.flag("-a,--all-cpus", all_cpus_, "The same for everything on every CPU");
+  line.value("-C,--cpu", cpus_, "CPUS", "The same for these CPUs: 0,2-3");
+  line.flag("-A,--no-aggr", per_cpu_, "With -a or -C, give rows and totals for each CPU");
+  line.flag("--no-ptrace", no_ptrace_, "Follow threads without ptrace; their rows are less exact");
   line.flag("--per-thread", per_thread_, "Name threads, and give rows and totals for each");
   line.flag("-i,--no-inherit", no_inherit_, "Leave child processes uncounted");
   line.value("-r,--repeat", repeat_, "N", "Run N times (0: until Ctrl-C); give mean and spread");
   line.value("--interval-count", interval_count_, "N",
              "Stop printing after N intervals; the command runs to its end");
-  line.value("-D,--delay", delay_, "TIME", "Start counting this late (100 is 100ms)");
+  line.value("-D,--delay", delay_, "TIME",
+             "Start counting this late (100 is 100ms); -1 waits for --control");
+  line.value("--control", control_, "fifo:CTL[,ACK]",
+             "Read `enable` and `disable` from CTL, and answer `ack`; or fd:N[,M]");
   line.flag("--reproducible", reproducible_,
             "Fix addresses, stack layout, AT_RANDOM and getrandom, so that counts\n"
             "repeat. Never use it on a program that makes keys or other secrets:\n"
@@ -52,7 +122,11 @@ RunFlags::RunFlags(CommandLine& line) : line_(line) {
 }
 
 Request RunFlags::request() const {
-  Request request{.per_thread = per_thread_};
+  Request request{.per_thread = per_thread_ || per_cpu_,
+                  .target = target(),
+                  .exact = exact_,
+                  .passes = passes_,
+                  .ptrace = !no_ptrace_};
   if (engine_) {
     request.engine = choose<std::optional<Engine>>("--engine", *engine_,
                                                    {{"auto", std::nullopt},
@@ -60,13 +134,61 @@ Request RunFlags::request() const {
                                                     {"translate", Engine::kTranslate},
                                                     {"step", Engine::kStep}});
   }
-  if (interval_) request.interval = parse_interval(*interval_);
   for (const std::string& list : events_) {
     for (Event& event : parse_events(list)) request.events.push_back(std::move(event));
   }
+  request.interval = interval(request.events);
   request.cpu_model_named = cpu_model_.has_value();
   if (cpu_model_ || cpi_stack_) complete_modelled_events(request.events, cpi_stack_);
   return request;
+}
+
+Interval RunFlags::interval(const std::vector<Event>& events) const {
+  if (int{interval_.has_value()} + int{count_.has_value()} + int{rate_.has_value()} > 1) {
+    throw Error("-I, -c and -F each say where rows end", "give only one of them");
+  }
+  Interval result;
+  if (interval_) result = parse_interval(*interval_);
+  if (count_) result = parse_period(*count_, events);
+  if (rate_) result = parse_rate(*rate_, events);
+  if (seed_ && !jitter_) throw Error("--seed is for --jitter", "add that, or leave it out");
+  if (!jitter_) return result;
+  if (!interval_ && !count_)
+    throw Error("--jitter varies a fixed period", "give one with -I or -c");
+  result.clock.jitter = parse_jitter(*jitter_, result.clock.period);
+  result.clock.seed = seed_           ? parse_count(*seed_, "--seed")
+                      : reproducible_ ? 0
+                                      : std::random_device()();
+  return result;
+}
+
+Target RunFlags::target() const {
+  const bool of_cpus = all_cpus_ || cpus_;
+  if (int{!processes_.empty()} + int{!threads_.empty()} + int{of_cpus} > 1) {
+    throw Error("-p, -t and -a or -C each say what to count", "give only one of them");
+  }
+  if (per_cpu_ && !of_cpus) throw Error("-A gives rows for each CPU", "add -a or -C");
+  if (per_thread_ && of_cpus)
+    throw Error("-a and -C count CPUs, not threads", "use -A for --per-thread");
+  if (!processes_.empty())
+    return checked_target({Target::Kind::kProcesses, parse_ids(processes_, "-p")});
+  if (!threads_.empty()) return checked_target({Target::Kind::kThreads, parse_ids(threads_, "-t")});
+  if (!of_cpus) return {};
+  const auto cpus = cpus_ ? parse_ranges(*cpus_, kLargestCpu) : online_cpus();
+  if (!cpus)
+    throw Error("-C: " + in_quotes(*cpus_) + " is not a list of CPUs", "write it like 0,2-3");
+  return checked_target({Target::Kind::kCpus, *cpus});
+}
+
+void RunFlags::read_switches(RunOptions& options) const {
+  if (control_) options.control = parse_control(*control_);
+  options.start_disabled = delay_ && trimmed(*delay_) == "-1";
+  if (options.start_disabled && !control_) {
+    throw Error("-D -1 waits to be told to count", "add --control fifo:CTL, or give a time");
+  }
+  if (delay_ && !options.start_disabled) {
+    options.delay_ns = parse_duration(*delay_, BareNumber::kMilliseconds, "-D");
+  }
 }
 
 RunOptions RunFlags::options() const {
@@ -75,20 +197,26 @@ RunOptions RunFlags::options() const {
                      .reproducible = reproducible_,
                      .inherit = !no_inherit_};
   if (cpu_model_) options.cpu_model = *cpu_model_;
-  if (delay_) options.delay_ns = parse_duration(*delay_, BareNumber::kMilliseconds, "-D");
+  read_switches(options);
   if (repeat_) options.runs = parse_count(*repeat_, "-r");
   if (options.runs != 1 && per_thread_) {
     throw Error("-r cannot average --per-thread totals, since each run has other threads",
                 "give only one of them");
   }
   if (interval_count_) {
-    if (!interval_) throw Error("--interval-count needs intervals", "add -I, or leave it out");
+    if (options.request.interval.clock.kind == Clock::Kind::kNone) {
+      throw Error("--interval-count needs intervals", "add -I, or leave it out");
+    }
     // As in perf, 0 is no limit.
     if (const uint64_t limit = parse_count(*interval_count_, "--interval-count")) {
       options.row_limit = limit;
     }
   }
-  if (options.command.empty()) {
+  const bool of_command = options.request.target.kind == Target::Kind::kCommand;
+  if (reproducible_ && !of_command) {
+    throw Error("--reproducible acts on a command as it starts", "leave out -p, -t, -a and -C");
+  }
+  if (options.command.empty() && (of_command || options.runs != 1)) {
     throw Error("no command to run", "give one last: " + line_.name() + " -- COMMAND");
   }
   return options;

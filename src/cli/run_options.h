@@ -16,10 +16,12 @@ extern const char* const kEventsHelp;
 extern const char* const kStatusHelp;
 
 struct RunOptions {
-  std::vector<std::string> command;
+  std::vector<std::string> command;  // May be empty if the request has another target.
   Request request;
   std::string cpu_model = "host";
   uint64_t delay_ns = 0;
+  std::optional<ControlChannel> control;
+  bool start_disabled = false;
   uint64_t runs = 1;  // 0 repeats until interrupted.
   uint64_t row_limit = kNoRowLimit;
   bool reproducible = false;
@@ -37,13 +39,22 @@ class RunFlags {
 
  private:
   Request request() const;
+  Interval interval(const std::vector<Event>& events) const;
+  Target target() const;
+  void read_switches(RunOptions& options) const;
 
   const CommandLine& line_;
   std::optional<std::string> interval_, engine_, repeat_, interval_count_, delay_;
-  std::vector<std::string> events_;
+  std::optional<std::string> count_, rate_, jitter_, seed_, cpus_, control_;
+  std::vector<std::string> events_, processes_, threads_;
   std::optional<std::string> cpu_model_;
   bool cpi_stack_ = false;
   bool per_thread_ = false;
+  bool per_cpu_ = false;
+  bool all_cpus_ = false;
+  bool exact_ = false;
+  bool passes_ = false;
+  bool no_ptrace_ = false;
   bool no_inherit_ = false;
   bool reproducible_ = false;
 };

@@ -1,3 +1,4 @@
-perfslice_layer(events
-  SOURCES catalogue.cc event_list.cc interval.cc modelled.cc quantity.cc
-  USES perfslice_core fmt::fmt)
+find_library(PFM_LIBRARY pfm REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+perfslice_layer(events SOURCES ${sources} USES perfslice_core perfslice_os fmt::fmt ${PFM_LIBRARY})

@@ -5,22 +5,25 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <vector>
 
-#include "core/error.h"
 #include "core/text.h"
 #include "events/modelled.h"
+#include "events/pmu.h"
 
 namespace perfslice {
 namespace {
 
 Event hardware(const char* name, uint64_t config, std::optional<CountedEvent> counted = {}) {
-  return {.name = name, .perf = PerfEncoding{PERF_TYPE_HARDWARE, config}, .counted = counted};
+  return {.name = name,
+          .perf = PerfEncoding{PERF_TYPE_HARDWARE, config},
+          .counted = counted,
+          .family = Family::kCore};
 }
 
 Event software(const char* name, uint64_t config) {
-  Event event{.name = name, .perf = PerfEncoding{PERF_TYPE_SOFTWARE, config}};
+  Event event{
+      .name = name, .perf = PerfEncoding{PERF_TYPE_SOFTWARE, config}, .family = Family::kSoftware};
   if (config == PERF_COUNT_SW_TASK_CLOCK || config == PERF_COUNT_SW_CPU_CLOCK) {
     event.unit = Unit::kNanoseconds;
   }
@@ -42,7 +45,8 @@ void add_cache_events(std::vector<Event>& events) {
       for (uint64_t result = 0; result < 2; ++result) {
         events.push_back(
             {.name = fmt::format("{}-{}", kCaches[cache], kResults[operation][result]),
-             .perf = PerfEncoding{PERF_TYPE_HW_CACHE, cache | operation << 8 | result << 16}});
+             .perf = PerfEncoding{PERF_TYPE_HW_CACHE, cache | operation << 8 | result << 16},
+             .family = Family::kCore});
       }
     }
   }
@@ -105,46 +109,26 @@ std::vector<Event> make_catalogue() {
   return events;
 }
 
-std::optional<Event> raw_event(const std::string& name) {
-  if (!name.starts_with('r')) return std::nullopt;
-  const char* end = name.data() + name.size();
-  uint64_t config = 0;
-  const auto [stop, error] =
-      std::from_chars(name.data() + (name.starts_with("r0x") ? 3 : 1), end, config, 16);
-  if (error != std::errc() || stop != end) return std::nullopt;
-  return Event{.name = name, .canonical = name, .perf = PerfEncoding{PERF_TYPE_RAW, config}};
-}
-
-// perf knows these, so "unknown" would mislead.
-void refuse_unsupported(std::string_view typed, const std::string& key) {
-  if (key == "duration-time" || key == "user-time" || key == "system-time") {
-    throw Error(in_quotes(typed) + " is not an event here",
-                "the summary gives elapsed, user and system time, and task-clock counts CPU time");
-  }
-}
-
 }  // namespace
 
-Event find_event(std::string_view name) {
-  static const std::vector<Event> catalogue = make_catalogue();
+const std::vector<Event>& catalogue() {
+  static const std::vector<Event> events = make_catalogue();
+  return events;
+}
+
+std::optional<Event> find_in_catalogue(std::string_view name) {
   std::string key = lowercase(name);
   std::replace(key.begin(), key.end(), '_', '-');
   if ((key.starts_with("tsc/") || key.starts_with("model/")) && !key.ends_with('/')) key += '/';
-  for (const Event& event : catalogue) {
+  for (const Event& event : catalogue()) {
     if (event.name.size() == key.size() && lowercase(event.name) == key) return event;
   }
-  if (const auto raw = raw_event(key)) return *raw;
-  refuse_unsupported(name, key);
-
-  std::vector<std::string> names;
-  names.reserve(catalogue.size());
-  for (const Event& event : catalogue) names.push_back(event.name);
-  const bool other_pmu = key.find_first_of("/:.") != std::string::npos;
-  throw Error("unknown event " + in_quotes(name),
-              suggestion(key, names,
-                         other_pmu ? "tracepoints, vendor names and PMU/.../ terms are not "
-                                     "supported: give a CPU event's code as rNNNN"
-                                   : "`perfslice stat --help` lists the events"));
+  const auto code = parse_raw_code(key);
+  if (!code) return std::nullopt;
+  return Event{.name = key,
+               .canonical = key,
+               .perf = PerfEncoding{PERF_TYPE_RAW, *code},
+               .family = Family::kCore};
 }
 
 }  // namespace perfslice

@@ -1,13 +1,17 @@
 #pragma once
 
+#include <optional>
 #include <string_view>
+#include <vector>
 
 #include "events/event.h"
 
 namespace perfslice {
 
-// The event with this name, which has no modifiers. Case does not matter, and `_` may stand for
-// `-`. Throws Error, with the nearest name if there is one.
-Event find_event(std::string_view name);
+// The events that have the same name on every machine, with their aliases.
+const std::vector<Event>& catalogue();
+
+// One of those, or rNNNN. Case does not matter, and `_` may stand for `-`.
+std::optional<Event> find_in_catalogue(std::string_view name);
 
 }  // namespace perfslice

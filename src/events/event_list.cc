@@ -1,71 +1,126 @@
 #include "events/event_list.h"
 
 #include <algorithm>
+#include <span>
 #include <string>
 
 #include "core/error.h"
 #include "core/text.h"
 #include "events/catalogue.h"
+#include "events/lookup.h"
+#include "events/vendor.h"
 
 namespace perfslice {
 namespace {
 
 constexpr std::string_view kSeparators = ",; \t\r\n";
-constexpr std::string_view kPerfModifiers = "ukhUKIGHpPSDWeb";
+constexpr std::string_view kModifiers = "ukhUKIGHpPSDWe";
+constexpr size_t kLongestWord = 512;
+constexpr size_t kMostEvents = 4096;
+
+bool has_only(std::string_view text, std::string_view letters) {
+  return text.find_first_not_of(letters) == std::string_view::npos;
+}
 
 // Takes everything up to the next separator or brace. Between slashes, commas belong to the word.
 std::string_view take_word(std::string_view& text) {
+  const bool breakpoint = lowercase(text.substr(0, 4)) == "mem:";
   size_t size = 0;
   bool between_slashes = false;
   for (; size < text.size(); ++size) {
     const char letter = text[size];
-    if (letter == '/' && (between_slashes || text.find('/', size + 1) != std::string_view::npos)) {
-      between_slashes = !between_slashes;
+    if (letter == '/') {
+      const std::string_view rest = text.substr(size + 1);
+      const bool is_length = breakpoint && has_only(rest.substr(0, 1), "0123456789");
+      between_slashes = !between_slashes && !is_length && rest.find('/') != std::string_view::npos;
     }
     const bool ends = kSeparators.find(letter) != std::string_view::npos;
     if ((ends && !between_slashes) || letter == '{' || letter == '}') break;
   }
   const std::string_view word = text.substr(0, size);
+  if (size > kLongestWord) {
+    throw Error(in_quotes(word) + " is too long for an event", "keep it under 512 characters");
+  }
   text.remove_prefix(size);
   return word;
 }
 
+void encode_modifiers(const Event& event, PerfEncoding& encoding) {
+  const auto has = [all = event.scope + event.flags](char letter) {
+    return all.find(letter) != std::string::npos;
+  };
+  encoding.exclude_user = !event.scope.empty() && !has('u');
+  encoding.exclude_kernel = !event.scope.empty() && !has('k');
+  encoding.exclude_hypervisor = !event.scope.empty() && !has('h');
+  encoding.exclude_idle = has('I');
+  encoding.exclude_host = has('G') && !has('H');
+  encoding.exclude_guest = has('H') && !has('G');
+  encoding.pinned = has('D');
+  encoding.exclusive = has('e');
+  encoding.precision = has('P') ? PerfEncoding::kMostPrecise
+                                : static_cast<uint8_t>(std::ranges::count(event.flags, 'p'));
+}
+
 void add_modifiers(Event& event, std::string_view modifiers) {
-  // H is perf's "host", so only U and K may be taken for their lower case.
-  const size_t other = modifiers.find_first_not_of("ukhUK");
-  if (other != std::string_view::npos) {
-    throw Error("the modifier " + in_quotes(modifiers.substr(other, 1)) + " of " +
-                    in_quotes(event.name) + " is not supported",
-                "use :u (user), :k (kernel) or :h (hypervisor)");
+  const std::string wanted = event.scope + event.flags + std::string(modifiers);
+  if (!has_only(modifiers, kModifiers) || std::ranges::count(wanted, 'p') > 3) {
+    throw Error(in_quotes(modifiers) + " after " + in_quotes(event.name) + " is no modifier",
+                "use :u (user), :k (kernel), or another of perf's: hIGHpPSDWe, with at most ppp");
   }
-  const std::string wanted = event.scope + lowercase(modifiers);
+  const auto has = [&](std::string_view letters) {
+    return wanted.find_first_of(letters) != std::string::npos;
+  };
   event.scope.clear();
-  for (const char level : {'u', 'k', 'h'}) {
-    if (wanted.find(level) != std::string::npos) event.scope += level;
+  // H is perf's "host", so only U and K may be taken for their lower case.
+  for (const std::string_view spellings : {"uU", "kK", "h"}) {
+    if (has(spellings)) event.scope += spellings[0];
   }
-  if (event.perf && !event.scope.empty()) {
-    event.perf->exclude_user = wanted.find('u') == std::string::npos;
-    event.perf->exclude_kernel = wanted.find('k') == std::string::npos;
-    event.perf->exclude_hypervisor = wanted.find('h') == std::string::npos;
+  event.flags.assign(static_cast<size_t>(std::ranges::count(wanted, 'p')), 'p');
+  for (const char* flag : {"P", "I", "G", "H", "D", "e"}) {
+    if (has(flag)) event.flags += flag;
+  }
+  event.samples |= has("S");
+  event.weak |= has("W");
+  if (event.perf) encode_modifiers(event, *event.perf);
+}
+
+// In libpfm4's syntax, :e asks for edges, and a mask may be called I or S.
+bool is_vendor_syntax(std::string_view word, size_t mark, const Machine& machine) {
+  if (word[mark] != ':' || has_only(word.substr(mark + 1), "ukhp") ||
+      find_in_catalogue(word.substr(0, word.find(':')))) {
+    return false;
+  }
+  try {
+    return find_vendor_event(std::string(word), machine).has_value();
+  } catch (const Error&) {
+    return false;
   }
 }
 
-Event parse_event(std::string_view word) {
-  const size_t mark = word.find_last_of(":/");
-  const std::string_view modifiers = mark == std::string_view::npos ? "" : word.substr(mark + 1);
-  // What follows the colon of a tracepoint is part of its name.
-  if (mark == std::string_view::npos ||
-      modifiers.find_first_not_of(kPerfModifiers) != std::string_view::npos) {
-    return find_event(word);
+std::vector<Event> parse_event(std::string_view word, const Machine& machine) {
+  std::string modifiers;
+  for (size_t mark = 0; (mark = word.find_last_of(":/")) != std::string_view::npos;) {
+    const std::string_view last = word.substr(mark + 1);
+    if (word.ends_with('/') || !has_only(last, kModifiers)) break;
+    if (is_vendor_syntax(word, mark, machine)) break;
+    modifiers += last;
+    word = word.substr(0, word[mark] == '/' ? mark + 1 : mark);
   }
-  Event event = find_event(word.substr(0, word[mark] == '/' ? mark + 1 : mark));
-  add_modifiers(event, modifiers);
-  return event;
+  std::vector<Event> events = look_up(word, machine);
+  for (Event& event : events) add_modifiers(event, modifiers);
+  return events;
+}
+
+void close_group(std::span<Event> group, std::string_view modifiers) {
+  for (Event& event : group) {
+    add_modifiers(event, modifiers);
+    event.joins_previous = &event != group.data() && !event.weak;
+  }
 }
 
 }  // namespace
 
-std::vector<Event> parse_events(std::string_view list) {
+std::vector<Event> parse_events(std::string_view list, const Machine& machine) {
   const auto unbalanced = [list] {
     return Error("the braces of " + in_quotes(list) + " do not pair up",
                  "write a group as '{cycles,instructions}', in quotes");
@@ -83,13 +138,13 @@ std::vector<Event> parse_events(std::string_view list) {
       rest.remove_prefix(1);
       if (in_group) {
         group_start = events.size();
-      } else if (rest.starts_with(':')) {
-        const std::string_view modifiers = take_word(rest).substr(1);
-        for (size_t at = group_start; at < events.size(); ++at)
-          add_modifiers(events[at], modifiers);
+      } else {
+        close_group(std::span(events).subspan(group_start),
+                    rest.starts_with(':') ? take_word(rest).substr(1) : "");
       }
     } else {
-      events.push_back(parse_event(take_word(rest)));
+      for (Event& event : parse_event(take_word(rest), machine)) events.push_back(std::move(event));
+      if (events.size() > kMostEvents) throw Error("more than 4096 events are named", "name fewer");
     }
   }
   if (in_group) throw unbalanced();

@@ -4,11 +4,12 @@
 #include <vector>
 
 #include "events/event.h"
+#include "events/machine.h"
 
 namespace perfslice {
 
 // The argument of -e: NAME[:MODIFIERS] and {GROUP}[:MODIFIERS], between commas, semicolons or
-// spaces. Groups are flattened, since all events are counted together. Throws Error.
-std::vector<Event> parse_events(std::string_view list);
+// spaces. Throws Error.
+std::vector<Event> parse_events(std::string_view list, const Machine& machine = {});
 
 }  // namespace perfslice

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include "core/job.h"
 #include "events/event.h"
@@ -16,5 +17,13 @@ struct Interval {
 // The argument of -I: COUNT:EVENT, or a wall time, in milliseconds unless it has a unit.
 // Throws Error.
 Interval parse_interval(std::string_view text);
+
+// perf's -c COUNT and -F HZ. The clock is the first of `events` with :S, or else the first; with no
+// events it is left to the plan. Both throw Error.
+Interval parse_period(std::string_view text, const std::vector<Event>& events);
+Interval parse_rate(std::string_view text, const std::vector<Event>& events);
+
+// The argument of --jitter, such as 10%, as a distance from the period. Throws Error.
+uint64_t parse_jitter(std::string_view text, uint64_t period);
 
 }  // namespace perfslice

@@ -1,15 +1,18 @@
 #include "os/descriptor.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 
 #include "core/error.h"
+#include "core/text.h"
 
 namespace perfslice {
 namespace {
@@ -61,6 +64,24 @@ std::optional<std::string> read_file(const std::string& path, size_t limit) {
   }
   bytes.resize(size);
   return bytes;
+}
+
+std::optional<std::string> read_line(const std::string& path) {
+  const auto bytes = read_file(path);
+  if (!bytes) return std::nullopt;
+  return std::string(trimmed(*bytes));
+}
+
+std::vector<std::string> list_folder(const std::string& path) {
+  std::vector<std::string> names;
+  DIR* folder = opendir(path.c_str());
+  if (folder == nullptr) return names;
+  while (const dirent* entry = readdir(folder)) {
+    if (entry->d_name[0] != '.') names.emplace_back(entry->d_name);
+  }
+  closedir(folder);
+  std::sort(names.begin(), names.end());
+  return names;
 }
 
 void reserve_standard_descriptors() {

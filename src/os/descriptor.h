@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 namespace perfslice {
 
@@ -39,6 +40,10 @@ int write_all(int fd, std::string_view bytes);
 
 // Up to `limit` bytes from the start of a file; nothing, with errno set, if it cannot be read.
 std::optional<std::string> read_file(const std::string& path, size_t limit = 4096);
+// The same without white space around it, as for a file of /proc or /sys.
+std::optional<std::string> read_line(const std::string& path);
+// The names in a folder, in order; none if it cannot be read.
+std::vector<std::string> list_folder(const std::string& path);
 
 // If stdin, stdout or stderr is closed, parks a descriptor there that cannot be read or written
 // and closes on exec. Ours then never take those numbers, and the program finds them closed.

@@ -1,10 +1,13 @@
 #include "os/perf_event.h"
 
+#include <fcntl.h>
 #include <sys/ioctl.h>
+#include <sys/mount.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <csignal>
 
 namespace perfslice {
 
@@ -16,15 +19,44 @@ perf_event_attr perf_attributes(const PerfEncoding& encoding) {
   attributes.exclude_user = encoding.exclude_user;
   attributes.exclude_kernel = encoding.exclude_kernel;
   attributes.exclude_hv = encoding.exclude_hypervisor;
+  attributes.exclude_idle = encoding.exclude_idle;
+  attributes.exclude_host = encoding.exclude_host;
+  attributes.exclude_guest = encoding.exclude_guest;
+  attributes.config1 = encoding.config1;
+  attributes.config2 = encoding.config2;
+  attributes.bp_type = encoding.breakpoint_type;
   return attributes;
 }
 
-Descriptor open_perf_event(const perf_event_attr& attributes, pid_t tid, int leader_fd) {
-  return Descriptor(static_cast<int>(
-      syscall(SYS_perf_event_open, &attributes, tid, -1, leader_fd, PERF_FLAG_FD_CLOEXEC)));
+bool overflows_exactly(const PerfEncoding& encoding) {
+  if (encoding.type == PERF_TYPE_TRACEPOINT || encoding.type == PERF_TYPE_BREAKPOINT) return true;
+  return encoding.type == PERF_TYPE_SOFTWARE && encoding.config != PERF_COUNT_SW_CPU_CLOCK &&
+         encoding.config != PERF_COUNT_SW_TASK_CLOCK;
 }
 
-void enable_perf_event(const Descriptor& leader) { ioctl(leader.get(), PERF_EVENT_IOC_ENABLE, 0); }
+Descriptor open_perf_event(const perf_event_attr& attributes, Place place, int leader_fd) {
+  return Descriptor(static_cast<int>(syscall(SYS_perf_event_open, &attributes, place.tid, place.cpu,
+                                             leader_fd, PERF_FLAG_FD_CLOEXEC)));
+}
+
+void switch_perf_event(const Descriptor& leader, bool on) {
+  ioctl(leader.get(), on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+void set_perf_period(const Descriptor& event, uint64_t period) {
+  ioctl(event.get(), PERF_EVENT_IOC_PERIOD, &period);
+}
+
+void stop_on_overflow(const Descriptor& event, pid_t tid) {
+  const f_owner_ex owner{F_OWNER_TID, tid};
+  fcntl(event.get(), F_SETOWN_EX, &owner);
+  fcntl(event.get(), F_SETSIG, SIGSTOP);
+  fcntl(event.get(), F_SETFL, O_ASYNC);
+}
+
+bool share_perf_ring(const Descriptor& event, const Descriptor& owner) {
+  return ioctl(event.get(), PERF_EVENT_IOC_SET_OUTPUT, owner.get()) == 0;
+}
 
 bool read_perf_event(const Descriptor& event, std::span<uint64_t> words) {
   // Since Linux 6.6 an inherited group gives ECHILD while a child's copy is half made or half gone.
@@ -35,6 +67,20 @@ bool read_perf_event(const Descriptor& event, std::span<uint64_t> words) {
     usleep(20);
   }
   return false;
+}
+
+std::optional<std::string> tracepoint_folder() {
+  for (const char* folder : {"/sys/kernel/tracing/events", "/sys/kernel/debug/tracing/events"}) {
+    if (access(folder, R_OK | X_OK) == 0) return folder;
+  }
+  // Root can read it through a mount that is attached nowhere, and so leaves the system as it was.
+  static const Descriptor mount = [] {
+    const Descriptor context(fsopen("tracefs", FSOPEN_CLOEXEC));
+    fsconfig(context.get(), FSCONFIG_CMD_CREATE, nullptr, nullptr, 0);
+    return Descriptor(fsmount(context.get(), FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY));
+  }();
+  if (!mount) return std::nullopt;
+  return "/proc/self/fd/" + std::to_string(mount.get()) + "/events";
 }
 
 }  // namespace perfslice

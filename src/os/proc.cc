@@ -1,7 +1,10 @@
 #include "os/proc.h"
 
 #include <fmt/core.h>
+#include <sys/utsname.h>
 
+#include <cstdio>
+#include <fstream>
 #include <string_view>
 
 #include "os/descriptor.h"
@@ -20,6 +23,51 @@ std::optional<pid_t> process_of(pid_t tid) {
   const size_t at = status ? status->find(kKey) : std::string::npos;
   if (at == std::string::npos) return std::nullopt;
   return std::stoi(status->substr(at + kKey.size()));
+}
+
+bool is_alive(pid_t tid) {
+  const auto status = read_file(fmt::format("/proc/{0}/task/{0}/stat", tid), 128);
+  const size_t name_end = status ? status->rfind(')') : std::string::npos;
+  return name_end != std::string::npos && status->find_first_of("ZX", name_end) != name_end + 2;
+}
+
+std::vector<pid_t> threads_of(pid_t pid) {
+  std::vector<pid_t> tids;
+  for (const std::string& name : list_folder(fmt::format("/proc/{}/task", pid))) {
+    tids.push_back(std::stoi(name));
+  }
+  return tids;
+}
+
+std::vector<CodeMapping> code_of(pid_t pid, pid_t tid) {
+  std::vector<CodeMapping> mappings;
+  std::ifstream maps(fmt::format("/proc/{}/maps", tid));
+  for (std::string line; std::getline(maps, line);) {
+    CodeMapping mapping{.pid = pid};
+    char executable = 0;
+    int path_start = 0;
+    const int fields =
+        std::sscanf(line.c_str(), "%lx-%lx %*c%*c%c%*c %lx %*s %*s %n", &mapping.start,
+                    &mapping.end, &executable, &mapping.offset, &path_start);
+    if (fields != 4 || executable != 'x' || path_start == 0) continue;
+    mapping.path = line.substr(static_cast<size_t>(path_start));
+    mappings.push_back(std::move(mapping));
+  }
+  return mappings;
+}
+
+std::optional<int> kernel_setting(const std::string& name) {
+  const auto text = read_file("/proc/sys/kernel/" + name, 32);
+  if (!text) return std::nullopt;
+  return static_cast<int>(std::strtol(text->c_str(), nullptr, 10));
+}
+
+bool is_kernel_at_least(int major, int minor) {
+  utsname system{};
+  uname(&system);
+  std::pair version(0, 0);
+  std::sscanf(system.release, "%d.%d", &version.first, &version.second);
+  return version >= std::pair(major, minor);
 }
 
 }  // namespace perfslice

@@ -4,11 +4,23 @@
 
 #include <optional>
 #include <string>
+#include <vector>
+
+#include "core/code_mapping.h"
 
 namespace perfslice {
 
 // What /proc says of a thread; nothing once it has been reaped.
 std::optional<std::string> thread_name(pid_t tid);
 std::optional<pid_t> process_of(pid_t tid);
+bool is_alive(pid_t tid);  // A zombie is not.
+
+std::vector<pid_t> threads_of(pid_t pid);
+// The executable mappings of the process `pid`, as its thread `tid` sees them.
+std::vector<CodeMapping> code_of(pid_t pid, pid_t tid);
+
+// The number in /proc/sys/kernel/NAME.
+std::optional<int> kernel_setting(const std::string& name);
+bool is_kernel_at_least(int major, int minor);
 
 }  // namespace perfslice

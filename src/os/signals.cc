@@ -42,6 +42,13 @@ void tell_witness(int number) {
   errno = saved_errno;
 }
 
+void handle_relayed() {
+  struct sigaction action {};
+  action.sa_handler = tell_witness;
+  action.sa_flags = SA_RESTART;
+  for (const int number : kRelayed) sigaction(number, &action, nullptr);
+}
+
 bool take_pending(int number) {
   sigset_t set;
   sigemptyset(&set);
@@ -101,10 +108,7 @@ SignalRelay::SignalRelay(pid_t target) {
   if (witness_ > 0) {
     channel_ = std::move(ours);
     witness_channel = channel_.get();
-    struct sigaction action {};
-    action.sa_handler = tell_witness;
-    action.sa_flags = SA_RESTART;
-    for (const int number : kRelayed) sigaction(number, &action, nullptr);
+    handle_relayed();
   }
   sigprocmask(SIG_SETMASK, &mask, nullptr);
   if (witness_ < 0) throw Error::from_errno("cannot fork", fork_errno, "raise `ulimit -u`");
@@ -117,6 +121,12 @@ SignalRelay::~SignalRelay() {
     kill(witness_, SIGKILL);
     TEMP_FAILURE_RETRY(waitpid(witness_, nullptr, 0));
   }
+}
+
+void catch_end_requests() {
+  sigdelset(&originally_ignored, SIGINT);
+  sigdelset(&originally_ignored, SIGTERM);
+  handle_relayed();
 }
 
 int end_requests() { return end_request_count; }

@@ -28,6 +28,10 @@ class SignalRelay {
   pid_t witness_ = -1;
 };
 
+// For a run without a command: from now on, INT and TERM are requests to end even if they were
+// ignored, as they are in a shell's background job.
+void catch_end_requests();
+
 // How many of HUP, INT, QUIT and TERM have come since the first relay began. The first never ends
 // us, so that totals are printed; a later one does, if no relay lives.
 int end_requests();

@@ -15,13 +15,31 @@ namespace {
 
 constexpr size_t kWord = sizeof(uint64_t);
 
-#ifdef __x86_64__
 // The kernel's own error numbers, which only a tracer sees.
 constexpr int64_t kRestartSys = -512;
-constexpr int64_t kRestartNoIntr = -513;
-constexpr int64_t kRestartNoHand = -514;
+[[maybe_unused]] constexpr int64_t kRestartNoIntr = -513;
+[[maybe_unused]] constexpr int64_t kRestartNoHand = -514;
 constexpr int64_t kRestartBlock = -516;
 
+bool has_queued(pid_t tid, bool (*matches)(const siginfo_t&)) {
+  __ptrace_peeksiginfo_args which{.off = 0, .flags = 0, .nr = 1};
+  for (siginfo_t info{}; ptrace(PTRACE_PEEKSIGINFO, tid, &which, &info) == 1; ++which.off) {
+    if (matches(info)) return true;
+  }
+  return false;
+}
+
+// Returns whether that is a change.
+bool set_blocked(pid_t tid, int number, bool blocked) {
+  const uint64_t bit = uint64_t{1} << (number - 1);
+  uint64_t mask = 0;
+  if (ptrace(PTRACE_GETSIGMASK, tid, sizeof mask, &mask) != 0) return false;
+  if (((mask & bit) != 0) == blocked) return false;
+  mask ^= bit;
+  return ptrace(PTRACE_SETSIGMASK, tid, sizeof mask, &mask) == 0;
+}
+
+#ifdef __x86_64__
 // argc, argv, envp and auxv, as they lie at the stack pointer after exec.
 struct StartBlock {
   std::vector<uint64_t> words;
@@ -101,19 +119,33 @@ bool is_step_trap(const siginfo_t& info) {
   return info.si_signo == SIGTRAP && (info.si_code == TRAP_TRACE || info.si_code == TRAP_BRKPT);
 }
 
-bool has_step_trap_queued(pid_t tid) {
-  __ptrace_peeksiginfo_args which{.off = 0, .flags = 0, .nr = 1};
-  for (siginfo_t info{}; ptrace(PTRACE_PEEKSIGINFO, tid, &which, &info) == 1; ++which.off) {
-    if (is_step_trap(info)) return true;
-  }
-  return false;
+bool has_step_trap_queued(pid_t tid) { return has_queued(tid, is_step_trap); }
+
+// Only the kernel can send another process a signal with a positive code.
+bool is_overflow(const siginfo_t& info) {
+  return info.si_signo == SIGSTOP && info.si_code >= POLL_IN && info.si_code <= POLL_HUP;
 }
 
-void unblock_signal(pid_t tid, int number) {
-  uint64_t mask = 0;
-  if (ptrace(PTRACE_GETSIGMASK, tid, sizeof mask, &mask) != 0) return;
-  mask &= ~(uint64_t{1} << (number - 1));
-  ptrace(PTRACE_SETSIGMASK, tid, sizeof mask, &mask);
+bool has_overflow_queued(pid_t tid) { return has_queued(tid, is_overflow); }
+
+bool unblock_signal(pid_t tid, int number) { return set_blocked(tid, number, false); }
+
+void block_signal(pid_t tid, int number) { set_blocked(tid, number, true); }
+
+std::optional<Position> position(pid_t tid) {
+  __ptrace_syscall_info info{};
+  if (ptrace(PTRACE_GET_SYSCALL_INFO, tid, sizeof info, &info) <= 0) return std::nullopt;
+  const int64_t result = info.op == PTRACE_SYSCALL_INFO_EXIT ? info.exit.rval : 0;
+  bool interrupted = result == -EINTR || (result <= kRestartSys && result >= kRestartBlock);
+#ifdef __x86_64__
+  // Other CPUs have been wound back to the call by now.
+  if (info.op == PTRACE_SYSCALL_INFO_NONE) {
+    const auto state = registers(tid);
+    interrupted = state && restart_pending(*state);
+  }
+#endif
+  return Position{info.instruction_pointer, info.stack_pointer,
+                  info.op == PTRACE_SYSCALL_INFO_ENTRY, interrupted};
 }
 
 #ifdef __x86_64__

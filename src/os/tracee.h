@@ -28,7 +28,22 @@ std::optional<siginfo_t> signal_info(pid_t tid);
 bool is_step_trap(const siginfo_t& info);
 bool has_step_trap_queued(pid_t tid);
 
-void unblock_signal(pid_t tid, int number);
+// Whether it is the signal of an overflow (see stop_on_overflow), or one waits behind it.
+bool is_overflow(const siginfo_t& info);
+bool has_overflow_queued(pid_t tid);
+
+// Returns whether it was blocked.
+bool unblock_signal(pid_t tid, int number);
+void block_signal(pid_t tid, int number);
+
+// Where the thread is, on any architecture.
+struct Position {
+  uint64_t instruction = 0;
+  uint64_t stack = 0;
+  bool entering_call = false;
+  bool call_interrupted = false;  // A system call has just been cut short by a signal.
+};
+std::optional<Position> position(pid_t tid);
 
 // Tracing wakes a thread for signals that it ignores, and a few system calls, such as epoll_wait,
 // then fail with EINTR. This has them restart unless a handler runs. x86-64 only.

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstring>
 #include <set>
 
 #include "core/error.h"
@@ -20,6 +21,23 @@ namespace perfslice {
 namespace {
 
 using Kind = TraceEvent::Kind;
+
+constexpr long kOwnOptions = PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT | PTRACE_O_TRACESYSGOOD;
+constexpr long kThreadOptions = kOwnOptions | PTRACE_O_TRACECLONE;
+constexpr long kChildOptions = PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK;
+constexpr int kSystemCallStop = SIGTRAP | 0x80;
+
+[[noreturn]] void deny(int error_number) {
+  throw PtraceDenied(fmt::format("cannot follow the program's threads with ptrace: {}",
+                                 std::strerror(error_number)),
+                     "run perfslice outside a debugger, allow ptrace (`perfslice doctor` tells "
+                     "how), or use --engine translate");
+}
+
+bool is_our_tracee(pid_t tid) {
+  siginfo_t info{};
+  return waitid(P_PID, static_cast<id_t>(tid), &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;
+}
 
 pid_t event_message(pid_t tid) {
   unsigned long message = 0;
@@ -37,22 +55,55 @@ bool is_caused_by_stepping(pid_t tid) {
 }  // namespace
 
 Tracer::Tracer(Child& child, bool follow_children)
-    : child_(child), follow_children_(follow_children) {
+    : child_(&child), follow_children_(follow_children), roots_{child.pid()} {
+  watch_children();
+  if (!seize(child.pid(), kThreadOptions | (follow_children ? kChildOptions : 0))) deny(errno);
+}
+
+Tracer::Tracer(const Target& target, bool follow_children, Child* bystander)
+    : child_(bystander), follow_children_(follow_children), attached_(true), started_(true) {
+  watch_children();
+  try {
+    attach(target);
+  } catch (const Error&) {
+    detach_all();
+    throw;
+  }
+}
+
+void Tracer::watch_children() {
   sigset_t signals;
   sigemptyset(&signals);
   sigaddset(&signals, SIGCHLD);
   sigprocmask(SIG_BLOCK, &signals, nullptr);
   child_signals_.reset(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK));
   if (!child_signals_) throw Error::from_errno("signalfd", errno, "raise `ulimit -n`");
+}
 
-  long options = PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT;
-  if (follow_children) options |= PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK;
-  if (ptrace(PTRACE_SEIZE, child.pid(), nullptr, options) != 0) {
-    throw Error::from_errno("cannot follow the program's threads with ptrace", errno,
-                            "run perfslice outside a debugger, allow ptrace (in a container, "
-                            "--cap-add SYS_PTRACE), or use --engine translate");
-  }
-  tasks_[child.pid()].pid = child.pid();
+bool Tracer::seize(pid_t tid, long options) {
+  if (ptrace(PTRACE_SEIZE, tid, nullptr, options) != 0) return false;
+  tasks_[tid].pid = process_of(tid).value_or(tid);
+  return true;
+}
+
+void Tracer::attach(const Target& target) {
+  const bool whole = target.kind == Target::Kind::kProcesses;
+  const long options =
+      whole ? kThreadOptions | (follow_children_ ? kChildOptions : 0) : kOwnOptions;
+  roots_ = target.ids;
+  // A thread that is not yet ours may start another.
+  size_t known = 0;
+  do {
+    known = tasks_.size();
+    for (const pid_t id : target.ids) {
+      for (const pid_t tid : whole ? threads_of(id) : std::vector{id}) {
+        if (tasks_.contains(tid) || seize(tid, options)) continue;
+        const int error_number = errno;
+        // One that a seized thread has just started is ours already.
+        if (is_alive(tid) && !is_our_tracee(tid)) deny(error_number);
+      }
+    }
+  } while (tasks_.size() != known);
 }
 
 Tracer::~Tracer() {
@@ -60,7 +111,7 @@ Tracer::~Tracer() {
 }
 
 void Tracer::start() {
-  child_.release();
+  child_->release();
   std::vector<pollfd> nothing_else;
   while (!exit_ && !started_) {
     wait(nothing_else, kForever);
@@ -73,7 +124,7 @@ void Tracer::start() {
       }
     }
   }
-  child_.confirm_exec();
+  child_->confirm_exec();
 }
 
 std::span<const TraceEvent> Tracer::collect() {
@@ -84,6 +135,8 @@ std::span<const TraceEvent> Tracer::collect() {
 }
 
 void Tracer::reap() {
+  signalfd_siginfo discarded{};
+  [[maybe_unused]] const ssize_t size = read(child_signals_.get(), &discarded, sizeof discarded);
   int wait_status = 0;
   rusage usage{};
   for (pid_t tid = 0; (tid = wait4(-1, &wait_status, __WALL | WNOHANG, &usage)) > 0;) {
@@ -92,7 +145,8 @@ void Tracer::reap() {
       continue;
     }
     if (tasks_.erase(tid) != 0) events_.push_back({Kind::kEnded, tid});
-    if (tid == child_.pid() && !exit_) exit_ = child_.reaped(wait_status, usage);
+    if (child_ != nullptr && tid == child_->pid() && !exit_)
+      exit_ = child_->reaped(wait_status, usage);
   }
 }
 
@@ -100,11 +154,10 @@ void Tracer::on_stop(pid_t tid, int wait_status) {
   Task& task = tasks_[tid];
   task.stop_signal = 0;
   const int signal = WSTOPSIG(wait_status);
+  const bool advancing = task.quiet_step.on_stop(tid, signal == kSystemCallStop);
   switch (wait_status >> 16) {
     case 0:
-      task.stop_signal = signal;
-      if (signal != SIGTRAP) tracee::hide_interruption(tid);
-      events_.push_back({Kind::kSignal, tid, signal});
+      on_signal(tid, task, signal, advancing);
       break;
     case PTRACE_EVENT_STOP:
       if (signal != SIGTRAP && !detaching_) {
@@ -135,10 +188,24 @@ void Tracer::on_stop(pid_t tid, int wait_status) {
   }
 }
 
+void Tracer::on_signal(pid_t tid, Task& task, int signal, bool advancing) {
+  if (signal == kSystemCallStop) return events_.push_back({Kind::kSystemCall, tid});
+  if (signal != SIGTRAP) tracee::hide_interruption(tid);
+  const bool may_be_ours = signal == SIGSTOP || (signal == SIGTRAP && advancing);
+  if (const auto info = may_be_ours ? tracee::signal_info(tid) : std::nullopt) {
+    if (tracee::is_overflow(*info)) return events_.push_back({Kind::kOverflow, tid});
+    if (signal == SIGTRAP && info->si_code == TRAP_TRACE) {
+      return events_.push_back({Kind::kStepped, tid});
+    }
+  }
+  task.stop_signal = signal;
+  events_.push_back({Kind::kSignal, tid, signal});
+}
+
 void Tracer::on_birth(pid_t tid) {
   const pid_t pid = tasks_[tid].pid = process_of(tid).value_or(tid);
   // The kernel reports as a clone any child whose exit signal is not SIGCHLD.
-  if (follow_children_ || pid == child_.pid()) {
+  if (follow_children_ || std::ranges::count(roots_, pid) != 0) {
     events_.push_back({Kind::kBorn, tid});
   } else if (detach(tid, tasks_[tid])) {
     tasks_.erase(tid);
@@ -148,35 +215,50 @@ void Tracer::on_birth(pid_t tid) {
 // So that it is not left behind, stopped, if the command ends at once. Its first stop, and even
 // its end, may have come before its parent's report.
 void Tracer::expect_birth(pid_t tid) {
-  siginfo_t info{};
-  if (waitid(P_PID, static_cast<id_t>(tid), &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0) {
-    tasks_.try_emplace(tid);
-  }
+  if (is_our_tracee(tid)) tasks_.try_emplace(tid);
 }
 
 void Tracer::wait(std::vector<pollfd>& others, uint64_t timeout_ns) {
   others.push_back({.fd = child_signals_.get(), .events = POLLIN});
   poll_for(others, events_.empty() ? timeout_ns : 0);
-  if (others.back().revents != 0) {
-    signalfd_siginfo discarded{};
-    [[maybe_unused]] const ssize_t size = read(child_signals_.get(), &discarded, sizeof discarded);
-  }
   others.pop_back();
 }
 
-void Tracer::resume(pid_t tid, int signal) { restart(tid, signal, false); }
+void Tracer::resume(pid_t tid, int signal) { restart(tid, signal, PTRACE_CONT); }
 
-void Tracer::step(pid_t tid, int signal) { restart(tid, signal, true); }
+void Tracer::step(pid_t tid, int signal) { restart(tid, signal, PTRACE_SINGLESTEP); }
 
-void Tracer::restart(pid_t tid, int signal, bool stepping) {
+void Tracer::advance(pid_t tid, int signal) {
   const auto found = tasks_.find(tid);
   if (found == tasks_.end()) return;
-  found->second.stop_signal.reset();
-  found->second.stepped |= stepping;
-  ptrace(stepping ? PTRACE_SINGLESTEP : PTRACE_CONT, tid, nullptr, long{signal});
+  // The pause comes when the handler, if there is one, is about to begin.
+  if (signal != 0) interrupt(tid);
+  restart(tid, signal, signal != 0 ? PTRACE_CONT : found->second.quiet_step.prepare(tid));
+}
+
+void Tracer::restart(pid_t tid, int signal, __ptrace_request request) {
+  const auto found = tasks_.find(tid);
+  if (found == tasks_.end()) return;
+  Task& task = found->second;
+  task.stop_signal.reset();
+  task.stepped |= request == PTRACE_SINGLESTEP;
+  if (request == PTRACE_CONT) task.quiet_step.abandon();
+  ptrace(request, tid, nullptr, long{signal});
+}
+
+void Tracer::let_go(pid_t tid) {
+  const auto found = tasks_.find(tid);
+  if (found != tasks_.end() && detach(tid, found->second)) tasks_.erase(found);
 }
 
 void Tracer::interrupt(pid_t tid) { ptrace(PTRACE_INTERRUPT, tid, nullptr, nullptr); }
+
+std::vector<pid_t> Tracer::threads() const {
+  std::vector<pid_t> tids;
+  tids.reserve(tasks_.size());
+  for (const auto& [tid, task] : tasks_) tids.push_back(tid);
+  return tids;
+}
 
 Thread Tracer::describe(pid_t tid) const {
   const auto found = tasks_.find(tid);
@@ -184,7 +266,11 @@ Thread Tracer::describe(pid_t tid) const {
 }
 
 Outcome Tracer::finish() {
-  Outcome outcome{exit_.value_or(Exit{}), child_.notices()};
+  if (attached_) {
+    detach_all();
+    return {};
+  }
+  Outcome outcome{exit_.value_or(Exit{}), child_->notices()};
   std::set<pid_t> running;
   for (const auto& [tid, task] : tasks_) {
     if (!task.exiting) running.insert(task.pid != 0 ? task.pid : process_of(tid).value_or(tid));
@@ -221,13 +307,12 @@ void Tracer::detach_all() {
 
 bool Tracer::detach(pid_t tid, Task& task) {
   int signal = task.stop_signal.value_or(0);
-  if (task.stepped) {
-    if (signal == SIGTRAP && is_caused_by_stepping(tid)) signal = 0;
-    // Left in the queue, the trap of the last step would kill the program.
-    if (!task.exiting && tracee::has_step_trap_queued(tid)) {
-      resume(tid, signal);
-      return false;
-    }
+  if (task.stepped && signal == SIGTRAP && is_caused_by_stepping(tid)) signal = 0;
+  // Left in the queue, the trap of the last step would kill the program, and an overflow stop it.
+  if (!task.exiting &&
+      ((task.stepped && tracee::has_step_trap_queued(tid)) || tracee::has_overflow_queued(tid))) {
+    resume(tid, signal);
+    return false;
   }
   task.stop_signal.reset();
   return ptrace(PTRACE_DETACH, tid, nullptr, long{signal}) == 0;

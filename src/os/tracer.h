@@ -9,20 +9,25 @@
 #include <span>
 #include <vector>
 
+#include "core/error.h"
 #include "core/source.h"
 #include "os/child.h"
 #include "os/descriptor.h"
+#include "os/quiet_step.h"
 
 namespace perfslice {
 
 // After any event but kEnded the thread is stopped, and waits for resume() or step().
 struct TraceEvent {
   enum class Kind : uint8_t {
-    kBorn,     // A new thread or process, before its first instruction.
-    kExec,     // Inside a successful execve. The thread may have taken over its leader's tid.
-    kCloning,  // Inside clone, fork or vfork.
-    kSignal,   // About to receive `signal`.
-    kPaused,   // By interrupt(), or at the end of a job-control stop.
+    kBorn,        // A new thread or process, before its first instruction.
+    kExec,        // Inside a successful execve. The thread may have taken over its leader's tid.
+    kCloning,     // Inside clone, fork or vfork.
+    kSignal,      // About to receive `signal`.
+    kPaused,      // By interrupt(), or at the end of a job-control stop.
+    kOverflow,    // Of an event that was given to stop_on_overflow().
+    kStepped,     // By advance(), with a trap.
+    kSystemCall,  // By advance(), at the entry or the exit.
     kExiting,
     kEnded,
   };
@@ -33,11 +38,19 @@ struct TraceEvent {
   pid_t former_tid = 0;  // Of kExec.
 };
 
-// Follows the threads and children of a command with ptrace, and keeps job control working.
+class PtraceDenied : public Error {
+ public:
+  using Error::Error;
+};
+
+// Follows threads and their children with ptrace, and keeps job control working.
 class Tracer {
  public:
-  // Attaches to a child that has not been released. Throws Error if ptrace is denied.
+  // Attaches to a child that has not been released. Throws PtraceDenied.
   Tracer(Child& child, bool follow_children);
+  // Attaches to running processes or threads, without stopping them. Throws PtraceDenied. Since a
+  // tracer reaps all our children, it needs to know of one that runs beside them.
+  Tracer(const Target& target, bool follow_children, Child* bystander);
   Tracer(const Tracer&) = delete;
   Tracer& operator=(const Tracer&) = delete;
   ~Tracer();
@@ -53,9 +66,17 @@ class Tracer {
 
   void resume(pid_t tid, int signal = 0);
   void step(pid_t tid, int signal = 0);
+  // Goes on by at most one instruction, in a way that the program cannot notice; see QuietStep.
+  void advance(pid_t tid, int signal = 0);
+  // Lets a stopped thread run on untraced, with no further event.
+  void let_go(pid_t tid);
   // Brings about a kPaused, unless another stop comes first.
   static void interrupt(pid_t tid);
 
+  // Readable when wait() would return.
+  int fd() const { return child_signals_.get(); }
+
+  std::vector<pid_t> threads() const;
   Thread describe(pid_t tid) const;
   bool command_ended() const { return exit_.has_value(); }
 
@@ -67,24 +88,31 @@ class Tracer {
     pid_t pid = 0;  // 0 until it is born.
     bool exiting = false;
     bool stepped = false;
+    QuietStep quiet_step;
     std::optional<int> stop_signal;  // While it waits for us: what it is to receive, or 0.
   };
 
+  void watch_children();
+  bool seize(pid_t tid, long options);
+  void attach(const Target& target);
   void reap();
+  void on_signal(pid_t tid, Task& task, int signal, bool advancing);
   void on_stop(pid_t tid, int wait_status);
   void on_birth(pid_t tid);
   void expect_birth(pid_t tid);
-  void restart(pid_t tid, int signal, bool stepping);
+  void restart(pid_t tid, int signal, __ptrace_request request);
   void detach_all();
   bool detach(pid_t tid, Task& task);
 
-  Child& child_;
+  Child* const child_;  // May be null.
   const bool follow_children_;
+  std::vector<pid_t> roots_;  // The processes whose threads are followed in any case.
   Descriptor child_signals_;
   std::map<pid_t, Task> tasks_;
   std::vector<TraceEvent> events_;
   std::vector<TraceEvent> collected_;
   std::optional<Exit> exit_;
+  const bool attached_ = false;
   bool started_ = false;
   bool detaching_ = false;
 };

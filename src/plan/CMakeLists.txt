@@ -1,3 +1,2 @@
-perfslice_layer(plan
-  SOURCES host_caps.cc plan.cc
-  USES perfslice_core perfslice_events perfslice_os fmt::fmt)
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+perfslice_layer(plan SOURCES ${sources} USES perfslice_core perfslice_events perfslice_os fmt::fmt)

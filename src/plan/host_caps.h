@@ -1,12 +1,25 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "core/counter_plan.h"
 #include "plan/request.h"
 
 namespace perfslice {
+
+// One of the PMUs of a hybrid CPU.
+struct CoreType {
+  std::string name;
+  uint32_t type = 0;
+  std::vector<int32_t> cpus;
+  std::vector<std::string> unsupported;  // Canonical names of events that only it lacks.
+
+  // The event on this type of core; nothing if it is another type's.
+  std::optional<PerfEncoding> encode(PerfEncoding event, const std::vector<CoreType>& all) const;
+};
 
 // What this machine can do, as far as one request needs to know.
 struct HostCaps {
@@ -16,7 +29,14 @@ struct HostCaps {
   PerfAccess perf_access = PerfAccess::kFull;
   std::optional<int> paranoid;  // kernel.perf_event_paranoid.
   bool has_pmu = false;
-  std::vector<std::string> unsupported;  // Canonical names of hardware events that the PMU lacks.
+  std::vector<std::string> unsupported;  // Canonical names of events that their PMU refuses.
+  bool pmu_reads_zero = false;           // A virtual one opens events, and counts nothing.
+  bool counts_cpus = true;               // We may count whole CPUs.
+  std::vector<CoreType> core_types;      // Empty unless there are several.
+  uint64_t most_samples_hz = 0;          // kernel.perf_event_max_sample_rate; 0 if unknown.
+  uint64_t cycles_hz = 0;                // 0 if unknown.
+  // Whether the counters can hold these groups all at once.
+  std::function<bool(const std::vector<EventGroup>&)> fits = [](const auto&) { return true; };
 };
 
 // Asks the kernel only what can matter to `request`, since opening a counter may take milliseconds.
@@ -24,7 +44,5 @@ HostCaps probe_host(const Request& request);
 
 // perf's default set, without regard to the host.
 std::vector<Event> default_perf_events();
-
-bool needs_pmu(const Event& event);
 
 }  // namespace perfslice

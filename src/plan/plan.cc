@@ -4,74 +4,17 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 
 #include "core/error.h"
 #include "core/text.h"
 #include "events/event_list.h"
+#include "plan/grouping.h"
+#include "plan/obstacles.h"
+#include "plan/perf_checks.h"
 
 namespace perfslice {
 namespace {
-
-using PerfAccess = HostCaps::PerfAccess;
-
-// Why an engine cannot count an event.
-struct Obstacle {
-  std::string reason;
-  std::string remedy;
-};
-
-constexpr const char* kUseRealCounters =
-    "use a machine that has them (a VM needs its virtual PMU on)";
-
-Obstacle permission_obstacle(const HostCaps& host, int needed_level) {
-  if (host.paranoid.value_or(needed_level) > needed_level) {
-    return {fmt::format("kernel.perf_event_paranoid is {}", *host.paranoid),
-            fmt::format("run `sudo sysctl kernel.perf_event_paranoid={}`", needed_level)};
-  }
-  return {"perf_event_open is blocked here", "in a container, add --cap-add PERFMON"};
-}
-
-std::optional<Obstacle> perf_obstacle(const Event& event, const HostCaps& host) {
-  if (!event.perf) return Obstacle{"the kernel has no such event", "leave it out"};
-  if (host.perf_access == PerfAccess::kNone) return permission_obstacle(host, 2);
-  if (needs_pmu(event) && !host.has_pmu) {
-    return Obstacle{"this machine has no hardware counters", kUseRealCounters};
-  }
-  if (std::count(host.unsupported.begin(), host.unsupported.end(), event.canonical) != 0) {
-    return Obstacle{"this CPU has no such counter", "give its raw code as rNNNN"};
-  }
-  // Without the right to count in the kernel, a context switch would silently read 0.
-  const bool needs_kernel = event.scope.empty() ? event.kernel_only : !event.perf->exclude_kernel;
-  if (host.perf_access == PerfAccess::kUserOnly && needs_kernel) {
-    Obstacle obstacle = permission_obstacle(host, 1);
-    obstacle.reason.insert(0, "it is counted in the kernel, and ");
-    return obstacle;
-  }
-  return std::nullopt;
-}
-
-std::optional<Obstacle> counting_obstacle(const Event& event, Engine engine, const HostCaps& host) {
-  if (!host.x86_64) return Obstacle{"it runs on x86-64 only", "use --engine perf"};
-  const bool possible = event.counted || (event.modelled && engine == Engine::kTranslate);
-  if (!possible && event.modelled) return Obstacle{"it has no models", "use --engine translate"};
-  if (!possible && needs_pmu(event)) {
-    return Obstacle{"that takes a hardware counter",
-                    "leave it out, or use --engine perf on a machine that has them"};
-  }
-  if (!possible) return Obstacle{"only the kernel counts it", "use --engine perf for it"};
-  if (!event.scope.empty() && event.scope != "u") {
-    return Obstacle{"it sees user code only", "drop the modifier, or use --engine perf"};
-  }
-  if (engine == Engine::kStep && event.counted == CountedEvent::kTscCycles) {
-    return Obstacle{"time means nothing while single-stepping", "use --engine translate"};
-  }
-  return std::nullopt;
-}
-
-std::optional<Obstacle> obstacle(const Event& event, Engine engine, const HostCaps& host) {
-  return engine == Engine::kPerf ? perf_obstacle(event, host)
-                                 : counting_obstacle(event, engine, host);
-}
 
 struct Blocked {
   Event event;
@@ -88,16 +31,12 @@ std::optional<Blocked> first_blocked(const std::vector<Event>& events, Engine en
   return std::nullopt;
 }
 
-const char* engine_name(Engine engine) {
-  if (engine == Engine::kPerf) return "perf";
-  return engine == Engine::kTranslate ? "translate" : "step";
-}
-
 std::vector<Event> default_events(Engine engine, const HostCaps& host) {
   if (engine == Engine::kTranslate) return parse_events("cycles,instructions,branches,syscalls");
   if (engine == Engine::kStep) return parse_events("instructions,branches,loads,stores,syscalls");
   std::vector<Event> events = default_perf_events();
-  std::erase_if(events, [&](const Event& event) { return perf_obstacle(event, host).has_value(); });
+  std::erase_if(
+      events, [&](const Event& event) { return obstacle(event, Engine::kPerf, host).has_value(); });
   return events;
 }
 
@@ -113,7 +52,8 @@ std::vector<Event> required_events(const Request& request, Engine engine, const 
 void require_engine(const Request& request, Engine engine, const HostCaps& host) {
   auto blocked = first_blocked(required_events(request, engine, host), engine, host);
   if (!blocked) return;
-  if (engine == Engine::kPerf && !obstacle(blocked->event, Engine::kTranslate, host)) {
+  if (engine == Engine::kPerf && request.target.kind == Target::Kind::kCommand &&
+      !obstacle(blocked->event, Engine::kTranslate, host)) {
     blocked->obstacle.remedy = "use --engine translate, or " + blocked->obstacle.remedy;
   }
   throw Error(fmt::format("the {} engine cannot count {}: {}", engine_name(engine), blocked->name(),
@@ -138,11 +78,52 @@ void require_engine(const Request& request, Engine engine, const HostCaps& host)
               "count them in two runs");
 }
 
-Column perf_column(Event event, const HostCaps& host) {
-  if (host.perf_access == PerfAccess::kUserOnly && event.scope.empty()) {
+// Without a PMU, -F falls back on CPU time, as in perf. The count of -c would change its meaning.
+Event default_clock(const Request& request, const HostCaps& host) {
+  const Event cycles = parse_events("cycles")[0];
+  if (request.engine == Engine::kStep) return parse_events("instructions")[0];
+  const bool needs_perf = request.engine == Engine::kPerf || !host.x86_64;
+  if (request.interval.clock.rate_hz != 0 && needs_perf && obstacle(cycles, Engine::kPerf, host)) {
+    return parse_events("task-clock")[0];
+  }
+  return cycles;
+}
+
+// Settles what the options imply.
+Request completed(Request request, const HostCaps& host) {
+  if (request.target.kind != Target::Kind::kCommand) {
+    if (request.cpu_model_named || request.engine.value_or(Engine::kPerf) != Engine::kPerf) {
+      throw Error("only the perf engine can attach, or count whole CPUs",
+                  "use --engine perf, or give a command in place of -p, -t, -a or -C");
+    }
+    request.engine = Engine::kPerf;
+  }
+  if (request.cpu_model_named) {
+    if (request.engine.value_or(Engine::kTranslate) != Engine::kTranslate) {
+      throw Error("only the translate engine has models", "leave out --engine");
+    }
+    request.engine = Engine::kTranslate;
+  }
+  if (request.engine == Engine::kStep && !request.ptrace) {
+    throw Error("the step engine needs ptrace", "leave out --no-ptrace, or use --engine translate");
+  }
+  if (request.interval.clock.kind == Clock::Kind::kEvent && !request.interval.event) {
+    request.interval.event = default_clock(request, host);
+  }
+  return request;
+}
+
+Column perf_column(Event& event, const Request& request, const HostCaps& host) {
+  // The kernel's work at each stop is ours, not the program's.
+  const bool user_only = host.perf_access == HostCaps::PerfAccess::kUserOnly ||
+                         (stops_at_boundaries(request) && event.family == Family::kCore);
+  if (user_only && event.scope.empty()) {
     event.perf->exclude_kernel = event.perf->exclude_hypervisor = true;
     // The clocks go on counting in the kernel whatever is excluded.
-    if (event.unit != Unit::kNanoseconds) event.scope = "u";
+    if (event.unit != Unit::kNanoseconds) {
+      event.scope = "u";
+      if (!event.label.empty()) event.label += ":u";
+    }
   }
   return {event.full_name(), Origin::kMeasured, *event.perf, event.canonical, event.unit};
 }
@@ -154,42 +135,66 @@ bool uses_models(const Request& request) {
                              [](const Event& event) { return event.modelled && !event.counted; });
 }
 
+// A label never hides an origin.
 Column counted_column(const Event& event, bool models) {
+  const auto named = [&](const std::string& name) {
+    return event.label.empty() ? name : event.label;
+  };
   if (event.modelled && models) {
-    return {"model/" + event.canonical + "/", Origin::kModelled, *event.modelled, event.canonical};
+    return {"model/" + named(event.canonical) + "/", Origin::kModelled, *event.modelled,
+            event.canonical};
   }
   if (event.counted == CountedEvent::kTscCycles) {
-    return {"tsc/cycles/", Origin::kPerturbed, *event.counted, event.canonical};
+    return {"tsc/" + named("cycles") + "/", Origin::kPerturbed, *event.counted, event.canonical};
   }
-  return {event.name + ":u", Origin::kCounted, *event.counted, event.canonical};
+  return {named(event.name) + ":u", Origin::kCounted, *event.counted, event.canonical};
 }
 
-// An event that is named twice, under any of its names, is one column.
-Layout lay_out(const Request& request, Engine engine, const HostCaps& host) {
-  Layout layout{.clock = request.interval.clock, .per_thread = request.per_thread};
+void require_distinct_names(const std::vector<Column>& columns) {
+  for (const Column& column : columns) {
+    if (std::ranges::count(columns, column.name, &Column::name) > 1) {
+      throw Error("two events are named " + in_quotes(column.name), "give one another name=");
+    }
+  }
+}
+
+// An event that is named twice, under any of its names, is one column. `events` gets one for each.
+Layout lay_out(const Request& request, Engine engine, const HostCaps& host,
+               std::vector<Event>& events) {
+  const Clock& clock = request.interval.clock;
+  const bool of_cpus = request.target.kind == Target::Kind::kCpus;
+  Layout layout{.clock = clock,
+                .per_thread = request.per_thread,
+                .per_cpu = of_cpus && (request.per_thread || clock.kind == Clock::Kind::kEvent)};
   const bool models = uses_models(request);
-  const auto column_of = [&](const Event& event) {
+  const auto column_of = [&](Event event) {
     Column column =
-        engine == Engine::kPerf ? perf_column(event, host) : counted_column(event, models);
+        engine == Engine::kPerf ? perf_column(event, request, host) : counted_column(event, models);
     for (size_t index = 0; index < layout.columns.size(); ++index) {
-      if (layout.columns[index].encoding == column.encoding) return index;
+      if (layout.columns[index].encoding != column.encoding) continue;
+      if (!event.label.empty()) layout.columns[index].name = column.name;
+      return index;
     }
     if (layout.columns.size() == kMostColumns) {
       throw Error(fmt::format("more than {} events", kMostColumns), "count them in several runs");
     }
     layout.columns.push_back(std::move(column));
+    events.push_back(std::move(event));
     return layout.columns.size() - 1;
   };
   if (request.interval.event) column_of(*request.interval.event);
 
   const bool by_default = request.events.empty();
+  size_t previous = 0;
   for (const Event& event : by_default ? default_events(engine, host) : request.events) {
     const size_t index = column_of(event);
+    events[index].joins_previous &= index == std::exchange(previous, index) + 1;
     const bool unasked_clock = by_default && request.interval.event && index == 0;
-    if (!unasked_clock && std::count(layout.listed.begin(), layout.listed.end(), index) == 0) {
+    if (!unasked_clock && std::ranges::count(layout.listed, index) == 0) {
       layout.listed.push_back(index);
     }
   }
+  require_distinct_names(layout.columns);
   return layout;
 }
 
@@ -197,71 +202,74 @@ bool has(const Layout& layout, Origin origin) {
   return std::ranges::count(layout.columns, origin, &Column::origin) != 0;
 }
 
-std::string announce_translate(const Blocked& under_perf, const Layout& layout) {
+std::string announce_translate(const std::string& reason, const Layout& layout) {
   return fmt::format(
-      "using the translate engine, as {}: counts are exact and cover user code only{}{}",
-      under_perf.event.perf ? under_perf.obstacle.reason
-                            : "the kernel cannot count " + under_perf.name(),
+      "using the translate engine, as {}: counts are exact and cover user code only{}{}", reason,
       has(layout, Origin::kPerturbed)
           ? ", and cycles are time-stamp-counter ticks, which counting inflates"
           : "",
       has(layout, Origin::kModelled) ? "; those named model/ are simulated, not measured" : "");
 }
 
-std::vector<std::string> caveats(const Request& request, const Plan& plan, const HostCaps& host) {
-  std::vector<std::string> lines;
-  if (has(plan.layout, Origin::kPerturbed)) {
-    lines.emplace_back(
-        "tsc/cycles/ are time-stamp-counter ticks under the translator; counting inflates them");
+// Why `auto` does not take perf; empty if it does.
+std::string reason_to_translate(const Request& request, const HostCaps& host) {
+  const std::vector<Event> events = required_events(request, Engine::kTranslate, host);
+  const auto under_translate = first_blocked(events, Engine::kTranslate, host);
+  const auto under_perf =
+      first_blocked(required_events(request, Engine::kPerf, host), Engine::kPerf, host);
+  if (under_perf) {
+    if (under_translate) refuse_auto(events, *under_perf, *under_translate, host);
+    return under_perf->event.perf ? under_perf->obstacle.reason
+                                  : "the kernel cannot count " + under_perf->name();
   }
-  if (plan.engine != Engine::kPerf) return lines;
-  if (request.events.empty() && !host.has_pmu && host.x86_64) {
-    lines.emplace_back(
-        "this machine has no hardware counters; --engine translate counts instructions and cycles");
+  // Rows with gaps are worse than exact ones, but better than simulated ones.
+  const auto limit = rate_limit(request, host);
+  if (!limit || under_translate || uses_models(request)) return {};
+  return fmt::format("{} (for the hardware, {})", limit->reason, limit->remedy);
+}
+
+// A counted clock, and one that the kernel counts in software, are exact as they are.
+void check_exact(const Request& request, const Layout& layout) {
+  if (!request.exact) return;
+  if (layout.clock.kind == Clock::Kind::kEvent && layout.clock.rate_hz == 0) {
+    const Column& clock = layout.columns[0];
+    if (clock.event == "instructions" || clock.event == "branches") return;
+    if (clock.origin == Origin::kCounted) return;
+    if (clock.origin == Origin::kMeasured && !stops_at_boundaries(request)) return;
   }
-  for (const Event& event : request.named_events()) {
-    if (event.unit == Unit::kNanoseconds && !event.scope.empty()) {
-      lines.push_back(event.full_name() + " is all CPU time; the kernel ignores the modifier");
-    }
-    if (event.kernel_only && event.perf->exclude_kernel) {
-      lines.push_back(event.full_name() + " is always 0, since it happens only in the kernel");
-    }
-  }
-  const bool traced = plan.layout.clock.kind == Clock::Kind::kEvent || plan.layout.per_thread;
-  for (const Column& column : plan.layout.columns) {
-    if (traced && column.event == "context-switches") {
-      lines.push_back(column.name + " include a ptrace stop at each clone, exec, signal and exit");
-    }
-  }
-  return lines;
+  throw Error("--exact needs a fixed count of instructions or branches as the clock",
+              "give one, as in -I 1M:instructions");
 }
 
 }  // namespace
 
-Plan plan(const Request& request, const HostCaps& host) {
-  if (request.cpu_model_named && request.engine != Engine::kTranslate) {
-    if (request.engine) throw Error("only the translate engine has models", "leave out --engine");
-    Request translated = request;
-    translated.engine = Engine::kTranslate;
-    return plan(translated, host);
-  }
-  Plan result{.engine = request.engine.value_or(Engine::kPerf)};
-  std::optional<Blocked> under_perf;
+Plan plan(const Request& asked, const HostCaps& host) {
+  const Request request = completed(asked, host);
+  std::string reason;
   if (request.engine) {
     require_engine(request, *request.engine, host);
   } else {
-    under_perf = first_blocked(required_events(request, Engine::kPerf, host), Engine::kPerf, host);
+    reason = reason_to_translate(request, host);
   }
-  if (under_perf) {
-    result.engine = Engine::kTranslate;
-    const std::vector<Event> events = required_events(request, result.engine, host);
-    if (const auto under_translate = first_blocked(events, result.engine, host)) {
-      refuse_auto(events, *under_perf, *under_translate, host);
+  Plan result{.engine =
+                  request.engine.value_or(reason.empty() ? Engine::kPerf : Engine::kTranslate)};
+  std::vector<Event> events;
+  result.layout = lay_out(request, result.engine, host, events);
+  check_exact(request, result.layout);
+
+  if (result.engine == Engine::kPerf) {
+    check_perf_request(request, events, host);
+    result.passes = plan_counters(request, events, host);
+    result.caveats = perf_caveats(request, events, result.passes, host);
+    if (const auto limit = rate_limit(request, host)) {
+      result.announcement = limit->reason + ", so expect rows marked throttled; " + limit->remedy;
     }
   }
-  result.layout = lay_out(request, result.engine, host);
-  if (under_perf) result.announcement = announce_translate(*under_perf, result.layout);
-  result.caveats = caveats(request, result, host);
+  if (!reason.empty()) result.announcement = announce_translate(reason, result.layout);
+  if (has(result.layout, Origin::kPerturbed)) {
+    result.caveats.emplace_back(
+        "tsc/cycles/ are time-stamp-counter ticks under the translator; counting inflates them");
+  }
   return result;
 }
 

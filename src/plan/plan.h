@@ -15,11 +15,13 @@ inline constexpr size_t kMostColumns = 32;
 struct Plan {
   Engine engine = Engine::kPerf;
   Layout layout;
-  std::string announcement;          // Why auto did not take perf, and what follows; or empty.
+  std::string announcement;          // What to know before the run, such as why not perf; or empty.
   std::vector<std::string> caveats;  // How to read the numbers, for the summary.
+  std::vector<CounterPlan> passes;   // For the perf engine.
 };
 
-// Chooses the engine and resolves the columns, or throws a reasoned Error. No system calls.
+// Chooses the engine and resolves the columns, or throws a reasoned Error. All that it knows
+// of the machine comes from `host`.
 Plan plan(const Request& request, const HostCaps& host);
 
 }  // namespace perfslice

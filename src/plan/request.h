@@ -16,6 +16,10 @@ struct Request {
   std::vector<Event> events;  // Empty for the engine's default set.
   bool per_thread = false;
   bool cpu_model_named = false;  // Then `cycles` are that model's.
+  Target target;
+  bool exact = false;
+  bool passes = false;  // Rather than multiplex.
+  bool ptrace = true;
 
   // The clock's event, if there is one, then the others.
   std::vector<Event> named_events() const {

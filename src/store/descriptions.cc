@@ -12,7 +12,6 @@ namespace perfslice {
 namespace {
 
 // In the order of their enums. Files hold the names, so the enums may change.
-constexpr std::array kEngines = {"perf", "translate", "step"};
 constexpr std::array kOrigins = {"measured", "counted", "perturbed", "modelled"};
 constexpr std::array kUnits = {"events", "ns"};
 constexpr std::array kClocks = {"none", "event", "wall"};
@@ -167,7 +166,6 @@ Layout decode_layout(const Fields& fields) {
 
 }  // namespace
 
-const char* engine_name(Engine engine) { return kEngines.at(static_cast<size_t>(engine)); }
 const char* origin_name(Origin origin) { return kOrigins.at(static_cast<size_t>(origin)); }
 
 std::string encode_header(const Header& header) {
@@ -175,7 +173,7 @@ std::string encode_header(const Header& header) {
   FieldWriter facts;
   for (const auto& [key, value] : header.facts) facts.text(key, value);
   FieldWriter fields;
-  fields.texts("argument", setup.command).choice("engine", setup.engine, kEngines);
+  fields.texts("argument", setup.command).choice("engine", setup.engine, kEngineNames);
   put_layout(setup.layout, fields);
   fields.texts("caveat", setup.caveats)
       .number("delay-ns", setup.delay_ns)
@@ -192,7 +190,7 @@ Header decode_header(std::string_view payload) {
   Header header;
   Setup& setup = header.setup;
   setup.command = fields.texts("argument");
-  setup.engine = fields.choice<Engine>("engine", kEngines);
+  setup.engine = fields.choice<Engine>("engine", kEngineNames);
   setup.layout = decode_layout(fields);
   setup.caveats = fields.texts("caveat");
   setup.delay_ns = fields.number("delay-ns");

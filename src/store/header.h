@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/engine_names.h"
 #include "core/run_sink.h"
 
 namespace perfslice {
@@ -38,7 +39,6 @@ struct Header {
   }
 };
 
-const char* engine_name(Engine engine);
 const char* origin_name(Origin origin);
 
 }  // namespace perfslice

@@ -1,8 +1,12 @@
 #include "plan/plan.h"
 
 #include <gmock/gmock.h>
+#include <linux/perf_event.h>
+
+#include <algorithm>
 
 #include "events/event_list.h"
+#include "plan/diagnosis.h"
 #include "unit/refusal.h"
 
 namespace perfslice::test {
@@ -88,8 +92,8 @@ TEST(Plan, ANamedEngineNeverSubstitutes) {
 TEST(Plan, WhatNoEngineCanCountGetsItsCauseAndRemedy) {
   EXPECT_THAT(refusal_for(kVirtual, "task-clock,instructions"),
               AllOf(HasSubstr("'task-clock' and 'instructions'"), HasSubstr("two runs")));
-  EXPECT_THAT(refusal_for(kVirtual, "cycles,cache-misses"),
-              HasSubstr("'cache-misses': this machine has no hardware counters"));
+  EXPECT_THAT(refusal_for(kVirtual, "cycles,bus-cycles"),
+              HasSubstr("'bus-cycles': this machine has no hardware counters"));
   EXPECT_THAT(refusal_for(kVirtualArm, "cycles"), HasSubstr("no hardware counters"));
   EXPECT_THAT(refusal_for(kDebianUser, "page-faults"), HasSubstr("perf_event_paranoid=2"));
   EXPECT_THAT(refusal_for(kContainer, "page-faults"), HasSubstr("--cap-add PERFMON"));
@@ -102,6 +106,185 @@ TEST(Plan, TheNumberOfEventsHasALimit) {
   std::string events;
   for (size_t code = 0; code <= kMostColumns; ++code) events += " r" + std::to_string(code);
   EXPECT_THAT(refusal_for(kMetal, events), HasSubstr("more than 32 events"));
+}
+
+// A PMU with `general` counters for any event, and one more for each of `dedicated`.
+HostCaps with_counters(size_t general, const std::vector<uint64_t>& dedicated = {}) {
+  HostCaps host{.has_pmu = true};
+  host.fits = [=](const std::vector<EventGroup>& groups) {
+    std::vector<uint64_t> unused = dedicated;
+    size_t needed = 0;
+    for (const EventGroup& group : groups) {
+      for (const PerfEncoding& event : group.events) {
+        const bool has_own = event.type == PERF_TYPE_HARDWARE &&
+                             std::erase(unused, event.config & PERF_HW_EVENT_MASK) != 0;
+        needed += event.type != PERF_TYPE_SOFTWARE && !has_own ? 1 : 0;
+      }
+    }
+    return needed <= general;
+  };
+  return host;
+}
+
+// The NMI watchdog holds the counter for cycles.
+const HostCaps kIntel =
+    with_counters(4, {PERF_COUNT_HW_INSTRUCTIONS, PERF_COUNT_HW_REF_CPU_CYCLES});
+const HostCaps kAmd = with_counters(6);
+const HostCaps kArm = [] {
+  HostCaps host = with_counters(6, {PERF_COUNT_HW_CPU_CYCLES});
+  host.x86_64 = false;
+  return host;
+}();
+const HostCaps kHybrid = [] {
+  HostCaps host = with_counters(6, {PERF_COUNT_HW_CPU_CYCLES, PERF_COUNT_HW_INSTRUCTIONS});
+  host.core_types = {{"cpu_core", PERF_TYPE_RAW, {0, 1}}, {"cpu_atom", 10, {2, 3}, {"bus-cycles"}}};
+  return host;
+}();
+
+// Each group's columns, as in "01|02".
+std::string shape(const std::vector<GroupVariants>& groups) {
+  std::string text;
+  for (const GroupVariants& variants : groups) {
+    text += text.empty() ? "" : "|";
+    for (const EventGroup& group : variants) {
+      text += &group == variants.data() ? "" : "+";
+      for (const size_t column : group.columns) text += std::to_string(column);
+    }
+  }
+  return text;
+}
+
+Plan plan_with(const HostCaps& host, const std::string& interval, const std::string& events,
+               Request request) {
+  if (!interval.empty()) request.interval = parse_interval(interval);
+  request.events = parse_events(events);
+  return plan(request, host);
+}
+
+TEST(Grouping, TotalsGetAsMuchOfACopyAsThereIsRoomFor) {
+  const auto totals = [](const HostCaps& host, const char* events) {
+    return shape({plan_for(host, "1M:cycles", events).passes.at(0).totals});
+  };
+  EXPECT_EQ(totals(kAmd, "instructions,branches"), "012");
+  EXPECT_EQ(totals(kIntel, "instructions,branches"), "0");
+  EXPECT_EQ(totals(kIntel, "r1,r2,r3"), "");
+  EXPECT_EQ(totals(kArm, "r1,r2,r3,r4,r5"), "0");
+}
+
+TEST(Grouping, TooManyEventsTakeTurnsWithTheClockInEveryGroup) {
+  const char* events = "r1,r2,r3,r4,r5,r6,r7,page-faults";
+  const CounterPlan intel = plan_for(kIntel, "1M:cycles", events).passes.at(0);
+  EXPECT_EQ(shape(intel.groups), "08|012|034|056|07");
+  EXPECT_TRUE(intel.groups[0][0].events[0].pinned);
+  EXPECT_FALSE(intel.groups[1][0].events[0].pinned);
+  EXPECT_EQ(shape(plan_for(kAmd, "1M:cycles", events).passes[0].groups), "08|01234|0567");
+  EXPECT_EQ(shape(plan_for(kArm, "1M:cycles", events).passes[0].groups), "08|012345|067");
+  EXPECT_EQ(shape(plan_for(kIntel, "", events).passes[0].groups), "7|0123|456");
+}
+
+TEST(Grouping, BracesStayTogether) {
+  EXPECT_EQ(shape(plan_for(kIntel, "", "r1,r2,r3,{r4,r5},r6").passes[0].groups), "0125|34");
+  EXPECT_EQ(shape(plan_for(kAmd, "1M:cycles", "{cycles,r1},r2,r3,r4,r5,r6").passes[0].groups),
+            "01|0234|056");
+  EXPECT_THAT(refusal_for(kIntel, "{r1,r2,r3,r4,r5}"), HasSubstr("out of their braces"));
+  EXPECT_EQ(shape(plan_for(kIntel, "", "{r1,r2,r3,r4,r5}:W").passes[0].groups), "0123|4");
+}
+
+TEST(Grouping, PassesMeasureEverything) {
+  const Plan result = plan_with(kIntel, "1M:instructions", "r1,r2,r3,r4,r5,cs", {.passes = true});
+  ASSERT_EQ(result.passes.size(), 2U);
+  EXPECT_EQ(shape(result.passes[0].groups), "012346");
+  EXPECT_EQ(shape(result.passes[1].groups), "05");
+  EXPECT_THAT(refusal([] { plan_with(kIntel, "1M:cycles", "r1", {.passes = true}); }),
+              HasSubstr("the same in every run"));
+}
+
+TEST(Grouping, AHybridCpuGetsAGroupOnEachTypeOfCore) {
+  const Plan result = plan_for(kHybrid, "1M:cycles", "instructions,r1b0,bus-cycles,cs");
+  const GroupVariants& variants = result.passes[0].groups.at(0);
+  EXPECT_EQ(shape({variants}), "01234+014");
+  EXPECT_EQ(variants[0].events[1].config, 0x4'0000'0001U);
+  EXPECT_EQ(variants[1].events[1].config, 0xa'0000'0001U);
+  EXPECT_THAT(result.caveats, testing::Contains("r1b0 is not counted on CPUs 2-3 (cpu_atom)"));
+
+  // Without an event of its own type, the second would count the faults on every core again.
+  const GroupVariants tied = plan_for(kHybrid, "100:page-faults", "r1b0").passes[0].groups.at(0);
+  EXPECT_EQ(tied.at(1).events.back().config, 0xa'0000'0000U);
+}
+
+TEST(Plan, APeriodBeyondTheRateLimitIsForetold) {
+  HostCaps host = kAmd;
+  host.most_samples_hz = 100'000;
+  host.cycles_hz = 3'000'000'000;
+  const auto advice = AllOf(HasSubstr("33000:cycles"), HasSubstr("max_sample_rate=330000"));
+  const Plan measured = plan_for(host, "10k:cycles", "cache-misses");
+  EXPECT_EQ(measured.engine, Engine::kPerf);
+  EXPECT_THAT(measured.announcement, AllOf(HasSubstr("throttled"), advice));
+  const Plan counted = plan_for(host, "10k:cycles", "instructions");
+  EXPECT_EQ(counted.engine, Engine::kTranslate);
+  EXPECT_THAT(counted.announcement, advice);
+  EXPECT_EQ(plan_for(host, "33k:cycles", "instructions").announcement, "");
+}
+
+TEST(Plan, StoppingThreadsNeedsUserScopePtraceAndACounter) {
+  EXPECT_THAT(names(plan_with(kAmd, "1M:instructions", "instructions,cycles,cs", {.exact = true})),
+              ElementsAre("instructions:u", "cycles:u", "cs"));
+  const auto refused = [](const char* interval, const char* events, const Request& request) {
+    return refusal([&] { plan_with(kIntel, interval, events, request); });
+  };
+  EXPECT_THAT(refused("1M:instructions:k", "cs", {.exact = true}), HasSubstr("give the clock :u"));
+  EXPECT_THAT(refused("1M:branches", "cs", {.exact = true, .ptrace = false}),
+              HasSubstr("--no-ptrace"));
+  EXPECT_THAT(refused("1M:branches", "r1,r2,r3", {.exact = true}), HasSubstr("spare counter"));
+}
+
+TEST(Plan, ALabelNeverHidesAnOrigin) {
+  EXPECT_THAT(names(plan_for(kVirtual, "", "cycles/name=a/,calls/name=b/")),
+              ElementsAre("tsc/a/", "b:u"));
+  EXPECT_THAT(refusal_for(kMetal, "r1/name=a/,r2/name=a/"), HasSubstr("two events are named"));
+}
+
+TEST(Plan, WholeCpusNeedPermissionAndUncoreEventsNeedThem) {
+  Request request{.events = {{.name = "power/energy-pkg/",
+                              .perf = PerfEncoding{21, 2},
+                              .family = Family::kUncore,
+                              .cpus = {0}}}};
+  EXPECT_THAT(refusal([&] { plan(request, kMetal); }), HasSubstr("add -a"));
+  request.target = {Target::Kind::kCpus, {1}};
+  EXPECT_THAT(refusal([&] { plan(request, kMetal); }), HasSubstr("add CPU 0"));
+  request.target.ids = {0, 1};
+  EXPECT_THAT(plan(request, kMetal).passes.at(0).groups.at(0).at(0).cpus, ElementsAre(0));
+  EXPECT_THAT(refusal([&] { plan(request, {.paranoid = 1, .counts_cpus = false}); }),
+              HasSubstr("paranoid=0"));
+}
+
+TEST(Doctor, EachFaultHasItsRemedy) {
+  const std::vector<std::tuple<Facts, std::string, std::string>> cases = {
+      {{.hypervisor = "KVMKVMKVM"}, "pmu", "-cpu host"},
+      {{.hypervisor = "KVMKVMKVM", .firmware = "Google Google Compute Engine"},
+       "pmu",
+       "--performance-monitoring-unit"},
+      {{.hypervisor = "KVMKVMKVM", .firmware = "Amazon EC2 m5.large"}, "pmu", ".metal"},
+      {{.host = {.pmu_reads_zero = true}, .hypervisor = "VMwareVMware"}, "pmu", "vpmc.enable"},
+      {{.hypervisor = "Microsoft Hv"}, "pmu", "Set-VMProcessor"},
+      {{.kernel = "6.6.87.2-microsoft-standard-WSL2", .hypervisor = "Microsoft Hv"},
+       "pmu",
+       ".wslconfig"},
+      {{.host = kDebianUser}, "perf_event_paranoid", "paranoid=2"},
+      {{.host = kUnprivileged}, "perf_event_paranoid", "paranoid=1"},
+      {{.host = kContainer, .in_container = true, .under_seccomp = true}, "seccomp", "PERFMON"},
+      {{.ptrace_works = false, .ptrace_scope = 2}, "ptrace", "ptrace_scope=1"},
+      {{.ptrace_scope = 1}, "ptrace", "ptrace_scope=0"},
+      {{.host = kMetal, .nmi_watchdog = true}, "nmi_watchdog", "nmi_watchdog=0"},
+      {{.host = {.most_samples_hz = 3000}}, "perf_event_max_sample_rate", "=100000"},
+      {{.lockable_kb = 1096}, "locked-memory", "ulimit -l"}};
+  for (const auto& [facts, check, remedy] : cases) {
+    const std::vector<Finding> findings = diagnose(facts);
+    EXPECT_THAT(std::ranges::find(findings, check, &Finding::check)->remedy, HasSubstr(remedy));
+  }
+  for (const Finding& finding : diagnose({.host = kMetal, .counters = 6})) {
+    EXPECT_EQ(finding.status, Finding::Status::kOk) << finding.check;
+  }
 }
 
 }  // namespace

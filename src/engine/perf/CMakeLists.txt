@@ -1,4 +1,2 @@
-perfslice_layer(engine_perf
-  SOURCES counter_group.cc inherited_source.cc perf_source.cc readings.cc ring.cc
-          thread_counters.cc traced_source.cc
-  USES perfslice_core perfslice_os fmt::fmt)
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+perfslice_layer(engine_perf SOURCES ${sources} USES perfslice_core perfslice_os fmt::fmt)

@@ -1,68 +1,121 @@
 #include "engine/perf/counter_group.h"
 
+#include <asm/perf_regs.h>
+
+#include <algorithm>
 #include <cerrno>
+#include <ctime>
 
 #include "core/error.h"
 #include "core/text.h"
-#include "os/perf_event.h"
 
 namespace perfslice {
 namespace {
 
+#ifdef __x86_64__
+constexpr int kInstructionPointer = PERF_REG_X86_IP;
+#else
+constexpr int kInstructionPointer = PERF_REG_ARM64_PC;
+#endif
+
 const char* open_remedy(const perf_event_attr& attributes, bool is_member, int error_number) {
   if (error_number == EMFILE || error_number == ENFILE) return "raise the hard `ulimit -n`";
+  if (error_number == ESRCH) return "it has ended";
   if (error_number == EACCES || error_number == EPERM) {
-    return "lower kernel.perf_event_paranoid, or run as root";
+    return "count your own processes, lower kernel.perf_event_paranoid, or run as root";
   }
+  if (error_number == ENOSPC) return "the CPU has too few breakpoints, so ask for fewer";
+  if (attributes.precise_ip != 0) return "this CPU cannot be so precise, so drop a :p";
   if (is_member && attributes.type != PERF_TYPE_SOFTWARE) {
-    return "the CPU cannot count all these events at once, so ask for fewer";
+    return "it cannot be counted together with the others, so count it in another run";
   }
   if (attributes.sample_period != 0) return "try a longer interval, or another event as the clock";
   if (attributes.inherit_thread) return "--no-inherit needs Linux 5.13 or later";
   return "leave the event out";
 }
 
-}  // namespace
-
-std::vector<perf_event_attr> plan_group(std::span<const Column> columns,
-                                        const GroupOptions& options) {
-  std::vector<perf_event_attr> group;
-  for (const Column& column : columns) {
-    perf_event_attr attributes = perf_attributes(std::get<PerfEncoding>(column.encoding));
-    attributes.read_format =
-        PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
-    attributes.inherit = options.inherit != GroupOptions::Inherit::kNothing;
-    attributes.inherit_thread = options.inherit == GroupOptions::Inherit::kThreads;
-    group.push_back(attributes);
-  }
-  perf_event_attr& leader = group.front();
-  leader.disabled = 1;
-  leader.enable_on_exec = options.enable_on_exec;
-  leader.sample_period = options.period;
+void make_sampling(perf_event_attr& leader, const PerfEncoding& clock,
+                   const GroupOptions& options) {
+  leader.freq = options.rate_hz != 0;
+  leader.sample_period = leader.freq ? options.rate_hz : options.period;
+  leader.precise_ip = std::min<uint8_t>(clock.precision, 3);
   // Not PERF_SAMPLE_PERIOD: with it, a software event ignores its period.
-  if (options.period != 0) leader.sample_type = PERF_SAMPLE_READ;
-  return group;
+  leader.sample_type = PERF_SAMPLE_READ;
+  if (!options.addresses) return;
+  // Unlike PERF_SAMPLE_IP, this is the program's address even if the sample falls in the kernel.
+  leader.sample_type |= PERF_SAMPLE_REGS_USER;
+  leader.sample_regs_user = uint64_t{1} << kInstructionPointer;
+  leader.mmap = 1;
 }
 
-CounterGroup::CounterGroup(std::span<const Column> columns, const GroupOptions& options, pid_t tid)
-    : words_(GroupValues::words_for(columns.size())) {
-  for (const perf_event_attr& attributes : plan_group(columns, options)) {
-    const bool is_member = !events_.empty();
-    Descriptor event = open_perf_event(attributes, tid, is_member ? leader().get() : -1);
+void make_following(std::vector<perf_event_attr>& group) {
+  perf_event_attr& leader = group.front();
+  const bool samples = leader.sample_period != 0;
+  for (perf_event_attr& event : group) {
+    event.sample_type |= PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+    event.sample_id_all = event.use_clockid = 1;
+    event.clockid = CLOCK_MONOTONIC;
+  }
+  leader.task = leader.comm = 1;
+  // Some kernels then record a thread's last counts. They take its group apart from the back, so
+  // only the last member's record is whole.
+  group.back().inherit_stat = samples;
+  // A birth is then urgent, as the new thread waits for nobody.
+  leader.watermark = leader.wakeup_watermark = samples ? 0 : 1;
+}
+
+}  // namespace
+
+std::vector<perf_event_attr> group_attributes(const EventGroup& group,
+                                              const GroupOptions& options) {
+  std::vector<perf_event_attr> all;
+  for (const PerfEncoding& event : group.events) {
+    perf_event_attr attributes = perf_attributes(event);
+    attributes.read_format =
+        PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+    attributes.inherit = options.inherit != Inherit::kNothing;
+    attributes.inherit_thread = options.inherit == Inherit::kThreads;
+    all.push_back(attributes);
+  }
+  perf_event_attr& leader = all.front();
+  leader.disabled = 1;
+  leader.enable_on_exec = options.enable_on_exec;
+  leader.pinned = std::ranges::any_of(group.events, &PerfEncoding::pinned);
+  leader.exclusive = std::ranges::any_of(group.events, &PerfEncoding::exclusive);
+  if (options.period != 0) make_sampling(leader, group.events[0], options);
+  if (options.follows_threads) make_following(all);
+  return all;
+}
+
+CounterGroup::CounterGroup(const Job& job, const EventGroup& group, const GroupOptions& options,
+                           Place place)
+    : words_(GroupValues::words_for(group.events.size())) {
+  for (perf_event_attr& attributes : group_attributes(group, options)) {
+    const size_t at = events_.size();
+    Descriptor event = open_perf_event(attributes, place, at != 0 ? leader().get() : -1);
+    while (!event && attributes.precise_ip != 0 &&
+           group.events[at].precision == PerfEncoding::kMostPrecise) {
+      --attributes.precise_ip;
+      event = open_perf_event(attributes, place);
+    }
     if (!event) {
       const int error_number = errno;
-      throw Error::from_errno("the kernel refuses " + in_quotes(columns[events_.size()].name),
-                              error_number, open_remedy(attributes, is_member, error_number));
+      const std::string name =
+          at < group.columns.size() ? in_quotes(job.columns[group.columns[at]].name) : "a counter";
+      throw Error::from_errno("the kernel refuses " + name, error_number,
+                              open_remedy(attributes, at != 0, error_number));
     }
     events_.push_back(std::move(event));
   }
 }
 
-void CounterGroup::enable() const { enable_perf_event(leader()); }
-
 std::optional<GroupValues> CounterGroup::read() {
   if (!read_perf_event(leader(), words_)) return std::nullopt;
   return GroupValues(words_);
+}
+
+bool counts_on(const EventGroup& group, int32_t cpu) {
+  return cpu < 0 || group.cpus.empty() || std::ranges::count(group.cpus, cpu) != 0;
 }
 
 }  // namespace perfslice

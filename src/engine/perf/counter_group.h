@@ -1,55 +1,42 @@
 #pragma once
 
 #include <linux/perf_event.h>
-#include <sys/types.h>
 
 #include <cstdint>
 #include <optional>
 #include <span>
 #include <vector>
 
-#include "core/column.h"
-#include "core/snapshot.h"
-#include "os/descriptor.h"
+#include "core/job.h"
+#include "engine/perf/records.h"
+#include "os/perf_event.h"
 
 namespace perfslice {
 
-struct GroupOptions {
-  enum class Inherit : uint8_t { kNothing, kThreads, kEverything };
+enum class Inherit : uint8_t { kNothing, kThreads, kEverything };
 
-  uint64_t period = 0;  // The leader writes a sample of the whole group this often; 0 for never.
+struct GroupOptions {
+  // The leader writes a sample of the whole group at this period, or this rate; 0 for never.
+  uint64_t period = 0;
+  uint64_t rate_hz = 0;
   Inherit inherit = Inherit::kNothing;
   bool enable_on_exec = false;  // Otherwise it waits for enable().
+  bool addresses = false;       // Samples say where they were taken, and mappings are recorded.
+  // Records say whose they are and when they were made, and there are some for births and ends.
+  bool follows_threads = false;
 };
 
-// The attributes of one event per column, the leader first. No system calls.
-std::vector<perf_event_attr> plan_group(std::span<const Column> columns,
-                                        const GroupOptions& options);
+// One for each event, the leader first. No system calls.
+std::vector<perf_event_attr> group_attributes(const EventGroup& group, const GroupOptions& options);
 
-// A group's values, as read() and samples both lay them out.
-class GroupValues {
- public:
-  static constexpr size_t words_for(size_t events) { return kHeaderWords + events; }
-
-  explicit GroupValues(std::span<const uint64_t> words) : words_(words) {}
-
-  CounterTime time() const { return {words_[1], words_[2]}; }
-  uint64_t count(size_t event) const { return words_[kHeaderWords + event]; }
-
- private:
-  static constexpr size_t kHeaderWords = 3;
-
-  std::span<const uint64_t> words_;
-};
-
-// Events that the kernel schedules together, so that their counts cover the same stretch.
 class CounterGroup {
  public:
-  // Throws Error, naming the event that the kernel refused.
-  CounterGroup(std::span<const Column> columns, const GroupOptions& options, pid_t tid);
+  // Throws Error, naming the column of `job` that the kernel refused.
+  CounterGroup(const Job& job, const EventGroup& group, const GroupOptions& options, Place place);
 
   const Descriptor& leader() const { return events_.front(); }
-  void enable() const;
+  const Descriptor& last_member() const { return events_.back(); }
+  void enable(bool on) const { switch_perf_event(leader(), on); }
   // Valid until the next call.
   std::optional<GroupValues> read();
 
@@ -57,5 +44,8 @@ class CounterGroup {
   std::vector<Descriptor> events_;
   std::vector<uint64_t> words_;
 };
+
+// Whether the group can count anything on that CPU, or with -1 on any.
+bool counts_on(const EventGroup& group, int32_t cpu);
 
 }  // namespace perfslice

@@ -1,21 +1,199 @@
 #include "engine/perf/perf_source.h"
 
-#include "core/error.h"
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "core/schedule.h"
 #include "core/text.h"
+#include "engine/perf/passes.h"
+#include "engine/perf/thread_table.h"
 #include "os/command.h"
+#include "os/control.h"
+#include "os/lifetime.h"
+#include "os/proc.h"
+#include "os/sanitizer.h"
+#include "os/survivor.h"
+#include "os/tracer.h"
 
 namespace perfslice {
+namespace {
+
+// How long a row may wait in its ring before it is shown.
+constexpr uint64_t kDeliveryNs = 50'000'000;
+
+std::vector<Thread> members_of(const Target& target) {
+  std::vector<Thread> threads;
+  for (const int32_t id : target.ids) {
+    if (target.kind == Target::Kind::kCpus) {
+      threads.push_back({-1, -1, "", id});
+    } else {
+      for (const pid_t tid :
+           target.kind == Target::Kind::kThreads ? std::vector{id} : threads_of(id)) {
+        threads.push_back(describe_thread(tid));
+      }
+    }
+  }
+  if (threads.empty()) throw Error("the process has ended", "attach to one that runs");
+  return threads;
+}
+
+class PassSource final : public Source {
+ public:
+  PassSource(const Job& job, size_t pass, std::optional<Calibration> steering)
+      : job_(job), schedule_(job_), control_(job_), run_(job_, job_.passes.at(pass)) {
+    run_.steering = std::move(steering);
+    run_.ever_on = run_.on = wanted();
+  }
+
+  int32_t start() override {
+    raise_descriptor_limit();
+    if (is_steered(job_) && !run_.steering) prepare_steering();
+    lifetime_.emplace(job_, run_.wakeups);
+    observer_ = observe();
+    if (Child* child = lifetime_->child()) observer_->launch(*child);
+    return lifetime_->pid();
+  }
+
+  Outcome run(Sink& sink) override {
+    run_.out.connect(sink);
+    for (;;) {
+      const bool over = lifetime_->over();
+      observer_->gather();
+      run_.out.flush();
+      if (over) break;
+      if (was_abandoned()) throw Error("killed while counting", "the program runs on, uncounted");
+      keep_schedule(sink);
+      sink.idle();
+      run_.wakeups.wait(control_.fd(),
+                        std::min(kDeliveryNs, schedule_.wait_ns(lifetime_->elapsed_ns())));
+    }
+    // What still runs would go on sampling between its last delivery and its last reading.
+    run_.on = false;
+    observer_->switched();
+    Outcome outcome = lifetime_->finish();
+    observer_->finish();
+    if (job_.reproducible) {
+      run_.out.notice(
+          "under the perf engine, --reproducible leaves getrandom alone, and what the kernel "
+          "measures still varies");
+    }
+    run_.out.explain(outcome);
+    control_.add_notices(outcome.notices);
+    return outcome;
+  }
+
+  void sink_stalled() override { observer_->rescue(); }
+
+ private:
+  bool wanted() const { return schedule_.counting() && control_.enabled(); }
+
+  void prepare_steering() {
+    if (!job_.exact) {
+      run_.steering = without_stepping(job_, run_.plan);
+      run_.out.remark(
+          "--jitter stops each thread at each boundary, which costs time and cools the caches");
+      return;
+    }
+    run_.steering = calibrate(job_, run_.plan);
+    run_.out.remark(fmt::format(
+        "--exact stepped the last {} events or so of each row, which inflates all but instructions "
+        "and "
+        "branches; the clock's own overcount of {} a step and {} a stop is taken off",
+        run_.steering->margin, run_.steering->step_excess[0], run_.steering->stop_excess[0]));
+  }
+
+  std::unique_ptr<Observer> observe() {
+    using Kind = Target::Kind;
+    const Kind kind = job_.target.kind;
+    const Start start = kind == Kind::kCommand ? Start::kAtExec : Start::kNow;
+    const std::vector<Thread> threads = kind == Kind::kCommand
+                                            ? std::vector{describe_thread(lifetime_->pid())}
+                                            : members_of(job_.target);
+    const bool each = run_.has_event_clock() || job_.per_thread;
+    const bool follows = kind == Kind::kCommand || kind == Kind::kProcesses;
+
+    std::string obstacle;
+    if (run_.steering || (follows && each) || job_.reproducible) {
+      obstacle = obstacle_to_ptrace();
+      try {
+        if (obstacle.empty()) return observe_traced(run_, lifetime_->child());
+      } catch (const PtraceDenied&) {
+        if (run_.steering) throw;
+        obstacle = "it is denied here";
+      }
+    }
+    if (run_.steering) {
+      throw Error("--exact and --jitter need ptrace, and " + obstacle, "use --engine translate");
+    }
+    if (job_.reproducible) {
+      run_.out.notice("without ptrace, --reproducible only turns address randomisation off");
+    }
+    if (each)
+      return follows ? observe_untraced(run_, threads, start, obstacle)
+                     : observe_each(run_, threads);
+
+    std::vector<Place> places;
+    places.reserve(threads.size());
+    for (const Thread& thread : threads) places.push_back({thread.tid, thread.cpu});
+    return observe_sum(run_, {lifetime_->pid(), lifetime_->pid()}, places,
+                       follows ? run_.inherit() : Inherit::kNothing, start);
+  }
+
+  // Empty if none is known.
+  std::string obstacle_to_ptrace() const {
+    if (!job_.ptrace) return "as --no-ptrace asks";
+    const auto runs_sanitizer = [](int32_t id) {
+      return has_sanitizer(fmt::format("/proc/{}/exe", id));
+    };
+    const bool sanitized = job_.target.kind == Target::Kind::kCommand
+                               ? has_sanitizer(job_.program.path)
+                               : std::ranges::any_of(job_.target.ids, runs_sanitizer);
+    return sanitized ? "a sanitizer build would fail under it" : "";
+  }
+
+  void keep_schedule(Sink& sink) {
+    const auto follow_wish = [&] {
+      if (std::exchange(run_.on, wanted()) != wanted()) observer_->switched();
+      run_.ever_on |= run_.on;
+    };
+    control_.serve(follow_wish);
+    const uint64_t now_ns = lifetime_->elapsed_ns();
+    if (schedule_.take_start(now_ns)) follow_wish();
+    if (const auto time_ns = schedule_.take_tick(now_ns)) {
+      if (run_.ever_on) observer_->report();
+      run_.out.flush();
+      sink.tick(*time_ns);
+    }
+  }
+
+  const Job job_;
+  Schedule schedule_;
+  Control control_;
+  Run run_;
+  std::optional<Lifetime> lifetime_;
+  std::unique_ptr<Observer> observer_;
+};
+
+}  // namespace
 
 std::unique_ptr<Source> make_perf_source(const Job& job) {
-  if (gains_privileges(job.program.path)) {
+  if (job.target.kind == Target::Kind::kCommand && gains_privileges(job.program.path)) {
     throw Error(
         "the kernel stops counting " + in_quotes(job.program.path) +
             ", as it is setuid or otherwise privileged",
         "run perfslice as the program's user and group (sudo perfslice ...), or count a copy");
   }
-  const bool needs_tracer =
-      job.clock.kind == Clock::Kind::kEvent || job.per_thread || job.reproducible;
-  return needs_tracer ? make_traced_source(job) : make_inherited_source(job);
+  if (job.passes.size() == 1) return make_pass_source(job, 0);
+  return join_passes(job, [job](size_t pass) { return make_pass_source(job, pass); });
 }
+
+std::unique_ptr<Source> make_pass_source(const Job& job, size_t pass,
+                                         std::optional<Calibration> steering) {
+  return std::make_unique<PassSource>(job, pass, std::move(steering));
+}
+
+bool needs_survivor(const Job& job) { return is_steered(job); }
 
 }  // namespace perfslice

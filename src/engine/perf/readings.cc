@@ -1,78 +1,224 @@
 #include "engine/perf/readings.h"
 
+#include <linux/perf_event.h>
+
 #include <algorithm>
-#include <cmath>
 #include <utility>
+
+#include "os/perf_event.h"
 
 namespace perfslice {
 namespace {
 
-// Moves `value` up to `target`, never down, and returns the step.
-uint64_t raise(uint64_t& value, uint64_t target) {
-  const uint64_t step = target > value ? target - value : 0;
-  value += step;
-  return step;
+bool clock_overflows_exactly(const Job& job) {
+  return overflows_exactly(std::get<PerfEncoding>(job.columns[0].encoding));
 }
 
-CounterTime raise(CounterTime& time, const CounterTime& target) {
-  return {raise(time.enabled_ns, target.enabled_ns), raise(time.running_ns, target.running_ns)};
-}
+bool is_shared(const CounterTime& time) { return time.running_ns < time.enabled_ns; }
+
+bool never_ran(const GroupSum& sum) { return is_shared(sum.time()) && sum.time().running_ns == 0; }
 
 }  // namespace
 
-Snapshot ScaledReadings::take(const std::optional<GroupValues>& values) {
-  if (!values) return {scaled_, kNoteLost, time_};
-  const CounterTime step = raise(time_, values->time());
-  const bool shared = step.running_ns < step.enabled_ns;
-  for (size_t column = 0; column < raw_.size(); ++column) {
-    uint64_t count = raise(raw_[column], values->count(column));
-    if (shared && step.running_ns != 0) {
-      count = static_cast<uint64_t>(
-          std::round(static_cast<long double>(count) * step.enabled_ns / step.running_ns));
-    }
-    scaled_[column] += count;
-  }
-  return {scaled_, shared ? kNoteEstimated : Notes{0}, time_};
+bool is_steered(const Job& job) {
+  return job.clock.kind == Clock::Kind::kEvent && !clock_overflows_exactly(job) &&
+         (job.exact || job.clock.jitter != 0);
 }
 
-std::optional<Snapshot> SampledReadings::take(const Record& record) {
-  if (record.type == PERF_RECORD_LOST) pending_ |= kNoteLost;
+bool picks_samples(const Job& job) {
+  return job.clock.kind == Clock::Kind::kEvent && job.clock.jitter != 0 &&
+         clock_overflows_exactly(job);
+}
+
+Readings::Readings(const Job& job, const std::vector<GroupVariants>& groups)
+    : job_(job),
+      estimates_(groups.size(), Estimate(job.columns.size())),
+      counts_(job.columns.size()) {
+  sums_.reserve(groups.size());
+  for (const GroupVariants& variants : groups) sums_.emplace_back(variants, job.columns.size());
+}
+
+void Readings::update(GroupIndex index, const std::optional<GroupValues>& values) {
+  if (values) {
+    sums_[index.group].update(index.variant, *values);
+  } else {
+    pending_ |= kNoteLost;
+  }
+}
+
+void Readings::add_column_times(std::vector<CounterTime>& times) const {
+  times.resize(counts_.size());
+  for (size_t column = 0; column < times.size(); ++column) {
+    const auto sum =
+        std::ranges::find_if(sums_, [&](const GroupSum& each) { return each.has(column); });
+    if (sum == sums_.end()) continue;
+    times[column].enabled_ns += sum->time().enabled_ns;
+    times[column].running_ns += sum->time().running_ns;
+  }
+}
+
+Snapshot ScaledReadings::take(bool at_end) {
+  CounterTime time;
+  uint64_t shared_running_ns = 0;
+  size_t shared = 0;
+  for (const GroupSum& sum : sums_) {
+    raise_to(time.enabled_ns, sum.time().enabled_ns);
+    if (!is_shared(sum.time())) continue;
+    shared_running_ns += sum.time().running_ns;
+    ++shared;
+  }
+  const bool incomplete = std::ranges::any_of(sums_, never_ran);
+  if (incomplete && !at_end) {
+    withheld_ = true;
+    raise_to(time_.enabled_ns, time.enabled_ns);
+    return {counts_, kNoteEstimated, time_};
+  }
+  time.running_ns = shared != 0 ? shared_running_ns / shared : time.enabled_ns;
+  Notes notes = std::exchange(pending_, 0);
+  raise_to(time_, incomplete ? CounterTime{time.enabled_ns, 0} : time);
+  if (incomplete) notes |= kNoteLost;
+  if (std::exchange(withheld_, false)) notes |= kNoteLate;
+
+  // Backwards, so that a clock that is in every group is taken from the first.
+  for (size_t group = sums_.size(); group-- != 0;) {
+    const GroupSum& sum = sums_[group];
+    const auto [enabled_ns, running_ns] = sum.time();
+    if (estimates_[group].advance(sum.counts(), running_ns, enabled_ns)) notes |= kNoteEstimated;
+    for (size_t column = 0; column < counts_.size(); ++column) {
+      if (sum.has(column)) counts_[column] = estimates_[group].count(column);
+    }
+  }
+  return {counts_, notes, time_};
+}
+
+SampledReadings::SampledReadings(const Job& job, const std::vector<GroupVariants>& groups)
+    : Readings(job, groups),
+      groups_(groups),
+      picks_(picks_samples(job)),
+      steered_(is_steered(job)),
+      // A group's share of the page faults would say little of its share of anything else.
+      scales_by_time_(clock_overflows_exactly(job) || job.columns[0].unit == Unit::kNanoseconds),
+      boundaries_(job.clock.period, job.clock.jitter, job.clock.seed),
+      pending_by_variant_(groups[0].size()) {}
+
+void SampledReadings::take(GroupIndex index, const Record& record, const Emit& emit) {
+  Notes& pending = index.group == 0 ? pending_by_variant_[index.variant] : pending_;
+  if (record.type == PERF_RECORD_LOST && index.group == 0) pending |= kNoteLost;
   if (record.type == PERF_RECORD_THROTTLE) ever_throttled_ = true;
   // The sample that trips the limit follows the THROTTLE record, and is still whole. The gap lies
   // in the row that holds the UNTHROTTLE.
   if (record.type == PERF_RECORD_UNTHROTTLE) {
     ever_throttled_ = true;
-    pending_ |= kNoteThrottled;
+    pending |= kNoteThrottled;
   }
-  if (record.type != PERF_RECORD_SAMPLE ||
-      record.body.size() < GroupValues::words_for(counts_.size())) {
-    return std::nullopt;
-  }
-  return advance(GroupValues(record.body));
+  if (record.type != PERF_RECORD_SAMPLE) return;
+  const auto sample = parse_sample(record.body, groups_[index.group][index.variant].events.size());
+  if (!sample) return;
+  sums_[index.group].update(index.variant, sample->values);
+  if (index.group == 0) take_sample(index.variant, sample->address, emit);
 }
 
-Snapshot SampledReadings::take_last(const std::optional<GroupValues>& values, bool ring_was_full) {
-  if (ever_throttled_) pending_ |= kNoteThrottled;
-  if (ring_was_full || !values) pending_ |= kNoteLost;
-  return values ? advance(*values) : Snapshot{counts_, pending_, time_};
-}
-
-Snapshot SampledReadings::advance(const GroupValues& values) {
-  Notes notes = std::exchange(pending_, 0);
-  const CounterTime step = raise(time_, values.time());
-  // The clock stood still too while the group was off the hardware, so scaling would move rows.
-  if (step.running_ns < step.enabled_ns) notes |= kNoteLost;
-
+void SampledReadings::take_sample(size_t variant, uint64_t address, const Emit& emit) {
+  pending_ |= std::exchange(pending_by_variant_[variant], 0);
+  if (picks_) {
+    const uint64_t position = sums_[0].counts()[0];
+    // Only the sample at a boundary can be missed.
+    if (position <= boundaries_.next()) pending_ &= ~kNoteLost;
+    if (position < boundaries_.next()) return;
+    boundaries_.advance_past(position);
+  }
   const uint64_t start = counts_[0];
+  Notes notes = advance(false);
+  const Clock& clock = job_.clock;
+  const bool wide =
+      clock.rate_hz == 0 && counts_[0] - start > clock.period + clock.jitter + clock.period / 2;
+  // Where threads cannot be steered after all, no boundary is where it was meant to be.
+  if (notes == 0 && (wide || steered_)) notes = kNoteLate;
+  if (sums_.size() == 1) return emit({counts_, notes, time_, address});
+
+  // Rows wait until each group has a rate. If one never gets a turn, they merge.
+  constexpr size_t kMostHeld = 100'000;
+  if (held_.size() == kMostHeld) {
+    notes |= kNoteLost;
+    held_.pop_back();
+  }
+  held_.push_back({counts_, notes, time_, address});
+  if (all_have_run()) release(emit);
+}
+
+Snapshot SampledReadings::take_last(const GroupSum* totals, bool may_have_dropped,
+                                    const Emit& emit) {
+  for (const Notes notes : pending_by_variant_) pending_ |= notes;
+  if (ever_throttled_) pending_ |= kNoteThrottled;
+  if (may_have_dropped && (!picks_ || sums_[0].counts()[0] >= boundaries_.next()))
+    pending_ |= kNoteLost;
+  const Notes notes = advance(true);
+  for (size_t column = 0; totals != nullptr && ever_throttled_ && column < counts_.size();
+       ++column) {
+    if (job_.columns[column].unit == Unit::kEvents)
+      raise_to(counts_[column], totals->counts()[column]);
+  }
+  if (sums_.size() == 1) return {counts_, notes, time_};
+  if (all_have_run()) {
+    release(emit);
+    return completed({counts_, notes, time_});
+  }
+  Snapshot last = completed({counts_, static_cast<Notes>(notes | kNoteLost), time_});
+  last.time.running_ns = 0;
+  return last;
+}
+
+Snapshot SampledReadings::take_latest() {
+  for (const Notes notes : pending_by_variant_) pending_ |= notes;
+  const Notes notes = advance(false);
+  return {counts_, notes, time_};
+}
+
+Notes SampledReadings::advance(bool at_end) {
+  Notes notes = std::exchange(pending_, 0);
+  const GroupSum& sum = sums_[0];
+  CounterTime time = sum.time();
+  // A sample of one variant says nothing of the others' time.
+  if (sum.has_variants() && !at_end) time.enabled_ns = time.running_ns;
+  // The clock stood still too while the group was off the hardware, so scaling would move rows.
+  if (is_shared(raise_to(time_, time))) notes |= kNoteLost;
   for (size_t column = 0; column < counts_.size(); ++column) {
     // Throttling makes task-clock overcount several times over. The group's running time is the
     // same quantity, and stays right.
-    const bool is_time = job_.columns[column].unit == Unit::kNanoseconds;
-    raise(counts_[column], is_time ? time_.running_ns : values.count(column));
+    const bool is_time = job_.columns[column].unit == Unit::kNanoseconds && sum.has(column);
+    raise_to(counts_[column], is_time ? time_.running_ns : sum.counts()[column]);
   }
-  const uint64_t period = job_.clock.period;
-  if (notes == 0 && counts_[0] - start > period + period / 2) notes = kNoteLate;
-  return {counts_, notes, time_};
+  return notes;
+}
+
+uint64_t SampledReadings::basis(const GroupSum& sum) const {
+  return scales_by_time_ ? sum.time().running_ns : sum.counts()[0];
+}
+
+bool SampledReadings::all_have_run() const {
+  return time_.enabled_ns == 0 || std::all_of(sums_.begin() + 1, sums_.end(),
+                                              [&](const GroupSum& sum) { return basis(sum) != 0; });
+}
+
+void SampledReadings::release(const Emit& emit) {
+  for (const Held& row : held_) emit(completed({row.counts, row.notes, row.time, row.address}));
+  held_.clear();
+}
+
+Snapshot SampledReadings::completed(const Snapshot& first) {
+  completed_.assign(first.counts.begin(), first.counts.end());
+  for (size_t group = 1; group < sums_.size(); ++group) {
+    const GroupSum& sum = sums_[group];
+    estimates_[group].advance(sum.counts(), basis(sum),
+                              scales_by_time_ ? first.time.running_ns : first.counts[0]);
+    for (size_t column = 1; column < completed_.size(); ++column) {
+      if (sum.has(column)) completed_[column] = estimates_[group].count(column);
+    }
+  }
+  return {completed_,
+          static_cast<Notes>(first.notes | kNoteEstimated),
+          {first.time.enabled_ns, first.time.running_ns / (sums_.size() - 1)},
+          first.address};
 }
 
 }  // namespace perfslice

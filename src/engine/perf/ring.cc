@@ -1,17 +1,17 @@
 #include "engine/perf/ring.h"
 
 #include <linux/perf_event.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
-#include <bit>
 #include <cstring>
 
 namespace perfslice {
 
-size_t Ring::drain(std::vector<uint64_t>& words) {
-  auto& control = *reinterpret_cast<perf_event_mmap_page*>(mapping_.data());
-  const std::span<std::byte> data = mapping_.subspan(control.data_offset, control.data_size);
+size_t drain_ring(std::span<std::byte> mapping, std::vector<uint64_t>& words) {
+  auto& control = *reinterpret_cast<perf_event_mmap_page*>(mapping.data());
+  const std::span<std::byte> data = mapping.subspan(control.data_offset, control.data_size);
   // Acquire, so that the records up to the head are seen whole.
   const uint64_t head = std::atomic_ref(control.data_head).load(std::memory_order_acquire);
   const size_t size = head - control.data_tail;
@@ -29,14 +29,27 @@ size_t Ring::drain(std::vector<uint64_t>& words) {
   return data.size() - size;
 }
 
-std::optional<Record> take_record(std::span<const uint64_t>& words) {
-  if (words.empty()) return std::nullopt;
-  const auto header = std::bit_cast<perf_event_header>(words.front());
-  const size_t size = header.size / sizeof(uint64_t);
-  if (size == 0 || size > words.size()) return std::nullopt;
-  const Record record{header.type, words.subspan(1, size - 1)};
-  words = words.subspan(size);
-  return record;
+Ring::Ring(const Descriptor& event, size_t pages) {
+  const auto page_size = static_cast<size_t>(getpagesize());
+  for (; pages != 0 && !mapping_; pages /= 2) mapping_ = {event.get(), (1 + pages) * page_size};
+  may_have_dropped_ = !mapping_;
+}
+
+bool Ring::collect() {
+  // A sample of the most events that a run may have.
+  constexpr size_t kLargestSampleBytes = 320;
+  if (!mapping_) return false;
+  const size_t before = backlog_.size();
+  const size_t free_bytes = drain_ring(mapping_.bytes(), backlog_);
+  if (backlog_.size() == before) return false;
+  may_have_dropped_ = free_bytes <= kLargestSampleBytes;
+  return true;
+}
+
+std::span<const uint64_t> Ring::take() {
+  taken_.clear();
+  taken_.swap(backlog_);
+  return taken_;
 }
 
 }  // namespace perfslice

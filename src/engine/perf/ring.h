@@ -2,31 +2,41 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <span>
 #include <vector>
 
+#include "os/descriptor.h"
+#include "os/mapping.h"
+
 namespace perfslice {
 
-// The reading end of a perf_event ring. It borrows the mapping, which starts with the control page.
+// Appends all unread records of a mapped ring to `words`, in one piece, and gives their room back
+// to the kernel. Returns how many bytes of the ring were free.
+size_t drain_ring(std::span<std::byte> mapping, std::vector<uint64_t>& words);
+
+// A perf_event ring, and what has been taken from it but not yet handled.
 class Ring {
  public:
-  explicit Ring(std::span<std::byte> mapping) : mapping_(mapping) {}
+  // `pages` is a power of two; fewer are taken if locked memory is short, and perhaps none.
+  Ring(const Descriptor& event, size_t pages);
 
-  // Appends all unread records to `words`, in one piece, and gives their room back to the kernel.
-  // Returns how many bytes of the ring were free.
-  size_t drain(std::vector<uint64_t>& words);
+  bool exists() const { return static_cast<bool>(mapping_); }
+
+  // Empties the ring into the backlog, and returns whether there was anything. It is safe while
+  // the result of take() is in use.
+  bool collect();
+  size_t backlog_bytes() const { return backlog_.size() * sizeof(uint64_t); }
+  // The backlog, valid until the next call.
+  std::span<const uint64_t> take();
+
+  // The kernel reports a loss only with the next record, so this has to stand in for the report.
+  bool may_have_dropped() const { return may_have_dropped_; }
 
  private:
-  std::span<std::byte> mapping_;
+  Mapping mapping_;
+  bool may_have_dropped_ = true;
+  std::vector<uint64_t> backlog_;
+  std::vector<uint64_t> taken_;
 };
-
-struct Record {
-  uint32_t type = 0;
-  std::span<const uint64_t> body;
-};
-
-// Takes the first record off `words`; nothing if there is no whole one.
-std::optional<Record> take_record(std::span<const uint64_t>& words);
 
 }  // namespace perfslice

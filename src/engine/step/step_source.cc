@@ -12,7 +12,10 @@
 #include "core/text.h"
 #include "engine/step/stepped_thread.h"
 #include "os/child.h"
+#include "os/clock.h"
+#include "os/code_maps.h"
 #include "os/command.h"
+#include "os/control.h"
 #include "os/proc.h"
 #include "os/survivor.h"
 #include "os/tracee.h"
@@ -25,7 +28,8 @@ constexpr uint64_t kIdlePeriodNs = 50'000'000;
 
 class StepSource final : public Source {
  public:
-  explicit StepSource(const Job& job) : job_(job), schedule_(job), batch_(job.columns.size()) {}
+  explicit StepSource(const Job& job)
+      : job_(job), schedule_(job), control_(job), batch_(job.columns.size()), ever_on_(on()) {}
 
   int32_t start() override {
     child_.emplace(Launch{.program = job_.program, .fixed_addresses = job_.reproducible});
@@ -36,13 +40,15 @@ class StepSource final : public Source {
   }
 
   Outcome run(Sink& sink) override {
-    std::vector<pollfd> nothing_else;
+    std::vector<pollfd> commands(1);
     for (;;) {
       for (const TraceEvent& event : tracer_->collect()) handle(event, sink);
       if (tracer_->command_ended()) break;
       const uint64_t now_ns = child_->elapsed_ns();
       keep_schedule(now_ns, sink);
-      tracer_->wait(nothing_else, std::min(kIdlePeriodNs, schedule_.wait_ns(now_ns)));
+      commands[0] = {.fd = control_.fd(), .events = POLLIN};
+      tracer_->wait(commands, std::min(kIdlePeriodNs, schedule_.wait_ns(now_ns)));
+      if (commands[0].revents != 0) control_.serve([&] { switched(); });
     }
     Outcome outcome = tracer_->finish();
     while (!tasks_.empty()) end(tasks_.begin()->first, sink);
@@ -51,6 +57,7 @@ class StepSource final : public Source {
           "rows marked lost hold instructions that could not be read or decoded, and that count "
           "only as instructions");
     }
+    control_.add_notices(outcome.notices);
     return outcome;
   }
 
@@ -59,8 +66,23 @@ class StepSource final : public Source {
     Thread thread;
     SteppedThread stepper;
     std::vector<uint64_t> counts;
+    Boundaries boundaries;
     Notes notes = 0;
+    uint64_t stepped_ns = 0;  // For a rate, which goes by the time that its steps took.
+    uint64_t last_step_ns = 0;
+    bool mappings_known = false;
   };
+
+  bool on() const { return schedule_.counting() && control_.enabled(); }
+
+  // Threads run freely while counting is off.
+  void switched() {
+    if (!on()) return;
+    ever_on_ = true;
+    for (const auto& [tid, task] : tasks_) {
+      if (!task.stepper.begun()) Tracer::interrupt(tid);
+    }
+  }
 
   void handle(const TraceEvent& event, Sink& sink) {
     using Kind = TraceEvent::Kind;
@@ -71,17 +93,23 @@ class StepSource final : public Source {
       if (event.former_tid != event.tid) take_over_leader(event, sink);
     }
     const auto found = tasks_.find(event.tid);
-    if (found == tasks_.end() || !schedule_.counting()) {
+    if (found == tasks_.end() || (!on() && !found->second.stepper.begun())) {
       return tracer_->resume(event.tid, event.signal);
     }
     Task& task = found->second;
     const SteppedThread::Progress progress = task.stepper.on_stop(event);
-    if (progress.retired) retire(task, *progress.retired, sink);
-    // Only a system call can rename a thread.
+    if (progress.retired && on()) retire(task, *progress.retired, sink);
+    // Only a system call can rename a thread, or map code.
     const bool after_call =
         progress.retired && progress.retired->counts_as(CountedEvent::kSyscalls);
     if (after_call || event.kind != Kind::kSignal) {
       task.thread.name = thread_name(event.tid).value_or(task.thread.name);
+      task.mappings_known = false;
+    }
+    // Inside a system call, the trap of the last step is still to come.
+    if (!on() && event.kind == Kind::kSignal && !tracee::has_step_trap_queued(event.tid)) {
+      task.stepper.leave();
+      return tracer_->resume(event.tid, progress.signal);
     }
     tracer_->step(event.tid, progress.signal);
   }
@@ -89,7 +117,7 @@ class StepSource final : public Source {
   // The execve is the last instruction of the thread that made it.
   void take_over_leader(const TraceEvent& event, Sink& sink) {
     const auto former = tasks_.find(event.former_tid);
-    if (former != tasks_.end() && schedule_.counting()) {
+    if (former != tasks_.end() && on()) {
       const auto retired = former->second.stepper.on_stop(event).retired;
       if (retired) retire(former->second, *retired, sink);
     }
@@ -101,13 +129,17 @@ class StepSource final : public Source {
   void begin(pid_t tid) {
     // Each thread has its own stream, so that two never make the same "random" name.
     const auto seed = job_.reproducible ? std::optional(births_++ << 32) : std::nullopt;
+    const Clock& clock = job_.clock;
+    const uint64_t period = clock.rate_hz != 0 ? 1'000'000'000 / clock.rate_hz : clock.period;
     tasks_.emplace(tid, Task{tracer_->describe(tid), SteppedThread(seed),
-                             std::vector<uint64_t>(job_.columns.size())});
+                             std::vector<uint64_t>(job_.columns.size()),
+                             Boundaries(period, clock.jitter, clock.seed)});
   }
 
   void end(pid_t tid, Sink& sink) {
     const auto node = tasks_.extract(tid);
-    if (!node || !schedule_.counting()) return;
+    if (!node || !ever_on_) return;
+    if (node.mapped().thread.pid == tid) maps_.forget(tid);
     sink.thread_ended(node.mapped().thread, {node.mapped().counts, node.mapped().notes});
   }
 
@@ -121,26 +153,40 @@ class StepSource final : public Source {
       const auto event = std::get<CountedEvent>(job_.columns[column].encoding);
       if (instruction.counts_as(event)) ++task.counts[column];
     }
-    if (job_.clock.kind == Clock::Kind::kEvent && task.counts[0] != clock_before &&
-        task.counts[0] % job_.clock.period == 0) {
+    if (job_.clock.kind != Clock::Kind::kEvent) return;
+    const uint64_t position = job_.clock.rate_hz != 0 ? running_time(task) : task.counts[0];
+    if (task.counts[0] != clock_before && position >= task.boundaries.next()) {
+      task.boundaries.advance_past(position);
       report(task, sink);
     }
   }
 
+  // A step that takes very long has slept.
+  static uint64_t running_time(Task& task) {
+    constexpr uint64_t kLongestStepNs = 1'000'000;
+    const uint64_t now_ns = monotonic_ns();
+    return task.stepped_ns +=
+           std::min(now_ns - std::exchange(task.last_step_ns, now_ns), kLongestStepNs);
+  }
+
   void report(Task& task, Sink& sink) {
+    const uint64_t address = job_.addresses ? task.stepper.address() : 0;
+    if (job_.addresses &&
+        (!std::exchange(task.mappings_known, true) || maps_.lacks(task.thread.pid, address))) {
+      maps_.refresh(task.thread, sink);
+    }
     batch_.thread() = task.thread;
     batch_.clear();
-    batch_.append({task.counts, std::exchange(task.notes, 0)});
+    batch_.append({task.counts, std::exchange(task.notes, 0), {}, address});
     sink.snapshots(batch_);
   }
 
   void keep_schedule(uint64_t now_ns, Sink& sink) {
-    // The program runs freely during a delay.
-    if (schedule_.take_start(now_ns)) {
-      for (const auto& [tid, task] : tasks_) Tracer::interrupt(tid);
-    }
+    if (schedule_.take_start(now_ns)) switched();
     if (const auto time_ns = schedule_.take_tick(now_ns)) {
-      for (auto& [tid, task] : tasks_) report(task, sink);
+      for (auto& [tid, task] : tasks_) {
+        if (ever_on_) report(task, sink);
+      }
       sink.tick(*time_ns);
     }
     if (now_ns - last_idle_ns_ < kIdlePeriodNs) return;
@@ -151,7 +197,10 @@ class StepSource final : public Source {
 
   const Job job_;
   Schedule schedule_;
+  Control control_;
   Batch batch_;
+  bool ever_on_;  // Until then, nothing is reported.
+  CodeMaps maps_;
   std::optional<Child> child_;
   std::optional<Tracer> tracer_;
   std::map<pid_t, Task> tasks_;

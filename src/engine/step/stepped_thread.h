@@ -25,6 +25,12 @@ class SteppedThread {
   // For every stop, from the one at which stepping begins.
   Progress on_stop(const TraceEvent& event);
 
+  bool begun() const { return begun_; }
+  // The thread is to run freely; the next stop begins anew.
+  void leave() { begun_ = false; }
+  // Of the instruction that the thread is about to run.
+  uint64_t address() const { return before_.rip; }
+
  private:
   Progress on_signal(pid_t tid, int signal, user_regs_struct& now);
   bool completed_before_exit(const user_regs_struct& now) const;

@@ -1,7 +1,14 @@
 // A program to measure: `subject MODE [ARGUMENT...]`. See the table at the end.
 #define _GNU_SOURCE
+#include <errno.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,6 +18,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/random.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -19,12 +27,27 @@ static void say(const char* line) {
   fflush(stdout);
 }
 
+static cpu_set_t allowed_cpus;
+static int migrating;
+
+static void move_to_next_cpu(void) {
+  int cpu = sched_getcpu();
+  do {
+    cpu = (cpu + 1) % CPU_SETSIZE;
+  } while (!CPU_ISSET(cpu, &allowed_cpus));
+  cpu_set_t one;
+  CPU_ZERO(&one);
+  CPU_SET(cpu, &one);
+  sched_setaffinity(0, sizeof one, &one);
+}
+
 // Takes exactly `count` page faults.
 static void* fault(void* count) {
   char* page = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   for (intptr_t left = (intptr_t)count; left > 0; --left) {
     *(volatile char*)page = 1;
     madvise(page, 4096, MADV_DONTNEED);
+    if (migrating && left % 173 == 0) move_to_next_cpu();
   }
   munmap(page, 4096);
   return NULL;
@@ -51,6 +74,21 @@ static int threads(char** arguments) {
     pthread_create(&started[count], NULL, fault, (void*)atol(arguments[count]));
   }
   while (count > 0) pthread_join(started[--count], NULL);
+  return 0;
+}
+
+// The same, with each moving from CPU to CPU.
+static int migrate(char** arguments) {
+  migrating = sched_getaffinity(0, sizeof allowed_cpus, &allowed_cpus) == 0;
+  return threads(arguments);
+}
+
+// This many children, one after another, each with this many faults.
+static int children(char** arguments) {
+  for (long left = atol(arguments[0]); left > 0; --left) {
+    if (fork() == 0) _exit(fault((void*)atol(arguments[1])) != NULL);
+    wait(NULL);
+  }
   return 0;
 }
 
@@ -86,10 +124,89 @@ static int until(char** arguments) {
   return 0;
 }
 
-static int daemon_until(char** arguments) { return fork() == 0 ? until(arguments) : 0; }
+// Once the first file exists, starts threads as above; then runs until the second does.
+static int threads_between(char** arguments) {
+  until(arguments);
+  threads(arguments + 2);
+  say("joined");
+  return until(arguments + 1);
+}
+
+static void command(char** fifos, const char* line) {
+  const int commands = open(fifos[0], O_WRONLY);
+  const int acks = open(fifos[1], O_RDONLY);
+  char ack[5];
+  if (write(commands, line, strlen(line)) < 0 || read(acks, ack, sizeof ack) != sizeof ack) abort();
+  if (strcmp(ack, "ack\n") != 0) abort();
+  close(commands);
+  close(acks);
+}
+
+// Takes this many faults twice with counting on, and three times with it off.
+static int controlled(char** arguments) {
+  for (int stretch = 0; stretch < 5; ++stretch) {
+    if (stretch != 0) command(arguments, stretch % 2 == 1 ? "enable\n" : "disable\n");
+    fault((void*)atol(arguments[2]));
+  }
+  return 0;
+}
+
+// Writes to the first of eight words once in each turn, to the second twice, and so on.
+static int writes(char** arguments) {
+  static volatile uint64_t words[8];
+  printf("%p\n", (void*)words);
+  for (long left = atol(arguments[0]); left > 0; --left) {
+    for (int word = 0; word < 8; ++word) {
+      for (int again = 0; again <= word; ++again) words[word] = 1;
+    }
+  }
+  return 0;
+}
+
+// `turns` of a loop of two instructions.
+static void count_down(long turns) {
+#ifdef __x86_64__
+  __asm__ volatile("1: dec %0; jnz 1b" : "+r"(turns) : : "cc");
+#else
+  __asm__ volatile("1: subs %0, %0, 1; b.ne 1b" : "+r"(turns) : : "cc");
+#endif
+}
+
+static int loop(char** arguments) {
+  count_down(atol(arguments[0]));
+  return 0;
+}
 
 static volatile sig_atomic_t received;
 static void receive(int number) { received += number != 0; }
+
+// Does what careless single-stepping would break, until the file exists. Exits 7 if all is well.
+static int fragile(char** arguments) {
+  signal(SIGTRAP, receive);
+  signal(SIGUSR1, receive);
+  sigset_t blocked;
+  sigfillset(&blocked);
+  sigdelset(&blocked, SIGUSR1);
+  sigprocmask(SIG_SETMASK, &blocked, NULL);
+  say("ready");
+  for (int turn = 1; access(arguments[0], F_OK) != 0; ++turn) {
+    for (int again = 0; again < 4; ++again) {
+      count_down(turn % 64 + 1);
+#ifdef __x86_64__
+      __asm__ volatile("lea -128(%%rsp), %%rsp; pushf; popf; lea 128(%%rsp), %%rsp" : : : "cc");
+#endif
+    }
+    raise(SIGUSR1);
+    sigset_t mask;
+    sigprocmask(SIG_SETMASK, NULL, &mask);
+    if (received != turn || !sigismember(&mask, SIGTRAP)) return 1;
+    if (signal(SIGTRAP, receive) != receive) return 2;
+  }
+  say("done");
+  return 7;
+}
+
+static int daemon_until(char** arguments) { return fork() == 0 ? until(arguments) : 0; }
 
 // Waits for a signal, then long enough for a second one to show, and exits with their number.
 static int count_signals(char** arguments) {
@@ -117,6 +234,26 @@ static int stop_and_go(char** arguments) {
   return WEXITSTATUS(status);
 }
 
+static int as_nobody(char** arguments) {
+  if (setgroups(0, NULL) != 0 || setgid(65534) != 0 || setuid(65534) != 0) return 1;
+  return execute(arguments) != NULL;
+}
+
+// Runs a command under a seccomp filter that refuses one system call.
+static int denying(char** arguments) {
+  const int number = strcmp(arguments[0], "ptrace") == 0 ? SYS_ptrace : SYS_perf_event_open;
+  struct sock_filter code[] = {
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+  };
+  const struct sock_fprog filter = {sizeof code / sizeof *code, code};
+  prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+  if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) != 0) return 1;
+  return execute(arguments + 1) != NULL;
+}
+
 static int rename_self(char** arguments) { return prctl(PR_SET_NAME, arguments[0]); }
 
 static int show_randomness(char** arguments) {
@@ -135,6 +272,15 @@ int main(int argc, char** argv) {
       {"faults", faults},
       {"faults-unwatched", faults_unwatched},
       {"threads", threads},
+      {"migrate", migrate},
+      {"children", children},
+      {"threads-between", threads_between},
+      {"controlled", controlled},
+      {"writes", writes},
+      {"loop", loop},
+      {"fragile", fragile},
+      {"as-nobody", as_nobody},
+      {"denying", denying},
       {"churn", churn},
       {"family", family},
       {"exec-from-thread", exec_from_thread},

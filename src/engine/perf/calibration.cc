@@ -1,0 +1,243 @@
+#include "engine/perf/calibration.h"
+
+#include <fmt/core.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cmath>
+#include <csignal>
+
+#include "engine/perf/counter_group.h"
+#include "engine/perf/group_sum.h"
+#include "engine/perf/pilot.h"
+#include "os/clock.h"
+#include "os/cpu.h"
+#include "os/tracer.h"
+
+namespace perfslice {
+namespace {
+
+constexpr int kOverflows = 48;
+constexpr int kSteps = 96;
+constexpr uint64_t kTrialPeriod = 20'000;
+// Worse than any CPU that is known; an emulator may wait for the next timer tick.
+constexpr uint64_t kHopelessSkid = 30'000;
+
+#ifdef __x86_64__
+constexpr uint64_t kLoopLength = 2;
+[[noreturn]] void count_for_ever(uint64_t* turns) {
+  asm volatile("1: incq (%0); jmp 1b" : : "r"(turns) : "memory", "cc");
+  __builtin_unreachable();
+}
+#else
+constexpr uint64_t kLoopLength = 3;
+[[noreturn]] void count_for_ever(uint64_t* turns) {
+  asm volatile("mov x9, 0; 1: add x9, x9, 1; str x9, [%0]; b 1b" : : "r"(turns) : "x9", "memory");
+  __builtin_unreachable();
+}
+#endif
+
+// A child in a loop of one branch, which shows how often it has gone round.
+class Spinner {
+ public:
+  Spinner()
+      : turns_(static_cast<uint64_t*>(mmap(nullptr, sizeof *turns_, PROT_READ | PROT_WRITE,
+                                           MAP_SHARED | MAP_ANONYMOUS, -1, 0))),
+        pid_(turns_ != MAP_FAILED ? fork() : -1) {
+    if (pid_ < 0) throw Error::from_errno("cannot fork", errno, "raise `ulimit -u`");
+    if (pid_ == 0) {
+      prctl(PR_SET_PDEATHSIG, SIGKILL);
+      count_for_ever(turns_);
+    }
+    while (turns() == 0 && waitpid(pid_, nullptr, WNOHANG) == 0) usleep(50);
+  }
+  Spinner(const Spinner&) = delete;
+  Spinner& operator=(const Spinner&) = delete;
+  ~Spinner() {
+    kill(pid_, SIGKILL);
+    TEMP_FAILURE_RETRY(waitpid(pid_, nullptr, 0));
+    munmap(turns_, sizeof *turns_);
+  }
+
+  pid_t pid() const { return pid_; }
+  uint64_t turns() const { return *static_cast<volatile uint64_t*>(turns_); }
+
+ private:
+  uint64_t* turns_;
+  pid_t pid_;
+};
+
+// Measures one variant of the group, on its type of core.
+class Trial {
+ public:
+  Trial(const Job& job, const EventGroup& group)
+      : job_(job),
+        variants_{group},
+        confinement_(spinner_.pid(), group.cpus),
+        tracer_({Target::Kind::kThreads, {spinner_.pid()}}, false, nullptr),
+        counters_(job, group, {}, {spinner_.pid()}),
+        sum_(variants_, job.columns.size()) {
+    Tracer::interrupt(spinner_.pid());
+    await(TraceEvent::Kind::kPaused);
+    counters_.enable(true);
+  }
+
+  bool can_run() const { return confinement_.holds(); }
+
+  std::vector<uint64_t> step_excess() {
+    const Reading start = read();
+    for (int step = 0; step < kSteps; ++step) {
+      tracer_.advance(spinner_.pid());
+      await(TraceEvent::Kind::kStepped);
+    }
+    return excess(start, kSteps);
+  }
+
+  struct Overflows {
+    double events_per_trigger = 1;
+    uint64_t worst_skid = 0;  // In the clock's events.
+    std::vector<uint64_t> excess;
+  };
+
+  // Nothing if they come hopelessly late.
+  std::optional<Overflows> overflows(const EventGroup& trigger_event, bool is_clock) {
+    CounterGroup trigger = open_trigger(job_, trigger_event, spinner_.pid(), kTrialPeriod, false);
+    trigger.enable(true);
+    const Reading start = read();
+    std::vector<uint64_t> skids;
+    uint64_t position = 0;
+    while (skids.size() < kOverflows) {
+      set_perf_period(trigger.leader(), kTrialPeriod);
+      tracer_.resume(spinner_.pid());
+      if (!await(TraceEvent::Kind::kOverflow)) return std::nullopt;
+      const auto values = trigger.read();
+      const uint64_t width = values ? raise_to(position, values->count(0)) : 0;
+      skids.push_back(width - std::min(width, kTrialPeriod));
+      if (std::ranges::count_if(skids, [](uint64_t skid) { return skid > kHopelessSkid; }) > 2)
+        return std::nullopt;
+    }
+    Overflows result{.excess = excess(start, kOverflows)};
+    if (!is_clock) {
+      result.events_per_trigger = static_cast<double>(read().counts[0] - start.counts[0]) /
+                                  static_cast<double>(std::max<uint64_t>(position, 1));
+    }
+    std::erase_if(skids, [](uint64_t skid) { return skid > kHopelessSkid; });
+    result.worst_skid = static_cast<uint64_t>(static_cast<double>(std::ranges::max(skids)) *
+                                              result.events_per_trigger);
+    return result;
+  }
+
+ private:
+  struct Reading {
+    std::vector<uint64_t> counts;
+    uint64_t turns;
+  };
+
+  Reading read() {
+    if (const auto values = counters_.read()) sum_.update(0, *values);
+    return {{sum_.counts().begin(), sum_.counts().end()}, spinner_.turns()};
+  }
+
+  // Only counts of instructions and branches have a known truth.
+  std::vector<uint64_t> excess(const Reading& start, int stops) {
+    const Reading end = read();
+    std::vector<uint64_t> result(end.counts.size());
+    for (size_t column = 0; column < result.size(); ++column) {
+      const std::string& event = job_.columns[column].event;
+      if (event != "instructions" && event != "branches") continue;
+      const uint64_t truth = (end.turns - start.turns) * (event == "branches" ? 1 : kLoopLength);
+      const uint64_t counted = end.counts[column] - start.counts[column];
+      result[column] = static_cast<uint64_t>(
+          std::lround(static_cast<double>(counted - std::min(counted, truth)) / stops));
+    }
+    return result;
+  }
+
+  // If that stop does not come, the thread is left in another.
+  bool await(TraceEvent::Kind wanted) {
+    constexpr uint64_t kPatienceNs = 2'000'000'000;
+    std::vector<pollfd> nothing_else;
+    for (const uint64_t start_ns = monotonic_ns(); !tracer_.threads().empty();) {
+      for (const TraceEvent& event : tracer_.collect()) return event.kind == wanted;
+      if (monotonic_ns() - start_ns > kPatienceNs) Tracer::interrupt(spinner_.pid());
+      tracer_.wait(nothing_else, kPatienceNs / 10);
+    }
+    throw Error("the calibration for --exact was killed", "run it again");
+  }
+
+  const Job& job_;
+  const GroupVariants variants_;
+  Spinner spinner_;
+  Confinement confinement_;
+  Tracer tracer_;
+  CounterGroup counters_;
+  GroupSum sum_;
+};
+
+// Cycles of the same type of core.
+EventGroup cycles_like(EventGroup trigger) {
+  trigger.events[0].config &= ~uint64_t{PERF_HW_EVENT_MASK};
+  trigger.events[0].config |= PERF_COUNT_HW_CPU_CYCLES;
+  return trigger;
+}
+
+// Of types of core that differ, the one that adds less decides, so that no count falls short.
+void keep_least(std::vector<uint64_t>& kept, const std::vector<uint64_t>& more) {
+  if (kept.empty()) kept = more;
+  for (size_t column = 0; column < kept.size(); ++column)
+    kept[column] = std::min(kept[column], more[column]);
+}
+
+}  // namespace
+
+Calibration without_stepping(const Job& job, const CounterPlan& plan) {
+  Calibration result{.step_excess = std::vector<uint64_t>(job.columns.size()),
+                     .stop_excess = std::vector<uint64_t>(job.columns.size())};
+  for (const EventGroup& group : plan.groups[0]) {
+    PerfEncoding clock = group.events[0];
+    // A signal that is raised in the kernel could cut a system call short.
+    clock.exclude_user = clock.pinned = false;
+    clock.exclude_kernel = clock.exclude_hypervisor = true;
+    result.trigger.push_back({{0}, {clock}, group.cpus});
+  }
+  return result;
+}
+
+Calibration calibrate(const Job& job, const CounterPlan& plan) {
+  Calibration result{.trigger = without_stepping(job, plan).trigger};
+  for (size_t variant = 0; variant < result.trigger.size(); ++variant) {
+    Trial trial(job, plan.groups[0][variant]);
+    if (!trial.can_run()) continue;
+    EventGroup& trigger = result.trigger[variant];
+    auto overflows = trial.overflows(trigger, true);
+    if (!overflows) {
+      trigger = cycles_like(trigger);
+      overflows = trial.overflows(trigger, false);
+      if (!overflows || overflows->events_per_trigger == 0) {
+        throw Error("this CPU's overflows come too late for --exact",
+                    "leave it out, or use --engine translate");
+      }
+      // Other code may go twice as fast as the loop, so each overflow covers half of the way.
+      result.trigger_scale = std::min(result.trigger_scale, 0.5 / overflows->events_per_trigger);
+    }
+    // The loop is not the worst case, and a wider margin costs only steps.
+    result.margin = std::max(result.margin, 2 * overflows->worst_skid + 32);
+    keep_least(result.stop_excess, overflows->excess);
+    keep_least(result.step_excess, trial.step_excess());
+  }
+  if (result.margin == 0)
+    throw Error("--exact cannot run on a CPU that has its clock", "widen the affinity");
+  // A thread must run freely now and then: atomic sequences never succeed under stepping.
+  const uint64_t shortest = 2 * (result.margin + kShortestTriggerPeriod);
+  if (job.clock.period - job.clock.jitter < shortest) {
+    throw Error(fmt::format("--exact needs an interval of at least {} on this CPU", shortest),
+                "give a longer one, or use --engine translate");
+  }
+  return result;
+}
+
+}  // namespace perfslice

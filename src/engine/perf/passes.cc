@@ -1,0 +1,298 @@
+#include "engine/perf/passes.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+#include <variant>
+
+#include "core/error.h"
+#include "engine/perf/group_sum.h"
+#include "os/signals.h"
+
+namespace perfslice {
+namespace {
+
+constexpr size_t kMostKeptBytes = size_t{2} << 30;
+
+// A thread's snapshots in one pass, its last counts included.
+struct Life {
+  struct Point {
+    Notes notes;
+    CounterTime time;
+    uint64_t address;
+  };
+
+  Thread thread;
+  std::vector<Point> points;
+  std::vector<uint64_t> counts;  // Those of each point in turn.
+
+  std::span<const uint64_t> counts_at(size_t point) const {
+    const size_t columns = counts.size() / points.size();
+    return std::span(counts).subspan(point * columns, columns);
+  }
+};
+
+class Pass final : public Sink {
+ public:
+  // The next `points` of a life.
+  struct Stretch {
+    size_t life;
+    size_t points;
+  };
+
+  Pass(int32_t command_pid, size_t budget_bytes)
+      : command_pid_(command_pid), budget_bytes_(budget_bytes) {}
+
+  void snapshots(const Batch& batch) override {
+    const size_t bytes = batch.size() * (sizeof(Life::Point) + batch.columns() * sizeof(uint64_t));
+    const size_t index = life_of(batch.thread());
+    overflowed |= bytes > budget_bytes_;
+    if (overflowed) return;
+    budget_bytes_ -= bytes;
+    Life& life = lives[index];
+    for (size_t at = 0; at < batch.size(); ++at) {
+      life.points.push_back({batch.notes()[at], batch.times()[at], batch.addresses()[at]});
+      for (size_t column = 0; column < batch.columns(); ++column)
+        life.counts.push_back(batch.counts(column)[at]);
+    }
+    log.emplace_back(Stretch{index, batch.size()});
+  }
+
+  void thread_ended(const Thread& thread, const Snapshot& last) override {
+    const size_t index = life_of(thread);
+    Life& life = lives[index];
+    life.points.push_back(
+        {static_cast<Notes>(last.notes | (overflowed ? kNoteLost : 0)), last.time, last.address});
+    life.counts.insert(life.counts.end(), last.counts.begin(), last.counts.end());
+    log.emplace_back(Stretch{index, 1});
+    live_.erase(thread.tid);
+  }
+
+  void code_mapped(const CodeMapping& mapping) override { log.emplace_back(mapping); }
+  void tick(uint64_t /*time_ns*/) override {}
+  void idle() override {}
+
+  // Indices of the lives. The kernel hands tids out in order, and wraps around.
+  std::vector<size_t> by_birth() const {
+    std::vector<size_t> order(lives.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, {}, [&](size_t index) {
+      return static_cast<uint32_t>(lives[index].thread.tid - command_pid_);
+    });
+    return order;
+  }
+
+  std::vector<Life> lives;
+  std::vector<std::variant<Stretch, CodeMapping>> log;
+  bool overflowed = false;
+
+ private:
+  size_t life_of(const Thread& thread) {
+    const auto [found, is_new] = live_.try_emplace(thread.tid, lives.size());
+    if (is_new) lives.emplace_back();
+    lives[found->second].thread = thread;
+    return found->second;
+  }
+
+  int32_t command_pid_;
+  size_t budget_bytes_;
+  std::map<int32_t, size_t> live_;
+};
+
+// Reads another pass's columns at rising positions of the clock.
+class Partner {
+ public:
+  // `life` is null if that pass had no such thread.
+  Partner(const Life* life, const std::vector<size_t>& columns) : life_(life), columns_(&columns) {}
+
+  Notes fill(uint64_t position, uint64_t tolerance, std::vector<uint64_t>& counts) {
+    if (life_ == nullptr) return kNoteLost;
+    const auto position_at = [&](size_t point) { return life_->counts_at(point)[0]; };
+    Notes notes = 0;
+    while (next_ + 1 < life_->points.size() && position_at(next_) < position)
+      notes |= life_->points[next_++].notes;
+    const uint64_t end = position_at(next_);
+    const uint64_t start = next_ != 0 ? position_at(next_ - 1) : 0;
+    if (end < position) {
+      copy(next_, counts);
+      return notes | kNoteLost;
+    }
+    const long double share =
+        end != start ? static_cast<long double>(position - start) / (end - start) : 1;
+    for (const size_t column : *columns_) {
+      const uint64_t low = next_ != 0 ? life_->counts_at(next_ - 1)[column] : 0;
+      raise_to(counts[column],
+               low + static_cast<uint64_t>((life_->counts_at(next_)[column] - low) * share + 0.5L));
+    }
+    if (end - position <= tolerance) return (notes | life_->points[next_].notes) & ~kNoteLate;
+    return (position - start <= tolerance ? notes : notes | kNoteEstimated) & ~kNoteLate;
+  }
+
+  Notes fill_last(std::vector<uint64_t>& counts) const {
+    if (life_ == nullptr) return kNoteLost;
+    copy(life_->points.size() - 1, counts);
+    return life_->points.back().notes & ~kNoteLate;
+  }
+
+ private:
+  void copy(size_t point, std::vector<uint64_t>& counts) const {
+    for (const size_t column : *columns_) raise_to(counts[column], life_->counts_at(point)[column]);
+  }
+
+  const Life* life_;
+  const std::vector<size_t>* columns_;
+  size_t next_ = 0;
+};
+
+class JoinedSource final : public Source {
+ public:
+  JoinedSource(const Job& job, PassMaker make_pass) : job_(job), make_pass_(std::move(make_pass)) {
+    for (const CounterPlan& plan : job_.passes) {
+      std::vector<size_t>& columns = columns_.emplace_back();
+      for (const GroupVariants& variants : plan.groups) {
+        const GroupSum group(variants, job_.columns.size());
+        for (size_t column = has_clock() ? 1 : 0; column < job_.columns.size(); ++column) {
+          if (group.has(column)) columns.push_back(column);
+        }
+      }
+    }
+  }
+
+  int32_t start() override {
+    source_ = make_pass_(0);
+    return pid_ = source_->start();
+  }
+
+  Outcome run(Sink& sink) override {
+    Outcome outcome = record(pid_);
+    while (passes_.size() < job_.passes.size() && end_requests() == 0) {
+      source_ = make_pass_(passes_.size());
+      merge(record(source_->start()), outcome);
+    }
+    compare(outcome);
+    replay(sink);
+    return outcome;
+  }
+
+ private:
+  // A life of the first pass, as far as it has been reported.
+  struct Joined {
+    std::vector<Partner> partners;
+    std::vector<uint64_t> counts;
+    size_t next = 0;
+  };
+
+  bool has_clock() const { return job_.clock.kind == Clock::Kind::kEvent; }
+
+  Outcome record(int32_t pid) {
+    Outcome outcome = source_->run(passes_.emplace_back(pid, kMostKeptBytes / job_.passes.size()));
+    source_.reset();
+    return outcome;
+  }
+
+  static void merge(const Outcome& later, Outcome& outcome) {
+    for (const std::string& notice : later.notices) {
+      if (std::ranges::count(outcome.notices, notice) == 0) outcome.notices.push_back(notice);
+    }
+    if (later.exit.wait_status == outcome.exit.wait_status) return;
+    outcome.notices.emplace_back("the passes did not all end alike");
+    if (outcome.exit.wait_status == 0) outcome.exit.wait_status = later.exit.wait_status;
+  }
+
+  void compare(Outcome& outcome) const {
+    std::vector<uint64_t> lengths;
+    bool same_threads = true;
+    for (const Pass& pass : passes_) {
+      same_threads &= pass.lives.size() == passes_[0].lives.size();
+      uint64_t& length = lengths.emplace_back();
+      for (const Life& life : pass.lives) length += life.counts_at(life.points.size() - 1)[0];
+    }
+    if (!same_threads) {
+      outcome.notices.emplace_back(
+          "the passes had different numbers of threads, so their columns may not belong together");
+    }
+    const auto [least, most] = std::ranges::minmax(lengths);
+    if (has_clock() && most - least > most / 100) {
+      outcome.notices.push_back(fmt::format(
+          "the passes ran for {} to {} {}, so their rows may not match; try --reproducible", least,
+          most, job_.columns[0].name));
+    }
+    if (std::ranges::any_of(passes_, &Pass::overflowed)) {
+      outcome.notices.emplace_back(
+          "--passes keeps at most 2 GB of rows, so later ones are merged and marked lost; use a "
+          "longer interval");
+    }
+    if (passes_.size() == job_.passes.size()) return;
+    outcome.notices.emplace_back("not every pass was run, so some events were not counted");
+    outcome.column_times.assign(job_.columns.size(), {1, 1});
+    for (size_t pass = passes_.size(); pass < columns_.size(); ++pass) {
+      for (const size_t column : columns_[pass]) outcome.column_times[column].running_ns = 0;
+    }
+  }
+
+  std::vector<Joined> pair_up() const {
+    const std::vector<size_t> first = passes_[0].by_birth();
+    std::vector<Joined> joined(first.size(),
+                               {.counts = std::vector<uint64_t>(job_.columns.size())});
+    for (size_t pass = 1; pass < columns_.size(); ++pass) {
+      const auto other = pass < passes_.size() ? passes_[pass].by_birth() : std::vector<size_t>{};
+      for (size_t rank = 0; rank < first.size(); ++rank) {
+        joined[first[rank]].partners.emplace_back(
+            rank < other.size() ? &passes_[pass].lives[other[rank]] : nullptr, columns_[pass]);
+      }
+    }
+    return joined;
+  }
+
+  Snapshot join_next(const Life& life, Joined& joined) const {
+    const size_t at = joined.next++;
+    for (size_t column = 0; column < joined.counts.size(); ++column) {
+      raise_to(joined.counts[column], life.counts_at(at)[column]);
+    }
+    Notes notes = life.points[at].notes;
+    for (Partner& partner : joined.partners) {
+      notes |= joined.next == life.points.size()
+                   ? partner.fill_last(joined.counts)
+                   : partner.fill(joined.counts[0], job_.clock.period / 100, joined.counts);
+    }
+    return {joined.counts, notes, life.points[at].time, life.points[at].address};
+  }
+
+  void replay(Sink& sink) const {
+    std::vector<Joined> joined = pair_up();
+    Batch batch(job_.columns.size());
+    for (const auto& entry : passes_[0].log) {
+      if (const auto* mapping = std::get_if<CodeMapping>(&entry)) {
+        sink.code_mapped(*mapping);
+        continue;
+      }
+      const auto [index, points] = std::get<Pass::Stretch>(entry);
+      const Life& life = passes_[0].lives[index];
+      if (joined[index].next + points == life.points.size()) {
+        sink.thread_ended(life.thread, join_next(life, joined[index]));
+        continue;
+      }
+      batch.thread() = life.thread;
+      batch.clear();
+      while (batch.size() < points) batch.append(join_next(life, joined[index]));
+      sink.snapshots(batch);
+    }
+  }
+
+  const Job job_;
+  const PassMaker make_pass_;
+  std::vector<std::vector<size_t>> columns_;  // Of each pass, without the clock.
+  std::unique_ptr<Source> source_;
+  int32_t pid_ = 0;
+  std::vector<Pass> passes_;
+};
+
+}  // namespace
+
+std::unique_ptr<Source> join_passes(const Job& job, PassMaker make_pass) {
+  return std::make_unique<JoinedSource>(job, std::move(make_pass));
+}
+
+}  // namespace perfslice

@@ -1,0 +1,99 @@
+#include "engine/perf/pilot.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "engine/perf/group_sum.h"
+
+namespace perfslice {
+namespace {
+
+using Kind = TraceEvent::Kind;
+
+// A rep string traps at every turn, and may have millions.
+constexpr uint64_t kMostStepsOnTheSpot = 2000;
+
+}  // namespace
+
+CounterGroup open_trigger(const Job& job, const EventGroup& event, pid_t tid, uint64_t period,
+                          bool enable_on_exec) {
+  CounterGroup trigger(job, event, {.period = period, .enable_on_exec = enable_on_exec}, {tid});
+  stop_on_overflow(trigger.leader(), tid);
+  return trigger;
+}
+
+Approach::Approach(const Job& job, const Calibration& calibration)
+    : job_(job),
+      calibration_(calibration),
+      boundaries_(job.clock.period, job.clock.jitter, job.clock.seed),
+      counts_(job.columns.size()) {}
+
+bool Approach::on_stop(Kind kind, const Read& read, const Emit& emit) {
+  if (kind == Kind::kOverflow) ++overflows_;
+  if (kind == Kind::kStepped) ++steps_;
+  if (kind == Kind::kExiting) stepping_ = false;
+  if (kind != Kind::kOverflow && !stepping_) return false;
+
+  const uint64_t before = counts_[0];
+  Snapshot now = corrected(read());
+  const uint64_t position = counts_[0];
+  steps_on_the_spot_ = position == before && stepping_ ? steps_on_the_spot_ + 1 : 0;
+  const bool arrived = position >= boundaries_.next();
+  if (arrived) {
+    const uint64_t skid = position - boundaries_.next();
+    if (skid > (job_.exact ? 0 : job_.clock.period / 2)) now.notes |= kNoteLate;
+    emit(now);
+    notes_ = 0;
+    boundaries_.advance_past(position);
+  }
+  const bool near = boundaries_.next() - position <= calibration_.margin + kShortestTriggerPeriod;
+  const bool steps = calibration_.margin != 0 && near && steps_on_the_spot_ < kMostStepsOnTheSpot;
+  return std::exchange(stepping_, steps) != steps || !steps;
+}
+
+uint64_t Approach::trigger_period() const {
+  const uint64_t distance = boundaries_.next() - counts_[0];
+  // While stepping, it only catches a thread that gets away, as through an interrupted call.
+  if (stepping_) return 4 * (distance + kShortestTriggerPeriod);
+  const uint64_t free_run = distance - std::min(distance, calibration_.margin);
+  return std::max(
+      static_cast<uint64_t>(static_cast<long double>(free_run) * calibration_.trigger_scale),
+      kShortestTriggerPeriod);
+}
+
+Snapshot Approach::finish(const Snapshot& last) {
+  Snapshot result = corrected(last);
+  if (job_.exact && counts_[0] > boundaries_.next()) result.notes |= kNoteLate;
+  return result;
+}
+
+Snapshot Approach::corrected(const Snapshot& raw) {
+  for (size_t column = 0; column < counts_.size(); ++column) {
+    const uint64_t excess =
+        steps_ * calibration_.step_excess[column] + overflows_ * calibration_.stop_excess[column];
+    raise_to(counts_[column], raw.counts[column] - std::min(raw.counts[column], excess));
+  }
+  notes_ |= raw.notes;
+  return {counts_, notes_, raw.time};
+}
+
+Pilot::Pilot(const Job& job, const Calibration& calibration, pid_t tid, bool enable_on_exec)
+    : approach_(job, calibration) {
+  for (const EventGroup& event : calibration.trigger) {
+    triggers_.push_back(open_trigger(job, event, tid, approach_.trigger_period(), enable_on_exec));
+  }
+}
+
+void Pilot::enable(bool on) const {
+  for (const CounterGroup& trigger : triggers_) trigger.enable(on);
+}
+
+bool Pilot::on_stop(Kind kind, const Approach::Read& read, const Approach::Emit& emit) {
+  if (approach_.on_stop(kind, read, emit)) {
+    for (const CounterGroup& trigger : triggers_)
+      set_perf_period(trigger.leader(), approach_.trigger_period());
+  }
+  return approach_.stepping();
+}
+
+}  // namespace perfslice

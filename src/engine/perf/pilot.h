@@ -1,0 +1,67 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "core/boundaries.h"
+#include "engine/perf/calibration.h"
+#include "engine/perf/counter_group.h"
+#include "os/tracer.h"
+
+namespace perfslice {
+
+// Some CPUs refuse less.
+inline constexpr uint64_t kShortestTriggerPeriod = 128;
+
+// An event whose overflow stops the traced thread. Throws Error.
+CounterGroup open_trigger(const Job& job, const EventGroup& event, pid_t tid, uint64_t period,
+                          bool enable_on_exec);
+
+// Decides how one thread gets to each boundary: by overflows to within the margin, then by single
+// steps. No system calls.
+class Approach {
+ public:
+  using Read = std::function<Snapshot()>;
+  using Emit = std::function<void(const Snapshot&)>;
+
+  Approach(const Job& job, const Calibration& calibration);
+
+  // Returns whether the trigger is to be set anew.
+  bool on_stop(TraceEvent::Kind kind, const Read& read, const Emit& emit);
+  bool stepping() const { return stepping_; }
+  uint64_t trigger_period() const;
+
+  // The thread's last counts, as its rows have them.
+  Snapshot finish(const Snapshot& last);
+
+ private:
+  Snapshot corrected(const Snapshot& raw);
+
+  const Job& job_;
+  const Calibration& calibration_;
+  Boundaries boundaries_;
+  std::vector<uint64_t> counts_;
+  uint64_t steps_ = 0;
+  uint64_t overflows_ = 0;
+  uint64_t steps_on_the_spot_ = 0;
+  Notes notes_ = 0;
+  bool stepping_ = false;
+};
+
+// An Approach with its trigger.
+class Pilot {
+ public:
+  // Throws Error.
+  Pilot(const Job& job, const Calibration& calibration, pid_t tid, bool enable_on_exec);
+
+  void enable(bool on) const;
+  // For every stop. Returns whether the thread is to go on by one step only.
+  bool on_stop(TraceEvent::Kind kind, const Approach::Read& read, const Approach::Emit& emit);
+  Snapshot finish(const Snapshot& last) { return approach_.finish(last); }
+
+ private:
+  Approach approach_;
+  std::vector<CounterGroup> triggers_;
+};
+
+}  // namespace perfslice

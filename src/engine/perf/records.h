@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "core/code_mapping.h"
+#include "core/snapshot.h"
+
+// What the kernel writes for the groups that we open. Every function checks lengths.
+namespace perfslice {
+
+struct Record {
+  uint32_t type = 0;
+  std::span<const uint64_t> body;
+};
+
+// Takes the first record off `words`; nothing if there is no whole one.
+std::optional<Record> take_record(std::span<const uint64_t>& words);
+
+// A group's values, as read() and samples both lay them out.
+class GroupValues {
+ public:
+  static constexpr size_t words_for(size_t events) { return kHeaderWords + events; }
+
+  explicit GroupValues(std::span<const uint64_t> words) : words_(words) {}
+
+  CounterTime time() const { return {words_[1], words_[2]}; }
+  uint64_t count(size_t event) const { return words_[kHeaderWords + event]; }
+
+ private:
+  static constexpr size_t kHeaderWords = 3;
+
+  std::span<const uint64_t> words_;
+};
+
+struct Sample {
+  GroupValues values;
+  uint64_t address = 0;
+};
+
+// `words` start at the values of a group of `events`.
+std::optional<Sample> parse_sample(std::span<const uint64_t> words, size_t events);
+std::optional<CodeMapping> parse_mapping(const Record& record);
+
+// The rest is for groups with GroupOptions::follows_threads.
+
+// A record without the words that say when it was made and whom it is about.
+struct ThreadRecord {
+  Record record;
+  uint64_t time_ns = 0;
+  int32_t pid = 0;
+  int32_t tid = 0;
+  int32_t parent_pid = 0;  // Of a birth.
+  int32_t parent_tid = 0;
+};
+
+std::optional<ThreadRecord> parse_thread_record(const Record& record);
+// Of PERF_RECORD_COMM.
+std::string parse_name(const ThreadRecord& record);
+
+}  // namespace perfslice

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/job.h"
+#include "core/source.h"
+#include "engine/perf/readings.h"
+#include "os/code_maps.h"
+
+namespace perfslice {
+
+// The way to the sink: it batches snapshots, keeps mappings ahead of the addresses in them, and
+// explains at the end what went wrong.
+class Reporter {
+ public:
+  explicit Reporter(const Job& job) : job_(job), batch_(job.columns.size()) {}
+
+  void connect(Sink& sink) { sink_ = &sink; }
+
+  void add(const Thread& thread, const Snapshot& snapshot);
+  void end(const Thread& thread, const Snapshot& last);
+  void flush();
+
+  void mapped(const CodeMapping& mapping);
+  void read_mappings(const Thread& thread);
+  void copy_mappings(int32_t parent, int32_t child);
+
+  void add_times(const Readings& readings) { readings.add_column_times(column_times_); }
+  void note_refusal(const std::string& reason);
+  void note_ringless() { ++ringless_threads_; }
+  void note_throttling(bool totals_are_right);
+  bool throttled() const { return (notes_ & kNoteThrottled) != 0; }
+  // Each is given once.
+  void notice(const std::string& line);
+  void remark(const std::string& line);
+
+  void explain(Outcome& outcome);
+
+ private:
+  void explain_sharing();
+
+  const Job& job_;
+  Sink* sink_ = nullptr;
+  Batch batch_;
+  CodeMaps maps_;
+  Notes notes_ = 0;
+  std::vector<CounterTime> column_times_;
+  size_t ringless_threads_ = 0;
+  size_t refused_threads_ = 0;
+  std::string first_refusal_;
+  std::vector<std::string> notices_;
+  std::vector<std::string> remarks_;
+};
+
+}  // namespace perfslice

@@ -1,0 +1,150 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "engine/perf/thread_table.h"
+#include "os/sanitizer.h"
+#include "os/tracee.h"
+#include "os/tracer.h"
+
+namespace perfslice {
+namespace {
+
+using Kind = TraceEvent::Kind;
+
+Tracer make_tracer(const Job& job, Child* child) {
+  if (job.target.kind == Target::Kind::kCommand) return {*child, job.inherit};
+  return {job.target, job.inherit, child};
+}
+
+class TracedObserver final : public Observer {
+ public:
+  TracedObserver(Run& run, Child* child)
+      : run_(run),
+        attached_(run.job.target.kind != Target::Kind::kCommand),
+        tracer_(make_tracer(run.job, child)),
+        table_(run, {.steered = run.steering.has_value()}) {
+    run.wakeups.add(tracer_.fd());
+    for (const pid_t tid : tracer_.threads()) {
+      table_.add(tracer_.describe(tid), attached_ ? Start::kNow : Start::kAtExec);
+    }
+    if (std::ranges::count(run.job.columns, "context-switches", &Column::event) != 0) {
+      run.out.remark(fmt::format(
+          "context switches include a ptrace stop at each {}clone, exec, signal and exit",
+          run.steering ? "boundary, " : ""));
+    }
+  }
+
+  void launch(Child& child) override { attached_ ? child.exec() : tracer_.start(); }
+
+  void switched() override {
+    table_.switched();
+    for (const auto& other : untraced_) other->switched();
+  }
+
+  void gather() override {
+    table_.deliver_all();
+    for (const TraceEvent& event : tracer_.collect()) handle(event);
+    for (auto other = untraced_.begin(); other != untraced_.end();) {
+      (*other)->gather();
+      const bool ended = (*other)->idle();
+      if (ended) (*other)->finish();
+      other = ended ? untraced_.erase(other) : std::next(other);
+    }
+  }
+
+  // A paused thread goes on when its kPaused is handled, which is after its backlog is delivered.
+  // A process that we did not start is not ours to slow down.
+  void rescue() override {
+    attached_ ? table_.rescue() : table_.rescue(Tracer::interrupt);
+    for (const auto& other : untraced_) other->rescue();
+  }
+
+  void report() override {
+    table_.report();
+    for (const auto& other : untraced_) other->report();
+  }
+
+  void finish() override {
+    for (const std::string& notice : tracer_.finish().notices) run_.out.notice(notice);
+    table_.end_all();
+    for (const auto& other : untraced_) other->finish();
+  }
+
+ private:
+  void handle(const TraceEvent& event) {
+    if (event.kind == Kind::kEnded) return table_.end(event.tid);
+    if (event.kind == Kind::kBorn) begin(event.tid);
+    if (event.kind == Kind::kExec && !follow_exec(event)) return;
+
+    ThreadTable::Entry* entry = table_.find(event.tid);
+    if (entry == nullptr) return tracer_.resume(event.tid, event.signal);
+    if (event.kind == Kind::kExec || event.kind == Kind::kExiting) ThreadTable::rename(*entry);
+    // At the exit, /proc still has the mappings that other threads made.
+    if (event.kind == Kind::kPaused || (event.kind == Kind::kExiting && run_.job.addresses)) {
+      table_.deliver(*entry);
+    }
+    if (entry->pilot) return steer(event, *entry);
+    tracer_.resume(event.tid, event.signal);
+  }
+
+  void begin(pid_t tid) {
+    const Thread thread = tracer_.describe(tid);
+    if (run_.job.addresses && thread.pid == tid) run_.out.read_mappings(thread);
+    table_.add_or_note(thread);
+  }
+
+  // False if the process is traced no more.
+  bool follow_exec(const TraceEvent& event) {
+    if (run_.job.reproducible) tracee::make_start_reproducible(event.tid);
+    // The command itself has been looked at before.
+    const bool sanitized = (attached_ || std::exchange(command_started_, true)) &&
+                           has_sanitizer(fmt::format("/proc/{}/exe", event.tid));
+    // The counters would follow the thread to its new tid, but its rows cannot.
+    if (event.former_tid != event.tid || sanitized) {
+      table_.end(event.tid);
+      table_.end(event.former_tid);
+      sanitized ? hand_over(event.tid) : begin(event.tid);
+    } else if (run_.steering && run_.job.addresses) {
+      run_.out.read_mappings(tracer_.describe(event.tid));
+    }
+    return !sanitized;
+  }
+
+  void hand_over(pid_t tid) {
+    try {
+      untraced_.push_back(observe_untraced(run_, {tracer_.describe(tid)}, Start::kNow,
+                                           "a sanitizer build would fail under it"));
+    } catch (const Error& error) {
+      run_.out.note_refusal(error.what());
+    }
+    tracer_.let_go(tid);
+  }
+
+  void steer(const TraceEvent& event, ThreadTable::Entry& entry) {
+    const bool stepping = entry.pilot->on_stop(
+        event.kind, [&] { return entry.counters->read(); },
+        [&](Snapshot row) {
+          const auto position = run_.job.addresses ? tracee::position(event.tid) : std::nullopt;
+          if (position) row.address = position->instruction;
+          run_.out.add(entry.thread, row);
+        });
+    stepping ? tracer_.advance(event.tid, event.signal) : tracer_.resume(event.tid, event.signal);
+  }
+
+  Run& run_;
+  const bool attached_;
+  // Before the table, so that no overflow can stop a thread once it has been let go.
+  Tracer tracer_;
+  ThreadTable table_;
+  std::vector<std::unique_ptr<Observer>> untraced_;
+  bool command_started_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Observer> observe_traced(Run& run, Child* child) {
+  return std::make_unique<TracedObserver>(run, child);
+}
+
+}  // namespace perfslice

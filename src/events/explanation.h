@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "events/event.h"
+#include "events/machine.h"
+
+namespace perfslice {
+
+// How an event is encoded, field by field, in lines for people.
+std::string explain(const Event& event, const Machine& machine);
+
+}  // namespace perfslice

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "events/event.h"
+#include "events/machine.h"
+
+// The CPU maker's names for its events, from libpfm4.
+namespace perfslice {
+
+// NAME, NAME.MASK or NAME:MASK:c=2, perhaps after MODEL::. Nothing if there is no such NAME;
+// throws Error if the rest is wrong. Its canonical name is libpfm4's, with the model.
+std::optional<Event> find_vendor_event(const std::string& name, const Machine& machine);
+
+struct VendorName {
+  std::string name;
+  std::string description;
+};
+
+std::vector<VendorName> vendor_names(const Machine& machine);
+
+}  // namespace perfslice

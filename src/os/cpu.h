@@ -1,0 +1,44 @@
+#pragma once
+
+#include <sched.h>
+#include <sys/types.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace perfslice {
+
+inline constexpr int32_t kLargestCpu = 8191;
+
+// The kernel's lists, such as "0-3,8", in order and without repeats. Nothing if it is malformed or
+// goes beyond `largest`.
+std::optional<std::vector<int32_t>> parse_ranges(std::string_view text, int32_t largest);
+std::string format_ranges(const std::vector<int32_t>& numbers);
+
+std::vector<int32_t> online_cpus();
+
+// Keeps a thread (0 for ourselves) to `cpus` while it lives. No CPUs means no change.
+class Confinement {
+ public:
+  Confinement(pid_t tid, const std::vector<int32_t>& cpus);
+  Confinement(const Confinement&) = delete;
+  Confinement& operator=(const Confinement&) = delete;
+  ~Confinement();
+
+  // Whether it could be moved there.
+  bool holds() const { return holds_; }
+
+ private:
+  pid_t tid_;
+  std::vector<cpu_set_t> former_;
+  bool holds_ = true;
+};
+
+// CPUID's signatures, such as "GenuineIntel" and "KVMKVMKVM"; empty where there is none.
+std::string cpu_maker();
+std::string hypervisor_signature();
+
+}  // namespace perfslice

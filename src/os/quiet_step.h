@@ -1,0 +1,28 @@
+#pragma once
+
+#include <sys/ptrace.h>
+#include <sys/types.h>
+
+#include <cstdint>
+
+namespace perfslice {
+
+// Single steps of one thread that leave no trace in the program. A plain step would unblock SIGTRAP
+// and reset its handler, and pushf or a system call would show the trap flag.
+class QuietStep {
+ public:
+  // The request that takes the stopped thread one step on.
+  __ptrace_request prepare(pid_t tid);
+  // For every stop. Returns whether a SIGTRAP may be the end of such a step.
+  bool on_stop(pid_t tid, bool at_system_call);
+  // The thread is to run freely.
+  void abandon() { in_call_ = false; }
+
+ private:
+  bool stepping_ = false;
+  bool trap_unblocked_ = false;
+  bool in_call_ = false;       // It runs from a system call's entry to its exit.
+  uint64_t former_stack_ = 0;  // If the step pushes the flags.
+};
+
+}  // namespace perfslice

@@ -1,0 +1,216 @@
+#include "plan/diagnosis.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "core/text.h"
+#include "os/cpu.h"
+#include "plan/perf_checks.h"
+
+namespace perfslice {
+namespace {
+
+using Access = HostCaps::PerfAccess;
+using Status = Finding::Status;
+
+struct Platform {
+  const char* sign;  // In the kernel's release, the firmware's names or the hypervisor's.
+  const char* name;
+  const char* remedy;
+};
+
+// Clouds first, since they run on the hypervisors that follow.
+constexpr std::array kPlatforms = {
+    Platform{
+        "microsoft-standard", "WSL",
+        "set hardwarePerformanceCounters=true under [wsl2] in .wslconfig, then `wsl --shutdown`"},
+    Platform{"google", "Google Compute Engine",
+             "create the VM with --performance-monitoring-unit=standard, on a machine type that "
+             "has it, such as C4 or C4A"},
+    Platform{"amazon", "Amazon EC2", "use a .metal instance, or a size that has a whole socket"},
+    Platform{
+        "vmware", "VMware",
+        "turn on virtual CPU performance counters in the VM's settings (vpmc.enable = \"TRUE\")"},
+    Platform{"kvm", "KVM",
+             "start the guest with `-cpu host` (libvirt: host-passthrough, and <pmu state='on'/>)"},
+    Platform{"qemu", "QEMU", "start the guest under KVM, with `-cpu host`"},
+    Platform{"microsoft", "Hyper-V",
+             "on the host, run `Set-VMProcessor NAME -Perfmon @(\"pmu\")` while the VM is off"},
+    Platform{"xen", "Xen", "boot the hypervisor with vpmu=on"},
+};
+
+std::string sysctl(const std::string& setting) {
+  return "run `sudo sysctl kernel." + setting + "`";
+}
+
+Finding access(const Facts& facts) {
+  const HostCaps& host = facts.host;
+  const char* check = "perf_event_paranoid";
+  if (!facts.perf_in_kernel) {
+    return {check, Status::kUnavailable, "this kernel or sandbox has no perf events",
+            "use a kernel with CONFIG_PERF_EVENTS, or --engine translate"};
+  }
+  const std::string level = host.paranoid ? std::to_string(*host.paranoid) : "unknown";
+  if (host.perf_access == Access::kNone) {
+    if (host.paranoid <= 2) return {check, Status::kOk, level + ", which allows counting"};
+    return {check, Status::kUnavailable, level + ", which allows only root to count",
+            sysctl("perf_event_paranoid=2")};
+  }
+  if (host.perf_access == Access::kUserOnly) {
+    return {check, Status::kLimited,
+            level + ": you may count user code only, so no context switches, and no -a",
+            sysctl("perf_event_paranoid=1") + ", or =0 for -a"};
+  }
+  if (!host.counts_cpus) {
+    return {check, Status::kLimited, level + ": you may count your own processes, but not with -a",
+            sysctl("perf_event_paranoid=0")};
+  }
+  return {check, Status::kOk, level + ": you may count user code, the kernel and whole CPUs"};
+}
+
+Finding seccomp(const Facts& facts) {
+  const char* check = "seccomp";
+  if (facts.host.perf_access != Access::kNone || !facts.perf_in_kernel) {
+    return {check, Status::kOk,
+            facts.under_seccomp ? "a filter is in force, and allows perf_event_open" : "no filter"};
+  }
+  const bool paranoid_too = facts.host.paranoid > 2;
+  if (!facts.under_seccomp) {
+    if (paranoid_too) return {check, Status::kOk, "no filter"};
+    return {check, Status::kUnavailable, "no filter, but a security module refuses perf_event_open",
+            "allow it in the SELinux or AppArmor policy"};
+  }
+  return {check, Status::kUnavailable,
+          fmt::format("{} {} perf_event_open",
+                      facts.in_container ? "the container's profile" : "a filter",
+                      paranoid_too ? "may also block" : "blocks"),
+          "start the container with --cap-add PERFMON, or allow the call in its profile"};
+}
+
+Finding pmu(const Facts& facts) {
+  const HostCaps& host = facts.host;
+  const char* check = "pmu";
+  if (host.perf_access == Access::kNone) {
+    return {check, Status::kUnavailable,
+            "hardware counters cannot be tried without perf_event_open", "see above"};
+  }
+  if (host.has_pmu) {
+    std::string detail = "hardware counters work";
+    for (const CoreType& type : host.core_types)
+      detail += fmt::format("; {} on CPUs {}", type.name, format_ranges(type.cpus));
+    return {check, Status::kOk, detail};
+  }
+  const std::string fault =
+      host.pmu_reads_zero ? "hardware counters open, but always read 0" : "no hardware counters";
+  const std::string signs = lowercase(facts.kernel + " " + facts.firmware + " " + facts.hypervisor);
+  for (const Platform& platform : kPlatforms) {
+    if (signs.find(platform.sign) == std::string::npos) continue;
+    return {check, Status::kUnavailable,
+            fmt::format("{}: this {} guest has no virtual PMU", fault, platform.name),
+            platform.remedy};
+  }
+  return {check, Status::kUnavailable, fault,
+          facts.hypervisor.empty()
+              ? "in a VM, turn its virtual PMU on; otherwise use a kernel that knows this CPU"
+              : "turn the hypervisor's virtual PMU on"};
+}
+
+Finding counters(const Facts& facts) {
+  const char* check = "counters";
+  if (!facts.host.has_pmu) return {check, Status::kUnavailable, "none", "see pmu"};
+  if (facts.counters == 0)
+    return {check, Status::kUnavailable, "others hold them all", "stop other profilers"};
+  return {check, Status::kOk,
+          fmt::format("{} are free for any event; more events take turns, or --passes",
+                      facts.counters)};
+}
+
+Finding watchdog(const Facts& facts) {
+  const char* check = "nmi_watchdog";
+  if (!facts.nmi_watchdog) return {check, Status::kOk, "off"};
+  if (!facts.host.has_pmu) return {check, Status::kOk, "on, with no counter to take"};
+  return {check, Status::kLimited, "on, and holds one counter", sysctl("nmi_watchdog=0")};
+}
+
+Finding rate(const Facts& facts) {
+  constexpr uint64_t kDefaultHz = 100'000;
+  const HostCaps& host = facts.host;
+  const char* check = "perf_event_max_sample_rate";
+  if (host.most_samples_hz == 0) return {check, Status::kOk, "unknown"};
+  std::string detail =
+      fmt::format("{} rows a second, so intervals from {}:task-clock", host.most_samples_hz,
+                  std::max<uint64_t>(shortest_period(1'000'000'000, host.most_samples_hz), 10'000));
+  if (host.cycles_hz != 0)
+    detail += fmt::format(" or {}:cycles", shortest_period(host.cycles_hz, host.most_samples_hz));
+  if (host.most_samples_hz >= kDefaultHz) return {check, Status::kOk, detail};
+  return {check, Status::kLimited, detail + "; the kernel lowers it after slow interrupts",
+          sysctl("perf_event_max_sample_rate=100000") +
+              "; kernel.perf_cpu_time_max_percent=0 then keeps it"};
+}
+
+Finding locked_memory(const Facts& facts) {
+  // What the rings of the first 32 threads take.
+  constexpr uint64_t kComfortableKb = 3500;
+  const char* check = "locked-memory";
+  if (!facts.lockable_kb) return {check, Status::kOk, "no limit on rings"};
+  const std::string detail = fmt::format("{} kB for rings", *facts.lockable_kb);
+  if (*facts.lockable_kb >= kComfortableKb) return {check, Status::kOk, detail};
+  return {check, Status::kLimited, detail + ", so rows of many threads may be lost",
+          "raise `ulimit -l`, or " + sysctl("perf_event_mlock_kb=4096")};
+}
+
+Finding ptrace(const Facts& facts) {
+  const char* check = "ptrace";
+  const int scope = facts.ptrace_scope.value_or(0);
+  if (!facts.ptrace_works) {
+    return {check, Status::kUnavailable,
+            fmt::format("denied{}: no --exact and no step engine, and rows as with --no-ptrace",
+                        scope >= 2 ? fmt::format(", as ptrace_scope is {}", scope) : ""),
+            scope == 3   ? "boot with kernel.yama.ptrace_scope=1, since 3 cannot be undone"
+            : scope == 2 ? sysctl("yama.ptrace_scope=1")
+                         : "leave the debugger, or start the container with --cap-add SYS_PTRACE"};
+  }
+  if (scope == 0) return {check, Status::kOk, "each thread is followed from its first instruction"};
+  return {check, Status::kLimited,
+          fmt::format("ptrace_scope is {}: commands are followed, but unless you are root, -p "
+                      "works as with --no-ptrace",
+                      scope),
+          sysctl("yama.ptrace_scope=0")};
+}
+
+Finding without_ptrace(const Facts& facts) {
+  const char* check = "no-ptrace";
+  if (facts.inherited_samples) return {check, Status::kOk, "new threads inherit their clocks"};
+  return {check, Status::kLimited, "without ptrace, a new thread's rows begin a moment late",
+          "use Linux 6.12 or later"};
+}
+
+Finding tracepoints(const Facts& facts) {
+  const char* check = "tracepoints";
+  if (facts.tracepoints) return {check, Status::kOk, "tracefs is readable"};
+  return {check, Status::kUnavailable, "tracefs is not readable",
+          "run as root, or mount it readable on /sys/kernel/tracing"};
+}
+
+Finding translator(const Facts& facts) {
+  const char* check = "translate";
+  if (!facts.host.x86_64)
+    return {check, Status::kUnavailable, "it runs on x86-64 only", "use the perf engine"};
+  if (facts.translator_failure.empty()) {
+    return {check, Status::kOk,
+            "counts instructions and branches exactly, with no hardware counters"};
+  }
+  return {check, Status::kUnavailable, facts.translator_failure,
+          "use --engine step for exact counts"};
+}
+
+}  // namespace
+
+std::vector<Finding> diagnose(const Facts& facts) {
+  return {access(facts),         seccomp(facts),     pmu(facts),           counters(facts),
+          watchdog(facts),       rate(facts),        locked_memory(facts), ptrace(facts),
+          without_ptrace(facts), tracepoints(facts), translator(facts)};
+}
+
+}  // namespace perfslice

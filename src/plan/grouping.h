@@ -1,0 +1,16 @@
+#pragma once
+
+#include <vector>
+
+#include "core/counter_plan.h"
+#include "plan/host_caps.h"
+#include "plan/request.h"
+
+namespace perfslice {
+
+// Spreads `events`, one per column, over groups and passes that the hardware can hold. Throws
+// Error.
+std::vector<CounterPlan> plan_counters(const Request& request, const std::vector<Event>& events,
+                                       const HostCaps& host);
+
+}  // namespace perfslice

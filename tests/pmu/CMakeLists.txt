@@ -1,0 +1,9 @@
+# script/test-pmu also runs this one in an emulated guest.
+perfslice_test(pmu_tests
+  SOURCES hardware_test.cc software_test.cc
+  USES perfslice_engine_perf perfslice_plan)
+perfslice_test_program(pmu_tests ../stat/programs/subject.c -static -pthread)
+perfslice_test_program(pmu_tests programs/countdown.S -nostdlib -static)
+if(NOT CMAKE_CROSSCOMPILING)
+  perfslice_test_program(pmu_tests programs/sanitized.c -fsanitize=address)
+endif()
