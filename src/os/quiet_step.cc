@@ -8,7 +8,7 @@
 namespace perfslice {
 namespace {
 
-enum class Next : uint8_t { kPlain, kSystemCall, kPushFlags };
+enum class Next : uint8_t { kPlain, kSystemCall, kPushFlags, kPopFlags };
 
 Next next_instruction(pid_t tid, uint64_t address) {
   std::array<uint8_t, 4> code{};
@@ -17,7 +17,9 @@ Next next_instruction(pid_t tid, uint64_t address) {
   const bool syscall_or_sysenter = code[0] == 0x0f && (code[1] == 0x05 || code[1] == 0x34);
   if (syscall_or_sysenter || (code[0] == 0xcd && code[1] == 0x80)) return Next::kSystemCall;
   const bool prefixed = code[0] == 0x66 || (code[0] & 0xf0) == 0x40;
-  return code[prefixed ? 1 : 0] == 0x9c ? Next::kPushFlags : Next::kPlain;
+  const uint8_t opcode = code[prefixed ? 1 : 0];
+  if (opcode == 0x9d || opcode == 0xcf) return Next::kPopFlags;  // popf, iret.
+  return opcode == 0x9c ? Next::kPushFlags : Next::kPlain;
 #else
   constexpr uint32_t kSvc = 0xd4000001;
   constexpr uint32_t kSvcMask = 0xffe0001f;
@@ -25,22 +27,13 @@ Next next_instruction(pid_t tid, uint64_t address) {
 #endif
 }
 
-void clear_pushed_trap_flag(pid_t tid, uint64_t former_stack) {
-  const auto now = tracee::position(tid);
-  std::byte second{};
-  if (!now || now->stack >= former_stack || tracee::read(tid, now->stack + 1, {&second, 1}) == 0)
-    return;
-  second &= ~std::byte{1};
-  tracee::write(tid, now->stack + 1, {&second, 1});
-}
-
 }  // namespace
 
 __ptrace_request QuietStep::prepare(pid_t tid) {
   const auto now = tracee::position(tid);
   if (!now || in_call_) return PTRACE_SYSCALL;
-  // Its trap is on the way.
-  if (stepping_) return PTRACE_CONT;
+  // Its trap is on the way, or the program steps itself and is to get one.
+  if (stepping_ || now->trap_flag) return PTRACE_CONT;
   const Next next = next_instruction(tid, now->instruction);
   // After an interrupted call the mask may be a temporary one, which must not be touched.
   if (next == Next::kSystemCall || now->call_interrupted) {
@@ -49,6 +42,7 @@ __ptrace_request QuietStep::prepare(pid_t tid) {
   stepping_ = true;
   trap_unblocked_ = tracee::unblock_signal(tid, SIGTRAP);
   former_stack_ = next == Next::kPushFlags ? now->stack : 0;
+  loads_flags_at_ = next == Next::kPopFlags ? now->instruction : 0;
   return PTRACE_SINGLESTEP;
 }
 
@@ -58,10 +52,14 @@ bool QuietStep::on_stop(pid_t tid, bool at_system_call) {
     in_call_ = now && now->entering_call;
   }
   if (!stepping_) return false;
+  // Once it has met popf, the kernel takes our trap flag for the program's, and leaves it set.
+  const auto now = tracee::position(tid);
+  const bool just_loaded = now && loads_flags_at_ != 0 && now->instruction != loads_flags_at_;
+  if (now && now->trap_flag && !just_loaded) tracee::clear_trap_flag(tid);
   if (tracee::has_step_trap_queued(tid)) return true;
   stepping_ = false;
   if (trap_unblocked_) tracee::block_signal(tid, SIGTRAP);
-  if (former_stack_ != 0) clear_pushed_trap_flag(tid, former_stack_);
+  if (now && now->stack < former_stack_) tracee::clear_pushed_trap_flag(tid, now->stack);
   return true;
 }
 

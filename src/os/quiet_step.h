@@ -21,8 +21,9 @@ class QuietStep {
  private:
   bool stepping_ = false;
   bool trap_unblocked_ = false;
-  bool in_call_ = false;       // It runs from a system call's entry to its exit.
-  uint64_t former_stack_ = 0;  // If the step pushes the flags.
+  bool in_call_ = false;         // It runs from a system call's entry to its exit.
+  uint64_t former_stack_ = 0;    // If the step pushes the flags.
+  uint64_t loads_flags_at_ = 0;  // If it pops them.
 };
 
 }  // namespace perfslice

@@ -136,16 +136,16 @@ std::optional<Position> position(pid_t tid) {
   __ptrace_syscall_info info{};
   if (ptrace(PTRACE_GET_SYSCALL_INFO, tid, sizeof info, &info) <= 0) return std::nullopt;
   const int64_t result = info.op == PTRACE_SYSCALL_INFO_EXIT ? info.exit.rval : 0;
-  bool interrupted = result == -EINTR || (result <= kRestartSys && result >= kRestartBlock);
+  Position now{info.instruction_pointer, info.stack_pointer, info.op == PTRACE_SYSCALL_INFO_ENTRY,
+               result == -EINTR || (result <= kRestartSys && result >= kRestartBlock)};
 #ifdef __x86_64__
+  const auto state = registers(tid);
+  if (!state) return std::nullopt;
+  now.trap_flag = (state->eflags & kTrapFlag) != 0;
   // Other CPUs have been wound back to the call by now.
-  if (info.op == PTRACE_SYSCALL_INFO_NONE) {
-    const auto state = registers(tid);
-    interrupted = state && restart_pending(*state);
-  }
+  if (info.op == PTRACE_SYSCALL_INFO_NONE) now.call_interrupted = restart_pending(*state);
 #endif
-  return Position{info.instruction_pointer, info.stack_pointer,
-                  info.op == PTRACE_SYSCALL_INFO_ENTRY, interrupted};
+  return now;
 }
 
 #ifdef __x86_64__
@@ -158,6 +158,20 @@ std::optional<user_regs_struct> registers(pid_t tid) {
 
 void set_registers(pid_t tid, const user_regs_struct& registers) {
   ptrace(PTRACE_SETREGS, tid, nullptr, &registers);
+}
+
+void clear_trap_flag(pid_t tid) {
+  auto state = registers(tid);
+  if (!state || (state->eflags & kTrapFlag) == 0) return;
+  state->eflags &= ~kTrapFlag;
+  set_registers(tid, *state);
+}
+
+void clear_pushed_trap_flag(pid_t tid, uint64_t stack) {
+  std::byte second{};  // Of the flags, whatever their size.
+  if (read(tid, stack + 1, {&second, 1}) == 0) return;
+  second &= ~std::byte{kTrapFlag >> 8};
+  write(tid, stack + 1, {&second, 1});
 }
 
 bool is_64_bit(const user_regs_struct& registers) {
@@ -201,6 +215,8 @@ void make_start_reproducible(pid_t tid) {
 
 #else
 
+void clear_trap_flag(pid_t /*tid*/) {}
+void clear_pushed_trap_flag(pid_t /*tid*/, uint64_t /*stack*/) {}
 void hide_interruption(pid_t /*tid*/) {}
 void make_start_reproducible(pid_t /*tid*/) {}
 

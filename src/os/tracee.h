@@ -42,8 +42,13 @@ struct Position {
   uint64_t stack = 0;
   bool entering_call = false;
   bool call_interrupted = false;  // A system call has just been cut short by a signal.
+  bool trap_flag = false;         // Is set, and the kernel will leave it so. x86-64 only.
 };
 std::optional<Position> position(pid_t tid);
+
+// In the register, and in what pushf has just left at `stack`. x86-64 only.
+void clear_trap_flag(pid_t tid);
+void clear_pushed_trap_flag(pid_t tid, uint64_t stack);
 
 // Tracing wakes a thread for signals that it ignores, and a few system calls, such as epoll_wait,
 // then fail with EINTR. This has them restart unless a handler runs. x86-64 only.
@@ -54,6 +59,8 @@ void hide_interruption(pid_t tid);
 void make_start_reproducible(pid_t tid);
 
 #ifdef __x86_64__
+inline constexpr uint64_t kTrapFlag = 0x100;
+
 std::optional<user_regs_struct> registers(pid_t tid);
 void set_registers(pid_t tid, const user_regs_struct& registers);
 bool is_64_bit(const user_regs_struct& registers);

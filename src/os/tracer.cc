@@ -226,7 +226,11 @@ void Tracer::wait(std::vector<pollfd>& others, uint64_t timeout_ns) {
 
 void Tracer::resume(pid_t tid, int signal) { restart(tid, signal, PTRACE_CONT); }
 
-void Tracer::step(pid_t tid, int signal) { restart(tid, signal, PTRACE_SINGLESTEP); }
+void Tracer::step(pid_t tid, int signal) {
+  restart(tid, signal, PTRACE_SINGLESTEP);
+  if (const auto found = tasks_.find(tid); found != tasks_.end())
+    found->second.holds_trap_flag = true;
+}
 
 void Tracer::advance(pid_t tid, int signal) {
   const auto found = tasks_.find(tid);
@@ -243,6 +247,8 @@ void Tracer::restart(pid_t tid, int signal, __ptrace_request request) {
   task.stop_signal.reset();
   task.stepped |= request == PTRACE_SINGLESTEP;
   if (request == PTRACE_CONT) task.quiet_step.abandon();
+  if (request == PTRACE_CONT && std::exchange(task.holds_trap_flag, false))
+    tracee::clear_trap_flag(tid);
   ptrace(request, tid, nullptr, long{signal});
 }
 
@@ -314,6 +320,7 @@ bool Tracer::detach(pid_t tid, Task& task) {
     resume(tid, signal);
     return false;
   }
+  if (task.holds_trap_flag) tracee::clear_trap_flag(tid);
   task.stop_signal.reset();
   return ptrace(PTRACE_DETACH, tid, nullptr, long{signal}) == 0;
 }

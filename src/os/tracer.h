@@ -88,6 +88,7 @@ class Tracer {
     pid_t pid = 0;  // 0 until it is born.
     bool exiting = false;
     bool stepped = false;
+    bool holds_trap_flag = false;  // Since step(), which the kernel may fail to undo.
     QuietStep quiet_step;
     std::optional<int> stop_signal;  // While it waits for us: what it is to receive, or 0.
   };

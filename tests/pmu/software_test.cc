@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 
 #include "core/boundaries.h"
+#include "core/error.h"
 #include "engine/perf/perf_source.h"
 #include "events/event_list.h"
 #include "os/child.h"

@@ -93,6 +93,10 @@ Kind kind_of(const ZydisDecodedInstruction& instruction) {
     case ZYDIS_MNEMONIC_PUSHFD:
     case ZYDIS_MNEMONIC_PUSHFQ:
       return Kind::kPushFlags;
+    case ZYDIS_MNEMONIC_POPF:
+    case ZYDIS_MNEMONIC_POPFD:
+    case ZYDIS_MNEMONIC_POPFQ:
+      return Kind::kPopFlags;
     default:
       return Kind::kPlain;
   }

@@ -21,6 +21,7 @@ struct SteppedInstruction {
     kBranch,       // May leave rip where it was, and still be complete.
     kKernelEntry,  // syscall, sysenter, int 0x80.
     kPushFlags,
+    kPopFlags,
     kTrap,  // int3, int1: complete when they raise the program's own SIGTRAP.
   };
 

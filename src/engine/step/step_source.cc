@@ -111,6 +111,12 @@ class StepSource final : public Source {
       task.stepper.leave();
       return tracer_->resume(event.tid, progress.signal);
     }
+    // After popf the kernel takes our trap flag for the program's, and would pass it on to signal
+    // frames and children, until the thread has once been let go.
+    if (progress.retired && progress.retired->kind == SteppedInstruction::Kind::kPopFlags) {
+      Tracer::interrupt(event.tid);
+      return tracer_->resume(event.tid, progress.signal);
+    }
     tracer_->step(event.tid, progress.signal);
   }
 

@@ -13,8 +13,8 @@ namespace perfslice {
 namespace {
 
 using Kind = SteppedInstruction::Kind;
+using tracee::kTrapFlag;
 
-constexpr uint64_t kTrapFlag = 0x100;
 // The si_code of the stop that the kernel adds on stepping into a signal handler.
 constexpr int kHandlerEntry = SIGTRAP;
 
@@ -102,10 +102,7 @@ void SteppedThread::look_ahead(pid_t tid, const user_regs_struct& now) {
 // Stepping sets the trap flag; pushf and syscall would show it to the program.
 void SteppedThread::hide_trap_flag(pid_t tid, user_regs_struct& now) const {
   if (next_.kind == Kind::kPushFlags) {
-    std::byte second{};  // Of the pushed flags, whatever their size.
-    if (tracee::read(tid, now.rsp + 1, {&second, 1}) == 0) return;
-    second &= ~std::byte{kTrapFlag >> 8};
-    tracee::write(tid, now.rsp + 1, {&second, 1});
+    tracee::clear_pushed_trap_flag(tid, now.rsp);
   } else if (next_.counts_as(CountedEvent::kSyscalls) && before_.rax != SYS_rt_sigreturn) {
     clear_trap_flag_in_r11(tid, now);
   }
