@@ -31,7 +31,7 @@ struct Row {
   bool counted = true;                        // If not, the counts mean nothing.
   std::span<const uint64_t> counts;           // The stretch's own, one per column.
   uint64_t address = 0;                       // At its end; 0 if it is not known.
-  const Place* place = nullptr;               // Of that address, if places were asked for.
+  const CodePlace* place = nullptr;           // Of that address, if places were asked for.
   const CounterTime* column_times = nullptr;  // In place of `time`, where columns differ.
 
   const CounterTime& time_of(size_t column) const {

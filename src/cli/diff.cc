@@ -15,7 +15,7 @@ namespace {
 
 constexpr int kStatusGateFailed = 1;
 
-constexpr const char* kFooter = R"(Examples:
+constexpr const char* kDiffFooter = R"(Examples:
   perfslice diff before.slices after.slices
   perfslice diff main.slices branch.slices --fail-above instructions=1% --format markdown
 
@@ -216,9 +216,10 @@ class Diff {
 
 int run_diff(const Arguments& arguments) {
   constexpr uint64_t kMostShown = 1000;
-  CommandLine line({"diff", "A B",
-                    "Shows how each total changed from A to B, and where the runs part.", kFooter},
-                   CommandLine::Operands::kWords);
+  CommandLine line(
+      {"diff", "A B", "Shows how each total changed from A to B, and where the runs part.",
+       kDiffFooter},
+      CommandLine::Operands::kWords);
   std::vector<std::string> limits;
   std::optional<std::string> by, top;
   line.values("--fail-above", limits, "EVENT=N%",

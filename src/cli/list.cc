@@ -20,7 +20,7 @@
 namespace perfslice {
 namespace {
 
-constexpr const char* kExamples = R"(Examples:
+constexpr const char* kListExamples = R"(Examples:
   perfslice list 'sched:*'
   perfslice list --explain cpu/event=0xb0,umask=0x01/ --vendor intel)";
 
@@ -185,7 +185,7 @@ int run_list(const Arguments& arguments) {
       {"list", "[PATTERN...]",
        "Lists the events of this machine, and the engines that can count each. A pattern is\n"
        "part of a name, a name with wildcards, or a kind.",
-       kExamples},
+       kListExamples},
       CommandLine::Operands::kWords);
   std::optional<std::string> explained, vendor, cpu_model;
   bool json = false;

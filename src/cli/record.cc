@@ -16,7 +16,7 @@
 namespace perfslice {
 namespace {
 
-constexpr const char* kExamples = R"(Examples:
+constexpr const char* kRecordExamples = R"(Examples:
   perfslice record -I 1M:instructions -e cycles -o run.slices -- python3 job.py
   mpirun -n 4 perfslice record -I 10M:instructions -o 'run.%h.%r.slices' -- ./solver
 )";
@@ -74,7 +74,7 @@ class Recorder final : public RunSink {
 int run_record(const Arguments& arguments) {
   CommandLine line({"record", "[--] COMMAND [ARGUMENT...]",
                     "Runs a command, and stores its counts for `perfslice report` and `diff`.",
-                    fmt::format("{}\n{}\n{}", kEventsHelp, kExamples, kStatusHelp)},
+                    fmt::format("{}\n{}\n{}", kEventsHelp, kRecordExamples, kStatusHelp)},
                    CommandLine::Operands::kCommand);
   RunFlags run_flags(line);
   std::optional<std::string> output;

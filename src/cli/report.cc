@@ -16,7 +16,7 @@
 namespace perfslice {
 namespace {
 
-constexpr const char* kFooter = R"(Examples:
+constexpr const char* kReportFooter = R"(Examples:
   perfslice report run.slices --totals
   perfslice report run.slices -I 100M:instructions --format csv
   perfslice report run.slices --top 10 --by cycles --symbols
@@ -132,7 +132,7 @@ int run_report(const Arguments& arguments) {
       {"report", "[FILE...]",
        "Prints what `stat` would have, or another view, from a recording or perf.data.\n"
        "Of many files, it prints the totals of each and their imbalance.",
-       kFooter},
+       kReportFooter},
       CommandLine::Operands::kWords);
   std::vector<std::string> paths;
   line.values("-i,--input", paths, "FILE", "The same as FILE: run.slices by default, - for stdin");

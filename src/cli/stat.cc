@@ -10,7 +10,7 @@
 namespace perfslice {
 namespace {
 
-constexpr const char* kExamples = R"(Examples:
+constexpr const char* kStatExamples = R"(Examples:
   perfslice stat -I 10k:cycles -e instructions,branches -- bzip2 -9 -k corpus.txt
   perfslice stat -I 1M:instructions -e cycles --format csv -o ipc.csv -- python3 job.py
   perfslice stat -I 100 -x, -e task-clock,page-faults -- make
@@ -22,7 +22,7 @@ int run_stat(const Arguments& arguments) {
   CommandLine line(
       {"stat", "[--] COMMAND [ARGUMENT...]",
        "Runs a command, and prints its counts on stderr at every interval of any event.",
-       fmt::format("{}\n{}\n{}", kEventsHelp, kExamples, kStatusHelp)},
+       fmt::format("{}\n{}\n{}", kEventsHelp, kStatExamples, kStatusHelp)},
       CommandLine::Operands::kCommand);
   RunFlags run_flags(line);
   OutputFlags output_flags(line, "table (perf's, the default), csv, jsonl or wide");

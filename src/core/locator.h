@@ -15,7 +15,7 @@ struct Function {
 };
 
 // Where an address lies.
-struct Place {
+struct CodePlace {
   const Function* function = nullptr;  // Never null, and the same object for the same function.
   std::string source;                  // "parse.c:120", or empty.
 };
@@ -25,7 +25,7 @@ class Locator {
  public:
   virtual ~Locator() = default;
   virtual void code_mapped(const CodeMapping& mapping) = 0;
-  virtual const Place& locate(int32_t pid, uint64_t address) = 0;
+  virtual const CodePlace& locate(int32_t pid, uint64_t address) = 0;
 };
 
 }  // namespace perfslice

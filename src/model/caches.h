@@ -2,12 +2,13 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <utility>
-#include <array>
 
+#include "model/hashing.h"
 #include "model/parameters.h"
 #include "model/space.h"
 
@@ -21,12 +22,15 @@ class InnerCache {
   static constexpr uint64_t kTick = 64;
 
   InnerCache(const CacheParameters& cache, Space& space)
-      : tables_(space.table<Tables>(1)), ways_(cache.ways), sets_(cache.bytes / kLineBytes / cache.ways) {}
+      : tables_(space.table<Tables>(1)),
+        ways_(cache.ways),
+        sets_(cache.bytes / kLineBytes / cache.ways) {}
 
   // If this fails, call use().
   bool try_use(uint32_t line, uint64_t now) const {
     const size_t guess = tables_->guesses[static_cast<uint16_t>(line)];
-    if (tables_->lines[guess] != line) [[unlikely]] return false;
+    if (tables_->lines[guess] != line) [[unlikely]]
+      return false;
     tables_->used[guess] = now;
     return true;
   }
@@ -62,7 +66,8 @@ class InnerCache {
   [[gnu::always_inline]] size_t oldest_way(size_t first, size_t ways) const {
     uint64_t oldest = ~uint64_t{0};
 #pragma GCC unroll 8
-    for (size_t way = 0; way < ways; ++way) oldest = std::min(oldest, tables_->used[first + way] + way);
+    for (size_t way = 0; way < ways; ++way)
+      oldest = std::min(oldest, tables_->used[first + way] + way);
     return oldest % kTick;
   }
 
@@ -105,8 +110,7 @@ class OuterCache {
   // Real ones see physical addresses, so large strides do not all meet in one set. Here each
   // stretch that covers the sets once starts at a set of its own.
   uint32_t* set_of(uint64_t number) const {
-    const auto mixed =
-        static_cast<uint32_t>(number + ((number >> set_bits_) * 0x9e37'79b9'7f4a'7c15 >> 40));
+    const auto mixed = static_cast<uint32_t>(number + ((number >> set_bits_) * kFactor >> 40));
     __extension__ using Wide = unsigned __int128;
     return tags_ + static_cast<size_t>(Wide{reciprocal_ * mixed} * sets_ >> 64) * ways_;
   }

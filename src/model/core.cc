@@ -1,6 +1,7 @@
 #include "model/core.h"
 
 #include <algorithm>
+#include "model/hashing.h"
 
 namespace perfslice::model {
 namespace {
@@ -11,7 +12,7 @@ constexpr Time kFetchAhead = 4 * kCycle;
 constexpr Time kFetchesInFlight = 4;
 
 size_t cell_of(uint64_t address) {
-  return (address * 0x9e37'79b9'7f4a'7c15 >> (64 - kCellBits)) + kRegisterCount;
+  return (address * kFactor >> (64 - kCellBits)) + kRegisterCount;
 }
 
 }  // namespace

@@ -1,12 +1,12 @@
 #include "model/direction_predictor.h"
 
 #include <algorithm>
+#include "model/hashing.h"
 
 namespace perfslice::model {
 namespace {
 
 constexpr size_t kTables = 4;
-constexpr uint64_t kFactor = 0x9e37'79b9'7f4a'7c15;
 
 // The longest history is exact, as the difference of two polynomials.
 constexpr uint8_t kLongest = 132;

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "model/hashing.h"
 #include "model/parameters.h"
 #include "model/space.h"
 
@@ -39,9 +40,7 @@ class Prefetcher {
     uint32_t repeats;
   };
 
-  Stream& stream_at(uint64_t line) const {
-    return streams_[(line * 0x9e37'79b9'7f4a'7c15 >> 32) % kStreams];
-  }
+  Stream& stream_at(uint64_t line) const { return streams_[(line * kFactor >> 32) % kStreams]; }
 
   // Two neighbours start a stream.
   uint32_t follow_stream(uint64_t line) const {

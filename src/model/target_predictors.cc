@@ -2,14 +2,14 @@
 
 #include <algorithm>
 #include <span>
+#include "model/hashing.h"
 
 namespace perfslice::model {
 namespace {
 
-constexpr uint64_t kFactor = 0x9e37'79b9'7f4a'7c15;
 constexpr uint16_t kMostConfidence = 2;
 
-uint16_t tag_of(uint64_t hash) { return static_cast<uint16_t>(hash >> 48); }
+uint16_t short_tag(uint64_t hash) { return static_cast<uint16_t>(hash >> 48); }
 
 }  // namespace
 
@@ -60,7 +60,7 @@ IndirectPredictor::IndirectPredictor(uint32_t entries, Space& space)
 #pragma GCC unroll 4
     for (size_t table = 0; table < kTables; ++table) {
       entries[table] = &tagged[hashes[table] >> 34 & index_mask][table];
-      const uintptr_t matches = -uintptr_t{entries[table]->tag == tag_of(hashes[table])};
+      const uintptr_t matches = -uintptr_t{entries[table]->tag == short_tag(hashes[table])};
       chosen ^= (chosen ^ reinterpret_cast<uintptr_t>(entries[table])) & matches;
     }
     Entry& provider = *reinterpret_cast<Entry*>(chosen);
@@ -85,7 +85,7 @@ void IndirectPredictor::correct(Entry& provider, const std::array<Entry*, kTable
   for (size_t longer = table == kTables ? 0 : table + 1; longer < kTables; ++longer) {
     Entry& entry = *entries[longer];
     if (entry.confidence == 0) {
-      entry = {target, tag_of(hashes[longer]), 0};
+      entry = {target, short_tag(hashes[longer]), 0};
       return;
     }
     --entry.confidence;

@@ -4,7 +4,7 @@
 
 namespace perfslice {
 
-const PlaceTexts::Texts& PlaceTexts::of(const Place& place) {
+const PlaceTexts::Texts& PlaceTexts::of(const CodePlace& place) {
   constexpr size_t kMostKnown = 50'000;
   if (known_.size() == kMostKnown) known_.clear();
   const auto [found, is_new] = known_.try_emplace(&place);

@@ -20,14 +20,14 @@ class PlaceTexts {
   explicit PlaceTexts(Escape escape) : escape_(std::move(escape)) {}
 
   // Valid until the next call.
-  const Texts& of(const Place& place);
+  const Texts& of(const CodePlace& place);
 
   // "main (bzip2, bzip2.c:1968)".
   static std::string for_people(const Texts& texts);
 
  private:
   Escape escape_;
-  std::unordered_map<const Place*, Texts> known_;
+  std::unordered_map<const CodePlace*, Texts> known_;
 };
 
 }  // namespace perfslice

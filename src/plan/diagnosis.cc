@@ -44,7 +44,7 @@ std::string sysctl(const std::string& setting) {
   return "run `sudo sysctl kernel." + setting + "`";
 }
 
-Finding access(const Facts& facts) {
+Finding permission(const Facts& facts) {
   const HostCaps& host = facts.host;
   const char* check = "perf_event_paranoid";
   if (!facts.perf_in_kernel) {
@@ -208,7 +208,7 @@ Finding translator(const Facts& facts) {
 }  // namespace
 
 std::vector<Finding> diagnose(const Facts& facts) {
-  return {access(facts),         seccomp(facts),     pmu(facts),           counters(facts),
+  return {permission(facts),     seccomp(facts),     pmu(facts),           counters(facts),
           watchdog(facts),       rate(facts),        locked_memory(facts), ptrace(facts),
           without_ptrace(facts), tracepoints(facts), translator(facts)};
 }

@@ -27,7 +27,6 @@
 namespace perfslice::runtime {
 namespace {
 
-constexpr int kStatusFailure = 125;
 constexpr uint64_t kInitialFlags = 0x202;
 constexpr std::string_view kNoMemory =
     "could not get executable memory for the translator; raise `ulimit -v` and `ulimit -d`";

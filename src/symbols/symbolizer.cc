@@ -94,15 +94,15 @@ void Symbolizer::load(Module& module) {
   index(module);
 }
 
-const Place& Symbolizer::intern(const std::string& name, const std::string& file,
-                                const std::string& source) {
+const CodePlace& Symbolizer::intern(const std::string& name, const std::string& file,
+                                    const std::string& source) {
   const Function* function =
       &functions_.try_emplace({name, file}, Function{name, file}).first->second;
-  return places_.try_emplace({function, source}, Place{function, source}).first->second;
+  return places_.try_emplace({function, source}, CodePlace{function, source}).first->second;
 }
 
-const Place& Symbolizer::place_of(Module& module, size_t symbol) {
-  const Place*& place = module.places[symbol];
+const CodePlace& Symbolizer::place_of(Module& module, size_t symbol) {
+  const CodePlace*& place = module.places[symbol];
   if (place == nullptr) {
     place = &intern(symbol == kNoSymbol ? kUnknownCode : demangled(module.symbols[symbol].name),
                     module.path.empty() ? "[anonymous]" : module.path, "");
@@ -110,14 +110,14 @@ const Place& Symbolizer::place_of(Module& module, size_t symbol) {
   return *place;
 }
 
-const Place& Symbolizer::locate_in(Module& module, uint64_t offset) {
+const CodePlace& Symbolizer::locate_in(Module& module, uint64_t offset) {
   constexpr size_t kMostRemembered = 1'000'000;
   if (const auto known = module.lines.find(offset); known != module.lines.end()) {
     return *known->second;
   }
   if (!module.loaded) load(module);
   const size_t* symbol = module.by_offset.find(offset);
-  const Place* place = &place_of(module, symbol != nullptr ? *symbol : kNoSymbol);
+  const CodePlace* place = &place_of(module, symbol != nullptr ? *symbol : kNoSymbol);
   if (module.binary) {
     place = &intern(place->function->name, place->function->file, module.binary->source_at(offset));
   }
@@ -125,7 +125,7 @@ const Place& Symbolizer::locate_in(Module& module, uint64_t offset) {
   return *place;
 }
 
-const Place* Symbolizer::locate_jitted(int32_t pid, uint64_t address) {
+const CodePlace* Symbolizer::locate_jitted(int32_t pid, uint64_t address) {
   Module& jit = jits_[pid];
   if (!jit.loaded) {
     jit.path = fmt::format("/tmp/perf-{}.map", pid);
@@ -136,7 +136,7 @@ const Place* Symbolizer::locate_jitted(int32_t pid, uint64_t address) {
   return symbol != nullptr ? &place_of(jit, *symbol) : nullptr;
 }
 
-const Place& Symbolizer::locate(int32_t pid, uint64_t address) {
+const CodePlace& Symbolizer::locate(int32_t pid, uint64_t address) {
   if (address == 0) return nowhere_;
   const Mapped* mapped = processes_[pid].find(address);
   if (mapped == nullptr &&
@@ -144,7 +144,7 @@ const Place& Symbolizer::locate(int32_t pid, uint64_t address) {
     return kernel_;
   }
   if (mapped == nullptr || !is_file(mapped->module->path)) {
-    if (const Place* jitted = locate_jitted(pid, address)) return *jitted;
+    if (const CodePlace* jitted = locate_jitted(pid, address)) return *jitted;
   }
   return mapped != nullptr ? locate_in(*mapped->module, address - mapped->bias) : nowhere_;
 }

@@ -29,7 +29,7 @@ class Symbolizer final : public Locator {
   void add_symbols(SymbolTable table);
 
   void code_mapped(const CodeMapping& mapping) override;
-  const Place& locate(int32_t pid, uint64_t address) override;
+  const CodePlace& locate(int32_t pid, uint64_t address) override;
 
   // Why functions are unknown, or may be wrong.
   std::vector<std::string> notices() const;
@@ -42,9 +42,9 @@ class Symbolizer final : public Locator {
     bool loaded = false;
     std::optional<Binary> binary;
     std::vector<Symbol> symbols;
-    RangeMap<size_t> by_offset;                       // Into `symbols`.
-    std::unordered_map<size_t, const Place*> places;  // Of each symbol, without a source line.
-    std::unordered_map<uint64_t, const Place*> lines;
+    RangeMap<size_t> by_offset;                           // Into `symbols`.
+    std::unordered_map<size_t, const CodePlace*> places;  // Of each symbol, without a source line.
+    std::unordered_map<uint64_t, const CodePlace*> lines;
   };
   struct Mapped {
     Module* module;
@@ -55,19 +55,20 @@ class Symbolizer final : public Locator {
   void load(Module& module);
   void open_binary(Module& module);
   static void index(Module& module);
-  const Place* locate_jitted(int32_t pid, uint64_t address);
-  const Place& locate_in(Module& module, uint64_t offset);
-  const Place& place_of(Module& module, size_t symbol);
-  const Place& intern(const std::string& name, const std::string& file, const std::string& source);
+  const CodePlace* locate_jitted(int32_t pid, uint64_t address);
+  const CodePlace& locate_in(Module& module, uint64_t offset);
+  const CodePlace& place_of(Module& module, size_t symbol);
+  const CodePlace& intern(const std::string& name, const std::string& file,
+                          const std::string& source);
 
   Options options_;
   std::map<std::pair<std::string, std::string>, Module> modules_;
   std::unordered_map<int32_t, RangeMap<Mapped>> processes_;
   std::unordered_map<int32_t, Module> jits_;
   std::map<std::pair<std::string, std::string>, Function> functions_;
-  std::map<std::pair<const Function*, std::string>, Place> places_;
-  const Place& nowhere_;
-  const Place& kernel_;
+  std::map<std::pair<const Function*, std::string>, CodePlace> places_;
+  const CodePlace& nowhere_;
+  const CodePlace& kernel_;
   std::vector<std::string> changed_, missing_, unidentified_, foreign_;
 };
 

@@ -14,7 +14,7 @@ namespace {
 
 using testing::ElementsAre;
 using testing::IsEmpty;
-using Counts = std::array<uint64_t, 2>;
+using CountPair = std::array<uint64_t, 2>;
 
 // A slicer of two columns, which keeps its rows as "tid#interval @position counts note".
 class Sliced : public TableSink {
@@ -23,13 +23,13 @@ class Sliced : public TableSink {
       : layout_{.columns = {{}, {}}, .clock = {kind, 10}, .per_thread = per_thread},
         slicer_(layout_, 1, *this, row_limit) {}
 
-  void snapshots(int32_t tid, const std::vector<Counts>& all, Notes notes = 0) {
+  void snapshots(int32_t tid, const std::vector<CountPair>& all, Notes notes = 0) {
     Batch batch(2);
     batch.thread() = {1, tid};
-    for (const Counts& counts : all) batch.append({counts, notes});
+    for (const CountPair& counts : all) batch.append({counts, notes});
     slicer_.snapshots(batch);
   }
-  void end(int32_t tid, Counts counts, Notes notes = 0) {
+  void end(int32_t tid, CountPair counts, Notes notes = 0) {
     slicer_.thread_ended({1, tid}, {counts, notes});
   }
   Slicer& slicer() { return slicer_; }
@@ -101,12 +101,12 @@ TEST(Slicer, TheRowLimitSparesTheTotals) {
 TEST(Slicer, RowsAlwaysSumToTheTotals) {
   expect_property([](const std::vector<uint16_t>& actions, bool wall_time, bool per_thread) {
     Sliced run(wall_time ? Clock::Kind::kWallTime : Clock::Kind::kEvent, per_thread);
-    std::map<int32_t, Counts> live;
+    std::map<int32_t, CountPair> live;
     std::vector<uint64_t> expected = {0, 0};
     uint64_t time_ns = 0;
     for (const uint16_t action : actions) {
       const int32_t tid = 1 + action % 3;
-      const Counts step = {action % 11U, action % 7U};
+      const CountPair step = {action % 11U, action % 7U};
       for (size_t column = 0; column < step.size(); ++column) {
         live[tid][column] += step[column];
         expected[column] += step[column];

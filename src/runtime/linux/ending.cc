@@ -9,8 +9,6 @@
 namespace perfslice::runtime {
 namespace {
 
-constexpr int kStatusFailure = 125;
-
 [[noreturn]] void leave(Thread& thread, uint64_t number, uint64_t status) {
   std::atomic<bool> unused;
   perfslice_exit(number, status, thread.freed_by_parent ? &unused : &thread.in_use);

@@ -8,6 +8,8 @@
 
 namespace perfslice::runtime {
 
+inline constexpr int kStatusFailure = 125;
+
 // exit and exit_group. It returns only if a signal must be delivered first.
 SyscallResult exit_thread_or_process(Thread& thread, const Syscall& call);
 

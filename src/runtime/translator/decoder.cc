@@ -12,7 +12,6 @@
 namespace perfslice::runtime {
 namespace {
 
-using Instruction = ZydisDecodedInstruction;
 using Operands = std::span<const ZydisDecodedOperand>;
 
 // A key is up to seven bytes, and their number in the eighth.
@@ -21,7 +20,7 @@ uint64_t key_of(uint64_t bytes, size_t count) {
   return (bytes & ((uint64_t{1} << 8 * count) - 1)) | uint64_t{count} << 56;
 }
 
-Flow flow_of(const Instruction& instruction) {
+Flow flow_of(const ZydisDecodedInstruction& instruction) {
   const bool direct = instruction.raw.imm[0].is_relative != 0;
   const auto near = [&](Flow flow) {
     // The vendors disagree on what an operand-size prefix does to a branch.
@@ -83,7 +82,7 @@ uint8_t branch_events(Flow flow) {
 }
 
 // It names an address but moves no data.
-bool is_hint(const Instruction& instruction) {
+bool is_hint(const ZydisDecodedInstruction& instruction) {
   switch (instruction.meta.category) {
     case ZYDIS_CATEGORY_NOP:
     case ZYDIS_CATEGORY_WIDENOP:
@@ -113,7 +112,7 @@ bool kills_flags(ZydisMnemonic mnemonic) {
 }
 
 // System instructions take arguments in registers that Zydis does not always list.
-bool lists_all_registers(const Instruction& instruction) {
+bool lists_all_registers(const ZydisDecodedInstruction& instruction) {
   constexpr std::array kOrdinary = {
       ZYDIS_CATEGORY_DATAXFER, ZYDIS_CATEGORY_BINARY,  ZYDIS_CATEGORY_LOGICAL, ZYDIS_CATEGORY_PUSH,
       ZYDIS_CATEGORY_POP,      ZYDIS_CATEGORY_CMOV,    ZYDIS_CATEGORY_SETCC,   ZYDIS_CATEGORY_SHIFT,
@@ -135,7 +134,8 @@ uint16_t gpr_bit(ZydisRegister name) {
   return general ? 1 << (whole - ZYDIS_REGISTER_RAX) : 0;
 }
 
-void describe_operands(const Instruction& instruction, Operands operands, Shape& shape) {
+void describe_operands(const ZydisDecodedInstruction& instruction, Operands operands,
+                       Shape& shape) {
   uint16_t needed = lists_all_registers(instruction) ? 0 : 1 << kRcx;
   shape.written = needed;
   for (const ZydisDecodedOperand& operand : operands) {
@@ -165,7 +165,7 @@ void describe_operands(const Instruction& instruction, Operands operands, Shape&
   shape.registers |= needed;
 }
 
-void describe_prefix(const Instruction& instruction, Shape& shape) {
+void describe_prefix(const ZydisDecodedInstruction& instruction, Shape& shape) {
   const auto inverted = [&](const auto& prefix) {
     shape.extends_base = prefix.B == 0;
     shape.extends_index = prefix.X == 0;
@@ -184,7 +184,7 @@ void describe_prefix(const Instruction& instruction, Shape& shape) {
   shape.address32 = (instruction.attributes & ZYDIS_ATTRIB_HAS_ADDRESSSIZE) != 0;
 }
 
-Shape describe(const Instruction& instruction, Operands operands) {
+Shape describe(const ZydisDecodedInstruction& instruction, Operands operands) {
   const ZydisMnemonic name = instruction.mnemonic;
   Shape shape = {};
   shape.length = instruction.length;
@@ -209,7 +209,7 @@ Shape describe(const Instruction& instruction, Operands operands) {
 }
 
 // How many leading bytes settle the shape.
-size_t shaping_bytes(const Instruction& instruction) {
+size_t shaping_bytes(const ZydisDecodedInstruction& instruction) {
   const ZydisDecodedInstructionRaw& raw = instruction.raw;
   if (instruction.mnemonic == ZYDIS_MNEMONIC_INT) return instruction.length;
   if (raw.disp.size != 0) return raw.disp.offset;
@@ -225,7 +225,7 @@ struct Decoded {
   const LibraryCall library;
   FullInstruction decoded;
   const ZyanStatus status = decoded.read(bytes);
-  const Instruction& instruction = decoded.instruction;
+  const ZydisDecodedInstruction& instruction = decoded.instruction;
   if (ZYAN_FAILED(status) || instruction.encoding == ZYDIS_INSTRUCTION_ENCODING_MVEX) {
     const Flow flow = status == ZYDIS_STATUS_NO_MORE_DATA ? Flow::kTruncated : Flow::kInvalid;
     const uint8_t length = status == ZYDIS_STATUS_INSTRUCTION_TOO_LONG ? kMaxInstructionLength : 1;
