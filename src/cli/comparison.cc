@@ -1,14 +1,11 @@
 #include "cli/comparison.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 #include <map>
 
 #include "core/column_names.h"
 #include "core/text.h"
-#include "output/fields.h"
 
 namespace perfslice {
 namespace {
@@ -53,32 +50,6 @@ std::optional<long double> Change::percent() const {
   const std::optional<long double> after = number_in(b);
   if (!before || !after || *before == 0) return std::nullopt;
   return 100 * (*after - *before) / std::abs(*before);
-}
-
-void ComparedRun::read(uint64_t bin_width, bool with_functions) {
-  if (bin_width != 0) timeline_.emplace(layout(), bin_width);
-  Query query;
-  query.totals = !timeline_ && !with_functions;
-  Tally tally(reading_.setup(), query, *this,
-              with_functions ? &reading_.locate_code(false) : nullptr);
-  reading_.replay(tally, query);
-  summary_ = tally.summary();
-  flaw_ = tally.flaw();
-}
-
-void ComparedRun::rows(const Table& table) {
-  if (timeline_) timeline_->rows(table);
-  // Of repeated runs, only the first is looked into.
-  if (summary_.runs == 0) functions_.rows(table);
-}
-
-void ComparedRun::thread_ended(const Thread& thread) {
-  if (timeline_) timeline_->thread_ended(thread);
-}
-
-void ComparedRun::run_ended(const Totals& totals) {
-  if (timeline_) timeline_->run_ended(totals);
-  ++summary_.runs;
 }
 
 Comparison::Comparison(ComparedRun& a, ComparedRun& b) : a_(a), b_(b) {
@@ -208,49 +179,6 @@ std::vector<Change> Comparison::largest_functions(ColumnPair by, size_t count) c
   std::ranges::stable_sort(changes, std::greater(), size);
   changes.resize(std::min(changes.size(), count));
   return changes;
-}
-
-std::vector<std::string> Comparison::warnings() const {
-  std::vector<std::string> lines;
-  const auto compare = [&](const char* what, const std::string& in_a, const std::string& in_b) {
-    if (in_a == in_b) return;
-    lines.push_back(fmt::format("{} differ: {} in A, {} in B", what, in_a.empty() ? "none" : in_a,
-                                in_b.empty() ? "none" : in_b));
-  };
-  const Header& a = a_.reading().header();
-  const Header& b = b_.reading().header();
-  for (const ColumnPair pair : pairs_) {
-    compare("origins", origin_text(a, a_.layout().columns[pair.a]),
-            origin_text(b, b_.layout().columns[pair.b]));
-  }
-  compare("engines", engine_name(a.setup.engine), engine_name(b.setup.engine));
-  const CpuModel model_a = a.setup.model.value_or(CpuModel());
-  const CpuModel model_b = b.setup.model.value_or(CpuModel());
-  compare("models", model_a.name, model_b.name);
-  if (model_a.name == model_b.name && model_a.json != model_b.json) {
-    lines.emplace_back("models differ in their parameters, which `report --header` shows");
-  }
-  compare("clocks", clock_text(a), clock_text(b));
-  compare("delays (ns)", std::to_string(a.setup.delay_ns), std::to_string(b.setup.delay_ns));
-  compare("options", a.setup.reproducible ? "--reproducible" : "",
-          b.setup.reproducible ? "--reproducible" : "");
-  for (const auto& [what, key] : {std::pair("CPUs", fact::kCpu),
-                                  {"architectures", fact::kArchitecture},
-                                  {"libc versions", fact::kLibc},
-                                  {"environment sizes", fact::kEnvironmentSize},
-                                  {"environments' GLIBC_TUNABLES", fact::kTunables}}) {
-    compare(what, a.fact(key), b.fact(key));
-  }
-  for (const auto& [letter, run] : {std::pair("A", &a_), {"B", &b_}}) {
-    if (!run->flaw().empty()) lines.push_back(fmt::format("the run in {} {}", letter, run->flaw()));
-    if (const Notes notes = run->total().notes) {
-      lines.push_back(fmt::format("the totals of {} are marked {}", letter, note_text(notes)));
-    }
-    for (const std::string& notice : run->summary().notices) {
-      lines.push_back(fmt::format("in {}, {}", letter, notice));
-    }
-  }
-  return lines;
 }
 
 }  // namespace perfslice

@@ -5,9 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/function_totals.h"
-#include "analysis/timeline.h"
-#include "cli/reading.h"
+#include "cli/compared_run.h"
 #include "output/grid.h"
 
 namespace perfslice {
@@ -27,34 +25,6 @@ struct IntervalChange {
   uint64_t from = 0;
   uint64_t to = 0;
   Change change;
-};
-
-// A file as `diff` reads it.
-class ComparedRun final : private RunTable {
- public:
-  explicit ComparedRun(const std::string& path) : reading_(path) {}
-
-  // Bins of `bin_width` are kept, unless that is 0.
-  void read(uint64_t bin_width, bool with_functions);
-
-  const Reading& reading() const { return reading_; }
-  const Layout& layout() const { return reading_.layout(); }
-  const Summary& summary() const { return summary_; }
-  Row total() const { return summary_.totals.overall.row(summary_.totals.wall_ns); }
-  const std::string& flaw() const { return flaw_; }  // As in Tally.
-  std::optional<Timeline>& timeline() { return timeline_; }
-  const std::vector<FunctionTotal>& functions() const { return functions_.functions(); }
-
- private:
-  void rows(const Table& table) override;
-  void thread_ended(const Thread& thread) override;
-  void run_ended(const Totals& totals) override;
-
-  Reading reading_;
-  std::optional<Timeline> timeline_;
-  FunctionTotals functions_;
-  Summary summary_;
-  std::string flaw_;
 };
 
 // What differs between two runs. A is the baseline.
@@ -79,8 +49,7 @@ class Comparison {
   ColumnPair function_key(std::optional<ColumnPair> by) const { return by.value_or(pairs_[0]); }
   std::vector<Change> largest_functions(ColumnPair by, size_t count) const;
 
-  // Why the two may not be comparable.
-  std::vector<std::string> warnings() const;
+  const std::vector<ColumnPair>& pairs() const { return pairs_; }
 
  private:
   bool same_clock() const;

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "cli/destination.h"
+#include "cli/comparability.h"
+#include "cli/findings.h"
 #include "cli/formulas.h"
-#include "cli/gate.h"
 #include "cli/subcommands.h"
 #include "core/error.h"
 #include "core/text.h"
@@ -21,23 +21,6 @@ constexpr const char* kDiffFooter = R"(Examples:
 
 The exit status is 1 if a limit is passed or cannot be judged, 125 for a bad file or bad usage,
 and otherwise 0.)";
-
-std::vector<Cell> operator+(std::vector<Cell> cells, const Change& change) {
-  const std::optional<long double> percent = change.percent();
-  cells.insert(cells.end(),
-               {change.a, change.b, change.difference(),
-                percent ? Cell(Percent{static_cast<double>(*percent), true}) : Cell()});
-  return cells;
-}
-
-struct Findings {
-  std::vector<Change> totals;
-  std::optional<IntervalChange> first;
-  std::vector<IntervalChange> intervals;
-  std::string function_event;
-  std::vector<Change> functions;
-  std::vector<Verdict> verdicts;
-};
 
 class Diff {
  public:
@@ -70,7 +53,7 @@ class Diff {
     Findings found = find(top);
     for (const Gate& gate : gates)
       found.verdicts.push_back(judge(gate, named(gate, found), a_, b_));
-    is_for_people(page_.format()) ? print_for_people(found) : print_for_programs(found);
+    print_findings(found, page_);
     page_.finish();
     a_.reading().check_readable();
     b_.reading().check_readable();
@@ -87,7 +70,11 @@ class Diff {
   }
 
   Findings find(size_t top) const {
-    Findings found;
+    const auto title = [](const ComparedRun& run) {
+      return fmt::format("{} ({})", run.reading().name(), run.summary().command);
+    };
+    Findings found{title(a_), title(b_)};
+    found.warnings = comparability_warnings(a_, b_, comparison_.pairs());
     found.totals = comparison_.totals();
     for (size_t index = 0; index < metrics_a_.size(); ++index) {
       const std::string in_a = metrics_a_[index].label(a_.layout().columns);
@@ -96,6 +83,8 @@ class Diff {
                               cell_of(metrics_b_[index].of(b_.total())), in_a == in_b ? "" : in_b});
     }
     if (comparison_.has_intervals()) {
+      const bool by_event = a_.layout().clock.kind == Clock::Kind::kEvent;
+      found.clock = by_event ? a_.layout().columns[0].name : "ns";
       found.first = comparison_.first_interval();
       if (found.first || by_) found.intervals = comparison_.largest_intervals(by_, top);
     }
@@ -121,87 +110,6 @@ class Diff {
       return lowercase(change.name) == lowercase(name) || change.detail == name;
     });
     return match == found.totals.end() ? nullptr : &*match;
-  }
-
-  void print_for_people(const Findings& found) {
-    page_.say(fmt::format("A is {} ({}), and B is {} ({}).", a_.reading().name(),
-                          a_.summary().command, b_.reading().name(), b_.summary().command));
-    Grid totals{{"total", "A", "B", "change", "percent", "name in B"}};
-    for (const Change& change : found.totals) {
-      totals.rows.push_back(std::vector<Cell>{change.name} + change);
-      totals.rows.back().emplace_back(change.detail);
-    }
-    page_.put(totals);
-    if (comparison_.has_intervals()) print_intervals(found);
-    if (!found.functions.empty()) print_functions(found);
-    for (const Verdict& verdict : found.verdicts) {
-      page_.say((verdict.passed ? "Passed: " : "FAILED: ") + verdict.text + ".");
-    }
-    page_.flush();
-    for (const std::string& warning : comparison_.warnings()) {
-      tell("warning: " + warning);
-      if (page_.format() == Format::kMarkdown) page_.note("Warning: " + warning);
-    }
-  }
-
-  void print_intervals(const Findings& found) {
-    const Layout& layout = a_.layout();
-    const std::string clock =
-        layout.clock.kind == Clock::Kind::kEvent ? layout.columns[0].name : "ns";
-    if (!found.first) {
-      page_.say("The runs do not part in any interval.");
-    } else {
-      const auto& [thread, from, to, change] = *found.first;
-      page_.say(fmt::format(
-          "The runs first part in thread {}, from {} to {} {}: {} is {} in A and {} in B.", thread,
-          from, to, clock, change.name, std::get<uint64_t>(change.a),
-          std::get<uint64_t>(change.b)));
-    }
-    if (found.intervals.empty()) return;
-    Grid grid{{"thread", "from", "to", "A", "B", "change", "percent"}};
-    for (const auto& [thread, from, to, change] : found.intervals) {
-      grid.rows.push_back(std::vector<Cell>{thread, from, to} + change);
-    }
-    page_.say(fmt::format("The intervals that differ most in {}:", found.intervals[0].change.name));
-    page_.put(grid);
-  }
-
-  void print_functions(const Findings& found) {
-    Grid grid{{"A", "B", "change", "percent", "function", "file"}};
-    for (const Change& change : found.functions) {
-      grid.rows.push_back(std::vector<Cell>() + change);
-      grid.rows.back().insert(grid.rows.back().end(), {change.name, change.detail});
-    }
-    page_.say(fmt::format("The functions that differ most in {}, by where each row ended:",
-                          found.function_event));
-    page_.put(grid);
-  }
-
-  void print_for_programs(const Findings& found) {
-    Grid grid{{"kind", "event", "function", "file", "thread", "from", "to", "a", "b", "change",
-               "percent"}};
-    const Cell none;
-    const auto add_interval = [&](const char* kind, const IntervalChange& interval) {
-      const auto& [thread, from, to, change] = interval;
-      grid.rows.push_back(std::vector<Cell>{kind, change.name, none, none, thread, from, to} +
-                          change);
-    };
-    for (const Change& change : found.totals) {
-      grid.rows.push_back(std::vector<Cell>{"total", change.name, none, none, none, none, none} +
-                          change);
-    }
-    if (found.first) add_interval("first", *found.first);
-    for (const IntervalChange& interval : found.intervals) add_interval("interval", interval);
-    for (const Change& change : found.functions) {
-      grid.rows.push_back(std::vector<Cell>{"function", found.function_event, change.name,
-                                            change.detail, none, none, none} +
-                          change);
-    }
-    page_.put(grid);
-    for (const std::string& warning : comparison_.warnings()) tell("warning: " + warning);
-    for (const Verdict& verdict : found.verdicts) {
-      if (!verdict.passed) tell("failed: " + verdict.text);
-    }
   }
 
   ComparedRun a_;

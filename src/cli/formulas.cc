@@ -122,6 +122,7 @@ Metric parse_key(std::string_view text, const Layout& layout, const std::vector<
     }
   }
   const bool is_column = find_column(layout, text, option).has_value();
+  if (!is_column && lowercase(trimmed(text)) == "ipc") text = "instructions/cycles";
   Metric key = Metric::parse_formula(is_column ? fmt::format("{{{}}}", text) : std::string(text),
                                      names_of(layout, option), option);
   check_wall_time(key, layout, option);

@@ -44,19 +44,23 @@ size_t environment_bytes() {
   return bytes;
 }
 
-}  // namespace
-
-std::string host_name() { return system_names().nodename; }
-
-std::optional<std::string> job_rank() {
-  // Slurm's comes last: under mpirun it numbers the launcher's daemons, one to a host.
-  for (const char* variable : {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID"}) {
+std::optional<std::string> first_number(std::initializer_list<const char*> variables) {
+  for (const char* variable : variables) {
     const char* value = std::getenv(variable);
     if (value != nullptr && *value != '\0' && value[std::strspn(value, "0123456789")] == '\0') {
       return value;
     }
   }
   return std::nullopt;
+}
+
+}  // namespace
+
+std::string host_name() { return system_names().nodename; }
+
+std::optional<std::string> job_rank() {
+  // Slurm's comes last: under mpirun it numbers the launcher's daemons, one to a host.
+  return first_number({"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID"});
 }
 
 std::map<std::string, std::string> host_facts() {
@@ -72,6 +76,10 @@ std::map<std::string, std::string> host_facts() {
       {fact::kEnvironmentSize, std::to_string(environment_bytes())}};
   if (const char* tunables = std::getenv("GLIBC_TUNABLES")) facts[fact::kTunables] = tunables;
   if (const std::optional<std::string> rank = job_rank()) facts[fact::kRank] = *rank;
+  if (const auto size =
+          first_number({"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"})) {
+    facts[fact::kRanks] = *size;
+  }
   return facts;
 }
 

@@ -1,6 +1,10 @@
 #include "cli/reading.h"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cstdlib>
 
 #include "cli/host_facts.h"
 #include "core/error.h"
@@ -25,12 +29,23 @@ std::string origin_text(const Header& header, const Column& column) {
 Reading::Reading(const std::string& path)
     : file_(path), progress_(file_), input_(open_input(progress_, file_.name())) {}
 
+std::optional<time_t> Reading::started() const {
+  const std::string seconds = header().fact(fact::kStarted);
+  return seconds.empty() ? std::nullopt : std::optional(std::strtoll(seconds.c_str(), nullptr, 10));
+}
+
 Locator& Reading::locate_code(bool with_sources) {
   // Each binary stays open for its source lines.
   raise_descriptor_limit();
   const std::string host = header().fact(fact::kHost);
-  return symbolizer_.emplace(
-      Symbolizer::Options{with_sources, host.empty() || host == host_name()});
+  Symbolizer::Options options{with_sources, host.empty() || host == host_name()};
+  // File times are coarse, and those of a file server may be a little off.
+  constexpr time_t kSlackSeconds = 2;
+  options.earliest = std::max(started().value_or(0), kSlackSeconds) - kSlackSeconds;
+  if (struct stat info{}; file_.size() && fstat(file_.descriptor(), &info) == 0) {
+    options.latest = info.st_mtime + kSlackSeconds;
+  }
+  return symbolizer_.emplace(options);
 }
 
 void Reading::protect_from(const OutputFile& output) const {
@@ -52,7 +67,7 @@ void Reading::replay(RunSink& out, Tally& tally, const Query& query, bool show_p
 
   if (tally.runs() == 0) {
     throw Error(extent_.problem.empty() ? name() + " holds no run" : extent_.problem,
-                "nothing can be read from it, so copy or record it again");
+                "nothing can be read from it, so " + extent_.remedy);
   }
   if (extent_.kind != Extent::Kind::kWhole) tally.mark_incomplete();
   if (extent_.kind == Extent::Kind::kIncomplete) tally.add_notice(extent_.problem);
@@ -62,7 +77,7 @@ void Reading::replay(RunSink& out, Tally& tally, const Query& query, bool show_p
 
 void Reading::check_readable() const {
   if (extent_.kind == Extent::Kind::kUnreadable) {
-    throw Error(extent_.problem, "what comes before it was printed, and is incomplete");
+    throw Error(extent_.problem, "only what comes before it was printed, so " + extent_.remedy);
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ctime>
 #include <memory>
 #include <optional>
 #include <string>
@@ -29,6 +30,7 @@ class Reading {
   const Header& header() const { return input_->header(); }
   const Setup& setup() const { return header().setup; }
   const Layout& layout() const { return setup().layout; }
+  std::optional<time_t> started() const;
 
   bool cut_by_time(uint64_t period_ns) { return input_->cut_by_time(period_ns); }
   // Makes replay() read addresses. The result lasts as long as this does.

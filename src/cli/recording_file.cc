@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
+#include <utility>
 
 #include "cli/host_facts.h"
 #include "core/text.h"
@@ -39,22 +40,34 @@ std::string expand_output_name(const std::string& pattern) {
 
 RecordingFile::RecordingFile(const std::string& path, const std::string& program)
     : name_(path == "-" ? "stdout" : in_quotes(path)) {
-  if (path == "-") {
-    if (isatty(STDOUT_FILENO) != 0) {
-      throw Error("-o -: a recording is not for a terminal",
-                  "redirect it, or use `perfslice stat`");
-    }
-    file_.emplace(STDOUT_FILENO, name_);
+  if (path != "-") file_ = std::make_unique<OutputFile>(path, false);
+  if (!file_ || (file_->is_same_file(STDOUT_FILENO) && !file_->is_same_file("/dev/null"))) {
+    take_stdout();
     return;
   }
-  file_.emplace(path, false);
   if (!file_->is_regular_file()) return;
   if (file_->is_same_file(program)) {
     throw Error("the output would overwrite the program " + in_quotes(program),
                 "give -o another file");
   }
-  if (std::filesystem::file_size(path) != 0 && !file_->is_same_file(STDOUT_FILENO)) {
-    prepare_replacement(path);
+  if (!file_->claim()) {
+    throw Error("another process is recording into " + name_,
+                "give each its own file, as with -o 'run.%h.%r.slices'");
+  }
+  if (std::filesystem::file_size(path) != 0) prepare_replacement(path);
+}
+
+// Whatever else went to stdout would damage the recording, so that goes to stderr, as under perf.
+void RecordingFile::take_stdout() {
+  if (isatty(STDOUT_FILENO) != 0) {
+    throw Error("-o: a recording is not for a terminal", "redirect it, or use `perfslice stat`");
+  }
+  descriptor_.reset(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
+  file_ = std::make_unique<OutputFile>(descriptor_.get(), name_);
+  if (file_->is_same_file("/dev/null")) return;
+  if (file_->is_same_file(STDERR_FILENO) || dup2(STDERR_FILENO, STDOUT_FILENO) < 0) {
+    throw Error("-o: the command's output would be mixed into the recording",
+                "send stderr somewhere other than stdout");
   }
 }
 
@@ -69,14 +82,15 @@ void RecordingFile::prepare_replacement(const std::string& path) {
                 "give -o another file");
   }
   std::string temporary = target_ + ".XXXXXX";
-  replacement_.reset(mkostemp(temporary.data(), O_CLOEXEC));
-  if (!replacement_) {
+  descriptor_.reset(mkostemp(temporary.data(), O_CLOEXEC));
+  if (!descriptor_) {
     throw Error::from_errno("cannot keep the earlier " + name_ + " as .old", errno,
                             "give -o a file in a folder that you can write");
   }
   replacement_path_ = temporary;
-  fchmod(replacement_.get(), static_cast<mode_t>(std::filesystem::status(target_).permissions()));
-  file_.emplace(replacement_.get(), name_);
+  fchmod(descriptor_.get(), static_cast<mode_t>(std::filesystem::status(target_).permissions()));
+  earlier_ = std::exchange(file_, std::make_unique<OutputFile>(descriptor_.get(), name_));
+  file_->claim();
 }
 
 // The program runs by now, so after a failure the recording stays under its temporary name.
@@ -99,7 +113,7 @@ void RecordingFile::write(std::string_view bytes, const std::function<void()>& s
 void RecordingFile::finish() {
   if (const std::optional<Error> failure = file_->finish()) throw Error(*failure);
   // NFS reports a full disk only here.
-  if (replacement_ && close(replacement_.release()) != 0) {
+  if (descriptor_ && close(descriptor_.release()) != 0) {
     const int error_number = errno;
     throw Error::from_errno("cannot write " + name_, error_number, "the recording is incomplete");
   }

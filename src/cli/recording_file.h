@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -16,7 +17,8 @@ std::string expand_output_name(const std::string& pattern);
 // NAME.old.
 class RecordingFile {
  public:
-  // "-" is stdout. Throws Error if it cannot be written, or if it is `program`.
+  // "-" is stdout, whose descriptor then becomes a copy of stderr. Throws Error if the file cannot
+  // be written, is being recorded into, or is `program`.
   RecordingFile(const std::string& path, const std::string& program);
   ~RecordingFile();
 
@@ -27,6 +29,7 @@ class RecordingFile {
   const std::string& name() const { return name_; }
 
  private:
+  void take_stdout();
   void prepare_replacement(const std::string& path);
   void replace();
 
@@ -34,8 +37,9 @@ class RecordingFile {
   // While an earlier file is still in place: its real path, and that of the new one beside it.
   std::string target_;
   std::string replacement_path_;
-  Descriptor replacement_;
-  std::optional<OutputFile> file_;
+  std::unique_ptr<OutputFile> earlier_;  // Kept open for its lock.
+  Descriptor descriptor_;                // That of `file_`, unless it has opened its own.
+  std::unique_ptr<OutputFile> file_;
   std::optional<Error> failure_;
 };
 

@@ -2,7 +2,6 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <cstdlib>
 
 #include "analysis/top_rows.h"
 #include "cli/formulas.h"
@@ -30,7 +29,7 @@ struct ViewFlags {
   explicit ViewFlags(CommandLine& line) {
     line.flag("--summary", summary, "The minimum, median, p99 and maximum of each event and ratio");
     line.value("--top", top, "N", "Only the N highest rows, or functions");
-    line.value("--by", by, "EVENT", "What ranks them: an event, a metric or a formula");
+    line.value("--by", by, "EVENT", "What ranks them: an event, a metric, a formula or ipc");
     line.flag("--symbols", symbols, "Add the function, file and source line at each boundary");
     line.flag("--by-function", by_function, "Sum the rows by that function");
     line.flag("--header", header, "What was recorded, where and how");
@@ -107,9 +106,7 @@ void report_one(const std::string& path, const QueryFlags& query_flags, const Vi
                 const std::vector<std::string>& metrics, OutputOptions output) {
   Reading reading(path);
   const Header& header = reading.header();
-  if (const std::string started = header.fact(fact::kStarted); !started.empty()) {
-    output.started = std::strtoll(started.c_str(), nullptr, 10);
-  }
+  output.started = reading.started();
   if (view.header) return report_header(reading, output);
 
   Query query = query_flags.query(reading);

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
+#include <set>
 
 #include "cli/destination.h"
 #include "cli/formulas.h"
@@ -53,6 +54,7 @@ class Ranks {
 
   void print() {
     std::ranges::stable_sort(ranks_, {}, &Rank::number);
+    check_numbers();
     page_.say(fmt::format("The totals of {} files:", ranks_.size()));
     page_.put(is_for_people(page_.format()) ? grid_for_people() : grid_for_programs());
     if (is_for_people(page_.format()))
@@ -79,6 +81,8 @@ class Ranks {
     if (const std::string number = header.fact(fact::kRank); !number.empty()) {
       rank.number = std::strtoull(number.c_str(), nullptr, 10);
     }
+    job_size_ = std::max<uint64_t>(job_size_,
+                                   std::strtoull(header.fact(fact::kRanks).c_str(), nullptr, 10));
     rank.host = header.fact(fact::kHost);
     rank.path = path;
     for (size_t column = 0; column < total.counts.size(); ++column) {
@@ -87,10 +91,31 @@ class Ranks {
     rank.values.push_back(summary.timed ? Cell(summary.exit.elapsed_ns) : Cell());
     for (const Metric& metric : metrics_) rank.values.push_back(cell_of(metric.of(total)));
     rank.note = note_text(total.notes);
+    notes_ |= total.notes;
     if (!tally.flaw().empty()) notices_.push_back("the run in '" + path + "' " + tally.flaw());
     for (const std::string& notice : summary.notices) {
       if (std::ranges::count(notices_, notice) == 0) notices_.push_back(notice);
     }
+  }
+
+  // A pattern that matches too much or too little would give a plausible, wrong total.
+  void check_numbers() {
+    std::set<uint64_t> seen;
+    std::optional<uint64_t> repeated;
+    for (const Rank& rank : ranks_) {
+      if (rank.number && !seen.insert(*rank.number).second && !repeated) repeated = rank.number;
+    }
+    if (repeated) {
+      notices_.push_back(fmt::format(
+          "rank {} is in more than one file, so these may be of different jobs", *repeated));
+    }
+    if (seen.empty()) return;
+    const uint64_t expected = std::max(job_size_, *seen.rbegin() + 1);
+    if (expected <= seen.size()) return;
+    uint64_t first = 0;
+    while (seen.contains(first)) ++first;
+    notices_.push_back(fmt::format("ranks without a file: {} of {}, the first being {}",
+                                   expected - seen.size(), expected, first));
   }
 
   // Of the ranks that have the value.
@@ -146,6 +171,7 @@ class Ranks {
       footer[3].push_back(cell(all.highest));
       footer[4].push_back(all.above_mean(all.highest));
     }
+    for (std::vector<Cell>& cells : footer) cells.emplace_back(note_text(notes_));
     Grid grid = lines();
     grid.rows.insert(grid.rows.end(), footer.begin(), footer.end());
     return grid;
@@ -171,6 +197,8 @@ class Ranks {
   std::vector<std::string> names_;
   std::vector<Rank> ranks_;
   std::vector<std::string> notices_;
+  uint64_t job_size_ = 0;
+  Notes notes_ = 0;
   std::optional<Error> damage_;
 };
 

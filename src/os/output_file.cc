@@ -70,6 +70,15 @@ OutputFile::~OutputFile() {
   if (!created_path_.empty()) unlink(created_path_.c_str());
 }
 
+bool OutputFile::claim() {
+  // Unlike flock's, this lock does not pass to helper processes, which may outlive us.
+  struct flock whole = {.l_type = F_WRLCK};
+  // Some cluster file systems have no locks.
+  if (fcntl(fd_, F_SETLK, &whole) == 0 || (errno != EAGAIN && errno != EACCES)) return true;
+  created_path_.clear();
+  return false;
+}
+
 void OutputFile::commit() {
   if (truncate_ && created_path_.empty() && ftruncate(fd_, 0) != 0) fail(errno);
   created_path_.clear();

@@ -22,6 +22,9 @@ class OutputFile {
   // Removes a file that it created, unless that was committed.
   ~OutputFile();
 
+  // Locks a regular file until it is closed. False if another process has done so.
+  bool claim();
+
   // Truncates the file, unless it is appended to.
   void commit();
 

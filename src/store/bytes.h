@@ -15,6 +15,12 @@ class Malformed : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// Bytes that a later perfslice may have written, and that cannot be passed over.
+class TooNew : public Malformed {
+ public:
+  using Malformed::Malformed;
+};
+
 // Returns `value`, or throws Malformed if it exceeds `limit`. Call it before allocating.
 size_t within(uint64_t value, uint64_t limit, const char* what);
 

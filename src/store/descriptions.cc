@@ -1,11 +1,8 @@
 #include "store/descriptions.h"
 
-#include <algorithm>
 #include <array>
-#include <charconv>
-#include <utility>
 
-#include "core/text.h"
+#include "store/fields.h"
 #include "store/rows_chunk.h"
 
 namespace perfslice {
@@ -15,88 +12,6 @@ namespace {
 constexpr std::array kOrigins = {"measured", "counted", "perturbed", "modelled"};
 constexpr std::array kUnits = {"events", "ns"};
 constexpr std::array kClocks = {"none", "event", "wall"};
-
-constexpr size_t kMostSymbols = 65'536;
-
-// Keys with values. A key may repeat, and a reader ignores those that it does not know.
-class FieldWriter {
- public:
-  FieldWriter& text(std::string_view key, std::string_view value) {
-    put_text(bytes_, key);
-    put_text(bytes_, value);
-    return *this;
-  }
-  FieldWriter& texts(std::string_view key, const std::vector<std::string>& values) {
-    for (const std::string& value : values) text(key, value);
-    return *this;
-  }
-  FieldWriter& number(std::string_view key, uint64_t value) {
-    return text(key, std::to_string(value));
-  }
-  template <typename Enum, size_t kSize>
-  FieldWriter& choice(std::string_view key, Enum value,
-                      const std::array<const char*, kSize>& names) {
-    return text(key, names.at(static_cast<size_t>(value)));
-  }
-
-  const std::string& bytes() const { return bytes_; }
-
- private:
-  std::string bytes_;
-};
-
-uint64_t parse_number(std::string_view text) {
-  uint64_t value = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-  if (error != std::errc() || end != text.end()) {
-    throw Malformed(in_quotes(text) + " is not a number");
-  }
-  return value;
-}
-
-class Fields {
- public:
-  explicit Fields(std::string_view bytes) {
-    constexpr size_t kMostFields = 1'000'000;
-    for (ByteReader reader(bytes); !reader.empty();) {
-      within(all_.size() + 1, kMostFields, "the number of fields");
-      all_.push_back({reader.text(), reader.text()});
-    }
-  }
-
-  struct Field {
-    std::string_view key;
-    std::string_view value;
-  };
-  const std::vector<Field>& all() const { return all_; }
-
-  std::string text(std::string_view key) const {
-    const auto found = std::ranges::find(all_, key, &Field::key);
-    return std::string(found == all_.end() ? "" : found->value);
-  }
-  std::vector<std::string> texts(std::string_view key) const {
-    std::vector<std::string> values;
-    for (const Field& field : all_) {
-      if (field.key == key) values.emplace_back(field.value);
-    }
-    return values;
-  }
-  uint64_t number(std::string_view key) const {
-    const std::string value = text(key);
-    return value.empty() ? 0 : parse_number(value);
-  }
-  bool flag(std::string_view key) const { return number(key) != 0; }
-  template <typename Enum, size_t kSize>
-  Enum choice(const std::string& key, const std::array<const char*, kSize>& names) const {
-    const auto found = std::find(names.begin(), names.end(), text(key));
-    if (found == names.end())
-      throw Malformed("the " + key + " " + in_quotes(text(key)) + " is unknown");
-    return static_cast<Enum>(found - names.begin());
-  }
-
- private:
-  std::vector<Field> all_;
-};
 
 std::string encode_column(const Column& column) {
   FieldWriter fields;
@@ -151,8 +66,8 @@ Layout decode_layout(const Fields& fields) {
   if (columns.empty()) throw Malformed("it names no event");
   within(columns.size(), kMostRecordedColumns, "the number of events");
   for (const std::string& column : columns) layout.columns.push_back(decode_column(Fields(column)));
-  for (const std::string& column : fields.texts("listed")) {
-    layout.listed.push_back(within(parse_number(column), columns.size() - 1, "a listed column"));
+  for (const uint64_t column : fields.numbers("listed")) {
+    layout.listed.push_back(within(column, columns.size() - 1, "a listed column"));
   }
   within(layout.listed.size(), columns.size(), "the number of listed columns");
   layout.clock = {fields.choice<Clock::Kind>("clock", kClocks), fields.number("period")};
@@ -248,41 +163,6 @@ RunEnd decode_run_ended(std::string_view payload, size_t columns) {
   if (!times.empty() && times.size() != columns)
     throw Malformed("its times are not one for each event");
   return end;
-}
-
-std::vector<std::string> encode_symbols(const SymbolTable& table) {
-  constexpr size_t kEnoughBytes = size_t{4} << 20;
-  std::vector<std::string> payloads;
-  BlockWriter blocks;
-  for (auto next = table.symbols.begin(); next != table.symbols.end();) {
-    std::string list;
-    uint64_t previous = 0;
-    for (size_t count = 0;
-         next != table.symbols.end() && count < kMostSymbols && list.size() < kEnoughBytes;
-         ++count, ++next) {
-      put_varint(list, next->offset - std::exchange(previous, next->offset));
-      put_varint(list, next->size);
-      put_text(list, std::string_view(next->name).substr(0, kEnoughBytes));
-    }
-    std::string& payload = payloads.emplace_back();
-    put_text(payload, table.path);
-    put_text(payload, table.identity);
-    blocks.put(payload, list);
-  }
-  return payloads;
-}
-
-SymbolTable decode_symbols(std::string_view payload) {
-  ByteReader chunk(payload);
-  SymbolTable table{std::string(chunk.text()), std::string(chunk.text())};
-  BlockReader blocks;
-  uint64_t offset = 0;
-  for (ByteReader list = blocks.read(chunk); !list.empty();) {
-    within(table.symbols.size() + 1, kMostSymbols, "the number of symbols");
-    offset += list.varint();
-    table.symbols.push_back({offset, list.varint(), std::string(list.text())});
-  }
-  return table;
 }
 
 }  // namespace perfslice

@@ -3,13 +3,10 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <vector>
 
-#include "core/symbol_table.h"
-#include "store/blocks.h"
 #include "store/header.h"
 
-// The payloads of all chunks but ROWS. Decoders throw Malformed.
+// The payloads of the chunks HEAD, BEGN and EXIT. Decoders throw Malformed.
 namespace perfslice {
 
 std::string encode_header(const Header& header);
@@ -24,9 +21,5 @@ struct RunEnd {
 };
 std::string encode_run_ended(const RunEnd& end);
 RunEnd decode_run_ended(std::string_view payload, size_t columns);
-
-// A large table takes several chunks.
-std::vector<std::string> encode_symbols(const SymbolTable& table);
-SymbolTable decode_symbols(std::string_view payload);
 
 }  // namespace perfslice

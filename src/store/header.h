@@ -18,6 +18,7 @@ inline constexpr const char* kRecorder = "recorder";
 inline constexpr const char* kStarted = "started";  // Seconds since 1970.
 inline constexpr const char* kHost = "host";
 inline constexpr const char* kRank = "rank";
+inline constexpr const char* kRanks = "ranks";  // In the whole job.
 inline constexpr const char* kKernel = "kernel";
 inline constexpr const char* kArchitecture = "architecture";
 inline constexpr const char* kCpu = "cpu";

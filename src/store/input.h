@@ -25,6 +25,7 @@ struct Extent {
 
   Kind kind = Kind::kWhole;
   std::string problem;  // "'run.slices' is incomplete: ...".
+  std::string remedy = "copy or record it again";
 };
 
 // A file of runs: a recording, or perf.data.

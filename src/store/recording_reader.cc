@@ -7,6 +7,7 @@
 #include "store/chunk.h"
 #include "store/descriptions.h"
 #include "store/rows_decoder.h"
+#include "store/symbols_chunk.h"
 
 namespace perfslice {
 namespace {
@@ -22,7 +23,8 @@ class RecordingReader final : public Input {
       if (chunk->type != chunk_type::kHeader) throw Malformed("it is not the header");
       header_ = decode_header(chunk->payload);
     } catch (const Malformed& fault) {
-      throw Error(damage(fault), "copy or record it again");
+      const Extent extent = unreadable(fault);
+      throw Error(extent.problem, extent.remedy);
     }
   }
 
@@ -34,7 +36,7 @@ class RecordingReader final : public Input {
     try {
       extent = replay_chunks(out, detail, take_symbols);
     } catch (const Malformed& fault) {
-      extent = {Extent::Kind::kUnreadable, damage(fault)};
+      extent = unreadable(fault);
     }
     if (sink_ != nullptr) out.run_ended({.cut_short = true, .timed = false}, false);
     return extent;
@@ -45,9 +47,13 @@ class RecordingReader final : public Input {
     return Error(name_ + " is incomplete: it ends within its header", "copy or record it again");
   }
 
-  std::string damage(const Malformed& fault) const {
-    return fmt::format("{} is damaged in the chunk at byte {}: {}", name_, chunk_offset_,
-                       fault.what());
+  Extent unreadable(const Malformed& fault) const {
+    const std::string where = fmt::format("the chunk at byte {}: {}", chunk_offset_, fault.what());
+    if (dynamic_cast<const TooNew*>(&fault) != nullptr) {
+      return {Extent::Kind::kUnreadable, name_ + " needs a newer perfslice for " + where,
+              "upgrade perfslice"};
+    }
+    return {Extent::Kind::kUnreadable, name_ + " is damaged in " + where};
   }
 
   void check_version() {
@@ -98,10 +104,7 @@ class RecordingReader final : public Input {
         if (!source_.peek(1).empty()) throw Malformed("it follows the end of the recording");
         return {};
       } else if (!chunk->is_optional()) {
-        return {Extent::Kind::kUnreadable,
-                fmt::format("{} needs a newer perfslice: the chunk at byte {} is of the unknown "
-                            "type {}",
-                            name_, chunk_offset_, in_quotes(chunk->type))};
+        throw TooNew("its type " + in_quotes(chunk->type) + " is unknown");
       }
     }
     return {Extent::Kind::kIncomplete,

@@ -1,10 +1,9 @@
 #include "store/recording_writer.h"
 
-#include <fmt/core.h>
-
 #include "core/error.h"
 #include "store/chunk.h"
 #include "store/descriptions.h"
+#include "store/symbols_chunk.h"
 
 namespace perfslice {
 
@@ -13,9 +12,13 @@ RecordingWriter::RecordingWriter(const Header& header, Options options)
       header_(encode_header(header)),
       has_ticks_(header.setup.layout.clock.kind == Clock::Kind::kWallTime),
       rows_(header.setup.layout.columns.size()) {
-  if (header.setup.layout.columns.size() > kMostRecordedColumns) {
-    throw Error(fmt::format("a recording holds at most {} events", kMostRecordedColumns),
-                "ask for fewer");
+  // What a reader would refuse is better refused before the run.
+  try {
+    within(header_.size(), kLargestChunk, "the size of its header");
+    decode_header(header_);
+  } catch (const Malformed& fault) {
+    throw Error(std::string("a recording cannot hold this run: ") + fault.what(),
+                "stay within the limit, or use `perfslice stat`");
   }
 }
 

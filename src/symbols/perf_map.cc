@@ -20,20 +20,20 @@ bool take_hex(std::string_view& text, uint64_t& value) {
 
 }  // namespace
 
-std::vector<Symbol> read_perf_map(const std::string& path) {
+PerfMap read_perf_map(const std::string& path) {
   // Anybody can put a FIFO in /tmp.
   struct stat info {};
   if (stat(path.c_str(), &info) != 0 || !S_ISREG(info.st_mode)) return {};
-  std::vector<Symbol> symbols;
+  PerfMap map{.modified = info.st_mtime};
   std::ifstream file(path);
   for (std::string line; std::getline(file, line);) {
     std::string_view rest = trimmed(line);
     Symbol symbol;
     if (!take_hex(rest, symbol.offset) || !take_hex(rest, symbol.size)) continue;
     symbol.name = rest;
-    symbols.push_back(std::move(symbol));
+    map.symbols.push_back(std::move(symbol));
   }
-  return symbols;
+  return map;
 }
 
 }  // namespace perfslice

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ctime>
 #include <string>
 #include <vector>
 
@@ -7,8 +8,13 @@
 
 namespace perfslice {
 
-// The functions that a JIT listed in a file like /tmp/perf-PID.map, oldest first, with addresses
-// for offsets. Lines that are not "START SIZE NAME" are passed over.
-std::vector<Symbol> read_perf_map(const std::string& path);
+// What a JIT listed in a file like /tmp/perf-PID.map.
+struct PerfMap {
+  std::vector<Symbol> symbols;  // Oldest first, with addresses for offsets.
+  time_t modified = 0;
+};
+
+// Lines that are not "START SIZE NAME" are passed over.
+PerfMap read_perf_map(const std::string& path);
 
 }  // namespace perfslice

@@ -129,7 +129,10 @@ const CodePlace* Symbolizer::locate_jitted(int32_t pid, uint64_t address) {
   Module& jit = jits_[pid];
   if (!jit.loaded) {
     jit.path = fmt::format("/tmp/perf-{}.map", pid);
-    if (options_.same_host) jit.symbols = read_perf_map(jit.path);
+    PerfMap map = options_.same_host ? read_perf_map(jit.path) : PerfMap();
+    const bool timely = map.modified >= options_.earliest && map.modified <= options_.latest;
+    if (!timely && !map.symbols.empty()) untimely_.push_back(jit.path);
+    jit.symbols = std::move(map.symbols);
     index(jit);
   }
   const size_t* symbol = jit.by_offset.find(address);
@@ -160,6 +163,7 @@ std::vector<std::string> Symbolizer::notices() const {
   add(missing_, "functions are unknown in what is missing or cannot be read: ", "");
   add(foreign_, "functions are unknown in another machine's files that have no build id: ", "");
   add(unidentified_, "names may be wrong, since no build id was recorded for ", "");
+  add(untimely_, "names may be another process's, since the run did not write ", "");
   return lines;
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <ctime>
+#include <limits>
 #include <map>
 #include <optional>
 #include <string>
@@ -8,8 +10,8 @@
 #include <vector>
 
 #include "core/locator.h"
+#include "core/range_map.h"
 #include "symbols/binary.h"
-#include "symbols/range_map.h"
 
 namespace perfslice {
 
@@ -21,6 +23,9 @@ class Symbolizer final : public Locator {
     bool sources = false;  // Source lines too, which is slower.
     // Whether the run was on this machine, so that files without an identity may be believed.
     bool same_host = true;
+    // The run lay within these. A map written at another time may be a namesake's, as pids repeat.
+    time_t earliest = 0;
+    time_t latest = std::numeric_limits<time_t>::max();
   };
 
   explicit Symbolizer(Options options);
@@ -69,7 +74,7 @@ class Symbolizer final : public Locator {
   std::map<std::pair<const Function*, std::string>, CodePlace> places_;
   const CodePlace& nowhere_;
   const CodePlace& kernel_;
-  std::vector<std::string> changed_, missing_, unidentified_, foreign_;
+  std::vector<std::string> changed_, missing_, unidentified_, foreign_, untimely_;
 };
 
 }  // namespace perfslice

@@ -21,6 +21,8 @@ inline constexpr int kRowFlagBits = 8;
 struct MappingHeader {
   static constexpr size_t kWords = 4;
   static constexpr size_t kLongestPath = 4096;
+  // The end of the first mapping after an exec, which has no path and replaces all others.
+  static constexpr uint64_t kEverything = uint64_t{1} << 57;
 
   uint64_t start;
   uint64_t end;

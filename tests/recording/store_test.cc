@@ -4,6 +4,7 @@
 #include "store/blocks.h"
 #include "store/chunk.h"
 #include "store/descriptions.h"
+#include "store/fields.h"
 #include "support/csv.h"
 #include "unit/refusal.h"
 
@@ -109,6 +110,24 @@ TEST(Recording, UnknownChunksAreSkippedOnlyIfOptional) {
   EXPECT_EQ(report_of(file_with("mark", "anything")).extent.kind, Extent::Kind::kWhole);
   EXPECT_THAT(report_of(file_with("TRAC", "anything")).extent.problem,
               HasSubstr("newer perfslice"));
+}
+
+TEST(Recording, AnUnknownFieldIsSkippedButAnUnknownChoiceNeedsANewerReader) {
+  std::string header = encode_header(counting_to(0, 0).header);
+  const auto message = [](const std::string& payload) {
+    return refusal([&] { report_of(file_signature() + framed("HEAD", payload, 0)); });
+  };
+  EXPECT_EQ(
+      decode_header(FieldWriter().text("later", "1").bytes() + header).setup.layout.clock.period,
+      10U);
+  EXPECT_THAT(message(FieldWriter().text("engine", "warp").bytes() + header),
+              testing::AllOf(HasSubstr("needs a newer perfslice"), HasSubstr("'warp'")));
+}
+
+TEST(Recording, WhatCouldNotBeReadIsNotWritten) {
+  MadeUp runs = counting_to(1, 1);
+  runs.header.setup.layout.columns[0].name.assign(kLongestName + 1, 'n');
+  EXPECT_THAT(refusal([&] { recording_of(runs); }), HasSubstr("cannot hold this run"));
 }
 
 TEST(Recording, AMissingChunkOrAJoinedFileIsDamage) {

@@ -52,21 +52,25 @@ void ChannelReader::drain_up_to(uint64_t end, Batch& batch, Sink& sink) {
     const size_t first = consumed_ % kRingWords;
     const size_t count =
         std::min(std::min(end - consumed_, kRingWords - first) / stride, Batch::kCapacity);
-    channel_.consumed = consumed_ += take_rows(&channel_.ring[first], count, batch, sink) * stride;
+    channel_.consumed = consumed_ += take_rows(&channel_.ring[first], count, batch) * stride;
     if (channel_.waiting_for_room != 0 && end - consumed_ <= kRingWords / 2) {
       channel_.waiting_for_room = 0;
       wake_all(&channel_.waiting_for_room);
     }
-    if (!batch.empty()) sink.snapshots(batch);
+    if (batch.empty()) continue;
+    mappings_.announce(sink);
+    sink.snapshots(batch);
   }
+  // At once, so that a file is identified before it can be replaced.
+  mappings_.announce(sink);
 }
 
 // Returns how many it took: a word of a mapping, or the rows up to the next.
-size_t ChannelReader::take_rows(const uint64_t* rows, size_t count, Batch& batch, Sink& sink) {
+size_t ChannelReader::take_rows(const uint64_t* rows, size_t count, Batch& batch) {
   const size_t stride = format_.words;
   batch.clear();
   if ((rows[0] & wire::kRowOfMapping) != 0) {
-    mappings_.take(rows[1], sink);
+    mappings_.take(rows[1]);
     return 1;
   }
   for (size_t row = 1; format_.addresses && row < count; ++row) {
@@ -122,6 +126,7 @@ void ChannelReader::finish(Fate fate, Batch& batch, Sink& sink) {
   drain_up_to(whole ? channel_.written : channel_.published, batch, sink);
   advance_to(totals);
   refresh_name();
+  mappings_.announce(sink);
   sink.thread_ended(thread_, {.counts = latest_,
                               .notes = fate == Fate::kKilled && !whole ? kNoteLost : Notes{0},
                               .address = channel_.address});

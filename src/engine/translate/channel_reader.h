@@ -46,7 +46,7 @@ class ChannelReader {
 
  private:
   void drain_up_to(uint64_t end, Batch& batch, Sink& sink);
-  size_t take_rows(const uint64_t* rows, size_t count, Batch& batch, Sink& sink);
+  size_t take_rows(const uint64_t* rows, size_t count, Batch& batch);
   wire::Counts read_totals() const;
   void advance_to(const wire::Counts& totals);
   void refresh_name();

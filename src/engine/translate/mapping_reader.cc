@@ -9,28 +9,43 @@ namespace perfslice {
 
 using wire::MappingHeader;
 
-void MappingReader::take(uint64_t word, Sink& sink) {
+void MappingReader::take(uint64_t word) {
   words_.push_back(word);
   if (words_.size() < MappingHeader::kWords) return;
   MappingHeader header = MappingHeader::at(words_.data());
   header.path_bytes = std::min(header.path_bytes, MappingHeader::kLongestPath);
   if (words_.size() < header.words()) return;
 
-  // After an exec the thread's mappings differ from those of the log, and replace the rest.
-  const std::vector<uint64_t> words = std::exchange(words_, {});
-  const size_t place = std::min(next_++, log_->size());
-  if (place < log_->size() && (*log_)[place] == words) return;
-  log_->resize(place);
-  log_->push_back(words);
-  const auto* path = reinterpret_cast<const char*>(words.data() + MappingHeader::kWords);
-  sink.code_mapped({pid_, header.start, header.end, header.offset, {path, header.path_bytes}});
+  Code code;
+  if (header.end == MappingHeader::kEverything) serial_ = 0;
+  if (header.path_bytes != 0) {
+    const auto* path = reinterpret_cast<const char*>(words_.data() + MappingHeader::kWords);
+    code = {++serial_, &*process_->paths.emplace(path, header.path_bytes).first,
+            header.start - header.offset};
+  }
+  own_.assign(header.start, header.end, code);
+  words_.clear();
+  changed_ = true;
+}
+
+void MappingReader::announce(Sink& sink) {
+  if (!std::exchange(changed_, false) && announcements_seen_ == process_->announcements) return;
+  own_.for_each([&](uint64_t start, uint64_t end, const Code& code) {
+    if (process_->told.holds(start, end, code)) return;
+    process_->told.assign(start, end, code);
+    ++process_->announcements;
+    sink.code_mapped(code.path != nullptr
+                         ? CodeMapping{pid_, start, end, start - code.bias, *code.path}
+                         : CodeMapping{pid_, start, end});
+  });
+  announcements_seen_ = process_->announcements;
 }
 
 MappingReader KnownMappings::reader_for(int32_t pid) {
-  std::erase_if(logs_, [](const auto& entry) { return entry.second.expired(); });
-  std::shared_ptr<MappingReader::Log> log = logs_[pid].lock();
-  if (!log) logs_[pid] = log = std::make_shared<MappingReader::Log>();
-  return {pid, log};
+  std::erase_if(processes_, [](const auto& entry) { return entry.second.expired(); });
+  std::shared_ptr<MappingReader::Process> process = processes_[pid].lock();
+  if (!process) processes_[pid] = process = std::make_shared<MappingReader::Process>();
+  return {pid, process};
 }
 
 }  // namespace perfslice

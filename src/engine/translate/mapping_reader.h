@@ -1,31 +1,52 @@
-// Each thread sends all the mappings of its process, so that they come before its addresses. Only
-// the first to send one is passed on.
+// Each thread sends all the mappings of its process, so that they come before its addresses. But
+// threads are read in turn, so the rows of one may be read after another has unmapped their code.
+// Each thread therefore has its own picture, and before its rows the sink is told what differs.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <set>
+#include <string>
 #include <vector>
 
+#include "core/range_map.h"
 #include "core/source.h"
 
 namespace perfslice {
 
 class MappingReader {
  public:
-  // The words of each mapping that a process has sent, in order.
-  using Log = std::vector<std::vector<uint64_t>>;
+  struct Code {
+    size_t serial = 0;  // Its place in the log, since a file may be rebuilt and mapped again.
+    const std::string* path = nullptr;
+    uint64_t bias = 0;  // An address less its offset.
 
-  MappingReader(int32_t pid, std::shared_ptr<Log> log) : pid_(pid), log_(std::move(log)) {}
+    bool operator==(const Code&) const = default;
+  };
+  // What the threads of a process share.
+  struct Process {
+    std::set<std::string> paths;
+    RangeMap<Code> told;
+    uint64_t announcements = 0;
+  };
 
-  void take(uint64_t word, Sink& sink);
+  MappingReader(int32_t pid, std::shared_ptr<Process> process)
+      : pid_(pid), process_(std::move(process)) {}
+
+  void take(uint64_t word);
+  // Makes the sink's picture of the process that of this thread. Cheap if it already is.
+  void announce(Sink& sink);
 
  private:
   int32_t pid_;
-  std::shared_ptr<Log> log_;
-  size_t next_ = 0;
+  std::shared_ptr<Process> process_;
   std::vector<uint64_t> words_;
+  RangeMap<Code> own_;
+  size_t serial_ = 0;
+  bool changed_ = false;
+  uint64_t announcements_seen_ = 0;
 };
 
 class KnownMappings {
@@ -33,7 +54,7 @@ class KnownMappings {
   MappingReader reader_for(int32_t pid);
 
  private:
-  std::map<int32_t, std::weak_ptr<MappingReader::Log>> logs_;
+  std::map<int32_t, std::weak_ptr<MappingReader::Process>> processes_;
 };
 
 }  // namespace perfslice

@@ -20,6 +20,8 @@ void CodeLog::add_file(Range memory, int fd, uint64_t offset) {
 
 void CodeLog::add(Range memory, std::string_view path, uint64_t offset) {
   if (!session->config.addresses || overflowed_) return;
+  constexpr uint64_t kEverything = wire::MappingHeader::kEverything;
+  if (size_ == 0 && memory.end != kEverything) add({0, kEverything}, {});
   const wire::MappingHeader header = {memory.begin, memory.end, offset, path.size()};
   if (size_ + header.words() > words_.size()) {
     overflowed_ = true;

@@ -7,7 +7,8 @@
 #include <vector>
 
 #include "store/perf_data/item.h"
-#include "store/perf_data/perf_file.h"
+#include "store/perf_data/preamble.h"
+#include "store/perf_data/record.h"
 
 namespace perfslice {
 

@@ -10,14 +10,11 @@
 namespace perfslice {
 namespace {
 
-constexpr size_t kRecordHeaderBytes = 8;
 constexpr size_t kPipeHeaderBytes = 16;
 constexpr size_t kFileHeaderBytes = 104;
 constexpr size_t kSectionBytes = 16;
 constexpr size_t kLargestAttribute = 4096;
 constexpr size_t kLargestFeature = size_t{64} << 20;
-// Holds the largest record, and as much again.
-constexpr size_t kUnpackedBytes = size_t{128} << 10;
 
 Error cut_in_header(const std::string& name) {
   return Error(name + " is incomplete: it ends within its header", "copy or record it again");
@@ -143,34 +140,20 @@ void PerfFile::absorb(PerfRecord record) {
   }
 }
 
-size_t PerfFile::record_size(std::string_view header) const {
-  const size_t size = ByteReader(header.substr(6), swapped_).u16();
-  if (size < kRecordHeaderBytes) throw Malformed("a record is shorter than its header");
-  return size;
-}
-
-PerfRecord PerfFile::record_of(std::string_view bytes) const {
-  ByteReader reader(bytes, swapped_);
-  const uint32_t type = reader.u32();
-  const uint16_t misc = reader.u16();
-  reader.u16();
-  return {type, misc, reader};
-}
-
 std::optional<PerfRecord> PerfFile::next_stored() {
   if (held_) return std::exchange(held_, std::nullopt);
   while (!ended_) {
     record_offset_ = source_.offset();
     const std::string_view header = source_.peek(kRecordHeaderBytes);
     if (header.empty() || record_offset_ == data_end_) break;
-    const size_t size =
-        header.size() < kRecordHeaderBytes ? kRecordHeaderBytes : record_size(header);
+    const size_t size = header.size() < kRecordHeaderBytes ? kRecordHeaderBytes
+                                                           : PerfRecord::size_in(header, swapped_);
     if (data_end_ && record_offset_ + size > *data_end_) {
       throw Malformed("a record passes the end of the data");
     }
     const std::string_view bytes = source_.take(size);
     if (bytes.size() == size) {
-      PerfRecord record = record_of(bytes);
+      PerfRecord record = PerfRecord::of(bytes, swapped_);
       if (record.type != kRecordAuxTrace && record.type != kRecordTracingData) return record;
       // These two are followed by bytes that their size leaves out.
       if (source_.skip(record.type == kRecordAuxTrace ? record.body.u64() : record.body.u32())) {
@@ -184,49 +167,19 @@ std::optional<PerfRecord> PerfFile::next_stored() {
   return std::nullopt;
 }
 
-bool PerfFile::unpack_more() {
-  if (packed_.pos == packed_.size && !unpacker_holds_more_) return false;
-  if (!unpacker_) unpacker_.reset(ZSTD_createDCtx());
-  unpacked_.erase(0, unpacked_begin_);
-  unpacked_.resize(kUnpackedBytes);
-  ZSTD_outBuffer out = {unpacked_.data(), unpacked_.size(), unpacked_end_ - unpacked_begin_};
-  if (ZSTD_isError(ZSTD_decompressStream(unpacker_.get(), &out, &packed_)) != 0) {
-    throw Malformed("a record cannot be decompressed");
-  }
-  unpacked_begin_ = 0;
-  unpacked_end_ = out.pos;
-  unpacker_holds_more_ = out.pos == out.size;
-  return true;
-}
-
-std::optional<PerfRecord> PerfFile::next_unpacked() {
-  do {
-    const std::string_view bytes(unpacked_.data() + unpacked_begin_,
-                                 unpacked_end_ - unpacked_begin_);
-    if (bytes.size() < kRecordHeaderBytes) continue;
-    const size_t size = record_size(bytes);
-    if (bytes.size() < size) continue;
-    unpacked_begin_ += size;
-    return record_of(bytes.substr(0, size));
-  } while (unpack_more());
-  return std::nullopt;
-}
-
 std::optional<PerfRecord> PerfFile::next() {
   for (;;) {
-    if (std::optional<PerfRecord> record = next_unpacked()) return record;
+    if (std::optional<PerfRecord> record = unpacker_.next(swapped_)) return record;
     std::optional<PerfRecord> record = next_stored();
     if (!record) {
-      incomplete_ |= unpacked_begin_ != unpacked_end_;
+      incomplete_ |= unpacker_.is_within_record();
       return record;
     }
     ByteReader& body = record->body;
     if (record->type == kRecordBuildId) absorb(*record);
     if (record->type != kRecordCompressed && record->type != kRecordCompressed2) return record;
     // The second form is padded, and so gives its length.
-    const std::string_view bytes =
-        record->type == kRecordCompressed2 ? body.bytes(body.u64()) : body.rest();
-    packed_ = {bytes.data(), bytes.size(), 0};
+    unpacker_.feed(record->type == kRecordCompressed2 ? body.bytes(body.u64()) : body.rest());
   }
 }
 

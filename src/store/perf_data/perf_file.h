@@ -1,22 +1,15 @@
 #pragma once
 
-#include <zstd.h>
-
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <string>
 
 #include "store/buffered_source.h"
 #include "store/perf_data/preamble.h"
+#include "store/perf_data/record.h"
+#include "store/perf_data/unpacker.h"
 
 namespace perfslice {
-
-struct PerfRecord {
-  uint32_t type = 0;
-  uint16_t misc = 0;
-  ByteReader body;  // Lasts until the next record is read.
-};
 
 // The records of perf.data, in the order of the file, whatever its form, byte order or compression.
 class PerfFile {
@@ -48,10 +41,6 @@ class PerfFile {
   void absorb(PerfRecord record);
 
   std::optional<PerfRecord> next_stored();
-  std::optional<PerfRecord> next_unpacked();
-  bool unpack_more();
-  PerfRecord record_of(std::string_view bytes) const;
-  size_t record_size(std::string_view header) const;
 
   BufferedSource source_;
   bool swapped_ = false;
@@ -61,27 +50,7 @@ class PerfFile {
   bool incomplete_ = false;
   bool ended_ = false;
   std::optional<PerfRecord> held_;  // The first after a pipe's preamble.
-
-  // All compressed records are one zstd stream, and a record within may span two of them.
-  std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> unpacker_{nullptr, ZSTD_freeDCtx};
-  ZSTD_inBuffer packed_{};
-  bool unpacker_holds_more_ = false;
-  std::string unpacked_;
-  size_t unpacked_begin_ = 0;
-  size_t unpacked_end_ = 0;
-};
-
-// The types of record that perf adds to the kernel's.
-enum PerfToolRecord : uint8_t {
-  kRecordAttribute = 64,
-  kRecordTracingData = 66,
-  kRecordBuildId = 67,
-  kRecordFinishedRound = 68,
-  kRecordAuxTrace = 71,
-  kRecordEventUpdate = 78,
-  kRecordFeature = 80,
-  kRecordCompressed = 81,
-  kRecordCompressed2 = 83,
+  Unpacker unpacker_;
 };
 
 }  // namespace perfslice

@@ -41,6 +41,10 @@ class PerfInput final : public Input {
       throw Error(name + " holds no samples, since `perf stat record` wrote it",
                   "read it with `perf stat report`");
     }
+    if (preamble.has_data_beside) {
+      throw Error(name + " is only a part of what `perf record --threads` wrote",
+                  "record again without --threads");
+    }
     header_.facts = preamble.facts;
     header_.setup.command =
         preamble.command.empty() ? std::vector<std::string>{"perf record"} : preamble.command;

@@ -19,6 +19,7 @@ enum Feature : uint8_t {
   kCommandLine = 11,
   kEventDescriptions = 12,
   kStat = 19,
+  kDirectory = 24,
 };
 
 const char* fact_of(uint64_t feature) {
@@ -54,7 +55,7 @@ std::string hex_digits(std::string_view bytes) {
 
 bool Preamble::wants_feature(uint64_t feature) {
   return fact_of(feature) != nullptr || feature == kBuildIds || feature == kCommandLine ||
-         feature == kEventDescriptions || feature == kStat;
+         feature == kEventDescriptions || feature == kStat || feature == kDirectory;
 }
 
 void Preamble::add_event(ByteReader attribute, ByteReader ids) {
@@ -67,6 +68,7 @@ void Preamble::add_event(ByteReader attribute, ByteReader ids) {
 void Preamble::add_feature(uint64_t feature, ByteReader contents) {
   constexpr size_t kMostArguments = 1'000'000;
   if (feature == kStat) from_perf_stat = true;
+  if (feature == kDirectory) has_data_beside = true;
   // perf leaves a feature empty where the machine cannot tell.
   if (contents.empty()) return;
   if (const char* key = fact_of(feature)) {

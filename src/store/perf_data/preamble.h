@@ -21,6 +21,7 @@ struct Preamble {
   std::map<std::string, std::string> facts;
   std::map<std::string, std::string> build_ids;  // By path.
   bool from_perf_stat = false;
+  bool has_data_beside = false;  // In other files, one for each thread of perf.
 
   static bool wants_feature(uint64_t feature);
 

@@ -25,6 +25,23 @@ class RangeMap {
     return address < range.end ? &range.value : nullptr;
   }
 
+  // Whether every address from `start` to `end` has that value.
+  bool holds(uint64_t start, uint64_t end, const Value& value) const {
+    auto next = ranges_.upper_bound(start);
+    if (next != ranges_.begin()) --next;
+    for (; start < end; start = next++->second.end) {
+      if (next == ranges_.end() || start < next->first || start >= next->second.end) return false;
+      if (next->second.value != value) return false;
+    }
+    return true;
+  }
+
+  // Calls `visit` with the start, end and value of each range, in order.
+  template <typename Visit>
+  void for_each(Visit visit) const {
+    for (const auto& [start, range] : ranges_) visit(start, range.end, range.value);
+  }
+
  private:
   struct Range {
     uint64_t end;

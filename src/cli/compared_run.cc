@@ -1,0 +1,31 @@
+#include "cli/compared_run.h"
+
+namespace perfslice {
+
+void ComparedRun::read(uint64_t bin_width, bool with_functions) {
+  if (bin_width != 0) timeline_.emplace(layout(), bin_width);
+  Query query;
+  query.totals = !timeline_ && !with_functions;
+  Tally tally(reading_.setup(), query, *this,
+              with_functions ? &reading_.locate_code(false) : nullptr);
+  reading_.replay(tally, query);
+  summary_ = tally.summary();
+  flaw_ = tally.flaw();
+}
+
+void ComparedRun::rows(const Table& table) {
+  if (timeline_) timeline_->rows(table);
+  // Of repeated runs, only the first is looked into.
+  if (summary_.runs == 0) functions_.rows(table);
+}
+
+void ComparedRun::thread_ended(const Thread& thread) {
+  if (timeline_) timeline_->thread_ended(thread);
+}
+
+void ComparedRun::run_ended(const Totals& totals) {
+  if (timeline_) timeline_->run_ended(totals);
+  ++summary_.runs;
+}
+
+}  // namespace perfslice

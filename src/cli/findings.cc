@@ -1,0 +1,99 @@
+#include "cli/findings.h"
+
+#include <fmt/core.h>
+
+namespace perfslice {
+namespace {
+
+std::vector<Cell> operator+(std::vector<Cell> cells, const Change& change) {
+  const std::optional<long double> percent = change.percent();
+  cells.insert(cells.end(),
+               {change.a, change.b, change.difference(),
+                percent ? Cell(Percent{static_cast<double>(*percent), true}) : Cell()});
+  return cells;
+}
+
+void print_intervals(const Findings& found, Page& page) {
+  if (!found.first) {
+    page.say("The runs do not part in any interval.");
+  } else {
+    const auto& [thread, from, to, change] = *found.first;
+    page.say(fmt::format(
+        "The runs first part in thread {}, from {} to {} {}: {} is {} in A and {} in B.", thread,
+        from, to, found.clock, change.name, std::get<uint64_t>(change.a),
+        std::get<uint64_t>(change.b)));
+  }
+  if (found.intervals.empty()) return;
+  Grid grid{{"thread", "from", "to", "A", "B", "change", "percent"}};
+  for (const auto& [thread, from, to, change] : found.intervals) {
+    grid.rows.push_back(std::vector<Cell>{thread, from, to} + change);
+  }
+  page.say(fmt::format("The intervals that differ most in {}:", found.intervals[0].change.name));
+  page.put(grid);
+}
+
+void print_functions(const Findings& found, Page& page) {
+  Grid grid{{"A", "B", "change", "percent", "function", "file"}};
+  for (const Change& change : found.functions) {
+    grid.rows.push_back(std::vector<Cell>() + change);
+    grid.rows.back().insert(grid.rows.back().end(), {change.name, change.detail});
+  }
+  page.say(fmt::format("The functions that differ most in {}, by where each row ended:",
+                       found.function_event));
+  page.put(grid);
+}
+
+void print_for_people(const Findings& found, Page& page) {
+  page.say(fmt::format("A is {}, and B is {}.", found.a, found.b));
+  Grid totals{{"total", "A", "B", "change", "percent", "name in B"}};
+  for (const Change& change : found.totals) {
+    totals.rows.push_back(std::vector<Cell>{change.name} + change);
+    totals.rows.back().emplace_back(change.detail);
+  }
+  page.put(totals);
+  if (!found.clock.empty()) print_intervals(found, page);
+  if (!found.functions.empty()) print_functions(found, page);
+  for (const Verdict& verdict : found.verdicts) {
+    page.say((verdict.passed ? "Passed: " : "FAILED: ") + verdict.text + ".");
+  }
+  page.flush();
+  for (const std::string& warning : found.warnings) {
+    tell("warning: " + warning);
+    if (page.format() == Format::kMarkdown) page.note("Warning: " + warning);
+  }
+}
+
+void print_for_programs(const Findings& found, Page& page) {
+  Grid grid{
+      {"kind", "event", "function", "file", "thread", "from", "to", "a", "b", "change", "percent"}};
+  const Cell none;
+  const auto add_interval = [&](const char* kind, const IntervalChange& interval) {
+    const auto& [thread, from, to, change] = interval;
+    grid.rows.push_back(std::vector<Cell>{kind, change.name, none, none, thread, from, to} +
+                        change);
+  };
+  for (const Change& change : found.totals) {
+    grid.rows.push_back(std::vector<Cell>{"total", change.name, none, none, none, none, none} +
+                        change);
+  }
+  if (found.first) add_interval("first", *found.first);
+  for (const IntervalChange& interval : found.intervals) add_interval("interval", interval);
+  for (const Change& change : found.functions) {
+    grid.rows.push_back(std::vector<Cell>{"function", found.function_event, change.name,
+                                          change.detail, none, none, none} +
+                        change);
+  }
+  page.put(grid);
+  for (const std::string& warning : found.warnings) tell("warning: " + warning);
+  for (const Verdict& verdict : found.verdicts) {
+    if (!verdict.passed) tell("failed: " + verdict.text);
+  }
+}
+
+}  // namespace
+
+void print_findings(const Findings& found, Page& page) {
+  is_for_people(page.format()) ? print_for_people(found, page) : print_for_programs(found, page);
+}
+
+}  // namespace perfslice

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/destination.h"
+#include "cli/gate.h"
+
+namespace perfslice {
+
+// All that `diff` has to say.
+struct Findings {
+  std::string a, b;  // Each file, with its command.
+  std::vector<Change> totals;
+  std::string clock;  // Empty if the intervals cannot be compared.
+  std::optional<IntervalChange> first;
+  std::vector<IntervalChange> intervals;
+  std::string function_event;
+  std::vector<Change> functions;
+  std::vector<Verdict> verdicts;
+  std::vector<std::string> warnings;
+};
+
+void print_findings(const Findings& found, Page& page);
+
+}  // namespace perfslice

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include "store/bytes.h"
+
+namespace perfslice {
+
+inline constexpr size_t kRecordHeaderBytes = 8;
+
+struct PerfRecord {
+  uint32_t type = 0;
+  uint16_t misc = 0;
+  ByteReader body;  // Lasts until the next record is read.
+
+  // Of the whole record that `header` begins. Throws Malformed.
+  static size_t size_in(std::string_view header, bool swapped) {
+    const size_t size = ByteReader(header.substr(6), swapped).u16();
+    if (size < kRecordHeaderBytes) throw Malformed("a record is shorter than its header");
+    return size;
+  }
+
+  static PerfRecord of(std::string_view bytes, bool swapped) {
+    ByteReader reader(bytes, swapped);
+    const uint32_t type = reader.u32();
+    const uint16_t misc = reader.u16();
+    reader.u16();
+    return {type, misc, reader};
+  }
+};
+
+// The types of record that perf adds to the kernel's.
+enum PerfToolRecord : uint8_t {
+  kRecordAttribute = 64,
+  kRecordTracingData = 66,
+  kRecordBuildId = 67,
+  kRecordFinishedRound = 68,
+  kRecordAuxTrace = 71,
+  kRecordEventUpdate = 78,
+  kRecordFeature = 80,
+  kRecordCompressed = 81,
+  kRecordCompressed2 = 83,
+};
+
+}  // namespace perfslice

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/symbol_table.h"
+
+namespace perfslice {
+
+// A large table takes several chunks.
+std::vector<std::string> encode_symbols(const SymbolTable& table);
+// Throws Malformed.
+SymbolTable decode_symbols(std::string_view payload);
+
+}  // namespace perfslice
