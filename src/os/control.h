@@ -17,6 +17,7 @@ class Control {
   explicit Control(const Job& job);
 
   bool enabled() const { return enabled_; }
+  bool ever_enabled() const { return ever_enabled_; }
   // To poll for input; negative if none can come.
   int fd() const { return commands_.get(); }
 

@@ -3,11 +3,15 @@
 #include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/mount.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <csignal>
+
+#include "os/cpu.h"
+#include "os/proc.h"
 
 namespace perfslice {
 
@@ -67,6 +71,17 @@ bool read_perf_event(const Descriptor& event, std::span<uint64_t> words) {
     usleep(20);
   }
   return false;
+}
+
+std::optional<uint64_t> ring_allowance_kb() {
+  rlimit limit{};
+  getrlimit(RLIMIT_MEMLOCK, &limit);
+  if (geteuid() == 0 || limit.rlim_cur == RLIM_INFINITY ||
+      kernel_setting("perf_event_paranoid") == -1) {
+    return std::nullopt;
+  }
+  return limit.rlim_cur / 1024 +
+         kernel_setting("perf_event_mlock_kb").value_or(0) * online_cpus().size();
 }
 
 std::optional<std::string> tracepoint_folder() {

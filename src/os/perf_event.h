@@ -48,4 +48,7 @@ bool read_perf_event(const Descriptor& event, std::span<uint64_t> words);
 // The folder `events` of tracefs, if we may read it.
 std::optional<std::string> tracepoint_folder();
 
+// How much of rings this user may map; nothing if there is no limit.
+std::optional<uint64_t> ring_allowance_kb();
+
 }  // namespace perfslice

@@ -1,7 +1,6 @@
 #include <linux/perf_event.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -50,14 +49,6 @@ size_t count_counters(const HostCaps& host) {
   return 0;
 }
 
-std::optional<uint64_t> lockable_kb(const HostCaps& host) {
-  rlimit limit{};
-  getrlimit(RLIMIT_MEMLOCK, &limit);
-  if (geteuid() == 0 || host.paranoid == -1 || limit.rlim_cur == RLIM_INFINITY) return std::nullopt;
-  return limit.rlim_cur / 1024 +
-         kernel_setting("perf_event_mlock_kb").value_or(0) * online_cpus().size();
-}
-
 }  // namespace
 
 Facts gather_facts() {
@@ -77,7 +68,7 @@ Facts gather_facts() {
   facts.ptrace_scope = kernel_setting("yama/ptrace_scope");
   facts.nmi_watchdog = kernel_setting("nmi_watchdog").value_or(0) != 0;
   if (facts.host.has_pmu) facts.counters = count_counters(facts.host);
-  facts.lockable_kb = lockable_kb(facts.host);
+  facts.lockable_kb = ring_allowance_kb();
   facts.tracepoints = tracepoint_folder().has_value();
   facts.inherited_samples = is_kernel_at_least(6, 12);
   return facts;

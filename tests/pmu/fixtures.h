@@ -33,20 +33,4 @@ inline Words stat_as_nobody(const TempDir& folder, const Words& options, const W
          Words{folder.path("subject")} + arguments;
 }
 
-// perfslice is killed once it has written `lines`. The program must still get to its own end.
-inline void expect_to_survive_a_kill(const Words& options, size_t lines) {
-  const TempDir folder;
-  const std::string rows = folder.write("rows", "");
-  Process tool(stat_command(options + Words{"--format", "csv", "-o", rows}) +
-               in_shell(R"("$@"; echo "status $?")", subject({"fragile", folder.path("go")})));
-  ASSERT_TRUE(eventually([&] {
-    return !tool.out().empty() && lines_of(folder.read("rows")).size() >= lines;
-  })) << tool.err();
-  kill(tool.pid(), SIGKILL);
-  ASSERT_TRUE(eventually([&] { return tool.err().find("runs on") != std::string::npos; }));
-  folder.write("go", "");
-  EXPECT_TRUE(eventually([&] { return tool.out().find("status") != std::string::npos; }));
-  EXPECT_EQ(tool.out(), "ready\ndone\nstatus 7\n");
-}
-
 }  // namespace perfslice::test

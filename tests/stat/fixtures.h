@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <csignal>
 #include <cstdlib>
 #include <string>
 
@@ -34,6 +35,23 @@ inline std::string unavailable(const std::string& engine) {
 inline void shrink_environment() {
   clearenv();
   setenv("PATH", "/usr/local/bin:/usr/bin:/bin", 1);
+}
+
+// perfslice is killed once it has written `lines`. The program must still get to its own end.
+inline void expect_to_survive_a_kill(const Words& options, size_t lines,
+                                     const std::string& mode = "fragile") {
+  const TempDir folder;
+  const std::string rows = folder.write("rows", "");
+  Process tool(stat_command(options + Words{"--format", "csv", "-o", rows}) +
+               in_shell(R"("$@"; echo "status $?")", subject({mode, folder.path("go")})));
+  ASSERT_TRUE(eventually([&] {
+    return !tool.out().empty() && lines_of(folder.read("rows")).size() >= lines;
+  })) << tool.err();
+  kill(tool.pid(), SIGKILL);
+  ASSERT_TRUE(eventually([&] { return tool.err().find("runs on") != std::string::npos; }));
+  folder.write("go", "");
+  EXPECT_TRUE(eventually([&] { return tool.out().find("status") != std::string::npos; }));
+  EXPECT_EQ(tool.out(), "ready\ndone\nstatus 7\n");
 }
 
 class WithPerfEvents : public testing::Test {

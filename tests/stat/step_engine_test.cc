@@ -93,6 +93,11 @@ TEST_F(StepEngine, ReproducibleFixesAddressesAndRandomness) {
   EXPECT_NE(lines_of(show({}, "").out).at(1), lines_of(first.out)[1]) << "it is never implied";
 }
 
+// After popf, the kernel no longer takes the trap flag back by itself.
+TEST_F(StepEngine, AProgramThatLoadsItsFlagsSurvivesOurDeath) {
+  expect_to_survive_a_kill({"--engine", "step", "-I", "1000:instructions"}, 1, "flags");
+}
+
 TEST_F(StepEngine, InputWorksAsPeopleTypeIt) {
   const Result result = run_stat({"--engine", "Step", "-I", "0.1K:Instructions", "-e",
                                   "Calls, taken_branches", "--format", "CSV", kEveryEvent});

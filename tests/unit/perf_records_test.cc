@@ -131,6 +131,20 @@ TEST(SampledReadings, WhatWentWrongMarksTheRowThatHoldsIt) {
   EXPECT_THAT(sampler.finish(&totals), ElementsAre(Seen{{5000, 95}, kNoteThrottled}));
 }
 
+TEST(SampledReadings, ALastRowThatSpansABoundaryIsMarkedWithoutARecord) {
+  const auto last_notes = [](uint32_t clock_type, uint64_t position) {
+    Sampler sampler(job_of(1, clock_type), {{group_of({0})}});
+    sampler.sample({1, 10, 10, 100});
+    sampler.readings.update({}, GroupValues(Words{1, 20, 20, position}));
+    sampler.readings.mark_if_overdue();
+    return sampler.finish().at(0).second;
+  };
+  EXPECT_EQ(last_notes(PERF_TYPE_SOFTWARE, 199), 0);
+  EXPECT_EQ(last_notes(PERF_TYPE_SOFTWARE, 201), kNoteLost);
+  EXPECT_EQ(last_notes(PERF_TYPE_HARDWARE, 210), 0);
+  EXPECT_EQ(last_notes(PERF_TYPE_HARDWARE, 300), kNoteLate);
+}
+
 TEST(SampledReadings, AThrottledTaskClockDoesNotOvercount) {
   Job job = job_of(2);
   job.columns[0].unit = Unit::kNanoseconds;

@@ -149,6 +149,7 @@ Snapshot Counters::finish(const Thread& thread) {
     return last;
   }
   groups_.read_into(*sampled_);
+  sampled_->mark_if_overdue();
   run_.out.add_times(*sampled_);
   if (!std::ranges::all_of(rings_, &Ring::exists)) run_.out.note_ringless();
   std::optional<GroupSum> totals;

@@ -129,11 +129,8 @@ void SampledReadings::take_sample(size_t variant, uint64_t address, const Emit& 
   }
   const uint64_t start = counts_[0];
   Notes notes = advance(false);
-  const Clock& clock = job_.clock;
-  const bool wide =
-      clock.rate_hz == 0 && counts_[0] - start > clock.period + clock.jitter + clock.period / 2;
   // Where threads cannot be steered after all, no boundary is where it was meant to be.
-  if (notes == 0 && (wide || steered_)) notes = kNoteLate;
+  if (notes == 0 && (is_too_wide(counts_[0] - start) || steered_)) notes = kNoteLate;
   if (sums_.size() == 1) return emit({counts_, notes, time_, address});
 
   // Rows wait until each group has a rate. If one never gets a turn, they merge.
@@ -144,6 +141,26 @@ void SampledReadings::take_sample(size_t variant, uint64_t address, const Emit& 
   }
   held_.push_back({counts_, notes, time_, address});
   if (all_have_run()) release(emit);
+}
+
+bool SampledReadings::is_too_wide(uint64_t width) const {
+  const Clock& clock = job_.clock;
+  return clock.rate_hz == 0 && width > clock.period + clock.jitter + clock.period / 2;
+}
+
+// The kernel reports a loss only with the next sample, and none at all of samples that fell in
+// code that the clock excludes.
+void SampledReadings::mark_if_overdue() {
+  const GroupSum& sum = sums_[0];
+  if (sum.has_variants() || ever_throttled_ || job_.clock.rate_hz != 0) return;
+  const bool in_time = job_.columns[0].unit == Unit::kNanoseconds;
+  const uint64_t position = in_time ? sum.time().running_ns : sum.counts()[0];
+  const uint64_t width = position - std::min(position, counts_[0]);
+  if (!clock_overflows_exactly(job_)) {
+    if (is_too_wide(width)) pending_ |= kNoteLate;
+  } else if (picks_ ? position > boundaries_.next() : width > job_.clock.period) {
+    pending_ |= kNoteLost;
+  }
 }
 
 Snapshot SampledReadings::take_last(const GroupSum* totals, bool may_have_dropped,

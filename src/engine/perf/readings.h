@@ -73,6 +73,9 @@ class SampledReadings : public Readings {
 
   bool throttled() const { return ever_throttled_; }
 
+  // For a thread's own group, after its last update: marks a last row that spans a boundary.
+  void mark_if_overdue();
+
   // The thread's end, after its last updates. `totals` replace what throttling kept short.
   Snapshot take_last(const GroupSum* totals, bool may_have_dropped, const Emit& emit);
 
@@ -86,6 +89,7 @@ class SampledReadings : public Readings {
   };
 
   void take_sample(size_t variant, uint64_t address, const Emit& emit);
+  bool is_too_wide(uint64_t width) const;
   Notes advance(bool at_end);
   uint64_t basis(const GroupSum& sum) const;
   bool all_have_run() const;

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+#include <bit>
 #include <cerrno>
 
 #include "core/error.h"
@@ -17,10 +19,12 @@ constexpr size_t kUnpausedBacklogBytes = size_t{64} << 20;
 
 // Rings are locked memory, of which a user has about 8 MB: the first few threads get the most.
 size_t ring_pages(const Thread& thread, size_t live_threads) {
-  if (thread.cpu >= 0 || live_threads <= 2) return 128;
-  if (geteuid() == 0) return live_threads <= 16 ? 128 : 32;
-  if (live_threads <= 8) return 64;
-  return live_threads <= 32 ? 8 : 1;
+  static const std::optional<uint64_t> allowance_kb = ring_allowance_kb();
+  if (thread.cpu >= 0) return 128;
+  if (!allowance_kb) return live_threads <= 16 ? 128 : 32;
+  const size_t share = *allowance_kb * 1024 / getpagesize() / (4 * live_threads);
+  const size_t most = live_threads <= 2 ? 128 : live_threads <= 8 ? 64 : live_threads <= 32 ? 8 : 1;
+  return std::clamp<size_t>(std::bit_floor(share), 1, most);
 }
 
 int32_t id_of(const Thread& thread) { return thread.cpu >= 0 ? thread.cpu : thread.tid; }

@@ -104,6 +104,8 @@ class TranslateSource : public Source {
   }
 
   bool counting() const { return schedule_.counting() && control_.enabled(); }
+  // Until counting has once been on, there is nothing to report, not even zeros.
+  bool reporting() const { return schedule_.counting() && control_.ever_enabled(); }
   [[noreturn]] void throw_start_failure();
   bool read_channels(Sink& sink);
   void adopt(size_t index, Sink& sink);
@@ -190,7 +192,9 @@ Outcome TranslateSource::run(Sink& sink) {
     if (schedule_.take_start(now_ns)) session_->counting = counting();
     control_.serve([&] { session_->counting = counting(); });
     if (const std::optional<uint64_t> tick = schedule_.take_tick(now_ns)) {
-      for (auto& [index, reader] : readers_) reader.sample(batch_, sink);
+      for (auto& [index, reader] : readers_) {
+        if (reporting()) reader.sample(batch_, sink);
+      }
       sink.tick(*tick);
     }
     if (busy) continue;
@@ -249,7 +253,7 @@ void TranslateSource::finish_the_dead(Sink& sink) {
 void TranslateSource::finish(size_t index, Fate fate, Sink& sink) {
   auto node = readers_.extract(index);
   ChannelReader& reader = node.mapped();
-  if (schedule_.counting()) reader.finish(fate, batch_, sink);
+  if (reporting()) reader.finish(fate, batch_, sink);
   live_tids_.erase(reader.thread().tid);
   if (fate == Fate::kRunning) return;
 

@@ -180,6 +180,38 @@ static int loop(char** arguments) {
 static volatile sig_atomic_t received;
 static void receive(int number) { received += number != 0; }
 
+static void reload_flags(void) {
+#ifdef __x86_64__
+  __asm__ volatile("lea -128(%%rsp), %%rsp; pushf; popf; lea 128(%%rsp), %%rsp" : : : "cc");
+#endif
+}
+
+// Sets the trap flag for four instructions, and takes their signals off `received`.
+static void step_self(void) {
+#ifdef __x86_64__
+  sigset_t trap;
+  sigemptyset(&trap);
+  sigaddset(&trap, SIGTRAP);
+  sigprocmask(SIG_UNBLOCK, &trap, NULL);
+  __asm__ volatile(
+      "lea -128(%%rsp), %%rsp; pushf; orq $0x100, (%%rsp); popf;"
+      "nop; pushf; andq $~0x100, (%%rsp); popf; lea 128(%%rsp), %%rsp"
+      :
+      :
+      : "cc", "memory");
+  sigprocmask(SIG_BLOCK, &trap, NULL);
+  received -= 4;
+#endif
+}
+
+// Reloads its flags until the file exists, and exits 7.
+static int flags(char** arguments) {
+  say("ready");
+  while (access(arguments[0], F_OK) != 0) reload_flags();
+  say("done");
+  return 7;
+}
+
 // Does what careless single-stepping would break, until the file exists. Exits 7 if all is well.
 static int fragile(char** arguments) {
   signal(SIGTRAP, receive);
@@ -192,10 +224,9 @@ static int fragile(char** arguments) {
   for (int turn = 1; access(arguments[0], F_OK) != 0; ++turn) {
     for (int again = 0; again < 4; ++again) {
       count_down(turn % 64 + 1);
-#ifdef __x86_64__
-      __asm__ volatile("lea -128(%%rsp), %%rsp; pushf; popf; lea 128(%%rsp), %%rsp" : : : "cc");
-#endif
+      reload_flags();
     }
+    step_self();
     raise(SIGUSR1);
     sigset_t mask;
     sigprocmask(SIG_SETMASK, NULL, &mask);
@@ -278,6 +309,7 @@ int main(int argc, char** argv) {
       {"controlled", controlled},
       {"writes", writes},
       {"loop", loop},
+      {"flags", flags},
       {"fragile", fragile},
       {"as-nobody", as_nobody},
       {"denying", denying},
