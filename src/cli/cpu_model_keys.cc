@@ -63,6 +63,7 @@ std::vector<CpuModelKey> keys_of(model::Parameters& cpu) {
       {"branch.unknown-target", cpu.unknown_target, kCycles, 0, kLongest},
       {"branch.near-taken", cpu.near_taken, kCycles, 0, kLongest},
       {"branch.far-taken", cpu.far_taken, kCycles, 0, kLongest},
+      {"branch.call-taken", cpu.call_taken, kCycles, 0, kLongest},
       {"branch.indirect-taken", cpu.indirect_taken, kCycles, 0, kLongest}};
 
   const auto add_cost = [&](const std::string& name, model::Cost& cost, model::Time most) {
@@ -88,7 +89,7 @@ std::vector<CpuModelKey> keys_of(model::Parameters& cpu) {
   add_tlb("itlb", cpu.itlb);
   add_tlb("dtlb", cpu.dtlb);
   keys.push_back({"tlb.second-latency", cpu.second_tlb, kCycles, 0, kLongestMiss});
-  keys.push_back({"tlb.walk-latency", cpu.page_walk, kCycles, 0, kLongestMiss});
+  add_cost("page-walk", cpu.page_walk, kLongestMiss);
   for (size_t at = 0; at < kOperationNames.size(); ++at) {
     add_cost(std::string("operations.") + kOperationNames[at], cpu.operations[at], kLongest);
   }

@@ -161,7 +161,8 @@ uint32_t Core::next_incident() const {
   near_count_ += far;
   since += (near_count_ - since) & -uint32_t{far};
   const std::array<Time, 2> gaps = {cpu_.near_taken, cpu_.far_taken};
-  return std::max(gaps[far], segment.indirect * cpu_.indirect_taken);
+  return std::max({gaps[far], segment.calls_or_returns * cpu_.call_taken,
+                   segment.indirect * cpu_.indirect_taken});
 }
 
 void Core::run(Slice& slice) {

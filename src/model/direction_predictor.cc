@@ -1,7 +1,6 @@
 #include "model/direction_predictor.h"
 
 #include <algorithm>
-#include "model/hashing.h"
 
 namespace perfslice::model {
 namespace {
@@ -61,9 +60,7 @@ constexpr int kRankShift = 8;
 constexpr int kTagShift = 16;
 constexpr uint64_t kBaseRank = (kTables + 1) << kRankShift;
 
-uint32_t tag_of(uint64_t hash) {
-  return static_cast<uint32_t>(hash >> 32) >> kTagShift << kTagShift;
-}
+uint32_t placed_tag(uint64_t hash) { return uint32_t{tag_of(hash)} << kTagShift; }
 
 }  // namespace
 
@@ -71,7 +68,7 @@ DirectionPredictor::DirectionPredictor(uint32_t entries, Space& space)
     : streaks_(space.table<uint8_t>(kBranchSites)),
       base_(space.table<uint8_t>(kBranchSites)),
       tagged_(space.table<uint32_t>(kTables * entries)),
-      index_mask_((entries - 1) * kTables),
+      index_shift_(index_shift(entries)),
       earlier_(space.table<uint64_t>(256)) {}
 
 void DirectionPredictor::run(Slice& slice) {
@@ -99,7 +96,7 @@ void DirectionPredictor::run(Slice& slice) {
   uint8_t* const bases = base_;
   uint32_t* const tagged = tagged_;
   uint64_t* const earlier = earlier_;
-  const uint64_t index_mask = index_mask_;
+  const int shift = index_shift_;
   auto [shortest, shorter, longer, all] = history_;
   uint8_t count = count_;
 
@@ -121,8 +118,8 @@ void DirectionPredictor::run(Slice& slice) {
                     static_cast<uint32_t>(&base - reinterpret_cast<uint8_t*>(tagged));
 #pragma GCC unroll 4
     for (size_t table = 0; table < kTables; ++table) {
-      const size_t index = (hashes[table] >> 36 & index_mask) + table;
-      best = std::min(best, uint64_t{tagged[index] ^ tag_of(hashes[table])} << 32 | 4 * index);
+      const size_t index = (hashes[table] >> shift) * kTables + table;
+      best = std::min(best, uint64_t{tagged[index] ^ placed_tag(hashes[table])} << 32 | 4 * index);
     }
     const size_t verdict = kVerdicts[verdict_index(taken, base, best >> 32 & 31)];
     reinterpret_cast<uint8_t*>(tagged)[static_cast<int32_t>(best)] = verdict % kWrong;
@@ -136,10 +133,10 @@ void DirectionPredictor::run(Slice& slice) {
     if (verdict < kWrong) continue;
     const size_t first_longer = kTables + 1 - (best >> (32 + kRankShift));
     if (first_longer != 0) base = kVerdicts[verdict_index(taken, base, base)] % kUseful;
-    for (size_t table = first_longer; table < kTables; ++table) {
-      uint32_t& entry = tagged[(hashes[table] >> 36 & index_mask) + table];
+    for (size_t table = allocator_.first_table(first_longer, kTables); table < kTables; ++table) {
+      uint32_t& entry = tagged[(hashes[table] >> shift) * kTables + table];
       if (entry % 32 < kUseful) {
-        entry = tag_of(hashes[table]) | (kTables - table) << kRankShift | (taken != 0 ? 0 : 7);
+        entry = placed_tag(hashes[table]) | (kTables - table) << kRankShift | (taken != 0 ? 0 : 7);
         break;
       }
       entry -= kUseful;

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <span>
 
+#include "model/hashing.h"
 #include "model/slice.h"
 #include "model/space.h"
 
@@ -27,7 +28,8 @@ class DirectionPredictor {
   uint8_t* streaks_;
   uint8_t* base_;
   uint32_t* tagged_;
-  uint64_t index_mask_;
+  int index_shift_;
+  Allocator allocator_;
 
   // Hashes of the doubtful branches so far: about the last 5, 16 and 50 of them, and all.
   std::array<uint64_t, 4> history_ = {};

@@ -235,7 +235,8 @@ void MemorySystem::translate(const Tlb& tlb, Counter walks, Incident& miss) cons
   if (result == Tlb::Result::kFirstLevel) return;
   miss.latency += cpu_.second_tlb;
   if (result == Tlb::Result::kSecondLevel) return;
-  miss.latency += cpu_.page_walk;
+  miss.latency += cpu_.page_walk.latency;
+  miss.busy = cpu_.page_walk.interval;
   miss.counters |= set_of(walks);
 }
 
@@ -262,7 +263,7 @@ void MemorySystem::add_cost(const Request& request, Cost cost) const {
   Incident& miss = *request.miss;
   miss.latency += cost.latency - std::min(cost.latency, cpu_.l1d.line.latency);
   miss.latency >>= request.lead;
-  miss.busy = cost.interval;
+  miss.busy += cost.interval;
 }
 
 }  // namespace perfslice::model

@@ -84,6 +84,7 @@ struct Parameters {
   Time unknown_target;  // The decoder redirects fetch.
   Time near_taken;      // Between taken branches.
   Time far_taken;
+  Time call_taken;  // Or a return.
   Time indirect_taken;
 
   CacheParameters l1i;
@@ -96,7 +97,7 @@ struct Parameters {
   TlbParameters itlb;
   TlbParameters dtlb;
   Time second_tlb;
-  Time page_walk;
+  Cost page_walk;
 
   std::array<Cost, kOperationCount> operations;
 

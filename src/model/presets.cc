@@ -29,11 +29,12 @@ consteval Parameters zen3() {
                     .target_entries = 8192,
                     .near_target_entries = 1024,
                     .return_entries = 32,
-                    .mispredict = cycles(15),
+                    .mispredict = cycles(17),
                     .unknown_target = cycles(10),
                     .near_taken = cycles(1),
                     .far_taken = cycles(4),
-                    .indirect_taken = cycles(4),
+                    .call_taken = cycles(2),
+                    .indirect_taken = cycles(5),
                     .l1i = {32 * kKiB, 8, {}},
                     .l1d = {32 * kKiB, 8, cost(4, 1)},
                     .l2 = {512 * kKiB, 8, cost(12, 2)},
@@ -43,7 +44,7 @@ consteval Parameters zen3() {
                     .itlb = {64, 512},
                     .dtlb = {64, 2048},
                     .second_tlb = cycles(7),
-                    .page_walk = cycles(60)};
+                    .page_walk = cost(120, 22)};
   cpu.cost(kInteger) = cost(1, 0.25);
   cpu.cost(kBitScan) = cost(2, 0.5);
   cpu.cost(kMultiply) = cost(3, 1);
@@ -74,8 +75,8 @@ consteval Parameters zen4() {
   cpu.indirect_entries = 1024;
   cpu.near_target_entries = 2048;
   cpu.l2 = {1 * kMiB, 8, cost(14, 2)};
-  cpu.llc.line.latency = cycles(50);
-  cpu.memory = cost(420, 8);
+  cpu.llc.line = cost(50, 2.3);
+  cpu.memory = cost(480, 10);
   cpu.dtlb = {72, 3072};
   return cpu;
 }
@@ -95,6 +96,7 @@ consteval Parameters skylake() {
   cpu.near_target_entries = 128;
   cpu.return_entries = 16;
   cpu.mispredict = cycles(16.5);
+  cpu.call_taken = cycles(1);
   cpu.far_taken = cpu.indirect_taken = cycles(2);
   cpu.l1d.line.latency = cycles(5);
   cpu.l2 = {1 * kMiB, 16, cost(14, 2)};

@@ -2,14 +2,11 @@
 
 #include <algorithm>
 #include <span>
-#include "model/hashing.h"
 
 namespace perfslice::model {
 namespace {
 
 constexpr uint16_t kMostConfidence = 2;
-
-uint16_t short_tag(uint64_t hash) { return static_cast<uint16_t>(hash >> 48); }
 
 }  // namespace
 
@@ -39,12 +36,12 @@ ReturnStack::ReturnStack(uint32_t entries) {
 IndirectPredictor::IndirectPredictor(uint32_t entries, Space& space)
     : latest_(space.table<Entry>(kSites)),
       tagged_(space.table<Row>(entries)),
-      index_mask_(entries - 1) {}
+      index_shift_(index_shift(entries)) {}
 
 [[gnu::noinline]] void IndirectPredictor::run(Slice& slice) {
   Entry* const all_latest = latest_;
   Row* const tagged = tagged_;
-  const size_t index_mask = index_mask_;
+  const int shift = index_shift_;
   uint64_t targets = targets_;
   for (const Place* place : std::span(slice.indirect, slice.indirect_count)) {
     const uint16_t site = place->segment->taken_site;
@@ -59,8 +56,8 @@ IndirectPredictor::IndirectPredictor(uint32_t entries, Space& space)
     auto chosen = reinterpret_cast<uintptr_t>(&latest);
 #pragma GCC unroll 4
     for (size_t table = 0; table < kTables; ++table) {
-      entries[table] = &tagged[hashes[table] >> 34 & index_mask][table];
-      const uintptr_t matches = -uintptr_t{entries[table]->tag == short_tag(hashes[table])};
+      entries[table] = &tagged[hashes[table] >> shift][table];
+      const uintptr_t matches = -uintptr_t{entries[table]->tag == tag_of(hashes[table])};
       chosen ^= (chosen ^ reinterpret_cast<uintptr_t>(entries[table])) & matches;
     }
     Entry& provider = *reinterpret_cast<Entry*>(chosen);
@@ -82,10 +79,11 @@ void IndirectPredictor::correct(Entry& provider, const std::array<Entry*, kTable
   if (provider.confidence == 0) provider.target = target;
   provider.confidence /= 2;
   const size_t table = std::ranges::find(entries, &provider) - entries.begin();
-  for (size_t longer = table == kTables ? 0 : table + 1; longer < kTables; ++longer) {
+  for (size_t longer = allocator_.first_table(table == kTables ? 0 : table + 1, kTables);
+       longer < kTables; ++longer) {
     Entry& entry = *entries[longer];
     if (entry.confidence == 0) {
-      entry = {target, short_tag(hashes[longer]), 0};
+      entry = {target, tag_of(hashes[longer]), 0};
       return;
     }
     --entry.confidence;

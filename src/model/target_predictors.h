@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "model/hashing.h"
 #include "model/parameters.h"
 #include "model/slice.h"
 #include "model/space.h"
@@ -66,12 +67,13 @@ class IndirectPredictor {
   };
   using Row = std::array<Entry, kTables>;
 
-  static void correct(Entry& provider, const std::array<Entry*, kTables>& entries,
-                      const std::array<uint64_t, kTables>& hashes, uint32_t target);
+  void correct(Entry& provider, const std::array<Entry*, kTables>& entries,
+               const std::array<uint64_t, kTables>& hashes, uint32_t target);
 
   Entry* latest_;
   Row* tagged_;
-  size_t index_mask_;
+  int index_shift_;
+  Allocator allocator_;
   uint64_t targets_ = 0;  // A hash of about the last 16.
 };
 

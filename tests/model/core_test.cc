@@ -1,0 +1,113 @@
+#include <gtest/gtest.h>
+
+#include <random>
+
+#include "model/machine.h"
+
+namespace perfslice::model {
+namespace {
+
+constexpr Register kA = kFirstRegister;
+
+double cycles_per_round(const Parameters& cpu, std::vector<Instruction> body) {
+  constexpr int kRounds = 2000;
+  Machine machine(kCycleCounters, cpu);
+  body.push_back(branch(Transfer::kConditional));
+  const auto& loop = machine.code(0x1000, body);
+  for (int round = 0; round < 2 * kRounds; ++round) {
+    if (round == kRounds) machine.take_counts();
+    machine.execute(loop.taken);
+  }
+  return static_cast<double>(machine.take_counts()[kCycles]) / kRounds;
+}
+
+TEST(Core, DependentMultipliesTakeThreeTimesAsLong) {
+  for (const Preset& named : kPresets) {
+    std::vector<Instruction> dependent;
+    std::vector<Instruction> independent;
+    for (Register at = 0; at < 8; ++at) {
+      dependent.push_back(compute(Operation::kMultiply, kA, kA));
+      independent.push_back(compute(Operation::kMultiply, kA + at, kA + at));
+    }
+    EXPECT_NEAR(cycles_per_round(named.parameters, dependent), 24, 0.01) << named.name;
+    EXPECT_NEAR(cycles_per_round(named.parameters, independent), 8, 0.01) << named.name;
+  }
+}
+
+TEST(Core, TheWidthLimitsWhatNeedsNoUnit) {
+  EXPECT_NEAR(cycles_per_round(preset("skylake"), std::vector<Instruction>(24)), 6, 0.3);
+  EXPECT_NEAR(cycles_per_round(preset("zen4"), std::vector<Instruction>(24)), 4, 0.3);
+}
+
+// Random loads far beyond the caches, each of which needs the one before, or does not.
+double cycles_per_miss(bool dependent) {
+  constexpr int kLoads = 5000;
+  Machine machine(kCycleCounters);
+  const auto& loop =
+      machine.code(0x1000, {load(dependent ? kA : kA + 1, kA), branch(Transfer::kConditional)});
+  std::mt19937_64 random(1);
+  for (int step = 0; step < kLoads; ++step) machine.execute(loop.taken, {random() >> 28});
+  return static_cast<double>(machine.take_counts()[kCycles]) / kLoads;
+}
+
+TEST(Core, MissesOverlapUnlessOneDependsOnAnother) {
+  const Parameters cpu = preset("zen4");
+  const double latency = static_cast<double>(cpu.memory.latency + cpu.page_walk.latency) / kCycle;
+  EXPECT_NEAR(cycles_per_miss(true) / latency, 1, 0.05);
+  EXPECT_LT(cycles_per_miss(false), latency / 8);
+}
+
+// Loads, arithmetic and branches of every kind over more code and data than the first caches hold.
+std::array<uint64_t, kCounterCount> random_run(CounterSet wanted, size_t piece_words) {
+  Machine machine(wanted);
+  std::mt19937_64 random(2);
+  const auto any_register = [&] { return static_cast<Register>(kA + random() % 8); };
+  std::vector<const Machine::Code*> blocks;
+  for (uint64_t at = 0; at < 1000; ++at) {
+    Instruction access = load(any_register(), any_register());
+    access.accesses[0].stores = random() % 2 == 0;
+    access.accesses[0].loads = !access.accesses[0].stores;
+    blocks.push_back(
+        &machine.code(0x40'0000 + 200 * at,
+                      {access, compute(Operation::kMultiply, any_register(), any_register()),
+                       branch(static_cast<Transfer>(1 + random() % 6))}));
+  }
+  for (int step = 0; step < 30'000; ++step) {
+    machine.execute(blocks[random() % blocks.size()]->taken, {(random() >> (38 + step % 12)) + 64});
+  }
+  return machine.take_counts(piece_words);
+}
+
+TEST(Simulator, TheCpiStackSumsToTheCycles) {
+  const auto counts = random_run(kCycleCounters, 1000);
+  uint64_t sum = 0;
+  for (const Counter part : {kBaseCycles, kBranchCycles, kFrontendCycles, kMemoryCycles}) {
+    EXPECT_GT(counts[part], 0);
+    sum += counts[part];
+  }
+  EXPECT_EQ(sum, counts[kCycles]);
+}
+
+TEST(Simulator, CountsDoNotDependOnWhenTheTraceIsRead) {
+  const auto whole = random_run(kAllCounters, 1 << 20);
+  for (const size_t piece_words : {1, 7, 1900}) {
+    EXPECT_EQ(random_run(kAllCounters, piece_words), whole) << piece_words;
+  }
+}
+
+TEST(Simulator, NoCountDependsOnWhichOthersAreWanted) {
+  const auto all = random_run(kAllCounters, 1000);
+  for (size_t counter = 0; counter < kCounterCount; ++counter) {
+    EXPECT_EQ(random_run(set_of(counter), 1000)[counter], all[counter]) << counter;
+  }
+}
+
+TEST(Simulator, BranchMissesNeedNoCache) {
+  const Parts parts(set_of(kBranchMisses));
+  EXPECT_TRUE(parts.branches);
+  EXPECT_FALSE(parts.data || parts.fetch || parts.core);
+  EXPECT_FALSE(Parts(set_of(kLoadMisses)).outer_caches);
+}
+
+}  // namespace
+}  // namespace perfslice::model
