@@ -117,15 +117,6 @@ std::optional<Ratio> Ratio::choose(const std::vector<Column>& columns, size_t in
   return std::nullopt;
 }
 
-std::optional<double> Ratio::value(const Row& row) const {
-  const uint64_t divisor = denominator_ ? row.counts[*denominator_] : row.wall_ns;
-  if (divisor == 0 || !row.has_count(numerator_) ||
-      !row.has_count(denominator_.value_or(numerator_))) {
-    return std::nullopt;
-  }
-  return scale_ * static_cast<double>(row.counts[numerator_]) / static_cast<double>(divisor);
-}
-
 std::string Ratio::name(const std::vector<Column>& columns) const {
   if (unit_.starts_with(kPerCycle)) return unit_;
   const std::string& event = columns[numerator_].name;

@@ -29,7 +29,14 @@ class Ratio {
   std::optional<RatioValue> of(const Row& row) const;
 
   // The same, with rates left per second so that rows can be compared, and its name.
-  std::optional<double> value(const Row& row) const;
+  std::optional<double> value(const Row& row) const {
+    const uint64_t divisor = denominator_ ? row.counts[*denominator_] : row.wall_ns;
+    if (divisor == 0 || !row.has_count(numerator_) ||
+        !row.has_count(denominator_.value_or(numerator_))) {
+      return std::nullopt;
+    }
+    return scale_ * static_cast<double>(row.counts[numerator_]) / static_cast<double>(divisor);
+  }
   std::string name(const std::vector<Column>& columns) const;
 
  private:

@@ -6,11 +6,27 @@
 #include "analysis/ratio.h"
 
 namespace perfslice {
+namespace {
+
+bool is_partial(const Row& row) { return (row.notes & kNotePartial) != 0; }
+
+template <typename ValueOf>
+RowStatistics::Series series_of(const std::string& name, bool is_count, ValueOf value_of) {
+  const auto add_all = [value_of](std::span<const Row> rows, Distribution& distribution) {
+    for (const Row& row : rows) {
+      if (is_partial(row)) continue;
+      if (const std::optional<double> value = value_of(row)) distribution.add(*value);
+    }
+  };
+  return {name, is_count, value_of, add_all, Distribution(0)};
+}
+
+}  // namespace
 
 RowStatistics::RowStatistics(const Layout& layout, const std::vector<Metric>& metrics) {
-  const auto add = [&](const std::string& name, bool is_count, auto value_of) {
+  const auto add = [&](const std::string& name, auto value_of) {
     if (std::ranges::count(series_, name, &Series::name) != 0) return;
-    series_.push_back({name, is_count, value_of, Distribution(0)});
+    series_.push_back(series_of(name, false, value_of));
   };
   std::vector<size_t> columns(layout.columns.size());
   std::iota(columns.begin(), columns.end(), 0);
@@ -18,30 +34,23 @@ RowStatistics::RowStatistics(const Layout& layout, const std::vector<Metric>& me
     const auto count = [column](const Row& row) {
       return row.has_count(column) ? std::optional<double>(row.counts[column]) : std::nullopt;
     };
-    series_.push_back({layout.columns[column].name, true, count, Distribution(0)});
+    series_.push_back(series_of(layout.columns[column].name, true, count));
   }
   for (const size_t column : columns) {
     const std::optional<Ratio> ratio = Ratio::choose(layout.columns, column, columns);
     if (!ratio) continue;
-    add(ratio->name(layout.columns), false, [ratio](const Row& row) { return ratio->value(row); });
+    add(ratio->name(layout.columns), [ratio](const Row& row) { return ratio->value(row); });
   }
   for (const Metric& metric : metrics) {
-    add(metric.label(layout.columns), false, [metric](const Row& row) { return metric.of(row); });
+    add(metric.label(layout.columns), [metric](const Row& row) { return metric.of(row); });
   }
   constexpr size_t kExactValues = 5'000'000;
   for (Series& each : series_) each.distribution = Distribution(kExactValues / series_.size());
 }
 
 void RowStatistics::rows(const Table& table) {
-  for (const Row& row : table.rows) {
-    if ((row.notes & kNotePartial) != 0) {
-      ++partial_rows_;
-      continue;
-    }
-    for (Series& each : series_) {
-      if (const std::optional<double> value = each.value_of(row)) each.distribution.add(*value);
-    }
-  }
+  partial_rows_ += static_cast<uint64_t>(std::ranges::count_if(table.rows, is_partial));
+  for (Series& each : series_) each.add_all(table.rows, each.distribution);
 }
 
 }  // namespace perfslice

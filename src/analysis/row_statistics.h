@@ -20,6 +20,8 @@ class RowStatistics final : public RunTable {
     std::string name;
     bool is_count;
     std::function<std::optional<double>(const Row&)> value_of;
+    // The same for a whole table, since a call for each row would cost more than its value.
+    std::function<void(std::span<const Row>, Distribution&)> add_all;
     Distribution distribution;
   };
 

@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <numeric>
 
 #include "cli/formulas.h"
+#include "cli/ids.h"
 #include "core/error.h"
 #include "core/text.h"
 #include "events/interval.h"
@@ -14,24 +14,6 @@
 
 namespace perfslice {
 namespace {
-
-std::vector<int32_t> parse_ids(const std::vector<std::string>& lists, const char* option) {
-  std::vector<int32_t> ids;
-  for (const std::string& list : lists) {
-    const char* end = list.data() + list.size();
-    const char* next = list.data();
-    do {
-      next = std::find_if(next, end, [](char letter) { return letter != ' '; });
-      const auto [after, error] = std::from_chars(next, end, ids.emplace_back());
-      if (error != std::errc() || (after != end && *after != ',' && *after != ' ')) {
-        throw Error(fmt::format("{}: {} is not a list of ids", option, in_quotes(list)),
-                    "write it like 1200,1201");
-      }
-      next = std::find_if(after, end, [](char letter) { return letter != ',' && letter != ' '; });
-    } while (next != end);
-  }
-  return ids;
-}
 
 Amount amount_of(const Layout& layout, size_t column, std::string_view text, const char* option) {
   return {column, layout.columns[column].unit == Unit::kNanoseconds
@@ -132,8 +114,8 @@ void QueryFlags::read_range(Reading& reading, Query& query) const {
 }
 
 void QueryFlags::read_threads(const Reading& reading, Query& query) const {
-  query.pids = parse_ids(pids_, "--pid");
-  query.tids = parse_ids(tids_, "--tid");
+  if (!pids_.empty()) query.pids = parse_ids(pids_, "--pid");
+  if (!tids_.empty()) query.tids = parse_ids(tids_, "--tid");
   query.per_thread = per_thread_;
   if (!query.selects_threads() && !per_thread_) return;
   const Layout& layout = reading.layout();

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <memory>
+#include <utility>
 
 #include "core/text.h"
 #include "symbols/identities.h"
@@ -58,6 +59,7 @@ void Symbolizer::add_symbols(SymbolTable table) {
 }
 
 void Symbolizer::code_mapped(const CodeMapping& mapping) {
+  ++epoch_;
   processes_[mapping.pid].assign(
       mapping.start, mapping.end,
       {&module_of(mapping.path, mapping.identity), mapping.start - mapping.offset});
@@ -140,6 +142,15 @@ const CodePlace* Symbolizer::locate_jitted(int32_t pid, uint64_t address) {
 }
 
 const CodePlace& Symbolizer::locate(int32_t pid, uint64_t address) {
+  if (std::exchange(recent_pid_, pid) != pid) ++epoch_;
+  Recent& recent = recent_[(address ^ address >> 14) & (recent_.size() - 1)];
+  if (recent.address != address || recent.epoch != epoch_) {
+    recent = {address, epoch_, &look_up(pid, address)};
+  }
+  return *recent.place;
+}
+
+const CodePlace& Symbolizer::look_up(int32_t pid, uint64_t address) {
   if (address == 0) return nowhere_;
   const Mapped* mapped = processes_[pid].find(address);
   if (mapped == nullptr &&

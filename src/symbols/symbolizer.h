@@ -56,6 +56,13 @@ class Symbolizer final : public Locator {
     uint64_t bias;  // An address less its offset.
   };
 
+  struct Recent {
+    uint64_t address = 0;
+    uint64_t epoch = 0;
+    const CodePlace* place = nullptr;
+  };
+
+  const CodePlace& look_up(int32_t pid, uint64_t address);
   Module& module_of(const std::string& path, const std::string& identity);
   void load(Module& module);
   void open_binary(Module& module);
@@ -74,6 +81,10 @@ class Symbolizer final : public Locator {
   std::map<std::pair<const Function*, std::string>, CodePlace> places_;
   const CodePlace& nowhere_;
   const CodePlace& kernel_;
+  // Most rows end in the same few loops. A new epoch, for another process or mapping, forgets them.
+  std::vector<Recent> recent_{size_t{1} << 14};
+  uint64_t epoch_ = 1;
+  int32_t recent_pid_ = 0;
   std::vector<std::string> changed_, missing_, unidentified_, foreign_, untimely_;
 };
 

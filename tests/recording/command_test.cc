@@ -148,7 +148,7 @@ TEST_F(Commands, BadInputGetsOneLineWithItsCause) {
            {{"report", events, "--top", "0"}, "is not from 1"},
            {{"report", events, "--totals", "--summary"}, "different reports"},
            {{"report", events, "--pid", "1", "--totals"}, "no thread matches"},
-           {{"report", events, "--tid", "x"}, "not a list of ids"},
+           {{"report", events, "--tid", "x"}, "is not an id"},
            {{"report", events, "--metric", "note=1"}, "already a column"},
            {{"report", times, "--by-function"}, "have an address"},
            {{"report", times, "--tid", "1"}, "does not tell threads apart"},

@@ -10,7 +10,7 @@
 namespace perfslice {
 namespace {
 
-using Kind = SteppedInstruction::Kind;
+using StepKind = SteppedInstruction::Kind;
 
 // Nothing if it is not a conditional branch. By mnemonic, since Zydis files xbegin with them.
 std::optional<bool> condition_holds(const ZydisDecodedInstruction& instruction,
@@ -75,30 +75,30 @@ bool accesses_memory(std::span<const ZydisDecodedOperand> operands, ZydisOperand
   return false;
 }
 
-Kind kind_of(const ZydisDecodedInstruction& instruction) {
+StepKind kind_of(const ZydisDecodedInstruction& instruction) {
   switch (instruction.mnemonic) {
     case ZYDIS_MNEMONIC_JMP:
     case ZYDIS_MNEMONIC_CALL:
     case ZYDIS_MNEMONIC_RET:
-      return Kind::kBranch;
+      return StepKind::kBranch;
     case ZYDIS_MNEMONIC_SYSCALL:
     case ZYDIS_MNEMONIC_SYSENTER:
-      return Kind::kKernelEntry;
+      return StepKind::kKernelEntry;
     case ZYDIS_MNEMONIC_INT:
-      return instruction.raw.imm[0].value.u == 3 ? Kind::kTrap : Kind::kKernelEntry;
+      return instruction.raw.imm[0].value.u == 3 ? StepKind::kTrap : StepKind::kKernelEntry;
     case ZYDIS_MNEMONIC_INT1:
     case ZYDIS_MNEMONIC_INT3:
-      return Kind::kTrap;
+      return StepKind::kTrap;
     case ZYDIS_MNEMONIC_PUSHF:
     case ZYDIS_MNEMONIC_PUSHFD:
     case ZYDIS_MNEMONIC_PUSHFQ:
-      return Kind::kPushFlags;
+      return StepKind::kPushFlags;
     case ZYDIS_MNEMONIC_POPF:
     case ZYDIS_MNEMONIC_POPFD:
     case ZYDIS_MNEMONIC_POPFQ:
-      return Kind::kPopFlags;
+      return StepKind::kPopFlags;
     default:
-      return Kind::kPlain;
+      return StepKind::kPlain;
   }
 }
 
@@ -127,11 +127,11 @@ SteppedInstruction classify_step(std::span<const std::byte> code, const user_reg
   }
 
   const std::optional<bool> condition = condition_holds(instruction, before);
-  result.kind = condition ? Kind::kBranch : kind_of(instruction);
+  result.kind = condition ? StepKind::kBranch : kind_of(instruction);
   result.length = instruction.length;
-  set(CountedEvent::kBranches, result.kind == Kind::kBranch);
+  set(CountedEvent::kBranches, result.kind == StepKind::kBranch);
   set(CountedEvent::kConditionalBranches, condition.has_value());
-  set(CountedEvent::kTakenBranches, condition.value_or(result.kind == Kind::kBranch));
+  set(CountedEvent::kTakenBranches, condition.value_or(result.kind == StepKind::kBranch));
   set(CountedEvent::kCalls, instruction.mnemonic == ZYDIS_MNEMONIC_CALL);
   set(CountedEvent::kReturns, instruction.mnemonic == ZYDIS_MNEMONIC_RET);
   set(CountedEvent::kSyscalls, instruction.mnemonic == ZYDIS_MNEMONIC_SYSCALL);
