@@ -12,6 +12,7 @@
 #include "events/explanation.h"
 #include "events/kernel_events.h"
 #include "events/pmu.h"
+#include "events/pmu_event.h"
 #include "events/vendor.h"
 #include "os/perf_event.h"
 #include "output/fields.h"

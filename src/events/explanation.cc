@@ -9,6 +9,7 @@
 
 #include "core/text.h"
 #include "events/pmu.h"
+#include "events/pmu_event.h"
 
 namespace perfslice {
 namespace {

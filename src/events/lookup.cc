@@ -8,6 +8,7 @@
 #include "events/catalogue.h"
 #include "events/kernel_events.h"
 #include "events/pmu.h"
+#include "events/pmu_event.h"
 #include "events/vendor.h"
 
 namespace perfslice {

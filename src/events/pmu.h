@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -10,6 +11,12 @@
 #include "events/machine.h"
 
 namespace perfslice {
+
+// The words of perf_event_attr that terms can set.
+inline constexpr std::array<std::pair<std::string_view, uint64_t PerfEncoding::*>, 3> kConfigWords =
+    {{{"config", &PerfEncoding::config},
+      {"config1", &PerfEncoding::config1},
+      {"config2", &PerfEncoding::config2}}};
 
 // Where the value of a term goes in perf_event_attr.
 struct Field {
@@ -42,9 +49,6 @@ struct Pmu {
 // By name. On x86 there is always a core PMU, built in if the kernel has none, so that its events
 // can be explained, and refused for the right reason.
 std::vector<Pmu> find_pmus(const Machine& machine);
-
-// The event `PMU/TERMS/`. Throws Error.
-Event pmu_event(const Pmu& pmu, const std::vector<std::string>& terms);
 
 // The pieces between commas, trimmed.
 std::vector<std::string> split_terms(std::string_view text);

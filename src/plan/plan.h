@@ -1,16 +1,14 @@
 #pragma once
 
-#include <cstddef>
 #include <string>
 #include <vector>
 
 #include "core/layout.h"
+#include "plan/columns.h"
 #include "plan/host_caps.h"
 #include "plan/request.h"
 
 namespace perfslice {
-
-inline constexpr size_t kMostColumns = 32;
 
 struct Plan {
   Engine engine = Engine::kPerf;

@@ -40,6 +40,18 @@ TEST_F(Kinds, MoreBreakpointsThanRegistersTakePasses) {
   }
 }
 
+TEST_F(Kinds, EachPassReadsTheSameInputOrANoticeSaysWhyNot) {
+  std::string events;
+  for (int word = 0; word < 17; ++word)
+    events += "mem:" + std::to_string(4096 + 8 * word) + ":w:u,";
+  const Words command = stat_command({"--passes", "-e", events, "cat"});
+  const Result piped = run(in_shell(R"(echo line | "$@")", command));
+  if (piped.err.find("cannot watch") != std::string::npos) GTEST_SKIP() << piped.err;
+  EXPECT_THAT(piped.err, HasSubstr("stdin is a pipe"));
+  const Result rewound = run(in_shell(R"("$@" <)" + folder_.write("input", "line\n"), command));
+  EXPECT_THAT(rewound.out, testing::StartsWith("line\nline\n"));
+}
+
 TEST_F(Kinds, ListAndDoctorAgreeWithWhatRuns) {
   EXPECT_THAT(run({perfslice_path(), "list", "page-f"}).out,
               ContainsRegex("page-faults +software +perf\n"));

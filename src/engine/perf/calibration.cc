@@ -200,8 +200,10 @@ Calibration without_stepping(const Job& job, const CounterPlan& plan) {
   for (const EventGroup& group : plan.groups[0]) {
     PerfEncoding clock = group.events[0];
     // A signal that is raised in the kernel could cut a system call short.
-    clock.exclude_user = clock.pinned = false;
+    clock.exclude_user = false;
     clock.exclude_kernel = clock.exclude_hypervisor = true;
+    // It then comes first, and gets the CPU's dedicated counter, which has the least skid.
+    clock.pinned = true;
     result.trigger.push_back({{0}, {clock}, group.cpus});
   }
   return result;

@@ -1,14 +1,15 @@
 #include "engine/perf/passes.h"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
-#include <map>
-#include <numeric>
 #include <variant>
 
 #include "core/error.h"
 #include "engine/perf/group_sum.h"
+#include "engine/perf/pass_log.h"
 #include "os/signals.h"
 
 namespace perfslice {
@@ -16,96 +17,12 @@ namespace {
 
 constexpr size_t kMostKeptBytes = size_t{2} << 30;
 
-// A thread's snapshots in one pass, its last counts included.
-struct Life {
-  struct Point {
-    Notes notes;
-    CounterTime time;
-    uint64_t address;
-  };
-
-  Thread thread;
-  std::vector<Point> points;
-  std::vector<uint64_t> counts;  // Those of each point in turn.
-
-  std::span<const uint64_t> counts_at(size_t point) const {
-    const size_t columns = counts.size() / points.size();
-    return std::span(counts).subspan(point * columns, columns);
-  }
-};
-
-class Pass final : public Sink {
- public:
-  // The next `points` of a life.
-  struct Stretch {
-    size_t life;
-    size_t points;
-  };
-
-  Pass(int32_t command_pid, size_t budget_bytes)
-      : command_pid_(command_pid), budget_bytes_(budget_bytes) {}
-
-  void snapshots(const Batch& batch) override {
-    const size_t bytes = batch.size() * (sizeof(Life::Point) + batch.columns() * sizeof(uint64_t));
-    const size_t index = life_of(batch.thread());
-    overflowed |= bytes > budget_bytes_;
-    if (overflowed) return;
-    budget_bytes_ -= bytes;
-    Life& life = lives[index];
-    for (size_t at = 0; at < batch.size(); ++at) {
-      life.points.push_back({batch.notes()[at], batch.times()[at], batch.addresses()[at]});
-      for (size_t column = 0; column < batch.columns(); ++column)
-        life.counts.push_back(batch.counts(column)[at]);
-    }
-    log.emplace_back(Stretch{index, batch.size()});
-  }
-
-  void thread_ended(const Thread& thread, const Snapshot& last) override {
-    const size_t index = life_of(thread);
-    Life& life = lives[index];
-    life.points.push_back(
-        {static_cast<Notes>(last.notes | (overflowed ? kNoteLost : 0)), last.time, last.address});
-    life.counts.insert(life.counts.end(), last.counts.begin(), last.counts.end());
-    log.emplace_back(Stretch{index, 1});
-    live_.erase(thread.tid);
-  }
-
-  void code_mapped(const CodeMapping& mapping) override { log.emplace_back(mapping); }
-  void tick(uint64_t /*time_ns*/) override {}
-  void idle() override {}
-
-  // Indices of the lives. The kernel hands tids out in order, and wraps around.
-  std::vector<size_t> by_birth() const {
-    std::vector<size_t> order(lives.size());
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, {}, [&](size_t index) {
-      return static_cast<uint32_t>(lives[index].thread.tid - command_pid_);
-    });
-    return order;
-  }
-
-  std::vector<Life> lives;
-  std::vector<std::variant<Stretch, CodeMapping>> log;
-  bool overflowed = false;
-
- private:
-  size_t life_of(const Thread& thread) {
-    const auto [found, is_new] = live_.try_emplace(thread.tid, lives.size());
-    if (is_new) lives.emplace_back();
-    lives[found->second].thread = thread;
-    return found->second;
-  }
-
-  int32_t command_pid_;
-  size_t budget_bytes_;
-  std::map<int32_t, size_t> live_;
-};
-
 // Reads another pass's columns at rising positions of the clock.
 class Partner {
  public:
   // `life` is null if that pass had no such thread.
-  Partner(const Life* life, const std::vector<size_t>& columns) : life_(life), columns_(&columns) {}
+  Partner(const PassLog::Life* life, const std::vector<size_t>& columns)
+      : life_(life), columns_(&columns) {}
 
   Notes fill(uint64_t position, uint64_t tolerance, std::vector<uint64_t>& counts) {
     if (life_ == nullptr) return kNoteLost;
@@ -141,10 +58,16 @@ class Partner {
     for (const size_t column : *columns_) raise_to(counts[column], life_->counts_at(point)[column]);
   }
 
-  const Life* life_;
+  const PassLog::Life* life_;
   const std::vector<size_t>* columns_;
   size_t next_ = 0;
 };
+
+bool is_input_a_stream() {
+  struct stat status {};
+  return fstat(STDIN_FILENO, &status) == 0 &&
+         (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode));
+}
 
 class JoinedSource final : public Source {
  public:
@@ -168,8 +91,13 @@ class JoinedSource final : public Source {
   Outcome run(Sink& sink) override {
     Outcome outcome = record(pid_);
     while (passes_.size() < job_.passes.size() && end_requests() == 0) {
+      if (input_offset_ >= 0) lseek(STDIN_FILENO, input_offset_, SEEK_SET);
       source_ = make_pass_(passes_.size());
       merge(record(source_->start()), outcome);
+    }
+    if (is_input_a_stream()) {
+      outcome.notices.emplace_back(
+          "stdin is a pipe, so later passes lacked what the first read; redirect it from a file");
     }
     compare(outcome);
     replay(sink);
@@ -204,10 +132,11 @@ class JoinedSource final : public Source {
   void compare(Outcome& outcome) const {
     std::vector<uint64_t> lengths;
     bool same_threads = true;
-    for (const Pass& pass : passes_) {
+    for (const PassLog& pass : passes_) {
       same_threads &= pass.lives.size() == passes_[0].lives.size();
       uint64_t& length = lengths.emplace_back();
-      for (const Life& life : pass.lives) length += life.counts_at(life.points.size() - 1)[0];
+      for (const PassLog::Life& life : pass.lives)
+        length += life.counts_at(life.points.size() - 1)[0];
     }
     if (!same_threads) {
       outcome.notices.emplace_back(
@@ -219,7 +148,7 @@ class JoinedSource final : public Source {
           "the passes ran for {} to {} {}, so their rows may not match; try --reproducible", least,
           most, job_.columns[0].name));
     }
-    if (std::ranges::any_of(passes_, &Pass::overflowed)) {
+    if (std::ranges::any_of(passes_, &PassLog::overflowed)) {
       outcome.notices.emplace_back(
           "--passes keeps at most 2 GB of rows, so later ones are merged and marked lost; use a "
           "longer interval");
@@ -246,7 +175,7 @@ class JoinedSource final : public Source {
     return joined;
   }
 
-  Snapshot join_next(const Life& life, Joined& joined) const {
+  Snapshot join_next(const PassLog::Life& life, Joined& joined) const {
     const size_t at = joined.next++;
     for (size_t column = 0; column < joined.counts.size(); ++column) {
       raise_to(joined.counts[column], life.counts_at(at)[column]);
@@ -263,13 +192,13 @@ class JoinedSource final : public Source {
   void replay(Sink& sink) const {
     std::vector<Joined> joined = pair_up();
     Batch batch(job_.columns.size());
-    for (const auto& entry : passes_[0].log) {
+    for (const auto& entry : passes_[0].entries) {
       if (const auto* mapping = std::get_if<CodeMapping>(&entry)) {
         sink.code_mapped(*mapping);
         continue;
       }
-      const auto [index, points] = std::get<Pass::Stretch>(entry);
-      const Life& life = passes_[0].lives[index];
+      const auto [index, points] = std::get<PassLog::Stretch>(entry);
+      const PassLog::Life& life = passes_[0].lives[index];
       if (joined[index].next + points == life.points.size()) {
         sink.thread_ended(life.thread, join_next(life, joined[index]));
         continue;
@@ -286,7 +215,8 @@ class JoinedSource final : public Source {
   std::vector<std::vector<size_t>> columns_;  // Of each pass, without the clock.
   std::unique_ptr<Source> source_;
   int32_t pid_ = 0;
-  std::vector<Pass> passes_;
+  const off_t input_offset_ = lseek(STDIN_FILENO, 0, SEEK_CUR);
+  std::vector<PassLog> passes_;
 };
 
 }  // namespace

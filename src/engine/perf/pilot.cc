@@ -40,8 +40,7 @@ bool Approach::on_stop(Kind kind, const Read& read, const Emit& emit) {
   steps_on_the_spot_ = position == before && stepping_ ? steps_on_the_spot_ + 1 : 0;
   const bool arrived = position >= boundaries_.next();
   if (arrived) {
-    const uint64_t skid = position - boundaries_.next();
-    if (skid > (job_.exact ? 0 : job_.clock.period / 2)) now.notes |= kNoteLate;
+    if (is_late()) now.notes |= kNoteLate;
     emit(now);
     notes_ = 0;
     boundaries_.advance_past(position);
@@ -63,8 +62,12 @@ uint64_t Approach::trigger_period() const {
 
 Snapshot Approach::finish(const Snapshot& last) {
   Snapshot result = corrected(last);
-  if (job_.exact && counts_[0] > boundaries_.next()) result.notes |= kNoteLate;
+  if (is_late()) result.notes |= kNoteLate;
   return result;
+}
+
+bool Approach::is_late() const {
+  return counts_[0] > boundaries_.next() + (job_.exact ? 0 : job_.clock.period / 2);
 }
 
 Snapshot Approach::corrected(const Snapshot& raw) {

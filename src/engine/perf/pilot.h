@@ -35,6 +35,7 @@ class Approach {
   Snapshot finish(const Snapshot& last);
 
  private:
+  bool is_late() const;
   Snapshot corrected(const Snapshot& raw);
 
   const Job& job_;

@@ -1,0 +1,111 @@
+#include "plan/columns.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "core/error.h"
+#include "core/text.h"
+#include "events/event_list.h"
+#include "plan/obstacles.h"
+#include "plan/perf_checks.h"
+
+namespace perfslice {
+namespace {
+
+std::vector<Event> default_events(Engine engine, const HostCaps& host) {
+  if (engine == Engine::kTranslate) return parse_events("cycles,instructions,branches,syscalls");
+  if (engine == Engine::kStep) return parse_events("instructions,branches,loads,stores,syscalls");
+  std::vector<Event> events = default_perf_events();
+  std::erase_if(
+      events, [&](const Event& event) { return obstacle(event, Engine::kPerf, host).has_value(); });
+  return events;
+}
+
+Column perf_column(Event& event, const Request& request, const HostCaps& host) {
+  // The kernel's work at each stop is ours, not the program's.
+  const bool user_only = host.perf_access == HostCaps::PerfAccess::kUserOnly ||
+                         (stops_at_boundaries(request) && event.family == Family::kCore);
+  if (user_only && event.scope.empty()) {
+    event.perf->exclude_kernel = event.perf->exclude_hypervisor = true;
+    // The clocks go on counting in the kernel whatever is excluded.
+    if (event.unit != Unit::kNanoseconds) {
+      event.scope = "u";
+      if (!event.label.empty()) event.label += ":u";
+    }
+  }
+  return {event.full_name(), Origin::kMeasured, *event.perf, event.canonical, event.unit};
+}
+
+// A label never hides an origin.
+Column counted_column(const Event& event, bool models) {
+  const auto named = [&](const std::string& name) {
+    return event.label.empty() ? name : event.label;
+  };
+  if (event.modelled && models) {
+    return {"model/" + named(event.canonical) + "/", Origin::kModelled, *event.modelled,
+            event.canonical};
+  }
+  if (event.counted == CountedEvent::kTscCycles) {
+    return {"tsc/" + named("cycles") + "/", Origin::kPerturbed, *event.counted, event.canonical};
+  }
+  return {named(event.name) + ":u", Origin::kCounted, *event.counted, event.canonical};
+}
+
+void require_distinct_names(const std::vector<Column>& columns) {
+  for (const Column& column : columns) {
+    if (std::ranges::count(columns, column.name, &Column::name) > 1) {
+      throw Error("two events are named " + in_quotes(column.name), "give one another name=");
+    }
+  }
+}
+
+}  // namespace
+
+bool uses_models(const Request& request) {
+  return request.cpu_model_named ||
+         std::ranges::any_of(request.named_events(),
+                             [](const Event& event) { return event.modelled && !event.counted; });
+}
+
+Layout lay_out(const Request& request, Engine engine, const HostCaps& host,
+               std::vector<Event>& events) {
+  const Clock& clock = request.interval.clock;
+  const bool of_cpus = request.target.kind == Target::Kind::kCpus;
+  Layout layout{.clock = clock,
+                .per_thread = request.per_thread,
+                .per_cpu = of_cpus && (request.per_thread || clock.kind == Clock::Kind::kEvent)};
+  const bool models = uses_models(request);
+  const auto column_of = [&](Event event) {
+    Column column =
+        engine == Engine::kPerf ? perf_column(event, request, host) : counted_column(event, models);
+    for (size_t index = 0; index < layout.columns.size(); ++index) {
+      if (layout.columns[index].encoding != column.encoding) continue;
+      if (!event.label.empty()) layout.columns[index].name = column.name;
+      return index;
+    }
+    if (layout.columns.size() == kMostColumns) {
+      throw Error(fmt::format("more than {} events", kMostColumns), "count them in several runs");
+    }
+    layout.columns.push_back(std::move(column));
+    events.push_back(std::move(event));
+    return layout.columns.size() - 1;
+  };
+  if (request.interval.event) column_of(*request.interval.event);
+
+  const bool by_default = request.events.empty();
+  size_t previous = 0;
+  for (const Event& event : by_default ? default_events(engine, host) : request.events) {
+    const size_t index = column_of(event);
+    events[index].joins_previous &= index == std::exchange(previous, index) + 1;
+    const bool unasked_clock = by_default && request.interval.event && index == 0;
+    if (!unasked_clock && std::ranges::count(layout.listed, index) == 0) {
+      layout.listed.push_back(index);
+    }
+  }
+  require_distinct_names(layout.columns);
+  return layout;
+}
+
+}  // namespace perfslice
