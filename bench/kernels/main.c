@@ -1,6 +1,8 @@
-// kernels probes|programs    lists them
-// kernels NAME REPEATS [KIB]  runs one; with `timed` first, prints the fewest core cycles of a
-// repeat
+// kernels probes|programs           lists them
+// kernels NAME REPEATS [KIB]        runs one
+// kernels timed NAME REPEATS [KIB]  also prints the fewest core cycles that a repeat took
+// kernels hertz                     prints the core's frequency
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -38,15 +40,14 @@ static void million_cycles(void) {
     __asm__ volatile(".rept 100; add %0, %0; .endr" : "+r"(chain));
 }
 
-static void print_cycles(const struct kernel* kernel, int repeats) {
-  double least = 1e9, least_million = 1e9;
-  while (repeats-- > 0) {
-    const double seconds = seconds_of(kernel->run), million = seconds_of(million_cycles);
-    if (seconds < least) least = seconds;
-    if (million < least_million) least_million = million;
-  }
-  printf("%.0f\n", least / least_million * 1e6);
+// The least, as whatever else runs on the core only adds to it.
+static double least_seconds(void (*work)(void), int repeats) {
+  double least = INFINITY;
+  while (repeats-- > 0) least = fmin(least, seconds_of(work));
+  return least;
 }
+
+static double hertz(void) { return 1e6 / least_seconds(million_cycles, 50); }
 
 static const struct kernel* find(const struct kernel* kernel, const char* name) {
   while (kernel->name && strcmp(kernel->name, name) != 0) kernel++;
@@ -54,6 +55,7 @@ static const struct kernel* find(const struct kernel* kernel, const char* name) 
 }
 
 int main(int count, char** words) {
+  if (count == 2 && strcmp(words[1], "hertz") == 0) return printf("%.0f\n", hertz()) < 0;
   if (count == 2) {
     const struct kernel* kernel = strcmp(words[1], "probes") == 0 ? probes : programs;
     for (; kernel->name; kernel++) puts(kernel->name);
@@ -68,7 +70,7 @@ int main(int count, char** words) {
 
   if (kernel->prepare) kernel->prepare(count > 3 ? strtoul(words[3], 0, 10) << 10 : kernel->bytes);
   if (timed) {
-    print_cycles(kernel, atoi(words[2]));
+    printf("%.0f\n", least_seconds(kernel->run, atoi(words[2])) * hertz());
   } else {
     for (int repeats = atoi(words[2]); repeats > 0; repeats--) kernel->run();
   }

@@ -124,6 +124,5 @@ const struct kernel probes[] = {
     {"jumps", NULL, jumps},
     {"calls", NULL, calls},
     {"random-calls", allocate, indirect_calls, 1 << 20},
-    {"periodic-calls", repeat_64, indirect_calls, 1 << 20},
     {NULL},
 };

@@ -26,6 +26,7 @@ const Words kAllEvents = {"instructions",   "branches", "conditional-branches",
 struct Setting {
   uint64_t period;
   Words events;
+  Words modelled = {};  // Simulated as well.
 };
 const std::vector<Setting> kSettings = {
     {1, kAllEvents},
@@ -37,6 +38,8 @@ const std::vector<Setting> kSettings = {
     {11, {"instructions", "taken-branches"}},
     {2, {"calls", "returns", "conditional-branches", "instructions"}},
     {13, {"stores", "loads", "branches", "instructions"}},
+    {1, kAllEvents, {"model/cycles/"}},
+    {5, {"taken-branches", "instructions", "loads"}, {"branch-misses"}},
 };
 
 // Operands are reached in a different way from each: absolutely, through a register, and (with the
@@ -103,7 +106,8 @@ class Differential : public testing::TestWithParam<uint32_t> {
             stat_command({"--engine", engine, "--reproducible", "--format", "csv", "-o",
                           folder_.path("rows"), "-I",
                           fmt::format("{}:{}", setting.period, setting.events[0]), "-e",
-                          fmt::format("{}", fmt::join(setting.events, ",")), "--", program_}));
+                          fmt::format("{}", fmt::join(setting.events + setting.modelled, ",")),
+                          "--", program_}));
     EXPECT_EQ(result.status, 0) << result.err;
     EXPECT_TRUE(same(result.out, native_.out, "bytes of state after `data`"));
     return Csv(folder_.read("rows"));
@@ -111,7 +115,7 @@ class Differential : public testing::TestWithParam<uint32_t> {
 
   void compare(const Csv& steps, const Setting& setting, const std::string& switches) {
     SCOPED_TRACE(fmt::format("every {} of {}, with switches '{}'", setting.period,
-                             fmt::join(setting.events, ","), switches));
+                             fmt::join(setting.events + setting.modelled, ","), switches));
     EXPECT_TRUE(same(rows_of(measure("translate", setting, switches), setting.events),
                      expected_rows(steps, setting), "rows"));
   }
