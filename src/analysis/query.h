@@ -25,11 +25,14 @@ struct Query {
   std::optional<Amount> every;  // Another interval.
   bool totals = false;          // No rows.
   bool per_thread = false;
+  bool sums_rows = false;    // They are not printed, but go into some figure.
   size_t top = 0;            // If not 0, only so many rows: those with the highest `by`.
   std::optional<Metric> by;  // Over the columns of result_layout().
 
   bool selects_threads() const { return !pids.empty() || !tids.empty(); }
   bool has_range() const { return from || to; }
+  // --interval-count shortens only the listing of the recorded rows.
+  bool lists_recorded_rows() const { return !has_range() && !every && top == 0 && !sums_rows; }
   // If not, each thread's last snapshot is enough to answer it.
   bool needs_rows() const { return !totals || has_range(); }
 };

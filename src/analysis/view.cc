@@ -24,7 +24,7 @@ View::View(const Setup& setup, const Query& query, int32_t command_pid, TableSin
       out_(out),
       sliced_(sliced_layout(setup.layout, query)),
       slicer_(sliced_, query.pids.size() == 1 ? query.pids[0] : command_pid, make_stages(),
-              setup.row_limit, locator) {}
+              query.lists_recorded_rows() ? setup.row_limit : kNoRowLimit, locator) {}
 
 TableSink& View::make_stages() {
   TableSink* next = &out_;

@@ -5,6 +5,7 @@ namespace perfslice {
 void ComparedRun::read(uint64_t bin_width, bool with_functions) {
   if (bin_width != 0) timeline_.emplace(layout(), bin_width);
   Query query;
+  query.sums_rows = true;
   query.totals = !timeline_ && !with_functions;
   Tally tally(reading_.setup(), query, *this,
               with_functions ? &reading_.locate_code(false) : nullptr);

@@ -111,6 +111,7 @@ void report_one(const std::string& path, const QueryFlags& query_flags, const Vi
 
   Query query = query_flags.query(reading);
   query.totals |= header.sampled && !query_flags.has_interval() && !view.any();
+  query.sums_rows = view.summary || view.by_function;
   check_rows(reading, view, query_flags.has_interval());
   const Layout layout = result_layout(reading.layout(), query);
   output.metrics = parse_metrics(with_recorded(header.metrics, metrics, layout), layout);

@@ -19,6 +19,15 @@ TEST_F(Recorded, ReportGivesTheRowsOfStatAtThatIntervalOrAMultiple) {
   EXPECT_EQ(report_csv({"--totals"}).sum("branches"), report_csv({}).sum("branches"));
 }
 
+TEST_F(Recorded, IntervalCountShortensOnlyTheListing) {
+  record("run.slices", {kPhases, "100000", "1"}, kExactly + Words{"--interval-count", "3"});
+  EXPECT_EQ(report_csv({}).sum("instructions"), 30'000U);
+  EXPECT_EQ(report_csv({"--totals", "--to", "200k"}).sum("instructions"), 200'000U);
+  const uint64_t total = report_csv({"--totals"}).sum("instructions");
+  EXPECT_EQ(report_csv({"--by-function"}).sum("instructions"), total);
+  EXPECT_EQ(report_csv({"-I", "20k:instructions"}).sum("instructions"), total);
+}
+
 TEST_F(Recorded, AnEarlierFileBecomesOldOnlyOnceTheProgramStarts) {
   folder_.write("f", "earlier");
   EXPECT_EQ(record("f", {folder_.write("broken", "#!/nowhere\n", 0755)}).status / 2, 63);
