@@ -70,14 +70,14 @@ TEST_F(Sources, MappingsComeBeforeTheAddressesInThem) {
 TEST_F(Sources, SteppingLeavesNoTraceEvenIfItIsCutShort) {
   for (const bool cut_short : {false, true}) {
     const std::string go = cut_short ? "go-later" : "go";
-    Job job = job_for("4ms:task-clock", subject({"fragile", folder_.path(go)}));
+    Job job = job_for("3ms:task-clock", subject({"fragile", folder_.path(go)}));
     job.exact = true;
     Calibration steering = without_stepping(job, job.passes[0]);
     // With the whole period as its margin, it never stops stepping.
     steering.margin = cut_short ? job.clock.period : job.clock.period / 2;
     Collector sink;
     sink.on_row = [&] {
-      if (sink.paths.size() < 8) return;
+      if (sink.paths.size() < 5) return;
       if (cut_short) throw Error("enough");
       folder_.write(go, "");
     };

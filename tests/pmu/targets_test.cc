@@ -112,6 +112,26 @@ TEST_F(Targets, ASanitizerBuildIsNotTraced) {
   }
 }
 
+TEST_F(Targets, NorIsAProgramThatTracesOthers) {
+  const Words tracer = stat_command(kEvery100) + subject({"faults", "1"});
+  for (const Words& command : {tracer, in_shell(R"("$@" && true)", tracer)}) {
+    const CsvResult result = run_csv(kEvery100, command);
+    EXPECT_EQ(result.out, "done\n");
+    EXPECT_THAT(result.err,
+                AllOf(HasSubstr("a debugger or tracer"), testing::Not(HasSubstr("denied"))));
+  }
+}
+
+TEST_F(Targets, AChildThatTracingKeepsFromItsPrivilegesIsNamed) {
+  if (geteuid() != 0) GTEST_SKIP() << "only root can make another user's setuid program";
+  if (kernel_setting("perf_event_paranoid") > 2) GTEST_SKIP() << "only root may count here";
+  const std::string child = folder_.path("countdown");
+  const Words command = stat_as_nobody(folder_, kEvery100, {"exec-from-thread", child});
+  run(in_shell(R"(cp "$1" "$2" && chown 1 "$2" && chmod 4755 "$2")",
+               {TEST_PROGRAMS "/countdown", child}));
+  EXPECT_THAT(run(command).err, HasSubstr("'countdown' ran without its setuid"));
+}
+
 class Attached : public WithPerfEvents {
  protected:
   // Returns when counting has begun.

@@ -13,7 +13,7 @@
 #include "os/control.h"
 #include "os/lifetime.h"
 #include "os/proc.h"
-#include "os/sanitizer.h"
+#include "os/ptrace_conflict.h"
 #include "os/survivor.h"
 #include "os/tracer.h"
 
@@ -143,13 +143,12 @@ class PassSource final : public Source {
   // Empty if none is known.
   std::string obstacle_to_ptrace() const {
     if (!job_.ptrace) return "as --no-ptrace asks";
-    const auto runs_sanitizer = [](int32_t id) {
-      return has_sanitizer(fmt::format("/proc/{}/exe", id));
-    };
-    const bool sanitized = job_.target.kind == Target::Kind::kCommand
-                               ? has_sanitizer(job_.program.path)
-                               : std::ranges::any_of(job_.target.ids, runs_sanitizer);
-    return sanitized ? "a sanitizer build would fail under it" : "";
+    if (job_.target.kind == Target::Kind::kCommand) return ptrace_conflict(job_.program.path);
+    for (const int32_t id : job_.target.ids) {
+      std::string conflict = ptrace_conflict(fmt::format("/proc/{}/exe", id));
+      if (!conflict.empty()) return conflict;
+    }
+    return {};
   }
 
   void keep_schedule(Sink& sink) {

@@ -26,9 +26,10 @@ class ReportedBirths final : public Observer {
     for (const Thread& thread : threads) {
       try {
         for (const int32_t cpu : cpus) listen({thread.tid, cpu});
+        // Before the totals, so that the clock gets the CPU's dedicated counter.
+        table_.add(thread, start);
         if (run.plan.fits_twice)
           totals_.emplace_back(run, Counters::Options{{thread.tid}, run.inherit(), start});
-        table_.add(thread, start);
       } catch (const Error& error) {
         if (error.error_number() != ESRCH) throw;
       }

@@ -1,9 +1,13 @@
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 
+#include "core/text.h"
 #include "engine/perf/thread_table.h"
-#include "os/sanitizer.h"
+#include "os/command.h"
+#include "os/proc.h"
+#include "os/ptrace_conflict.h"
 #include "os/tracee.h"
 #include "os/tracer.h"
 
@@ -98,23 +102,34 @@ class TracedObserver final : public Observer {
   bool follow_exec(const TraceEvent& event) {
     if (run_.job.reproducible) tracee::make_start_reproducible(event.tid);
     // The command itself has been looked at before.
-    const bool sanitized = (attached_ || std::exchange(command_started_, true)) &&
-                           has_sanitizer(fmt::format("/proc/{}/exe", event.tid));
+    const std::string conflict =
+        attached_ || std::exchange(command_started_, true) ? examine_program(event.tid) : "";
     // The counters would follow the thread to its new tid, but its rows cannot.
-    if (event.former_tid != event.tid || sanitized) {
+    if (event.former_tid != event.tid || !conflict.empty()) {
       table_.end(event.tid);
       table_.end(event.former_tid);
-      sanitized ? hand_over(event.tid) : begin(event.tid);
+      conflict.empty() ? begin(event.tid) : hand_over(event.tid, conflict);
     } else if (run_.steering && run_.job.addresses) {
       run_.out.read_mappings(tracer_.describe(event.tid));
     }
-    return !sanitized;
+    return conflict.empty();
   }
 
-  void hand_over(pid_t tid) {
+  // Returns its ptrace_conflict.
+  std::string examine_program(pid_t tid) {
+    const std::string path = fmt::format("/proc/{}/exe", tid);
+    // By this stop, the kernel has already withheld them.
+    if (geteuid() != 0 && gains_privileges(path)) {
+      run_.out.notice(
+          in_quotes(thread_name(tid).value_or("")) +
+          " ran without its setuid or other privileges, as it was traced; add --no-ptrace");
+    }
+    return ptrace_conflict(path);
+  }
+
+  void hand_over(pid_t tid, const std::string& reason) {
     try {
-      untraced_.push_back(observe_untraced(run_, {tracer_.describe(tid)}, Start::kNow,
-                                           "a sanitizer build would fail under it"));
+      untraced_.push_back(observe_untraced(run_, {tracer_.describe(tid)}, Start::kNow, reason));
     } catch (const Error& error) {
       run_.out.note_refusal(error.what());
     }
