@@ -1,11 +1,12 @@
 #include "model/direction_predictor.h"
 
 #include <algorithm>
+#include "model/select.h"
 
 namespace perfslice::model {
 namespace {
 
-constexpr size_t kTables = 4;
+constexpr uint64_t kOtherFactor = 0xbf58'476d'1ce4'e5b9;
 
 // The longest history is exact, as the difference of two polynomials.
 constexpr uint8_t kLongest = 132;
@@ -54,22 +55,10 @@ constexpr std::array<uint8_t, 512> kVerdicts = [] {
   return verdicts;
 }();
 
-// An entry is a tag, the table's rank and a state. With the tag that is looked for taken out, the
-// least entry is the provider, which is found without a branch for the real CPU to miss.
-constexpr int kRankShift = 8;
-constexpr int kTagShift = 16;
-constexpr uint64_t kBaseRank = (kTables + 1) << kRankShift;
-
-uint32_t placed_tag(uint64_t hash) { return uint32_t{tag_of(hash)} << kTagShift; }
-
 }  // namespace
 
 DirectionPredictor::DirectionPredictor(uint32_t entries, Space& space)
-    : streaks_(space.table<uint8_t>(kBranchSites)),
-      base_(space.table<uint8_t>(kBranchSites)),
-      tagged_(space.table<uint32_t>(kTables * entries)),
-      index_shift_(index_shift(entries)),
-      earlier_(space.table<uint64_t>(256)) {}
+    : tables_(space.table<Tables>(1)), index_shift_(index_shift(entries) - 32) {}
 
 void DirectionPredictor::run(Slice& slice) {
   const std::span<Conditional> branches(slice.conditionals, slice.conditional_count);
@@ -77,7 +66,7 @@ void DirectionPredictor::run(Slice& slice) {
 }
 
 [[gnu::noinline]] size_t DirectionPredictor::keep_doubtful(std::span<Conditional> branches) const {
-  uint8_t* const streaks = streaks_;
+  uint8_t* const streaks = tables_->streaks.data();
   size_t kept = 0;
 #pragma GCC unroll 2
   for (const Conditional branch : branches) {
@@ -90,60 +79,73 @@ void DirectionPredictor::run(Slice& slice) {
   return kept;
 }
 
+// The upper half of each, which is an index and then a tag.
+[[gnu::always_inline]] inline uint32_t DirectionPredictor::hash(size_t table, const Tables& tables,
+                                                                const History& history,
+                                                                uint64_t point) {
+  const uint64_t longest =
+      history.all - tables.earlier[static_cast<uint8_t>(history.count - kLongest)];
+  const std::array<uint64_t, kTables> pasts = {static_cast<uint8_t>(history.recent),
+                                               history.recent & 0xf'ffff,
+                                               history.recent & 0xffff'ffff'ffff, longest};
+  return static_cast<uint32_t>((pasts[table] * kFactor + point) >> 32);
+}
+
 [[gnu::noinline]] void DirectionPredictor::predict(std::span<const Conditional> branches,
                                                    Slice& slice) {
   const Place* const places = slice.places;
-  uint8_t* const bases = base_;
-  uint32_t* const tagged = tagged_;
-  uint64_t* const earlier = earlier_;
+  Tables& tables = *tables_;
   const int shift = index_shift_;
-  auto [shortest, shorter, longer, all] = history_;
-  uint8_t count = count_;
+  History history = history_;
 
   for (const Conditional branch : branches) {
-    const uint64_t point = (Path::recent(places[branch.place()].path) + branch.site()) * kFactor;
-    const std::array<uint64_t, kTables> hashes = {
-        shortest + point, shorter + point, longer + point,
-        all + point - earlier[static_cast<uint8_t>(count - kLongest)]};
+    const uint64_t context = Path::recent(places[branch.place()].path) + branch.site();
+    const uint64_t point = context * kOtherFactor;
+    Entry* provider = &tables.entries[branch.site()];
     const size_t taken = branch.outcome() % 2;
-    const uint64_t step = point << taken;
-    shortest = (shortest + step) << 9;
-    shorter = (shorter + step) << 3;
-    longer = (longer + step) << 1;
-    all = (all + step) * kFactor;
-    earlier[++count] = all * kWeight;
-
-    uint8_t& base = bases[branch.site()];
-    uint64_t best = (kBaseRank + base) << 32 |
-                    static_cast<uint32_t>(&base - reinterpret_cast<uint8_t*>(tagged));
+    const uint8_t* const verdicts = &kVerdicts[verdict_index(taken, provider->state, 0)];
 #pragma GCC unroll 4
     for (size_t table = 0; table < kTables; ++table) {
-      const size_t index = (hashes[table] >> shift) * kTables + table;
-      best = std::min(best, uint64_t{tagged[index] ^ placed_tag(hashes[table])} << 32 | 4 * index);
+      const uint32_t key = hash(table, tables, history, point);
+      Entry* const entry = &tables.entries[(table + 1) * kTableStride + (key >> shift)];
+      provider = select(entry->tag == static_cast<uint16_t>(key), entry, provider);
     }
-    const size_t verdict = kVerdicts[verdict_index(taken, base, best >> 32 & 31)];
-    reinterpret_cast<uint8_t*>(tagged)[static_cast<int32_t>(best)] = verdict % kWrong;
-    if (verdict < kWrong && !branch.unknown()) [[likely]]
-      continue;
+    const uint8_t verdict = verdicts[provider->state];
+    provider->state = verdict % kWrong;
+    if (verdict >= kWrong || branch.unknown()) [[unlikely]] {
+      history_ = history;
+      miss(branch, verdict >= kWrong ? provider : nullptr, point, slice);
+    }
 
-    const Place& place = places[branch.place()];
-    slice.branch[Slice::kConditional].add(
-        {place.instruction + place.segment->instruction_of(branch),
-         set_of(kBranchMisses, kConditionalMisses)});
-    if (verdict < kWrong) continue;
-    const size_t first_longer = kTables + 1 - (best >> (32 + kRankShift));
-    if (first_longer != 0) base = kVerdicts[verdict_index(taken, base, base)] % kUseful;
-    for (size_t table = allocator_.first_table(first_longer, kTables); table < kTables; ++table) {
-      uint32_t& entry = tagged[(hashes[table] >> shift) * kTables + table];
-      if (entry % 32 < kUseful) {
-        entry = placed_tag(hashes[table]) | (kTables - table) << kRankShift | (taken != 0 ? 0 : 7);
-        break;
-      }
-      entry -= kUseful;
-    }
+    history.recent = (history.recent << 1) ^ (point >> 61) ^ taken;
+    history.all = (history.all + point + taken) * kFactor;
+    tables.earlier[++history.count] = history.all * kWeight;
   }
-  history_ = {shortest, shorter, longer, all};
-  count_ = count;
+  history_ = history;
+}
+
+// If a provider was wrong, a table with a longer history gets an entry.
+[[gnu::noinline]] void DirectionPredictor::miss(Conditional branch, const Entry* provider,
+                                                uint64_t point, Slice& slice) {
+  const Place& place = slice.places[branch.place()];
+  slice.branch[Slice::kConditional].add({place.instruction + place.segment->instruction_of(branch),
+                                         set_of(kBranchMisses, kConditionalMisses)});
+  if (provider == nullptr) return;
+  Tables& tables = *tables_;
+  const size_t taken = branch.outcome() % 2;
+  const size_t first_longer = static_cast<size_t>(provider - tables.entries.data()) / kTableStride;
+  uint16_t& base = tables.entries[branch.site()].state;
+  base = select<uint16_t>(first_longer != 0, kVerdicts[verdict_index(taken, base, base)] % kUseful,
+                          base);
+  for (size_t table = allocator_.first_table(first_longer, kTables); table < kTables; ++table) {
+    const uint32_t key = hash(table, tables, history_, point);
+    Entry& entry = tables.entries[(table + 1) * kTableStride + (key >> index_shift_)];
+    if (entry.state < kUseful) {
+      entry = {static_cast<uint16_t>(key), static_cast<uint16_t>(taken != 0 ? 0 : 7)};
+      return;
+    }
+    entry.state -= kUseful;
+  }
 }
 
 }  // namespace perfslice::model

@@ -22,19 +22,36 @@ class DirectionPredictor {
   void run(Slice& slice);
 
  private:
+  static constexpr size_t kTables = 4;
+  static_assert(kMostDirectionEntries == kBranchSites);
+  static constexpr size_t kTableStride = kMostDirectionEntries;
+
+  struct Entry {
+    uint16_t tag;
+    uint16_t state;
+  };
+  // Of the doubtful branches.
+  struct History {
+    uint64_t recent;  // It moves up a bit for each.
+    uint64_t all;
+    uint8_t count;
+  };
+  // At fixed distances, so that one register reaches them all.
+  struct Tables {
+    std::array<Entry, (1 + kTables) * kTableStride> entries;  // The first table has no tags.
+    std::array<uint8_t, kBranchSites> streaks;
+    std::array<uint64_t, 256> earlier;  // History::all, as it was.
+  };
+
+  static uint32_t hash(size_t table, const Tables& tables, const History& history, uint64_t point);
   size_t keep_doubtful(std::span<Conditional> branches) const;
   void predict(std::span<const Conditional> branches, Slice& slice);
+  void miss(Conditional branch, const Entry* provider, uint64_t point, Slice& slice);
 
-  uint8_t* streaks_;
-  uint8_t* base_;
-  uint32_t* tagged_;
+  Tables* tables_;
   int index_shift_;
   Allocator allocator_;
-
-  // Hashes of the doubtful branches so far: about the last 5, 16 and 50 of them, and all.
-  std::array<uint64_t, 4> history_ = {};
-  uint64_t* earlier_;  // The last of those, as it was.
-  uint8_t count_ = 0;
+  History history_ = {};
 };
 
 }  // namespace perfslice::model

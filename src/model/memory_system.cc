@@ -74,17 +74,12 @@ void MemorySystem::run(Slice& slice) {
 
 [[gnu::noinline]] void MemorySystem::fetch_lines(Slice& slice, const Place& place, uint64_t now) {
   const Segment& segment = *place.segment;
-  const uint32_t first = place.instruction;
-  for (uint64_t address = segment.pc; address < segment.end_pc();
-       address = (address | (kLineBytes - 1)) + 1) {
-    if (l1i_.try_use(short_line(address), now) || l1i_.use(short_line(address), now)) continue;
-    uint32_t instruction = first;
-    for (uint64_t end = segment.pc; end != address; ++instruction) {
-      end += segment.run->steps[instruction - first].length;
-      if (end > address) break;
-    }
-    Incident& miss = slice.fetch.add({instruction, set_of(kFetchMisses)});
-    miss.line = address >> kLineBits;
+  const uint64_t first = segment.pc >> kLineBits;
+  for (uint64_t line = first; line << kLineBits < segment.end_pc(); ++line) {
+    if (l1i_.try_use(line, now) || l1i_.use(line, now)) continue;
+    Incident& miss = slice.fetch.add(
+        {place.instruction + segment.instruction_in_line(line - first), set_of(kFetchMisses)});
+    miss.line = line;
     translate(itlb_, kFetchTlbMisses, miss);
   }
 }

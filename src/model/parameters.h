@@ -108,6 +108,7 @@ struct Parameters {
 };
 
 inline constexpr uint32_t kLargestFirstLevel = 1 << 20;
+inline constexpr uint32_t kMostDirectionEntries = 1 << 16;
 inline constexpr uint32_t kMostWindow = 2048;
 inline constexpr uint32_t kMostQueued = 256;  // Stores, misses or return addresses.
 inline constexpr Time kLongestOperation = 300 * kCycle;

@@ -25,7 +25,21 @@ void add_accesses(Segment& segment) {
   }
 }
 
+uint8_t find_in_line(const Segment& segment, size_t line) {
+  uint8_t instruction = 0;
+  for (size_t end = segment.pc % kLineBytes; instruction < segment.instructions; ++instruction) {
+    end += segment.run->steps[instruction].length;
+    if (end > line * kLineBytes) break;
+  }
+  return instruction;
+}
+
 }  // namespace
+
+uint32_t Segment::instruction_in_line(size_t line) const {
+  if (line > crossings.size()) return find_in_line(*this, line);
+  return (crossings[1] << 16 | crossings[0] << 8) >> 8 * line & 0xff;
+}
 
 Segment Segment::prefix(size_t count, const uint8_t* taken_marks) const {
   Segment result = {.pc = pc, .run = run, .words = 1};
@@ -55,6 +69,7 @@ Segment Segment::prefix(size_t count, const uint8_t* taken_marks) const {
     result.dispatch = run->progress[count - 1].dispatch;
   }
   add_accesses(result);
+  result.crossings = {find_in_line(result, 1), find_in_line(result, 2)};
   return result;
 }
 

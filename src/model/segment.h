@@ -97,10 +97,15 @@ struct alignas(64) Segment {
   uint8_t irregular;
   uint16_t ops;
   uint16_t dispatch;
-  Sums sums;
+  [[no_unique_address]] Sums sums;
+  // The instructions that reach into its second and third lines. The steps are seldom cached.
+  std::array<uint8_t, 2> crossings;
 
   uint64_t end_pc() const { return pc + bytes; }
   uint32_t instruction_of(Conditional branch) const { return run->conditionals[branch.ordinal()]; }
+
+  // The first that lies in its line of this number, from 0.
+  uint32_t instruction_in_line(size_t line) const;
 
   // Its first instructions. The last of them is a taken branch only if `taken_marks` is given.
   Segment prefix(size_t count, const uint8_t* taken_marks = nullptr) const;

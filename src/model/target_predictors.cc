@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <span>
+#include "model/select.h"
 
 namespace perfslice::model {
 namespace {
@@ -53,14 +54,13 @@ IndirectPredictor::IndirectPredictor(uint32_t entries, Space& space)
 
     Entry& latest = all_latest[site % kSites];
     std::array<Entry*, kTables> entries;
-    auto chosen = reinterpret_cast<uintptr_t>(&latest);
+    Entry* chosen = &latest;
 #pragma GCC unroll 4
     for (size_t table = 0; table < kTables; ++table) {
       entries[table] = &tagged[hashes[table] >> shift][table];
-      const uintptr_t matches = -uintptr_t{entries[table]->tag == tag_of(hashes[table])};
-      chosen ^= (chosen ^ reinterpret_cast<uintptr_t>(entries[table])) & matches;
+      chosen = select(entries[table]->tag == tag_of(hashes[table]), entries[table], chosen);
     }
-    Entry& provider = *reinterpret_cast<Entry*>(chosen);
+    Entry& provider = *chosen;
     if (provider.target == target && !place->unknown) [[likely]] {
       provider.confidence = kMostConfidence;
     } else {
