@@ -106,7 +106,11 @@ std::string suggestion(std::string_view word, const std::vector<std::string>& ca
   std::string best = fallback;
   for (const std::string& candidate : candidates) {
     const std::string known = lowercase(candidate);
-    size_t distance = edit_distance(typed, known);
+    // There are thousands of vendor names, and most are ruled out by their length or letters.
+    const size_t shared = static_cast<size_t>(std::ranges::count_if(
+        known, [&](char letter) { return typed.find(letter) != typed.npos; }));
+    const size_t at_least = std::max(typed.size(), known.size()) - std::min(shared, typed.size());
+    size_t distance = at_least < best_distance ? edit_distance(typed, known) : at_least;
     if (typed.size() >= kShortestPrefix && known.starts_with(typed)) {
       distance = std::min(distance, tolerance);
     }
