@@ -130,7 +130,8 @@ Finding watchdog(const Facts& facts) {
   const char* check = "nmi_watchdog";
   if (!facts.nmi_watchdog) return {check, Status::kOk, "off"};
   if (!facts.host.has_pmu) return {check, Status::kOk, "on, with no counter to take"};
-  return {check, Status::kLimited, "on, and holds one counter", sysctl("nmi_watchdog=0")};
+  return {check, Status::kLimited, "on, and on most CPUs holds one counter",
+          sysctl("nmi_watchdog=0")};
 }
 
 Finding rate(const Facts& facts) {

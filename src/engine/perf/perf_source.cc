@@ -98,9 +98,10 @@ class PassSource final : public Source {
     }
     run_.steering = calibrate(job_, run_.plan);
     run_.out.remark(fmt::format(
-        "--exact stepped the last {} events or so of each row, which inflates all but instructions "
+        "--exact stepped up to {} events of each row, which inflates all but instructions "
         "and branches; the clock's own overcount of {} a step and {} a stop is taken off",
-        run_.steering->margin, run_.steering->step_excess[0], run_.steering->stop_excess[0]));
+        run_.steering->margin + kShortestTriggerPeriod, run_.steering->step_excess[0],
+        run_.steering->stop_excess[0]));
   }
 
   std::unique_ptr<Observer> observe() {
