@@ -77,17 +77,23 @@ SCENARIO(exec_after_the_leader_has_gone) {
   pthread_exit(NULL);
 }
 
+// The kernel refuses to create a thread while another is in execve, so all must exist first.
+static pthread_barrier_t racers;
+
 static void* exec_nothing(void* unused) {
+  pthread_barrier_wait(&racers);
   exec_scenario("nothing");
   return unused;
 }
 
 static void* exit_at_once(void* unused) {
+  pthread_barrier_wait(&racers);
   _exit(0);
   return unused;
 }
 
 SCENARIO(racing_exec_and_exit) {
+  pthread_barrier_init(&racers, NULL, 3);
   for (int round = 0; round < 20; ++round) {
     IN_CHILD("raced", start_thread(exec_nothing, NULL), start_thread(exec_nothing, NULL),
              start_thread(round % 2 ? exit_at_once : exec_nothing, NULL), sleep_for_ever(NULL));
