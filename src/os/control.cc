@@ -17,7 +17,7 @@ namespace {
 
 constexpr size_t kLongestCommand = 64;
 // With the final NUL, as perf sends it: its clients read five bytes.
-constexpr std::string_view kAck{"ack\n", 5};
+constexpr std::string_view kAck{"ack\n\0", 5};
 
 // For reading and writing, so that neither opening nor a writer's leaving disturbs us.
 Descriptor open_fifo(const std::string& path) {
