@@ -90,6 +90,13 @@ static void jumps(void) {
     __asm__ volatile(".rept 100; jmp 1f; .p2align 5; 1: ; .endr");
 }
 
+// They fit in the instruction cache, but only the first fit in an op cache.
+#define MOVES(count)                                  \
+  for (int step = 0; step < kSteps / (count); step++) \
+  __asm__ volatile(".rept " #count "; mov %%eax, %%ecx; .endr" : : : "rcx")
+static void few_moves(void) { MOVES(500); }
+static void many_moves(void) { MOVES(12500); }
+
 #define LEAF(name) \
   __attribute__((noinline)) static void name(void) { __asm__ volatile("# " #name); }
 LEAF(leaf_0)
@@ -121,6 +128,8 @@ const struct kernel probes[] = {
     {"random-branch", allocate, branch_on_bytes, 1 << 20},
     {"sorted-branch", sort_pieces, branch_on_bytes, 1 << 20},
     {"periodic-branch", repeat_64, branch_on_bytes, 1 << 20},
+    {"few-moves", NULL, few_moves},
+    {"many-moves", NULL, many_moves},
     {"jumps", NULL, jumps},
     {"calls", NULL, calls},
     {"random-calls", allocate, indirect_calls, 1 << 20},

@@ -43,6 +43,8 @@ std::vector<CpuModelKey> keys_of(model::Parameters& cpu) {
   constexpr uint32_t kMostEntries = 1 << 20;
   std::vector<CpuModelKey> keys = {
       {"core.width", cpu.width, kCount, 1, 16},
+      {"core.decode-width", cpu.decode_width, kCount, 1, 16},
+      {"core.op-cache", cpu.op_cache, kCount, 0, kMostEntries},
       {"core.window", cpu.window, kCount, 1, model::kMostWindow},
       {"core.store-queue", cpu.store_queue, kCount, 1, model::kMostQueued},
       {"core.outstanding-misses", cpu.outstanding_misses, kCount, 1, model::kMostQueued},

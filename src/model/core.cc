@@ -19,8 +19,9 @@ size_t cell_of(uint64_t address) {
 
 Core::Core(const Parameters& cpu, Space& space)
     : cpu_(cpu),
-      near_count_(cpu.near_target_entries),
-      near_since_(space.table<uint32_t>(kBranchSites)),
+      near_targets_(cpu.near_target_entries, space),
+      decoded_(cpu.op_cache, space),
+      decode_time_(kCycle / cpu.decode_width),
       ready_(space.table<Moment>(kRegisterCount + (1 << kCellBits))),
       retired_(space.table<Moment>(kGroups)),
       arrivals_(space.table<Moment>(kMostQueued)),
@@ -153,15 +154,15 @@ uint32_t Core::next_incident() const {
   return flow;
 }
 
-// The least time from one taken branch to the next.
+// The least time that fetch takes to get to the next segment.
 [[gnu::always_inline]] inline Time Core::gap_after(const Segment& segment) {
-  if (segment.taken == Transfer::kNone) return 0;
-  uint32_t& since = near_since_[segment.taken_site];
-  const bool far = near_count_ - since >= cpu_.near_target_entries;
-  near_count_ += far;
-  since += (near_count_ - since) & -uint32_t{far};
-  const std::array<Time, 2> gaps = {cpu_.near_taken, cpu_.far_taken};
-  return std::max({gaps[far], segment.calls_or_returns * cpu_.call_taken,
+  const Time decoding = decoded_.misses(segment.taken_site, segment.instructions) *
+                        segment.instructions * decode_time_;
+  if (segment.taken == Transfer::kNone) return decoding;
+  const Time bubble =
+      select(near_targets_.misses(segment.taken_site, 1), cpu_.far_taken, cpu_.near_taken);
+  // The decoders' last cycle before a taken branch is half empty, on average.
+  return std::max({bubble, decoding + kCycle / 2, segment.calls_or_returns * cpu_.call_taken,
                    segment.indirect * cpu_.indirect_taken});
 }
 

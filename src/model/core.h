@@ -6,6 +6,7 @@
 
 #include "model/parameters.h"
 #include "model/schedule.h"
+#include "model/select.h"
 #include "model/slice.h"
 
 namespace perfslice::model {
@@ -35,6 +36,22 @@ class Core {
   struct StoreMiss {
     uint64_t blocks_at;  // The count of stores at which it has filled the queue.
     Moment arrival;
+  };
+  // A site stays in until so much more has come in after it.
+  struct Recency {
+    Recency(uint32_t room, Space& space)
+        : capacity(room), count(room), since(space.table<uint32_t>(kBranchSites)) {}
+
+    bool misses(uint16_t site, uint32_t size) {
+      const bool missing = count - since[site] >= capacity;
+      count += missing * size;
+      since[site] = select(missing, count, since[site]);
+      return missing;
+    }
+
+    uint32_t capacity;
+    uint32_t count;
+    uint32_t* since;
   };
   struct Flow {
     Moment dispatched = 0;
@@ -69,9 +86,9 @@ class Core {
   uint64_t store_misses_ = 0;
   uint64_t store_misses_done_ = 0;
 
-  // A branch is among the near targets until so many others have joined them.
-  uint32_t near_count_;
-  uint32_t* near_since_;
+  Recency near_targets_;
+  Recency decoded_;
+  Time decode_time_;
   Moment* ready_;  // Registers, and cells of memory.
   Moment* retired_;
   Moment* arrivals_;

@@ -63,6 +63,8 @@ struct TlbParameters {
 // A simulated CPU. It is nothing but 32-bit words, and travels to the runtime as such.
 struct Parameters {
   uint32_t width;
+  uint32_t decode_width;  // For what is not in the op cache.
+  uint32_t op_cache;
   uint32_t window;
   uint32_t store_queue;
   uint32_t outstanding_misses;

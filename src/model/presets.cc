@@ -13,6 +13,8 @@ consteval Cost cost(double latency, double interval) { return {cycles(latency), 
 
 consteval Parameters zen3() {
   Parameters cpu = {.width = 6,
+                    .decode_width = 4,
+                    .op_cache = 4096,
                     .window = 256,
                     .store_queue = 64,
                     .outstanding_misses = 24,
@@ -71,6 +73,7 @@ consteval Parameters zen3() {
 
 consteval Parameters zen4() {
   Parameters cpu = zen3();
+  cpu.op_cache = 6912;
   cpu.window = 320;
   cpu.indirect_entries = 1024;
   cpu.near_target_entries = 2048;
@@ -84,6 +87,7 @@ consteval Parameters zen4() {
 consteval Parameters skylake() {
   Parameters cpu = zen3();
   cpu.width = 4;
+  cpu.op_cache = 1536;
   cpu.window = 224;
   cpu.store_queue = 56;
   cpu.outstanding_misses = 10;
@@ -123,7 +127,8 @@ consteval Parameters skylake() {
 
 consteval Parameters golden_cove() {
   Parameters cpu = skylake();
-  cpu.width = 6;
+  cpu.width = cpu.decode_width = 6;
+  cpu.op_cache = 4096;
   cpu.window = 512;
   cpu.store_queue = 112;
   cpu.outstanding_misses = 16;

@@ -93,8 +93,8 @@ Segment start_run(uint64_t pc, std::span<const Instruction> code, const Paramete
 
   uint16_t words = 1;
   size_t conditionals = 0;
-  for (uint8_t at = 0; at < code.size(); ++at) {
-    const Instruction& instruction = code[at];
+  uint8_t at = 0;
+  for (const Instruction& instruction : code) {
     pc += instruction.length;
     if (instruction.transfer == Transfer::kConditional) run->conditionals[conditionals++] = at;
     for (const Access& access : instruction.accesses) {
@@ -103,7 +103,7 @@ Segment start_run(uint64_t pc, std::span<const Instruction> code, const Paramete
       std::fill_n(accesses + words, access.words(), AccessSite{access, at, key});
       words += access.words();
     }
-    steps[at] = {instruction.length, instruction.transfer, instruction.marks, words};
+    steps[at++] = {instruction.length, instruction.transfer, instruction.marks, words};
   }
   return start;
 }

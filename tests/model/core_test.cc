@@ -39,6 +39,12 @@ TEST(Core, TheWidthLimitsWhatNeedsNoUnit) {
   EXPECT_NEAR(cycles_per_round(preset("zen4"), std::vector<Instruction>(24)), 4, 0.3);
 }
 
+TEST(Core, CodeBeyondTheOpCacheRunsAtTheDecodersWidth) {
+  Parameters cpu = preset("zen4");
+  cpu.op_cache = 0;
+  EXPECT_NEAR(cycles_per_round(cpu, std::vector<Instruction>(39)), 40 / 4.0 + 0.5, 0.01);
+}
+
 // Random loads far beyond the caches, each of which needs the one before, or does not.
 double cycles_per_miss(bool dependent) {
   constexpr int kLoads = 5000;
