@@ -44,6 +44,8 @@ uint64_t Lifetime::elapsed_ns() const {
   return target_.kind == Target::Kind::kCommand ? child_->elapsed_ns() : monotonic_ns() - start_ns_;
 }
 
+void Lifetime::counting_began() { start_ns_ = monotonic_ns(); }
+
 bool Lifetime::over() {
   if (child_) return has_ended(child_->exit_fd());
   if (end_requests() != 0) return true;

@@ -22,12 +22,14 @@ class Lifetime {
 
   uint64_t elapsed_ns() const;
   // It reaps nothing, so that a tracer can.
+  // For another target than a command, time starts from 0 now, without the setting up.
+  void counting_began();
   bool over();
   Outcome finish();
 
  private:
   const Target target_;
-  const uint64_t start_ns_;
+  uint64_t start_ns_;
   std::optional<Child> child_;
   std::vector<Descriptor> processes_;
   int32_t pid_ = -1;

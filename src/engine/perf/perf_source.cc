@@ -52,6 +52,7 @@ class PassSource final : public Source {
     if (is_steered(job_) && !run_.steering) prepare_steering();
     lifetime_.emplace(job_, run_.wakeups);
     observer_ = observe();
+    lifetime_->counting_began();
     if (Child* child = lifetime_->child()) observer_->launch(*child);
     return lifetime_->pid();
   }
