@@ -21,9 +21,9 @@ class Lifetime {
   int32_t pid() const { return pid_; }
 
   uint64_t elapsed_ns() const;
-  // It reaps nothing, so that a tracer can.
   // For another target than a command, time starts from 0 now, without the setting up.
   void counting_began();
+  // It reaps nothing, so that a tracer can.
   bool over();
   Outcome finish();
 
