@@ -1,5 +1,6 @@
 // What the user is told of a translated run: its rows, its summary, and its refusals.
 #include <elf.h>
+#include <sched.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -172,6 +173,29 @@ TEST_F(Translated, OtherFatalSignalsLoseNothing) {
   kill(std::stoi(process.out()), SIGTERM);
   EXPECT_EQ(process.wait().status, 128 + SIGTERM);
   EXPECT_THAT(rows().texts("note"), Each(Not(HasSubstr("lost"))));
+}
+
+TEST_F(Translated, TicksAreAClockThatLeavesOutSleep) {
+  const Csv csv = translate({"-I", "10k:cycles", "-e", "instructions"}, {"sleep", "1"}).csv;
+  std::vector<uint64_t> widths = csv.numbers("tsc/cycles/");
+  std::ranges::sort(widths);
+  EXPECT_GE(widths[widths.size() / 2], 9000);
+  // A second is a thousand million ticks or more.
+  EXPECT_LT(csv.sum("tsc/cycles/"), 500'000'000);
+}
+
+TEST_F(Translated, ARowThatWasPreemptedIsMarkedAndNeverHasNoTicks) {
+  // Three busy loops on one CPU must take turns.
+  const Words loop = {program("subject"), "loop", "50000000"};
+  const Result result =
+      run(Words{"taskset", "-c", std::to_string(sched_getcpu())} +
+          translate_command(Words{"-I", "100k:instructions", "-e", "cycles", "--format", "csv",
+                                  "-o", folder_.path("rows"), "--", "sh", "-c",
+                                  R"("$@" & "$@" & "$@"; wait)", "sh"} +
+                            loop));
+  ASSERT_EQ(result.status, 0) << result;
+  EXPECT_THAT(rows().texts("note"), testing::Contains("estimated"));
+  EXPECT_THAT(rows().numbers("tsc/cycles/"), Each(testing::Gt(0)));
 }
 
 TEST_F(Translated, ExitDoesNotWaitForAThreadThatCannotStop) {

@@ -65,6 +65,7 @@ class Meter {
 
   template <typename CountOf>
   void append_row(uint64_t flags, CountOf count_of) {
+    if (ticks_.end_row()) flags |= wire::kRowEstimated;
     rows_.append(addresses_ ? flags | reported_address() << wire::kRowFlagBits : flags, count_of);
   }
 

@@ -20,7 +20,7 @@ uint64_t scaled(uint64_t value, uint64_t numerator, uint64_t denominator) {
 }  // namespace
 
 TickClock::TickClock(uint64_t ticks)
-    : ticks_(ticks), origin_(read_tsc()), origin_ns_(clock_ns(CLOCK_MONOTONIC)) {
+    : ticks_(ticks), row_start_(ticks), origin_(read_tsc()), origin_ns_(clock_ns(CLOCK_MONOTONIC)) {
   set_baseline(clock_ns(CLOCK_THREAD_CPUTIME_ID));
 }
 
@@ -54,7 +54,12 @@ bool TickClock::add_long_gap(uint64_t gap) {
   const uint64_t on_cpu = scaled(cpu_ns - baseline_cpu_ns_, now - origin_, now_ns - origin_ns_);
   const auto absent = static_cast<int64_t>(last_ - baseline_ - left_out_ - on_cpu);
   constexpr int64_t kNoise = 10'000;
-  ticks_ += gap - (absent > kNoise ? std::min<uint64_t>(absent, gap) : 0);
+  if (absent > kNoise) {
+    // That includes shorter absences before this gap, so it can be more than all of it.
+    gap = std::max<int64_t>(static_cast<int64_t>(gap) - absent, static_cast<int64_t>(usual_gap_));
+    preempted_ = true;
+  }
+  ticks_ += gap;
   set_baseline(cpu_ns);
   return true;
 }

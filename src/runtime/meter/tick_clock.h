@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
 
 #include "runtime/support/cpu.h"
 
@@ -21,8 +22,14 @@ class TickClock {
     const uint64_t gap = now - last_;
     last_ = now;
     if (gap > kSuspiciousGap) return add_long_gap(gap);
-    ticks_ += gap;
+    ticks_ += usual_gap_ = gap;
     return false;
+  }
+
+  // Returns whether the row was preempted, and is short enough for the error in that to matter.
+  bool end_row() {
+    const uint64_t width = ticks_ - std::exchange(row_start_, ticks_);
+    return std::exchange(preempted_, false) && width < 10 * kSuspiciousGap;
   }
 
   // Leaves out the time since the latest update.
@@ -39,6 +46,9 @@ class TickClock {
 
   uint64_t ticks_ = 0;
   uint64_t last_ = 0;
+  uint64_t usual_gap_ = 0;
+  uint64_t row_start_ = 0;
+  bool preempted_ = false;
   // Two clocks read together at the start, which give the counter's rate.
   uint64_t origin_ = 0;
   uint64_t origin_ns_ = 0;

@@ -1,31 +1,11 @@
-#!/usr/bin/env python3
-"""Measures `record` and `report`, and prints Markdown tables. It installs what is missing.
-
-Each time is the median over the rounds, with the file in the page cache. The sections are:
-
-  size      bytes a row on the workloads of script/bench, and `record` against `stat`
-  large     `report` on a recording of over 100 million rows
-  perfdata  `report` against `perf script`
-"""
-import argparse
-import runpy
-import shutil
+"""`record` and `report`. Each time is the median over the rounds, with the file in the page cache."""
 import statistics
-import subprocess
-import sys
-from collections.abc import Callable, Sequence
 from pathlib import Path
 
-SCRIPTS = Path(__file__).resolve().parent
-BENCH = runpy.run_path(str(SCRIPTS / "bench"))
-run, row, table, install, workloads = (
-    BENCH[name] for name in ("run", "row", "table", "install", "workloads"))
-WORK: Path = BENCH["WORK"]
-PERFSLICE = str(SCRIPTS.parent / "build" / "perfslice")
+from suite.common import PERFSLICE, WORK, Command, install, row, run, table, workloads
+
 RECORDING = WORK / "bench.slices"
 PERF_DATA = WORK / "bench.data"
-
-Command = list[str]
 
 
 def counting(subcommand: str, width: int, *output: str) -> Command:
@@ -35,7 +15,7 @@ def counting(subcommand: str, width: int, *output: str) -> Command:
 
 def record(width: int, command: Command) -> float:
     RECORDING.unlink(missing_ok=True)
-    return float(run(counting("record", width, "-o", str(RECORDING)) + command).seconds)
+    return run(counting("record", width, "-o", str(RECORDING)) + command).seconds
 
 
 def total(file: Path, prefix: str) -> int:
@@ -92,29 +72,4 @@ def perfdata(rounds: int) -> None:
             *(f"{theirs / seconds:.0f}x faster" for seconds in ours))
 
 
-SECTIONS: dict[str, Callable[[int], None]] = {
-    section.__name__: section for section in (size, large, perfdata)}
-
-
-def main(arguments: Sequence[str]) -> None:
-    parser = argparse.ArgumentParser(description=__doc__,
-                                     formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("sections", nargs="*", metavar="SECTION", help="all, if none is given")
-    parser.add_argument("--rounds", type=int, default=3)
-    options = parser.parse_args(arguments)
-    if unknown := [name for name in options.sections if name not in SECTIONS]:
-        parser.error(f"there is no section '{unknown[0]}'; choose from {', '.join(SECTIONS)}")
-    if options.rounds < 1:
-        parser.error("--rounds must be at least 1")
-
-    install("time")
-    subprocess.run([SCRIPTS / "build"], check=True, stdout=subprocess.DEVNULL)
-    shutil.copytree(BENCH["SOURCES"], WORK, dirs_exist_ok=True)
-    for name in options.sections or SECTIONS:
-        SECTIONS[name](options.rounds)
-    for leftover in [*WORK.glob("bench.*"), WORK / "rows.csv"]:
-        leftover.unlink(missing_ok=True)
-
-
-if __name__ == "__main__":
-    main(sys.argv[1:])
+SECTIONS = (size, large, perfdata)

@@ -1,28 +1,17 @@
-#!/usr/bin/env python3
 """Measures `perfslice record --engine perf` beside `perf record -e '{...}:S'` at the same period.
 
 The program reports its own wall time, CPU time and page faults, which say how many rows are due.
 A missing row is marked if it lies in a row with a note, or for perf in the count of a LOST record.
 Each figure is the median over the rounds, and each slowdown is over the native run just before.
 """
-import argparse
 import csv
 import json
-import runpy
-import shutil
 import statistics
-import subprocess
-import sys
-from collections.abc import Sequence
 from dataclasses import astuple, dataclass
-from pathlib import Path
 
-SCRIPTS = Path(__file__).resolve().parent
-BENCH = runpy.run_path(str(SCRIPTS / "bench"))
-run, row, table, install = (BENCH[name] for name in ("run", "row", "table", "install"))
-WORK: Path = BENCH["WORK"]
-PERFSLICE = str(SCRIPTS.parent / "build" / "perfslice")
-RECORDING = WORK / "counters.data"
+from suite.common import PERFSLICE, WORK, install, row, run, table
+
+RECORDING = WORK / "bench.data"
 
 
 @dataclass
@@ -54,7 +43,7 @@ HARDWARE = [Case("sort", "cycles", period, "instructions") for period in (3_000_
 
 
 def lines_of(command: list[str]) -> list[str]:
-    return list(run(command).output.decode().splitlines())
+    return run(command).output.decode().splitlines()
 
 
 def our_rows(case: Case) -> tuple[int, float]:
@@ -98,7 +87,8 @@ def measure(tool: str, case: Case) -> Figures:
                    max(due - rows - marked, 0) / due, RECORDING.stat().st_size / max(rows, 1))
 
 
-def compare(rounds: int) -> None:
+def perf_record(rounds: int) -> None:
+    install("linux-perf")
     run(["gcc", "-O2", "-pthread", "sampled.c", "-o", "sampled"])
     has_pmu = json.loads(run([PERFSLICE, "doctor", "--json"]).output)["pmu"]
     table("Program, period", "Tool", "Slowdown", "Whole command, s", "Rows missing",
@@ -111,22 +101,6 @@ def compare(rounds: int) -> None:
             row(f"{case.workload}, {case.period:,}:{case.clock}", tool, f"{median.slowdown:.2f}",
                 f"{median.whole_seconds:.2f}", f"{median.missing:.1%}", f"{median.unmarked:.1%}",
                 f"{median.bytes_a_row:.1f}")
-    RECORDING.unlink()
 
 
-def main(arguments: Sequence[str]) -> None:
-    parser = argparse.ArgumentParser(description=__doc__,
-                                     formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--rounds", type=int, default=3)
-    options = parser.parse_args(arguments)
-    if options.rounds < 1:
-        parser.error("--rounds must be at least 1")
-
-    install("time", "linux-perf")
-    subprocess.run([SCRIPTS / "build"], check=True, stdout=subprocess.DEVNULL)
-    shutil.copytree(BENCH["SOURCES"], WORK, dirs_exist_ok=True)
-    compare(options.rounds)
-
-
-if __name__ == "__main__":
-    main(sys.argv[1:])
+SECTIONS = (perf_record,)

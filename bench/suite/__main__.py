@@ -1,0 +1,62 @@
+"""Measures what perfslice costs, and prints Markdown tables. It installs what is missing.
+
+Every ratio is paired: a wall time over that of the native run just before it, and the median of
+those over the rounds. Name sections, or whole groups:
+
+translator
+  speed        slowdown and extra peak memory on the workloads
+  clock        how wide the rows of -I 10k:cycles are
+  start        start-up, beside the peers'
+  runtimes     warmed-up Node.js and Java
+  tasks        two busy threads against one; memory with many threads and forks
+  rows         rows written a second, and memory as their number grows
+  peers        Valgrind and qemu-user on the workloads; one round, of about ten minutes
+counters
+  perf-record  the perf engine beside `perf record`
+recordings
+  size         bytes a row on the workloads, and `record` against `stat`
+  large        `report` on a recording of over 100 million rows
+  perfdata     `report` against `perf script`
+models
+  probes       the loops that parameters are set from: cycles a step, natively and modelled
+  kernels      the error of model/cycles/ on small programs
+  model-error  the same on the workloads
+  model-speed  slowdown on the workloads, beside cachegrind; one round, of about ten minutes
+"""
+import argparse
+import shutil
+import subprocess
+from collections.abc import Callable, Sequence
+
+from suite import counters, models, recordings, translator
+from suite.common import ROOT, ROWS, SOURCES, WORK, install
+
+Sections = Sequence[Callable[[int], None]]
+GROUPS: dict[str, Sections] = {"translator": translator.SECTIONS, "counters": counters.SECTIONS,
+                               "recordings": recordings.SECTIONS, "models": models.SECTIONS}
+CHOICES: dict[str, Sections] = GROUPS | {
+    section.__name__.replace("_", "-"): [section] for group in GROUPS.values() for section in group}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="script/bench", description=__doc__,
+                                     formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help="all, if none is given")
+    parser.add_argument("--rounds", type=int, default=3)
+    options = parser.parse_args()
+    if unknown := [name for name in options.sections if name not in CHOICES]:
+        parser.error(f"there is no section '{unknown[0]}'; choose from {', '.join(CHOICES)}")
+    if options.rounds < 1:
+        parser.error("--rounds must be at least 1")
+
+    install("time")
+    subprocess.run([ROOT / "script" / "build"], check=True, stdout=subprocess.DEVNULL)
+    shutil.copytree(SOURCES, WORK, dirs_exist_ok=True)
+    for name in options.sections or GROUPS:
+        for section in CHOICES[name]:
+            section(options.rounds)
+    for leftover in [*WORK.glob("bench.*"), ROWS]:
+        leftover.unlink(missing_ok=True)
+
+
+main()

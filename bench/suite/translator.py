@@ -1,0 +1,86 @@
+"""What counting under the translator costs."""
+import csv
+import shutil
+import statistics
+import subprocess
+
+from suite.common import (PEERS, ROOT, ROWS, compare, cost, install, perfslice, row, run, table,
+                          workloads)
+
+COARSE = perfslice("10M:instructions", "cycles")
+OURS = {
+    "every 10M instructions": COARSE,
+    "every 10k, with branches": perfslice("10k:instructions", "cycles,branches"),
+    "every 10k cycles": perfslice("10k:cycles", "instructions"),
+}
+
+
+def speed(rounds: int) -> None:
+    compare(OURS, rounds)
+
+
+def peers(_rounds: int) -> None:
+    install("valgrind", "qemu-user")
+    compare(PEERS, 1)
+
+
+def clock(_rounds: int) -> None:
+    commands = workloads()
+    shares = []
+    for command in commands.values():
+        run(OURS["every 10k cycles"] + command)
+        with ROWS.open() as file:
+            widths = [int(line["tsc/cycles/"]) for line in csv.DictReader(file)]
+        shares.append(sum(abs(width - 10_000) <= 500 for width in widths) / len(widths))
+    table("-I 10k:cycles", *commands, "mean")
+    row("Rows within 5%", *(f"{share:.1%}" for share in [*shares, statistics.mean(shares)]))
+
+
+def start(rounds: int) -> None:
+    install("valgrind", "qemu-user")
+    commands = {"true": ["/bin/true"], "python3 -c pass": ["/usr/bin/python3", "-c", "pass"]}
+    table("Start-up", *commands)
+    for name, wrapper in {"perfslice": COARSE, **PEERS}.items():
+        costs = [cost(wrapper, command, 3 * rounds) for command in commands.values()]
+        row(name, *(f"{each.seconds * 1000:.0f} ms, {each.slowdown:.1f}x" for each in costs))
+
+
+def runtimes(rounds: int) -> None:
+    install(*([] if shutil.which("node") else ["nodejs"]), "default-jdk-headless")
+    run(["javac", "Warm.java"])
+    table("Runtime", "Slowdown once warm", "Whole run")
+    for name, command in {"Node.js": ["node", "warm.js"], "Java": ["java", "Warm"]}.items():
+        pairs = [(run(command), run(COARSE + command)) for _ in range(rounds)]
+        warm = (float(ours.output.split()[0]) / float(native.output.split()[0])
+                for native, ours in pairs)
+        whole = (ours.seconds / native.seconds for native, ours in pairs)
+        row(name, f"{statistics.median(warm):.2f}", f"{statistics.median(whole):.2f}")
+
+
+def tasks(rounds: int) -> None:
+    run(["gcc", "-O2", "-pthread", "tasks.c", "-o", "tasks"])
+    table("Tasks", "Slowdown", "Extra peak memory, MB")
+    for kind, count, words in [("busy", 1, "busy thread"), ("busy", 2, "busy threads"),
+                               ("threads", 100, "short threads"),
+                               ("threads", 10_000, "short threads"), ("forks", 100, "forks"),
+                               ("forks", 10_000, "forks"), ("live", 1000, "live threads")]:
+        measured = cost(COARSE, ["./tasks", kind, str(count)], rounds if count < 10_000 else 1)
+        row(f"{count:,} {words}", f"{measured.slowdown:.2f}", f"{measured.extra_mb:.0f}")
+
+
+def rows(_rounds: int) -> None:
+    install("lua5.4")
+    table("CSV rows, from -I 10:instructions", "Million a second", "Peak memory, MB")
+    for steps in (500_000, 5_000_000):
+        measured = run([*perfslice("10:instructions", "branches"), "lua5.4", "-e",
+                        f"local sum = 0 for step = 1, {steps} do sum = sum + step end"])
+        with ROWS.open("rb") as file:
+            count = sum(1 for _ in file) - 1
+        row(f"{count:,}", f"{count / measured.seconds / 1e6:.1f}", f"{measured.peak_mb:.0f}")
+    print("\nThe renderers alone:\n\n```", flush=True)
+    subprocess.run([ROOT / "script" / "build", "rows_bench"], check=True, stdout=subprocess.DEVNULL)
+    subprocess.run([ROOT / "build" / "bench" / "rows_bench"], check=True, stderr=subprocess.DEVNULL)
+    print("```")
+
+
+SECTIONS = (speed, clock, start, runtimes, tasks, rows, peers)
