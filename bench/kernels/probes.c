@@ -116,7 +116,8 @@ static void indirect_calls(void) {
 const struct kernel probes[] = {
     {"chase-16k", shuffle_lines, chase, 16 << 10},
     {"chase-128k", shuffle_lines, chase, 128 << 10},
-    {"chase-4m", shuffle_lines, chase, 4 << 20},
+    {"chase-2m", shuffle_lines, chase, 2 << 20},
+    {"chase-8m", shuffle_lines, chase, 8 << 20},
     {"chase-128m", shuffle_lines, chase, 128 << 20},
     {"scan-128k", allocate, scan, 128 << 10},
     {"scan-4m", allocate, scan, 4 << 20},

@@ -179,7 +179,12 @@ CpuModel described(const std::string& name, model::Parameters cpu) {
     json[Json::json_pointer(pointer)] = shown(key, key.value);
   }
   const auto words = std::bit_cast<std::array<uint32_t, sizeof cpu / sizeof(uint32_t)>>(cpu);
-  return {fmt::format("{}, version {}", name, model::kVersion),
+  const std::string share =
+      cpu.llc_share == 0
+          ? ""
+          : fmt::format("; cycles assume that neighbours leave it {} KiB of the last level",
+                        cpu.llc_share >> 10);
+  return {fmt::format("{}, version {}{}", name, model::kVersion, share),
           json.dump(2),
           {words.begin(), words.end()}};
 }

@@ -87,6 +87,7 @@ std::vector<CpuModelKey> keys_of(model::Parameters& cpu) {
   add_cache("l1d", cpu.l1d, model::kLargestFirstLevel);
   add_cache("l2", cpu.l2, 1 << 30);
   add_cache("llc", cpu.llc, 1 << 30);
+  keys.push_back({"llc.share", cpu.llc_share, kBytes, 0, 1 << 30});
   add_cost("memory", cpu.memory, kLongestMiss);
   keys.push_back({"prefetcher", cpu.prefetcher, kSwitch, 0, 1});
   add_tlb("itlb", cpu.itlb);

@@ -93,15 +93,19 @@ class OuterCache {
         reciprocal_(~uint64_t{0} / sets_ + 1) {}
 
   // Returns whether it was there.
-  bool use(uint64_t number) const {
+  bool use(uint64_t number) const { return promote(number) != ways_; }
+
+  // Returns how many of its set were used since it was, or the number of ways if it was not there.
+  size_t promote(uint64_t number) const {
     const auto tag = static_cast<uint32_t>(number + (number >> 32) * 0x9e37'79b1 + 1);
-    uint32_t* way = set_of(number);
+    uint32_t* const set = set_of(number);
     uint32_t displaced = tag;
-    for (const uint32_t* end = way + ways_; way != end; ++way) {
-      std::swap(displaced, *way);
-      if (displaced == tag) return true;
+    const size_t ways = ways_;
+    for (size_t way = 0; way != ways; ++way) {
+      std::swap(displaced, set[way]);
+      if (displaced == tag) return way;
     }
-    return false;
+    return ways;
   }
 
   void prefetch(uint64_t number) const { __builtin_prefetch(set_of(number)); }

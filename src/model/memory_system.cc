@@ -18,6 +18,12 @@ Waiter waiter_of(Access access) {
   return access.kind == Access::Kind::kGather ? Waiter::kGather : Waiter::kLoad;
 }
 
+size_t ways_in_share(const Parameters& cpu) {
+  if (cpu.llc_share == 0) return cpu.llc.ways;
+  const uint32_t way_bytes = cpu.llc.bytes / cpu.llc.ways;
+  return std::min((cpu.llc_share + way_bytes - 1) / way_bytes, cpu.llc.ways);
+}
+
 template <typename T>
 T element(const uint64_t* words, size_t index) {
   T value;
@@ -35,6 +41,7 @@ MemorySystem::MemorySystem(const Parameters& cpu, Parts parts, Space& space)
       l1d_(cpu.l1d, space),
       l2_(cpu.l2.bytes / kLineBytes, cpu.l2.ways, space),
       llc_(cpu.llc.bytes / kLineBytes, cpu.llc.ways, space),
+      own_ways_(ways_in_share(cpu)),
       itlb_(cpu.itlb, space),
       dtlb_(cpu.dtlb, space),
       prefetcher_(space),
@@ -247,9 +254,9 @@ void MemorySystem::find_line(Request request, CounterSet if_beyond_l2) {
 
 [[gnu::noinline]] void MemorySystem::finish_requests() {
   for (const Request& request : std::span(requests_, std::exchange(request_count_, 0))) {
-    const bool hit = llc_.use(request.miss->line);
-    if (!hit) request.miss->counters |= set_of(kLlcMisses) | request.if_missing;
-    add_cost(request, hit ? cpu_.llc.line : cpu_.memory);
+    const size_t age = llc_.promote(request.miss->line);
+    if (age == cpu_.llc.ways) request.miss->counters |= set_of(kLlcMisses) | request.if_missing;
+    add_cost(request, age < own_ways_ ? cpu_.llc.line : cpu_.memory);
   }
 }
 

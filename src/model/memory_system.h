@@ -51,6 +51,7 @@ class MemorySystem {
   InnerCache l1d_;
   OuterCache l2_;
   OuterCache llc_;
+  size_t own_ways_;
   Tlb itlb_;
   Tlb dtlb_;
   Prefetcher prefetcher_;

@@ -93,6 +93,9 @@ struct Parameters {
   CacheParameters l1d;
   CacheParameters l2;
   CacheParameters llc;
+  // If not 0, other machines' programs share the last level and leave this much. A hit beyond it is
+  // still counted as one, but takes as long as a miss.
+  uint32_t llc_share;
   Cost memory;
   uint32_t prefetcher;
 

@@ -159,7 +159,9 @@ consteval Parameters golden_cove() {
 
 }  // namespace
 
-constinit const std::array<Preset, 4> kPresets = {
-    {{"zen3", zen3()}, {"zen4", zen4()}, {"golden-cove", golden_cove()}, {"skylake", skylake()}}};
+constinit const std::array<Preset, 4> kPresets = {{{"zen3", zen3(), 4 * kMiB},
+                                                   {"zen4", zen4(), 4 * kMiB},
+                                                   {"golden-cove", golden_cove(), 1920 * kKiB},
+                                                   {"skylake", skylake(), 1408 * kKiB}}};
 
 }  // namespace perfslice::model

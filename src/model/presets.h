@@ -10,6 +10,7 @@ namespace perfslice::model {
 struct Preset {
   std::string_view name;
   Parameters parameters;
+  uint32_t llc_bytes_per_core;
 };
 
 // docs/models.md says where the values come from.

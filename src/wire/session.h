@@ -35,7 +35,7 @@ enum Optimisation : uint32_t {
 };
 inline constexpr uint32_t kAllOptimisations = (1 << 14) - 1;
 
-inline constexpr size_t kCpuModelWords = 95;
+inline constexpr size_t kCpuModelWords = 96;
 
 struct Config {
   EventSet events;  // Always holds kInstructions.

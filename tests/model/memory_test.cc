@@ -105,6 +105,15 @@ TEST(PointerChase, ShowsTheSizeAndLatencyOfEachCache) {
   }
 }
 
+TEST(PointerChase, BeyondAShareOfTheLastLevelIsSlowButCountsNoMisses) {
+  Parameters cpu = preset("zen3");
+  cpu.llc_share = 4 << 20;
+  EXPECT_LT(walk(cpu, 2 << 20, true).per_load(kCycles), 60);
+  const Walk beyond = walk(cpu, 8 << 20, true);
+  EXPECT_GT(beyond.per_load(kCycles) * kCycle, 0.9 * cpu.memory.latency);
+  EXPECT_EQ(beyond.counts[kLlcMisses], 0);
+}
+
 TEST(PointerChase, CostsSeveralTimesAScanOfTheSameMemory) {
   for (const Preset& named : kPresets) {
     const Walk scan = walk(named.parameters, 4 << 20, false);

@@ -38,8 +38,8 @@ TEST(Models, FollowDependencies) {
   EXPECT_LT(per_step("L1-dcache-load-misses", "chase-16k"), 0.001);
   EXPECT_GT(per_step("L1-dcache-load-misses", "chase-128k"), 0.99);
   EXPECT_LT(per_step("L2-misses", "chase-128k"), 0.001);
-  EXPECT_GT(per_step("L2-misses", "chase-4m"), 0.99);
-  EXPECT_GT(per_step("cycles-memory", "chase-4m"), 40);
+  EXPECT_GT(per_step("L2-misses", "chase-2m"), 0.99);
+  EXPECT_GT(per_step("cycles-memory", "chase-2m"), 40);
   EXPECT_LT(per_step("cycles-memory", "scan-4m"), 4);
 }
 
