@@ -8,7 +8,9 @@
 #include <sys/resource.h>
 #include <time.h>
 
-enum { kKeys = 4096, kRounds = 600, kPages = 256, kPageBytes = 4096, kSweeps = 800 };
+#include "sorting.h"
+
+enum { kRounds = 600, kPages = 256, kPageBytes = 4096, kSweeps = 800 };
 
 static long long now_ns(clockid_t clock) {
   struct timespec time;
@@ -22,17 +24,8 @@ static long page_faults(void) {
   return usage.ru_minflt + usage.ru_majflt;
 }
 
-static int compare(const void* left, const void* right) {
-  return *(const short*)left - *(const short*)right;
-}
-
 static void* sort(void* unused) {
-  short keys[kKeys];
-  unsigned seed = 1;
-  for (int round = 0; round < kRounds; round++) {
-    for (int at = 0; at < kKeys; at++) keys[at] = (short)rand_r(&seed);
-    qsort(keys, kKeys, sizeof *keys, compare);
-  }
+  sort_rounds(kRounds);
   return unused;
 }
 

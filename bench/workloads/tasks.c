@@ -6,21 +6,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { kKeys = 4096, kRounds = 2000, kMostThreads = 10000 };
+#include "sorting.h"
+
+enum { kRounds = 2000, kMostThreads = 10000 };
 
 static pthread_barrier_t everyone;
 
-static int compare(const void* left, const void* right) {
-  return *(const short*)left - *(const short*)right;
-}
-
 static void* sort(void* unused) {
-  short keys[kKeys];
-  unsigned seed = 1;
-  for (int round = 0; round < kRounds; round++) {
-    for (int at = 0; at < kKeys; at++) keys[at] = (short)rand_r(&seed);
-    qsort(keys, kKeys, sizeof *keys, compare);
-  }
+  sort_rounds(kRounds);
   return unused;
 }
 

@@ -8,12 +8,15 @@
 #include <cstdlib>
 #include <string>
 
+#include "os/cpu.h"
 #include "os/descriptor.h"
 
 namespace perfslice {
 namespace {
 
-std::string_view nearest_preset(const std::string& cpu) {
+std::string_view nearest_preset() {
+  constexpr size_t kFirstProcessor = 8192;
+  const std::string cpu = read_file("/proc/cpuinfo", kFirstProcessor).value_or("");
   const auto has = [&](const char* word) { return cpu.find(word) != std::string::npos; };
   if (has("AuthenticAMD") || has("HygonGenuine")) return has(" avx512f ") ? "zen4" : "zen3";
   // GFNI came with Ice Lake, whose caches and window are nearer to those of its successor.
@@ -48,17 +51,15 @@ void read_caches(model::Parameters& cpu) {
 }  // namespace
 
 model::Preset host_cpu() {
-  constexpr size_t kFirstProcessor = 8192;
-  const std::string cpu = read_file("/proc/cpuinfo", kFirstProcessor).value_or("");
   model::Preset preset =
-      *std::ranges::find(model::kPresets, nearest_preset(cpu), &model::Preset::name);
+      *std::ranges::find(model::kPresets, nearest_preset(), &model::Preset::name);
   read_caches(preset.parameters);
 
   // A guest is told of the whole last level, but keeps about the part that goes with its cores. A
   // virtual CPU is usually half of one.
   const uint64_t share =
       uint64_t{preset.llc_bytes_per_core} * ((sysconf(_SC_NPROCESSORS_CONF) + 1) / 2);
-  if (cpu.find(" hypervisor") != std::string::npos && share < preset.parameters.llc.bytes) {
+  if (!hypervisor_signature().empty() && share < preset.parameters.llc.bytes) {
     preset.parameters.llc_share = share;
   }
   return preset;

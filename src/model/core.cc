@@ -1,6 +1,7 @@
 #include "model/core.h"
 
 #include <algorithm>
+
 #include "model/hashing.h"
 
 namespace perfslice::model {

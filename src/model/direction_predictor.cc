@@ -1,6 +1,7 @@
 #include "model/direction_predictor.h"
 
 #include <algorithm>
+
 #include "model/select.h"
 
 namespace perfslice::model {

@@ -2,13 +2,10 @@
 
 #include <algorithm>
 
+#include "model/marks.h"
+
 namespace perfslice::model {
 namespace {
-
-uint64_t byte_per_bit(uint8_t bits) {
-  constexpr uint64_t kOnes = 0x0101'0101'0101'0101;
-  return ((((bits * kOnes) & 0x8040'2010'0804'0201) + 0x7f * kOnes) >> 7) & kOnes;
-}
 
 void add_accesses(Segment& segment) {
   if (segment.run->accesses == nullptr) return;

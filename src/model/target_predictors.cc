@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <span>
+
 #include "model/select.h"
 
 namespace perfslice::model {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "model/marks.h"
 #include "wire/session.h"
 
 namespace perfslice::runtime {
@@ -98,11 +99,7 @@ struct Stretch {
 // The sums of up to 255 sets of events, a byte for each event.
 class EventSums {
  public:
-  constexpr void add(uint8_t events) {
-    constexpr uint64_t kOnes = 0x0101'0101'0101'0101;
-    const uint64_t own_bits = (events * kOnes) & 0x8040'2010'0804'0201;
-    lanes_ += ((own_bits + 0x7f * kOnes) >> 7) & kOnes;
-  }
+  constexpr void add(uint8_t events) { lanes_ += model::byte_per_bit(events); }
   constexpr uint32_t operator[](unsigned event) const { return (lanes_ >> (8 * event)) & 0xff; }
 
   // Those of the stretch's instructions from `first` on.
