@@ -21,6 +21,10 @@ class RowWidths final : public Sink {
   void snapshots(const Batch& batch) override;
   void thread_ended(const Thread& thread, const Snapshot& last) override;
   void tick(uint64_t time_ns) override;
+  void marked(const Thread& thread, const Mark& mark) override { next_.marked(thread, mark); }
+  void blocks_counted(const Thread& thread, const BlockVector& vector) override {
+    next_.blocks_counted(thread, vector);
+  }
   void code_mapped(const CodeMapping& mapping) override { next_.code_mapped(mapping); }
   void idle() override { next_.idle(); }
 

@@ -1,5 +1,7 @@
 #include "cli/measurement.h"
 
+#include <sys/wait.h>
+
 #include <optional>
 
 #include "analysis/row_widths.h"
@@ -85,6 +87,7 @@ int Measurement::run_once(RunSink& out) const {
   RowWidths sink(setup_.layout, out.run_began(source->start()));
   out.on_stall([&source] { source->sink_stalled(); });
   Outcome outcome = source->run(sink);
+  if (outcome.limited) outcome.exit.wait_status = W_EXITCODE(kStatusLimited, 0);
   sink.add_remarks(outcome.remarks);
   out.on_stall({});
   out.run_ended(outcome, end_requests() != 0);

@@ -5,6 +5,7 @@
 #include <string>
 #include <variant>
 
+#include "core/callee.h"
 #include "core/perf_encoding.h"
 
 namespace perfslice {
@@ -39,7 +40,7 @@ struct ModelledEvent {
   bool operator==(const ModelledEvent&) const = default;
 };
 
-using Encoding = std::variant<CountedEvent, PerfEncoding, ModelledEvent>;
+using Encoding = std::variant<CountedEvent, PerfEncoding, ModelledEvent, Callee>;
 
 enum class Unit : uint8_t { kEvents, kNanoseconds };
 

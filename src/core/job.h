@@ -7,6 +7,7 @@
 
 #include "core/column.h"
 #include "core/counter_plan.h"
+#include "core/stops.h"
 
 namespace perfslice {
 
@@ -74,6 +75,12 @@ struct Job {
   std::optional<ControlChannel> control;
   // Nothing is counted until `control` says so. Wall time runs from the start all the same.
   bool start_disabled = false;
+  std::optional<Alarm> alarm;
+  std::optional<Limit> limit;
+
+  // These are for the translate engine.
+  bool block_vectors = false;
+  std::optional<Callee> region;  // Nothing is counted outside it and what it calls.
 
   // The rest is for the perf engine.
   Target target;

@@ -6,9 +6,12 @@
 
 #include "core/batch.h"
 #include "core/code_mapping.h"
+#include "core/mark.h"
 #include "core/snapshot.h"
 
 namespace perfslice {
+
+struct BlockVector;
 
 // Receives a run. Any call may block on a slow reader; none throws when output fails.
 class Sink {
@@ -32,6 +35,12 @@ class Sink {
   // for a forked child too.
   virtual void code_mapped(const CodeMapping& /*mapping*/) {}
 
+  // Comes before the snapshot, tick or thread's end that closes the row in which it lies.
+  virtual void marked(const Thread& /*thread*/, const Mark& /*mark*/) {}
+
+  // With Job::block_vectors: comes before the snapshot or thread's end that closes its row.
+  virtual void blocks_counted(const Thread& /*thread*/, const BlockVector& /*vector*/) {}
+
   // The source is about to wait, so what is buffered should be shown. Cheap when there is nothing.
   virtual void idle() = 0;
 };
@@ -51,6 +60,7 @@ struct Outcome {
   std::vector<std::string> remarks;
   // One for each column, if they took turns on the hardware; otherwise empty.
   std::vector<CounterTime> column_times;
+  bool limited = false;  // Job::limit ended the program.
   // Only a file's run can have these.
   bool cut_short = false;  // The file ends before the run does, and threads are left unended.
   bool timed = true;       // If not, `exit` holds at most the time that the rows span.

@@ -19,8 +19,10 @@ enum Event : uint8_t {
   kSyscalls,
   kInstructions,
   kTicks,
-  kFirstModelled,
+  kFirstCallee,  // Calls of a function that Config::callees names.
+  kFirstModelled = kFirstCallee + 8,
 };
+inline constexpr size_t kCalleeEvents = kFirstModelled - kFirstCallee;
 inline constexpr size_t kModelledEvents = 29;
 inline constexpr size_t kEventCount = kFirstModelled + kModelledEvents;
 constexpr Event modelled(uint8_t counter) { return static_cast<Event>(kFirstModelled + counter); }

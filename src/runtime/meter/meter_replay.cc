@@ -18,7 +18,8 @@ uint64_t count_in(const Tally& tally, wire::Event event) {
   if (event >= wire::kFirstModelled) {
     return tally.count(static_cast<model::Counter>(event - wire::kFirstModelled));
   }
-  return event == kInstructions ? tally.instructions() : event == kTicks ? 0 : tally.marked(event);
+  if (event >= kTicks) return 0;
+  return event == kInstructions ? tally.instructions() : tally.marked(event);
 }
 
 // Moves up to the instruction with which the count reaches `goal`.
