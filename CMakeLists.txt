@@ -29,6 +29,9 @@ function(perfslice_layer name)
   add_library(perfslice_${name} STATIC ${layer_SOURCES})
   target_include_directories(perfslice_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(perfslice_${name} PUBLIC ${layer_USES})
+  # They are also parts of libperfslice.so.
+  set_target_properties(perfslice_${name} PROPERTIES
+    POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
 endfunction()
 
 add_subdirectory(src/core)
