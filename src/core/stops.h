@@ -11,7 +11,8 @@ inline constexpr int kStatusLimited = 124;
 //
 // If it repeats, it comes at each multiple, and its handler's events count too. A multiple that
 // passes while that handler runs (up to its sigreturn) is skipped, so that the program gets on.
-// SIGSTOP leaves the process stopped and untraced; when continued it runs natively, uncounted.
+// SIGSTOP leaves the process stopped and untraced, and in its process group, since the caller goes
+// on to wait for it. When continued it runs natively, uncounted.
 struct Alarm {
   size_t column = 0;
   uint64_t count = 0;
