@@ -117,6 +117,14 @@ std::optional<Ratio> Ratio::choose(const std::vector<Column>& columns, size_t in
   return std::nullopt;
 }
 
+std::optional<Ratio> Ratio::instructions_per_cycle(const std::vector<Column>& columns) {
+  for (const size_t column : columns_named(columns, "instructions")) {
+    std::optional<Ratio> ratio = choose(columns, column, {column});
+    if (ratio && ratio->unit_.starts_with(kPerCycle)) return ratio;
+  }
+  return std::nullopt;
+}
+
 std::string Ratio::name(const std::vector<Column>& columns) const {
   if (unit_.starts_with(kPerCycle)) return unit_;
   const std::string& event = columns[numerator_].name;

@@ -25,6 +25,9 @@ class Ratio {
   static std::optional<Ratio> choose(const std::vector<Column>& columns, size_t index,
                                      const std::vector<size_t>& shown);
 
+  // Nothing without both events.
+  static std::optional<Ratio> instructions_per_cycle(const std::vector<Column>& columns);
+
   // Nothing if the row was not counted or the divisor is 0.
   std::optional<RatioValue> of(const Row& row) const;
 

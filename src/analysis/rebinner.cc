@@ -15,6 +15,7 @@ Rebinner::Rebinner(const Layout& recorded, const Query& query, TableSink& out)
       order_(column_order(recorded, query)),
       to_nearest_(query.every && !is_multiple(recorded, *query.every)),
       by_thread_(recorded.per_thread || recorded.per_cpu),
+      recorded_by_event_(recorded.clock.kind == Clock::Kind::kEvent),
       kept_{.counts = std::vector<uint64_t>(order_.size())} {}
 
 Rebinner::Series& Rebinner::series_of(const Table& table) {
@@ -49,6 +50,17 @@ void Rebinner::rows(const Table& table) {
     }
   }
   pass_on(table.thread);
+}
+
+void Rebinner::marked(const Thread& thread, const Mark& mark) {
+  const bool same_clock =
+      !query_.every || !query_.every->column || (recorded_by_event_ && order_[0] == 0);
+  if (same_clock) return out_.marked(thread, mark);
+  // Its place on the new clock is its own thread's count, which says nothing of a sum of threads.
+  if (mark.counts.empty() || !(recorded_by_event_ || by_thread_)) return;
+  Mark moved{mark.kind, mark.name, mark.counts[order_[0]]};
+  for (const size_t column : order_) moved.counts.push_back(mark.counts[column]);
+  out_.marked(thread, moved);
 }
 
 // By its middle, so that the range ends at the nearest boundaries, whatever their skid.
@@ -93,6 +105,7 @@ void Rebinner::add_to_bin(Series& series, const Row& row, bool kept) const {
   series.bin_end = series.on_clock.end;
   series.last.address = row.address;
   series.last.place = row.place;
+  if (row.labels != nullptr) series.labels.add(*row.labels);
 }
 
 void Rebinner::cut(Series& series, Notes notes) {
@@ -110,7 +123,9 @@ void Rebinner::cut(Series& series, Notes notes) {
     row.counts = {counts, order_.size()};
     row.address = series.last.address;
     row.place = series.last.place;
+    if (!series.labels.empty()) row.labels = &labels_.emplace_back(series.labels);
   }
+  series.labels.clear();
   ++series.interval;
   series.bin.clear();
   series.bin.reported = series.begun = series.holds_rows = false;
@@ -124,6 +139,7 @@ void Rebinner::make_room(size_t rows) {
 void Rebinner::pass_on(const Thread& thread) {
   if (!rows_.empty()) out_.rows({thread, rows_});
   rows_.clear();
+  labels_.clear();
 }
 
 void Rebinner::thread_ended(const Thread& thread) {

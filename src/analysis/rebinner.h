@@ -4,6 +4,7 @@
 #include <map>
 #include <vector>
 
+#include <deque>
 #include "analysis/query.h"
 #include "analysis/table.h"
 #include "analysis/totals.h"
@@ -18,6 +19,7 @@ class Rebinner final : public TableSink {
 
   void rows(const Table& table) override;
   void thread_ended(const Thread& thread) override;
+  void marked(const Thread& thread, const Mark& mark) override;
   void flush() override { out_.flush(); }
 
   // Ends the run, whose own totals are `whole`. Returns those of the result.
@@ -40,6 +42,7 @@ class Rebinner final : public TableSink {
     // The coming row.
     Total bin;
     Row last;  // The latest that went into it.
+    Labels labels;
     uint64_t bin_start = 0;
     uint64_t bin_end = 0;
     uint64_t bin_wall_ns = 0;
@@ -64,6 +67,7 @@ class Rebinner final : public TableSink {
   const std::vector<size_t> order_;
   const bool to_nearest_;
   const bool by_thread_;
+  const bool recorded_by_event_;
 
   std::map<ThreadKey, Series> live_;
   std::vector<Total> ended_;
@@ -73,6 +77,7 @@ class Rebinner final : public TableSink {
 
   std::vector<Row> rows_;
   std::vector<uint64_t> cells_;
+  std::deque<Labels> labels_;
 };
 
 }  // namespace perfslice

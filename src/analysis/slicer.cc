@@ -97,21 +97,41 @@ void Slicer::cut_event_rows(Series& series, const Batch& batch) {
   for (size_t at = 0; locator_ != nullptr && at < size; ++at) {
     rows_[at].place = &locator_->locate(batch.thread().pid, rows_[at].address);
   }
+  if (!labeller_.empty()) label_rows(batch.thread(), {rows_.data(), size});
   series.next_interval += size;
   out_.rows({series.total.thread, {rows_.data(), size}});
 }
 
+void Slicer::label_rows(const Thread& thread, std::span<Row> rows) {
+  labels_.resize(std::max(labels_.size(), rows.size()));
+  for (size_t at = 0; at < rows.size(); ++at) {
+    Row& row = rows[at];
+    labels_[at].clear();
+    labeller_.label(thread, row.position - row.counts[0], row.position, labels_[at]);
+    if (!labels_[at].empty()) row.labels = &labels_[at];
+  }
+}
+
+void Slicer::marked(const Thread& thread, const Mark& mark) {
+  if (layout_.clock.kind == Clock::Kind::kNone) return;
+  labeller_.marked(thread, mark);
+  out_.marked(thread, mark);
+}
+
 void Slicer::thread_ended(const Thread& thread, const Snapshot& last) {
   Series& series = series_of(thread);
+  const bool cuts_rows = layout_.clock.kind == Clock::Kind::kEvent;
+  labeller_.end_thread(thread, cuts_rows ? series.total.counts[0] : last_tick_ns_,
+                       cuts_rows || by_thread() ? series.labels : all_.labels);
   advance(series, last);
-  if (layout_.clock.kind == Clock::Kind::kEvent && holds_anything(series.pending)) {
+  if (cuts_rows && (holds_anything(series.pending) || series.labels.has_mark())) {
     if (series.next_interval < row_limit_) {
       cut_pending(series, series.total.counts[0], 0, kNotePartial, last.address);
     } else {
       dropped_rows_ = true;
     }
   }
-  if (layout_.clock.kind == Clock::Kind::kEvent) out_.thread_ended(series.total.thread);
+  if (cuts_rows) out_.thread_ended(series.total.thread);
   if (by_thread()) {
     ended_.push_back(series.total);
     if (layout_.clock.kind == Clock::Kind::kWallTime) ended_since_tick_.push_back(series);
@@ -129,6 +149,7 @@ void Slicer::tick(uint64_t time_ns) {
 
 void Slicer::cut_wall_rows(uint64_t time_ns, Notes notes) {
   const uint64_t wall_ns = time_ns - last_tick_ns_;
+  const uint64_t marks_end = (notes & kNotePartial) != 0 ? UINT64_MAX : time_ns;
   if (ticks_ >= row_limit_) {
     dropped_rows_ = true;
   } else if (by_thread()) {
@@ -136,8 +157,12 @@ void Slicer::cut_wall_rows(uint64_t time_ns, Notes notes) {
       cut_pending(series, time_ns, wall_ns, kNotePartial);
       out_.thread_ended(series.total.thread);
     }
-    for (auto& [key, series] : live_) cut_pending(series, time_ns, wall_ns, notes);
+    for (auto& [key, series] : live_) {
+      labeller_.label(series.total.thread, last_tick_ns_, marks_end, series.labels);
+      cut_pending(series, time_ns, wall_ns, notes);
+    }
   } else {
+    labeller_.label_all_threads(last_tick_ns_, marks_end, all_.labels);
     cut_pending(all_, time_ns, wall_ns, notes);
   }
   ended_since_tick_.clear();
@@ -154,7 +179,9 @@ void Slicer::cut_pending(Series& series, uint64_t position, uint64_t wall_ns, No
   row.counted = series.total.reported && !never_ran(row.time);
   row.address = address;
   if (locator_ != nullptr) row.place = &locator_->locate(series.total.thread.pid, address);
+  if (!series.labels.empty()) row.labels = &series.labels;
   out_.rows({series.total.thread, {&row, 1}});
+  series.labels.clear();
   series.pending.clear();
 }
 

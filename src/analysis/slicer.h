@@ -4,6 +4,7 @@
 #include <map>
 #include <vector>
 
+#include "analysis/labeller.h"
 #include "analysis/table.h"
 #include "analysis/totals.h"
 #include "core/layout.h"
@@ -25,6 +26,7 @@ class Slicer final : public Sink {
   void thread_ended(const Thread& thread, const Snapshot& last) override;
   void tick(uint64_t time_ns) override;
   void code_mapped(const CodeMapping& mapping) override;
+  void marked(const Thread& thread, const Mark& mark) override;
   void idle() override { out_.flush(); }
 
   // Ends the run, `time_ns` after counting began.
@@ -39,6 +41,7 @@ class Slicer final : public Sink {
   struct Series {
     Total total;    // Up to the latest snapshot.
     Total pending;  // The part of that which no row holds yet.
+    Labels labels;  // Of that part.
     uint64_t next_interval = 0;
   };
 
@@ -46,6 +49,7 @@ class Slicer final : public Sink {
   Series& series_of(const Thread& thread);
   void advance(Series& series, const Snapshot& snapshot);
   void cut_event_rows(Series& series, const Batch& batch);
+  void label_rows(const Thread& thread, std::span<Row> rows);
   void cut_wall_rows(uint64_t time_ns, Notes notes);
   void cut_pending(Series& series, uint64_t position, uint64_t wall_ns, Notes notes,
                    uint64_t address = 0);
@@ -61,12 +65,14 @@ class Slicer final : public Sink {
   std::vector<Series> ended_since_tick_;
   std::vector<Total> ended_;
   Series all_;
+  Labeller labeller_;
   uint64_t ticks_ = 0;
   uint64_t last_tick_ns_ = 0;
 
   // Reused, so that a row allocates nothing.
   std::vector<Row> rows_;
   std::vector<uint64_t> cells_;
+  std::vector<Labels> labels_;
   Total step_;
 };
 

@@ -4,6 +4,7 @@
 #include <span>
 #include <utility>
 
+#include "analysis/labels.h"
 #include "core/locator.h"
 #include "core/snapshot.h"
 
@@ -33,6 +34,7 @@ struct Row {
   uint64_t address = 0;                       // At its end; 0 if it is not known.
   const CodePlace* place = nullptr;           // Of that address, if places were asked for.
   const CounterTime* column_times = nullptr;  // In place of `time`, where columns differ.
+  const Labels* labels = nullptr;             // Null if it has none.
 
   const CounterTime& time_of(size_t column) const {
     return column_times != nullptr ? column_times[column] : time;
@@ -52,6 +54,8 @@ class TableSink {
  public:
   virtual ~TableSink() = default;
   virtual void rows(const Table& table) = 0;
+  // Comes before the row in which it lies, and perhaps for one that is left out.
+  virtual void marked(const Thread& /*thread*/, const Mark& /*mark*/) {}
   // No more rows of it come, so its tid may be reused. Sums over threads never end.
   virtual void thread_ended(const Thread& /*thread*/) {}
   virtual void flush() = 0;

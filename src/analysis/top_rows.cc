@@ -17,8 +17,12 @@ void TopRows::rows(const Table& table) {
       std::pop_heap(heap_.begin(), heap_.end(), ranks_higher);
       heap_.pop_back();
     }
-    heap_.push_back(
-        {*value, arrivals_++, table.thread, row, {row.counts.begin(), row.counts.end()}});
+    heap_.push_back({*value,
+                     arrivals_++,
+                     table.thread,
+                     row,
+                     {row.counts.begin(), row.counts.end()},
+                     row.labels != nullptr ? *row.labels : Labels()});
     std::push_heap(heap_.begin(), heap_.end(), ranks_higher);
   }
 }
@@ -27,6 +31,7 @@ void TopRows::finish(TableSink& out) {
   std::sort_heap(heap_.begin(), heap_.end(), ranks_higher);
   for (Entry& entry : heap_) {
     entry.row.counts = entry.counts;
+    if (entry.row.labels != nullptr) entry.row.labels = &entry.labels;
     out.rows({entry.thread, {&entry.row, 1}});
   }
   heap_.clear();

@@ -29,6 +29,7 @@ class TopRows final : public TableSink {
     Thread thread;
     Row row;
     std::vector<uint64_t> counts;
+    Labels labels;
   };
 
   static bool ranks_higher(const Entry& left, const Entry& right);

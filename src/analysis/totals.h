@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include <string>
 #include "analysis/table.h"
 #include "core/snapshot.h"
 
@@ -32,10 +33,20 @@ struct Total {
   Row row(uint64_t wall_ns) const;
 };
 
+// All the regions, or all the marks, of one name.
+struct RegionTotal {
+  std::string name;
+  bool is_point = false;
+  uint64_t times = 0;
+  bool counted = true;           // If not, the counts mean nothing.
+  std::vector<uint64_t> counts;  // Those of inner regions included.
+};
+
 struct Totals {
   Total overall;
   std::vector<Total> threads;  // Only if asked for; by process, then by tid.
   uint64_t wall_ns = 0;        // For how long counting went on.
+  std::vector<RegionTotal> regions;
 };
 
 // A process's first thread comes first even where tids have wrapped around.

@@ -48,7 +48,21 @@ void View::snapshots(const Batch& batch) {
 }
 
 void View::thread_ended(const Thread& thread, const Snapshot& last) {
-  if (selects(thread)) slicer_.thread_ended(thread, last);
+  if (!selects(thread)) return;
+  slicer_.thread_ended(thread, last);
+  const bool by_event = setup_.layout.clock.kind == Clock::Kind::kEvent;
+  regions_.thread_ended(thread, by_event ? last.counts[0] : last_tick_ns_, last.counts);
+}
+
+void View::tick(uint64_t time_ns) {
+  last_tick_ns_ = time_ns;
+  slicer_.tick(time_ns);
+}
+
+void View::marked(const Thread& thread, const Mark& mark) {
+  if (!selects(thread)) return;
+  slicer_.marked(thread, mark);
+  regions_.marked(thread, mark);
 }
 
 Totals View::finish(const Outcome& outcome) {
@@ -58,6 +72,7 @@ Totals View::finish(const Outcome& outcome) {
                       : slicer_.finish(elapsed_ns - std::min(elapsed_ns, setup_.delay_ns));
   if (!query_.selects_threads()) totals.overall.column_times = outcome.column_times;
   if (rebinner_) totals = rebinner_->finish(std::move(totals), outcome.cut_short);
+  totals.regions = regions_.finish(column_order(setup_.layout, query_));
   if (top_) top_->finish(out_);
   return totals;
 }

@@ -5,6 +5,7 @@
 
 #include "analysis/query.h"
 #include "analysis/rebinner.h"
+#include "analysis/region_totals.h"
 #include "analysis/slicer.h"
 #include "analysis/top_rows.h"
 #include "core/locator.h"
@@ -22,7 +23,8 @@ class View final : public Sink {
 
   void snapshots(const Batch& batch) override;
   void thread_ended(const Thread& thread, const Snapshot& last) override;
-  void tick(uint64_t time_ns) override { slicer_.tick(time_ns); }
+  void tick(uint64_t time_ns) override;
+  void marked(const Thread& thread, const Mark& mark) override;
   void code_mapped(const CodeMapping& mapping) override { slicer_.code_mapped(mapping); }
   void idle() override { slicer_.idle(); }
 
@@ -44,6 +46,8 @@ class View final : public Sink {
   std::optional<TopRows> top_;
   std::optional<Rebinner> rebinner_;
   Slicer slicer_;
+  RegionTotals regions_{query_};
+  uint64_t last_tick_ns_ = 0;
   bool selected_any_ = false;
   std::set<std::pair<int32_t, int32_t>> passed_over_;
 };

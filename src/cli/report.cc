@@ -32,16 +32,20 @@ struct ViewFlags {
     line.value("--by", by, "EVENT", "What ranks them: an event, a metric, a formula or ipc");
     line.flag("--symbols", symbols, "Add the function, file and source line at each boundary");
     line.flag("--by-function", by_function, "Sum the rows by that function");
+    line.flag("--regions", regions, "The totals of each region and mark that the program named");
     line.flag("--header", header, "What was recorded, where and how");
   }
 
-  bool any() const { return summary || top || by || symbols || by_function || header; }
+  bool any() const { return summary || top || by || symbols || by_function || regions || header; }
 
   void check(bool totals) const {
     const bool lists_rows = (top || symbols) && !by_function;
-    if (int{totals} + int{summary} + int{by_function} + int{header} + int{lists_rows} > 1) {
+    if (int{totals} + int{summary} + int{by_function} + int{regions} + int{header} +
+            int{lists_rows} >
+        1) {
       throw Error(
-          "--totals, --summary, --by-function, --header and the rows of --top or --symbols "
+          "--totals, --summary, --by-function, --regions, --header and the rows of --top or "
+          "--symbols "
           "are different reports",
           "ask for one at a time");
     }
@@ -53,6 +57,7 @@ struct ViewFlags {
   bool summary = false;
   bool symbols = false;
   bool by_function = false;
+  bool regions = false;
   bool header = false;
 };
 
@@ -119,6 +124,7 @@ void report_one(const std::string& path, const QueryFlags& query_flags, const Vi
   rank(view, layout, output, query);
 
   if (view.summary) return report_statistics(reading, query, output);
+  if (view.regions) return report_regions(reading, query, output);
   if (view.by_function) return report_functions(reading, query, output);
   report_rows(reading, query, output);
 }

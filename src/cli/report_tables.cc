@@ -12,6 +12,7 @@
 #include "core/column_names.h"
 #include "core/text.h"
 #include "output/fields.h"
+#include "output/region_grid.h"
 
 namespace perfslice {
 namespace {
@@ -39,15 +40,6 @@ std::vector<Cell> statistics_of(RowStatistics::Series& series, Cell overall, Not
   cells.push_back(std::move(overall));
   cells.emplace_back(note_text(notes | (values.exact() ? 0 : kNoteEstimated)));
   return cells;
-}
-
-// The only built-in ratio that is worth a column of its own.
-std::optional<Ratio> instructions_per_cycle(const std::vector<Column>& columns) {
-  for (const size_t column : columns_named(columns, "instructions")) {
-    const std::optional<Ratio> ratio = Ratio::choose(columns, column, {column});
-    if (ratio && ratio->name(columns).starts_with("insn")) return ratio;
-  }
-  return std::nullopt;
 }
 
 std::vector<FunctionTotal> ranked(std::vector<FunctionTotal> functions, const Metric& by,
@@ -118,6 +110,23 @@ void report_statistics(Reading& reading, const Query& query, const OutputOptions
   finish(page, tally, reading);
 }
 
+void report_regions(Reading& reading, Query query, const OutputOptions& output) {
+  query.totals = true;
+  Page page(output);
+  reading.protect_from(page.file());
+  NoRows no_rows;
+  Tally tally(reading.setup(), query, no_rows);
+  reading.replay(tally, query);
+
+  const Summary summary = tally.summary();
+  page.say("The regions and marks of " + in_quotes(summary.command) +
+           (summary.runs > 1 ? ", in its last run:" : ":"));
+  page.put(
+      region_grid(summary.totals.regions, result_layout(reading.layout(), query), output.metrics));
+  if (summary.totals.regions.empty()) page.note("there are none; libperfslice makes them");
+  finish(page, tally, reading);
+}
+
 void report_functions(Reading& reading, Query query, const OutputOptions& output) {
   const Layout layout = result_layout(reading.layout(), query);
   const size_t top = std::exchange(query.top, 0);
@@ -132,7 +141,7 @@ void report_functions(Reading& reading, Query query, const OutputOptions& output
   for (const FunctionTotal& each : totals.functions()) {
     key_sum += static_cast<double>(each.total.counts[key.value_or(0)]);
   }
-  const std::optional<Ratio> ipc = instructions_per_cycle(layout.columns);
+  const std::optional<Ratio> ipc = Ratio::instructions_per_cycle(layout.columns);
   const bool for_people = is_for_people(page.format());
   Grid grid{{"share", "rows"}};
   for (const Column& column : layout.columns) grid.header.push_back(column.name);

@@ -14,6 +14,8 @@ void report_header(const Reading& reading, const OutputOptions& output);
 
 void report_statistics(Reading& reading, const Query& query, const OutputOptions& output);
 
+void report_regions(Reading& reading, Query query, const OutputOptions& output);
+
 // The query's `top` and `by` rank the functions.
 void report_functions(Reading& reading, Query query, const OutputOptions& output);
 

@@ -2,6 +2,6 @@ find_package(nlohmann_json REQUIRED)
 
 perfslice_layer(output
   SOURCES fields.cc grid.cc json_string.cc perf_json.cc perf_lines.cc perf_separated.cc perf_table.cc
-          place_texts.cc renderer.cc row_formats.cc text_buffer.cc
+          place_texts.cc region_grid.cc renderer.cc row_formats.cc text_buffer.cc
   USES perfslice_core perfslice_analysis fmt::fmt)
 target_link_libraries(perfslice_output PRIVATE nlohmann_json::nlohmann_json)

@@ -24,6 +24,17 @@ const std::string& note_text(Notes notes) {
   return texts[notes % texts.size()];
 }
 
+std::string note_text(Notes notes, const Labels& labels) {
+  return note_text(notes) + (notes != 0 ? ";" : "") + labels.text();
+}
+
+void put_json_note(Notes notes, const Labels* labels, TextBuffer& out) {
+  if (labels != nullptr) return out.put(json_string(note_text(notes, *labels)));
+  out.put('"');
+  out.put(note_text(notes));
+  out.put('"');
+}
+
 std::string rounded(double value) {
   const bool is_tiny = value != 0 && std::abs(value) < 0.01;
   return is_tiny ? fmt::format("{:.3g}", value) : fmt::format("{:.3f}", value);

@@ -3,7 +3,9 @@
 #include <string>
 #include <string_view>
 
+#include "analysis/labels.h"
 #include "core/snapshot.h"
+#include "output/text_buffer.h"
 
 namespace perfslice {
 
@@ -11,6 +13,12 @@ inline constexpr std::string_view kNotCounted = "<not counted>";
 
 // "partial;lost".
 const std::string& note_text(Notes notes);
+
+// The same, then the marks and regions, which may hold any printable text.
+std::string note_text(Notes notes, const Labels& labels);
+
+// Either, as a JSON string.
+void put_json_note(Notes notes, const Labels* labels, TextBuffer& out);
 
 // A finite value for people: three decimals, or three digits if it is tiny.
 std::string rounded(double value);

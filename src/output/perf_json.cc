@@ -75,10 +75,9 @@ class PerfJson final : public PerfLines {
       out_.put_signed(line.thread.tid);
     }
     const Notes notes = machine_notes(line);
-    if (has_event_clock() || notes != 0) {
-      out_.put(R"(, "note" : ")");
-      out_.put(note_text(notes));
-      out_.put('"');
+    if (has_event_clock() || notes != 0 || line.row.labels != nullptr) {
+      out_.put(R"(, "note" : )");
+      put_json_note(notes, line.row.labels, out_);
     }
     if (line.samples) {
       out_.put(R"(, "samples" : )");

@@ -92,7 +92,10 @@ class PerfSeparated final : public PerfLines {
       out_.put_signed(line.thread.tid);
     }
     const Notes notes = machine_notes(line);
-    if (has_event_clock() || notes != 0 || line.samples) {
+    if (line.row.labels != nullptr) {
+      next_field();
+      out_.put(escaped(note_text(notes, *line.row.labels)));
+    } else if (has_event_clock() || notes != 0 || line.samples) {
       next_field();
       put_word(note_text(notes));
     }

@@ -8,6 +8,7 @@
 #include "output/fields.h"
 #include "output/formats.h"
 #include "output/perf_lines.h"
+#include "output/region_grid.h"
 
 namespace perfslice {
 namespace {
@@ -46,6 +47,10 @@ class PerfTable final : public PerfLines {
       out_.put('\n');
     }
     put_total(totals.overall, summary);
+    if (!totals.regions.empty()) {
+      out_.put(summary.runs > 1 ? "\n In the last run:\n\n" : "\n");
+      put_grid(region_grid(totals.regions, layout_, style_.metrics), style_, out_);
+    }
     summary.timed ? put_times(summary) : out_.put('\n');
     for (const std::string& notice : summary.notices) {
       out_.put(fmt::format(" Note: {}.\n", printable(notice)));
@@ -158,7 +163,11 @@ class PerfTable final : public PerfLines {
       put_running_percent(line.time());
       out_.put("%)");
     }
-    if (line.row.notes != 0) {
+    if (line.is_first && line.row.labels != nullptr) {
+      open_remark(" (");
+      out_.put(note_text(line.row.notes, *line.row.labels));
+      out_.put(')');
+    } else if (line.row.notes != 0) {
       open_remark(" (");
       out_.put(note_text(line.row.notes));
       out_.put(')');

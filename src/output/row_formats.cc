@@ -81,7 +81,11 @@ class Csv final : public RowRenderer {
         if (row.has_count(column)) out_.put_integer(row.counts[column]);
         out_.put(',');
       }
-      if (row.notes != 0) out_.put(note_text(row.notes));
+      if (row.labels != nullptr) {
+        out_.put(separated_field(note_text(row.notes, *row.labels), ","));
+      } else if (row.notes != 0) {
+        out_.put(note_text(row.notes));
+      }
       if (additions) put_additions(table.thread, row);
       out_.put('\n');
       out_.end_row();
@@ -132,9 +136,8 @@ class JsonLines final : public RowRenderer {
         out_.put(keys_[field++]);
         row.has_count(column) ? out_.put_integer(row.counts[column]) : out_.put("null");
       }
-      out_.put(R"(,"note":")");
-      out_.put(note_text(row.notes));
-      out_.put('"');
+      out_.put(R"(,"note":)");
+      put_json_note(row.notes, row.labels, out_);
       if (has_additions()) put_additions(table.thread, row, field);
       out_.put("}\n");
       out_.end_row();
@@ -200,7 +203,7 @@ class Wide final : public RowRenderer {
         const std::optional<double> value = metric.of(row);
         put_cell([&] { out_.put(value ? rounded(*value) : "-"); });
       }
-      if (row.notes != 0 || style_.places) put_words(row);
+      if (row.notes != 0 || row.labels != nullptr || style_.places) put_words(row);
       out_.put('\n');
       out_.end_row();
     }
@@ -224,7 +227,7 @@ class Wide final : public RowRenderer {
   void put_words(const Row& row) {
     out_.put(' ');
     const size_t start = out_.mark();
-    out_.put(note_text(row.notes));
+    out_.put(row.labels != nullptr ? note_text(row.notes, *row.labels) : note_text(row.notes));
     if (!style_.places) return;
     out_.put(' ');
     out_.align_left(start, kNoteWidth);

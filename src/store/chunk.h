@@ -22,6 +22,7 @@ inline constexpr std::string_view kRows = "ROWS";
 inline constexpr std::string_view kRunEnded = "EXIT";
 inline constexpr std::string_view kDone = "DONE";
 inline constexpr std::string_view kSymbols = "syms";
+inline constexpr std::string_view kMarks = "mrks";
 }  // namespace chunk_type
 
 struct Chunk {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <utility>
 #include "core/error.h"
 #include "core/text.h"
 #include "store/chunk.h"
@@ -82,12 +83,16 @@ class RecordingReader final : public Input {
   Extent replay_chunks(RunSink& out, Detail detail,
                        const std::function<void(SymbolTable)>& take_symbols) {
     RowsDecoder rows(header_.setup.layout.columns.size());
+    std::vector<StoredMark> marks;  // Of the next ROWS chunk.
     while (const std::optional<Chunk> chunk = next_chunk()) {
       if (chunk->type == chunk_type::kRows) {
         expect_run(true);
-        rows.replay(chunk->payload, detail, *sink_);
+        rows.replay(chunk->payload, detail, std::exchange(marks, {}), *sink_);
         // A pipe may be live.
         if (!source_.size()) sink_->idle();
+      } else if (chunk->type == chunk_type::kMarks) {
+        expect_run(true);
+        marks = decode_marks(chunk->payload, header_.setup.layout.columns.size());
       } else if (chunk->type == chunk_type::kRunBegan) {
         expect_run(false);
         sink_ = &out.run_began(decode_run_began(chunk->payload));

@@ -11,7 +11,8 @@ RecordingWriter::RecordingWriter(const Header& header, Options options)
     : options_(std::move(options)),
       header_(encode_header(header)),
       has_ticks_(header.setup.layout.clock.kind == Clock::Kind::kWallTime),
-      rows_(header.setup.layout.columns.size()) {
+      rows_(header.setup.layout.columns.size()),
+      marks_(header.setup.layout.columns.size()) {
   // What a reader would refuse is better refused before the run.
   try {
     within(header_.size(), kLargestChunk, "the size of its header");
@@ -30,12 +31,14 @@ void RecordingWriter::write_chunk(std::string_view type, std::string_view payloa
 }
 
 void RecordingWriter::write_rows() {
-  if (!rows_.empty()) write_chunk(chunk_type::kRows, rows_.take());
+  if (!holds_calls()) return;
+  if (!marks_.empty()) write_chunk(chunk_type::kMarks, marks_.take());
+  write_chunk(chunk_type::kRows, rows_.take());
 }
 
 void RecordingWriter::make_room(size_t snapshots) {
-  if (!rows_.has_room(snapshots)) write_rows();
-  if (rows_.empty()) due_ = std::chrono::steady_clock::now() + options_.longest_wait;
+  if (!rows_.has_room(snapshots) || !marks_.has_room()) write_rows();
+  if (!holds_calls()) due_ = std::chrono::steady_clock::now() + options_.longest_wait;
 }
 
 Sink& RecordingWriter::run_began(int32_t command_pid) {
@@ -78,8 +81,13 @@ void RecordingWriter::code_mapped(const CodeMapping& mapping) {
   rows_.code_mapped(stored);
 }
 
+void RecordingWriter::marked(const Thread& thread, const Mark& mark) {
+  make_room(0);
+  marks_.add(rows_.steps(), thread, mark);
+}
+
 void RecordingWriter::idle() {
-  if (!rows_.empty() && std::chrono::steady_clock::now() >= due_) write_rows();
+  if (holds_calls() && std::chrono::steady_clock::now() >= due_) write_rows();
 }
 
 void RecordingWriter::run_ended(const Outcome& outcome, bool interrupted) {

@@ -10,6 +10,7 @@
 #include "core/run_sink.h"
 #include "core/symbol_table.h"
 #include "store/header.h"
+#include "store/marks_chunk.h"
 #include "store/rows_encoder.h"
 
 namespace perfslice {
@@ -41,8 +42,10 @@ class RecordingWriter final : public RunSink, private Sink {
   void thread_ended(const Thread& thread, const Snapshot& last) override;
   void tick(uint64_t time_ns) override;
   void code_mapped(const CodeMapping& mapping) override;
+  void marked(const Thread& thread, const Mark& mark) override;
   void idle() override;
 
+  bool holds_calls() const { return !rows_.empty() || !marks_.empty(); }
   void make_room(size_t snapshots);
   void write_rows();
   void write_chunk(std::string_view type, std::string_view payload);
@@ -51,6 +54,7 @@ class RecordingWriter final : public RunSink, private Sink {
   const std::string header_;
   const bool has_ticks_;
   RowsEncoder rows_;
+  MarksEncoder marks_;
   std::chrono::steady_clock::time_point due_;
   std::set<std::pair<std::string, std::string>> listed_binaries_;
   uint64_t chunks_ = 0;

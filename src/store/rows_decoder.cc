@@ -16,11 +16,13 @@ bool has_snapshots(Step step) { return step == Step::kSnapshots || step == Step:
 RowsDecoder::RowsDecoder(size_t columns)
     : columns_(columns), batch_(columns), series_(columns + kTimeValues + 1) {}
 
-void RowsDecoder::replay(std::string_view payload, Detail detail, Sink& sink) {
+void RowsDecoder::replay(std::string_view payload, Detail detail, std::span<const StoredMark> marks,
+                         Sink& sink) {
   ByteReader chunk(payload);
   const size_t snapshots = within(chunk.varint(), kMostSnapshots, "the number of snapshots");
   read_entries(blocks_.read(chunk));
-  if (detail == Detail::kTotals) return replay_ends(sink);
+  // Only the script tells which of two threads of one tid a mark belongs to.
+  if (detail == Detail::kTotals && marks.empty()) return replay_ends(sink);
 
   read_script(blocks_.read(chunk), snapshots);
   ByteReader planes = blocks_.read(chunk);
@@ -31,7 +33,7 @@ void RowsDecoder::replay(std::string_view payload, Detail detail, Sink& sink) {
     read_series(planes, snapshots, addresses_);
   }
   check_sums();
-  replay_script(sink);
+  replay_script(marks, sink);
 }
 
 void RowsDecoder::read_entries(ByteReader table) {
@@ -135,9 +137,16 @@ void RowsDecoder::fill_batch(ThreadEntry& entry, size_t first, size_t count) {
     std::copy_n(addresses_.data() + first, count, batch_.addresses().begin());
 }
 
-void RowsDecoder::replay_script(Sink& sink) {
+void RowsDecoder::replay_script(std::span<const StoredMark> marks, Sink& sink) {
+  const auto replay_marks = [&](size_t steps) {
+    for (; !marks.empty() && marks[0].steps_before <= steps; marks = marks.subspan(1)) {
+      sink.marked(marks[0].thread, marks[0].mark);
+    }
+  };
   size_t next = 0;
+  size_t steps = 0;
   for (const Call& call : calls_) {
+    replay_marks(steps++);
     if (call.step == Step::kTick) sink.tick(call.value);
     if (call.step == Step::kCodeMapped) sink.code_mapped(mappings_[call.index]);
     if (!has_snapshots(call.step)) continue;
@@ -152,6 +161,7 @@ void RowsDecoder::replay_script(Sink& sink) {
       sink.thread_ended(entry.thread, last);
     }
   }
+  replay_marks(SIZE_MAX);
 }
 
 }  // namespace perfslice

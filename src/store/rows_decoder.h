@@ -3,8 +3,10 @@
 #include <string_view>
 #include <vector>
 
+#include <span>
 #include "core/source.h"
 #include "store/input.h"
+#include "store/marks_chunk.h"
 #include "store/planes.h"
 #include "store/rows_chunk.h"
 
@@ -16,7 +18,8 @@ class RowsDecoder {
   explicit RowsDecoder(size_t columns);
 
   // A chunk that throws Malformed has given the sink nothing.
-  void replay(std::string_view payload, Detail detail, Sink& sink);
+  void replay(std::string_view payload, Detail detail, std::span<const StoredMark> marks,
+              Sink& sink);
 
  private:
   struct Call {
@@ -29,7 +32,7 @@ class RowsDecoder {
   void read_script(ByteReader script, size_t snapshots);
   void check_sums() const;
   void replay_ends(Sink& sink);
-  void replay_script(Sink& sink);
+  void replay_script(std::span<const StoredMark> marks, Sink& sink);
   void fill_batch(ThreadEntry& entry, size_t first, size_t count);
   Snapshot snapshot_of(const std::vector<uint64_t>& values, Notes notes) const;
 

@@ -18,6 +18,7 @@ class RowsEncoder {
   explicit RowsEncoder(size_t columns);
 
   bool empty() const { return steps_ == 0; }
+  size_t steps() const { return steps_; }
   bool has_room(size_t snapshots) const;
 
   void snapshots(const Batch& batch);  // Not an empty one.

@@ -33,13 +33,16 @@ Chunks chunks_of(std::string_view file) {
   return chunks;
 }
 
-// Of a ROWS or a syms chunk.
-std::string with_mutated_block(std::string_view payload, bool is_rows, std::minstd_rand& random) {
+// Of a ROWS, syms or mrks chunk.
+std::string with_mutated_block(std::string_view type, std::string_view payload,
+                               std::minstd_rand& random) {
+  const bool is_rows = type == chunk_type::kRows;
+  const size_t texts = type == chunk_type::kSymbols ? 2 : 0;
   static BlockReader reader;
   static BlockWriter writer;
   ByteReader rest(payload);
   if (is_rows) rest.varint();
-  for (size_t skipped = is_rows ? random() % 4 : 2; skipped != 0; --skipped) {
+  for (size_t skipped = is_rows ? random() % 4 : texts; skipped != 0; --skipped) {
     if (is_rows) rest.varint();
     rest.text();
   }
@@ -52,12 +55,13 @@ std::string with_mutated_chunk(std::string_view file, std::minstd_rand& random) 
   Chunks chunks = chunks_of(file);
   if (chunks.empty()) throw Malformed("no chunk");
   auto& [type, payload] = chunks[random() % chunks.size()];
-  const bool is_rows = type == chunk_type::kRows;
+  const bool has_blocks =
+      type == chunk_type::kRows || type == chunk_type::kSymbols || type == chunk_type::kMarks;
   if (random() % 16 == 0) {
     std::pair other = chunks[random() % chunks.size()];
     std::tie(type, payload) = std::move(other);
-  } else if ((is_rows || type == chunk_type::kSymbols) && random() % 8 != 0) {
-    payload = with_mutated_block(payload, is_rows, random);
+  } else if (has_blocks && random() % 8 != 0) {
+    payload = with_mutated_block(type, payload, random);
   } else {
     payload = mutated(payload);
   }

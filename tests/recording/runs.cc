@@ -12,8 +12,12 @@ namespace {
 
 class RandomRun {
  public:
-  RandomRun(uint32_t seed, size_t most, const Layout& layout)
-      : random_(seed), most_(most), layout_(layout), batch_(layout.columns.size()) {}
+  RandomRun(uint32_t seed, size_t most, bool with_marks, const Layout& layout)
+      : random_(seed),
+        most_(most),
+        with_marks_(with_marks),
+        layout_(layout),
+        batch_(layout.columns.size()) {}
 
   void play(RunSink& out) {
     Sink& sink = out.run_began(100);
@@ -64,6 +68,15 @@ class RandomRun {
     live_.erase(id);
   }
 
+  void mark(const State& state, Sink& sink) {
+    const bool by_event = layout_.clock.kind == Clock::Kind::kEvent;
+    Mark mark{static_cast<Mark::Kind>(below(3)), "",
+              (by_event ? state.counts[0] : now_ns_) + below(9)};
+    if (mark.kind != Mark::Kind::kEnd) mark.name = below(2) == 0 ? "m" : "a;\"b\",\n";
+    if (below(8) != 0) mark.counts = state.counts;
+    sink.marked(state.thread, mark);
+  }
+
   void act(Sink& sink) {
     const auto id = static_cast<int32_t>(below(5));
     const uint64_t choice = below(10);
@@ -73,6 +86,7 @@ class RandomRun {
       return sink.tick(now_ns_ += 1000 + below(50));
     }
     State& state = state_of(id);
+    for (uint64_t left = with_marks_ ? below(3) : 0; left != 0; --left) mark(state, sink);
     batch_.clear();
     batch_.thread() = state.thread;
     for (uint64_t left = below(most_ + 1); left != 0; --left) batch_.append(advance(state));
@@ -81,6 +95,7 @@ class RandomRun {
 
   std::mt19937_64 random_;
   size_t most_;
+  bool with_marks_;
   const Layout& layout_;
   Batch batch_;
   std::map<int32_t, State> live_;
@@ -110,7 +125,7 @@ Report rendered(const Setup& setup, const Query& query, Format format,
 
 }  // namespace
 
-MadeUp random_runs(uint32_t seed, size_t most) {
+MadeUp random_runs(uint32_t seed, size_t most, bool with_marks) {
   std::mt19937 random(seed);
   Header header;
   header.setup.command = {"job", "", "\xff\n"};
@@ -132,7 +147,8 @@ MadeUp random_runs(uint32_t seed, size_t most) {
   layout.per_cpu = !layout.per_thread && random() % 5 == 0;
   const uint32_t runs = random() % 5 == 0 ? 3 : 1;
   return {header, [=](RunSink& out) {
-            for (uint32_t run = 0; run < runs; ++run) RandomRun(seed + run, most, layout).play(out);
+            for (uint32_t run = 0; run < runs; ++run)
+              RandomRun(seed + run, most, with_marks, layout).play(out);
           }};
 }
 

@@ -19,7 +19,7 @@ struct MadeUp {
 
 // Any clock and number of columns; threads that come, go, are renamed and reuse ids; up to `most`
 // snapshots in a batch.
-MadeUp random_runs(uint32_t seed, size_t most);
+MadeUp random_runs(uint32_t seed, size_t most, bool with_marks = false);
 
 std::string stat_text(const MadeUp& runs, const Query& query = {}, Format format = Format::kCsv);
 

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "analysis/labels.h"
+#include "analysis/table.h"
+
+namespace perfslice {
+
+// Holds marks until the rows in which they lie are cut. A mark on a boundary is in the later row.
+class Labeller {
+ public:
+  // Regions within so many others are left out, here and in every view.
+  static constexpr size_t kDeepest = 256;
+
+  void marked(const Thread& thread, const Mark& mark);
+  bool empty() const { return threads_.empty(); }
+
+  // Each adds those of a row, from `begin` to `end` on the clock.
+  void label(const Thread& thread, uint64_t begin, uint64_t end, Labels& labels);
+  void label_all_threads(uint64_t begin, uint64_t end, Labels& labels);
+  // Adds all that is left of a thread, and forgets it.
+  void end_thread(const Thread& thread, uint64_t begin, Labels& labels);
+
+ private:
+  struct Waiting {
+    Mark::Kind kind;
+    uint64_t position;
+    std::string entry;
+  };
+
+  struct Track {
+    std::deque<Waiting> waiting;
+    std::vector<std::string> open;
+    size_t depth = 0;
+    Labels early;  // Of the coming row, from marks that could wait no longer.
+
+    void take_next(Labels& labels);
+    void label(uint64_t begin, uint64_t end, Labels& labels);
+  };
+
+  std::map<ThreadKey, Track> threads_;
+};
+
+}  // namespace perfslice

@@ -1,0 +1,81 @@
+#include "analysis/region_totals.h"
+
+#include <algorithm>
+
+#include "analysis/labeller.h"
+
+namespace perfslice {
+
+size_t RegionTotals::index_of(const Mark& mark) {
+  std::pair key(mark.kind, mark.name);
+  if (totals_.size() >= kMostNames && !indices_.contains(key)) key.second = kOtherNames;
+  const auto [found, is_new] = indices_.try_emplace(key, totals_.size());
+  if (is_new) totals_.push_back({key.second, mark.kind == Mark::Kind::kPoint});
+  return found->second;
+}
+
+bool RegionTotals::in_range(const Mark& mark) const {
+  const auto place_on = [&](const Amount& amount) {
+    return amount.column && !mark.counts.empty() ? mark.counts[*amount.column] : mark.position;
+  };
+  if (query_.from && place_on(*query_.from) < query_.from->value) return false;
+  return !query_.to || place_on(*query_.to) < query_.to->value ||
+         (mark.kind == Mark::Kind::kEnd && place_on(*query_.to) == query_.to->value);
+}
+
+void RegionTotals::marked(const Thread& thread, const Mark& mark) {
+  if (mark.kind == Mark::Kind::kPoint) {
+    if (in_range(mark)) ++totals_[index_of(mark)].times;
+    return;
+  }
+  Nest& nest = threads_[key_of(thread)];
+  if (mark.kind == Mark::Kind::kEnd) return close(nest, mark);
+  if (nest.depth++ >= Labeller::kDeepest) return;
+  const bool counts = in_range(mark);
+  nest.open.push_back({counts ? index_of(mark) : SIZE_MAX, counts, mark.counts});
+}
+
+void RegionTotals::close(Nest& nest, const Mark& end) {
+  if (nest.depth == 0 || --nest.depth >= Labeller::kDeepest) return;
+  const Open region = std::move(nest.open.back());
+  nest.open.pop_back();
+  if (!region.in_range || !in_range(end)) return;
+  RegionTotal& total = totals_[region.total];
+  ++total.times;
+  // A region within one of its own name would be counted twice.
+  if (std::ranges::count(nest.open, region.total, &Open::total) != 0) return;
+  total.counted &= !region.counts.empty() && !end.counts.empty();
+  if (!total.counted) return;
+  total.counts.resize(end.counts.size());
+  for (size_t column = 0; column < end.counts.size(); ++column) {
+    total.counts[column] +=
+        end.counts[column] - std::min(end.counts[column], region.counts[column]);
+  }
+}
+
+void RegionTotals::thread_ended(const Thread& thread, uint64_t position,
+                                std::span<const uint64_t> counts) {
+  const auto found = threads_.find(key_of(thread));
+  if (found == threads_.end()) return;
+  const Mark end{Mark::Kind::kEnd, "", position, {counts.begin(), counts.end()}};
+  while (found->second.depth != 0) close(found->second, end);
+  threads_.erase(found);
+}
+
+std::vector<RegionTotal> RegionTotals::finish(const std::vector<size_t>& order) {
+  // The run broke off within these.
+  for (auto& [key, nest] : threads_) {
+    while (nest.depth != 0) close(nest, {Mark::Kind::kEnd, "", UINT64_MAX});
+  }
+  std::erase_if(totals_, [](const RegionTotal& total) { return total.times == 0; });
+  for (RegionTotal& total : totals_) {
+    total.counted &= !total.counts.empty();
+    const std::vector<uint64_t> recorded = total.counts;
+    for (size_t column = 0; column < recorded.size(); ++column) {
+      total.counts[column] = recorded[order[column]];
+    }
+  }
+  return std::move(totals_);
+}
+
+}  // namespace perfslice

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "analysis/query.h"
+#include "analysis/totals.h"
+#include "core/mark.h"
+
+namespace perfslice {
+
+// Counts the marks of each name, and sums what happened in the regions of each name. In a query
+// with a range, only those that lie wholly within it count.
+class RegionTotals {
+ public:
+  static constexpr size_t kMostNames = 1000;
+  static constexpr const char* kOtherNames = "[other names]";
+
+  explicit RegionTotals(const Query& query) : query_(query) {}
+
+  void marked(const Thread& thread, const Mark& mark);
+  // Its open regions end with it.
+  void thread_ended(const Thread& thread, uint64_t position, std::span<const uint64_t> counts);
+
+  // In the order in which the names first came, with the columns in `order`.
+  std::vector<RegionTotal> finish(const std::vector<size_t>& order);
+
+ private:
+  struct Open {
+    size_t total;
+    bool in_range;
+    std::vector<uint64_t> counts;
+  };
+
+  struct Nest {
+    std::vector<Open> open;
+    size_t depth = 0;
+  };
+
+  size_t index_of(const Mark& mark);
+  bool in_range(const Mark& mark) const;
+  void close(Nest& nest, const Mark& end);
+
+  const Query& query_;
+  std::vector<RegionTotal> totals_;
+  std::map<std::pair<Mark::Kind, std::string>, size_t> indices_;
+  std::map<ThreadKey, Nest> threads_;
+};
+
+}  // namespace perfslice

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <vector>
+
+#include "analysis/totals.h"
+#include "output/grid.h"
+
+namespace perfslice {
+
+// A line for each name of a region or a mark.
+Grid region_grid(const std::vector<RegionTotal>& regions, const Layout& layout,
+                 const std::vector<Metric>& metrics);
+
+}  // namespace perfslice
