@@ -51,11 +51,15 @@ void set_perf_period(const Descriptor& event, uint64_t period) {
   ioctl(event.get(), PERF_EVENT_IOC_PERIOD, &period);
 }
 
-void stop_on_overflow(const Descriptor& event, pid_t tid) {
+void signal_on_overflow(const Descriptor& event, pid_t tid, int signal) {
   const f_owner_ex owner{F_OWNER_TID, tid};
   fcntl(event.get(), F_SETOWN_EX, &owner);
-  fcntl(event.get(), F_SETSIG, SIGSTOP);
+  fcntl(event.get(), F_SETSIG, signal);
   fcntl(event.get(), F_SETFL, O_ASYNC);
+}
+
+void stop_on_overflow(const Descriptor& event, pid_t tid) {
+  signal_on_overflow(event, tid, SIGSTOP);
 }
 
 bool share_perf_ring(const Descriptor& event, const Descriptor& owner) {

@@ -35,6 +35,7 @@ void switch_perf_event(const Descriptor& leader, bool on);
 // The next overflow comes `period` from now. The thread must be off its CPU.
 void set_perf_period(const Descriptor& event, uint64_t period);
 
+void signal_on_overflow(const Descriptor& event, pid_t tid, int signal);
 // Has each overflow send SIGSTOP to the thread, for its tracer to take. No other signal is both
 // harmless and impossible to block.
 void stop_on_overflow(const Descriptor& event, pid_t tid);

@@ -10,6 +10,24 @@
 #include "os/descriptor.h"
 
 namespace perfslice {
+namespace {
+
+std::optional<int> status_field(pid_t tid, std::string_view key) {
+  const auto status = read_file(fmt::format("/proc/{}/status", tid), 256);
+  const size_t at = status ? status->find(key) : std::string::npos;
+  if (at == std::string::npos) return std::nullopt;
+  return std::stoi(status->substr(at + key.size()));
+}
+
+// As ps shows it; X for one that has gone.
+char state_of(pid_t tid) {
+  const auto status = read_file(fmt::format("/proc/{0}/task/{0}/stat", tid), 128);
+  const size_t name_end = status ? status->rfind(')') : std::string::npos;
+  return name_end != std::string::npos && name_end + 2 < status->size() ? (*status)[name_end + 2]
+                                                                        : 'X';
+}
+
+}  // namespace
 
 std::optional<std::string> thread_name(pid_t tid) {
   auto name = read_file(fmt::format("/proc/{0}/task/{0}/comm", tid), 64);
@@ -17,19 +35,16 @@ std::optional<std::string> thread_name(pid_t tid) {
   return name;
 }
 
-std::optional<pid_t> process_of(pid_t tid) {
-  constexpr std::string_view kKey = "\nTgid:";
-  const auto status = read_file(fmt::format("/proc/{}/status", tid), 256);
-  const size_t at = status ? status->find(kKey) : std::string::npos;
-  if (at == std::string::npos) return std::nullopt;
-  return std::stoi(status->substr(at + kKey.size()));
-}
+std::optional<pid_t> process_of(pid_t tid) { return status_field(tid, "\nTgid:"); }
+
+std::optional<pid_t> parent_of(pid_t tid) { return status_field(tid, "\nPPid:"); }
 
 bool is_alive(pid_t tid) {
-  const auto status = read_file(fmt::format("/proc/{0}/task/{0}/stat", tid), 128);
-  const size_t name_end = status ? status->rfind(')') : std::string::npos;
-  return name_end != std::string::npos && status->find_first_of("ZX", name_end) != name_end + 2;
+  const char state = state_of(tid);
+  return state != 'Z' && state != 'X';
 }
+
+bool is_stopped(pid_t tid) { return state_of(tid) == 'T'; }
 
 std::vector<pid_t> threads_of(pid_t pid) {
   std::vector<pid_t> tids;

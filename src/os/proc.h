@@ -13,7 +13,9 @@ namespace perfslice {
 // What /proc says of a thread; nothing once it has been reaped.
 std::optional<std::string> thread_name(pid_t tid);
 std::optional<pid_t> process_of(pid_t tid);
-bool is_alive(pid_t tid);  // A zombie is not.
+std::optional<pid_t> parent_of(pid_t tid);
+bool is_alive(pid_t tid);    // A zombie is not.
+bool is_stopped(pid_t tid);  // By job control.
 
 std::vector<pid_t> threads_of(pid_t pid);
 // The executable mappings of the process `pid`, as its thread `tid` sees them.

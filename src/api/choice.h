@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "core/column.h"
+
+namespace perfslice::api {
+
+// An event, and who counts it for this thread.
+struct Choice {
+  Column column;                       // Has a PerfEncoding if the kernel does.
+  std::optional<uint32_t> host_event;  // Otherwise, the host's number for it.
+};
+
+// The host where there is one that can, since the kernel would count the host's work too.
+// Throws Error.
+std::vector<Choice> choose_counters(const char* list);
+
+}  // namespace perfslice::api
