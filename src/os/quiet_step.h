@@ -15,6 +15,8 @@ class QuietStep {
   __ptrace_request prepare(pid_t tid);
   // For every stop. Returns whether a SIGTRAP may be the end of such a step.
   bool on_stop(pid_t tid, bool at_system_call);
+  // At a stop inside a system call whose entry was not seen.
+  void finish_call_first() { in_call_ = true; }
   // The thread is to run freely.
   void abandon() { in_call_ = false; }
 

@@ -3,6 +3,7 @@
 #include <elf.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -128,6 +129,16 @@ bool is_overflow(const siginfo_t& info) {
 
 bool has_overflow_queued(pid_t tid) { return has_queued(tid, is_overflow); }
 
+void send_signal(pid_t pid, pid_t tid, int number, uint64_t value) {
+  siginfo_t info{};
+  info.si_signo = number;
+  info.si_code = SI_QUEUE;
+  info.si_pid = getpid();
+  info.si_uid = getuid();
+  info.si_ptr = reinterpret_cast<void*>(value);
+  syscall(SYS_rt_tgsigqueueinfo, pid, tid, number, &info);
+}
+
 bool unblock_signal(pid_t tid, int number) { return set_blocked(tid, number, false); }
 
 void block_signal(pid_t tid, int number) { set_blocked(tid, number, true); }
@@ -138,6 +149,7 @@ std::optional<Position> position(pid_t tid) {
   const int64_t result = info.op == PTRACE_SYSCALL_INFO_EXIT ? info.exit.rval : 0;
   Position now{info.instruction_pointer, info.stack_pointer, info.op == PTRACE_SYSCALL_INFO_ENTRY,
                result == -EINTR || (result <= kRestartSys && result >= kRestartBlock)};
+  now.entering_sigreturn = now.entering_call && info.entry.nr == SYS_rt_sigreturn;
 #ifdef __x86_64__
   const auto state = registers(tid);
   if (!state) return std::nullopt;

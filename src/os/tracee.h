@@ -32,6 +32,9 @@ bool has_step_trap_queued(pid_t tid);
 bool is_overflow(const siginfo_t& info);
 bool has_overflow_queued(pid_t tid);
 
+// The signal waits until the thread goes on, and then comes before any instruction does.
+void send_signal(pid_t pid, pid_t tid, int number, uint64_t value = 0);
+
 // Returns whether it was blocked.
 bool unblock_signal(pid_t tid, int number);
 void block_signal(pid_t tid, int number);
@@ -43,6 +46,7 @@ struct Position {
   bool entering_call = false;
   bool call_interrupted = false;  // A system call has just been cut short by a signal.
   bool trap_flag = false;         // Is set, and the kernel will leave it so. x86-64 only.
+  bool entering_sigreturn = false;
 };
 std::optional<Position> position(pid_t tid);
 

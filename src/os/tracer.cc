@@ -26,6 +26,8 @@ constexpr long kOwnOptions = PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT | PTRACE_O_
 constexpr long kThreadOptions = kOwnOptions | PTRACE_O_TRACECLONE;
 constexpr long kChildOptions = PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK;
 constexpr int kSystemCallStop = SIGTRAP | 0x80;
+// For a thread that does not respond, as in uninterruptible I/O.
+constexpr uint64_t kPatienceNs = 2'000'000'000;
 
 [[noreturn]] void deny(int error_number) {
   throw PtraceDenied(fmt::format("cannot follow the program's threads with ptrace: {}",
@@ -175,6 +177,7 @@ void Tracer::on_stop(pid_t tid, int wait_status) {
       const pid_t former_tid = event_message(tid);
       if (former_tid != tid) tasks_.erase(former_tid);
       task.exiting = false;
+      task.quiet_step.finish_call_first();
       events_.push_back({Kind::kExec, tid, 0, former_tid});
       break;
     }
@@ -271,6 +274,20 @@ Thread Tracer::describe(pid_t tid) const {
   return {found != tasks_.end() ? found->second.pid : tid, tid, thread_name(tid).value_or("")};
 }
 
+void Tracer::kill_all() {
+  std::vector<pollfd> nothing_else;
+  for (const uint64_t start_ns = monotonic_ns();
+       !exit_ || (!tasks_.empty() && monotonic_ns() - start_ns < kPatienceNs);) {
+    // A tracee's number is not reused until we have reaped it. Killed threads stop once more.
+    for (const auto& [tid, task] : tasks_) kill(tid, SIGKILL);
+    wait(nothing_else, kPatienceNs / 100);
+    collect();
+    for (const auto& [tid, task] : tasks_) {
+      if (task.stop_signal && task.exiting) resume(tid);
+    }
+  }
+}
+
 Outcome Tracer::finish() {
   if (attached_) {
     detach_all();
@@ -281,17 +298,27 @@ Outcome Tracer::finish() {
   for (const auto& [tid, task] : tasks_) {
     if (!task.exiting) running.insert(task.pid != 0 ? task.pid : process_of(tid).value_or(tid));
   }
+  if (leaves_stopped_) running.erase(child_->pid());
   std::vector<Daemon> daemons;
   for (const pid_t pid : running) daemons.push_back({pid, thread_name(pid).value_or("")});
   if (!daemons.empty()) outcome.notices.push_back(outlived_notice(daemons));
+  if (leaves_stopped_) outcome.exit.elapsed_ns = child_->elapsed_ns();
   detach_all();
+  if (leaves_stopped_) await_group_stop();
   return outcome;
+}
+
+void Tracer::await_group_stop() const {
+  const auto settled = [](pid_t tid) { return is_stopped(tid) || !is_alive(tid); };
+  for (const uint64_t start_ns = monotonic_ns(); monotonic_ns() - start_ns < kPatienceNs;
+       usleep(200)) {
+    if (std::ranges::all_of(threads_of(child_->pid()), settled)) return;
+  }
 }
 
 // Only a stopped thread can be detached. One that will not stop, such as in uninterruptible I/O,
 // is set free by our exit.
 void Tracer::detach_all() {
-  constexpr uint64_t kPatienceNs = 2'000'000'000;
   if (std::exchange(detaching_, true)) return;
   for (const auto& [tid, task] : tasks_) {
     if (!task.stop_signal) interrupt(tid);
@@ -321,6 +348,8 @@ bool Tracer::detach(pid_t tid, Task& task) {
     return false;
   }
   if (task.holds_trap_flag) tracee::clear_trap_flag(tid);
+  // Only now, or it might merge with the SIGSTOP of an overflow, and be dropped with that.
+  if (leaves_stopped_ && tid == child_->pid()) tracee::send_signal(tid, tid, SIGSTOP);
   task.stop_signal.reset();
   return ptrace(PTRACE_DETACH, tid, nullptr, long{signal}) == 0;
 }

@@ -68,6 +68,8 @@ class Tracer {
   void step(pid_t tid, int signal = 0);
   // Goes on by at most one instruction, in a way that the program cannot notice; see QuietStep.
   void advance(pid_t tid, int signal = 0);
+  // Goes on as far as the next kSystemCall.
+  void run_to_call(pid_t tid, int signal = 0) { restart(tid, signal, PTRACE_SYSCALL); }
   // Lets a stopped thread run on untraced, with no further event.
   void let_go(pid_t tid);
   // Brings about a kPaused, unless another stop comes first.
@@ -79,6 +81,11 @@ class Tracer {
   std::vector<pid_t> threads() const;
   Thread describe(pid_t tid) const;
   bool command_ended() const { return exit_.has_value(); }
+
+  // Kills every process that is followed, and returns when they have ended, with no more events.
+  void kill_all();
+  // Has finish() leave the command stopped, exactly where its first thread now waits for us.
+  void leave_stopped() { leaves_stopped_ = true; }
 
   // Lets whatever outlives the command run on, and names it in the notices.
   Outcome finish();
@@ -104,6 +111,7 @@ class Tracer {
   void restart(pid_t tid, int signal, __ptrace_request request);
   void detach_all();
   bool detach(pid_t tid, Task& task);
+  void await_group_stop() const;
 
   Child* const child_;  // May be null.
   const bool follow_children_;
@@ -116,6 +124,7 @@ class Tracer {
   const bool attached_ = false;
   bool started_ = false;
   bool detaching_ = false;
+  bool leaves_stopped_ = false;
 };
 
 }  // namespace perfslice

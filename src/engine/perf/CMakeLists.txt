@@ -1,2 +1,2 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
-perfslice_layer(engine_perf SOURCES ${sources} USES perfslice_core perfslice_os fmt::fmt)
+perfslice_layer(engine_perf SOURCES ${sources} USES perfslice_core perfslice_os perfslice_wire fmt::fmt)

@@ -233,13 +233,15 @@ Calibration calibrate(const Job& job, const CounterPlan& plan) {
   }
   if (result.margin == 0)
     throw Error("--exact cannot run on a CPU that has its clock", "widen the affinity");
-  // A thread must run freely now and then: atomic sequences never succeed under stepping.
-  const uint64_t shortest = 2 * (result.margin + kShortestTriggerPeriod);
-  if (job.clock.period - job.clock.jitter < shortest) {
-    throw Error(fmt::format("--exact needs an interval of at least {} on this CPU", shortest),
-                "give a longer one, or use --engine translate");
-  }
   return result;
+}
+
+// Atomic sequences never succeed under stepping.
+void require_free_runs(const Calibration& calibration, uint64_t narrowest, const char* option) {
+  const uint64_t shortest = 2 * (calibration.margin + kShortestTriggerPeriod);
+  if (narrowest >= shortest) return;
+  throw Error(fmt::format("{} needs an interval of at least {} on this CPU", option, shortest),
+              "give a longer one, or use --engine translate");
 }
 
 }  // namespace perfslice

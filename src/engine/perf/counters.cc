@@ -34,10 +34,11 @@ void OpenGroups::read_into(Readings& readings) {
   for (Opened& group : opened_) readings.update(group.index, group.counters.read());
 }
 
-GroupSum OpenGroups::read_sum(const Job& job, const GroupVariants& variants) {
+GroupSum OpenGroups::read_sum(const Job& job, const GroupVariants& variants, size_t group) {
   GroupSum sum(variants, job.columns.size());
-  for (Opened& group : opened_) {
-    if (const auto values = group.counters.read()) sum.update(group.index.variant, *values);
+  for (Opened& each : opened_) {
+    if (each.index.group != group) continue;
+    if (const auto values = each.counters.read()) sum.update(each.index.variant, *values);
   }
   return sum;
 }
@@ -140,6 +141,22 @@ void Counters::deliver(const Thread& thread) {
 Snapshot Counters::read(bool at_end) {
   groups_.read_into(*scaled_);
   return scaled_->take(at_end);
+}
+
+Snapshot Counters::peek(std::vector<uint64_t>& counts) {
+  counts.assign(run_.job.columns.size(), 0);
+  Snapshot now{counts};
+  // Backwards, so that a clock that is in every group is taken from the first.
+  for (size_t group = run_.plan.groups.size(); group-- != 0;) {
+    const GroupSum sum = groups_.read_sum(run_.job, run_.plan.groups[group], group);
+    if (sum.time().running_ns < sum.time().enabled_ns) now.notes = kNoteEstimated;
+    for (size_t column = 0; column < counts.size(); ++column) {
+      // As in the rows; see SampledReadings::advance.
+      const bool is_time = sampled_ && run_.job.columns[column].unit == Unit::kNanoseconds;
+      if (sum.has(column)) counts[column] = is_time ? sum.time().running_ns : sum.counts()[column];
+    }
+  }
+  return now;
 }
 
 Snapshot Counters::finish(const Thread& thread) {

@@ -23,7 +23,7 @@ class OpenGroups {
             const GroupOptions& options, Place place);
   void enable(bool on) const;
   void read_into(Readings& readings);
-  GroupSum read_sum(const Job& job, const GroupVariants& variants);
+  GroupSum read_sum(const Job& job, const GroupVariants& variants, size_t group = 0);
 
   const std::vector<Opened>& all() const { return opened_; }
 
@@ -62,6 +62,8 @@ class Counters {
 
   // The counts now, if nothing samples.
   Snapshot read(bool at_end = false);
+  // The counts now, without effect on the rows. They are marked `estimated` unless all are whole.
+  Snapshot peek(std::vector<uint64_t>& counts);
   // The counts at the end, after deliver(). Rows that were held back are reported first.
   Snapshot finish(const Thread& thread);
 

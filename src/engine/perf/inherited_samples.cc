@@ -59,6 +59,13 @@ class InheritedSamples final : public Observer {
     run_.out.flush();
   }
 
+  // A thread's own counts are known only at its samples.
+  void mark(const Thread& thread, const Mark& mark) override {
+    const auto found = lives_.find(thread.tid);
+    if (found == lives_.end()) return;
+    run_.out.mark(found->second.thread, {mark.kind, mark.name, found->second.position});
+  }
+
   bool idle() const override {
     return std::ranges::all_of(lives_, [](const auto& each) { return each.second.ended; });
   }
@@ -94,6 +101,7 @@ class InheritedSamples final : public Observer {
     Thread thread;
     SampledReadings readings;
     size_t last_readings = 0;  // How many CPUs have given its last counts.
+    uint64_t position = 0;     // Of its latest row.
     bool ended = false;
   };
 
@@ -125,8 +133,10 @@ class InheritedSamples final : public Observer {
       if (last) life.readings.update(index, last->values);
       life.last_readings += last ? 1 : 0;
     } else {
-      life.readings.take(index, record.record,
-                         [&](const Snapshot& row) { run_.out.add(life.thread, row); });
+      life.readings.take(index, record.record, [&](const Snapshot& row) {
+        life.position = row.counts[0];
+        run_.out.add(life.thread, row);
+      });
     }
   }
 

@@ -8,10 +8,14 @@
 #include "engine/perf/calibration.h"
 #include "engine/perf/counter_group.h"
 #include "engine/perf/reporter.h"
+#include "engine/perf/stop_plan.h"
 #include "os/child.h"
 #include "os/wakeups.h"
 
 namespace perfslice {
+
+// Why a run ends before its command does.
+enum class Halt : uint8_t { kNone, kLimited, kLeftStopped };
 
 // What the parts of one run share.
 struct Run {
@@ -22,8 +26,11 @@ struct Run {
   Reporter out;
   Wakeups wakeups;
   std::optional<Calibration> steering;  // If threads are stopped at their boundaries.
-  bool on = false;                      // Counting is switched on.
-  bool ever_on = false;                 // Until then, nothing is reported.
+  std::optional<StopPlan> alarm;
+  std::optional<StopPlan> limit;
+  Halt halt = Halt::kNone;
+  bool on = false;       // Counting is switched on.
+  bool ever_on = false;  // Until then, nothing is reported.
 
   bool has_event_clock() const { return job.clock.kind == Clock::Kind::kEvent; }
   Inherit inherit() const { return job.inherit ? Inherit::kEverything : Inherit::kThreads; }
@@ -47,6 +54,11 @@ class Observer {
   virtual void rescue() {}
   // Sends the counts for a tick of wall time.
   virtual void report() {}
+  // After gather(). Reports the mark, with what is known of the counts, if this counts the thread,
+  // which waits.
+  virtual void mark(const Thread& /*thread*/, const Mark& /*mark*/) {}
+  // Does what Run::halt says.
+  virtual void halt() {}
   // Whether all that it counts is known to have ended.
   virtual bool idle() const { return false; }
   virtual void finish() = 0;

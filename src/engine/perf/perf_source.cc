@@ -7,10 +7,12 @@
 
 #include "core/schedule.h"
 #include "core/text.h"
+#include "engine/perf/mark_listener.h"
 #include "engine/perf/passes.h"
 #include "engine/perf/thread_table.h"
 #include "os/command.h"
 #include "os/control.h"
+#include "os/library_use.h"
 #include "os/lifetime.h"
 #include "os/proc.h"
 #include "os/ptrace_conflict.h"
@@ -50,7 +52,12 @@ class PassSource final : public Source {
   int32_t start() override {
     raise_descriptor_limit();
     if (is_steered(job_) && !run_.steering) prepare_steering();
+    if (const auto& alarm = job_.alarm)
+      run_.alarm.emplace(job_, alarm->column, alarm->count, alarm->repeats);
+    if (const auto& limit = job_.limit)
+      run_.limit.emplace(job_, limit->column, limit->count, false);
     lifetime_.emplace(job_, run_.wakeups);
+    if (job_.target.kind == Target::Kind::kCommand) marks_.emplace(run_.wakeups);
     observer_ = observe();
     lifetime_->counting_began();
     if (Child* child = lifetime_->child()) observer_->launch(*child);
@@ -61,11 +68,15 @@ class PassSource final : public Source {
     run_.out.connect(sink);
     for (;;) {
       const bool over = lifetime_->over();
+      // Their threads wait, so all that those did before is gathered first.
+      std::vector<MarkListener::Caller> callers;
+      if (marks_) callers = marks_->take();
       observer_->gather();
       run_.out.flush();
-      if (over) break;
+      if (over || run_.halt != Halt::kNone) break;
       if (was_abandoned()) throw Error("killed while counting", "the program runs on, uncounted");
       keep_schedule(sink);
+      answer(std::move(callers));
       sink.idle();
       run_.wakeups.wait(control_.fd(),
                         std::min(kDeliveryNs, schedule_.wait_ns(lifetime_->elapsed_ns())));
@@ -73,7 +84,13 @@ class PassSource final : public Source {
     // What still runs would go on sampling between its last delivery and its last reading.
     run_.on = false;
     observer_->switched();
-    Outcome outcome = lifetime_->finish();
+    marks_.reset();
+    if (run_.halt != Halt::kNone) observer_->halt();
+    Outcome outcome =
+        run_.halt == Halt::kLeftStopped
+            ? Outcome{.exit = {.elapsed_ns = lifetime_->elapsed_ns()}, .left_stopped = true}
+            : lifetime_->finish();
+    outcome.limited = run_.halt == Halt::kLimited;
     observer_->finish();
     if (job_.reproducible) {
       run_.out.notice(
@@ -90,6 +107,16 @@ class PassSource final : public Source {
  private:
   bool wanted() const { return schedule_.counting() && control_.enabled(); }
 
+  void answer(std::vector<MarkListener::Caller> callers) {
+    if (!run_.ever_on) return;
+    for (MarkListener::Caller& caller : callers) {
+      if (job_.clock.kind == Clock::Kind::kWallTime) {
+        caller.mark.position = lifetime_->elapsed_ns() - job_.delay_ns;
+      }
+      observer_->mark(caller.thread, caller.mark);
+    }
+  }
+
   void prepare_steering() {
     if (!job_.exact) {
       run_.steering = without_stepping(job_, run_.plan);
@@ -98,6 +125,7 @@ class PassSource final : public Source {
       return;
     }
     run_.steering = calibrate(job_, run_.plan);
+    require_free_runs(*run_.steering, job_.clock.period - job_.clock.jitter, "--exact");
     run_.out.remark(fmt::format(
         "--exact stepped up to {} events of each row, which inflates all but instructions "
         "and branches; the clock's own overcount of {} a step and {} a stop is taken off",
@@ -115,18 +143,25 @@ class PassSource final : public Source {
     const bool each = run_.has_event_clock() || job_.per_thread;
     const bool follows = kind == Kind::kCommand || kind == Kind::kProcesses;
 
+    const bool stops = run_.steering || run_.alarm || run_.limit;
+    // A mark has counts only if its thread is counted for itself.
+    const bool has_marks = kind == Kind::kCommand && links_with_library(job_.program.path);
+
     std::string obstacle;
-    if (run_.steering || (follows && each) || job_.reproducible) {
+    if (stops || (follows && each) || job_.reproducible || has_marks) {
       obstacle = obstacle_to_ptrace();
       try {
         if (obstacle.empty()) return observe_traced(run_, lifetime_->child());
       } catch (const PtraceDenied&) {
-        if (run_.steering) throw;
+        if (stops) throw;
         obstacle = "it is denied here";
       }
     }
-    if (run_.steering) {
-      throw Error("--exact and --jitter need ptrace, and " + obstacle, "use --engine translate");
+    if (stops) {
+      throw Error(
+          fmt::format("{} need ptrace, and {}",
+                      run_.steering ? "--exact and --jitter" : "--limit and --signal", obstacle),
+          "use --engine translate");
     }
     if (job_.reproducible) {
       run_.out.notice("without ptrace, --reproducible only turns address randomisation off");
@@ -173,6 +208,7 @@ class PassSource final : public Source {
   Control control_;
   Run run_;
   std::optional<Lifetime> lifetime_;
+  std::optional<MarkListener> marks_;
   std::unique_ptr<Observer> observer_;
 };
 
@@ -194,6 +230,6 @@ std::unique_ptr<Source> make_pass_source(const Job& job, size_t pass,
   return std::make_unique<PassSource>(job, pass, std::move(steering));
 }
 
-bool needs_survivor(const Job& job) { return is_steered(job); }
+bool needs_survivor(const Job& job) { return is_steered(job) || job.alarm || job.limit; }
 
 }  // namespace perfslice

@@ -26,7 +26,8 @@ Approach::Approach(const Job& job, const Calibration& calibration)
     : job_(job),
       calibration_(calibration),
       boundaries_(job.clock.period, job.clock.jitter, job.clock.seed),
-      counts_(job.columns.size()) {}
+      counts_(job.columns.size()),
+      stepping_(is_near()) {}
 
 bool Approach::on_stop(Kind kind, const Read& read, const Emit& emit) {
   if (kind == Kind::kOverflow) ++overflows_;
@@ -45,8 +46,7 @@ bool Approach::on_stop(Kind kind, const Read& read, const Emit& emit) {
     notes_ = 0;
     boundaries_.advance_past(position);
   }
-  const bool near = boundaries_.next() - position <= calibration_.margin + kShortestTriggerPeriod;
-  const bool steps = calibration_.margin != 0 && near && steps_on_the_spot_ < kMostStepsOnTheSpot;
+  const bool steps = is_near() && steps_on_the_spot_ < kMostStepsOnTheSpot;
   return std::exchange(stepping_, steps) != steps || !steps;
 }
 
@@ -57,13 +57,18 @@ uint64_t Approach::trigger_period() const {
   const uint64_t free_run = distance - std::min(distance, calibration_.margin);
   return std::max(
       static_cast<uint64_t>(static_cast<long double>(free_run) * calibration_.trigger_scale),
-      kShortestTriggerPeriod);
+      calibration_.shortest_period);
 }
 
 Snapshot Approach::finish(const Snapshot& last) {
   Snapshot result = corrected(last);
   if (is_late()) result.notes |= kNoteLate;
   return result;
+}
+
+bool Approach::is_near() const {
+  return calibration_.margin != 0 &&
+         boundaries_.next() - counts_[0] <= calibration_.margin + kShortestTriggerPeriod;
 }
 
 bool Approach::is_late() const {

@@ -10,9 +10,6 @@
 
 namespace perfslice {
 
-// Some CPUs refuse less.
-inline constexpr uint64_t kShortestTriggerPeriod = 128;
-
 // An event whose overflow stops the traced thread. Throws Error.
 CounterGroup open_trigger(const Job& job, const EventGroup& event, pid_t tid, uint64_t period,
                           bool enable_on_exec);
@@ -33,10 +30,12 @@ class Approach {
 
   // The thread's last counts, as its rows have them.
   Snapshot finish(const Snapshot& last);
+  // Without what stopping and stepping have added.
+  Snapshot corrected(const Snapshot& raw);
 
  private:
+  bool is_near() const;
   bool is_late() const;
-  Snapshot corrected(const Snapshot& raw);
 
   const Job& job_;
   const Calibration& calibration_;
@@ -46,7 +45,7 @@ class Approach {
   uint64_t overflows_ = 0;
   uint64_t steps_on_the_spot_ = 0;
   Notes notes_ = 0;
-  bool stepping_ = false;
+  bool stepping_;
 };
 
 // An Approach with its trigger.
@@ -59,6 +58,7 @@ class Pilot {
   // For every stop. Returns whether the thread is to go on by one step only.
   bool on_stop(TraceEvent::Kind kind, const Approach::Read& read, const Approach::Emit& emit);
   Snapshot finish(const Snapshot& last) { return approach_.finish(last); }
+  Snapshot corrected(const Snapshot& raw) { return approach_.corrected(raw); }
 
  private:
   Approach approach_;

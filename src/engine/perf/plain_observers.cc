@@ -1,6 +1,7 @@
 // The ways of counting that need not know when threads start.
 #include <cerrno>
 #include <list>
+#include <map>
 
 #include "core/error.h"
 #include "engine/perf/thread_table.h"
@@ -30,7 +31,18 @@ class SumObserver final : public Observer {
     run_.out.add(all_, sum([](Counters& each) { return each.read(); }));
   }
 
+  // The sum does not tell a thread's own counts.
+  void mark(const Thread& thread, const Mark& mark) override {
+    std::optional<pid_t> pid = thread.pid;
+    while (run_.job.inherit && pid.value_or(0) != 0 && pid != all_.pid) pid = parent_of(*pid);
+    if (pid != all_.pid) return;
+    if (thread.tid != all_.tid) markers_[thread.tid] = thread;
+    run_.out.mark(thread, mark);
+  }
+
   void finish() override {
+    const std::vector<uint64_t> nothing(run_.job.columns.size());
+    for (const auto& [tid, thread] : markers_) run_.out.end(thread, {nothing});
     const Snapshot last = sum([&](Counters& each) { return each.finish(all_); });
     // Zeros from counters that never came on would look like a program that did nothing.
     if (run_.ever_on && (last.time.enabled_ns != 0 || !waits_for_exec_)) run_.out.end(all_, last);
@@ -56,6 +68,7 @@ class SumObserver final : public Observer {
   const bool waits_for_exec_;
   std::list<Counters> counters_;
   std::vector<uint64_t> counts_;
+  std::map<int32_t, Thread> markers_;  // Other threads that the sink has heard of.
 };
 
 class EachObserver final : public Observer {

@@ -52,6 +52,7 @@ class ReportedBirths final : public Observer {
   }
 
   void report() override { table_.report(); }
+  void mark(const Thread& thread, const Mark& mark) override { table_.mark(thread, mark); }
   bool idle() const override { return table_.empty(); }
 
   void finish() override {

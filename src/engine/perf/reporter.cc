@@ -29,6 +29,11 @@ void Reporter::end(const Thread& thread, const Snapshot& last) {
   if (thread.tid == thread.pid) maps_.forget(thread.pid);
 }
 
+void Reporter::mark(const Thread& thread, const Mark& mark) {
+  flush();
+  sink_->marked(thread, mark);
+}
+
 void Reporter::flush() {
   if (!batch_.empty()) sink_->snapshots(batch_);
   batch_.clear();

@@ -20,6 +20,7 @@ class Reporter {
 
   void add(const Thread& thread, const Snapshot& snapshot);
   void end(const Thread& thread, const Snapshot& last);
+  void mark(const Thread& thread, const Mark& mark);
   void flush();
 
   void mapped(const CodeMapping& mapping);

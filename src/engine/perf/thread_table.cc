@@ -121,6 +121,20 @@ void ThreadTable::report() {
   }
 }
 
+void ThreadTable::mark(const Thread& thread, Mark mark) {
+  Entry* entry = find(thread.tid);
+  if (entry == nullptr) return;
+  if (entry->counters) {
+    std::vector<uint64_t> counts;
+    const Snapshot raw = entry->counters->peek(counts);
+    const std::span<const uint64_t> now =
+        entry->pilot ? entry->pilot->corrected({counts}).counts : counts;
+    if (run_.has_event_clock()) mark.position = now[0];
+    if (raw.notes == 0) mark.counts.assign(now.begin(), now.end());
+  }
+  run_.out.mark(entry->thread, mark);
+}
+
 void ThreadTable::rename(Entry& entry) {
   if (entry.thread.cpu >= 0) return;
   if (auto name = thread_name(entry.thread.tid)) entry.thread.name = std::move(*name);

@@ -43,6 +43,8 @@ class ThreadTable {
   void rescue(const std::function<void(int32_t)>& overflowing = {});
   void switched();
   void report();
+  // See Observer::mark.
+  void mark(const Thread& thread, Mark mark);
 
   static void rename(Entry& entry);
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "core/text.h"
+#include "engine/perf/stop_keeper.h"
 #include "engine/perf/thread_table.h"
 #include "os/command.h"
 #include "os/proc.h"
@@ -27,8 +28,10 @@ class TracedObserver final : public Observer {
       : run_(run),
         attached_(run.job.target.kind != Target::Kind::kCommand),
         tracer_(make_tracer(run.job, child)),
-        table_(run, {.steered = run.steering.has_value()}) {
+        table_(run, {.steered = run.steering.has_value()}),
+        stops_(run) {
     run.wakeups.add(tracer_.fd());
+    if (!attached_) stops_.begin_command(child->pid());
     for (const pid_t tid : tracer_.threads()) {
       table_.add(tracer_.describe(tid), attached_ ? Start::kNow : Start::kAtExec);
     }
@@ -43,6 +46,7 @@ class TracedObserver final : public Observer {
 
   void switched() override {
     table_.switched();
+    stops_.switched();
     for (const auto& other : untraced_) other->switched();
   }
 
@@ -69,7 +73,17 @@ class TracedObserver final : public Observer {
     for (const auto& other : untraced_) other->report();
   }
 
+  void mark(const Thread& thread, const Mark& mark) override {
+    table_.mark(thread, mark);
+    for (const auto& other : untraced_) other->mark(thread, mark);
+  }
+
+  void halt() override {
+    run_.halt == Halt::kLimited ? tracer_.kill_all() : tracer_.leave_stopped();
+  }
+
   void finish() override {
+    stops_.explain();
     for (const std::string& notice : tracer_.finish().notices) run_.out.notice(notice);
     table_.end_all();
     for (const auto& other : untraced_) other->finish();
@@ -77,7 +91,7 @@ class TracedObserver final : public Observer {
 
  private:
   void handle(const TraceEvent& event) {
-    if (event.kind == Kind::kEnded) return table_.end(event.tid);
+    if (event.kind == Kind::kEnded) return end(event.tid);
     if (event.kind == Kind::kBorn) begin(event.tid);
     if (event.kind == Kind::kExec && !follow_exec(event)) return;
 
@@ -88,14 +102,29 @@ class TracedObserver final : public Observer {
     if (event.kind == Kind::kPaused || (event.kind == Kind::kExiting && run_.job.addresses)) {
       table_.deliver(*entry);
     }
-    if (entry->pilot) return steer(event, *entry);
-    tracer_.resume(event.tid, event.signal);
+    const Pace for_rows = entry->pilot ? steer(event, *entry) : Pace::kFree;
+    switch (std::max(for_rows, stops_.on_stop(event))) {
+      case Pace::kFree:
+        return tracer_.resume(event.tid, event.signal);
+      case Pace::kToSystemCall:
+        return tracer_.run_to_call(event.tid, event.signal);
+      case Pace::kStep:
+        return tracer_.advance(event.tid, event.signal);
+      case Pace::kHold:
+        return;
+    }
+  }
+
+  void end(pid_t tid) {
+    table_.end(tid);
+    stops_.end(tid);
   }
 
   void begin(pid_t tid) {
     const Thread thread = tracer_.describe(tid);
     if (run_.job.addresses && thread.pid == tid) run_.out.read_mappings(thread);
     table_.add_or_note(thread);
+    stops_.begin(tid);
   }
 
   // False if the process is traced no more.
@@ -106,8 +135,8 @@ class TracedObserver final : public Observer {
         attached_ || std::exchange(command_started_, true) ? examine_program(event.tid) : "";
     // The counters would follow the thread to its new tid, but its rows cannot.
     if (event.former_tid != event.tid || !conflict.empty()) {
-      table_.end(event.tid);
-      table_.end(event.former_tid);
+      end(event.tid);
+      end(event.former_tid);
       conflict.empty() ? begin(event.tid) : hand_over(event.tid, conflict);
     } else if (run_.steering && run_.job.addresses) {
       run_.out.read_mappings(tracer_.describe(event.tid));
@@ -128,6 +157,10 @@ class TracedObserver final : public Observer {
   }
 
   void hand_over(pid_t tid, const std::string& reason) {
+    if (run_.alarm || run_.limit) {
+      run_.out.notice(in_quotes(thread_name(tid).value_or("")) +
+                      " ran without the limit or signal, which need ptrace: " + reason);
+    }
     try {
       untraced_.push_back(observe_untraced(run_, {tracer_.describe(tid)}, Start::kNow, reason));
     } catch (const Error& error) {
@@ -136,7 +169,7 @@ class TracedObserver final : public Observer {
     tracer_.let_go(tid);
   }
 
-  void steer(const TraceEvent& event, ThreadTable::Entry& entry) {
+  Pace steer(const TraceEvent& event, ThreadTable::Entry& entry) {
     const bool stepping = entry.pilot->on_stop(
         event.kind, [&] { return entry.counters->read(); },
         [&](Snapshot row) {
@@ -144,7 +177,7 @@ class TracedObserver final : public Observer {
           if (position) row.address = position->instruction;
           run_.out.add(entry.thread, row);
         });
-    stepping ? tracer_.advance(event.tid, event.signal) : tracer_.resume(event.tid, event.signal);
+    return stepping ? Pace::kStep : Pace::kFree;
   }
 
   Run& run_;
@@ -152,6 +185,7 @@ class TracedObserver final : public Observer {
   // Before the table, so that no overflow can stop a thread once it has been let go.
   Tracer tracer_;
   ThreadTable table_;
+  StopKeeper stops_;
   std::vector<std::unique_ptr<Observer>> untraced_;
   bool command_started_ = false;
 };

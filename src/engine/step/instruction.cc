@@ -1,11 +1,14 @@
 #include "engine/step/instruction.h"
 
 #include <Zydis/Zydis.h>
+#include <sys/syscall.h>
 
 #include <array>
+#include <cstring>
 #include <optional>
 
 #include "os/tracee.h"
+#include "wire/host_call.h"
 
 namespace perfslice {
 namespace {
@@ -102,10 +105,18 @@ StepKind kind_of(const ZydisDecodedInstruction& instruction) {
   }
 }
 
+uint32_t marker_in(std::span<const std::byte> code) {
+  constexpr uint32_t kOpcode = 0x00841f0f;
+  std::array<uint32_t, 2> words{};
+  std::memcpy(words.data(), code.data(), std::min(code.size(), sizeof words));
+  const bool known = words[1] >= wire::kMarkerEnter && words[1] <= wire::kMarkerCall;
+  return words[0] == kOpcode && known ? words[1] : 0;
+}
+
 }  // namespace
 
 SteppedInstruction classify_step(std::span<const std::byte> code, const user_regs_struct& before) {
-  SteppedInstruction result;
+  SteppedInstruction result{.stack = before.rsp};
   const auto set = [&](CountedEvent event, bool value) {
     result.events[static_cast<size_t>(event)] = value;
   };
@@ -129,6 +140,9 @@ SteppedInstruction classify_step(std::span<const std::byte> code, const user_reg
   const std::optional<bool> condition = condition_holds(instruction, before);
   result.kind = condition ? StepKind::kBranch : kind_of(instruction);
   result.length = instruction.length;
+  if (tracee::is_64_bit(before)) result.marker = marker_in(code);
+  result.is_sigreturn =
+      instruction.mnemonic == ZYDIS_MNEMONIC_SYSCALL && before.rax == SYS_rt_sigreturn;
   set(CountedEvent::kBranches, result.kind == StepKind::kBranch);
   set(CountedEvent::kConditionalBranches, condition.has_value());
   set(CountedEvent::kTakenBranches, condition.value_or(result.kind == StepKind::kBranch));

@@ -28,6 +28,9 @@ struct SteppedInstruction {
   Kind kind = Kind::kUndecoded;
   uint8_t length = 0;
   std::bitset<kCountedEvents> events;
+  uint32_t marker = 0;  // Its number, if it is one of wire/host_call.h.
+  uint64_t stack = 0;   // Before it.
+  bool is_sigreturn = false;
 
   bool counts_as(CountedEvent event) const { return events[static_cast<size_t>(event)]; }
 };

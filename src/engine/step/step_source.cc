@@ -10,6 +10,7 @@
 #include "core/error.h"
 #include "core/schedule.h"
 #include "core/text.h"
+#include "engine/step/library_host.h"
 #include "engine/step/stepped_thread.h"
 #include "os/child.h"
 #include "os/clock.h"
@@ -36,6 +37,7 @@ class StepSource final : public Source {
     tracer_.emplace(*child_, job_.inherit);
     tracer_->start();
     begin(child_->pid());
+    if (job_.alarm) set_alarm(tasks_.at(child_->pid()), *job_.alarm);
     return child_->pid();
   }
 
@@ -43,14 +45,19 @@ class StepSource final : public Source {
     std::vector<pollfd> commands(1);
     for (;;) {
       for (const TraceEvent& event : tracer_->collect()) handle(event, sink);
-      if (tracer_->command_ended()) break;
+      if (tracer_->command_ended() || limited_ || left_stopped_) break;
       const uint64_t now_ns = child_->elapsed_ns();
       keep_schedule(now_ns, sink);
       commands[0] = {.fd = control_.fd(), .events = POLLIN};
       tracer_->wait(commands, std::min(kIdlePeriodNs, schedule_.wait_ns(now_ns)));
       if (commands[0].revents != 0) control_.serve([&] { switched(); });
     }
+    left_stopped_ &= !limited_ && !tracer_->command_ended();
+    if (limited_) tracer_->kill_all();
+    if (left_stopped_) tracer_->leave_stopped();
     Outcome outcome = tracer_->finish();
+    outcome.limited = limited_;
+    outcome.left_stopped = left_stopped_;
     while (!tasks_.empty()) end(tasks_.begin()->first, sink);
     if (met_undecoded_) {
       outcome.notices.emplace_back(
@@ -67,6 +74,8 @@ class StepSource final : public Source {
     SteppedThread stepper;
     std::vector<uint64_t> counts;
     Boundaries boundaries;
+    LibraryHost host;
+    bool awaits_stop = false;  // The job's alarm is for this thread, and is SIGSTOP.
     Notes notes = 0;
     uint64_t stepped_ns = 0;  // For a rate, which goes by the time that its steps took.
     uint64_t last_step_ns = 0;
@@ -74,6 +83,27 @@ class StepSource final : public Source {
   };
 
   bool on() const { return schedule_.counting() && control_.enabled(); }
+
+  CountedEvent event_of(size_t column) const {
+    return std::get<CountedEvent>(job_.columns[column].encoding);
+  }
+
+  void set_alarm(Task& task, const Alarm& alarm) const {
+    task.awaits_stop = alarm.signal == SIGSTOP;
+    if (task.awaits_stop) return;
+    task.host.alarms().set(SteppedAlarms::kOfJob,
+                           {event_of(alarm.column), alarm.count, alarm.signal, alarm.repeats});
+  }
+
+  // Whether the run ends here, so that the thread must not go on.
+  bool halts(const Task& task) {
+    const auto reached = [&](const auto& stop) { return task.counts[stop.column] >= stop.count; };
+    const bool at_limit = job_.limit && reached(*job_.limit);
+    const bool at_alarm = task.awaits_stop && reached(*job_.alarm);
+    limited_ |= at_limit;
+    left_stopped_ |= at_alarm;
+    return at_limit || at_alarm;
+  }
 
   // Threads run freely while counting is off.
   void switched() {
@@ -99,6 +129,12 @@ class StepSource final : public Source {
     Task& task = found->second;
     const SteppedThread::Progress progress = task.stepper.on_stop(event);
     if (progress.retired && on()) retire(task, *progress.retired, sink);
+    if (event.kind != Kind::kExiting && halts(task)) return;
+    if (progress.handled != 0) {
+      task.host.alarms().handler_entered(progress.handled, task.stepper.registers().rsp);
+    }
+    if (event.kind == Kind::kExec) task.host.alarms().program_replaced();
+    if (event.kind == Kind::kExec || !on()) task.host.forget_markers();
     // Only a system call can rename a thread, or map code.
     const bool after_call =
         progress.retired && progress.retired->counts_as(CountedEvent::kSyscalls);
@@ -139,7 +175,8 @@ class StepSource final : public Source {
     const uint64_t period = clock.rate_hz != 0 ? 1'000'000'000 / clock.rate_hz : clock.period;
     tasks_.emplace(tid, Task{tracer_->describe(tid), SteppedThread(seed),
                              std::vector<uint64_t>(job_.columns.size()),
-                             Boundaries(period, clock.jitter, clock.seed)});
+                             Boundaries(period, clock.jitter, clock.seed),
+                             LibraryHost(job_.delay_ns == 0 && !job_.control)});
   }
 
   void end(pid_t tid, Sink& sink) {
@@ -150,14 +187,15 @@ class StepSource final : public Source {
   }
 
   void retire(Task& task, const SteppedInstruction& instruction, Sink& sink) {
+    if (instruction.marker == wire::kMarkerCall) serve_library(task, sink);
+    if (!task.host.admit(task.thread, instruction)) return;
     if (instruction.kind == SteppedInstruction::Kind::kUndecoded) {
       task.notes |= kNoteLost;
       met_undecoded_ = true;
     }
     const uint64_t clock_before = task.counts[0];
     for (size_t column = 0; column < task.counts.size(); ++column) {
-      const auto event = std::get<CountedEvent>(job_.columns[column].encoding);
-      if (instruction.counts_as(event)) ++task.counts[column];
+      if (instruction.counts_as(event_of(column))) ++task.counts[column];
     }
     if (job_.clock.kind != Clock::Kind::kEvent) return;
     const uint64_t position = job_.clock.rate_hz != 0 ? running_time(task) : task.counts[0];
@@ -165,6 +203,16 @@ class StepSource final : public Source {
       task.boundaries.advance_past(position);
       report(task, sink);
     }
+  }
+
+  void serve_library(Task& task, Sink& sink) const {
+    auto mark = task.host.serve(task.thread.tid, task.stepper.registers().rdi);
+    if (!mark) return;
+    mark->counts = task.counts;
+    if (job_.clock.kind == Clock::Kind::kEvent) mark->position = task.counts[0];
+    if (job_.clock.kind == Clock::Kind::kWallTime)
+      mark->position = child_->elapsed_ns() - job_.delay_ns;
+    sink.marked(task.thread, *mark);
   }
 
   // A step that takes very long has slept.
@@ -176,7 +224,7 @@ class StepSource final : public Source {
   }
 
   void report(Task& task, Sink& sink) {
-    const uint64_t address = job_.addresses ? task.stepper.address() : 0;
+    const uint64_t address = job_.addresses ? task.stepper.registers().rip : 0;
     if (job_.addresses &&
         (!std::exchange(task.mappings_known, true) || maps_.lacks(task.thread.pid, address))) {
       maps_.refresh(task.thread, sink);
@@ -213,6 +261,8 @@ class StepSource final : public Source {
   uint64_t births_ = 0;
   uint64_t last_idle_ns_ = 0;
   bool met_undecoded_ = false;
+  bool limited_ = false;
+  bool left_stopped_ = false;
 };
 
 }  // namespace

@@ -64,7 +64,7 @@ SteppedThread::Progress SteppedThread::on_signal(pid_t tid, int signal, user_reg
   if (info->si_code == kHandlerEntry) {
     // A step taken while SIGTRAP is blocked would reset the program's handler for it.
     tracee::unblock_signal(tid, SIGTRAP);
-    return {};
+    return {.handled = delivering_};
   }
   if (!finishing_call_ && next_.kind == Kind::kTrap && info->si_code > 0) return {next_, SIGTRAP};
   if (!tracee::is_step_trap(*info)) return {.signal = SIGTRAP};

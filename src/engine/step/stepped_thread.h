@@ -16,7 +16,8 @@ class SteppedThread {
  public:
   struct Progress {
     std::optional<SteppedInstruction> retired;
-    int signal = 0;  // The program's own, to be delivered with the next step.
+    int signal = 0;   // The program's own, to be delivered with the next step.
+    int handled = 0;  // The signal whose handler is about to begin.
   };
 
   // With a seed, getrandom returns bytes that depend on nothing else.
@@ -28,8 +29,8 @@ class SteppedThread {
   bool begun() const { return begun_; }
   // The thread is to run freely; the next stop begins anew.
   void leave() { begun_ = false; }
-  // Of the instruction that the thread is about to run.
-  uint64_t address() const { return before_.rip; }
+  // With which the thread is about to go on.
+  const user_regs_struct& registers() const { return before_; }
 
  private:
   Progress on_signal(pid_t tid, int signal, user_regs_struct& now);

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "engine/perf/counters.h"
+#include "engine/perf/pilot.h"
+#include "os/handler_watch.h"
+
+namespace perfslice {
+
+// How a traced thread goes on from a stop. Of two wishes, the later in this list wins.
+enum class Pace : uint8_t { kFree, kToSystemCall, kStep, kHold };
+
+// Brings one thread to the multiples of a StopPlan's count.
+class Sentry {
+ public:
+  // Throws Error.
+  Sentry(const StopPlan& plan, pid_t tid, bool on, Start start);
+
+  void enable(bool on) const;
+  // For every stop.
+  Pace on_stop(const TraceEvent& event);
+  // If it has reached a multiple, by how many events it is past it. One that is reached by entering
+  // a system call waits until that is complete.
+  std::optional<uint64_t> take_arrival(const TraceEvent& event);
+  void drop_arrival() { overshoot_.reset(); }
+
+ private:
+  const StopPlan& plan_;
+  Pilot pilot_;  // First, so that it gets the CPU's dedicated counter.
+  OpenGroups counter_;
+  uint64_t count_ = 0;
+  uint64_t next_;
+  std::optional<uint64_t> overshoot_;
+};
+
+// Carries out Job::alarm and Job::limit for traced threads, up to setting Run::halt.
+class StopKeeper {
+ public:
+  explicit StopKeeper(Run& run) : run_(run) {}
+
+  // Throws Error.
+  void begin_command(pid_t pid);
+  void begin(pid_t tid);
+  void end(pid_t tid);
+  void switched() const;
+
+  // For every stop.
+  Pace on_stop(const TraceEvent& event);
+  void explain() const;
+
+ private:
+  Pace keep_limit(const TraceEvent& event);
+  Pace keep_alarm(const TraceEvent& event);
+  Pace follow_handler(const TraceEvent& event);
+  void explain(const char* what, const StopPlan& plan, uint64_t overshoot, bool of_many) const;
+
+  Run& run_;
+  pid_t command_ = 0;
+  std::map<pid_t, Sentry> limits_;
+  std::optional<Sentry> alarm_;
+  uint64_t limit_overshoot_ = 0;
+  uint64_t worst_alarm_overshoot_ = 0;
+  bool raised_ = false;                      // And not yet delivered.
+  std::optional<uint64_t> stack_at_signal_;  // While it is being delivered.
+  HandlerWatch handler_;
+};
+
+}  // namespace perfslice

@@ -1,0 +1,46 @@
+#include "engine/perf/stop_plan.h"
+
+#include <algorithm>
+
+#include "os/perf_event.h"
+
+namespace perfslice {
+namespace {
+
+// On each type of core, and never taking turns with others.
+GroupVariants counter_alone(const CounterPlan& plan, size_t column) {
+  GroupVariants alone;
+  for (const GroupVariants& variants : plan.groups) {
+    for (const EventGroup& group : variants) {
+      const auto found = std::ranges::find(group.columns, column);
+      if (found == group.columns.end()) continue;
+      PerfEncoding event = group.events[static_cast<size_t>(found - group.columns.begin())];
+      event.pinned = true;
+      alone.push_back({{0}, {event}, group.cpus});
+    }
+    if (!alone.empty()) break;
+  }
+  return alone;
+}
+
+}  // namespace
+
+StopPlan::StopPlan(const Job& whole, size_t column, uint64_t count, bool repeats)
+    : job{.columns = {whole.columns[column]},
+          .clock = {Clock::Kind::kEvent, count},
+          .passes = {{.groups = {counter_alone(whole.passes[0], column)}}}} {
+  const std::string& event = job.columns[0].event;
+  const auto& encoding = std::get<PerfEncoding>(job.columns[0].encoding);
+  job.exact = (event == "instructions" || event == "branches") && encoding.exclude_kernel;
+  if (job.exact) {
+    calibration = calibrate(job, job.passes[0]);
+    if (repeats) require_free_runs(calibration, count, "--every");
+    return;
+  }
+  calibration = without_stepping(job, job.passes[0]);
+  // Kernel code too may bring the stop about, as the signal would cut a system call short anyway.
+  calibration.trigger = counter();
+  if (overflows_exactly(encoding)) calibration.shortest_period = 1;
+}
+
+}  // namespace perfslice
