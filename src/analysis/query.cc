@@ -5,6 +5,13 @@
 
 namespace perfslice {
 
+bool Query::keeps(int32_t pid, int32_t tid) const {
+  const auto admits = [](const std::vector<int32_t>& ids, int32_t id) {
+    return ids.empty() || std::ranges::count(ids, id) != 0;
+  };
+  return admits(pids, pid) && admits(tids, tid);
+}
+
 std::vector<size_t> column_order(const Layout& recorded, const Query& query) {
   std::vector<size_t> order(recorded.columns.size());
   std::iota(order.begin(), order.end(), 0);

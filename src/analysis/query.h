@@ -30,6 +30,7 @@ struct Query {
   std::optional<Metric> by;  // Over the columns of result_layout().
 
   bool selects_threads() const { return !pids.empty() || !tids.empty(); }
+  bool keeps(int32_t pid, int32_t tid) const;
   bool has_range() const { return from || to; }
   // --interval-count shortens only the listing of the recorded rows.
   bool lists_recorded_rows() const { return !has_range() && !every && top == 0 && !sums_rows; }

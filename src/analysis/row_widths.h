@@ -25,6 +25,13 @@ class RowWidths final : public Sink {
   void blocks_counted(const Thread& thread, const BlockVector& vector) override {
     next_.blocks_counted(thread, vector);
   }
+  void passage_described(const Thread& thread, const Passage& passage) override {
+    next_.passage_described(thread, passage);
+  }
+  void traced(const Thread& thread, const TracePiece& piece) override {
+    next_.traced(thread, piece);
+  }
+  bool wants_trace() const override { return next_.wants_trace(); }
   void code_mapped(const CodeMapping& mapping) override { next_.code_mapped(mapping); }
   void idle() override { next_.idle(); }
 

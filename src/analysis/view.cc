@@ -11,10 +11,6 @@ Layout sliced_layout(Layout layout, const Query& query) {
   return layout;
 }
 
-bool admits(const std::vector<int32_t>& ids, int32_t id) {
-  return ids.empty() || std::ranges::count(ids, id) != 0;
-}
-
 }  // namespace
 
 View::View(const Setup& setup, const Query& query, int32_t command_pid, TableSink& out,
@@ -35,7 +31,7 @@ TableSink& View::make_stages() {
 
 bool View::selects(const Thread& thread) {
   constexpr size_t kMostRemembered = 8;
-  const bool selected = admits(query_.pids, thread.pid) && admits(query_.tids, thread.tid);
+  const bool selected = query_.keeps(thread.pid, thread.tid);
   selected_any_ |= selected;
   if (!selected && passed_over_.size() < kMostRemembered) {
     passed_over_.emplace(thread.pid, thread.tid);

@@ -16,13 +16,6 @@ namespace {
 
 bool names_file(const OutputOptions& options) { return options.path && *options.path != "-"; }
 
-std::unique_ptr<OutputFile> open_output(const OutputOptions& options) {
-  if (names_file(options)) return std::make_unique<OutputFile>(*options.path, options.append);
-  if (options.path) return std::make_unique<OutputFile>(STDOUT_FILENO, "stdout");
-  if (!options.fd) return std::make_unique<OutputFile>(STDERR_FILENO, "stderr");
-  return std::make_unique<OutputFile>(*options.fd, fmt::format("descriptor {}", *options.fd));
-}
-
 // The process's own locale stays "C", so that nothing else can depend on the user's.
 Style table_style(const OutputOptions& options) {
   Style style;
@@ -71,6 +64,13 @@ Style style_of(const OutputOptions& options, const Layout& layout, const OutputF
 std::string started_on(time_t when) { return fmt::format("# started on {}\n\n", local_date(when)); }
 
 }  // namespace
+
+std::unique_ptr<OutputFile> open_output(const OutputOptions& options) {
+  if (names_file(options)) return std::make_unique<OutputFile>(*options.path, options.append);
+  if (options.path) return std::make_unique<OutputFile>(STDOUT_FILENO, "stdout");
+  if (!options.fd) return std::make_unique<OutputFile>(STDERR_FILENO, "stderr");
+  return std::make_unique<OutputFile>(*options.fd, fmt::format("descriptor {}", *options.fd));
+}
 
 std::string local_date(time_t when) {
   std::array<char, 32> date{};

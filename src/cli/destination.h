@@ -15,6 +15,9 @@
 
 namespace perfslice {
 
+// Throws Error. It is left as it is until it is committed.
+std::unique_ptr<OutputFile> open_output(const OutputOptions& options);
+
 // "Sat Mar  1 12:00:00 2025".
 std::string local_date(time_t when);
 

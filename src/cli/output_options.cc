@@ -39,6 +39,12 @@ OutputFlags::OutputFlags(CommandLine& line, const char* formats) {
   line.flag("--no-big-num", big_numbers_, "Do not group digits", false);
 }
 
+bool OutputFlags::take_format(const std::string& name) {
+  if (!format_ || lowercase(trimmed(*format_)) != name) return false;
+  format_ = "table";
+  return true;
+}
+
 OutputOptions OutputFlags::options() const {
   if (int{format_.has_value()} + int{separator_.has_value()} + int{json_} > 1) {
     throw Error("-x, -j and --format each choose a format", "give only one of them");

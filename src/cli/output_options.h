@@ -30,6 +30,8 @@ class OutputFlags {
 
   // After the line is parsed. Throws Error. The metrics are left to be parsed with their columns.
   OutputOptions options() const;
+  // Whether --format names this one, which the caller then writes by itself.
+  bool take_format(const std::string& name);
   const std::vector<std::string>& metrics() const { return metrics_; }
 
  private:

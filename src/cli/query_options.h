@@ -15,6 +15,7 @@ class QueryFlags {
  public:
   explicit QueryFlags(CommandLine& line);
 
+  bool has_range() const { return from_ || to_; }
   bool has_interval() const { return interval_.has_value(); }
   bool wants_totals() const { return totals_; }
   bool narrows() const { return from_ || to_ || !pids_.empty() || !tids_.empty() || per_thread_; }

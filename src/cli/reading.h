@@ -43,6 +43,11 @@ class Reading {
   void replay(RunSink& out, Tally& tally, const Query& query, bool show_progress = true);
   void replay(Tally& tally, const Query& query) { replay(tally, tally, query); }
 
+  // The same for what is not rows. The caller tells of an incomplete file.
+  void play(RunSink& out, Detail detail = Detail::kRows) {
+    extent_ = input_->replay(out, detail, {});
+  }
+
   const Extent& extent() const { return extent_; }
   // Call it once all that could be read is printed. Throws Error if the rest is damaged.
   void check_readable() const;

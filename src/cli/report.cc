@@ -5,6 +5,7 @@
 
 #include "analysis/top_rows.h"
 #include "cli/formulas.h"
+#include "cli/path_reports.h"
 #include "cli/presenter.h"
 #include "cli/query_options.h"
 #include "cli/report_tables.h"
@@ -21,6 +22,8 @@ constexpr const char* kReportFooter = R"(Examples:
   perfslice report run.slices --top 10 --by cycles --symbols
   perfslice report perf.data -I 10ms --metric ipc=instructions/cycles
   perfslice report run.*.slices
+  perfslice report run.slices --simpoints run
+  perfslice report run.trace --skip 1M --count 20 --disassemble
 
 The exit status is 0, even for a file that is incomplete; 125 for one that is damaged.)";
 
@@ -108,11 +111,18 @@ void report_rows(Reading& reading, const Query& query, const OutputOptions& outp
 }
 
 void report_one(const std::string& path, const QueryFlags& query_flags, const ViewFlags& view,
-                const std::vector<std::string>& metrics, OutputOptions output) {
+                const PathReports& path_reports, const std::vector<std::string>& metrics,
+                OutputOptions output) {
   Reading reading(path);
   const Header& header = reading.header();
   output.started = reading.started();
   if (view.header) return report_header(reading, output);
+  if (path_reports.apply(reading)) {
+    ViewFlags others = view;
+    others.symbols = false;
+    return path_reports.report(reading, query_flags,
+                               {view.symbols, others.any() || !metrics.empty()}, output);
+  }
 
   Query query = query_flags.query(reading);
   query.totals |= header.sampled && !query_flags.has_interval() && !view.any();
@@ -142,21 +152,24 @@ int run_report(const Arguments& arguments) {
   line.values("-i,--input", paths, "FILE", "The same as FILE: run.slices by default, - for stdin");
   QueryFlags query_flags(line);
   ViewFlags view(line);
+  PathReports path_reports(line);
   OutputFlags output_flags(line,
                            "table (perf's, the default), csv, jsonl or wide; markdown for\n"
-                           "--summary, --by-function, --header and many files");
+                           "--summary, --by-function, --header and many files; bbv for SimPoint");
   if (!line.parse(arguments)) return 0;
 
   // There is no program to see to its end, so `report | head` may end as any filter does.
   std::signal(SIGPIPE, SIG_DFL);
+  path_reports.take_format(output_flags);
   OutputOptions output = output_flags.options();
   if (!output.path && !output.fd) output.path = "-";
   view.check(query_flags.wants_totals());
   paths.insert(paths.end(), line.operands().begin(), line.operands().end());
   if (paths.size() <= 1) {
-    report_one(paths.empty() ? kDefaultRecording : paths[0], query_flags, view,
+    report_one(paths.empty() ? kDefaultRecording : paths[0], query_flags, view, path_reports,
                output_flags.metrics(), output);
-  } else if (view.any() || query_flags.has_interval() || query_flags.narrows()) {
+  } else if (view.any() || path_reports.any() || query_flags.has_interval() ||
+             query_flags.narrows()) {
     throw Error("of many files, report gives only the totals", "name one file for anything else");
   } else {
     report_ranks(paths, output_flags.metrics(), output);

@@ -9,6 +9,7 @@
 #include "analysis/ratio.h"
 #include "analysis/row_statistics.h"
 #include "cli/destination.h"
+#include "cli/trace_options.h"
 #include "core/column_names.h"
 #include "core/text.h"
 #include "output/fields.h"
@@ -69,6 +70,8 @@ void report_header(const Reading& reading, const OutputOptions& output) {
     if (!counts_samples(column)) add("event", origin_text(header, column));
   }
   for (const std::string& metric : header.metrics) add("metric", metric);
+  if (setup.trace) add("trace", trace_text(*setup.trace));
+  if (setup.block_vectors) add("block vectors", "yes");
   if (setup.reproducible) add("reproducible", "yes");
   if (setup.model) {
     add("model", setup.model->name);

@@ -8,6 +8,7 @@
 #include "core/column.h"
 #include "core/counter_plan.h"
 #include "core/stops.h"
+#include "core/trace_request.h"
 
 namespace perfslice {
 
@@ -77,6 +78,7 @@ struct Job {
   bool start_disabled = false;
   std::optional<Alarm> alarm;
   std::optional<Limit> limit;
+  std::optional<TraceRequest> trace;  // Then there is no clock, and the counts mean nothing.
 
   // These are for the translate engine.
   bool block_vectors = false;

@@ -26,6 +26,8 @@ struct Setup {
   uint64_t row_limit = kNoRowLimit;
   bool reproducible = false;
   std::optional<CpuModel> model;
+  bool block_vectors = false;
+  std::optional<TraceRequest> trace;
 };
 
 // Receives all the runs of one command, live or from a file: `stat` and `report` print them, and

@@ -12,6 +12,8 @@
 namespace perfslice {
 
 struct BlockVector;
+struct Passage;
+struct TracePiece;
 
 // Receives a run. Any call may block on a slow reader; none throws when output fails.
 class Sink {
@@ -40,6 +42,13 @@ class Sink {
 
   // With Job::block_vectors: comes before the snapshot or thread's end that closes its row.
   virtual void blocks_counted(const Thread& /*thread*/, const BlockVector& /*vector*/) {}
+
+  // With Job::trace. A passage comes before the first piece of its thread that names it, and with
+  // Job::addresses after its mapping.
+  virtual void passage_described(const Thread& /*thread*/, const Passage& /*passage*/) {}
+  virtual void traced(const Thread& /*thread*/, const TracePiece& /*piece*/) {}
+  // Once it is false, the program should run to its end as fast as it can.
+  virtual bool wants_trace() const { return true; }
 
   // The source is about to wait, so what is buffered should be shown. Cheap when there is nothing.
   virtual void idle() = 0;

@@ -34,6 +34,7 @@ class OutputFile {
   // Closes a file that was opened by path, and gives the first failure.
   std::optional<Error> finish();
 
+  bool failed() const { return failure_.has_value(); }
   bool is_regular_file() const { return regular_; }
   bool is_same_file(int fd) const;
   bool is_same_file(const std::string& path) const;

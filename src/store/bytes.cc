@@ -38,6 +38,11 @@ void put_varint(std::string& out, uint64_t value) {
   out += static_cast<char>(value);
 }
 
+void put_difference(std::string& out, uint64_t value, uint64_t earlier) {
+  const uint64_t difference = value - earlier;
+  put_varint(out, (difference << 1) ^ -(difference >> 63));
+}
+
 void put_id(std::string& out, int32_t id) { put_varint(out, static_cast<uint32_t>(id) + 1U); }
 
 void put_text(std::string& out, std::string_view text) {

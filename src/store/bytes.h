@@ -51,6 +51,10 @@ class ByteReader {
   int32_t i32() { return static_cast<int32_t>(u32()); }
 
   uint64_t varint();
+  uint64_t difference(uint64_t earlier) {
+    const uint64_t folded = varint();
+    return earlier + ((folded >> 1) ^ -(folded & 1));
+  }
   int32_t id() { return static_cast<int32_t>(varint() - 1); }  // A pid, tid or CPU; or -1.
   std::string_view text() { return bytes(varint()); }
 
@@ -72,6 +76,7 @@ class ByteReader {
 void put_u32(std::string& out, uint32_t value);
 void put_u64(std::string& out, uint64_t value);
 void put_varint(std::string& out, uint64_t value);
+void put_difference(std::string& out, uint64_t value, uint64_t earlier);
 void put_id(std::string& out, int32_t id);
 void put_text(std::string& out, std::string_view text);
 

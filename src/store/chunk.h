@@ -21,6 +21,8 @@ inline constexpr std::string_view kRunBegan = "BEGN";
 inline constexpr std::string_view kRows = "ROWS";
 inline constexpr std::string_view kRunEnded = "EXIT";
 inline constexpr std::string_view kDone = "DONE";
+inline constexpr std::string_view kTrace = "TRAC";
+inline constexpr std::string_view kVectors = "bbvs";
 inline constexpr std::string_view kSymbols = "syms";
 inline constexpr std::string_view kMarks = "mrks";
 }  // namespace chunk_type

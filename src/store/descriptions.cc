@@ -97,6 +97,12 @@ std::string encode_header(const Header& header) {
       .texts("metric", header.metrics)
       .text("facts", facts.bytes());
   if (setup.model) fields.text("model", setup.model->name).text("model-json", setup.model->json);
+  if (setup.block_vectors) fields.number("block-vectors", 1);
+  if (setup.trace) {
+    fields.choice("trace", setup.trace->what, kTracedNames)
+        .number("first-item", setup.trace->first_item)
+        .number("end-item", setup.trace->end_item);
+  }
   return fields.bytes();
 }
 
@@ -113,6 +119,11 @@ Header decode_header(std::string_view payload) {
   setup.reproducible = fields.flag("reproducible");
   if (!fields.text("model").empty())
     setup.model = {fields.text("model"), fields.text("model-json")};
+  setup.block_vectors = fields.flag("block-vectors");
+  if (!fields.text("trace").empty()) {
+    setup.trace = {fields.choice<Traced>("trace", kTracedNames), fields.number("first-item"),
+                   fields.number("end-item")};
+  }
   header.metrics = fields.texts("metric");
   const std::string fact_bytes = fields.text("facts");
   const Fields facts(fact_bytes);

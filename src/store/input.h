@@ -17,6 +17,7 @@ enum class Detail : uint8_t {
   kTotals,  // Each thread's last counts and all its notes, in as few snapshots as is convenient.
   kRows,
   kAddresses,
+  kVectors,  // Rows, and their basic-block vectors.
 };
 
 // How far a file could be read.

@@ -9,6 +9,8 @@
 #include "store/descriptions.h"
 #include "store/rows_decoder.h"
 #include "store/symbols_chunk.h"
+#include "store/trace_decoder.h"
+#include "store/vectors_chunk.h"
 
 namespace perfslice {
 namespace {
@@ -93,8 +95,16 @@ class RecordingReader final : public Input {
       } else if (chunk->type == chunk_type::kMarks) {
         expect_run(true);
         marks = decode_marks(chunk->payload, header_.setup.layout.columns.size());
+      } else if (chunk->type == chunk_type::kVectors) {
+        expect_run(true);
+        if (detail == Detail::kVectors) vectors_.replay(chunk->payload, *sink_);
+      } else if (chunk->type == chunk_type::kTrace) {
+        expect_run(true);
+        trace_.replay(chunk->payload, *sink_);
+        if (!source_.size()) sink_->idle();
       } else if (chunk->type == chunk_type::kRunBegan) {
         expect_run(false);
+        vectors_ = {};
         sink_ = &out.run_began(decode_run_began(chunk->payload));
       } else if (chunk->type == chunk_type::kRunEnded) {
         expect_run(true);
@@ -121,6 +131,8 @@ class RecordingReader final : public Input {
   BufferedSource source_;
   std::string name_;
   Header header_;
+  VectorsDecoder vectors_;
+  TraceDecoder trace_;
   uint64_t chunks_ = 0;
   uint64_t chunk_offset_ = 0;
   Sink* sink_ = nullptr;  // During a run.

@@ -13,6 +13,10 @@ RecordingWriter::RecordingWriter(const Header& header, Options options)
       has_ticks_(header.setup.layout.clock.kind == Clock::Kind::kWallTime),
       rows_(header.setup.layout.columns.size()),
       marks_(header.setup.layout.columns.size()) {
+  if (header.setup.trace) {
+    trace_.emplace([this](std::string_view payload) { write_chunk(chunk_type::kTrace, payload); },
+                   options_.longest_wait);
+  }
   // What a reader would refuse is better refused before the run.
   try {
     within(header_.size(), kLargestChunk, "the size of its header");
@@ -31,7 +35,9 @@ void RecordingWriter::write_chunk(std::string_view type, std::string_view payloa
 }
 
 void RecordingWriter::write_rows() {
+  if (trace_) trace_->flush();
   if (!holds_calls()) return;
+  if (!vectors_.empty()) write_chunk(chunk_type::kVectors, vectors_.take());
   if (!marks_.empty()) write_chunk(chunk_type::kMarks, marks_.take());
   write_chunk(chunk_type::kRows, rows_.take());
 }
@@ -45,6 +51,7 @@ Sink& RecordingWriter::run_began(int32_t command_pid) {
   if (chunks_ == 0) write_chunk(chunk_type::kHeader, header_);
   write_chunk(chunk_type::kRunBegan, encode_run_began(command_pid));
   in_run_ = true;
+  if (trace_) return *trace_;
   return *this;
 }
 
@@ -84,6 +91,11 @@ void RecordingWriter::code_mapped(const CodeMapping& mapping) {
 void RecordingWriter::marked(const Thread& thread, const Mark& mark) {
   make_room(0);
   marks_.add(rows_.steps(), thread, mark);
+}
+
+void RecordingWriter::blocks_counted(const Thread& thread, const BlockVector& vector) {
+  vectors_.add(thread, vector);
+  if (vectors_.full()) write_chunk(chunk_type::kVectors, vectors_.take());
 }
 
 void RecordingWriter::idle() {

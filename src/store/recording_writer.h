@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -12,6 +13,8 @@
 #include "store/header.h"
 #include "store/marks_chunk.h"
 #include "store/rows_encoder.h"
+#include "store/trace_encoder.h"
+#include "store/vectors_chunk.h"
 
 namespace perfslice {
 
@@ -43,6 +46,7 @@ class RecordingWriter final : public RunSink, private Sink {
   void tick(uint64_t time_ns) override;
   void code_mapped(const CodeMapping& mapping) override;
   void marked(const Thread& thread, const Mark& mark) override;
+  void blocks_counted(const Thread& thread, const BlockVector& vector) override;
   void idle() override;
 
   bool holds_calls() const { return !rows_.empty() || !marks_.empty(); }
@@ -55,6 +59,8 @@ class RecordingWriter final : public RunSink, private Sink {
   const bool has_ticks_;
   RowsEncoder rows_;
   MarksEncoder marks_;
+  VectorsEncoder vectors_;
+  std::optional<TraceEncoder> trace_;  // It then takes the run, which has no rows.
   std::chrono::steady_clock::time_point due_;
   std::set<std::pair<std::string, std::string>> listed_binaries_;
   uint64_t chunks_ = 0;

@@ -2,6 +2,7 @@
 
 #include <sys/user.h>
 
+#include <array>
 #include <bitset>
 #include <cstddef>
 #include <cstdint>
@@ -10,6 +11,8 @@
 #include "core/column.h"
 
 namespace perfslice {
+
+inline constexpr size_t kLongestInstruction = 15;
 
 // What one instruction adds to the counts if it completes. The step engine is the reference for
 // the translator, so the two share no classification.
@@ -31,11 +34,12 @@ struct SteppedInstruction {
   uint32_t marker = 0;  // Its number, if it is one of wire/host_call.h.
   uint64_t stack = 0;   // Before it.
   bool is_sigreturn = false;
+  // For a trace.
+  std::array<std::byte, kLongestInstruction> code = {};
+  user_regs_struct before = {};
 
   bool counts_as(CountedEvent event) const { return events[static_cast<size_t>(event)]; }
 };
-
-inline constexpr size_t kLongestInstruction = 15;
 
 // `before` are the registers with which it is about to run: they decide whether a branch is taken.
 SteppedInstruction classify_step(std::span<const std::byte> code, const user_regs_struct& before);

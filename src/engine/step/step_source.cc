@@ -12,6 +12,7 @@
 #include "core/text.h"
 #include "engine/step/library_host.h"
 #include "engine/step/stepped_thread.h"
+#include "engine/step/stepped_trace.h"
 #include "os/child.h"
 #include "os/clock.h"
 #include "os/code_maps.h"
@@ -80,6 +81,7 @@ class StepSource final : public Source {
     uint64_t stepped_ns = 0;  // For a rate, which goes by the time that its steps took.
     uint64_t last_step_ns = 0;
     bool mappings_known = false;
+    SteppedTrace trace;
   };
 
   bool on() const { return schedule_.counting() && control_.enabled(); }
@@ -123,17 +125,22 @@ class StepSource final : public Source {
       if (event.former_tid != event.tid) take_over_leader(event, sink);
     }
     const auto found = tasks_.find(event.tid);
-    if (found == tasks_.end() || (!on() && !found->second.stepper.begun())) {
+    const auto wanted = [&] {
+      return on() &&
+             (!job_.trace || (sink.wants_trace() && found->second.trace.wants_more(*job_.trace)));
+    };
+    if (found == tasks_.end() || (!wanted() && !found->second.stepper.begun())) {
       return tracer_->resume(event.tid, event.signal);
     }
     Task& task = found->second;
     const SteppedThread::Progress progress = task.stepper.on_stop(event);
-    if (progress.retired && on()) retire(task, *progress.retired, sink);
+    if (progress.retired && wanted()) retire(task, *progress.retired, sink);
     if (event.kind != Kind::kExiting && halts(task)) return;
     if (progress.handled != 0) {
       task.host.alarms().handler_entered(progress.handled, task.stepper.registers().rsp);
     }
     if (event.kind == Kind::kExec) task.host.alarms().program_replaced();
+    if (event.kind == Kind::kExec) task.trace.forget_code();
     if (event.kind == Kind::kExec || !on()) task.host.forget_markers();
     // Only a system call can rename a thread, or map code.
     const bool after_call =
@@ -143,7 +150,7 @@ class StepSource final : public Source {
       task.mappings_known = false;
     }
     // Inside a system call, the trap of the last step is still to come.
-    if (!on() && event.kind == Kind::kSignal && !tracee::has_step_trap_queued(event.tid)) {
+    if (!wanted() && event.kind == Kind::kSignal && !tracee::has_step_trap_queued(event.tid)) {
       task.stepper.leave();
       return tracer_->resume(event.tid, progress.signal);
     }
@@ -193,6 +200,10 @@ class StepSource final : public Source {
       task.notes |= kNoteLost;
       met_undecoded_ = true;
     }
+    if (job_.trace) {
+      announce_code(task, instruction.before.rip, sink);
+      task.trace.add(*job_.trace, task.thread, instruction, task.stepper.registers(), sink);
+    }
     const uint64_t clock_before = task.counts[0];
     for (size_t column = 0; column < task.counts.size(); ++column) {
       if (instruction.counts_as(event_of(column))) ++task.counts[column];
@@ -223,12 +234,16 @@ class StepSource final : public Source {
            std::min(now_ns - std::exchange(task.last_step_ns, now_ns), kLongestStepNs);
   }
 
-  void report(Task& task, Sink& sink) {
-    const uint64_t address = job_.addresses ? task.stepper.registers().rip : 0;
+  void announce_code(Task& task, uint64_t address, Sink& sink) {
     if (job_.addresses &&
         (!std::exchange(task.mappings_known, true) || maps_.lacks(task.thread.pid, address))) {
       maps_.refresh(task.thread, sink);
     }
+  }
+
+  void report(Task& task, Sink& sink) {
+    const uint64_t address = job_.addresses ? task.stepper.registers().rip : 0;
+    announce_code(task, address, sink);
     batch_.thread() = task.thread;
     batch_.clear();
     batch_.append({task.counts, std::exchange(task.notes, 0), {}, address});

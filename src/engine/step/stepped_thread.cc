@@ -95,7 +95,8 @@ void SteppedThread::look_ahead(pid_t tid, const user_regs_struct& now) {
   std::array<std::byte, kLongestInstruction> code{};
   const size_t size = tracee::read(tid, now.rip, code);
   next_ = classify_step({code.data(), size}, now);
-  before_ = now;
+  next_.code = code;
+  next_.before = before_ = now;
   finishing_call_ = tracee::restart_pending(now);
 }
 

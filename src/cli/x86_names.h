@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace perfslice {
+
+// One x86-64 instruction in AT&T syntax. A build for another CPU gives its bytes in hex.
+std::string disassemble(uint64_t address, std::string_view code);
+
+// "openat"; empty if the kernel's headers did not have it at build time.
+std::string_view x86_call_name(uint64_t number);
+
+}  // namespace perfslice

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <sys/user.h>
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <tuple>
+
+#include "core/source.h"
+#include "core/trace.h"
+#include "engine/step/instruction.h"
+
+namespace perfslice {
+
+// One thread's trace, in which every instruction is a passage and a piece of its own.
+class SteppedTrace {
+ public:
+  bool wants_more(const TraceRequest& request) const { return items_ < request.end_item; }
+  // After a system call that does not come back, `after` is as before it.
+  void add(const TraceRequest& request, const Thread& thread, const SteppedInstruction& stepped,
+           const user_regs_struct& after, Sink& sink);
+
+  // Other code may be mapped where it has run.
+  void forget_code() { numbers_.clear(); }
+
+ private:
+  std::map<std::tuple<uint64_t, std::string, bool>, uint32_t> numbers_;
+  uint64_t instructions_ = 0;
+  uint64_t items_ = 0;
+};
+
+}  // namespace perfslice
