@@ -27,6 +27,7 @@ constexpr std::array kSubcommands = {
     Subcommand{"report", run_report,
                "Print rows, totals or functions from such a file, or perf.data"},
     Subcommand{"diff", run_diff, "Show what changed between two files, and where"},
+    Subcommand{"run", run_run, "Signal or end a command after an exact count, or host the library"},
     Subcommand{"list", run_list, "List the events of this machine, or explain one"},
     Subcommand{"doctor", run_doctor, "Tell what works here, why not, and the remedy"},
 };

@@ -1,13 +1,16 @@
 #include "cli/measurement.h"
 
+#include <fmt/core.h>
 #include <sys/wait.h>
 
 #include <optional>
 
 #include "analysis/row_widths.h"
+#include "cli/callees.h"
 #include "cli/cpu_model.h"
 #include "cli/engines.h"
 #include "core/error.h"
+#include "core/text.h"
 #include "engine/perf/perf_source.h"
 #include "os/child.h"
 #include "os/command.h"
@@ -29,6 +32,20 @@ std::vector<std::string> subject_of(const RunOptions& options) {
   return words;
 }
 
+void add_control(const RunOptions& options, const StopColumns& columns, Job& job) {
+  const Request& request = options.request;
+  if (request.alarm) {
+    job.alarm = {columns.alarm, request.alarm->count, options.signal_repeats, options.signal};
+  }
+  if (request.limit) job.limit = {columns.limit, request.limit->count};
+  if (options.region) job.region = find_callee(*options.region, job.program);
+  for (Column& column : job.columns) {
+    if (auto* callee = std::get_if<Callee>(&column.encoding)) {
+      *callee = find_callee(callee->name, job.program);
+    }
+  }
+}
+
 }  // namespace
 
 Measurement::Measurement(const RunOptions& options) : runs_(options.runs) {
@@ -47,6 +64,7 @@ Measurement::Measurement(const RunOptions& options) : runs_(options.runs) {
           .passes = chosen.passes,
           .exact = options.request.exact,
           .ptrace = options.request.ptrace};
+  add_control(options, chosen.stop_columns, job_);
   job_.model = model_for(chosen.layout, options.cpu_model);
   setup_ = {.command = subject_of(options),
             .engine = chosen.engine,
@@ -57,6 +75,10 @@ Measurement::Measurement(const RunOptions& options) : runs_(options.runs) {
             .row_limit = options.row_limit,
             .reproducible = options.reproducible,
             .model = job_.model};
+  if (job_.region) {
+    setup_.caveats.push_back("only " + in_quotes(job_.region->name) +
+                             " and what it calls are counted");
+  }
   if (job_.model)
     setup_.caveats.push_back("model/ events are simulated, not measured: " + job_.model->name);
   if (chosen.engine == Engine::kStep || (chosen.engine == Engine::kPerf && needs_survivor(job_))) {
@@ -87,7 +109,12 @@ int Measurement::run_once(RunSink& out) const {
   RowWidths sink(setup_.layout, out.run_began(source->start()));
   out.on_stall([&source] { source->sink_stalled(); });
   Outcome outcome = source->run(sink);
-  if (outcome.limited) outcome.exit.wait_status = W_EXITCODE(kStatusLimited, 0);
+  if (outcome.limited && job_.limit) {
+    outcome.exit.wait_status = W_EXITCODE(kStatusLimited, 0);
+    outcome.notices.push_back(fmt::format("the program was ended at the limit of {} {}",
+                                          job_.limit->count,
+                                          job_.columns[job_.limit->column].name));
+  }
   sink.add_remarks(outcome.remarks);
   out.on_stall({});
   out.run_ended(outcome, end_requests() != 0);

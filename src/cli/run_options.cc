@@ -42,6 +42,7 @@ const char* const kEventsHelp = R"(Events:
   any engine       instructions, branches
   perf, translate  cycles (under translate that is tsc/cycles/, which counting inflates)
   translate, step  conditional-branches, taken-branches, calls, returns, loads, stores, syscalls
+  translate        call:SYMBOL, the calls of a function; call:SYMBOL@PATH for one in another file
   perf, software   task-clock, cpu-clock, page-faults, minor-faults, major-faults,
                    context-switches, cpu-migrations, alignment-faults, emulation-faults
   perf, hardware   branch-misses, cache-references, cache-misses, ref-cycles, bus-cycles,
@@ -54,22 +55,38 @@ const char* const kEventsHelp = R"(Events:
 )";
 
 const char* const kStatusHelp =
-    R"(The exit status is the command's, or 128 + its fatal signal; 125 if perfslice failed, 126 if the
-command cannot be executed, and 127 if it is missing.)";
+    R"(The exit status is the command's, or 128 + its fatal signal; 124 at --limit, 125 if perfslice
+failed, 126 if the command cannot be executed, and 127 if it is missing.)";
 
-RunFlags::RunFlags(CommandLine& line) : line_(line) {
-  line.value("-I,--interval-print", interval_, "COUNT:EVENT|TIME",
-             "A row every COUNT events of each thread (10k:cycles, 50us:task-clock),\n"
-             "or in wall time (100 is 100ms). Without it, totals");
-  line.value("-c,--count", count_, "N", "As -I, with the first event of -e as the clock");
-  line.value("-F,--freq", rate_, "HZ", "The same, with widths that give about HZ rows a second");
-  line.value("--jitter", jitter_, "PERCENT", "Vary each row's width at random by up to this: 10%");
-  line.value("--seed", seed_, "N", "For --jitter; the same seed gives the same widths");
+RunFlags::RunFlags(CommandLine& line, Rows rows) : line_(line) {
+  if (rows == kWithRows) {
+    line.value("-I,--interval-print", interval_, "COUNT:EVENT|TIME",
+               "A row every COUNT events of each thread (10k:cycles, 50us:task-clock),\n"
+               "or in wall time (100 is 100ms). Without it, totals");
+  }
   line.flag("--exact", exact_, "No skid: step to each boundary of instructions or branches");
   line.values("-e,--event", events_, "EVENTS", "Events to count: a comma list, or repeat it");
   line.value(
       "--engine", engine_, "NAME",
       "auto (perf if the kernel can count it all, else translate), perf,\ntranslate or step");
+  line.flag("-i,--no-inherit", no_inherit_, "Leave child processes uncounted");
+  line.flag("--reproducible", reproducible_,
+            "Fix addresses, stack layout, AT_RANDOM and getrandom, so that counts\n"
+            "repeat. Never use it on a program that makes keys or other secrets:\n"
+            "they would be predictable");
+  line.value("--cpu-model", cpu_model_, "NAME|FILE",
+             "Simulate host, zen3, zen4, golden-cove, skylake or a JSON file");
+  line.value("--limit", limit_, "COUNT:EVENT",
+             "End the program, with status 124, when a thread has counted this");
+  line.value("--region", region_, "SYMBOL", "Count only inside this function and what it calls");
+  if (rows == kWithRows) add_row_options(line);
+}
+
+void RunFlags::add_row_options(CommandLine& line) {
+  line.value("-c,--count", count_, "N", "As -I, with the first event of -e as the clock");
+  line.value("-F,--freq", rate_, "HZ", "The same, with widths that give about HZ rows a second");
+  line.value("--jitter", jitter_, "PERCENT", "Vary each row's width at random by up to this: 10%");
+  line.value("--seed", seed_, "N", "For --jitter; the same seed gives the same widths");
   line.flag("--passes", passes_,
             "With more events than counters, run the command once for each\n"
             "group of them, rather than estimate");
@@ -81,7 +98,6 @@ RunFlags::RunFlags(CommandLine& line) : line_(line) {
   line.flag("-A,--no-aggr", per_cpu_, "With -a or -C, give rows and totals for each CPU");
   line.flag("--no-ptrace", no_ptrace_, "Follow threads without ptrace; their rows are less exact");
   line.flag("--per-thread", per_thread_, "Name threads, and give rows and totals for each");
-  line.flag("-i,--no-inherit", no_inherit_, "Leave child processes uncounted");
   line.value("-r,--repeat", repeat_, "N", "Run N times (0: until Ctrl-C); give mean and spread");
   line.value("--interval-count", interval_count_, "N",
              "Stop printing after N intervals; the command runs to its end");
@@ -89,12 +105,6 @@ RunFlags::RunFlags(CommandLine& line) : line_(line) {
              "Start counting this late (100 is 100ms); -1 waits for --control");
   line.value("--control", control_, "fifo:CTL[,ACK]",
              "Read `enable` and `disable` from CTL, and answer `ack`; or fd:N[,M]");
-  line.flag("--reproducible", reproducible_,
-            "Fix addresses, stack layout, AT_RANDOM and getrandom, so that counts\n"
-            "repeat. Never use it on a program that makes keys or other secrets:\n"
-            "they would be predictable");
-  line.value("--cpu-model", cpu_model_, "NAME|FILE",
-             "Simulate host, zen3, zen4, golden-cove, skylake or a JSON file");
   line.flag("--cpi-stack", cpi_stack_,
             "Split modelled cycles into base, branch, frontend and memory");
 }
@@ -104,7 +114,9 @@ Request RunFlags::request() const {
                   .target = target(),
                   .exact = exact_,
                   .passes = passes_,
-                  .ptrace = !no_ptrace_};
+                  .ptrace = !no_ptrace_,
+                  .region = region_.has_value()};
+  if (limit_) request.limit = parse_threshold(*limit_, "--limit");
   if (engine_) {
     request.engine = choose<std::optional<Engine>>("--engine", *engine_,
                                                    {{"auto", std::nullopt},
@@ -174,6 +186,8 @@ RunOptions RunFlags::options() const {
                      .request = request(),
                      .reproducible = reproducible_,
                      .inherit = !no_inherit_};
+  if (region_) options.region = trimmed(*region_);
+  if (options.region == "") throw Error("--region has no function", "name one, such as main");
   if (cpu_model_) options.cpu_model = *cpu_model_;
   read_switches(options);
   if (repeat_) options.runs = parse_count(*repeat_, "-r");

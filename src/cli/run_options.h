@@ -26,18 +26,24 @@ struct RunOptions {
   uint64_t row_limit = kNoRowLimit;
   bool reproducible = false;
   bool inherit = true;
-  bool addresses = false;  // Set by the subcommand.
+  std::optional<std::string> region;
+  // Set by the subcommand.
+  bool addresses = false;
+  int signal = 0;  // For the request's alarm.
+  bool signal_repeats = false;
 };
 
-// The options that say what to run and count: those of `stat` and `record`.
+// The options that say what to run and count: those of `stat`, `record` and `run`.
 class RunFlags {
  public:
-  explicit RunFlags(CommandLine& line);
+  enum Rows : bool { kWithoutRows, kWithRows };
+  explicit RunFlags(CommandLine& line, Rows rows = kWithRows);
 
   // After the line is parsed. Throws Error.
   RunOptions options() const;
 
  private:
+  void add_row_options(CommandLine& line);
   Request request() const;
   Interval interval(const std::vector<Event>& events) const;
   Target target() const;
@@ -47,7 +53,7 @@ class RunFlags {
   std::optional<std::string> interval_, engine_, repeat_, interval_count_, delay_;
   std::optional<std::string> count_, rate_, jitter_, seed_, cpus_, control_;
   std::vector<std::string> events_, processes_, threads_;
-  std::optional<std::string> cpu_model_;
+  std::optional<std::string> cpu_model_, limit_, region_;
   bool cpi_stack_ = false;
   bool per_thread_ = false;
   bool per_cpu_ = false;

@@ -69,8 +69,9 @@ struct Outcome {
   std::vector<std::string> remarks;
   // One for each column, if they took turns on the hardware; otherwise empty.
   std::vector<CounterTime> column_times;
-  bool limited = false;       // Job::limit ended the program.
-  bool left_stopped = false;  // Job::alarm stopped the command, which has not ended.
+  bool limited = false;         // Job::limit ended the program.
+  bool left_stopped = false;    // Job::alarm stopped the command, which has not ended.
+  std::string stopped_program;  // Its file, if /proc does not tell.
   // Only a file's run can have these.
   bool cut_short = false;  // The file ends before the run does, and threads are left unended.
   bool timed = true;       // If not, `exit` holds at most the time that the rows span.

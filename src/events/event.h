@@ -28,6 +28,7 @@ struct Event {
   std::optional<PerfEncoding> perf;       // If the kernel may know it.
   std::optional<CountedEvent> counted;    // If an engine that sees every instruction can count it.
   std::optional<ModelledEvent> modelled;  // If the translator can simulate it.
+  std::string callee;                     // The function whose calls it counts, as typed.
   Unit unit = Unit::kEvents;
   bool kernel_only = false;  // It never happens in user code.
   Family family = Family::kNone;

@@ -15,6 +15,7 @@ namespace {
 
 constexpr std::string_view kSeparators = ",; \t\r\n";
 constexpr std::string_view kModifiers = "ukhUKIGHpPSDWe";
+constexpr std::string_view kCall = "call:";
 constexpr size_t kLongestWord = 512;
 constexpr size_t kMostEvents = 4096;
 
@@ -43,6 +44,37 @@ std::string_view take_word(std::string_view& text) {
   }
   text.remove_prefix(size);
   return word;
+}
+
+// A C++ name has spaces, commas and brackets of its own.
+Event take_call(std::string_view& text) {
+  constexpr size_t kLongestName = 4000;
+  constexpr std::string_view kOperatorLetters = "<>=-,";
+  size_t size = 0;
+  for (int depth = 0; size < text.size(); ++size) {
+    const char letter = text[size];
+    const std::string_view before = text.substr(0, size);
+    if (trimmed(before).ends_with("operator") &&
+        kOperatorLetters.find(letter) != std::string::npos) {
+      size =
+          std::min(text.find_first_not_of(letter == ',' ? "" : "<>=-", size + 1), text.size()) - 1;
+    } else if (letter == '(' || letter == '<' || letter == '{') {
+      ++depth;
+    } else if (depth != 0) {
+      depth -= letter == ')' || letter == '>' || letter == '}' ? 1 : 0;
+    } else if (letter == ',' || letter == ';' || letter == '\n' || letter == '}') {
+      break;
+    }
+  }
+  std::string_view name = trimmed(text.substr(kCall.size(), size - kCall.size()));
+  text.remove_prefix(size);
+  if (name.ends_with(":u") && !name.ends_with("::u")) name.remove_suffix(2);
+  if (name.empty() || name.size() > kLongestName) {
+    throw Error("call: needs the name of a function, of up to 4000 characters",
+                "write it like call:draw_frame");
+  }
+  const std::string whole = std::string(kCall) + std::string(name);
+  return {.name = whole, .canonical = whole, .callee = std::string(name)};
 }
 
 void encode_modifiers(const Event& event, PerfEncoding& encoding) {
@@ -142,10 +174,12 @@ std::vector<Event> parse_events(std::string_view list, const Machine& machine) {
         close_group(std::span(events).subspan(group_start),
                     rest.starts_with(':') ? take_word(rest).substr(1) : "");
       }
+    } else if (lowercase(rest.substr(0, kCall.size())) == kCall) {
+      events.push_back(take_call(rest));
     } else {
       for (Event& event : parse_event(take_word(rest), machine)) events.push_back(std::move(event));
-      if (events.size() > kMostEvents) throw Error("more than 4096 events are named", "name fewer");
     }
+    if (events.size() > kMostEvents) throw Error("more than 4096 events are named", "name fewer");
   }
   if (in_group) throw unbalanced();
   if (events.empty()) throw Error("no event is named", "give one, such as instructions");

@@ -79,6 +79,27 @@ Interval parse_interval(std::string_view text) {
   return every(text.substr(0, colon), events[0], text, kOption);
 }
 
+Threshold parse_threshold(std::string_view text, std::string_view option) {
+  text = trimmed(text);
+  const size_t colon = text.find(':');
+  const bool shaped = colon != 0 && colon < text.size() - 1 && !starts_with_letter(text);
+  const std::vector<Event> events =
+      shaped && !text.empty() ? parse_events(text.substr(colon + 1)) : std::vector<Event>();
+  if (events.size() != 1) {
+    throw Error(fmt::format("{}: {} is not COUNT:EVENT", option, in_quotes(text)),
+                "write it like 1M:instructions");
+  }
+  const std::string_view amount = text.substr(0, colon);
+  const uint64_t count = events[0].unit == Unit::kNanoseconds
+                             ? parse_duration(amount, BareNumber::kNanoseconds, option)
+                             : parse_count(amount, option);
+  if (count == 0) {
+    throw Error(fmt::format("{}: the count of {} is zero", option, in_quotes(text)),
+                "give at least 1");
+  }
+  return {events[0], count};
+}
+
 Interval parse_period(std::string_view text, const std::vector<Event>& events) {
   return every(text, clock_among(events), text, "-c");
 }

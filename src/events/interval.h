@@ -18,6 +18,14 @@ struct Interval {
 // Throws Error.
 Interval parse_interval(std::string_view text);
 
+struct Threshold {
+  Event event;
+  uint64_t count = 0;
+};
+
+// COUNT:EVENT, as the argument of `option`. Throws Error.
+Threshold parse_threshold(std::string_view text, std::string_view option);
+
 // perf's -c COUNT and -F HZ. The clock is the first of `events` with :S, or else the first; with no
 // events it is left to the plan. Both throw Error.
 Interval parse_period(std::string_view text, const std::vector<Event>& events);

@@ -7,6 +7,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
+#include "events/catalogue.h"
 #include "events/event_list.h"
 #include "plan/obstacles.h"
 #include "plan/perf_checks.h"
@@ -43,7 +44,10 @@ Column counted_column(const Event& event, bool models) {
   const auto named = [&](const std::string& name) {
     return event.label.empty() ? name : event.label;
   };
-  if (event.modelled && models) {
+  if (!event.callee.empty()) {
+    return {event.name, Origin::kCounted, Callee{event.callee}, event.canonical};
+  }
+  if (event.modelled && (models || !event.counted)) {
     return {"model/" + named(event.canonical) + "/", Origin::kModelled, *event.modelled,
             event.canonical};
   }
@@ -69,8 +73,17 @@ bool uses_models(const Request& request) {
                              [](const Event& event) { return event.modelled && !event.counted; });
 }
 
+std::vector<HostedEvent> hosted_events(bool models) {
+  std::vector<HostedEvent> events;
+  for (const Event& event : catalogue()) {
+    if (!event.counted && !event.modelled) continue;
+    events.push_back({lowercase(event.name), counted_column(event, models)});
+  }
+  return events;
+}
+
 Layout lay_out(const Request& request, Engine engine, const HostCaps& host,
-               std::vector<Event>& events) {
+               std::vector<Event>& events, StopColumns& stops) {
   const Clock& clock = request.interval.clock;
   const bool of_cpus = request.target.kind == Target::Kind::kCpus;
   Layout layout{.clock = clock,
@@ -104,6 +117,14 @@ Layout lay_out(const Request& request, Engine engine, const HostCaps& host,
       layout.listed.push_back(index);
     }
   }
+  const auto stop_column = [&](const std::optional<Threshold>& stop) -> size_t {
+    if (!stop) return 0;
+    const size_t known = layout.columns.size();
+    const size_t index = column_of(stop->event);
+    if (index == known) layout.listed.push_back(index);
+    return index;
+  };
+  stops = {stop_column(request.alarm), stop_column(request.limit)};
   require_distinct_names(layout.columns);
   return layout;
 }

@@ -43,7 +43,11 @@ std::optional<Obstacle> perf_obstacle(const Event& event, const HostCaps& host) 
 
 std::optional<Obstacle> counting_obstacle(const Event& event, Engine engine, const HostCaps& host) {
   if (!host.x86_64) return Obstacle{"it runs on x86-64 only", "use --engine perf"};
-  const bool possible = event.counted || (event.modelled && engine == Engine::kTranslate);
+  const bool by_translator = event.modelled || !event.callee.empty();
+  const bool possible = event.counted || (by_translator && engine == Engine::kTranslate);
+  if (!possible && !event.callee.empty()) {
+    return Obstacle{"it does not follow functions", "use --engine translate"};
+  }
   if (!possible && event.modelled) return Obstacle{"it has no models", "use --engine translate"};
   if (!possible && event.family == Family::kCore) {
     return Obstacle{"that takes a hardware counter",

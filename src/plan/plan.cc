@@ -88,6 +88,12 @@ Request completed(Request request, const HostCaps& host) {
     }
     request.engine = Engine::kPerf;
   }
+  if (request.target.kind != Target::Kind::kCommand && request.limit) {
+    throw Error("--limit ends only a command that perfslice starts", "leave out -p, -t, -a and -C");
+  }
+  if (request.region && request.engine.value_or(Engine::kTranslate) != Engine::kTranslate) {
+    throw Error("only the translate engine has --region", "give a command, and leave out --engine");
+  }
   if (request.cpu_model_named) {
     if (request.engine.value_or(Engine::kTranslate) != Engine::kTranslate) {
       throw Error("only the translate engine has models", "leave out --engine");
@@ -127,6 +133,10 @@ std::string reason_to_translate(const Request& request, const HostCaps& host) {
     return under_perf->event.perf ? under_perf->obstacle.reason
                                   : "the kernel cannot count " + under_perf->name();
   }
+  if (request.region) {
+    require_engine(request, Engine::kTranslate, host);
+    return "the kernel cannot count inside a function";
+  }
   // Rows with gaps are worse than exact ones, but better than simulated ones.
   const auto limit = rate_limit(request, host);
   if (!limit || under_translate || uses_models(request)) return {};
@@ -135,7 +145,7 @@ std::string reason_to_translate(const Request& request, const HostCaps& host) {
 
 // A counted clock, and one that the kernel counts in software, are exact as they are.
 void check_exact(const Request& request, const Layout& layout) {
-  if (!request.exact) return;
+  if (!request.exact || request.alarm || request.limit) return;
   if (layout.clock.kind == Clock::Kind::kEvent && layout.clock.rate_hz == 0) {
     const Column& clock = layout.columns[0];
     if (clock.event == "instructions" || clock.event == "branches") return;
@@ -159,7 +169,7 @@ Plan plan(const Request& asked, const HostCaps& host) {
   Plan result{.engine =
                   request.engine.value_or(reason.empty() ? Engine::kPerf : Engine::kTranslate)};
   std::vector<Event> events;
-  result.layout = lay_out(request, result.engine, host, events);
+  result.layout = lay_out(request, result.engine, host, events, result.stop_columns);
   check_exact(request, result.layout);
 
   if (result.engine == Engine::kPerf) {

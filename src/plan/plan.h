@@ -16,6 +16,7 @@ struct Plan {
   std::string announcement;          // What to know before the run, such as why not perf; or empty.
   std::vector<std::string> caveats;  // How to read the numbers, for the summary.
   std::vector<CounterPlan> passes;   // For the perf engine.
+  StopColumns stop_columns;
 };
 
 // Chooses the engine and resolves the columns, or throws a reasoned Error. All that it knows

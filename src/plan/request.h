@@ -20,11 +20,16 @@ struct Request {
   bool exact = false;
   bool passes = false;  // Rather than multiplex.
   bool ptrace = true;
+  std::optional<Threshold> alarm;
+  std::optional<Threshold> limit;
+  bool region = false;
 
   // The clock's event, if there is one, then the others.
   std::vector<Event> named_events() const {
     std::vector<Event> named = events;
     if (interval.event) named.insert(named.begin(), *interval.event);
+    if (alarm) named.push_back(alarm->event);
+    if (limit) named.push_back(limit->event);
     return named;
   }
 };

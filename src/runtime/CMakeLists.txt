@@ -3,6 +3,9 @@
 add_executable(perfslice-runtime
   dispatch.cc
   main.cc
+  control/callees.cc
+  control/host_calls.cc
+  control/stops.cc
   engine/threads.cc
   linux/clone.cc
   linux/descriptors.cc
@@ -26,6 +29,7 @@ add_executable(perfslice-runtime
   loader/executable.cc
   loader/initial_stack.cc
   loader/own_image.cc
+  meter/alarms.cc
   meter/code_log.cc
   meter/meter.cc
   meter/meter_replay.cc
@@ -51,6 +55,7 @@ add_executable(perfslice-runtime
   translator/fragment.cc
   translator/fragment_builder.cc
   translator/operations.cc
+  translator/probes.cc
   translator/scan.cc
   translator/tracing.cc
   translator/transfers.cc

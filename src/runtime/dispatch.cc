@@ -4,6 +4,9 @@
 #include <cerrno>
 #include <utility>
 
+#include "runtime/control/callees.h"
+#include "runtime/control/host_calls.h"
+#include "runtime/control/stops.h"
 #include "runtime/engine/threads.h"
 #include "runtime/linux/ending.h"
 #include "runtime/linux/native.h"
@@ -46,7 +49,8 @@ bool should_warm(const Thread& thread, const Exit& check) {
 
 // From here on the code cache may be flushed, and the process ended, at any moment.
 void leave_code(Thread& thread) {
-  disarm_critical_section(thread);
+  // To abort a critical section at each of its instructions would never let the thread through.
+  if (!thread.creeping) disarm_critical_section(thread);
   thread.meter.publish();
   stop_running(thread);
 }
@@ -158,7 +162,17 @@ void refuse_instruction(Thread& thread, Flow flow, uint8_t length) {
   deliver_fault(thread, SIGILL, ILL_ILLOPN, pc, kInvalidOpcodeTrap);
 }
 
+void handle_marker(Thread& thread) {
+  leave_code(thread);
+  uint32_t number = 0;
+  thread.context.rip += wire::kMarkerBytes;
+  read_guest(thread.context.rip - sizeof number, number);
+  act_on_marker(thread, number);
+}
+
 void handle_instruction(Thread& thread, Flow flow, uint8_t length) {
+  thread.creeping = false;
+  if (flow == Flow::kMarker) return handle_marker(thread);
   if (flow == Flow::kUnsupported || flow == Flow::kInvalid ||
       (flow == Flow::kBeginTransaction && !session->config.cpu_has_rtm)) {
     leave_code(thread);
@@ -226,7 +240,10 @@ Arrival handle_exit(Thread& thread) {
     translator.forget({exit.pc, exit.pc + 1});
     return {};
   }
-  if (thread.stepping) {
+  const bool indirect = exit.kind == Exit::Kind::kIndirect;
+  if (indirect) follow_stack(thread);
+  const bool probed = (indirect || exit.kind == Exit::Kind::kProbe) && arrive(thread);
+  if (thread.stepping || thread.creeping || probed) {
     trap_after_step(thread);
     return {};
   }
@@ -234,9 +251,14 @@ Arrival handle_exit(Thread& thread) {
 }
 
 // Null if the thread could not start running, because its code has not been translated.
-const uint8_t* try_to_enter(Thread& thread, Entry entry) {
+const uint8_t* try_to_enter(Thread& thread, Arrival& arrival) {
   start_running(thread);
+  const bool stepping = (thread.context.flags & kTrapFlag) != 0;
+  const bool creeping = thread.meter.prepare(thread.scope.counted());
   const CodeCache& cache = translator.cache();
+  if (arrival.entry == Entry::kSingleStep) arrival = {};
+  if (stepping || creeping) arrival = {Entry::kSingleStep};
+  const Entry entry = arrival.entry;
   const Fragment* fragment = cache.find(thread.context.rip, entry);
   if (fragment == nullptr) {
     stop_running(thread);
@@ -248,7 +270,8 @@ const uint8_t* try_to_enter(Thread& thread, Entry entry) {
     const uint64_t table = address_of(&thread) + kReturnTableOffset;
     discard_memory({table, table + kReturnTableSize + kPageSize});
   }
-  const bool stepping = thread.stepping = entry == Entry::kSingleStep;
+  thread.stepping = stepping;
+  thread.creeping = creeping;
   thread.pushing_flags = stepping && fragment->pushes_flags;
   // If the flag stays set, the CPU traps after popf and we learn it so.
   if (stepping && fragment->pops_flags) thread.context.flags &= ~kTrapFlag;
@@ -272,15 +295,21 @@ void fault_in_code(uint64_t pc) {
 [[gnu::noinline]] const uint8_t* run_engine(Thread& thread) {
   Context& context = thread.context;
   for (Arrival arrival = handle_exit(thread);; arrival.linkable = false) {
+    if (limit_reached()) die_of(thread, SIGKILL);
+    if (std::exchange(thread.signals.entered_handler, false)) arrive(thread);
     if (context.pending_signals != 0) {
+      if ((context.pending_signals & kSummoned) != 0) obey_summons(thread);
       deliver_pending_signals(thread);
       thread.meter.expect_signals();
       arrival = {};
       continue;
     }
-    if ((context.flags & kTrapFlag) != 0) arrival = {Entry::kSingleStep};
+    if (thread.meter.alarms().ever_set() && ring_due_alarm(thread)) {
+      arrival = {};
+      continue;
+    }
     if (!arrival.linkable) {
-      if (const uint8_t* code = try_to_enter(thread, arrival.entry)) return code;
+      if (const uint8_t* code = try_to_enter(thread, arrival)) return code;
     }
     if (thread.process().serves_kernel) fault_in_code(context.rip);
     std::unique_lock lock(engine_lock);
@@ -295,7 +324,7 @@ void fault_in_code(uint64_t pc) {
 bool check_needs_engine(const Thread& thread, const Exit& check) {
   return thread.context.pending_signals.load(std::memory_order_relaxed) != 0 ||
          must_stop_running(thread) || thread.meter.switch_pending() || should_warm(thread, check) ||
-         unrecognised_critical_section(thread) != 0;
+         unrecognised_critical_section(thread) != 0 || limit_reached();
 }
 
 }  // namespace
@@ -308,10 +337,12 @@ extern "C" const uint8_t* perfslice_dispatch(Thread& thread) {
   const Exit& exit = space.exit_at(offset);
   take_r11(thread.context, exit);
   // A single step comes back to the engine after this instruction in any case.
-  if (exit.kind != Exit::Kind::kCheck || (check_needs_engine(thread, exit) && !thread.stepping)) {
+  const bool single = thread.stepping || thread.creeping;
+  if (exit.kind != Exit::Kind::kCheck || (check_needs_engine(thread, exit) && !single)) {
     return run_engine(thread);
   }
   if (thread.meter.check(stretch_of(exit), exit.pc)) disarm_critical_section(thread);
+  if (thread.meter.alarms().creeping() && !single) return run_engine(thread);
   give_r11(thread.context, exit.program_r11, exit.owed);
   return space.base + exit.place;
 }

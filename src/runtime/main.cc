@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "runtime/control/callees.h"
 #include "runtime/engine/threads.h"
 #include "runtime/linux/descriptors.h"
 #include "runtime/linux/ending.h"
@@ -153,12 +154,14 @@ void run(void* argument) {
   thread.channel = start.by_tool()
                        ? ChannelClaim::open(session_fd, process.number)
                        : ChannelClaim::resume(session_fd, process.number, handover.channel);
+  if (start.by_tool() && thread.channel.get() != nullptr) thread.channel.get()->first = true;
   thread.meter.start(thread.context, translator.plan(), thread.channel.get());
   report_start(wire::Start::kStarted);
 
   write_fs_base(0);
   reset_vectors(kOrdinaryVectorState);
   apply_mask(thread);
+  arrive(thread);
   thread.context.exit = kExitAtStart;
   perfslice_start_engine();
 }

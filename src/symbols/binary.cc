@@ -14,10 +14,13 @@ namespace {
 const Dwfl_Callbacks kLocalFilesOnly = {.find_debuginfo = dwfl_build_id_find_debuginfo,
                                         .section_address = dwfl_offline_section_address};
 
-struct Candidate {
+}  // namespace
+
+struct Binary::Candidate {
   Symbol symbol;  // Of size 0 if it is a label of hand-written code.
   uint64_t section_end;
   bool is_local;
+  bool is_resolver;
 
   // Of aliases, the public name wins: "malloc" over "__libc_malloc".
   auto rank() const {
@@ -27,7 +30,7 @@ struct Candidate {
 };
 
 // A label reaches to the next symbol, unless it lies within a function.
-std::vector<Symbol> resolve(std::vector<Candidate> candidates) {
+std::vector<Symbol> Binary::resolve(std::vector<Candidate> candidates) {
   std::ranges::sort(candidates, {}, &Candidate::rank);
   const auto are_aliases = [](const Candidate& left, const Candidate& right) {
     return left.symbol.offset == right.symbol.offset;
@@ -50,8 +53,6 @@ std::vector<Symbol> resolve(std::vector<Candidate> candidates) {
   }
   return symbols;
 }
-
-}  // namespace
 
 Binary::Binary() : session_(dwfl_begin(&kLocalFilesOnly), dwfl_end) {}
 
@@ -89,7 +90,30 @@ void Binary::read_segments() {
 }
 
 // libdw's own search by address is linear in the number of symbols.
-std::vector<Symbol> Binary::functions() const {
+std::vector<Symbol> Binary::functions() const { return resolve(candidates()); }
+
+std::vector<Binary::EntryPoint> Binary::entry_points() const {
+  std::vector<EntryPoint> points;
+  for (Candidate& each : candidates()) points.push_back({std::move(each.symbol), each.is_resolver});
+  return points;
+}
+
+std::string Binary::interpreter() const {
+  GElf_Addr bias = 0;
+  Elf* elf = dwfl_module_getelf(module_, &bias);
+  GElf_Phdr header;
+  for (int index = 0; gelf_getphdr(elf, index, &header) != nullptr; ++index) {
+    if (header.p_type != PT_INTERP) continue;
+    const Elf_Data* data = elf_getdata_rawchunk(elf, static_cast<int64_t>(header.p_offset),
+                                                header.p_filesz, ELF_T_BYTE);
+    if (data == nullptr) break;
+    const std::string_view text(static_cast<const char*>(data->d_buf), data->d_size);
+    return std::string(text.substr(0, text.find('\0')));
+  }
+  return {};
+}
+
+std::vector<Binary::Candidate> Binary::candidates() const {
   std::vector<Candidate> candidates;
   const int count = dwfl_module_getsymtab(module_);
   for (int index = 0; index < count; ++index) {
@@ -117,9 +141,10 @@ std::vector<Symbol> Binary::functions() const {
                           std::string(versioned.substr(0, versioned.find('@')))};
       candidate.section_end = offset + (section.sh_addr + section.sh_size - symbol.st_value);
       candidate.is_local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL;
+      candidate.is_resolver = type == STT_GNU_IFUNC;
     }
   }
-  return resolve(std::move(candidates));
+  return candidates;
 }
 
 std::string Binary::source_at(uint64_t offset) const {

@@ -23,6 +23,13 @@ class Binary {
   const std::string& identity() const { return identity_; }  // As in CodeMapping.
   // By offset, with one name for each.
   std::vector<Symbol> functions() const;
+  struct EntryPoint {
+    Symbol symbol;
+    bool resolver;  // As in FunctionSite.
+  };
+  // Every name of a function or of a label in code.
+  std::vector<EntryPoint> entry_points() const;
+  std::string interpreter() const;  // Empty if it has none.
   // "file.c:12", or empty.
   std::string source_at(uint64_t offset) const;
 
@@ -33,7 +40,11 @@ class Binary {
     uint64_t address;
   };
 
+  struct Candidate;
+
   Binary();
+  std::vector<Candidate> candidates() const;
+  static std::vector<Symbol> resolve(std::vector<Candidate> candidates);
   void read_segments();
 
   std::unique_ptr<Dwfl, void (*)(Dwfl*)> session_;

@@ -1,6 +1,5 @@
 #include "symbols/symbolizer.h"
 
-#include <cxxabi.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -9,6 +8,7 @@
 #include <utility>
 
 #include "core/text.h"
+#include "symbols/function_names.h"
 #include "symbols/identities.h"
 #include "symbols/perf_map.h"
 
@@ -17,13 +17,6 @@ namespace {
 
 constexpr size_t kNoSymbol = SIZE_MAX;
 constexpr int32_t kKernelPid = -1;
-
-std::string demangled(const std::string& name) {
-  if (!name.starts_with("_Z")) return name;
-  const std::unique_ptr<char, void (*)(void*)> plain(
-      abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), std::free);
-  return plain ? plain.get() : name;
-}
 
 bool is_file(const std::string& path) {
   return path.starts_with('/') && !path.starts_with("/memfd:") && !path.starts_with("/dev/zero");

@@ -14,8 +14,22 @@ namespace perfslice::wire {
 // event of Config::events, in the order of the enum.
 inline constexpr uint64_t kRowLate = 1;
 inline constexpr uint64_t kRowEstimated = 2;
-inline constexpr uint64_t kRowOfMapping = 4;  // In place of counts it has one word of a mapping.
+inline constexpr uint64_t kRowOfMapping = 4;   // In place of counts it has one word of a mapping.
+inline constexpr uint64_t kRowOfMarkWord = 8;  // The same, of a MarkHeader and its name.
+inline constexpr uint64_t kRowOfMark = 16;     // The counts at the mark whose words came before.
 inline constexpr int kRowFlagBits = 8;
+
+// Its name follows, padded to whole words.
+struct MarkHeader {
+  static constexpr size_t kWords = 2;
+  static constexpr size_t kLongestName = 255;
+  static constexpr size_t kMostNameWords = (kLongestName + 7) / 8;
+  enum Kind : uint32_t { kPoint, kBegin, kEnd };
+
+  Kind kind;
+  uint32_t name_bytes;
+  uint64_t monotonic_ns;  // If the clock is wall time.
+};
 
 // Code has been mapped. Its path follows, padded to whole words.
 struct MappingHeader {
@@ -62,6 +76,7 @@ struct Channel {
   // tool can tell that it has gone, in whatever PID namespace.
   std::atomic<uint64_t> process;
   std::array<char, 16> name;
+  bool first;  // It is the command's first thread.
   Departure departure;
   std::array<char, 256> departure_path;
 

@@ -10,6 +10,9 @@
 
 namespace perfslice::wire {
 
+inline constexpr size_t kMarkerBytes = 8;
+inline constexpr uint32_t kMarkerOpcode = 0x00841f0f;
+
 // From an enter to its leave, nothing of the thread is counted. They nest, and change no register.
 inline constexpr uint32_t kMarkerEnter = 0x70736c00;
 inline constexpr uint32_t kMarkerLeave = 0x70736c01;

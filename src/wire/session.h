@@ -9,12 +9,13 @@
 #include <cstdint>
 
 #include "wire/channel.h"
+#include "wire/control.h"
 #include "wire/events.h"
 
 namespace perfslice::wire {
 
 // Changes with any change to this folder.
-inline constexpr uint64_t kVersion = 0x7073'7769'7265'0002;
+inline constexpr uint64_t kVersion = 0x7073'7769'7265'0003;
 
 // Every optimisation of the translator can be turned off.
 enum Optimisation : uint32_t {
@@ -56,6 +57,14 @@ struct Config {
   bool cpu_has_rtm;
   bool addresses;
   std::array<uint32_t, kCpuModelWords> cpu_model;  // A model::Parameters, if any event is modelled.
+  ControlConfig control;
+};
+
+// An event as the library may ask for it, and as its column would be named.
+struct HostedName {
+  std::array<char, 48> typed;
+  std::array<char, 48> full;
+  Event event;
 };
 
 enum class Start : uint32_t { kPending, kStarted, kFailed };
@@ -91,6 +100,11 @@ struct Session {
   std::atomic<uint32_t> channels_used;  // No higher channel has been claimed.
   std::atomic<uint32_t> notice_count;   // May exceed the room.
   std::array<Notice, 14> notices;
+
+  alignas(64) ControlState control;
+  std::array<char, 4096> stopped_program;  // Its file, for a debugger.
+  uint32_t hosted_name_count;
+  std::array<HostedName, 128> hosted_names;
 
   alignas(4096) std::array<std::atomic<ChannelState>, kMaxChannels> states;
 };

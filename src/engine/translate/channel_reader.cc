@@ -20,9 +20,11 @@ Notes notes_of(uint64_t flags) {
 }  // namespace
 
 RowFormat::RowFormat(const Job& job, wire::EventSet counted)
-    : words(wire::row_words(counted)), addresses(job.addresses) {
-  for (const Column& column : job.columns) {
-    const wire::Event event = wire_event(column);
+    : words(wire::row_words(counted)),
+      addresses(job.addresses),
+      event_clock(job.clock.kind == Clock::Kind::kEvent) {
+  for (size_t column = 0; column < job.columns.size(); ++column) {
+    const wire::Event event = column_event(job, column);
     events.push_back(event);
     positions.push_back(1 + std::popcount(counted & (bit(event) - 1U)));
   }
@@ -52,7 +54,7 @@ void ChannelReader::drain_up_to(uint64_t end, Batch& batch, Sink& sink) {
     const size_t first = consumed_ % kRingWords;
     const size_t count =
         std::min(std::min(end - consumed_, kRingWords - first) / stride, Batch::kCapacity);
-    channel_.consumed = consumed_ += take_rows(&channel_.ring[first], count, batch) * stride;
+    channel_.consumed = consumed_ += take_rows(&channel_.ring[first], count, batch, sink) * stride;
     if (channel_.waiting_for_room != 0 && end - consumed_ <= kRingWords / 2) {
       channel_.waiting_for_room = 0;
       wake_all(&channel_.waiting_for_room);
@@ -65,16 +67,24 @@ void ChannelReader::drain_up_to(uint64_t end, Batch& batch, Sink& sink) {
   mappings_.announce(sink);
 }
 
-// Returns how many it took: a word of a mapping, or the rows up to the next.
-size_t ChannelReader::take_rows(const uint64_t* rows, size_t count, Batch& batch) {
+void ChannelReader::pass_mark(const uint64_t* row, Sink& sink) {
+  Mark mark = marks_.finish(format_.origin_ns);
+  for (const size_t position : format_.positions) mark.counts.push_back(row[position]);
+  if (format_.event_clock) mark.position = mark.counts[0];
+  sink.marked(thread_, mark);
+}
+
+// Returns how many it took: one that is not a row of counts, or the rows up to the next such.
+size_t ChannelReader::take_rows(const uint64_t* rows, size_t count, Batch& batch, Sink& sink) {
+  constexpr uint64_t kOtherRows = wire::kRowOfMapping | wire::kRowOfMarkWord | wire::kRowOfMark;
   const size_t stride = format_.words;
   batch.clear();
-  if ((rows[0] & wire::kRowOfMapping) != 0) {
-    mappings_.take(rows[1]);
-    return 1;
-  }
-  for (size_t row = 1; format_.addresses && row < count; ++row) {
-    if ((rows[row * stride] & wire::kRowOfMapping) != 0) count = row;
+  if ((rows[0] & wire::kRowOfMapping) != 0) mappings_.take(rows[1]);
+  if ((rows[0] & wire::kRowOfMarkWord) != 0) marks_.take(rows[1]);
+  if ((rows[0] & wire::kRowOfMark) != 0) pass_mark(rows, sink);
+  if ((rows[0] & kOtherRows) != 0) return 1;
+  for (size_t row = 1; row < count; ++row) {
+    if ((rows[row * stride] & kOtherRows) != 0) count = row;
   }
 
   batch.resize(count);

@@ -8,6 +8,7 @@
 #include "core/job.h"
 #include "core/source.h"
 #include "engine/translate/mapping_reader.h"
+#include "engine/translate/mark_reader.h"
 #include "wire/channel.h"
 
 namespace perfslice {
@@ -18,6 +19,8 @@ struct RowFormat {
 
   size_t words;
   bool addresses;
+  bool event_clock;
+  uint64_t origin_ns = 0;  // The monotonic time at which counting begins.
   std::vector<wire::Event> events;
   std::vector<size_t> positions;
 };
@@ -46,7 +49,8 @@ class ChannelReader {
 
  private:
   void drain_up_to(uint64_t end, Batch& batch, Sink& sink);
-  size_t take_rows(const uint64_t* rows, size_t count, Batch& batch);
+  size_t take_rows(const uint64_t* rows, size_t count, Batch& batch, Sink& sink);
+  void pass_mark(const uint64_t* row, Sink& sink);
   wire::Counts read_totals() const;
   void advance_to(const wire::Counts& totals);
   void refresh_name();
@@ -55,6 +59,7 @@ class ChannelReader {
   const RowFormat& format_;
   Thread thread_;
   MappingReader mappings_;
+  MarkReader marks_;
   uint64_t consumed_ = 0;
   std::vector<uint64_t> latest_;  // The counts last passed on.
 };

@@ -10,8 +10,10 @@
 #include <utility>
 #include <vector>
 
+#include <span>
 #include "core/error.h"
 #include "core/text.h"
+#include "engine/translate/control_configuration.h"
 #include "os/clock.h"
 #include "os/descriptor.h"
 
@@ -112,6 +114,19 @@ wire::Event wire_event(const Column& column) {
   return kEvents[static_cast<size_t>(std::get<CountedEvent>(column.encoding))];
 }
 
+wire::Event column_event(const Job& job, size_t column) {
+  const auto is_callee = [](const Column& each) {
+    return std::holds_alternative<Callee>(each.encoding);
+  };
+  if (!is_callee(job.columns[column])) return wire_event(job.columns[column]);
+  const size_t earlier = std::ranges::count_if(std::span(job.columns).first(column), is_callee);
+  if (earlier >= wire::kCalleeEvents) {
+    throw Error(fmt::format("more than {} call: events", wire::kCalleeEvents),
+                "count them in several runs");
+  }
+  return static_cast<wire::Event>(wire::kFirstCallee + earlier);
+}
+
 wire::Config configure_runtime(const Job& job, CpuTraits cpu, std::string_view tuning) {
   wire::Config config = {.events = bit(wire::kInstructions),
                          .clock = wire::kInstructions,
@@ -123,9 +138,12 @@ wire::Config configure_runtime(const Job& job, CpuTraits cpu, std::string_view t
                          .cpu_has_rtm = cpu.has_rtm,
                          .addresses = job.addresses};
   if (job.model) std::ranges::copy(job.model->words, config.cpu_model.begin());
-  for (const Column& column : job.columns) config.events |= bit(wire_event(column));
+  config.control = configure_control(job);
+  for (size_t column = 0; column < job.columns.size(); ++column) {
+    config.events |= bit(column_event(job, column));
+  }
   if (job.clock.kind == Clock::Kind::kEvent) {
-    config.clock = wire_event(job.columns.front());
+    config.clock = column_event(job, 0);
     config.period = job.clock.period;
     config.jitter = job.clock.jitter;
     config.seed = job.clock.seed;

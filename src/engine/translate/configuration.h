@@ -22,7 +22,9 @@ struct CpuTraits {
 };
 CpuTraits this_cpu();
 
-wire::Event wire_event(const Column& column);
+wire::Event wire_event(const Column& column);  // Not of a callee.
+// Throws Error if the job has too many callees.
+wire::Event column_event(const Job& job, size_t column);
 
 // `tuning` is a comma-separated list of `no-OPTIMISATION` and `cache=MEGABYTES`. Throws Error if it
 // is anything else.

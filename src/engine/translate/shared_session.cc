@@ -106,6 +106,14 @@ bool SharedSession::writer_alive(const wire::Channel& channel) const {
   return !unlocked || channel.process != process || session_->relocks_begun != relocks;
 }
 
+// The lock tells its id as we know it, whatever its PID namespace.
+void SharedSession::kill_writer(const wire::Channel& channel) const {
+  struct flock byte = {F_WRLCK, SEEK_SET, static_cast<off_t>(channel.process), 1};
+  if (fcntl(fd(), F_GETLK, &byte) == 0 && byte.l_type != F_UNLCK && byte.l_pid > 0) {
+    kill(byte.l_pid, SIGKILL);
+  }
+}
+
 void SharedSession::wait_for_doorbell(uint32_t seen, uint64_t timeout_ns) const {
   constexpr uint64_t kNsPerSecond = 1'000'000'000;
   const timespec timeout = {static_cast<time_t>(timeout_ns / kNsPerSecond),

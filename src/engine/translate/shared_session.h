@@ -23,12 +23,15 @@ class SharedSession {
   int fd() const { return file_.get(); }
   wire::Session* operator->() const { return session_; }
 
+  wire::Session& operator*() const { return *session_; }
+
   wire::Channel& channel(size_t index);
   // Clears it for another thread.
   void recycle(size_t index);
 
   // Whether the process that writes to the channel has not exited or exec'd another.
   bool writer_alive(const wire::Channel& channel) const;
+  void kill_writer(const wire::Channel& channel) const;
 
   // Sleeps until a thread rings after the doorbell read `seen`, a child of ours ends, or time is
   // up.

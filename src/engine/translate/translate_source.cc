@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -14,12 +15,15 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include <csignal>
 #include "core/error.h"
 #include "core/outlived.h"
 #include "core/schedule.h"
 #include "core/text.h"
 #include "engine/translate/channel_reader.h"
 #include "engine/translate/configuration.h"
+#include "engine/translate/control_configuration.h"
+#include "engine/translate/handing_over.h"
 #include "engine/translate/shared_session.h"
 #include "os/child.h"
 #include "os/clock.h"
@@ -40,6 +44,7 @@ constexpr uint64_t kControlPollNs = 500'000;
 constexpr uint64_t kLivenessPollNs = 50'000'000;
 // How long a child that has been created may take to show itself.
 constexpr uint64_t kStragglerNs = 200'000'000;
+constexpr uint64_t kGlanceNs = 200'000;
 constexpr size_t kMostNamed = 10;
 
 std::string_view explain(Departure why) {
@@ -86,13 +91,16 @@ class Roll {
 
 class TranslateSource : public Source {
  public:
-  explicit TranslateSource(const Job& job)
+  TranslateSource(const Job& job, const std::vector<HostedEvent>& hosted)
       : job_(job),
         schedule_(job),
         control_(job),
         session_(configuration(job), counting()),
         format_(job, session_->config.events),
-        batch_(job.columns.size()) {}
+        batch_(job.columns.size()) {
+    offer_events(hosted, *session_);
+    session_->control.alarm_due = job.alarm ? job.alarm->count : 0;
+  }
 
   int32_t start() override;
   Outcome run(Sink& sink) override;
@@ -112,6 +120,8 @@ class TranslateSource : public Source {
   void finish_the_dead(Sink& sink);
   void finish(size_t index, Fate fate, Sink& sink);
   void finish_all(Sink& sink);
+  void kill_all(Sink& sink);
+  std::optional<Exit> hand_over(Outcome& outcome);
 
   Job job_;
   Schedule schedule_;
@@ -149,6 +159,7 @@ int32_t TranslateSource::start() {
   words.insert(words.end(), arguments.begin(), arguments.end());
   for (char** variable = environ; *variable != nullptr; ++variable) words.emplace_back(*variable);
   child_.emplace(launch).exec();
+  format_.origin_ns = monotonic_ns() - child_->elapsed_ns() + job_.delay_ns;
 
   for (;;) {
     const uint32_t doorbell = session_->doorbell;
@@ -177,10 +188,17 @@ void TranslateSource::throw_start_failure() {
 }
 
 Outcome TranslateSource::run(Sink& sink) {
+  Outcome outcome;
   std::optional<Exit> exit;
   for (uint64_t next_liveness_ns = kLivenessPollNs; !exit;) {
     const uint32_t doorbell = session_->doorbell;
     exit = child_->wait_for(0);
+    if (session_->control.limited) {
+      outcome.limited = true;
+      kill_all(sink);
+      exit = child_->wait();
+    }
+    if (!exit && session_->control.handing == wire::Handing::kReady) exit = hand_over(outcome);
     const bool busy = read_channels(sink);
 
     const uint64_t now_ns = child_->elapsed_ns();
@@ -204,12 +222,51 @@ Outcome TranslateSource::run(Sink& sink) {
   }
   finish_all(sink);
 
-  Outcome outcome = {*exit, child_->notices()};
+  outcome.exit = *exit;
+  std::ranges::copy(child_->notices(), std::back_inserter(outcome.notices));
+  add_control_notices(job_, session_->control, outcome.notices);
   std::ranges::move(session_.notices(), std::back_inserter(outcome.notices));
   control_.add_notices(outcome.notices);
   native_children_.append_to(outcome.notices, "programs ran natively and were not counted");
   if (!daemons_.empty()) outcome.notices.push_back(outlived_notice(daemons_));
   return outcome;
+}
+
+// A thread that runs notices the limit at its next check, and ends its process with exact counts.
+void TranslateSource::kill_all(Sink& sink) {
+  const uint64_t patience_ends_ns = monotonic_ns() + kStragglerNs;
+  const uint64_t deadline_ns = patience_ends_ns + 5 * kStragglerNs;
+  do {
+    read_channels(sink);
+    finish_the_dead(sink);
+    std::map<uint64_t, bool> running;
+    for (const auto& [index, reader] : readers_) {
+      running[reader.channel().process] |= !reader.channel().whole;
+    }
+    for (const auto& [index, reader] : readers_) {
+      if (running[reader.channel().process] && monotonic_ns() < patience_ends_ns) continue;
+      session_.kill_writer(reader.channel());
+    }
+    poll_for({}, kGlanceNs);
+  } while ((!readers_.empty() || session_->starting != 0) && monotonic_ns() < deadline_ns);
+  // It may have gone on to a program that is not counted.
+  if (!child_->wait_for(0)) kill(child_->pid(), SIGKILL);
+}
+
+std::optional<Exit> TranslateSource::hand_over(Outcome& outcome) {
+  if (const int error = stop_on_leaving(child_->pid(), session_->control)) {
+    outcome.notices.emplace_back(
+        Error::from_errno("the program ran on uncounted, as stopping it takes ptrace", error,
+                          "allow that (kernel.yama.ptrace_scope, or --cap-add SYS_PTRACE)")
+            .what());
+    return std::nullopt;
+  }
+  siginfo_t info = {};
+  TEMP_FAILURE_RETRY(waitid(P_PID, child_->pid(), &info, WSTOPPED | WEXITED | WNOWAIT));
+  if (info.si_code != CLD_STOPPED) return std::nullopt;
+  outcome.left_stopped = true;
+  outcome.stopped_program = text_of(session_->stopped_program);
+  return Exit{.elapsed_ns = child_->elapsed_ns()};
 }
 
 // Returns whether some thread writes about as fast as we read.
@@ -268,7 +325,6 @@ void TranslateSource::finish(size_t index, Fate fate, Sink& sink) {
 
 void TranslateSource::finish_all(Sink& sink) {
   const uint64_t deadline_ns = monotonic_ns() + kStragglerNs;
-  constexpr uint64_t kGlanceNs = 200'000;
   while (session_->starting != 0 && monotonic_ns() < deadline_ns) poll_for({}, kGlanceNs);
   read_channels(sink);
   finish_the_dead(sink);
@@ -286,8 +342,9 @@ void TranslateSource::finish_all(Sink& sink) {
 
 }  // namespace
 
-std::unique_ptr<Source> make_translate_source(const Job& job) {
-  return std::make_unique<TranslateSource>(job);
+std::unique_ptr<Source> make_translate_source(const Job& job,
+                                              const std::vector<HostedEvent>& hosted) {
+  return std::make_unique<TranslateSource>(job, hosted);
 }
 
 }  // namespace perfslice

@@ -2,12 +2,15 @@
 
 #include <memory>
 
+#include <vector>
+#include "core/hosted_event.h"
 #include "core/job.h"
 #include "core/source.h"
 
 namespace perfslice {
 
 // Runs the program under the runtime, and reads what its threads write to shared memory.
-std::unique_ptr<Source> make_translate_source(const Job& job);
+std::unique_ptr<Source> make_translate_source(const Job& job,
+                                              const std::vector<HostedEvent>& hosted);
 
 }  // namespace perfslice

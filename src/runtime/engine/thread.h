@@ -46,9 +46,26 @@ struct ThreadSignals {
   // Taken from the kernel but not yet delivered; Context::pending_signals has a bit for each. One
   // slot serves all but the fault signals, as the rest are blocked meanwhile.
   std::array<siginfo_t, 6> pending;
+  uint64_t returned_from = 0;    // The frame that a sigreturn has just left.
+  bool entered_handler = false;  // And has yet to run its first instruction.
   Signal fault;
   const uint8_t* fault_host_pc = nullptr;
   bool excusing_misalignment = false;  // The CPU has the trap flag in place of the alignment flag.
+};
+
+// A bit of Context::pending_signals: the process is leaving the translator.
+inline constexpr uint32_t kSummoned = 1U << 31;
+
+// Whether what a thread runs is to be counted. A frame is a function's first stack pointer, or 0.
+struct Scope {
+  uint32_t library_depth = 0;
+  uint64_t region_frame = 0;
+  uint64_t resolver_frame = 0;
+  wire::Roles resolver_roles = 0;  // Of the function whose address it will return.
+
+  bool counted() const {
+    return library_depth == 0 && (region_frame != 0 || !session->config.control.region);
+  }
 };
 
 // Descriptors of ours, which the program cannot see or close.
@@ -84,8 +101,10 @@ struct Thread {
   uint32_t return_table_generation;
 
   ChannelClaim channel;
-  bool stepping;       // The trap flag was set when it entered translated code.
-  bool pushing_flags;  // The instruction being stepped is pushf.
+  bool stepping;               // The trap flag was set when it entered translated code.
+  bool creeping;               // It runs one instruction for the sake of an alarm.
+  std::atomic<bool> summoned;  // It waits in obey_summons().
+  bool pushing_flags;          // The instruction being stepped is pushf.
   bool freed_by_parent;
   bool reading_implies_executing;
   bool can_probe;         // It has the filter that ask_filter() needs.
@@ -94,6 +113,7 @@ struct Thread {
   uint64_t next_warming;  // A value of Meter::progress().
   uint64_t random_state;
   Range scratch;  // Memory that is in use across execve.
+  Scope scope;
   ThreadSignals signals;
   Process founded;  // Only in a founder.
 

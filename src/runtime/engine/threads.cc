@@ -99,10 +99,14 @@ Thread* allocate_thread() {
   thread->declined = nullptr;
   thread->next_warming = 0;
   thread->scratch = {};
+  thread->scope = {};
+  thread->summoned = thread->creeping = false;
   new (&thread->signals) ThreadSignals;
   thread->in_use = true;
   return thread;
 }
+
+Thread* first_thread() { return all_threads; }
 
 stack_t signal_stack_of(const Thread& thread) {
   return {pointer_to(address_of(&thread) - kSignalStackSize), 0, kSignalStackSize};

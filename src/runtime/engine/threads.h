@@ -16,6 +16,7 @@ using EngineLock = std::lock_guard<Lock>;
 
 // A thread's state and stacks, cleared; null if there is no memory. Hold the engine lock.
 Thread* allocate_thread();
+Thread* first_thread();  // Of a list that has those no longer in use too.
 stack_t signal_stack_of(const Thread& thread);
 Thread& thread_with_signal_stack(const stack_t& stack);
 

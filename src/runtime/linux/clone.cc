@@ -96,6 +96,8 @@ void inherit(Thread& child, const Thread& parent, const Request& request) {
   if (request.has(CLONE_THREAD)) {
     child.founder = parent.founder;
   } else {
+    child.scope = parent.scope;
+    child.context.stack_watch = parent.context.stack_watch;
     child.founded = parent.process();
     if (!child_is_counted(parent, request)) child.founded.number = 0;
   }

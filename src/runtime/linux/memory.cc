@@ -53,6 +53,7 @@ SyscallResult change_map(Thread& thread, const Syscall& call, Range affected, Re
 bool replace(const Region& region) {
   translator.forget(region.range);
   translator.sections().forget(region.range);
+  translator.probes().forget(region.range);
   if (!translator.memory().regions_in(region.range).empty()) code_log.remove(region.range);
   return translator.memory().set(region);
 }
@@ -109,10 +110,10 @@ SyscallResult map_memory(Thread& thread, Syscall mmap) {
     const Region region = {pages_of(start, call.args[1]), static_cast<int>(call.args[2] & kAccess),
                            shared};
     const bool recorded = replace(region);
-    if (region.executable() && (call.args[3] & MAP_ANONYMOUS) == 0) {
-      code_log.add_file(region.range, static_cast<int>(call.args[4]), call.args[5]);
-    }
-    return recorded;
+    if ((call.args[3] & MAP_ANONYMOUS) != 0) return recorded;
+    const auto file = static_cast<int>(call.args[4]);
+    if (region.executable()) code_log.add_file(region.range, file, call.args[5]);
+    return recorded && translator.probes().map(region.range, file, call.args[5]);
   };
   const bool overwrites = (flags & MAP_FIXED) != 0 && (flags & MAP_FIXED_NOREPLACE) == 0;
   return change_map(thread, mmap, overwrites ? pages_of(address, size) : Range{}, record);

@@ -15,7 +15,12 @@ bool can_go_native(const Thread& thread);
 // that it did `what`. It returns only if a signal must be delivered first.
 void go_native_or_give_up(Thread& thread, std::string_view what);
 
-// Has that happen in place of the instruction that the engine is executing.
+// The same for all threads of the process, and the tool stops them as they leave.
+[[noreturn]] void hand_over_stopped(Thread& thread);
+// For the other threads, once they have kSummoned.
+[[noreturn]] void obey_summons(Thread& thread);
+
+// Has go_native_or_give_up() happen in place of the instruction that the engine is executing.
 inline SyscallResult decline(Thread& thread, const char* what) {
   thread.declined = what;
   return kNotStarted;

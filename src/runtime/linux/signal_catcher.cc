@@ -18,6 +18,8 @@ namespace perfslice::runtime {
 
 namespace {
 
+constexpr int kSummonsCode = -0x7073;
+
 // They only grow, when a program asks for AMX.
 std::atomic<uint64_t> frame_components = 0;
 std::atomic<uint32_t> frame_vector_size = 0;
@@ -81,25 +83,9 @@ bool excuse_misalignment(Thread& thread, const Fragment& fragment, const siginfo
   return thread.signals.excusing_misalignment = true;
 }
 
-void keep_for_later(Thread& thread, const siginfo_t& info, ucontext_t& interrupted) {
-  const SignalSet bit = signal_bit(info.si_signo);
-  const bool fault_signal = (kFaultSignals & bit) != 0;
-  greg_t* registers = interrupted.uc_mcontext.gregs;
+// Stops a system call from starting, or from starting again.
+void divert_gates(greg_t* registers) {
   const uint64_t pc = registers[REG_RIP];
-  // A call such as sigsuspend has a mask of its own, which the engine will look at.
-  const bool ended_wait =
-      pc == perfslice_program_gate.after_syscall() && registers[REG_RAX] == -EINTR;
-  if (fault_signal && (thread.signals.mask & bit) != 0 && !ended_wait) {
-    thread.signals.waiting_faults |= bit;
-    mask_of(interrupted) |= bit;
-    return requeue(info);
-  }
-
-  const int slot = fault_signal ? 1 + std::popcount(kFaultSignals & (bit - 1)) : 0;
-  thread.signals.pending[slot] = info;
-  thread.context.pending_signals |= 1U << slot;
-  mask_of(interrupted) |= ~kFaultSignals;
-
   for (const Gate& gate :
        {perfslice_program_gate, perfslice_probe_gate, perfslice_interruptible_gate}) {
     if (pc < gate.check || pc > gate.syscall) continue;
@@ -112,6 +98,36 @@ void keep_for_later(Thread& thread, const siginfo_t& info, ucontext_t& interrupt
   }
 }
 
+bool ends_wait(const greg_t* registers) {
+  return as_word(registers[REG_RIP]) == perfslice_program_gate.after_syscall() &&
+         registers[REG_RAX] == -EINTR;
+}
+
+void take_summons(Thread& thread, greg_t* registers) {
+  if (thread.context.pending_signals == kSummoned && ends_wait(registers)) {
+    registers[REG_RIP] = static_cast<greg_t>(perfslice_program_gate.restart);
+  }
+  divert_gates(registers);
+}
+
+void keep_for_later(Thread& thread, const siginfo_t& info, ucontext_t& interrupted) {
+  const SignalSet bit = signal_bit(info.si_signo);
+  const bool fault_signal = (kFaultSignals & bit) != 0;
+  greg_t* registers = interrupted.uc_mcontext.gregs;
+  // A call such as sigsuspend has a mask of its own, which the engine will look at.
+  if (fault_signal && (thread.signals.mask & bit) != 0 && !ends_wait(registers)) {
+    thread.signals.waiting_faults |= bit;
+    mask_of(interrupted) |= bit;
+    return requeue(info);
+  }
+
+  const int slot = fault_signal ? 1 + std::popcount(kFaultSignals & (bit - 1)) : 0;
+  thread.signals.pending[slot] = info;
+  thread.context.pending_signals |= 1U << slot;
+  mask_of(interrupted) |= ~kFaultSignals;
+  divert_gates(registers);
+}
+
 void catch_signal(int signal, siginfo_t* info, void* raw_context) {
   clear_alignment_flag();
   auto& interrupted = *static_cast<ucontext_t*>(raw_context);
@@ -120,6 +136,7 @@ void catch_signal(int signal, siginfo_t* info, void* raw_context) {
   const uint64_t pc = registers[REG_RIP];
   note_vector_layout(interrupted);
 
+  if (signal == kSummons && info->si_code == kSummonsCode) return take_summons(thread, registers);
   // A program may send itself a signal that looks like a fault.
   if (!raised_by_instruction(*info) || within(pc, perfslice_gates_begin, perfslice_gates_end)) {
     return keep_for_later(thread, *info, interrupted);
@@ -136,6 +153,18 @@ void catch_signal(int signal, siginfo_t* info, void* raw_context) {
 }
 
 }  // namespace
+
+void summon(int32_t tid) {
+  siginfo_t info = {};
+  info.si_signo = kSummons;
+  info.si_code = kSummonsCode;
+  sys(SYS_rt_tgsigqueueinfo, sys(SYS_getpid), tid, kSummons, &info);
+}
+
+void discard_summonses() {
+  const SignalAction ignore = {kIgnoreHandler};
+  sys(SYS_rt_sigaction, kSummons, &ignore, nullptr, sizeof(SignalSet));
+}
 
 DefaultAction default_action(int signal) {
   switch (signal) {

@@ -15,6 +15,13 @@ namespace perfslice::runtime {
 // so that the counts can be completed.
 SignalAction real_action(int signal, const SignalAction& wanted);
 
+// Brings a thread of this process that has kSummoned to the engine, out of any system call, which
+// will start again. Those that it has not taken must be discarded before the program's actions are
+// real.
+void summon(int32_t tid);
+inline constexpr int kSummons = SIGILL;  // It is always caught, and hardly ever really blocked.
+void discard_summonses();
+
 enum class DefaultAction : uint8_t { kIgnore, kStop, kKill };
 DefaultAction default_action(int signal);
 

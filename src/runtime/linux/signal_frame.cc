@@ -10,6 +10,7 @@
 #include "runtime/linux/signal_mask.h"
 #include "runtime/support/cpu.h"
 #include "runtime/support/guest_memory.h"
+#include "wire/host_call.h"
 
 namespace perfslice::runtime {
 namespace {
@@ -22,6 +23,9 @@ constexpr size_t kVectorHeaderSize = 64;
 constexpr uint64_t kLegacyComponents = 3;
 constexpr uint64_t kProtectionKeys = 1 << 9;
 constexpr uint64_t kContextFlags = 7;  // It has extended state, and a stack segment to restore.
+
+// The kernel leaves a context's link 0. Ours holds how deep in the library the thread was.
+constexpr uint64_t kDepthTag = uint64_t{wire::kMarkerEnter} << 32;
 
 using Vectors = VectorArea<12 << 10>;  // Room for AMX.
 
@@ -139,14 +143,16 @@ bool enter_handler(Thread& thread, const Signal& signal, const SignalAction& act
   sp = align_down(vectors - sizeof(Frame), 16) - 8;
   if (on_alternate && !holds(alternate, sp)) return false;
 
-  const Frame frame = {
-      action.restorer,
-      {kContextFlags, 0, alternate, machine_context(thread, signal, vectors), thread.signals.mask},
-      signal.info};
+  const uint32_t depth = thread.scope.library_depth;
+  const Frame frame = {action.restorer,
+                       {kContextFlags, depth != 0 ? kDepthTag | depth : 0, alternate,
+                        machine_context(thread, signal, vectors), thread.signals.mask},
+                       signal.info};
   if (!save_vectors_to(vectors, layout) || !write_guest(sp, frame)) return false;
 
   if ((alternate.ss_flags & kAutoDisarm) != 0) alternate = kNoAlternateStack;
   reset_vectors(layout.components & ~kProtectionKeys);
+  thread.scope.library_depth = 0;
   thread.gpr(kRdi) = signal.info.si_signo;
   thread.gpr(kRsi) = sp + offsetof(Frame, info);
   thread.gpr(kRdx) = sp + offsetof(Frame, context);
@@ -163,6 +169,8 @@ bool leave_handler(Thread& thread) {
   if (!read_guest(sp, saved)) return false;
   thread.signals.mask = saved.mask & ~kUnblockable;
   apply_mask(thread);
+  thread.scope.library_depth = (saved.link ^ kDepthTag) >> 32 == 0 ? saved.link ^ kDepthTag : 0;
+  thread.signals.returned_from = sp - offsetof(Frame, context);
 
   const greg_t* registers = saved.machine.gregs;
   for (size_t gpr = 0; gpr < kGprCount; ++gpr) {
@@ -196,6 +204,10 @@ SyscallResult change_alternate_stack(Thread& thread, const Syscall& sigaltstack)
     if (const int error = set_alternate_stack(thread, wanted, sp)) return {error};
   }
   return {sigaltstack.args[1] == 0 || write_guest(sigaltstack.args[1], old) ? 0 : -EFAULT};
+}
+
+bool on_alternate_stack(const Thread& thread, uint64_t sp) {
+  return holds(thread.signals.alternate_stack, sp);
 }
 
 void set_program_flags(Context& context, uint64_t flags) {

@@ -17,6 +17,8 @@ bool leave_handler(Thread& thread);
 
 SyscallResult change_alternate_stack(Thread& thread, const Syscall& sigaltstack);
 
+bool on_alternate_stack(const Thread& thread, uint64_t sp);
+
 // Takes the flags that a program may set from `flags`.
 void set_program_flags(Context& context, uint64_t flags);
 

@@ -52,6 +52,7 @@ void run_handler(Thread& thread, const Signal& signal, const SignalAction& actio
   }
   const SignalSet itself = (action.flags & SA_NODEFER) != 0 ? 0 : signal_bit(number);
   thread.signals.mask = mask_in_force | action.mask | itself;
+  thread.signals.entered_handler = true;
 }
 
 void deliver_sent(Thread& thread, Signal signal, SignalSet mask_in_force) {
@@ -167,9 +168,14 @@ void deliver_fault(Thread& thread, int signal, int code, uint64_t address, uint6
   deliver_fault(thread, fault);
 }
 
+void deliver_now(Thread& thread, const siginfo_t& info) {
+  deliver_sent(thread, {info}, thread.signals.mask);
+  apply_mask(thread);
+}
+
 void deliver_pending_signals(Thread& thread) {
   ThreadSignals& signals = thread.signals;
-  while (const uint32_t pending = thread.context.pending_signals) {
+  while (const uint32_t pending = thread.context.pending_signals & ~kSummoned) {
     const int slot = std::countr_zero(pending);
     const Signal signal = {signals.pending[slot]};
     thread.context.pending_signals &= ~(1U << slot);

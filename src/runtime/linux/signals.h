@@ -32,5 +32,7 @@ inline constexpr uint64_t kProtectionTrap = 13;
 inline constexpr uint64_t kPageFaultTrap = 14;
 
 void deliver_pending_signals(Thread& thread);
+// As if it had been sent to the thread, and had come this instant.
+void deliver_now(Thread& thread, const siginfo_t& info);
 
 }  // namespace perfslice::runtime

@@ -22,6 +22,7 @@
 #include "runtime/linux/random.h"
 #include "runtime/linux/rseq.h"
 #include "runtime/linux/seccomp.h"
+#include "runtime/linux/signal_catcher.h"
 #include "runtime/linux/signal_frame.h"
 #include "runtime/linux/signal_mask.h"
 #include "runtime/linux/signals.h"
@@ -129,6 +130,11 @@ SyscallResult execute_other(Thread& thread, Syscall& call) {
       return change_action(thread, call);
     case SYS_rt_sigprocmask:
       return change_mask(thread, call);
+    case SYS_rt_sigtimedwait: {
+      const SyscallResult result = forward(thread, call);
+      const bool summoned = (thread.context.pending_signals & kSummoned) != 0;
+      return summoned && result.value == kSummons ? kNotStarted : result;
+    }
     case SYS_kill:
       return send_signal(thread, call);
     case SYS_sigaltstack:

@@ -8,6 +8,7 @@
 
 #include "runtime/meter/code_log.h"
 #include "runtime/support/guest_memory.h"
+#include "runtime/translator/translator.h"
 
 namespace perfslice::runtime {
 namespace {
@@ -85,8 +86,11 @@ int ElfFile::map_segment(const Elf64_Phdr& segment, uint64_t bias, CodeMemory& m
         sys(SYS_mmap, pages.begin, zeroed_from - pages.begin, protection, MAP_PRIVATE | MAP_FIXED,
             file_.fd(), segment.p_offset - (start - pages.begin));
     if (failed(result)) return static_cast<int>(-result);
-    if ((protection & PROT_EXEC) != 0)
-      code_log.add_file({pages.begin, zeroed_from}, file_.fd(), page_of(segment.p_offset));
+    if ((protection & PROT_EXEC) != 0) {
+      const Range code = {pages.begin, zeroed_from};
+      code_log.add_file(code, file_.fd(), page_of(segment.p_offset));
+      if (!translator.probes().map(code, file_.fd(), page_of(segment.p_offset))) return ENOMEM;
+    }
     if (segment.p_memsz > segment.p_filesz && (protection & PROT_WRITE) != 0) {
       static constexpr std::array<uint8_t, kPageSize> kZeros = {};
       if (perfslice_guarded_copy(pointer_to(file_end), kZeros.data(), zeroed_from - file_end) !=

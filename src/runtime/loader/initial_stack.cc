@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <string_view>
 
+#include <sys/personality.h>
 #include "runtime/support/system.h"
 
 namespace perfslice::runtime {
@@ -76,7 +77,10 @@ uint64_t heap_start(const Image& program, uint64_t stack_pointer) {
   rlimit stack = {};
   sys(SYS_getrlimit, RLIMIT_STACK, &stack);
   const uint64_t stack_bottom = stack_pointer - std::min(stack.rlim_cur, stack_pointer);
-  return above > program.span.end && above + kLeastRoom < stack_bottom ? above : sys(SYS_brk, 0);
+  if (above > program.span.end && above + kLeastRoom < stack_bottom) return above;
+  // The models see its addresses, so those must not depend on the size of the runtime.
+  const bool fixed = (sys(SYS_personality, ~0U) & ADDR_NO_RANDOMIZE) != 0;
+  return align_up(sys(SYS_brk, 0), fixed ? kLeastRoom : 1);
 }
 
 // A kernel without checkpoint support refuses; then these files of /proc describe the runtime.

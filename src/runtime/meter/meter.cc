@@ -3,7 +3,10 @@
 
 #include <algorithm>
 #include <bit>
+#include <ctime>
 #include <limits>
+#include "runtime/support/system.h"
+#include "runtime/translator/fragment.h"
 
 namespace perfslice::runtime {
 namespace {
@@ -36,6 +39,7 @@ auto counts_executed(const wire::Counts& counts, Stretch stretch) {
 void Meter::start(Context& context, const CountingPlan& plan, wire::Channel* channel) {
   *this = {};
   context_ = &context;
+  current_plan_ = &plan;
   plan_ = plan;
   boundaries_ = Boundaries(kNever, 0, 0);
   const wire::Config& config = session->config;
@@ -45,7 +49,7 @@ void Meter::start(Context& context, const CountingPlan& plan, wire::Channel* cha
   has_channel_ = true;
   clock_ = config.clock;
   addresses_ = config.addresses;
-  timed_ = (config.events & bit(kTicks)) != 0;
+  timed_ = timed_rows_ = (config.events & bit(kTicks)) != 0;
   rows_ = RowWriter(*channel, config.events);
   counts_ = rows_.totals();
   previous_instructions_ = counts_[kInstructions];
@@ -55,6 +59,26 @@ void Meter::start(Context& context, const CountingPlan& plan, wire::Channel* cha
   boundaries_.advance_past(counts_[clock_]);
   if (clock_ == kTicks) pacer_ = TickPacer(boundaries_);
   row_start_ = counts_[config.for_rate ? config.rate_clock : kInstructions];
+  set_stops(*channel);
+}
+
+void Meter::set_stops(const wire::Channel& channel) {
+  const wire::ControlConfig& control = session->config.control;
+  if (control.limit.count != 0) {
+    alarms_.set(Alarms::kLimit,
+                {.due = control.limit.count, .event = control.limit.event, .armed = true});
+  }
+  if (const uint64_t due = channel.first ? session->control.alarm_due.load() : 0) {
+    alarms_.set(Alarms::kCommand, {.due = due,
+                                   .period = control.alarm.repeats ? control.alarm.count : 0,
+                                   .event = control.alarm.event,
+                                   .armed = true,
+                                   .signal = control.alarm.signal});
+  }
+}
+
+void Meter::start_timing() {
+  if (!std::exchange(timed_, true)) ticks_ = TickClock(counts_[kTicks]);
 }
 
 void Meter::expect_signals() { alert_until_ = progress_ + kAlertInstructions; }
@@ -69,8 +93,8 @@ void Meter::collect() {
   if (plan_.packed != 0) counts_[std::countr_zero(plan_.packed)] += static_cast<uint16_t>(advance);
   for (unsigned rest = plan_.in_memory; rest != 0; rest &= rest - 1) {
     const unsigned event = std::countr_zero(rest);
-    counts_[event] +=
-        context_->event_counters[event] - (event == clock_ ? clock_counter_start_ : 0);
+    const bool is_clock = 1U << event == plan_.clock_in_memory;
+    counts_[event] += context_->event_counters[event] - (is_clock ? clock_counter_start_ : 0);
   }
 }
 
@@ -170,12 +194,56 @@ uint64_t Meter::reported_address() {
   return code_log.overflowed() ? 0 : address_;
 }
 
+void Meter::count_calls(wire::Roles callees, bool in_scope) {
+  switch_counting(in_scope);
+  if (!counting_ || callees == 0) return;
+  for (unsigned rest = callees; rest != 0; rest &= rest - 1) {
+    ++counts_[wire::kFirstCallee + std::countr_zero(rest)];
+  }
+  rows_.confirm();
+  address_ = context_->rip;
+  if (clock_ != kTicks) cut_rows({});
+  publish();
+}
+
+void Meter::mark(wire::MarkHeader::Kind kind, std::string_view name) {
+  if (!switched_on_) return;
+  using wire::MarkHeader;
+  const MarkHeader header = {kind, static_cast<uint32_t>(name.size()),
+                             session->config.control.wall_time ? clock_ns(CLOCK_MONOTONIC) : 0};
+  std::array<uint64_t, MarkHeader::kWords + MarkHeader::kMostNameWords> words = {};
+  __builtin_memcpy(words.data(), &header, sizeof header);
+  __builtin_memcpy(&words[MarkHeader::kWords], name.data(), name.size());
+  for (const uint64_t word : std::span(words).first(MarkHeader::kWords + (name.size() + 7) / 8)) {
+    rows_.append(wire::kRowOfMarkWord, [&](wire::Event) { return word; });
+    rows_.confirm();
+  }
+  rows_.append(wire::kRowOfMark, [&](wire::Event event) { return counts_[event]; });
+  rows_.confirm();
+}
+
+void Meter::switch_counting(bool in_scope) {
+  switched_on_ = has_channel_ && session->counting.load(std::memory_order_relaxed);
+  counting_ = switched_on_ && in_scope;
+}
+
+bool Meter::prepare(bool in_scope) {
+  plan_ = *current_plan_;
+  switch_counting(in_scope);
+  if (!alarms_.ever_set()) return false;
+  if (counting_) {
+    alarms_.room(counts_, plan_);
+  } else {
+    alarms_.stop_creeping();
+  }
+  return alarms_.creeping();
+}
+
 void Meter::resume() {
   if (has_channel_) {
     rows_.confirm();
     rows_.set_whole(false);
     rows_.take_waiting_ticks();
-    counting_ = session->counting.load(std::memory_order_relaxed);
   }
   set_budget();
   if (timed_) ticks_.resume();
@@ -184,8 +252,8 @@ void Meter::resume() {
 void Meter::add(EventSums sums, uint32_t instructions, int sign) {
   if (instructions == 0) return;
   counts_[kInstructions] += sign * int64_t{instructions};
-  for (const wire::Event event : rows_.events()) {
-    if (event < kInstructions) counts_[event] += sign * int64_t{sums[event]};
+  for (unsigned event = 0; event < kInstructions; ++event) {
+    counts_[event] += sign * int64_t{sums[event]};
   }
 }
 
@@ -215,7 +283,7 @@ void Meter::cut_tick_row(Stretch stretch) {
 
 uint64_t Meter::instructions_past_boundary(Stretch stretch) const {
   uint64_t excess = counts_[clock_] - boundaries_.next();
-  if (clock_ == kInstructions) return excess;
+  if (clock_ >= kInstructions) return excess;
   uint32_t at = stretch.size - 1;
   while ((stretch.events[at] & bit(clock_)) == 0 || excess-- != 0) --at;
   return stretch.size - 1 - at;
@@ -245,6 +313,9 @@ void Meter::cut_counted_rows(Stretch stretch) {
 
 void Meter::set_budget() {
   uint64_t budget = plan_.max_budget;
+  const Alarms::Room room =
+      alarms_.ever_set() && counting_ ? alarms_.room(counts_, plan_) : Alarms::Room();
+  budget = std::min(budget, room.instructions);
   if (progress_ < alert_until_) budget = std::min(budget, kAlertBudget);
   if (counting_ && clock_ == kInstructions && !plan_.traces) {
     budget = std::min(budget, boundaries_.next() - counts_[kInstructions]);
@@ -259,7 +330,8 @@ void Meter::set_budget() {
   if (plan_.traces) {
     constexpr uint64_t kInstructionsPerWord = 8;
     constexpr uint64_t kTimedWords = 512;
-    const uint64_t words = budget / kInstructionsPerWord + 1;
+    const uint64_t words =
+        std::min(budget / kInstructionsPerWord, room.instructions / kMaxFragmentInstructions) + 1;
     return trace_.set_budget(timed_ ? std::min(words, kTimedWords) : words);
   }
   context_->counter = counter_start_ = -(budget << plan_.instruction_shift());
@@ -267,7 +339,10 @@ void Meter::set_budget() {
   if (plan_.in_memory == 0) return;
   context_->event_counters = {};
   if (plan_.clock_in_memory == 0) return;
-  const uint64_t remaining = counting_ ? boundaries_.next() - counts_[clock_] : kNever / 2;
+  uint64_t remaining = std::min(room.clock_in_memory, kNever / 2);
+  if (counting_ && bit(clock_) == plan_.clock_in_memory) {
+    remaining = std::min(remaining, boundaries_.next() - counts_[clock_]);
+  }
   context_->event_counters[std::countr_zero(plan_.clock_in_memory)] = clock_counter_start_ =
       -remaining;
 }

@@ -2,7 +2,9 @@
 
 #include <cstdint>
 
+#include <string_view>
 #include "core/boundaries.h"
+#include "runtime/meter/alarms.h"
 #include "runtime/meter/row_writer.h"
 #include "runtime/meter/tick_clock.h"
 #include "runtime/meter/tick_pacer.h"
@@ -21,12 +23,13 @@ namespace perfslice::runtime {
 // to run stays unconfirmed until the next visit, because a fault may yet take it back.
 class Meter {
  public:
-  // Without a channel it only keeps the budget going. It starts paused.
+  // Without a channel it only keeps the budget going. It starts paused. The plan may change
+  // while it is.
   void start(Context& context, const CountingPlan& plan, wire::Channel* channel);
 
   // The tool has turned counting on or off, which takes a pause.
   bool switch_pending() const {
-    return has_channel_ && session->counting.load(std::memory_order_relaxed) != counting_;
+    return has_channel_ && session->counting.load(std::memory_order_relaxed) != switched_on_;
   }
   // Instructions executed, whether or not they were being counted.
   uint64_t progress() const { return progress_; }
@@ -45,9 +48,21 @@ class Meter {
   void take_back(uint8_t events);
   // While paused: tells the tool that the counts are exact as they stand.
   void publish();
+  // While paused: a call of each of these functions, and a mark.
+  void count_calls(wire::Roles callees, bool in_scope);
+  void mark(wire::MarkHeader::Kind kind, std::string_view name);
+  // Settles whether what comes next is counted. Returns whether it must be a single instruction.
+  bool prepare(bool in_scope);
   void resume();
 
+  // They are exact while it is paused.
+  const wire::Counts& counts() const { return counts_; }
+  Alarms& alarms() { return alarms_; }
+  void start_timing();
+
  private:
+  void set_stops(const wire::Channel& channel);
+  void switch_counting(bool in_scope);
   void collect();
   void add(EventSums sums, uint32_t instructions, int sign);
   void cut_rows(Stretch stretch);
@@ -66,6 +81,7 @@ class Meter {
   template <typename CountOf>
   void append_row(uint64_t flags, CountOf count_of) {
     if (ticks_.end_row()) flags |= wire::kRowEstimated;
+    if (!timed_rows_) flags &= ~wire::kRowEstimated;
     rows_.append(addresses_ ? flags | reported_address() << wire::kRowFlagBits : flags, count_of);
   }
 
@@ -73,11 +89,14 @@ class Meter {
   void cut_replayed_rows(model::Tally& tally, uint64_t clock_events, uint64_t ticks);
 
   Context* context_ = nullptr;
+  const CountingPlan* current_plan_ = nullptr;
   CountingPlan plan_;
   wire::Event clock_ = wire::kInstructions;
   bool has_channel_ = false;
+  bool switched_on_ = false;
   bool counting_ = false;
   bool timed_ = false;
+  bool timed_rows_ = false;  // Ticks are a column, not only the library's.
   bool addresses_ = false;
   Boundaries boundaries_;  // Unless the clock is ticks.
 
@@ -99,6 +118,7 @@ class Meter {
   TickPacer pacer_;
   RowWriter rows_;
   wire::Counts counts_ = {};  // As charged.
+  Alarms alarms_;
   TraceReader trace_;
 };
 

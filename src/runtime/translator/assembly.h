@@ -45,10 +45,11 @@ class Borrowed {
 // A fragment being emitted, and where the counter and the program's registers are at this point.
 class Assembly {
  public:
-  Assembly(const CodeSpace& code_space, uint32_t optimisations)
+  Assembly(const CodeSpace& code_space, uint32_t optimisations, bool watch_stack)
       : space(code_space),
         hot(code_space.hot.next()),
         cold(code_space.cold.next()),
+        watches_stack(watch_stack),
         optimisations_(optimisations) {}
   Assembly(const Assembly&) = delete;
   Assembly& operator=(const Assembly&) = delete;
@@ -125,6 +126,7 @@ class Assembly {
   Emitter cold;
   Borrowed rcx{hot, kRcx};  // For tests without flags, and table indices.
   Borrowed r10{hot, kR10};  // For the program's addresses.
+  const bool watches_stack;
 
  private:
   uint32_t optimisations_;

@@ -16,9 +16,10 @@ uint64_t key_of_page(uint64_t address) { return page_of(address) | 1; }
 
 }  // namespace
 
-void CodeCache::lay_out(Range code, uint64_t tables, Range records, const wire::Config& config) {
+void CodeCache::lay_out(Range code, uint64_t tables, Range records, const wire::Config& config,
+                        const CountingPlan& plan) {
   space_.lay_out(code, tables);
-  plan_ = CountingPlan(config);
+  plan_ = &plan;
   links_ = (config.optimisations & wire::kLinking) != 0;
   const size_t capacity = space_.hot.room() / kSmallestFragment;
   in_order_ = {pointer_to<Fragment*>(records.begin), capacity};
@@ -55,7 +56,7 @@ void CodeCache::add(Fragment& fragment, const Assembly& code, std::span<const Br
   for (const Branch& branch : branches) {
     const bool to_itself = branch.target == fragment.pc && branch.entry == fragment.entry;
     Fragment* target = to_itself ? &fragment : find(branch.target, branch.entry);
-    if (links && target != nullptr) {
+    if (links && target != nullptr && !branch.to_probe) {
       connect(*target, branch.displacement, branch.owed);
     } else {
       aim_at_engine(branch);
@@ -75,7 +76,7 @@ void CodeCache::connect(Fragment& fragment, Displacement displacement, Owed owed
   if (owed != fragment.owed) {
     // The branch goes through code that makes up the difference.
     Emitter out(space_.hot.next());
-    const int32_t difference = plan_.counter_step(owed) - plan_.counter_step(fragment.owed);
+    const int32_t difference = plan_->counter_step(owed) - plan_->counter_step(fragment.owed);
     if (fragment.entry == Entry::kJumpWithR11) {
       out.store(home_of(kR11), kR11);
       out.load(kR11, kCounterSlot);
@@ -103,7 +104,7 @@ void CodeCache::aim_at_engine(const Branch& branch) {
   space_.emit_exit(out, space_.leave,
                    {.pc = branch.target,
                     .place = space_.offset_of(branch.displacement.field()),
-                    .kind = Exit::Kind::kUnlinked,
+                    .kind = branch.to_probe ? Exit::Kind::kProbe : Exit::Kind::kUnlinked,
                     .entry = branch.entry,
                     .owed = branch.owed,
                     .program_r11 = branch.entry == Entry::kJumpWithR11});

@@ -19,6 +19,7 @@ struct Branch {
   uint64_t target;
   Entry entry;
   Owed owed;
+  bool to_probe = false;
 };
 
 // The fragments of a process, shared by its threads, and the links between them. A fragment that is
@@ -33,7 +34,8 @@ class CodeCache {
   static constexpr size_t kMaxRecordBytes = 64 << 10;
 
   constexpr CodeCache() = default;
-  void lay_out(Range code, uint64_t tables, Range records, const wire::Config& config);
+  void lay_out(Range code, uint64_t tables, Range records, const wire::Config& config,
+               const CountingPlan& plan);
 
   const CodeSpace& space() const { return space_; }
   Arena& records() { return records_; }
@@ -65,7 +67,7 @@ class CodeCache {
 
   CodeSpace space_;
   Arena records_;
-  CountingPlan plan_;
+  const CountingPlan* plan_ = nullptr;
   bool links_ = false;
   uint32_t generation_ = 0;
   WordMap<Fragment*> by_pc_;

@@ -32,6 +32,8 @@ inline constexpr size_t kGprCount = 16;
 
 // The part of a thread's state that translated code reaches, through GS.
 struct Context {
+  static constexpr uint64_t kNoStackWatch = uint64_t{1} << 63;
+
   // The program's registers while the engine runs. Translated code keeps the program's r11 here,
   // and any other register that it borrows.
   std::array<uint64_t, kGprCount> gpr;
@@ -48,6 +50,8 @@ struct Context {
   uint64_t gs_base;         // The program's.
   uint64_t rseq_cs;         // The address of that field of the program's `struct rseq`, or 0.
   std::array<uint64_t, 8> event_counters;  // By wire::Event.
+  // Added to a stack pointer that has left the watched function, it gives an upper half of 0.
+  uint64_t stack_watch = kNoStackWatch;
 };
 
 static_assert(offsetof(Context, gpr) == CONTEXT_GPR && offsetof(Context, flags) == CONTEXT_FLAGS &&
@@ -82,6 +86,7 @@ inline constexpr Slot kSelfSlot = {offsetof(Context, self)};
 inline constexpr Slot kExitSlot = {offsetof(Context, exit)};
 inline constexpr Slot kReturnAddressSlot = {offsetof(Context, return_address)};
 inline constexpr Slot kGsBaseSlot = {offsetof(Context, gs_base)};
+inline constexpr Slot kStackWatchSlot = {offsetof(Context, stack_watch)};
 inline constexpr Slot kRseqSlot = {offsetof(Context, rseq_cs)};
 
 }  // namespace perfslice::runtime

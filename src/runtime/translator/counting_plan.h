@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include <span>
 #include "model/marks.h"
 #include "wire/session.h"
 
@@ -20,6 +21,31 @@ struct Owed {
   bool operator==(const Owed&) const = default;
 };
 
+// What alarms and the library ask of translated code, beyond the columns.
+struct Needs {
+  uint8_t events = 0;
+  uint8_t alarm_event = 0;  // One of them, which code had best watch as it does a clock.
+  bool stops = false;       // The way from one check to the next must be short.
+  bool stops_often = false;
+
+  bool operator==(const Needs&) const = default;
+
+  constexpr Needs with(const Needs& more) const {
+    return {static_cast<uint8_t>(events | more.events),
+            alarm_event != 0 ? alarm_event : more.alarm_event, stops || more.stops,
+            stops_often || more.stops_often};
+  }
+  constexpr Needs with(const wire::Stop& stop) const {
+    // Creeping up to a stop from a sparse check takes as long as a million instructions do.
+    constexpr uint64_t kOften = 1 << 22;
+    if (stop.count == 0 || stop.event > wire::kInstructions || stop.event == wire::kSyscalls) {
+      return *this;
+    }
+    const auto event = static_cast<uint8_t>(bit(stop.event));
+    return with(Needs{event, event, true, stop.repeats && stop.count < kOften});
+  }
+};
+
 // Where translated code keeps each count, and when it looks at the clock.
 //
 // The counter (r11) starts at minus the budget and counts instructions upward. The budget is spent
@@ -31,7 +57,8 @@ struct CountingPlan {
   // With a packed event, code never leaves a stretch of addresses this long without a check. The
   // budget and that overshoot together fit the low bits.
   static constexpr uint64_t kCheckedStretch = 16384;
-  static constexpr uint64_t kTracedStretch = 1024;  // The same, for the room after a trace.
+  // The same, for the room after a trace or before an alarm.
+  static constexpr uint64_t kShortStretch = 1024;
   static constexpr uint32_t kMaxPackedBudget = 48000;
   // Below this period, the time between a boundary and the next sparse check would show.
   static constexpr uint64_t kShortestSparsePeriod = 4096;
@@ -46,18 +73,26 @@ struct CountingPlan {
   // Forward branches may leave their block uncounted; see Owed.
   bool defers = false;
   bool traces = false;
+  bool stops = false;
+  bool watches_stack = false;  // Returns and indirect jumps compare it with Context::stack_watch.
   uint32_t max_budget = 0;
 
   constexpr CountingPlan() = default;
-  explicit constexpr CountingPlan(const wire::Config& config) {
+  constexpr CountingPlan(const wire::Config& config, const Needs& needs) {
+    const auto sites = std::span(config.control.sites).first(config.control.site_count);
+    watches_stack =
+        config.control.region || std::ranges::any_of(sites, &wire::CalleeSite::resolver);
+    stops = needs.stops;
     max_budget = config.max_budget;
     check_every_block = (config.optimisations & wire::kSparseChecks) == 0;
     traces = config.events >= bit(wire::kFirstModelled);
     if (traces) return;
 
     // The engine counts system calls.
-    in_memory = static_cast<uint8_t>(config.events & ~bit(wire::kSyscalls));
+    in_memory = static_cast<uint8_t>(config.events & ~bit(wire::kSyscalls)) | needs.events;
     if (config.period != 0) clock_in_memory = in_memory & bit(config.clock);
+    if (clock_in_memory == 0) clock_in_memory = needs.alarm_event;
+    check_every_block |= needs.stops_often;
 
     if ((config.optimisations & wire::kPacking) != 0) {
       // Those that would cost most in memory come first.
@@ -79,7 +114,7 @@ struct CountingPlan {
 
   constexpr uint8_t events() const { return packed | in_memory; }
   constexpr uint64_t checked_stretch() const {
-    return traces ? kTracedStretch : packed != 0 ? kCheckedStretch : ~uint64_t{0};
+    return traces || stops ? kShortStretch : packed != 0 ? kCheckedStretch : ~uint64_t{0};
   }
   constexpr int instruction_shift() const { return packed != 0 ? kPackedBits : 0; }
   constexpr int32_t counter_step(Owed owed) const {

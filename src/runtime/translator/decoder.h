@@ -27,6 +27,7 @@ enum class Flow : uint8_t {
   kLegacySyscall,  // int 0x80
   kInterruptReturn,
   kBeginTransaction,
+  kMarker,  // See wire/host_call.h.
   kUnsupported,
   kInvalid,
   kTruncated,  // More bytes are needed to tell.

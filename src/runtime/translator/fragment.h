@@ -26,7 +26,7 @@ enum class Entry : uint8_t {
   // Rcx is borrowed, and r10 holds the target, which may be another with the same low 16 bits.
   kIndirectJump,
   kIndirectCall,  // The same, with the return address in the Context.
-  kSingleStep,    // From the engine, for one instruction with the trap flag set.
+  kSingleStep,    // From the engine, for one instruction.
 };
 constexpr bool is_indirect(Entry entry) {
   return entry == Entry::kIndirectJump || entry == Entry::kIndirectCall;
@@ -93,6 +93,7 @@ struct [[gnu::packed, gnu::aligned(4)]] Exit {
   enum class Kind : uint8_t {
     kCheck,        // A budget is spent. The stretch's events follow the Exit.
     kUnlinked,     // A direct branch to `pc`.
+    kProbe,        // The same, and it arrives at a probed function.
     kIndirect,     // An indirect one, to Context::rip, that the tables do not know.
     kInstruction,  // The engine must execute the instruction at `pc`.
     kStale,        // The code at `pc` has changed since it was translated.

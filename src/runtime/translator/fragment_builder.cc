@@ -23,11 +23,13 @@ bool uses_r11(const Instruction& instruction) { return instruction.shape.uses(kR
 }  // namespace
 
 FragmentBuilder::FragmentBuilder(Assembly& code, const CountingPlan& plan,
-                                 const CriticalSections& sections, const CodeCache& cache,
-                                 const Scan& scan, TraceEmitter& trace, Fragment& fragment)
+                                 const CriticalSections& sections, const Probes& probes,
+                                 const CodeCache& cache, const Scan& scan, TraceEmitter& trace,
+                                 Fragment& fragment)
     : code_(code),
       plan_(plan),
       sections_(sections),
+      probes_(probes),
       cache_(cache),
       scan_(scan),
       trace_(trace),
@@ -345,7 +347,8 @@ void FragmentBuilder::emit_ending() {
 }
 
 void FragmentBuilder::add_branch(Displacement displacement, uint64_t target, Entry entry) {
-  branches_[branch_count_++] = {displacement, target, entry, owed_};
+  branches_[branch_count_++] = {displacement, target, entry, owed_,
+                                probes_.arrives(fragment_.pc, target, entry == Entry::kCall)};
 }
 
 uint64_t FragmentBuilder::pc_of(size_t index) const {

@@ -10,6 +10,7 @@
 #include "runtime/translator/counting_plan.h"
 #include "runtime/translator/critical_sections.h"
 #include "runtime/translator/fragment.h"
+#include "runtime/translator/probes.h"
 #include "runtime/translator/scan.h"
 #include "runtime/translator/tracing.h"
 #include "runtime/translator/transfers.h"
@@ -20,8 +21,8 @@ namespace perfslice::runtime {
 class FragmentBuilder {
  public:
   FragmentBuilder(Assembly& code, const CountingPlan& plan, const CriticalSections& sections,
-                  const CodeCache& cache, const Scan& scan, TraceEmitter& trace,
-                  Fragment& fragment);
+                  const Probes& probes, const CodeCache& cache, const Scan& scan,
+                  TraceEmitter& trace, Fragment& fragment);
 
   // The fragment's tables are taken from `records`.
   void build(Arena& records);
@@ -58,6 +59,7 @@ class FragmentBuilder {
   Assembly& code_;
   const CountingPlan& plan_;
   const CriticalSections& sections_;
+  const Probes& probes_;
   const CodeCache& cache_;
   const Scan& scan_;
   TraceEmitter& trace_;

@@ -5,6 +5,7 @@
 
 #include "runtime/support/guest_memory.h"
 #include "wire/events.h"
+#include "wire/host_call.h"
 
 namespace perfslice::runtime {
 namespace {
@@ -17,6 +18,12 @@ T unaligned(const uint8_t* bytes) {
   T value;
   __builtin_memcpy(&value, bytes, sizeof value);
   return value;
+}
+
+bool is_marker(const uint8_t* bytes) {
+  return unaligned<uint32_t>(bytes) == wire::kMarkerOpcode &&
+         unaligned<uint32_t>(bytes + 4) - wire::kMarkerEnter <=
+             wire::kMarkerCall - wire::kMarkerEnter;
 }
 
 }  // namespace
@@ -40,7 +47,9 @@ uint64_t Instruction::operand_address() const {
   return shape.address32 ? static_cast<uint32_t>(address) : address;
 }
 
-FetchFault Scan::read(uint64_t pc, Extent extent, const CodeMemory& memory, Decoder& decoder) {
+FetchFault Scan::read(Range starts, Extent extent, const CodeMemory& memory, Decoder& decoder) {
+  const uint64_t pc = starts.begin;
+  end_of_starts_ = starts.end;
   page_kind_ = pc < kUserSpaceEnd ? memory.kind_of(pc) : PageKind::kNotCode;
   if (page_kind_ == PageKind::kNotCode) return {SIGSEGV, pc};
 
@@ -67,8 +76,10 @@ FetchFault Scan::read(uint64_t pc, Extent extent, const CodeMemory& memory, Deco
 
 void Scan::decode(uint64_t pc, size_t size, Extent extent, Decoder& decoder) {
   count_ = 0;
-  for (size_t offset = 0; count_ < kMaxFragmentInstructions;) {
-    const Shape shape = decoder.decode({&bytes_[offset], size - offset});
+  for (size_t offset = 0; count_ < kMaxFragmentInstructions && pc + offset < end_of_starts_;) {
+    Shape shape = decoder.decode({&bytes_[offset], size - offset});
+    if (shape.length == wire::kMarkerBytes && is_marker(&bytes_[offset]))
+      shape.flow = Flow::kMarker;
     if (shape.flow == Flow::kTruncated) return;
     instructions_[count_++] = {pc + offset, &bytes_[offset], shape};
     offset += shape.length;

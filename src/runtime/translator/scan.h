@@ -35,8 +35,9 @@ class Scan {
  public:
   constexpr Scan() = default;
 
-  // Afterwards there is at least one instruction, unless a fault is returned.
-  FetchFault read(uint64_t pc, Extent extent, const CodeMemory& memory, Decoder& decoder);
+  // Afterwards there is at least one instruction, unless a fault is returned. None starts beyond
+  // `starts`.
+  FetchFault read(Range starts, Extent extent, const CodeMemory& memory, Decoder& decoder);
 
   std::span<const Instruction> instructions() const { return {instructions_.data(), count_}; }
   uint64_t pc() const { return instructions_[0].pc; }
@@ -51,6 +52,7 @@ class Scan {
   std::array<uint8_t, kMaxFragmentSource + 16> bytes_ = {};
   std::array<Instruction, kMaxFragmentInstructions> instructions_ = {};
   size_t count_ = 0;
+  uint64_t end_of_starts_ = 0;
   PageKind page_kind_ = PageKind::kNotCode;
 };
 

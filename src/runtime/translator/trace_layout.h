@@ -18,7 +18,7 @@ inline constexpr int32_t kTraceWordBytes = sizeof(uint64_t);
 inline constexpr int32_t kMostTraceBudget = 1900;  // Words.
 // No instruction writes three words for each of its bytes, and no more code than a checked stretch
 // and two fragments runs between two checks.
-inline constexpr int32_t kTraceOvershoot = 4 * (CountingPlan::kTracedStretch + 2 * 512);
+inline constexpr int32_t kTraceOvershoot = 4 * (CountingPlan::kShortStretch + 2 * 512);
 
 // From the Context. Before the budget there is room for a segment that has begun.
 inline constexpr int32_t kTraceOffset = kReturnTableOffset + kReturnTableSize + kPageSize;

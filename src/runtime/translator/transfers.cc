@@ -19,10 +19,19 @@ void emit_comparison(Assembly& code, uint64_t pc) {
 void emit_lookup(Assembly& code, Chaining chaining) {
   if (chaining == Chaining::kNone) {
     code.hot.jump_to(code.space.jump_miss);
-  } else {
-    code.hot.low16(kRcx, kR10);
-    code.hot.jump_through(code.space.table(Entry::kIndirectJump));
+    return;
   }
+  Emitter& out = code.hot;
+  if (code.watches_stack) {
+    const uint8_t* to_engine = out.hidden_jump_to(code.space.jump_miss);
+    out.load(kRcx, kStackWatchSlot);
+    out.load_address(kRcx, IndexedMemory{kRsp, kRcx}, false);
+    out.swap_bytes_of_rcx();
+    out.bytes(kAddress32);
+    out.short_branch(kJumpIfRcxZero, to_engine);
+  }
+  out.low16(kRcx, kR10);
+  out.jump_through(code.space.table(Entry::kIndirectJump));
 }
 
 // Returns where the landing's offset must be written.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include <utility>
 #include "runtime/support/system.h"
 #include "runtime/translator/fragment_builder.h"
 
@@ -53,12 +54,16 @@ void grow_by_huge_pages(Range range) {
 constinit Translator translator;
 
 bool Translator::start(const wire::Config& config, Pause pause, uint64_t program_begin) {
+  config_ = &config;
+  needs_ = Needs().with(config.control.alarm).with(config.control.limit);
+  plan_ = CountingPlan(config, needs_);
+  probes_.configure(config.control);
   optimisations_ = config.optimisations;
+  if (plan_.watches_stack) optimisations_ &= ~wire::kReturnPairing;
   constexpr uint32_t kPutOff = wire::kReturnPairing | wire::kLatePairing;
   pairing_put_off_ = (optimisations_ & kPutOff) == kPutOff;
   if (pairing_put_off_) optimisations_ &= ~wire::kReturnPairing;
   pause_ = pause;
-  plan_ = CountingPlan(config);
   // Modelled cycles depend a little on where fragments end, and that must not depend on the host.
   if (plan_.traces) pairing_put_off_ = false;
   if (plan_.traces) trace_.configure(config);
@@ -79,7 +84,7 @@ bool Translator::start(const wire::Config& config, Pause pause, uint64_t program
   const auto next = [&](uint64_t bytes) { return part = {part.end, part.end + bytes}; };
   const Range code = next(code_bytes);
   if (failed(sys(SYS_mprotect, code.begin, code.size(), kReadWrite | PROT_EXEC))) return false;
-  cache_.lay_out(code, tables, next(record_bytes), config);
+  cache_.lay_out(code, tables, next(record_bytes), config, plan_);
   memory_.keep_in(next(CodeMemory::kMemoryNeeded));
   if ((optimisations_ & wire::kDecodeMemo) != 0) decoder_.remember_in(next(kShapeBytes));
 
@@ -116,7 +121,7 @@ FetchFault Translator::translate(uint64_t pc, const Arrival& arrival) {
     if ((optimisations_ & wire::kReturnPairing) == 0) extent = Extent::kPastBranches;
     if ((optimisations_ & wire::kSuperblocks) == 0) extent = Extent::kBlock;
     if (arrival.entry == Entry::kSingleStep) extent = Extent::kInstruction;
-    const FetchFault fault = scan_.read(pc, extent, memory_, decoder_);
+    const FetchFault fault = scan_.read({pc, probes_.next_after(pc)}, extent, memory_, decoder_);
     if (fault.signal != 0) return fault;
 
     while (const std::optional<Range> section = sections_.learn_from(scan_.instructions())) {
@@ -140,11 +145,20 @@ Fragment& Translator::build(const Arrival& arrival) {
   fragment.pushes_flags = first.pushes_flags;
   fragment.pops_flags = first.pops_flags;
 
-  Assembly code(cache_.space(), optimisations_);
-  FragmentBuilder builder(code, plan_, sections_, cache_, scan_, trace_, fragment);
+  Assembly code(cache_.space(), optimisations_, plan_.watches_stack);
+  FragmentBuilder builder(code, plan_, sections_, probes_, cache_, scan_, trace_, fragment);
   builder.build(cache_.records());
   cache_.add(fragment, code, builder.branches());
   return fragment;
+}
+
+void Translator::widen(const Needs& more) {
+  const Needs before = std::exchange(needs_, needs_.with(more));
+  if (needs_ == before || plan_.traces) return;
+  pause_([] {
+    translator.cache_.flush();
+    translator.plan_ = CountingPlan(*translator.config_, translator.needs_);
+  });
 }
 
 void Translator::forget(Range source) {

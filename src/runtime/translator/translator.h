@@ -7,6 +7,7 @@
 #include "runtime/translator/counting_plan.h"
 #include "runtime/translator/critical_sections.h"
 #include "runtime/translator/decoder.h"
+#include "runtime/translator/probes.h"
 #include "runtime/translator/scan.h"
 #include "runtime/translator/tracing.h"
 #include "wire/session.h"
@@ -31,6 +32,7 @@ class Translator {
   const CountingPlan& plan() const { return plan_; }
   const CodeCache& cache() const { return cache_; }
   CodeMemory& memory() { return memory_; }
+  Probes& probes() { return probes_; }
   CriticalSections& sections() { return sections_; }
 
   // The branch that wants a fragment, so that it can be linked.
@@ -44,6 +46,8 @@ class Translator {
   // Afterwards the cache has a fragment for `pc`, unless a fault is returned.
   FetchFault translate(uint64_t pc, const Arrival& arrival);
 
+  // From now on, code serves these needs too.
+  void widen(const Needs& more);
   // Drops the translations of this memory.
   void forget(Range source);
   // Drops them all, and frees their memory.
@@ -63,7 +67,10 @@ class Translator {
   Pause pause_ = nullptr;
   Range reserved_;
   Range tables_;
+  const wire::Config* config_ = nullptr;
+  Needs needs_;
   CountingPlan plan_;
+  Probes probes_;
   Decoder decoder_;
   Scan scan_;
   TraceEmitter trace_;

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+
+#include "core/callee.h"
+#include "core/job.h"
+
+namespace perfslice {
+
+// Finds SYMBOL in the program or the first of its libraries that has it, or else in a program that
+// its arguments name. SYMBOL@PATH looks in that file. Throws an Error that suggests the nearest.
+Callee find_callee(const std::string& typed, const Program& program);
+
+}  // namespace perfslice

@@ -1,0 +1,14 @@
+// Functions as events and as regions. The thread must be paused.
+#pragma once
+
+#include "runtime/engine/thread.h"
+
+namespace perfslice::runtime {
+
+// The thread has come to its rip from outside any function there. Returns whether one is probed.
+bool arrive(Thread& thread);
+
+// After a return or an indirect jump, which may have left a function by return, longjmp or throw.
+void follow_stack(Thread& thread);
+
+}  // namespace perfslice::runtime

@@ -1,0 +1,132 @@
+#include "runtime/control/host_calls.h"
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <string_view>
+
+#include "runtime/engine/threads.h"
+#include "runtime/linux/program_access.h"
+#include "runtime/support/guest_memory.h"
+#include "runtime/support/text.h"
+#include "runtime/translator/translator.h"
+#include "wire/host_call.h"
+
+namespace perfslice::runtime {
+namespace {
+
+using wire::HostCall;
+using wire::HostRequest;
+
+void widen_plan(const Needs& needs) {
+  const EngineLock lock(engine_lock);
+  translator.widen(needs);
+}
+
+int open_event(Thread& thread, HostCall& call) {
+  const wire::Config& config = session->config;
+  if (config.control.region || config.control.switched || thread.channel.get() == nullptr) {
+    return -EBUSY;
+  }
+  std::array<char, sizeof call.name> typed;
+  if (call.size > typed.size()) return -ENOENT;
+  if (!read_guest(call.address, typed.data(), call.size)) return -EFAULT;
+  const auto names = std::span(session->hosted_names).first(session->hosted_name_count);
+  const auto found = std::ranges::find(
+      names, std::string_view(typed.data(), call.size),
+      [](const wire::HostedName& name) { return std::string_view(name.typed.data()); });
+  if (found == names.end()) return -ENOENT;
+
+  // With a trace, what is counted is settled from the start.
+  const wire::Event event = found->event;
+  const bool fixed = event >= wire::kFirstModelled || translator.plan().traces;
+  if (fixed && (config.events & bit(event)) == 0) return -ENODEV;
+  if (event == wire::kTicks) thread.meter.start_timing();
+  if (event < wire::kSyscalls) widen_plan({.events = static_cast<uint8_t>(bit(event))});
+  call.event = event;
+  std::ranges::copy(found->full, call.name);
+  return 0;
+}
+
+int read_counts(Thread& thread, const HostCall& call) {
+  for (uint64_t index = 0; index < call.size; ++index) {
+    const uint64_t address = call.address + index * sizeof(uint64_t);
+    uint64_t event = 0;
+    if (!read_guest(address, event)) return -EFAULT;
+    if (event >= wire::kEventCount) return -EINVAL;
+    if (!write_guest(address, thread.meter.counts()[event])) return -EFAULT;
+  }
+  return 0;
+}
+
+int set_alarm(Thread& thread, HostCall& call) {
+  if (call.event >= wire::kEventCount || static_cast<int64_t>(call.count) <= 0 || call.signal < 1 ||
+      call.signal > kSignalCount) {
+    return -EINVAL;
+  }
+  Alarms& alarms = thread.meter.alarms();
+  const std::span<Alarm> hosted = alarms.all().subspan(Alarms::kFirstHosted);
+  // One that has rung keeps its number until it is cancelled.
+  const auto unused = std::ranges::find(hosted, 0, &Alarm::signal);
+  if (unused == hosted.end()) return -ENOSPC;
+
+  const auto event = static_cast<wire::Event>(call.event);
+  const bool repeats = (call.flags & wire::kAlarmRepeats) != 0;
+  widen_plan(Needs().with(wire::Stop{event, repeats, call.signal, call.count}));
+  call.alarm = unused - hosted.begin();
+  alarms.set(Alarms::kFirstHosted + call.alarm,
+             {.due = thread.meter.counts()[event] + call.count,
+              .period = repeats ? call.count : 0,
+              .event = event,
+              .armed = true,
+              .uncounted = (call.flags & wire::kAlarmUncounted) != 0,
+              .signal = call.signal,
+              .value = call.address});
+  return 0;
+}
+
+int drop_mark(Thread& thread, const HostCall& call, wire::MarkHeader::Kind kind) {
+  std::array<char, wire::MarkHeader::kLongestName> name;
+  const size_t size = kind == wire::MarkHeader::kEnd ? 0 : std::min(call.size, name.size());
+  if (!read_guest(call.address, name.data(), size)) return -EFAULT;
+  start_running(thread);
+  thread.meter.mark(kind, {name.data(), size});
+  stop_running(thread);
+  return 0;
+}
+
+int serve(Thread& thread, HostCall& call) {
+  switch (call.request) {
+    case HostRequest::kOpen:
+      return open_event(thread, call);
+    case HostRequest::kRead:
+      return read_counts(thread, call);
+    case HostRequest::kSetAlarm:
+      return set_alarm(thread, call);
+    case HostRequest::kCancelAlarm:
+      if (call.alarm >= wire::kHostAlarms) return -EINVAL;
+      thread.meter.alarms().set(Alarms::kFirstHosted + call.alarm, {});
+      return 0;
+    case HostRequest::kMark:
+      return drop_mark(thread, call, wire::MarkHeader::kPoint);
+    case HostRequest::kBeginRegion:
+      return drop_mark(thread, call, wire::MarkHeader::kBegin);
+    case HostRequest::kEndRegion:
+      return drop_mark(thread, call, wire::MarkHeader::kEnd);
+  }
+  return -ENOSYS;
+}
+
+}  // namespace
+
+void act_on_marker(Thread& thread, uint32_t number) {
+  uint32_t& depth = thread.scope.library_depth;
+  if (number == wire::kMarkerEnter) ++depth;
+  if (number == wire::kMarkerLeave && depth != 0) --depth;
+  HostCall call = {};
+  if (number != wire::kMarkerCall || !read_guest(thread.gpr(kRdi), call)) return;
+  call.result = serve(thread, call);
+  write_guest(thread.gpr(kRdi), call);
+}
+
+}  // namespace perfslice::runtime

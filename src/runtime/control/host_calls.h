@@ -1,0 +1,13 @@
+// The translator's side of libperfslice; see wire/host_call.h.
+#pragma once
+
+#include <cstdint>
+
+#include "runtime/engine/thread.h"
+
+namespace perfslice::runtime {
+
+// The thread is paused, and not running.
+void act_on_marker(Thread& thread, uint32_t number);
+
+}  // namespace perfslice::runtime

@@ -1,0 +1,60 @@
+#include "runtime/meter/alarms.h"
+
+#include <algorithm>
+
+#include "runtime/translator/fragment.h"
+
+namespace perfslice::runtime {
+namespace {
+
+// Each of these ends its block, whose check comes before it.
+constexpr wire::EventSet kTransfers = bit(wire::kCalls) | bit(wire::kReturns) |
+                                      bit(wire::kBranches) | bit(wire::kConditionalBranches) |
+                                      bit(wire::kTakenBranches);
+
+// Between two sparse checks lie at most a checked stretch, a few fragments, and what is owed.
+constexpr int64_t kSparseOvershoot = 2 * CountingPlan::kShortStretch;
+
+bool counted_by_engine(wire::Event event) {
+  return event == wire::kSyscalls || (event >= wire::kFirstCallee && event < wire::kFirstModelled);
+}
+
+}  // namespace
+
+uint64_t Alarm::advance(const wire::Counts& counts) {
+  if (remaining(counts) > 0) return 0;
+  armed = period != 0;
+  const uint64_t passed = armed ? (counts[event] - due) / period + 1 : 1;
+  due += passed * period;
+  return passed;
+}
+
+void Alarms::set(size_t index, const Alarm& alarm) {
+  alarms_[index] = alarm;
+  ever_set_ = true;
+  creeping_ = false;
+}
+
+Alarms::Room Alarms::room(const wire::Counts& counts, const CountingPlan& plan) {
+  Room room;
+  for (const Alarm& alarm : alarms_) {
+    if (!alarm.armed || counted_by_engine(alarm.event)) continue;
+    int64_t left = alarm.remaining(counts);
+    const bool in_memory = bit(alarm.event) == plan.clock_in_memory;
+    if (in_memory) {
+      if ((bit(alarm.event) & kTransfers) == 0) left -= kMaxFragmentInstructions;
+    } else if (alarm.event <= wire::kInstructions) {
+      left -= plan.check_every_block && !plan.traces ? kMaxFragmentInstructions : kSparseOvershoot;
+    } else if (left > 0) {
+      // Cycles and misses are known only afterwards, so such an alarm comes at the next check.
+      constexpr int64_t kSlowestInstruction = 16;
+      left = left / kSlowestInstruction + 1;
+    }
+    creeping_ |= left <= 0;
+    uint64_t& budget = in_memory ? room.clock_in_memory : room.instructions;
+    if (left > 0) budget = std::min<uint64_t>(budget, left);
+  }
+  return room;
+}
+
+}  // namespace perfslice::runtime

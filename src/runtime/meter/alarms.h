@@ -1,0 +1,61 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "runtime/translator/counting_plan.h"
+#include "wire/events.h"
+#include "wire/host_call.h"
+
+namespace perfslice::runtime {
+
+// Something that must happen when a thread's count of an event is `due`.
+struct Alarm {
+  uint64_t due = 0;
+  uint64_t period = 0;  // 0 if it does not repeat.
+  wire::Event event = wire::kInstructions;
+  bool armed = false;
+  bool uncounted = false;  // See wire::kAlarmUncounted.
+  int signal = 0;
+  uint64_t value = 0;
+  uint64_t handler_frame = 0;  // While its handler runs.
+
+  // Counts that nobody had asked for start anywhere, and may wrap.
+  int64_t remaining(const wire::Counts& counts) const {
+    return static_cast<int64_t>(due - counts[event]);
+  }
+  // Moves on to the first multiple above the count, and returns how many that passes.
+  uint64_t advance(const wire::Counts& counts);
+};
+
+// A thread's alarms. Translated code overshoots its budgets, so it is stopped well short of one,
+// and the thread then creeps up to it by single instructions.
+class Alarms {
+ public:
+  static constexpr size_t kLimit = 0;
+  static constexpr size_t kCommand = 1;
+  static constexpr size_t kFirstHosted = 2;
+
+  bool ever_set() const { return ever_set_; }
+  std::span<Alarm> all() { return alarms_; }
+  void set(size_t index, const Alarm& alarm);
+
+  // What translated code may still count.
+  struct Room {
+    uint64_t instructions = ~uint64_t{0};
+    uint64_t clock_in_memory = ~uint64_t{0};
+  };
+  // Without room, the thread creeps until stop_creeping().
+  Room room(const wire::Counts& counts, const CountingPlan& plan);
+  bool creeping() const { return creeping_; }
+  void stop_creeping() { creeping_ = false; }
+
+ private:
+  std::array<Alarm, kFirstHosted + wire::kHostAlarms> alarms_ = {};
+  bool ever_set_ = false;
+  bool creeping_ = false;
+};
+
+}  // namespace perfslice::runtime
