@@ -33,12 +33,17 @@ class Ratio {
 
   // The same, with rates left per second so that rows can be compared, and its name.
   std::optional<double> value(const Row& row) const {
-    const uint64_t divisor = denominator_ ? row.counts[*denominator_] : row.wall_ns;
-    if (divisor == 0 || !row.has_count(numerator_) ||
+    if (divisor(row) == 0 || !row.has_count(numerator_) ||
         !row.has_count(denominator_.value_or(numerator_))) {
       return std::nullopt;
     }
-    return scale_ * static_cast<double>(row.counts[numerator_]) / static_cast<double>(divisor);
+    return scale_ * static_cast<double>(row.counts[numerator_]) / static_cast<double>(divisor(row));
+  }
+
+  size_t numerator() const { return numerator_; }
+  std::optional<size_t> denominator() const { return denominator_; }
+  uint64_t divisor(const Row& row) const {
+    return denominator_ ? row.counts[*denominator_] : row.wall_ns;
   }
   std::string name(const std::vector<Column>& columns) const;
 

@@ -8,6 +8,7 @@
 #include "analysis/function_totals.h"
 #include "analysis/timeline.h"
 #include "cli/reading.h"
+#include "analysis/overview.h"
 
 namespace perfslice {
 
@@ -16,6 +17,8 @@ class ComparedRun final : private RunTable {
  public:
   explicit ComparedRun(const std::string& path) : reading_(path) {}
 
+  // Makes read() keep what a page needs.
+  void keep_overview(const std::vector<Metric>& metrics);
   // Bins of `bin_width` are kept, unless that is 0.
   void read(uint64_t bin_width, bool with_functions);
 
@@ -25,17 +28,22 @@ class ComparedRun final : private RunTable {
   Row total() const { return summary_.totals.overall.row(summary_.totals.wall_ns); }
   const std::string& flaw() const { return flaw_; }  // As in Tally.
   std::optional<Timeline>& timeline() { return timeline_; }
+  const Overview& overview() const { return *overview_; }
+  const std::vector<std::string>& caveats() const { return caveats_; }
   const std::vector<FunctionTotal>& functions() const { return functions_.functions(); }
 
  private:
   void rows(const Table& table) override;
+  void marked(const Thread& thread, const Mark& mark) override;
   void thread_ended(const Thread& thread) override;
   void run_ended(const Totals& totals) override;
 
   Reading reading_;
   std::optional<Timeline> timeline_;
+  std::optional<Overview> overview_;
   FunctionTotals functions_;
   Summary summary_;
+  std::vector<std::string> caveats_;
   std::string flaw_;
 };
 

@@ -40,6 +40,7 @@ class Comparison {
   // A's columns in their order, then those that only B has, then the elapsed time.
   std::vector<Change> totals() const;
 
+  bool same_clock() const;
   bool has_intervals() const { return bin_width_ != 0; }
   // Any difference in an exact count; or, if there is none to go by, a large one in another.
   std::optional<IntervalChange> first_interval() const;
@@ -52,7 +53,6 @@ class Comparison {
   const std::vector<ColumnPair>& pairs() const { return pairs_; }
 
  private:
-  bool same_clock() const;
   bool is_exact(ColumnPair pair) const;
   bool is_clock(ColumnPair pair) const;
   IntervalChange describe(const Parting& parting) const;

@@ -10,6 +10,8 @@
 
 #include "core/error.h"
 #include "core/text.h"
+#include "cli/terminal.h"
+#include "output/plotter.h"
 
 namespace perfslice {
 namespace {
@@ -44,6 +46,10 @@ Style style_of(const OutputOptions& options) {
   style.summary_lines = options.summary;
   style.metrics = options.metrics;
   style.places = options.places;
+  style.charts = options.charts;
+  style.phases = options.phases;
+  style.input = options.input;
+  style.facts = options.facts;
   return style;
 }
 
@@ -58,6 +64,12 @@ Style style_of(const OutputOptions& options, const Layout& layout, const OutputF
     style.csv_header = !has_csv_header(*options.path, csv_header(layout, style));
   }
   return style;
+}
+
+void check_not_shown(Format format, const OutputFile& file) {
+  if (format == Format::kHtml && isatty(file.descriptor()) != 0) {
+    throw Error("--format html: a page is not for a terminal", "add -o run.html, or use --plot");
+  }
 }
 
 // perf begins a file with these two lines, and scripts skip them.
@@ -81,11 +93,18 @@ void tell(const std::string& message) {
   write_all(STDERR_FILENO, "perfslice: " + printable(message) + "\n");
 }
 
-Page::Page(const OutputOptions& options)
+Page::Page(const OutputOptions& options, bool takes_html)
     : style_(style_of(options)), file_(open_output(options)), text_([this](std::string_view text) {
         file_->commit();
         file_->write(text);
-      }) {}
+      }) {
+  if (is_drawn(options.format) && !(takes_html && options.format == Format::kHtml)) {
+    throw Error("this report cannot be drawn in that --format",
+                takes_html ? "choose html, table, markdown, csv or jsonl"
+                           : "choose table, markdown, csv or jsonl");
+  }
+  check_not_shown(options.format, *file_);
+}
 
 void Page::say(const std::string& line) {
   if (!is_for_people(style_.format)) return;
@@ -114,7 +133,20 @@ Destination::Destination(const OutputOptions& options, const Layout& layout)
       layout_(layout),
       file_(open_output(options)),
       text_([this](std::string_view text) { file_->write(text, stalled_); }),
-      renderer_(make_renderer(layout, style_of(options, layout, *file_), text_)) {}
+      on_stderr_([](std::string_view text) { write_all(STDERR_FILENO, text); }) {
+  check_not_shown(options.format, *file_);
+  const Style style = style_of(options, layout, *file_);
+  renderer_ = make_renderer(layout, style, text_);
+  if (!options.plot) return;
+  if (shares_stderr()) {
+    throw Error("--plot and the rows would both go to stderr", "send the rows elsewhere with -o");
+  }
+  const bool is_beside_rows = options.format != Format::kTable;
+  Screen screen = screen_of(is_beside_rows ? STDERR_FILENO : file_->descriptor());
+  screen.live &= options.live;
+  renderer_ = std::make_unique<Plotter>(layout, style, screen, is_beside_rows ? on_stderr_ : text_,
+                                        std::move(renderer_));
+}
 
 void Destination::begin() {
   file_->commit();
@@ -136,25 +168,28 @@ void Destination::tell(const std::string& message) const {
 void Destination::end(Summary summary, const std::vector<std::string>& caveats) {
   const Format format = options_.format;
   const bool has_no_totals =
-      format == Format::kCsv || format == Format::kJsonLines || format == Format::kWide;
+      format == Format::kCsv || format == Format::kJsonLines || format == Format::kWide || format == Format::kSvg || format == Format::kPerfetto;
   const bool table_on_stderr =
       has_no_totals && (options_.summary || (summary.runs > 1 && !shares_stderr()));
   const bool for_people = format == Format::kTable || table_on_stderr;
-  if (for_people) summary.notices.insert(summary.notices.begin(), caveats.begin(), caveats.end());
+  for (const std::string& notice : renderer_->notices()) summary.notices.push_back(notice);
+  const std::vector<std::string> notices = summary.notices;
+  if (for_people || format == Format::kHtml) {
+    summary.notices.insert(summary.notices.begin(), caveats.begin(), caveats.end());
+  }
 
   renderer_->end(summary);
   text_.flush();
   if (table_on_stderr) print_table_on_stderr(summary);
   if (!for_people) {
-    for (const std::string& notice : summary.notices) tell(notice);
+    for (const std::string& notice : notices) tell(notice);
   }
   if (const std::optional<Error> failure = file_->finish()) throw Error(*failure);
 }
 
-void Destination::print_table_on_stderr(const Summary& summary) const {
-  TextBuffer text([](std::string_view piece) { write_all(STDERR_FILENO, piece); });
-  make_renderer(layout_, table_style(options_), text)->end(summary);
-  text.flush();
+void Destination::print_table_on_stderr(const Summary& summary) {
+  make_renderer(layout_, table_style(options_), on_stderr_)->end(summary);
+  on_stderr_.flush();
 }
 
 }  // namespace perfslice

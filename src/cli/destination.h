@@ -12,6 +12,7 @@
 #include "output/grid.h"
 #include "output/renderer.h"
 #include "output/text_buffer.h"
+#include "output/page.h"
 
 namespace perfslice {
 
@@ -28,13 +29,14 @@ void tell(const std::string& message);
 class Page {
  public:
   // Throws Error if the output cannot be written, and leaves it as it is until there is text.
-  explicit Page(const OutputOptions& options);
+  explicit Page(const OutputOptions& options, bool takes_html = false);
 
   const OutputFile& file() const { return *file_; }
   Format format() const { return style_.format; }
 
   void say(const std::string& line);  // Machine formats leave it out.
   void put(const Grid& grid);
+  void put(const PageContent& content) { put_page(content, text_); }  // The whole of kHtml.
   void note(const std::string& notice);  // Machine formats send it to stderr.
   void flush() { text_.flush(); }
   // Throws Error if any output was lost.
@@ -67,13 +69,14 @@ class Destination {
 
  private:
   bool shares_stderr() const;
-  void print_table_on_stderr(const Summary& summary) const;
+  void print_table_on_stderr(const Summary& summary);
 
   const OutputOptions& options_;
   const Layout& layout_;
   std::unique_ptr<OutputFile> file_;
   std::function<void()> stalled_;
   TextBuffer text_;
+  TextBuffer on_stderr_;
   std::unique_ptr<Renderer> renderer_;
 };
 

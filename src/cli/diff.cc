@@ -9,6 +9,7 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "events/quantity.h"
+#include "cli/diff_page.h"
 
 namespace perfslice {
 namespace {
@@ -18,6 +19,7 @@ constexpr int kStatusGateFailed = 1;
 constexpr const char* kDiffFooter = R"(Examples:
   perfslice diff before.slices after.slices
   perfslice diff main.slices branch.slices --fail-above instructions=1% --format markdown
+  perfslice diff before.slices after.slices --format html -o diff.html
 
 The exit status is 1 if a limit is passed or cannot be judged, 125 for a bad file or bad usage,
 and otherwise 0.)";
@@ -25,7 +27,7 @@ and otherwise 0.)";
 class Diff {
  public:
   Diff(const Arguments& paths, const OutputOptions& output)
-      : a_(paths[0]), b_(paths[1]), comparison_(a_, b_), page_(output) {
+      : a_(paths[0]), b_(paths[1]), comparison_(a_, b_), page_(output, true), paths_(paths) {
     a_.reading().protect_from(page_.file());
     b_.reading().protect_from(page_.file());
   }
@@ -49,11 +51,15 @@ class Diff {
       const std::optional<size_t> column = find_column(a_.layout(), gate.name, "--fail-above");
       if (column && !by_) by_ = comparison_.pair_of(*column);
     }
+    std::optional<DiffPage> html;
+    if (page_.format() == Format::kHtml) {
+      html.emplace(comparison_, DiffPage::Side{a_, paths_[0], metrics_a_}, DiffPage::Side{b_, paths_[1], metrics_b_});
+    }
     comparison_.read();
     Findings found = find(top);
     for (const Gate& gate : gates)
       found.verdicts.push_back(judge(gate, named(gate, found), a_, b_));
-    print_findings(found, page_);
+    html ? html->print(found, page_) : print_findings(found, page_);
     page_.finish();
     a_.reading().check_readable();
     b_.reading().check_readable();
@@ -116,6 +122,7 @@ class Diff {
   ComparedRun b_;
   Comparison comparison_;
   Page page_;
+  const Arguments paths_;
   std::vector<Metric> metrics_a_, metrics_b_;
   std::optional<ColumnPair> by_;
 };
@@ -134,7 +141,7 @@ int run_diff(const Arguments& arguments) {
               "Exit 1 if this total or metric grew by more; a comma list, or repeat it");
   line.value("--by", by, "EVENT", "What ranks intervals and functions");
   line.value("--top", top, "N", "How many of each to show (5)");
-  OutputFlags output_flags(line, "table (the default), markdown, csv or jsonl");
+  OutputFlags output_flags(line, "table (the default), markdown, csv, jsonl or html");
   if (!line.parse(arguments)) return 0;
 
   if (line.operands().size() != 2) {

@@ -13,48 +13,45 @@ std::vector<Cell> operator+(std::vector<Cell> cells, const Change& change) {
   return cells;
 }
 
-void print_intervals(const Findings& found, Page& page) {
-  if (!found.first) {
-    page.say("The runs do not part in any interval.");
-  } else {
-    const auto& [thread, from, to, change] = *found.first;
-    page.say(fmt::format(
-        "The runs first part in thread {}, from {} to {} {}: {} is {} in A and {} in B.", thread,
-        from, to, found.clock, change.name, std::get<uint64_t>(change.a),
-        std::get<uint64_t>(change.b)));
+PageSection totals_section(const Findings& found) {
+  Grid grid{{"total", "A", "B", "change", "percent", "name in B"}};
+  for (const Change& change : found.totals) {
+    grid.rows.push_back(std::vector<Cell>{change.name} + change);
+    grid.rows.back().emplace_back(change.detail);
   }
-  if (found.intervals.empty()) return;
+  return {fmt::format("A is {}, and B is {}.", found.a, found.b), grid};
+}
+
+PageSection parting_section(const Findings& found) {
+  if (!found.first) return {"The runs do not part in any interval."};
+  const auto& [thread, from, to, change] = *found.first;
+  return {fmt::format("The runs first part in thread {}, from {} to {} {}: {} is {} in A and {} in B.",
+                      thread, from, to, found.clock, change.name, std::get<uint64_t>(change.a),
+                      std::get<uint64_t>(change.b))};
+}
+
+PageSection intervals_section(const Findings& found) {
   Grid grid{{"thread", "from", "to", "A", "B", "change", "percent"}};
   for (const auto& [thread, from, to, change] : found.intervals) {
     grid.rows.push_back(std::vector<Cell>{thread, from, to} + change);
   }
-  page.say(fmt::format("The intervals that differ most in {}:", found.intervals[0].change.name));
-  page.put(grid);
+  return {fmt::format("The intervals that differ most in {}:", found.intervals[0].change.name), grid};
 }
 
-void print_functions(const Findings& found, Page& page) {
+PageSection functions_section(const Findings& found) {
   Grid grid{{"A", "B", "change", "percent", "function", "file"}};
   for (const Change& change : found.functions) {
     grid.rows.push_back(std::vector<Cell>() + change);
     grid.rows.back().insert(grid.rows.back().end(), {change.name, change.detail});
   }
-  page.say(fmt::format("The functions that differ most in {}, by where each row ended:",
-                       found.function_event));
-  page.put(grid);
+  return {fmt::format("The functions that differ most in {}, by where each row ended:",
+                      found.function_event), grid};
 }
 
 void print_for_people(const Findings& found, Page& page) {
-  page.say(fmt::format("A is {}, and B is {}.", found.a, found.b));
-  Grid totals{{"total", "A", "B", "change", "percent", "name in B"}};
-  for (const Change& change : found.totals) {
-    totals.rows.push_back(std::vector<Cell>{change.name} + change);
-    totals.rows.back().emplace_back(change.detail);
-  }
-  page.put(totals);
-  if (!found.clock.empty()) print_intervals(found, page);
-  if (!found.functions.empty()) print_functions(found, page);
-  for (const Verdict& verdict : found.verdicts) {
-    page.say((verdict.passed ? "Passed: " : "FAILED: ") + verdict.text + ".");
+  for (const auto& [text, grid] : sections_of(found)) {
+    page.say(text);
+    if (!grid.header.empty()) page.put(grid);
   }
   page.flush();
   for (const std::string& warning : found.warnings) {
@@ -84,13 +81,28 @@ void print_for_programs(const Findings& found, Page& page) {
                         change);
   }
   page.put(grid);
+  tell_faults(found);
+}
+
+}  // namespace
+
+std::vector<PageSection> sections_of(const Findings& found) {
+  std::vector<PageSection> sections = {totals_section(found)};
+  if (!found.clock.empty()) sections.push_back(parting_section(found));
+  if (!found.intervals.empty()) sections.push_back(intervals_section(found));
+  if (!found.functions.empty()) sections.push_back(functions_section(found));
+  for (const Verdict& verdict : found.verdicts) {
+    sections.push_back({(verdict.passed ? "Passed: " : "FAILED: ") + verdict.text + "."});
+  }
+  return sections;
+}
+
+void tell_faults(const Findings& found) {
   for (const std::string& warning : found.warnings) tell("warning: " + warning);
   for (const Verdict& verdict : found.verdicts) {
     if (!verdict.passed) tell("failed: " + verdict.text);
   }
 }
-
-}  // namespace
 
 void print_findings(const Findings& found, Page& page) {
   is_for_people(page.format()) ? print_for_people(found, page) : print_for_programs(found, page);

@@ -22,6 +22,11 @@ struct Findings {
   std::vector<std::string> warnings;
 };
 
+// As people read them, without the warnings.
+std::vector<PageSection> sections_of(const Findings& found);
+// The warnings and the failed gates, on stderr.
+void tell_faults(const Findings& found);
+
 void print_findings(const Findings& found, Page& page);
 
 }  // namespace perfslice

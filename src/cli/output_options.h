@@ -21,6 +21,14 @@ struct OutputOptions {
   std::vector<Metric> metrics;
   bool places = false;
   std::optional<time_t> started;  // If not now.
+
+  bool plot = false;
+  bool live = false;  // The rows come as the program runs.
+  // These are as in Style.
+  std::vector<Curve> charts;
+  bool phases = false;
+  std::string input;
+  Facts facts;
 };
 
 // The options that say how rows are printed, and where: those of `stat`, `report` and `diff`.

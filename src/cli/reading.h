@@ -35,6 +35,10 @@ class Reading {
   bool cut_by_time(uint64_t period_ns) { return input_->cut_by_time(period_ns); }
   // Makes replay() read addresses. The result lasts as long as this does.
   Locator& locate_code(bool with_sources);
+  // The same without source lines; null if the rows have no addresses.
+  Locator* locate_functions() {
+    return layout().clock.kind == Clock::Kind::kEvent ? &locate_code(false) : nullptr;
+  }
   // Throws Error if `output` is this very file.
   void protect_from(const OutputFile& output) const;
 

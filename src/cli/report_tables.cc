@@ -14,6 +14,7 @@
 #include "core/text.h"
 #include "output/fields.h"
 #include "output/region_grid.h"
+#include "output/phase_grid.h"
 
 namespace perfslice {
 namespace {
@@ -54,14 +55,12 @@ std::vector<FunctionTotal> ranked(std::vector<FunctionTotal> functions, const Me
 
 }  // namespace
 
-void report_header(const Reading& reading, const OutputOptions& output) {
+Facts facts_of(const Reading& reading) {
   const Header& header = reading.header();
   const Setup& setup = header.setup;
-  Page page(output);
-  reading.protect_from(page.file());
-  Grid grid{{"key", "value"}};
+  Facts facts;
   const auto add = [&](const std::string& key, const std::string& value) {
-    grid.rows.push_back({key, value});
+    facts.emplace_back(key, value);
   };
   add("command", joined(setup.command));
   add("engine", engine_name(setup.engine));
@@ -80,8 +79,16 @@ void report_header(const Reading& reading, const OutputOptions& output) {
     add("parameters", parameters);
   }
   for (const auto& [key, value] : header.facts) {
-    add(key, key == fact::kStarted && output.started ? local_date(*output.started) : value);
+    add(key, key == fact::kStarted && reading.started() ? local_date(*reading.started()) : value);
   }
+  return facts;
+}
+
+void report_header(const Reading& reading, const OutputOptions& output) {
+  Page page(output);
+  reading.protect_from(page.file());
+  Grid grid{{"key", "value"}};
+  for (const auto& [key, value] : facts_of(reading)) grid.rows.push_back({key, value});
   page.put(grid);
   page.finish();
 }
@@ -110,6 +117,32 @@ void report_statistics(Reading& reading, const Query& query, const OutputOptions
     page.note(fmt::format("partial rows ({}) count only in the overall figures",
                           statistics.partial_rows()));
   }
+  finish(page, tally, reading);
+}
+
+void report_phases(Reading& reading, const Query& query, const OutputOptions& output) {
+  const Layout layout = result_layout(reading.layout(), query);
+  Page page(output);
+  reading.protect_from(page.file());
+  Overview overview(layout, {}, {.phases = true});
+  Tally tally(reading.setup(), query, overview, reading.locate_functions());
+  reading.replay(tally, query);
+
+  constexpr uint64_t kLeastPart = 100;
+  const Track* busiest = overview.busiest();
+  std::vector<const Track*> tracks;
+  for (const Track& track : overview.tracks()) {
+    if (!query.tids.empty() || track.work >= busiest->work / kLeastPart) tracks.push_back(&track);
+  }
+  const bool by_event = layout.clock.kind == Clock::Kind::kEvent;
+  page.say(fmt::format("The phases of {}, in {}:", in_quotes(tally.summary().command),
+                       by_event ? layout.columns[0].name : "ns"));
+  page.put(phase_grid(tracks, layout, output.metrics, is_for_people(page.format())));
+  if (const size_t idle = overview.tracks().size() - tracks.size()) {
+    page.note(fmt::format("threads with under 1% of the busiest one's work ({}) are left out; "
+                          "--tid selects them", idle));
+  }
+  for (const std::string& notice : overview.notices()) page.note(notice);
   finish(page, tally, reading);
 }
 

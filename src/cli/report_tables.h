@@ -10,9 +10,13 @@
 // What `report` prints other than rows and totals. Each reads its files, and throws Error.
 namespace perfslice {
 
+// What was recorded, where and how.
+Facts facts_of(const Reading& reading);
 void report_header(const Reading& reading, const OutputOptions& output);
 
 void report_statistics(Reading& reading, const Query& query, const OutputOptions& output);
+
+void report_phases(Reading& reading, const Query& query, const OutputOptions& output);
 
 void report_regions(Reading& reading, Query query, const OutputOptions& output);
 

@@ -6,6 +6,7 @@
 #include "cli/subcommands.h"
 #include "core/error.h"
 #include "core/text.h"
+#include "cli/chart_options.h"
 
 namespace perfslice {
 namespace {
@@ -13,6 +14,7 @@ namespace {
 constexpr const char* kStatExamples = R"(Examples:
   perfslice stat -I 10k:cycles -e instructions,branches -- bzip2 -9 -k corpus.txt
   perfslice stat -I 1M:instructions -e cycles --format csv -o ipc.csv -- python3 job.py
+  perfslice stat -I 1M:instructions -e cycles --plot -- xz -k corpus.txt
   perfslice stat -I 100 -x, -e task-clock,page-faults -- make
 )";
 
@@ -25,7 +27,8 @@ int run_stat(const Arguments& arguments) {
        fmt::format("{}\n{}\n{}", kEventsHelp, kStatExamples, kStatusHelp)},
       CommandLine::Operands::kCommand);
   RunFlags run_flags(line);
-  OutputFlags output_flags(line, "table (perf's, the default), csv, jsonl or wide");
+  OutputFlags output_flags(line, "table (perf's, the default), csv, jsonl or wide; html, svg or perfetto");
+  ChartFlags chart_flags(line);
   bool summary = false;
   line.flag("--summary", summary,
             "Totals too: after the rows of -x and -j; on stderr for --format");
@@ -37,6 +40,8 @@ int run_stat(const Arguments& arguments) {
   add_metric_events(output_flags.metrics(), run.request);
   const Measurement measurement(run);
   output.metrics = parse_metrics(output_flags.metrics(), measurement.setup().layout);
+  chart_flags.apply(measurement.setup().layout, output);
+  output.live = true;
   const Query everything;
   Presenter presenter(measurement.setup(), everything, output);
   const std::string& program = measurement.job().program.path;

@@ -35,6 +35,7 @@ class OutputFile {
   std::optional<Error> finish();
 
   bool failed() const { return failure_.has_value(); }
+  int descriptor() const { return fd_; }
   bool is_regular_file() const { return regular_; }
   bool is_same_file(int fd) const;
   bool is_same_file(const std::string& path) const;

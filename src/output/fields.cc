@@ -40,6 +40,17 @@ std::string rounded(double value) {
   return is_tiny ? fmt::format("{:.3g}", value) : fmt::format("{:.3f}", value);
 }
 
+std::string markup_text(std::string_view text) {
+  std::string result;
+  for (const char letter : printable(text)) {
+    const bool is_markup = std::string_view("<>&\"'").find(letter) != std::string_view::npos;
+    is_markup ? result += fmt::format("&#{};", int{letter}) : result += letter;
+    // XML forbids U+FFFE and U+FFFF, even as references, so they become U+FFFD.
+    if (result.ends_with("\xef\xbf\xbe") || result.ends_with("\xef\xbf\xbf")) result.back() = '\xbd';
+  }
+  return result;
+}
+
 std::string separated_field(std::string_view text, std::string_view separator) {
   std::string field = printable(text);
   // A leading # would make a parser of perf's output skip the line.

@@ -27,6 +27,9 @@ std::string rounded(double value);
 // leading apostrophe if a spreadsheet would take it for a formula.
 std::string separated_field(std::string_view text, std::string_view separator);
 
+// `text` as the content of an element of HTML or XML.
+std::string markup_text(std::string_view text);
+
 // `text` as a JSON string, quotes included. Bytes that are not UTF-8 become U+FFFD.
 std::string json_string(std::string_view text);
 

@@ -16,5 +16,8 @@ std::unique_ptr<Renderer> make_csv(const Layout& layout, const Style& style, Tex
 std::unique_ptr<Renderer> make_json_lines(const Layout& layout, const Style& style,
                                           TextBuffer& out);
 std::unique_ptr<Renderer> make_wide(const Layout& layout, const Style& style, TextBuffer& out);
+std::unique_ptr<Renderer> make_html(const Layout& layout, const Style& style, TextBuffer& out);
+std::unique_ptr<Renderer> make_svg(const Layout& layout, const Style& style, TextBuffer& out);
+std::unique_ptr<Renderer> make_perfetto(const Layout& layout, const Style& style, TextBuffer& out);
 
 }  // namespace perfslice

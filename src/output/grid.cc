@@ -77,20 +77,6 @@ std::string percent_text(const Percent& percent) {
   return fmt::format("{}{:.2f}%", sign, percent.value);
 }
 
-std::string for_people(const Cell& cell, const Style& style) {
-  if (const auto* text = std::get_if<std::string>(&cell)) {
-    return style.format == Format::kMarkdown ? markdown_text(*text) : printable(*text);
-  }
-  std::string number;
-  if (const auto* count = std::get_if<uint64_t>(&cell)) number = std::to_string(*count);
-  if (const auto* change = std::get_if<int64_t>(&cell)) {
-    number = (*change > 0 ? "+" : "") + std::to_string(*change);
-  }
-  if (const auto* real = std::get_if<double>(&cell)) number = rounded(*real);
-  if (const auto* percent = std::get_if<Percent>(&cell)) number = percent_text(*percent);
-  return number.empty() ? number : localised(number, style);
-}
-
 size_t characters(const std::string& text) {
   return static_cast<size_t>(
       std::ranges::count_if(text, [](char byte) { return (byte & 0xc0) != 0x80; }));
@@ -114,11 +100,11 @@ std::vector<Aligned> aligned_columns(const Grid& grid, const Style& style) {
   constexpr size_t kWidest = 48;
   std::vector<Aligned> columns;
   for (size_t index = 0; index < grid.header.size(); ++index) {
-    Aligned column{{for_people(grid.header[index], style)}};
+    Aligned column{{cell_text(grid.header[index], style)}};
     bool is_empty = !grid.rows.empty();
     for (const auto& row : grid.rows) {
       const Cell& cell = cell_at(row, index);
-      column.texts.push_back(for_people(cell, style));
+      column.texts.push_back(cell_text(cell, style));
       if (column.texts.back().empty()) continue;
       is_empty = false;
       column.is_numeric |= !std::holds_alternative<std::string>(cell);
@@ -151,6 +137,20 @@ void put_aligned(const Grid& grid, const Style& style, TextBuffer& out) {
 }
 
 }  // namespace
+
+std::string cell_text(const Cell& cell, const Style& style) {
+  if (const auto* text = std::get_if<std::string>(&cell)) {
+    return style.format == Format::kMarkdown ? markdown_text(*text) : printable(*text);
+  }
+  std::string number;
+  if (const auto* count = std::get_if<uint64_t>(&cell)) number = std::to_string(*count);
+  if (const auto* change = std::get_if<int64_t>(&cell)) {
+    number = (*change > 0 ? "+" : "") + std::to_string(*change);
+  }
+  if (const auto* real = std::get_if<double>(&cell)) number = rounded(*real);
+  if (const auto* percent = std::get_if<Percent>(&cell)) number = percent_text(*percent);
+  return number.empty() ? number : localised(number, style);
+}
 
 void put_grid(const Grid& grid, const Style& style, TextBuffer& out) {
   if (is_for_people(style.format)) return put_aligned(grid, style, out);

@@ -36,6 +36,9 @@ struct Grid {
   std::vector<std::vector<Cell>> rows;  // A short one ends in empty cells.
 };
 
+// As people see it.
+std::string cell_text(const Cell& cell, const Style& style);
+
 // kTable and kWide align it; kJson and kJsonLines give an object for each row.
 void put_grid(const Grid& grid, const Style& style, TextBuffer& out);
 

@@ -16,6 +16,12 @@ std::unique_ptr<Renderer> make_renderer(const Layout& layout, const Style& style
       return make_json_lines(layout, style, out);
     case Format::kWide:
       return make_wide(layout, style, out);
+    case Format::kHtml:
+      return make_html(layout, style, out);
+    case Format::kSvg:
+      return make_svg(layout, style, out);
+    case Format::kPerfetto:
+      return make_perfetto(layout, style, out);
     case Format::kTable:
     case Format::kMarkdown:
       break;

@@ -11,11 +11,19 @@
 #include "analysis/totals.h"
 #include "core/layout.h"
 #include "output/text_buffer.h"
+#include "analysis/curves.h"
+#include <utility>
 
 namespace perfslice {
 
 // Only a Grid can be printed as kMarkdown.
-enum class Format : uint8_t { kTable, kSeparated, kJson, kCsv, kJsonLines, kWide, kMarkdown };
+enum class Format : uint8_t { kTable, kSeparated, kJson, kCsv, kJsonLines, kWide, kMarkdown, kHtml, kSvg, kPerfetto };
+
+// Whether it makes charts of the rows, as one document.
+inline bool is_drawn(Format format) { return format >= Format::kHtml; }
+
+// Keys and values for people.
+using Facts = std::vector<std::pair<std::string, std::string>>;
 
 struct Style {
   Format format = Format::kTable;
@@ -28,6 +36,12 @@ struct Style {
   bool csv_header = true;  // Off when rows are appended to earlier ones.
   std::vector<Metric> metrics;
   bool places = false;  // Whether rows end with their address, function, file and source line.
+
+  // Of charts.
+  std::vector<Curve> charts;  // If empty, the format chooses.
+  bool phases = false;        // A page always has them.
+  std::string input;          // The path of the recording, if there is one.
+  Facts facts;
 };
 
 // Writes one format. It borrows its layout and its buffer.
@@ -37,6 +51,8 @@ class Renderer : public RunTable {
 
   // In this order: begin; for each run, run_began, rows and run_ended; then end.
   virtual void begin() {}
+  // Asked for just before the end: what it had to leave out.
+  virtual std::vector<std::string> notices() const { return {}; }
   virtual void end(const Summary& /*summary*/) {}
 
   void flush() override { out_.flush(); }

@@ -96,7 +96,9 @@ void TraceLines::put_text(const Field& field, std::string_view text, TextBuffer&
 void TraceLines::put_header(TextBuffer& out) const {
   using namespace trace_field;
   if (style_.format == TraceFormat::kJsonLines) return;
-  std::vector<Field> fields = {kAddress};
+  std::vector<Field> fields;
+  fields.reserve(16);  // Or GCC 12 sees copies out of bounds.
+  fields.push_back(kAddress);
   if (of_branches()) fields.insert(fields.end(), {kTarget, kBranchKind, kTaken});
   if (what_ == Traced::kMemory) fields.insert(fields.end(), {kData, kAccessKind, kSize});
   if (what_ == Traced::kSyscalls) {

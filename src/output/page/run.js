@@ -1,0 +1,132 @@
+// Questions about a range of one thread's rows. page.cc writes the data.
+
+const NOTE_NAMES = ["partial", "late", "lost", "throttled", "estimated"];
+const DOUBTFUL_NOTES = 0b11100;
+const noteNames = (notes) => NOTE_NAMES.filter((name, bit) => notes >> bit & 1).join(", ");
+
+// Consecutive stretches of the clock.
+class Stretches {
+  constructor(begin, widths) {
+    this.edges = new Float64Array(widths.length + 1).fill(begin);
+    widths.forEach((width, at) => { this.edges[at + 1] = this.edges[at] + width; });
+  }
+
+  // How many of the edges pass a test that holds for the lowest ones.
+  count(passes) {
+    let [low, high] = [0, this.edges.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if (passes(this.edges[middle])) low = middle + 1;
+      else high = middle;
+    }
+    return low;
+  }
+
+  // The first that the range touches, and the one after the last. The final stretch may have no width.
+  touching(from, to) {
+    const size = this.edges.length - 1;
+    const first = Math.max(this.count((edge) => edge <= from) - 1, 0);
+    const end = to >= this.edges[size] ? size : this.count((edge) => edge < to);
+    return [Math.min(first, size), Math.min(Math.max(first, end), size)];
+  }
+}
+
+class Track {
+  // `scale` brings counts per row to the rows of the first run.
+  constructor(run, data, scale) {
+    Object.assign(this, data, { run, scale });
+    this.bins = new Stretches(data.begin, data.widths);
+    this.stretches = new Stretches(data.begin, data.profile.map((stretch) => stretch[0]));
+    this.end = this.bins.edges.at(-1);
+    this.marks = data.spans.filter((span) => span[2] === null).map(([name, begin]) => ({ name, begin, end: begin }));
+    this.regions = data.spans.filter((span) => span[2] !== null)
+      .map(([name, begin, width]) => ({ name, begin, end: begin + width }));
+  }
+
+  rowsOf(bin) {
+    return Math.min(this.rowsPerBin, this.rows - bin * this.rowsPerBin);
+  }
+
+  // Of the bins that the range touches, with the range that those really cover.
+  extent(from, to) {
+    const [first, end] = this.bins.touching(from, to);
+    const extent = { from: this.bins.edges[first], to: this.bins.edges[end], bins: end - first, rows: 0, notes: 0 };
+    for (let bin = first; bin < end; ++bin) {
+      extent.rows += this.rowsOf(bin);
+      extent.notes |= this.notes[bin];
+    }
+    return extent;
+  }
+
+  sum(column, from, to) {
+    const [first, end] = this.bins.touching(from, to);
+    let sum = 0;
+    for (let bin = first; bin < end; ++bin) sum += this.counts[column][bin];
+    return sum;
+  }
+
+  // The lowest, mean and highest value of the named curve; or null.
+  envelope(name, from, to) {
+    const index = this.run.curves.findIndex((curve) => curve.name === name);
+    if (index < 0) return null;
+    const { weight, isCount } = this.run.curves[index];
+    const weights = weight === "width" ? this.widths : this.counts[weight];
+    const { mean, low = mean, high = mean, atLow, atHigh } = this.curves[index];
+    const [first, end] = this.bins.touching(from, to);
+    let [lowest, highest, sum, weightSum] = [-1, -1, 0, 0];
+    for (let bin = first; bin < end; ++bin) {
+      if (mean[bin] === null) continue;
+      if (lowest < 0 || low[bin] < low[lowest]) lowest = bin;
+      if (highest < 0 || high[bin] > high[highest]) highest = bin;
+      const share = weights ? weights[bin] : this.rowsOf(bin);
+      sum += mean[bin] * share;
+      weightSum += share;
+    }
+    if (lowest < 0) return null;
+    const scale = isCount ? this.scale : 1;
+    return {
+      low: low[lowest] * scale,
+      mean: sum / weightSum * scale,
+      high: high[highest] * scale,
+      atLow: atLow && this.run.functions[atLow[lowest]][0],
+      atHigh: atHigh && this.run.functions[atHigh[highest]][0],
+    };
+  }
+
+  // Busiest first, with the range that they cover.
+  functions(from, to) {
+    const [first, end] = this.stretches.touching(from, to);
+    const sums = new Map();
+    let work = 0;
+    for (const stretch of this.profile.slice(first, end)) {
+      for (let at = 1; at < stretch.length; at += 4) {
+        const [name, file] = this.run.functions[stretch[at]];
+        if (!sums.has(stretch[at])) sums.set(stretch[at], { name, file, work: 0, instructions: 0, cycles: 0 });
+        const sum = sums.get(stretch[at]);
+        sum.work += stretch[at + 1];
+        sum.instructions += stretch[at + 2];
+        sum.cycles += stretch[at + 3];
+        work += stretch[at + 1];
+      }
+    }
+    const list = [...sums.values()].sort((left, right) => right.work - left.work);
+    for (const sum of list) sum.share = work > 0 ? sum.work / work : 0;
+    return { list, from: this.stretches.edges[first], to: this.stretches.edges[end] };
+  }
+}
+
+// Cuts a range at the edges of the tracks' bins, into about `most` cells at most.
+function cellEdges(tracks, from, to, most) {
+  const all = Float64Array.from(tracks.flatMap((track) => {
+    const [first, end] = track.bins.touching(from, to);
+    return first < end ? Array.from(track.bins.edges.subarray(first, end + 1)) : [];
+  })).sort();
+  const narrowest = (to - from) / most;
+  const edges = [];
+  for (const edge of all) {
+    if (edges.length === 0 || edge - edges.at(-1) >= narrowest) edges.push(edge);
+  }
+  // A remainder too narrow to see joins the last cell.
+  if (all.length > 0) edges[Math.max(edges.length - 1, 1)] = all.at(-1);
+  return edges;
+}
