@@ -97,8 +97,9 @@ double Behaviour::merging_cost(const Stretch& left, const Stretch& right) {
     distance += square(left.sums[rate] / left.size() - right.sums[rate] / right.size());
   }
   for (size_t bucket = 0; bucket < kBuckets; ++bucket) {
-    distance += square(left.functions[bucket] / left.size() - right.functions[bucket] / right.size()) /
-                (2 * square(kTellingShare));
+    distance +=
+        square(left.functions[bucket] / left.size() - right.functions[bucket] / right.size()) /
+        (2 * square(kTellingShare));
   }
   return distance * left.size() * right.size() / (left.size() + right.size());
 }
@@ -128,14 +129,16 @@ double Behaviour::gap_in(size_t rate, const Stretch& left, const Stretch& right)
 
 double Behaviour::rate_gap(const Stretch& left, const Stretch& right) const {
   double gap = 0;
-  for (size_t rate = 0; rate < rates_.size(); ++rate) gap = std::max(gap, gap_in(rate, left, right));
+  for (size_t rate = 0; rate < rates_.size(); ++rate)
+    gap = std::max(gap, gap_in(rate, left, right));
   return gap;
 }
 
 double Behaviour::function_gap(const Stretch& left, const Stretch& right) {
   double moved = 0;
   for (size_t bucket = 0; bucket < kBuckets; ++bucket) {
-    moved += std::abs(left.functions[bucket] / left.size() - right.functions[bucket] / right.size());
+    moved +=
+        std::abs(left.functions[bucket] / left.size() - right.functions[bucket] / right.size());
   }
   return moved / 2 / kTellingShare;
 }

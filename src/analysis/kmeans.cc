@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <limits>
 #include <numeric>
-#include <utility>
 #include <tuple>
+#include <utility>
 
 namespace perfslice {
 namespace {

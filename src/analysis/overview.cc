@@ -62,7 +62,8 @@ void Overview::rows(const Table& table) {
   if (runs_ != 0 || table.rows.empty() || layout_.clock.kind == Clock::Kind::kNone) return;
   Track& track = track_of(table.thread);
   const Row& first = table.rows[0];
-  const uint64_t width = layout_.clock.kind == Clock::Kind::kEvent ? first.counts[0] : first.wall_ns;
+  const uint64_t width =
+      layout_.clock.kind == Clock::Kind::kEvent ? first.counts[0] : first.wall_ns;
   const uint64_t begin = first.position - std::min(width, first.position);
   if (track.rows == 0) track.begin = begin;
   track.end = std::max(table.rows.back().position, track.begin);
@@ -134,7 +135,8 @@ std::vector<std::string> Overview::notices() const {
                                 kMostTracks, kMostTracks + dropped_tracks_));
   }
   if (coarsest > 1) {
-    lines.push_back(fmt::format("the run is long, so phases end at multiples of {} rows", coarsest));
+    lines.push_back(
+        fmt::format("the run is long, so phases end at multiples of {} rows", coarsest));
   }
   if (stride > 1) {
     lines.push_back(fmt::format(

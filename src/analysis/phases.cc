@@ -33,7 +33,8 @@ Stretches merged_blocks(const Behaviour& behaviour) {
     costs[first] = HUGE_VAL;
     if (left.end == blocks) return;
     const Behaviour::Stretch& right = stretches[left.end];
-    if (is_too_short(left, blocks) || is_too_short(right, blocks) || !behaviour.differ(left, right)) {
+    if (is_too_short(left, blocks) || is_too_short(right, blocks) ||
+        !behaviour.differ(left, right)) {
       costs[first] = Behaviour::merging_cost(left, right);
     }
   };
@@ -73,13 +74,15 @@ std::vector<size_t> kinds_of(const Stretches& stretches, const Behaviour& behavi
   return kinds;
 }
 
-// Boundaries that are nearly in step with a steady loop creep through its functions again and again,
-// while no rate changes. Those are not phases.
+// Boundaries that are nearly in step with a steady loop creep through its functions again and
+// again, while no rate changes. Those are not phases.
 Stretches without_aliases(const Stretches& stretches, const Behaviour& behaviour) {
   constexpr ptrdiff_t kFewestRounds = 3;
   constexpr double kNoChange = 0.1;
   const std::vector<size_t> kinds = kinds_of(stretches, behaviour);
-  const auto recurs = [&](size_t at) { return std::ranges::count(kinds, kinds[at]) >= kFewestRounds; };
+  const auto recurs = [&](size_t at) {
+    return std::ranges::count(kinds, kinds[at]) >= kFewestRounds;
+  };
   Stretches result = {stretches[0]};
   for (size_t at = 1; at < stretches.size(); ++at) {
     if ((recurs(at - 1) || recurs(at)) && !stretches[at].sums.empty() &&
@@ -94,10 +97,11 @@ Stretches without_aliases(const Stretches& stretches, const Behaviour& behaviour
 
 Phase phase_of(const RowLog& log, size_t first, size_t end, const Layout& layout) {
   const size_t columns = layout.columns.size();
-  Phase phase{.begin = log.begin(first),
-              .end = log.end(end - 1),
-              .rows = std::min(end * log.rows_per_entry(), log.rows()) - first * log.rows_per_entry(),
-              .counts = std::vector<uint64_t>(columns)};
+  Phase phase{
+      .begin = log.begin(first),
+      .end = log.end(end - 1),
+      .rows = std::min(end * log.rows_per_entry(), log.rows()) - first * log.rows_per_entry(),
+      .counts = std::vector<uint64_t>(columns)};
   if (layout.clock.kind == Clock::Kind::kWallTime) phase.wall_ns = phase.end - phase.begin;
   std::unordered_map<const Function*, size_t> entries;
   size_t most = 0;

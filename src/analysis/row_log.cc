@@ -28,7 +28,8 @@ void RowLog::add(std::span<const Row> rows, uint64_t begin) {
 void RowLog::halve() {
   for (size_t entry = 1; entry < entries_.size(); ++entry) {
     for (size_t column = 0; column < columns_; ++column) {
-      counts_[entry / 2 * columns_ + column] += std::exchange(counts_[entry * columns_ + column], 0);
+      counts_[entry / 2 * columns_ + column] +=
+          std::exchange(counts_[entry * columns_ + column], 0);
     }
   }
   merge_pairs(entries_);

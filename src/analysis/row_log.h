@@ -8,7 +8,8 @@
 
 namespace perfslice {
 
-// One thread's rows, as compactly as phases can be found from. An entry is a row until it is halved.
+// One thread's rows, as compactly as phases can be found from. An entry is a row until it is
+// halved.
 class RowLog {
  public:
   // `begin` is where the first of the rows does.
@@ -31,7 +32,9 @@ class RowLog {
     const Function* function = nullptr;
     Notes notes = 0;
 
-    void add(const Entry& later) { *this = {later.end, later.function, Notes(notes | later.notes)}; }
+    void add(const Entry& later) {
+      *this = {later.end, later.function, Notes(notes | later.notes)};
+    }
   };
 
   std::vector<Entry> entries_;

@@ -11,8 +11,9 @@ Span Spans::span_from(const Thread& thread, const Mark& mark) {
   const bool fits = repeats_.size() < RegionTotals::kMostNames || repeats_.contains(mark.name);
   auto& [name, repeats] = *repeats_.try_emplace(fits ? mark.name : RegionTotals::kOtherNames).first;
   const bool is_point = mark.kind == Mark::Kind::kPoint;
-  return {&name,         is_point, thread.pid, thread.tid, mark.position,
-          is_point ? mark.position : UINT64_MAX, repeats++};
+  return {&name,      is_point,      thread.pid,
+          thread.tid, mark.position, is_point ? mark.position : UINT64_MAX,
+          repeats++};
 }
 
 void Spans::keep(const Span& span) {
@@ -38,7 +39,8 @@ void Spans::halve() {
 
 std::vector<Span> Spans::within(uint64_t begin, uint64_t end) const {
   std::vector<Span> spans = spans_;
-  for (const auto& [key, nest] : threads_) spans.insert(spans.end(), nest.open.rbegin(), nest.open.rend());
+  for (const auto& [key, nest] : threads_)
+    spans.insert(spans.end(), nest.open.rbegin(), nest.open.rend());
   std::erase_if(spans, [&](const Span& span) { return span.end < begin || span.begin > end; });
   for (Span& span : spans) {
     span.begin = std::max(span.begin, begin);

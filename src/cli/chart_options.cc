@@ -43,7 +43,8 @@ std::vector<Curve> named_curves(const std::vector<std::string>& lists, const Lay
       if (end < list.size() && list[end] != ',') continue;
       const std::string piece = list.substr(start, end - start);
       const std::optional<Curve> curve = curve_named(piece, layout, curves);
-      if (curve && std::ranges::count(named, curve->name, &Curve::name) == 0) named.push_back(*curve);
+      if (curve && std::ranges::count(named, curve->name, &Curve::name) == 0)
+        named.push_back(*curve);
       if (curve || trimmed(piece).empty()) start = end + 1;
     }
     if (start <= list.size()) {

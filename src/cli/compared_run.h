@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "analysis/function_totals.h"
+#include "analysis/overview.h"
 #include "analysis/timeline.h"
 #include "cli/reading.h"
-#include "analysis/overview.h"
 
 namespace perfslice {
 

@@ -8,9 +8,9 @@
 #include <clocale>
 #include <ctime>
 
+#include "cli/terminal.h"
 #include "core/error.h"
 #include "core/text.h"
-#include "cli/terminal.h"
 #include "output/plotter.h"
 
 namespace perfslice {
@@ -167,8 +167,9 @@ void Destination::tell(const std::string& message) const {
 
 void Destination::end(Summary summary, const std::vector<std::string>& caveats) {
   const Format format = options_.format;
-  const bool has_no_totals =
-      format == Format::kCsv || format == Format::kJsonLines || format == Format::kWide || format == Format::kSvg || format == Format::kPerfetto;
+  const bool has_no_totals = format == Format::kCsv || format == Format::kJsonLines ||
+                             format == Format::kWide || format == Format::kSvg ||
+                             format == Format::kPerfetto;
   const bool table_on_stderr =
       has_no_totals && (options_.summary || (summary.runs > 1 && !shares_stderr()));
   const bool for_people = format == Format::kTable || table_on_stderr;

@@ -10,9 +10,9 @@
 #include "core/layout.h"
 #include "os/output_file.h"
 #include "output/grid.h"
+#include "output/page.h"
 #include "output/renderer.h"
 #include "output/text_buffer.h"
-#include "output/page.h"
 
 namespace perfslice {
 

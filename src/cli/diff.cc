@@ -3,13 +3,13 @@
 #include <algorithm>
 
 #include "cli/comparability.h"
+#include "cli/diff_page.h"
 #include "cli/findings.h"
 #include "cli/formulas.h"
 #include "cli/subcommands.h"
 #include "core/error.h"
 #include "core/text.h"
 #include "events/quantity.h"
-#include "cli/diff_page.h"
 
 namespace perfslice {
 namespace {
@@ -53,7 +53,8 @@ class Diff {
     }
     std::optional<DiffPage> html;
     if (page_.format() == Format::kHtml) {
-      html.emplace(comparison_, DiffPage::Side{a_, paths_[0], metrics_a_}, DiffPage::Side{b_, paths_[1], metrics_b_});
+      html.emplace(comparison_, DiffPage::Side{a_, paths_[0], metrics_a_},
+                   DiffPage::Side{b_, paths_[1], metrics_b_});
     }
     comparison_.read();
     Findings found = find(top);

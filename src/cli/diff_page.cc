@@ -27,7 +27,8 @@ void DiffPage::print(const Findings& found, Page& page) const {
   Grid origins{{"event", "where the number comes from"}};
   std::vector<std::string> events;
   for (const auto& [run, path, metrics] : sides_) {
-    content.runs.push_back({run.summary().command, path == "-" ? "" : path, &run.overview(), metrics});
+    content.runs.push_back(
+        {run.summary().command, path == "-" ? "" : path, &run.overview(), metrics});
     std::ranges::for_each(run.caveats(), note);
     std::ranges::for_each(run.overview().notices(), note);
     for (const Column& column : run.layout().columns) {

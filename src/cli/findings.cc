@@ -25,9 +25,10 @@ PageSection totals_section(const Findings& found) {
 PageSection parting_section(const Findings& found) {
   if (!found.first) return {"The runs do not part in any interval."};
   const auto& [thread, from, to, change] = *found.first;
-  return {fmt::format("The runs first part in thread {}, from {} to {} {}: {} is {} in A and {} in B.",
-                      thread, from, to, found.clock, change.name, std::get<uint64_t>(change.a),
-                      std::get<uint64_t>(change.b))};
+  return {
+      fmt::format("The runs first part in thread {}, from {} to {} {}: {} is {} in A and {} in B.",
+                  thread, from, to, found.clock, change.name, std::get<uint64_t>(change.a),
+                  std::get<uint64_t>(change.b))};
 }
 
 PageSection intervals_section(const Findings& found) {
@@ -35,7 +36,8 @@ PageSection intervals_section(const Findings& found) {
   for (const auto& [thread, from, to, change] : found.intervals) {
     grid.rows.push_back(std::vector<Cell>{thread, from, to} + change);
   }
-  return {fmt::format("The intervals that differ most in {}:", found.intervals[0].change.name), grid};
+  return {fmt::format("The intervals that differ most in {}:", found.intervals[0].change.name),
+          grid};
 }
 
 PageSection functions_section(const Findings& found) {
@@ -45,7 +47,8 @@ PageSection functions_section(const Findings& found) {
     grid.rows.back().insert(grid.rows.back().end(), {change.name, change.detail});
   }
   return {fmt::format("The functions that differ most in {}, by where each row ended:",
-                      found.function_event), grid};
+                      found.function_event),
+          grid};
 }
 
 void print_for_people(const Findings& found, Page& page) {

@@ -65,7 +65,10 @@ OutputOptions OutputFlags::options() const {
                                     {"csv", Format::kCsv},
                                     {"jsonl", Format::kJsonLines},
                                     {"wide", Format::kWide},
-                                    {"markdown", Format::kMarkdown}, {"html", Format::kHtml}, {"svg", Format::kSvg}, {"perfetto", Format::kPerfetto}});
+                                    {"markdown", Format::kMarkdown},
+                                    {"html", Format::kHtml},
+                                    {"svg", Format::kSvg},
+                                    {"perfetto", Format::kPerfetto}});
   }
   if (append_ && is_drawn(output.format)) {
     throw Error("--append: this format is one whole document", "give -o another file");

@@ -3,7 +3,10 @@
 
 #include <csignal>
 
+#include <algorithm>
+#include <array>
 #include "analysis/top_rows.h"
+#include "cli/chart_options.h"
 #include "cli/formulas.h"
 #include "cli/path_reports.h"
 #include "cli/presenter.h"
@@ -12,9 +15,6 @@
 #include "cli/subcommands.h"
 #include "core/error.h"
 #include "events/quantity.h"
-#include "cli/chart_options.h"
-#include <algorithm>
-#include <array>
 
 namespace perfslice {
 namespace {
@@ -45,7 +45,10 @@ struct ViewFlags {
     line.flag("--header", header, "What was recorded, where and how");
   }
 
-  bool any() const { return summary || top || by || symbols || by_function || regions || header || phases || charts.plot(); }
+  bool any() const {
+    return summary || top || by || symbols || by_function || regions || header || phases ||
+           charts.plot();
+  }
   bool draws(Format format) const { return charts.plot() || is_drawn(format); }
 
   void check(bool totals, Format format) const {
@@ -113,14 +116,16 @@ void rank(const ViewFlags& view, const Layout& layout, const OutputOptions& outp
 
 void report_rows(Reading& reading, const Query& query, const OutputOptions& output) {
   Locator* locator = output.places ? &reading.locate_code(true) : nullptr;
-  if (locator == nullptr && (output.phases || output.format == Format::kHtml)) locator = reading.locate_functions();
+  if (locator == nullptr && (output.phases || output.format == Format::kHtml))
+    locator = reading.locate_functions();
   Presenter presenter(reading.setup(), query, output, locator);
   reading.protect_from(presenter.file());
   // A bar would break into the rows, or into a pager's screen.
   const bool rows_elsewhere =
       presenter.file().is_regular_file() || presenter.file().is_same_file("/dev/null");
   reading.replay(presenter, presenter.tally(), query,
-                 rows_elsewhere || query.totals || query.top != 0 || (output.plot && output.format == Format::kTable));
+                 rows_elsewhere || query.totals || query.top != 0 ||
+                     (output.plot && output.format == Format::kTable));
   presenter.end();
   reading.check_readable();
 }
@@ -135,8 +140,9 @@ void report_one(const std::string& path, const QueryFlags& query_flags, const Vi
   if (path_reports.apply(reading)) {
     ViewFlags others = view;
     others.symbols = false;
-    return path_reports.report(reading, query_flags,
-                               {view.symbols, others.any() || is_drawn(output.format) || !metrics.empty()}, output);
+    return path_reports.report(
+        reading, query_flags,
+        {view.symbols, others.any() || is_drawn(output.format) || !metrics.empty()}, output);
   }
 
   Query query = query_flags.query(reading);
@@ -176,7 +182,7 @@ int run_report(const Arguments& arguments) {
   PathReports path_reports(line);
   OutputFlags output_flags(line,
                            "table (perf's, the default), csv, jsonl or wide; html, svg or\n"
- "perfetto for charts; markdown for the other reports; bbv for SimPoint");
+                           "perfetto for charts; markdown for the other reports; bbv for SimPoint");
   if (!line.parse(arguments)) return 0;
 
   // There is no program to see to its end, so `report | head` may end as any filter does.

@@ -13,8 +13,8 @@
 #include "core/column_names.h"
 #include "core/text.h"
 #include "output/fields.h"
-#include "output/region_grid.h"
 #include "output/phase_grid.h"
+#include "output/region_grid.h"
 
 namespace perfslice {
 namespace {
@@ -139,8 +139,10 @@ void report_phases(Reading& reading, const Query& query, const OutputOptions& ou
                        by_event ? layout.columns[0].name : "ns"));
   page.put(phase_grid(tracks, layout, output.metrics, is_for_people(page.format())));
   if (const size_t idle = overview.tracks().size() - tracks.size()) {
-    page.note(fmt::format("threads with under 1% of the busiest one's work ({}) are left out; "
-                          "--tid selects them", idle));
+    page.note(
+        fmt::format("threads with under 1% of the busiest one's work ({}) are left out; "
+                    "--tid selects them",
+                    idle));
   }
   for (const std::string& notice : overview.notices()) page.note(notice);
   finish(page, tally, reading);

@@ -1,12 +1,12 @@
 #include <fmt/core.h>
 
+#include "cli/chart_options.h"
 #include "cli/formulas.h"
 #include "cli/measurement.h"
 #include "cli/presenter.h"
 #include "cli/subcommands.h"
 #include "core/error.h"
 #include "core/text.h"
-#include "cli/chart_options.h"
 
 namespace perfslice {
 namespace {
@@ -27,7 +27,8 @@ int run_stat(const Arguments& arguments) {
        fmt::format("{}\n{}\n{}", kEventsHelp, kStatExamples, kStatusHelp)},
       CommandLine::Operands::kCommand);
   RunFlags run_flags(line);
-  OutputFlags output_flags(line, "table (perf's, the default), csv, jsonl or wide; html, svg or perfetto");
+  OutputFlags output_flags(
+      line, "table (perf's, the default), csv, jsonl or wide; html, svg or perfetto");
   ChartFlags chart_flags(line);
   bool summary = false;
   line.flag("--summary", summary,

@@ -54,7 +54,8 @@ ClockAxis::ClockAxis(const Layout& layout, const Track& track, size_t most_ticks
   if (in_time) name += fmt::format(" ({})", prefix.name);
 
   const double step = round_above(
-      std::max(1.0, (end - begin) / static_cast<double>(std::max<size_t>(most_ticks, 2))), {1, 2, 5});
+      std::max(1.0, (end - begin) / static_cast<double>(std::max<size_t>(most_ticks, 2))),
+      {1, 2, 5});
   for (double count = std::ceil(begin / step); count * step <= end; ++count) {
     const double value = count * step;
     ticks.push_back({value, fmt::format("{:.12g}{}", value / prefix.factor,
@@ -102,7 +103,8 @@ std::string envelope_text(const Envelope& envelope) {
 }
 
 std::string track_text(const Overview& overview, const Track& track) {
-  std::string text = fmt::format("{}: {} row{}", track.title(), track.rows, track.rows == 1 ? "" : "s");
+  std::string text =
+      fmt::format("{}: {} row{}", track.title(), track.rows, track.rows == 1 ? "" : "s");
   if (overview.tracks().size() > 1) {
     text += overview.layout().per_cpu ? ", the busiest CPU" : ", the busiest thread";
   }

@@ -46,7 +46,8 @@ std::string markup_text(std::string_view text) {
     const bool is_markup = std::string_view("<>&\"'").find(letter) != std::string_view::npos;
     is_markup ? result += fmt::format("&#{};", int{letter}) : result += letter;
     // XML forbids U+FFFE and U+FFFF, even as references, so they become U+FFFD.
-    if (result.ends_with("\xef\xbf\xbe") || result.ends_with("\xef\xbf\xbf")) result.back() = '\xbd';
+    if (result.ends_with("\xef\xbf\xbe") || result.ends_with("\xef\xbf\xbf"))
+      result.back() = '\xbd';
   }
   return result;
 }

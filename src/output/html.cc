@@ -53,7 +53,7 @@ class Html final : public OverviewRenderer {
       grid.rows.push_back(
           {column.name + (column.unit == Unit::kNanoseconds ? " (ns)" : ""),
            total.has_count(index) ? Cell(total.counts[index]) : Cell(std::string(kNotCounted)),
-value, unit, note_text(total.notes),
+           value, unit, note_text(total.notes),
            counts_samples(column) ? "The number of samples" : origin_words(layout_, column)});
     }
     for (const Metric& metric : style_.metrics) {

@@ -52,7 +52,8 @@ void JsonWriter::integer(uint64_t value) {
 
 void JsonWriter::real(double value) {
   if (!std::isfinite(value)) return null();
-  if (value != std::trunc(value) && std::abs(value) < 1e5) return word(fmt::format("{:.5g}", value));
+  if (value != std::trunc(value) && std::abs(value) < 1e5)
+    return word(fmt::format("{:.5g}", value));
   begin_value();
   out_.put_real(std::round(value));
 }

@@ -77,7 +77,8 @@ class FunctionNumbers {
  private:
   static std::string name_of(const Function& function) {
     constexpr size_t kLongest = 400;
-    return function.name.size() > kLongest ? function.name.substr(0, kLongest) + "..." : function.name;
+    return function.name.size() > kLongest ? function.name.substr(0, kLongest) + "..."
+                                           : function.name;
   }
 
   std::vector<const Function*> ranked_;
@@ -98,15 +99,14 @@ class RunData {
     json_.key("command").text(run_.command);
     json_.key("file").text(run_.file);
     put_clock();
-    json_.key("columns").array(layout_.columns, [&](const Column& column) { json_.text(column.name); });
-    json_.key("curves").array(overview_.curves(), [&](const Curve& curve) {
-      json_.object([&] { put_curve(curve); });
-    });
+    json_.key("columns").array(layout_.columns,
+                               [&](const Column& column) { json_.text(column.name); });
+    json_.key("curves").array(overview_.curves(),
+                              [&](const Curve& curve) { json_.object([&] { put_curve(curve); }); });
     put_stack();
     functions_.put(json_.key("functions"));
-    json_.key("tracks").array(overview_.tracks(), [&](const Track& track) {
-      json_.object([&] { put_track(track); });
-    });
+    json_.key("tracks").array(overview_.tracks(),
+                              [&](const Track& track) { json_.object([&] { put_track(track); }); });
   }
 
  private:
@@ -126,7 +126,8 @@ class RunData {
     json_.key("shown").flag(curve.shown);
     const auto* ratio = std::get_if<Ratio>(&curve.source);
     const auto* column = std::get_if<size_t>(&curve.source);
-    if (column != nullptr) json_.key("origin").text(origin_words(layout_, layout_.columns[*column]));
+    if (column != nullptr)
+      json_.key("origin").text(origin_words(layout_, layout_.columns[*column]));
     json_.key("isCount").flag(column != nullptr);
     json_.key("weight");
     if (ratio != nullptr && ratio->denominator()) return json_.integer(*ratio->denominator());

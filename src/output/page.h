@@ -6,7 +6,8 @@
 #include "analysis/overview.h"
 #include "output/grid.h"
 
-// --format html. Its markup, style and scripts are in page/, and draw everything from one JSON value.
+// --format html. Its markup, style and scripts are in page/, and draw everything from one JSON
+// value.
 namespace perfslice {
 
 struct PageRun {

@@ -39,7 +39,8 @@ class Perfetto final : public Renderer {
     for (const Row& row : table.rows) {
       put_counters(series, begin_of(row), [&](const Curve& curve) { return curve.of(row); });
       if (row.counted && (row.notes & kNotesOfTotals) == 0) continue;
-      const std::string_view note = row.counted ? std::string_view(note_text(row.notes & kNotesOfTotals)) : kNotCounted;
+      const std::string_view note =
+          row.counted ? std::string_view(note_text(row.notes & kNotesOfTotals)) : kNotCounted;
       put_event(head("i", table.thread, note), begin_of(row));
       out_.put(R"(,"cat":"note","s":"t"})");
     }
@@ -73,7 +74,8 @@ class Perfetto final : public Renderer {
     if (runs_ > 1) lines.push_back(fmt::format("only the first of {} runs is shown", runs_));
     if (rows_ > kManyRows) lines.emplace_back("so many rows are slow to open; -I merges them");
     if (stride_ > 1) {
-      lines.push_back(fmt::format("as few as 1 in {} regions and marks of a name are shown", stride_));
+      lines.push_back(
+          fmt::format("as few as 1 in {} regions and marks of a name are shown", stride_));
     }
     return lines;
   }

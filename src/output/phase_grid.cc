@@ -46,7 +46,8 @@ class PhaseLines {
     }
     for (const Ratio& ratio : ratios_) names.push_back(ratio.name(layout_.columns));
     for (const Metric& metric : metrics_) names.push_back(metric.label(layout_.columns));
-    names.insert(names.end(), {"note", for_people_ ? "in function" : "function-share", "function", "file"});
+    names.insert(names.end(),
+                 {"note", for_people_ ? "in function" : "function-share", "function", "file"});
     return names;
   }
 

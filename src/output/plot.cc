@@ -149,9 +149,10 @@ class Plot {
     for (size_t line = cells.size(); line-- != 0;) {
       const bool has_tick = line % lines_per_tick == 0;
       const std::string label = has_tick ? axis.ticks[line / lines_per_tick].label : "";
-      lines_.push_back(fmt::format("{:>{}} {}{}", label.substr(0, kMargin - 1), kMargin - 1,
-                                   has_tick ? glyphs_.upright_tick : glyphs_.upright,
-                                   text_of(cells[line], kCurveColours[curve % kCurveColours.size()])));
+      lines_.push_back(
+          fmt::format("{:>{}} {}{}", label.substr(0, kMargin - 1), kMargin - 1,
+                      has_tick ? glyphs_.upright_tick : glyphs_.upright,
+                      text_of(cells[line], kCurveColours[curve % kCurveColours.size()])));
     }
   }
 
@@ -186,14 +187,16 @@ class Plot {
     const size_t last = column_at(static_cast<double>(end));
     const size_t length = std::max<size_t>(last - std::min(last, first) + (end == track_.end), 1);
     std::string band = (length == 1 && name.size() == 1 ? "" : "[") + name;
-    std::ranges::replace_if(band, [](char letter) { return letter < ' ' || letter > '~'; }, '?');
+    std::ranges::replace_if(
+        band, [](char letter) { return letter < ' ' || letter > '~'; }, '?');
     band.resize(length, '-');
     strip.replace(first, length, band);
   }
 
   void add_phases() {
     std::string strip(columns_, ' ');
-    for (const Phase& phase : track_.phases) write_band(strip, phase.begin, phase.end, phase.kind_name());
+    for (const Phase& phase : track_.phases)
+      write_band(strip, phase.begin, phase.end, phase.kind_name());
     add_strip("phases", strip, kBold);
   }
 

@@ -5,19 +5,30 @@
 #include <string>
 #include <vector>
 
+#include <utility>
+#include "analysis/curves.h"
 #include "analysis/metric.h"
 #include "analysis/summary.h"
 #include "analysis/tally.h"
 #include "analysis/totals.h"
 #include "core/layout.h"
 #include "output/text_buffer.h"
-#include "analysis/curves.h"
-#include <utility>
 
 namespace perfslice {
 
 // Only a Grid can be printed as kMarkdown.
-enum class Format : uint8_t { kTable, kSeparated, kJson, kCsv, kJsonLines, kWide, kMarkdown, kHtml, kSvg, kPerfetto };
+enum class Format : uint8_t {
+  kTable,
+  kSeparated,
+  kJson,
+  kCsv,
+  kJsonLines,
+  kWide,
+  kMarkdown,
+  kHtml,
+  kSvg,
+  kPerfetto
+};
 
 // Whether it makes charts of the rows, as one document.
 inline bool is_drawn(Format format) { return format >= Format::kHtml; }

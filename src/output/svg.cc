@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <array>
 
-#include "output/overview_renderer.h"
 #include "output/axis.h"
 #include "output/fields.h"
 #include "output/formats.h"
+#include "output/overview_renderer.h"
 
 namespace perfslice {
 namespace {
@@ -37,7 +37,8 @@ class Figure {
     add_bands();
     for (size_t curve = 0; curve < overview_.curves().size(); ++curve) add_chart(curve);
     if (stack) add_stack(*stack);
-    for (const Tick& tick : clock_.ticks) add_text(x_at(tick.value), top_ + 6, tick.label, "middle");
+    for (const Tick& tick : clock_.ticks)
+      add_text(x_at(tick.value), top_ + 6, tick.label, "middle");
     add_text(kLeft + kPlotWidth / 2, top_ + 6 + kTextHeight, clock_.name, "middle");
     top_ += 6 + 2 * kTextHeight;
     add_key();
@@ -46,29 +47,38 @@ class Figure {
 
  private:
   double x_at(double position) const { return kLeft + clock_.share(position) * kPlotWidth; }
-  static double x_of(size_t point) { return kLeft + static_cast<double>(point) * kPlotWidth / kPoints; }
+  static double x_of(size_t point) {
+    return kLeft + static_cast<double>(point) * kPlotWidth / kPoints;
+  }
   double y_of(double share) const { return top_ + (1 - share) * kChartHeight; }
 
   void add_text(double x, double y, const std::string& text, const char* anchor = "start",
                 const char* weight = "normal") {
-    body_ += fmt::format(R"(<text x="{:.1f}" y="{:.1f}" text-anchor="{}" font-weight="{}">{}</text>)"
-                         "\n", x, y, anchor, weight, markup_text(text));
+    body_ +=
+        fmt::format(R"(<text x="{:.1f}" y="{:.1f}" text-anchor="{}" font-weight="{}">{}</text>)"
+                    "\n",
+                    x, y, anchor, weight, markup_text(text));
   }
 
   void add_box(double x, double y, double width, double height, const char* ink, double opacity) {
     body_ += fmt::format(
         R"(<rect x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{}" fill="{}" fill-opacity="{}"/>)"
-        "\n", x, y, width, height, ink, opacity);
+        "\n",
+        x, y, width, height, ink, opacity);
   }
 
   void add_line(const std::string& path, const char* ink, double width) {
     if (path.empty()) return;
-    body_ += fmt::format(R"(<path d="{}" fill="none" stroke="{}" stroke-width="{}"/>)" "\n", path, ink, width);
+    body_ += fmt::format(R"(<path d="{}" fill="none" stroke="{}" stroke-width="{}"/>)"
+                         "\n",
+                         path, ink, width);
   }
 
   void add_area(const std::string& path, const char* ink, double opacity) {
     if (path.empty()) return;
-    body_ += fmt::format(R"(<path d="{}" fill="{}" fill-opacity="{}"/>)" "\n", path, ink, opacity);
+    body_ += fmt::format(R"(<path d="{}" fill="{}" fill-opacity="{}"/>)"
+                         "\n",
+                         path, ink, opacity);
   }
 
   // Steps along the points from `first` up to `end`, or back along them.
@@ -112,7 +122,8 @@ class Figure {
       if (lane == kMostLanes) continue;
       lane_ends.resize(std::max(lane_ends.size(), lane + 1));
       lane_ends[lane] = span.end;
-      add_band(top_ + static_cast<double>(lane) * kTextHeight, span.begin, span.end, *span.name, "#888");
+      add_band(top_ + static_cast<double>(lane) * kTextHeight, span.begin, span.end, *span.name,
+               "#888");
     }
     if (!lane_ends.empty()) end_lanes("regions", lane_ends.size());
     add_points(spans);
@@ -211,9 +222,11 @@ class Figure {
     }
     begin_chart("CPI stack, cycles per insn (model)", axis);
     for (size_t part = 0; part < stack.parts.size(); ++part) {
-      add_area(steps(0, kPoints, false, [&](const Bin& bin) { return axis.share(cpi(bin, part + 1)); }) +
-                   steps(0, kPoints, true, [&](const Bin& bin) { return axis.share(cpi(bin, part)); }) + "z",
-               kInks[part], 1);
+      add_area(
+          steps(0, kPoints, false, [&](const Bin& bin) { return axis.share(cpi(bin, part + 1)); }) +
+              steps(0, kPoints, true, [&](const Bin& bin) { return axis.share(cpi(bin, part)); }) +
+              "z",
+          kInks[part], 1);
     }
     end_chart();
   }
@@ -223,7 +236,8 @@ class Figure {
     if (track_.rows > kPoints) key += " Line: mean. Shade: lowest to highest row.";
     if (is_clipped_) key += " Triangle: above the axis.";
     add_text(kLeft, top_, key);
-    if (notes_ != 0) add_text(kLeft, top_ += kTextHeight, "Red: rows marked " + note_text(notes_) + ".");
+    if (notes_ != 0)
+      add_text(kLeft, top_ += kTextHeight, "Red: rows marked " + note_text(notes_) + ".");
     top_ += 8;
   }
 
