@@ -28,6 +28,7 @@ constexpr std::array kSubcommands = {
                "Print rows, totals or functions from such a file, or perf.data"},
     Subcommand{"diff", run_diff, "Show what changed between two files, and where"},
     Subcommand{"run", run_run, "Signal or end a command after an exact count, or host the library"},
+    Subcommand{"trace", run_trace, "Run a command, and list every instruction or branch in order"},
     Subcommand{"list", run_list, "List the events of this machine, or explain one"},
     Subcommand{"doctor", run_doctor, "Tell what works here, why not, and the remedy"},
 };

@@ -60,6 +60,8 @@ Measurement::Measurement(const RunOptions& options) : runs_(options.runs) {
           .addresses = options.addresses,
           .control = options.control,
           .start_disabled = options.start_disabled,
+          .trace = options.trace,
+          .block_vectors = options.block_vectors,
           .target = options.request.target,
           .passes = chosen.passes,
           .exact = options.request.exact,
@@ -74,7 +76,9 @@ Measurement::Measurement(const RunOptions& options) : runs_(options.runs) {
             .delay_ns = options.delay_ns,
             .row_limit = options.row_limit,
             .reproducible = options.reproducible,
-            .model = job_.model};
+            .model = job_.model,
+            .block_vectors = job_.block_vectors,
+            .trace = job_.trace};
   if (job_.region) {
     setup_.caveats.push_back("only " + in_quotes(job_.region->name) +
                              " and what it calls are counted");

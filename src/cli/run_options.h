@@ -31,6 +31,8 @@ struct RunOptions {
   bool addresses = false;
   int signal = 0;  // For the request's alarm.
   bool signal_repeats = false;
+  bool block_vectors = false;
+  std::optional<TraceRequest> trace;
 };
 
 // The options that say what to run and count: those of `stat`, `record` and `run`.

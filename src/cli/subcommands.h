@@ -10,6 +10,7 @@ int run_record(const Arguments& arguments);
 int run_report(const Arguments& arguments);
 int run_diff(const Arguments& arguments);
 int run_run(const Arguments& arguments);
+int run_trace(const Arguments& arguments);
 int run_list(const Arguments& arguments);
 int run_doctor(const Arguments& arguments);
 

@@ -71,7 +71,7 @@ Segment Segment::prefix(size_t count, const uint8_t* taken_marks) const {
 }
 
 Segment start_run(uint64_t pc, std::span<const Instruction> code, const Parameters& parameters,
-                  Parts parts, Space& space) {
+                  Parts parts, Space& space, uint32_t first_way_out) {
   size_t all_words = 1;
   for (const Instruction& instruction : code) {
     for (const Access& access : instruction.accesses) all_words += access.words();
@@ -86,6 +86,7 @@ Segment start_run(uint64_t pc, std::span<const Instruction> code, const Paramete
     space.take<Op>(schedule(code, parameters, progress, ops));
     *run = {steps, accesses, progress, ops};
   }
+  run->first_way_out = first_way_out;
   const Segment start = {.pc = pc, .run = run, .words = 1};
 
   uint16_t words = 1;

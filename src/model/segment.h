@@ -69,6 +69,7 @@ struct Run {
   const Progress* progress;
   const Op* ops;
   std::array<uint8_t, kMostRunConditionals> conditionals;  // Their instructions.
+  uint32_t first_way_out;
 };
 
 // What follows from the instructions alone.
@@ -104,6 +105,11 @@ struct alignas(64) Segment {
   uint64_t end_pc() const { return pc + bytes; }
   uint32_t instruction_of(Conditional branch) const { return run->conditionals[branch.ordinal()]; }
 
+  // A run's ways out are numbered in a row. One that is cut short has that of the block it is in.
+  uint32_t way_out() const {
+    return run->first_way_out + conditional_count - (taken == Transfer::kConditional ? 1 : 0);
+  }
+
   // The first that lies in its line of this number, from 0.
   uint32_t instruction_in_line(size_t line) const;
 
@@ -120,6 +126,6 @@ static_assert(sizeof(Segment) == 64);
 // An empty segment at the start of `code`, whose prefixes are the others. The code is within the
 // limits of a run.
 Segment start_run(uint64_t pc, std::span<const Instruction> code, const Parameters& parameters,
-                  Parts parts, Space& space);
+                  Parts parts, Space& space, uint32_t first_way_out = 0);
 
 }  // namespace perfslice::model

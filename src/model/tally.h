@@ -15,6 +15,7 @@ class Tally {
  public:
   Tally(const Slice& slice, CounterSet wanted, bool marks_wanted);
 
+  const Slice& slice() const { return *slice_; }
   size_t instructions() const { return instructions_; }
   size_t slice_instructions() const { return slice_->end().instruction; }
   void advance_to(size_t instructions);

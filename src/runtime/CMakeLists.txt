@@ -32,7 +32,9 @@ add_executable(perfslice-runtime
   meter/alarms.cc
   meter/code_log.cc
   meter/meter.cc
+  meter/meter_path.cc
   meter/meter_replay.cc
+  meter/path_writer.cc
   meter/row_writer.cc
   meter/tick_clock.cc
   meter/tick_pacer.cc
@@ -55,6 +57,7 @@ add_executable(perfslice-runtime
   translator/fragment.cc
   translator/fragment_builder.cc
   translator/operations.cc
+  translator/passage_tables.cc
   translator/probes.cc
   translator/scan.cc
   translator/tracing.cc

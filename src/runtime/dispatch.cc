@@ -183,13 +183,13 @@ void handle_instruction(Thread& thread, Flow flow, uint8_t length) {
   const uint8_t events = flow == Flow::kSyscall           ? bit(wire::kSyscalls)
                          : flow == Flow::kInterruptReturn ? bit(wire::kLoads)
                                                           : 0;
-  thread.meter.retire(events);
+  thread.meter.retire(events, length);
   leave_code(thread);
   const bool executed = flow == Flow::kSyscall           ? execute_syscall(thread, length)
                         : flow == Flow::kLegacySyscall   ? execute_legacy_syscall(thread, length)
                         : flow == Flow::kInterruptReturn ? return_from_interrupt(thread)
                                                          : abort_transaction(thread, length);
-  if (executed) return;
+  if (executed) return thread.meter.path().end_instruction(thread.context);
   start_running(thread);
   thread.meter.take_back(events);
   leave_code(thread);

@@ -17,7 +17,11 @@ inline constexpr uint64_t kRowEstimated = 2;
 inline constexpr uint64_t kRowOfMapping = 4;   // In place of counts it has one word of a mapping.
 inline constexpr uint64_t kRowOfMarkWord = 8;  // The same, of a MarkHeader and its name.
 inline constexpr uint64_t kRowOfMark = 16;     // The counts at the mark whose words came before.
+// It starts a packet (path.h): its kind and size lie above the flags, and its bytes follow. It
+// takes up whole rows, and never wraps around the ring.
+inline constexpr uint64_t kRowOfPacket = 32;
 inline constexpr int kRowFlagBits = 8;
+inline constexpr int kPacketSizeShift = 16;
 
 // Its name follows, padded to whole words.
 struct MarkHeader {
@@ -52,6 +56,10 @@ struct MappingHeader {
 // Rows are padded to a power of two, so that none wraps around the ring.
 constexpr size_t row_words(EventSet events) {
   return std::bit_ceil(static_cast<size_t>(std::popcount(events)) + 1);
+}
+
+constexpr size_t packet_words(size_t bytes, size_t row_words) {
+  return (1 + (bytes + 7) / 8 + row_words - 1) & ~(row_words - 1);
 }
 
 // Why a process is about to exec a program that will not be counted.
@@ -89,6 +97,7 @@ struct Channel {
   // Set while the thread executes nothing, as in a system call: the totals are then exact.
   std::atomic<bool> whole;
   std::atomic<uint64_t> address;  // Where it was then, if addresses are wanted.
+  uint64_t traced_items;          // Kept here so that it outlasts an execve.
   std::array<std::array<std::atomic<uint64_t>, kEventCount>, 2> totals;
 
   alignas(64) std::atomic<uint64_t> consumed;

@@ -11,11 +11,12 @@
 #include "wire/channel.h"
 #include "wire/control.h"
 #include "wire/events.h"
+#include "wire/path.h"
 
 namespace perfslice::wire {
 
 // Changes with any change to this folder.
-inline constexpr uint64_t kVersion = 0x7073'7769'7265'0003;
+inline constexpr uint64_t kVersion = 0x7073'7769'7265'0004;
 
 // Every optimisation of the translator can be turned off.
 enum Optimisation : uint32_t {
@@ -58,6 +59,7 @@ struct Config {
   bool addresses;
   std::array<uint32_t, kCpuModelWords> cpu_model;  // A model::Parameters, if any event is modelled.
   ControlConfig control;
+  PathRequest path;
 };
 
 // An event as the library may ask for it, and as its column would be named.
@@ -85,6 +87,7 @@ struct Session {
   // Robust, and held by the tool: the kernel marks it if the tool dies.
   pthread_mutex_t tool_alive;
   std::atomic<bool> counting;
+  std::atomic<bool> trace_unwanted;  // Its reader has gone.
 
   // A failure is `start_error` (an errno), else `start_refusal`, else the first notice.
   std::atomic<Start> start;

@@ -22,7 +22,8 @@ Notes notes_of(uint64_t flags) {
 RowFormat::RowFormat(const Job& job, wire::EventSet counted)
     : words(wire::row_words(counted)),
       addresses(job.addresses),
-      event_clock(job.clock.kind == Clock::Kind::kEvent) {
+      event_clock(job.clock.kind == Clock::Kind::kEvent),
+      make_path_reader(path_readers(job)) {
   for (size_t column = 0; column < job.columns.size(); ++column) {
     const wire::Event event = column_event(job, column);
     events.push_back(event);
@@ -36,6 +37,7 @@ ChannelReader::ChannelReader(wire::Channel& channel, const RowFormat& format, in
       format_(format),
       thread_{channel.pid, tid},
       mappings_(std::move(mappings)),
+      path_(format.make_path_reader()),
       latest_(format.events.size()) {}
 
 bool ChannelReader::drain(Batch& batch, Sink& sink) {
@@ -50,7 +52,7 @@ void ChannelReader::drain_up_to(uint64_t end, Batch& batch, Sink& sink) {
   refresh_name();
   batch.thread() = thread_;
   const size_t stride = format_.words;
-  while (end - consumed_ >= stride) {
+  while (consumed_ + stride <= end) {
     const size_t first = consumed_ % kRingWords;
     const size_t count =
         std::min(std::min(end - consumed_, kRingWords - first) / stride, Batch::kCapacity);
@@ -61,6 +63,7 @@ void ChannelReader::drain_up_to(uint64_t end, Batch& batch, Sink& sink) {
     }
     if (batch.empty()) continue;
     mappings_.announce(sink);
+    path_->rows_coming(batch, {thread_, mappings_, sink});
     sink.snapshots(batch);
   }
   // At once, so that a file is identified before it can be replaced.
@@ -74,11 +77,24 @@ void ChannelReader::pass_mark(const uint64_t* row, Sink& sink) {
   sink.marked(thread_, mark);
 }
 
+// Returns how many rows it takes up.
+size_t ChannelReader::take_packet(const uint64_t* rows, Sink& sink) {
+  const uint64_t header = rows[0];
+  const auto room = static_cast<size_t>(channel_.ring.data() + kRingWords - rows - 1);
+  const size_t bytes = std::min(header >> wire::kPacketSizeShift, room * sizeof header);
+  path_->take(static_cast<wire::Packet>(header >> wire::kRowFlagBits),
+              PacketFields({reinterpret_cast<const std::byte*>(rows + 1), bytes}),
+              {thread_, mappings_, sink});
+  return wire::packet_words(bytes, format_.words) / format_.words;
+}
+
 // Returns how many it took: one that is not a row of counts, or the rows up to the next such.
 size_t ChannelReader::take_rows(const uint64_t* rows, size_t count, Batch& batch, Sink& sink) {
-  constexpr uint64_t kOtherRows = wire::kRowOfMapping | wire::kRowOfMarkWord | wire::kRowOfMark;
+  constexpr uint64_t kOtherRows =
+      wire::kRowOfMapping | wire::kRowOfMarkWord | wire::kRowOfMark | wire::kRowOfPacket;
   const size_t stride = format_.words;
   batch.clear();
+  if ((rows[0] & wire::kRowOfPacket) != 0) return take_packet(rows, sink);
   if ((rows[0] & wire::kRowOfMapping) != 0) mappings_.take(rows[1]);
   if ((rows[0] & wire::kRowOfMarkWord) != 0) marks_.take(rows[1]);
   if ((rows[0] & wire::kRowOfMark) != 0) pass_mark(rows, sink);
@@ -137,6 +153,7 @@ void ChannelReader::finish(Fate fate, Batch& batch, Sink& sink) {
   advance_to(totals);
   refresh_name();
   mappings_.announce(sink);
+  path_->thread_ending(latest_, {thread_, mappings_, sink});
   sink.thread_ended(thread_, {.counts = latest_,
                               .notes = fate == Fate::kKilled && !whole ? kNoteLost : Notes{0},
                               .address = channel_.address});

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "core/batch.h"
@@ -9,6 +10,7 @@
 #include "core/source.h"
 #include "engine/translate/mapping_reader.h"
 #include "engine/translate/mark_reader.h"
+#include "engine/translate/path_reader.h"
 #include "wire/channel.h"
 
 namespace perfslice {
@@ -23,6 +25,7 @@ struct RowFormat {
   uint64_t origin_ns = 0;  // The monotonic time at which counting begins.
   std::vector<wire::Event> events;
   std::vector<size_t> positions;
+  PathReaders make_path_reader;
 };
 
 // Passes one thread's channel on to a sink.
@@ -50,6 +53,7 @@ class ChannelReader {
  private:
   void drain_up_to(uint64_t end, Batch& batch, Sink& sink);
   size_t take_rows(const uint64_t* rows, size_t count, Batch& batch, Sink& sink);
+  size_t take_packet(const uint64_t* rows, Sink& sink);
   void pass_mark(const uint64_t* row, Sink& sink);
   wire::Counts read_totals() const;
   void advance_to(const wire::Counts& totals);
@@ -60,6 +64,7 @@ class ChannelReader {
   Thread thread_;
   MappingReader mappings_;
   MarkReader marks_;
+  std::unique_ptr<PathReader> path_;
   uint64_t consumed_ = 0;
   std::vector<uint64_t> latest_;  // The counts last passed on.
 };

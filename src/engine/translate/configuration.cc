@@ -14,6 +14,7 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "engine/translate/control_configuration.h"
+#include "engine/translate/path_reader.h"
 #include "os/clock.h"
 #include "os/descriptor.h"
 
@@ -137,6 +138,7 @@ wire::Config configure_runtime(const Job& job, CpuTraits cpu, std::string_view t
                          .inherit = job.inherit,
                          .cpu_has_rtm = cpu.has_rtm,
                          .addresses = job.addresses};
+  config.path = path_request(job);
   if (job.model) std::ranges::copy(job.model->words, config.cpu_model.begin());
   config.control = configure_control(job);
   for (size_t column = 0; column < job.columns.size(); ++column) {

@@ -36,6 +36,7 @@ class MappingReader {
       : pid_(pid), process_(std::move(process)) {}
 
   void take(uint64_t word);
+  const Code* code_at(uint64_t address) const { return own_.find(address); }
   // Makes the sink's picture of the process that of this thread. Cheap if it already is.
   void announce(Sink& sink);
 

@@ -215,6 +215,7 @@ Outcome TranslateSource::run(Sink& sink) {
       }
       sink.tick(*tick);
     }
+    if (job_.trace && !sink.wants_trace()) session_->trace_unwanted = true;
     if (busy) continue;
     sink.idle();
     session_.wait_for_doorbell(doorbell, std::min(control_.fd() >= 0 ? kControlPollNs : kPollNs,

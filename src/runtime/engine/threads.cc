@@ -169,7 +169,10 @@ void halt_others(Thread& thread) {
   // One may never stop, as in a page fault that userfaultfd leaves unanswered. Its row is `lost`.
   constexpr uint64_t kPatienceNs = 3'000'000'000;
   for (Thread* other = all_threads; other != nullptr; other = other->next) {
-    if (other->founder == thread.founder) wait_until_stopped(*other, kPatienceNs);
+    if (other->founder != thread.founder) continue;
+    wait_until_stopped(*other, kPatienceNs);
+    if (other->in_use && !other->running && other->channel.get() != nullptr)
+      other->meter.path().flush();
   }
 }
 

@@ -43,7 +43,8 @@ void Meter::start(Context& context, const CountingPlan& plan, wire::Channel* cha
   plan_ = plan;
   boundaries_ = Boundaries(kNever, 0, 0);
   const wire::Config& config = session->config;
-  if (plan.traces) trace_ = TraceReader(context, config);
+  if (plan.models) trace_ = TraceReader(context, config);
+  path_buffer_ = PathBuffer(context);
   if (channel == nullptr) return;
 
   has_channel_ = true;
@@ -51,6 +52,7 @@ void Meter::start(Context& context, const CountingPlan& plan, wire::Channel* cha
   addresses_ = config.addresses;
   timed_ = timed_rows_ = (config.events & bit(kTicks)) != 0;
   rows_ = RowWriter(*channel, config.events);
+  path_ = PathWriter(config, address_of(&context) + kPathTableOffset, rows_, *channel);
   counts_ = rows_.totals();
   previous_instructions_ = counts_[kInstructions];
   previous_ticks_ = counts_[kTicks];
@@ -109,7 +111,7 @@ bool Meter::read_ticks() {
 bool Meter::check(Stretch stretch, uint64_t pc) {
   bool called_kernel = read_ticks();
   if (plan_.traces) [[unlikely]] {
-    replay(trace_.take_so_far());
+    read_trace(std::nullopt);
     stretch = {};
   } else {
     collect();
@@ -137,7 +139,7 @@ bool Meter::check(Stretch stretch, uint64_t pc) {
 void Meter::pause(Stretch stretch, bool charged) {
   read_ticks();
   if (plan_.traces) {
-    replay(trace_.take_all(stretch.size - stretch.executed));
+    read_trace(stretch.size - stretch.executed);
     stretch = {};
   } else {
     collect();
@@ -155,7 +157,8 @@ void Meter::pause(Stretch stretch, bool charged) {
   cut_rows(executed);
 }
 
-void Meter::retire(uint8_t events) {
+void Meter::retire(uint8_t events, uint8_t length) {
+  if (path_.active()) announce_instruction(events, length);
   if (!counting_) return;
   const Stretch instruction = {&events, 1, 0};
   add(EventSums::from(instruction, 0), 1, +1);
@@ -167,6 +170,7 @@ void Meter::take_back(uint8_t events) {
   rows_.set_whole(false);
   add(EventSums::from({&events, 1, 0}, 0), 1, -1);
   rewind_rows();
+  if (path_.active()) path_.take_instruction_back();
 }
 
 void Meter::publish() {
@@ -243,6 +247,7 @@ void Meter::resume() {
   if (has_channel_) {
     rows_.confirm();
     rows_.set_whole(false);
+    if (path_.active()) path_.resume();
     rows_.take_waiting_ticks();
   }
   set_budget();
@@ -328,10 +333,10 @@ void Meter::set_budget() {
   previous_instructions_ = counts_[kInstructions];
   previous_ticks_ = counts_[kTicks];
   if (plan_.traces) {
-    constexpr uint64_t kInstructionsPerWord = 8;
     constexpr uint64_t kTimedWords = 512;
     const uint64_t words =
         std::min(budget / kInstructionsPerWord, room.instructions / kMaxFragmentInstructions) + 1;
+    if (!plan_.models) return path_buffer_.set_budget(words);
     return trace_.set_budget(timed_ ? std::min(words, kTimedWords) : words);
   }
   context_->counter = counter_start_ = -(budget << plan_.instruction_shift());

@@ -1,10 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include <string_view>
 #include "core/boundaries.h"
 #include "runtime/meter/alarms.h"
+#include "runtime/meter/path_buffer.h"
+#include "runtime/meter/path_writer.h"
 #include "runtime/meter/row_writer.h"
 #include "runtime/meter/tick_clock.h"
 #include "runtime/meter/tick_pacer.h"
@@ -44,7 +47,7 @@ class Meter {
   // The thread leaves translated code, with the rest of `stretch` not executed.
   void pause(Stretch stretch = {}, bool charged = true);
   // While paused: an instruction that the engine executes, and the undoing of that.
-  void retire(uint8_t events);
+  void retire(uint8_t events, uint8_t length);
   void take_back(uint8_t events);
   // While paused: tells the tool that the counts are exact as they stand.
   void publish();
@@ -59,6 +62,7 @@ class Meter {
   const wire::Counts& counts() const { return counts_; }
   Alarms& alarms() { return alarms_; }
   void start_timing();
+  PathWriter& path() { return path_; }
 
  private:
   void set_stops(const wire::Channel& channel);
@@ -80,13 +84,26 @@ class Meter {
 
   template <typename CountOf>
   void append_row(uint64_t flags, CountOf count_of) {
+    if (path_.counts()) path_.flush();
     if (ticks_.end_row()) flags |= wire::kRowEstimated;
     if (!timed_rows_) flags &= ~wire::kRowEstimated;
     rows_.append(addresses_ ? flags | reported_address() << wire::kRowFlagBits : flags, count_of);
   }
 
+  // Code that traces is counted after the event. `not_executed` is of the block in which the thread
+  // has stopped, and nothing at a check.
+  static constexpr uint64_t kInstructionsPerWord = 8;  // Roughly.
+  // The time is read once for a whole trace, and shared out. A row that is not this many times as
+  // long is marked for that.
+  static constexpr uint64_t kNegligibleShare = 100;
+  void read_trace(std::optional<uint32_t> not_executed);
   void replay(std::span<uint64_t>& trace);
   void cut_replayed_rows(model::Tally& tally, uint64_t clock_events, uint64_t ticks);
+  void count_replayed_blocks(const model::Slice& slice, size_t end);
+  void follow_path(std::optional<uint32_t> not_executed);
+  void count_passages(std::span<const uint32_t> markers);
+  void step_through(uint32_t marker, size_t instructions, size_t timed_together);
+  void announce_instruction(uint8_t events, uint8_t length);
 
   Context* context_ = nullptr;
   const CountingPlan* current_plan_ = nullptr;
@@ -120,6 +137,9 @@ class Meter {
   wire::Counts counts_ = {};  // As charged.
   Alarms alarms_;
   TraceReader trace_;
+  PathBuffer path_buffer_;
+  PathWriter path_;
+  size_t blocks_counted_ = 0;  // The instructions of the slice that `path_` has had.
 };
 
 }  // namespace perfslice::runtime

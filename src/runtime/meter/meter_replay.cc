@@ -51,6 +51,17 @@ uint64_t count_between(const Tally& before, const Tally& after, uint64_t cycle, 
 
 }  // namespace
 
+void Meter::read_trace(std::optional<uint32_t> not_executed) {
+  if (!plan_.models) return follow_path(not_executed);
+  replay(not_executed ? trace_.take_all(*not_executed) : trace_.take_so_far());
+}
+
+void Meter::count_replayed_blocks(const model::Slice& slice, size_t end) {
+  if (!path_.counts()) return;
+  reported_address();
+  path_.count(slice, std::exchange(blocks_counted_, end), end);
+}
+
 void Meter::replay(std::span<uint64_t>& trace) {
   const uint64_t all_words = trace.size();
   const uint64_t end_ticks =
@@ -63,6 +74,7 @@ void Meter::replay(std::span<uint64_t>& trace) {
 
     const uint64_t ticks = end_ticks - all_ticks * trace.size() / all_words - counts_[kTicks];
     Tally whole = start;
+    blocks_counted_ = 0;
     if (clock_ == kInstructions) {
       // There is no need to go over the slice twice.
       cut_replayed_rows(whole, start.slice_instructions(), ticks);
@@ -72,6 +84,7 @@ void Meter::replay(std::span<uint64_t>& trace) {
       Tally tally = start;
       if (clock_ != kTicks) cut_replayed_rows(tally, count_in(whole, clock_), ticks);
     }
+    count_replayed_blocks(start.slice(), start.slice_instructions());
     for (const wire::Event event : rows_.events()) counts_[event] += count_in(whole, event);
     counts_[kTicks] += ticks;
   }
@@ -91,13 +104,12 @@ void Meter::cut_replayed_rows(Tally& tally, uint64_t clock_events, uint64_t tick
     uint64_t flags = reached >= boundaries_.next() ? wire::kRowLate : 0;
     if (flags != 0) boundaries_.advance_past(reached);
 
-    // The time is read once for the whole trace, and shared out by instructions.
-    constexpr uint64_t kNegligibleShare = 100;
     const uint64_t instructions = counts_[kInstructions] + after.instructions();
     const uint64_t width = instructions - std::exchange(row_start_, instructions);
     if (timed_ && width < kNegligibleShare * tally.slice_instructions())
       flags |= wire::kRowEstimated;
 
+    count_replayed_blocks(tally.slice(), (in_stall ? tally : after).instructions());
     if (addresses_) address_ = after.address();
     append_row(flags, [&](wire::Event event) {
       if (event == kTicks)

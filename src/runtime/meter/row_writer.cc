@@ -26,6 +26,31 @@ wire::Counts RowWriter::totals() const {
   return counts;
 }
 
+void RowWriter::append_packet(wire::Packet kind,
+                              std::initializer_list<std::span<const std::byte>> parts) {
+  const auto begin = [&](wire::Packet which, uint64_t bytes) {
+    uint64_t* row = row_at(written_);
+    *row = wire::kRowOfPacket | static_cast<uint64_t>(which) << wire::kRowFlagBits |
+           bytes << wire::kPacketSizeShift;
+    written_ += wire::packet_words(bytes, row_words_);
+    return reinterpret_cast<std::byte*>(row + 1);
+  };
+  size_t bytes = 0;
+  for (const auto part : parts) bytes += part.size();
+  const size_t words = wire::packet_words(bytes, row_words_);
+  const size_t before_end = wire::Channel::kRingWords - written_ % wire::Channel::kRingWords;
+  if (written_ + 2 * words > next_look_) make_room();
+  if (words > before_end) begin(wire::Packet::kFiller, (before_end - 1) * sizeof(uint64_t));
+
+  std::byte* next = begin(kind, bytes);
+  for (const auto part : parts) {
+    if (!part.empty()) __builtin_memcpy(next, part.data(), part.size());
+    next += part.size();
+  }
+  channel_->written.store(written_, std::memory_order_release);
+  confirm();
+}
+
 void RowWriter::keep_up_to(uint64_t instructions) {
   while (written_ != published_ &&
          row_at(written_ - row_words_)[instructions_word_] > instructions) {

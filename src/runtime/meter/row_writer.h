@@ -3,9 +3,11 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <span>
 
 #include "wire/channel.h"
+#include "wire/path.h"
 
 namespace perfslice::runtime {
 
@@ -29,6 +31,9 @@ class RowWriter {
     written_ += row_words_;
     channel_->written.store(written_, std::memory_order_release);
   }
+
+  // It is shown at once, so all rows must be confirmed. It must fit an eighth of the ring.
+  void append_packet(wire::Packet kind, std::initializer_list<std::span<const std::byte>> parts);
 
   bool all_confirmed() const { return written_ == published_; }
   // Shows all rows so far.

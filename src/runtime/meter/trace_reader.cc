@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <new>
 
+#include "runtime/meter/path_writer.h"
 #include "runtime/support/system.h"
 #include "runtime/translator/trace_layout.h"
 
@@ -10,15 +11,23 @@ namespace perfslice::runtime {
 
 using model::Segment;
 
+// The table of passages is there even if it is not used, so that the program's mappings, and with
+// them the modelled counts, are the same with and without block vectors.
+static uint64_t simulator_offset(const wire::Config& config) {
+  return kPathTableOffset + PathWriter::bytes_needed(config);
+}
+
 uint64_t TraceReader::bytes_needed(const wire::Config& config) {
-  if (counters_of(config) == 0) return 0;
-  return page_end(kSimulatorOffset - kTraceOffset + sizeof(model::Simulator) +
+  if (counters_of(config) == 0 && !config.path.needs_passages()) return 0;
+  const uint64_t before_models = simulator_offset(config) - kTraceOffset;
+  if (counters_of(config) == 0) return before_models;
+  return page_end(before_models + sizeof(model::Simulator) +
                   model::Simulator::table_bytes(parameters_of(config)));
 }
 
 TraceReader::TraceReader(Context& context, const wire::Config& config) : context_(&context) {
   constexpr wire::EventSet kMarks = bit(wire::kSyscalls) - 1;
-  const uint64_t begin = address_of(&context) + kSimulatorOffset;
+  const uint64_t begin = address_of(&context) + simulator_offset(config);
   discard_memory({begin, address_of(&context) + kTraceOffset + bytes_needed(config)});
   model::Space tables(begin + sizeof(model::Simulator));
   simulator_ = new (pointer_to(begin)) model::Simulator(parameters_of(config), counters_of(config),

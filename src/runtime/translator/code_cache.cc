@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/translator/passages.h"
 #include "runtime/translator/transfers.h"
 
 namespace perfslice::runtime {
@@ -41,7 +42,7 @@ const Fragment* CodeCache::holding(const uint8_t* host_pc) const {
 }
 
 bool CodeCache::has_room() const {
-  return count_ < in_order_.size() && space_.hot.room() > kMaxCodeBytes &&
+  return count_ < in_order_.size() && passages.has_room() && space_.hot.room() > kMaxCodeBytes &&
          space_.cold.room() > kMaxCodeBytes &&
          records_.room() > kMaxRecordBytes + by_pc_.room_needed() + by_page_.room_needed();
 }
@@ -170,6 +171,7 @@ void CodeCache::flush() {
   by_pc_.forget();
   by_page_.forget();
   records_.reset();
+  passages.clear();
   space_.clear();
   ++generation_;
 }

@@ -50,8 +50,8 @@ struct Needs {
 //
 // The counter (r11) starts at minus the budget and counts instructions upward. The budget is spent
 // when the upper half becomes 0, which `jecxz` can test without touching the flags. One more event
-// may be packed into the low 16 bits; the rest have counters in the Context. With models the code
-// writes a trace instead; see tracing.h.
+// may be packed into the low 16 bits; the rest have counters in the Context. With models, block
+// vectors or a trace, the code writes a trace instead; see tracing.h.
 struct CountingPlan {
   static constexpr int kPackedBits = 16;
   // With a packed event, code never leaves a stretch of addresses this long without a check. The
@@ -73,6 +73,7 @@ struct CountingPlan {
   // Forward branches may leave their block uncounted; see Owed.
   bool defers = false;
   bool traces = false;
+  bool models = false;  // The trace is theirs.
   bool stops = false;
   bool watches_stack = false;  // Returns and indirect jumps compare it with Context::stack_watch.
   uint32_t max_budget = 0;
@@ -85,7 +86,8 @@ struct CountingPlan {
     stops = needs.stops;
     max_budget = config.max_budget;
     check_every_block = (config.optimisations & wire::kSparseChecks) == 0;
-    traces = config.events >= bit(wire::kFirstModelled);
+    models = config.events >= bit(wire::kFirstModelled);
+    traces = models || config.path.needs_passages();
     if (traces) return;
 
     // The engine counts system calls.

@@ -150,6 +150,7 @@ class Emitter {
   }
   void push(Gpr gpr) { opcode_with_rex(kNarrow, 0x50 + (gpr & 7), 0, gpr); }
   void pop(Gpr gpr) { opcode_with_rex(kNarrow, 0x58 + (gpr & 7), 0, gpr); }
+  void read_fs_base(Gpr to) { bytes(0xf3, rex(kWide, 0, to), 0x0f, 0xae, modrm(3, 0, to)); }
   void read_gs_base(Gpr to) { bytes(0xf3, rex(kWide, 0, to), 0x0f, 0xae, modrm(3, 1, to)); }
   void write_gs_base(Gpr from) { bytes(0xf3, rex(kWide, 0, from), 0x0f, 0xae, modrm(3, 3, from)); }
 

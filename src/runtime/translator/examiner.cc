@@ -172,6 +172,9 @@ void Examination::add_memory(const ZydisDecodedOperand& operand) {
                   .displacement = relative ? static_cast<int64_t>(instruction_.operand_address())
                                            : operand.mem.disp.value},
       .address32 = instruction_.shape.address32 && operand.mem.base != ZYDIS_REGISTER_RSP,
+      .segment = operand.mem.segment == ZYDIS_REGISTER_FS   ? kFsPrefix
+                 : operand.mem.segment == ZYDIS_REGISTER_GS ? kGsPrefix
+                                                            : uint8_t{0},
       .bytes = static_cast<uint16_t>(operand.size / 8),
       .repeats = operation_of(decoded_.instruction, false) == model::Operation::kString};
   const bool pushes = access.stores && operand.visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN &&

@@ -1,4 +1,5 @@
-// A closer look at an instruction than translating it takes, for the models.
+// A closer look at an instruction than translating it takes, for the models and for traces of
+// memory.
 #pragma once
 
 #include <array>
@@ -11,10 +12,11 @@
 
 namespace perfslice::runtime {
 
-// How to find out what one of its accesses touches. Segment bases are left out.
+// How to find out what one of its accesses touches.
 struct MemoryOperand {
   IndexedMemory address;
   bool address32 = false;
+  uint8_t segment = 0;  // The prefix of FS or GS, if it has one.
   uint16_t bytes = 0;
   bool repeats = false;  // A `rep` string, which moves its base register.
 

@@ -201,7 +201,7 @@ bool FragmentBuilder::keeps_r11(const Block& block) const {
 }
 
 Entry FragmentBuilder::entry_after(const Block& block) const {
-  if (!code_.may(wire::kVersions) || plan_.traces) return Entry::kJump;
+  if (!code_.may(wire::kVersions) || plan_.models) return Entry::kJump;
   Shape all = {};
   for (size_t at = block.begin; at < block.end; ++at) {
     if (instructions_[at].shape.calls()) return Entry::kJump;

@@ -24,7 +24,7 @@ inline constexpr int32_t kTraceOvershoot = 4 * (CountingPlan::kShortStretch + 2 
 inline constexpr int32_t kTraceOffset = kReturnTableOffset + kReturnTableSize + kPageSize;
 inline constexpr int32_t kTraceEndOffset =
     kTraceOffset + (model::kMostSegmentWords + kMostTraceBudget) * kTraceWordBytes;
-inline constexpr uint64_t kSimulatorOffset =
+inline constexpr uint64_t kPathTableOffset =
     page_end(kTraceEndOffset + kTraceOvershoot * kTraceWordBytes);
 
 static_assert(wire::kModelledEvents == model::kCounterCount);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "runtime/translator/passage_tables.h"
 #include "runtime/translator/trace_layout.h"
 
 namespace perfslice::runtime {
@@ -17,16 +18,21 @@ static_assert(kMaxFragmentInstructions <= model::kMostRunInstructions);
 void TraceEmitter::configure(const wire::Config& config) {
   cpu_ = parameters_of(config);
   parts_ = model::Parts(counters_of(config));
+  modelled_ = counters_of(config) != 0;
+  path_ = config.path;
+  data_ = parts_.data || path_.accesses;
 }
 
 void TraceEmitter::examine(std::span<const Instruction> instructions, Arena& records) {
   instructions_ = instructions;
   records_ = &records;
   run_end_ = 0;
+  if (!modelled_ && !data_) return;
   const LibraryCall library;
   for (size_t at = 0; at < instructions.size(); ++at) {
     examined_[at] = runtime::examine(instructions[at], operands_[at], library);
-    if (!parts_.data) examined_[at].accesses = {};
+    if (!data_) examined_[at].accesses = {};
+    if (!modelled_) keep_traced_accesses(examined_[at], operands_[at]);
   }
 }
 
@@ -36,16 +42,27 @@ void TraceEmitter::start_run(size_t first) {
   for (size_t conditionals = 0;
        end < instructions_.size() && conditionals < model::kMostRunConditionals;) {
     const Shape& shape = instructions_[end++].shape;
-    conditionals += shape.conditional();
+    conditionals += modelled_ && shape.conditional();
     if (shape.calls()) break;
   }
-  model::Space space(address_of(records_->next()));
-  run_ = model::start_run(instructions_[first].pc, {&examined_[first], end - first}, cpu_, parts_,
-                          space);
-  records_->take_up_to(pointer_to(space.next()));
+  if (modelled_) {
+    model::Space space(address_of(records_->next()));
+    run_ = model::start_run(instructions_[first].pc, {&examined_[first], end - first}, cpu_, parts_,
+                            space, passages.next_id());
+    records_->take_up_to(pointer_to(space.next()));
+  }
+  if (path_.needs_passages()) {
+    passage_ = start_passage(path_, instructions_.subspan(first, end - first), &examined_[first],
+                             &operands_[first], *records_);
+  }
+  size_t words = words_before_[0] = 1;
+  for (size_t at = first; at < end; ++at) {
+    if (data_) words += examined_[at].accesses[0].words() + examined_[at].accesses[1].words();
+    words_before_[at - first + 1] = words;
+  }
   run_begin_ = first;
   run_end_ = end;
-  words_taken_ = 0;
+  bytes_taken_ = 0;
 }
 
 void TraceEmitter::begin_block(Assembly& code, size_t begin, size_t end) {
@@ -62,33 +79,47 @@ void TraceEmitter::fall_out(Assembly& code) {
 }
 
 void TraceEmitter::name_segment(Assembly& code, size_t end, bool taken) {
-  constexpr auto kTakenMarks = static_cast<uint8_t>(bit(wire::kTakenBranches));
-  auto& segment = records_->take<model::Segment>();
-  segment = run_.prefix(end - run_begin_, taken ? &kTakenMarks : nullptr);
-
   code.load_counter();
-  code.r10.borrow();
-  code.hot.load_constant(kR10, segment.marker());
-  code.hot.store_in_context(Memory{kR11, offset_of(0)}, kR10);
-  const auto more = static_cast<int32_t>(segment.words - words_taken_);
-  if (more != 0) code.hot.load_address(kR11, Memory{kR11, more * kTraceWordBytes});
-  words_taken_ = segment.words;
+  const Memory marker = {kR11, offset_of(0)};
+  if (modelled_) {
+    constexpr auto kTakenMarks = static_cast<uint8_t>(bit(wire::kTakenBranches));
+    auto& segment = records_->take<model::Segment>();
+    segment = run_.prefix(end - run_begin_, taken ? &kTakenMarks : nullptr);
+    code.r10.borrow();
+    code.hot.load_constant(kR10, segment.marker());
+    code.hot.store_in_context(marker, kR10);
+  } else {
+    code.hot.bytes(kGsPrefix);
+    code.hot.store32(marker, passages.next_id() * Passages::kMarkerStep);
+  }
+  if (path_.needs_passages()) {
+    passage_.size = end - run_begin_;
+    passage_.taken = taken;
+    passages.add(passage_);
+  }
+  const int32_t bytes = bytes_before(first_word(end));
+  if (bytes != bytes_taken_) code.hot.load_address(kR11, Memory{kR11, bytes - bytes_taken_});
+  bytes_taken_ = bytes;
+}
+
+int32_t TraceEmitter::bytes_before(size_t word) const {
+  const int32_t marker_bytes = modelled_ ? sizeof(uint64_t) : sizeof(uint32_t);
+  return word == 0 ? 0 : marker_bytes + static_cast<int32_t>(word - 1) * kTraceWordBytes;
 }
 
 int32_t TraceEmitter::offset_of(size_t word) const {
-  return kTraceEndOffset + static_cast<int32_t>(word - words_taken_) * kTraceWordBytes;
-}
-
-size_t TraceEmitter::first_word(size_t instruction) const {
-  return instruction == run_begin_ ? 1 : run_.run->steps[instruction - run_begin_ - 1].words;
+  return kTraceEndOffset + bytes_before(word) - bytes_taken_;
 }
 
 void TraceEmitter::before(Assembly& code, size_t instruction) const {
+  if (!data_) return;
   size_t word = first_word(instruction);
   for (size_t at = 0; at < operands_[instruction].size(); ++at) {
     const Access access = examined_[instruction].accesses[at];
     const MemoryOperand& operand = operands_[instruction][at];
-    if (access.kind != Access::Kind::kAbsent) store_address(code, operand, 0, word);
+    if (access.kind == Access::Kind::kAbsent) continue;
+    store_address(code, operand, 0, word);
+    add_segment_base(code, operand, word);
     if (access.kind == Access::Kind::kGather) store_lanes(code, operand, word + 1);
     if (access.kind == Access::Kind::kVector)
       store_address(code, operand, operand.bytes - 1, word + 1);
@@ -100,13 +131,16 @@ void TraceEmitter::before(Assembly& code, size_t instruction) const {
 }
 
 void TraceEmitter::after(Assembly& code, size_t instruction) const {
+  if (!data_) return;
   size_t word = first_word(instruction);
   for (size_t at = 0; at < operands_[instruction].size(); ++at) {
     const Access access = examined_[instruction].accesses[at];
     const MemoryOperand& operand = operands_[instruction][at];
     word += access.words();
-    if (access.kind == Access::Kind::kRange && operand.repeats)
+    if (access.kind == Access::Kind::kRange && operand.repeats) {
       store_address(code, operand, 0, word - 1);
+      add_segment_base(code, operand, word - 1);
+    }
   }
 }
 
@@ -138,6 +172,20 @@ void TraceEmitter::store_address(Assembly& code, const MemoryOperand& operand, i
     out.load_constant(scratch.gpr(), address.displacement);
   }
   out.store_in_context(place, scratch.gpr());
+}
+
+// The models do without it.
+void TraceEmitter::add_segment_base(Assembly& code, const MemoryOperand& operand,
+                                    size_t word) const {
+  if (modelled_ || operand.segment == 0) return;
+  const Memory place = {kR11, offset_of(word)};
+  code.rcx.borrow();
+  code.r10.borrow();
+  operand.segment == kFsPrefix ? code.hot.read_fs_base(kRcx) : code.hot.load(kRcx, kGsBaseSlot);
+  code.hot.bytes(kGsPrefix);
+  code.hot.load(kR10, place);
+  code.hot.add_r10_to_rcx();
+  code.hot.store_in_context(place, kRcx);
 }
 
 void TraceEmitter::store_lanes(Assembly& code, const MemoryOperand& operand, size_t word) const {

@@ -1,5 +1,6 @@
-// With models, translated code counts nothing. It writes their trace (model/segment.h), and the
-// counter is its place there, in bytes from the end of the budget. None of this changes the flags.
+// Code that traces counts nothing. It writes the models' segments (model/segment.h) if there are
+// models, and otherwise passages (meter/path_buffer.h). The counter is its place in the trace, in
+// bytes from the end of the budget. None of this changes the flags.
 #pragma once
 
 #include <array>
@@ -12,6 +13,7 @@
 #include "runtime/translator/assembly.h"
 #include "runtime/translator/counting_plan.h"
 #include "runtime/translator/examiner.h"
+#include "runtime/translator/passages.h"
 
 namespace perfslice::runtime {
 
@@ -35,13 +37,18 @@ class TraceEmitter {
  private:
   void start_run(size_t first);
   void name_segment(Assembly& code, size_t end, bool taken);
+  int32_t bytes_before(size_t word) const;
   int32_t offset_of(size_t word) const;
-  size_t first_word(size_t instruction) const;
+  size_t first_word(size_t instruction) const { return words_before_[instruction - run_begin_]; }
   void store_address(Assembly& code, const MemoryOperand& operand, int32_t plus, size_t word) const;
+  void add_segment_base(Assembly& code, const MemoryOperand& operand, size_t word) const;
   void store_lanes(Assembly& code, const MemoryOperand& operand, size_t word) const;
 
   model::Parameters cpu_ = {};
   model::Parts parts_;
+  bool modelled_ = false;
+  bool data_ = false;  // Accesses are traced.
+  wire::PathRequest path_ = {};
 
   std::span<const Instruction> instructions_;
   Arena* records_ = nullptr;
@@ -50,7 +57,9 @@ class TraceEmitter {
   size_t run_begin_ = 0;
   size_t run_end_ = 0;
   model::Segment run_ = {};
-  size_t words_taken_ = 0;  // Of the current segment.
+  Passage passage_ = {};
+  std::array<uint16_t, kMaxFragmentInstructions + 1> words_before_ = {};  // With the marker.
+  int32_t bytes_taken_ = 0;                                               // Of the current segment.
 };
 
 }  // namespace perfslice::runtime

@@ -65,14 +65,16 @@ bool Translator::start(const wire::Config& config, Pause pause, uint64_t program
   if (pairing_put_off_) optimisations_ &= ~wire::kReturnPairing;
   pause_ = pause;
   // Modelled cycles depend a little on where fragments end, and that must not depend on the host.
-  if (plan_.traces) pairing_put_off_ = false;
+  if (plan_.models) pairing_put_off_ = false;
   if (plan_.traces) trace_.configure(config);
 
   const uint64_t code_bytes = page_end(config.cache_bytes);
   const uint64_t record_bytes = page_end(plan_.traces ? code_bytes : code_bytes / 2);
-  const uint64_t size = code_bytes + record_bytes + kShapeBytes + CodeMemory::kMemoryNeeded;
+  const uint64_t passage_bytes = plan_.traces ? Passages::bytes_needed(config) : 0;
+  const uint64_t size =
+      code_bytes + record_bytes + passage_bytes + kShapeBytes + CodeMemory::kMemoryNeeded;
   const uint64_t begin =
-      plan_.traces ? reserve_at_round_address(size) : reserve_memory(size, kReadWrite);
+      plan_.models ? reserve_at_round_address(size) : reserve_memory(size, kReadWrite);
   const uint64_t tables = reserve_tables(program_begin);
   if (begin == 0 || tables == 0) return false;
   reserved_ = {begin, begin + size};
@@ -85,6 +87,7 @@ bool Translator::start(const wire::Config& config, Pause pause, uint64_t program
   const Range code = next(code_bytes);
   if (failed(sys(SYS_mprotect, code.begin, code.size(), kReadWrite | PROT_EXEC))) return false;
   cache_.lay_out(code, tables, next(record_bytes), config, plan_);
+  if (plan_.traces) passages.keep_in(next(passage_bytes).begin, config);
   memory_.keep_in(next(CodeMemory::kMemoryNeeded));
   if ((optimisations_ & wire::kDecodeMemo) != 0) decoder_.remember_in(next(kShapeBytes));
 

@@ -1,0 +1,286 @@
+#include "runtime/meter/path_writer.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "runtime/meter/code_log.h"
+#include "runtime/meter/tool_link.h"
+#include "runtime/support/guest_memory.h"
+#include "runtime/support/system.h"
+
+namespace perfslice::runtime {
+namespace {
+
+using wire::Packet;
+
+template <typename T>
+std::span<const std::byte> bytes_of(const T& value) {
+  return std::as_bytes(std::span(&value, 1));
+}
+
+}  // namespace
+
+EventLanes::EventLanes(wire::EventSet events) {
+  events_[count_++] = wire::kInstructions;
+  for (uint8_t index = 0; index < wire::kSyscalls; ++index) {
+    if ((events >> index & 1) != 0) events_[count_++] = static_cast<wire::Event>(index);
+  }
+  width_ = 64 / std::max<size_t>(count_, 2);
+  mask_ = (uint64_t{1} << width_) - 1;
+}
+
+uint64_t EventLanes::sums_of(const Passage& passage) const {
+  uint64_t sums = passage.size;
+  for (size_t lane = 1; lane < count_; ++lane) {
+    for (size_t at = 0; at < passage.size; ++at) {
+      sums += uint64_t{(events_at(passage, at) >> events_[lane]) & 1U} << lane * width_;
+    }
+  }
+  return sums;
+}
+
+uint64_t PathWriter::bytes_needed(const wire::Config& config) {
+  return page_end(Passages::capacity(config) * sizeof(Entry) + kMostTouched * sizeof(uint32_t));
+}
+
+PathWriter::PathWriter(const wire::Config& config, uint64_t memory, RowWriter& rows,
+                       wire::Channel& channel)
+    : request_(config.path),
+      rows_(&rows),
+      channel_(&channel),
+      lanes_(config.events),
+      table_(memory),
+      table_end_(memory + Passages::capacity(config) * sizeof(Entry)),
+      touched_(pointer_to<uint32_t>(table_end_)) {}
+
+void PathWriter::resume() {
+  if (result_) flush();
+  if (generation_ == passages.generation()) return;
+  flush();
+  if (request_.needs_passages()) discard_memory({table_, table_end_});
+  generation_ = passages.generation();
+  described_ = 0;
+  rows_->append_packet(Packet::kRestart, {});
+}
+
+void PathWriter::flush() {
+  if (result_) rows_->append_packet(Packet::kReturned, {bytes_of(*result_)});
+  result_.reset();
+  unsent_passages_ = 0;
+  std::array<wire::PassageCount, 512> counts;
+  while (touched_count_ != 0) {
+    const std::span batch = std::span(counts).first(std::min(touched_count_, counts.size()));
+    for (wire::PassageCount& count : batch) {
+      Entry& entry = entry_of(touched_[--touched_count_]);
+      count = {entry.ordinal - 1, std::exchange(entry.times, 0)};
+    }
+    rows_->append_packet(Packet::kCounts, {std::as_bytes(batch)});
+  }
+}
+
+void PathWriter::begin_instruction(const Context& context, uint8_t events, uint8_t length,
+                                   uint64_t instructions) {
+  const auto& gpr = context.gpr;
+  wire::EngineInstruction packet = {
+      .pc = instruction_pc_ = context.rip,
+      .instructions = instructions,
+      .items = channel_->traced_items,
+      .instruction = {.length = length, .events = events},
+      .call = {gpr[kRax], gpr[kRdi], gpr[kRsi], gpr[kRdx], gpr[kR10], gpr[kR8], gpr[kR9]},
+      .mapping_known = !code_log.overflowed()};
+  instruction_items_ = packet.instruction.items(request_);
+  channel_->traced_items += instruction_items_;
+  const bool in_range = packet.items >= request_.first_item && packet.items < end_item();
+  instruction_sent_ =
+      counts() || (in_range && (instruction_items_ != 0 || request_.needs_passages()));
+  if (!instruction_sent_) return;
+  if (!counts()) perfslice_guarded_copy(packet.code.data(), pointer_to(packet.pc), length);
+  rows_->append_packet(Packet::kEngineInstruction, {bytes_of(packet)});
+}
+
+void PathWriter::end_instruction(const Context& context) {
+  const bool restarts = context.rip == instruction_pc_;
+  if (std::exchange(instruction_sent_, false) && !counts() && !restarts) {
+    result_ = context.gpr[kRax];
+  }
+}
+
+void PathWriter::take_instruction_back() {
+  channel_->traced_items -= instruction_items_;
+  if (std::exchange(instruction_sent_, false)) rows_->append_packet(Packet::kTakenBack, {});
+}
+
+uint32_t PathWriter::number_of(uint32_t marker) {
+  if (entry_of(marker).ordinal == 0) [[unlikely]]
+    describe(marker);
+  return entry_of(marker).ordinal - 1;
+}
+
+[[gnu::noinline]] void PathWriter::describe(uint32_t marker) {
+  const Passage& passage = passages.of(marker);
+  Entry& entry = entry_of(marker);
+  entry.ordinal = ++described_;
+  size_t accesses = 0;
+  size_t bytes = 0;
+  if (counts()) {
+    entry.sums = lanes_.sums_of(passage);
+  } else {
+    for (const wire::PathInstruction& instruction : passage.instructions()) {
+      accesses += instruction.accesses;
+      bytes += instruction.length;
+    }
+  }
+  const wire::PassageHeader header = {passage.pc, passage.size, passage.taken,
+                                      !code_log.overflowed()};
+  rows_->append_packet(Packet::kPassage, {bytes_of(header), std::as_bytes(passage.instructions()),
+                                          std::as_bytes(std::span(passage.accesses, accesses)),
+                                          std::as_bytes(std::span(passage.code, bytes))});
+}
+
+[[gnu::noinline]] void PathWriter::touch(uint32_t marker) {
+  number_of(marker);
+  if (touched_count_ == kMostTouched) flush();
+  touched_[touched_count_++] = marker;
+  entry_of(marker).times = 1;
+}
+
+uint64_t PathWriter::count(std::span<const uint32_t> markers) {
+  // No entry's `times` may wrap around.
+  if ((unsent_passages_ += markers.size()) >> 31 != 0) flush();
+  const uint64_t table = table_;
+  uint64_t sums = 0;
+#pragma GCC unroll 4
+  for (const uint32_t marker : markers) {
+    Entry& entry = *pointer_to<Entry>(table + marker);
+    if (entry.times++ == 0) [[unlikely]]
+      touch(marker);
+    sums += entry.sums;
+  }
+  return sums;
+}
+
+void PathWriter::count_part(uint32_t marker, size_t begin, size_t end) {
+  if (begin == end) return;
+  const wire::PassagePart part = {number_of(marker), static_cast<uint16_t>(begin),
+                                  static_cast<uint16_t>(end)};
+  rows_->append_packet(Packet::kPart, {bytes_of(part)});
+}
+
+void PathWriter::count(const model::Slice& slice, size_t begin, size_t end) {
+  if (begin == end) return;
+  const model::Place* place =
+      &std::ranges::upper_bound(slice.segments(), begin, {}, &model::Place::instruction)[-1];
+  for (; place->instruction < end; ++place) {
+    const uint32_t marker = place->segment->way_out() * Passages::kMarkerStep;
+    const size_t first = std::max<size_t>(begin, place->instruction) - place->instruction;
+    const size_t last = std::min<size_t>(end, place[1].instruction) - place->instruction;
+    number_of(marker);
+    if (last - first == lanes_.lane(entry_of(marker).sums, 0)) {
+      count({&marker, 1});
+    } else {
+      count_part(marker, first, last);
+    }
+  }
+}
+
+PathWriter::Sizes PathWriter::measure(const Passage& passage, size_t instructions) const {
+  Sizes sizes = {.instructions = static_cast<uint16_t>(instructions), .words = 1};
+  const wire::PathAccess* access = passage.accesses;
+  for (const wire::PathInstruction& instruction : passage.instructions().first(instructions)) {
+    sizes.items += instruction.items(request_);
+    for (size_t at = 0; at < instruction.accesses; ++at) sizes.words += 2 * access++->words();
+  }
+  return sizes;
+}
+
+PathWriter::Sizes PathWriter::sizes_of(uint32_t marker) const {
+  Sizes& sizes = entry_of(marker).sizes;
+  if (sizes.words == 0) [[unlikely]]
+    sizes = measure(passages.of(marker), passages.of(marker).size);
+  return sizes;
+}
+
+std::span<uint32_t> PathWriter::last_passage(std::span<uint32_t> words) {
+  if (!request_.accesses) return words.last(1);
+  while (sizes_of(words[0]).words != words.size()) words = words.subspan(sizes_of(words[0]).words);
+  return words;
+}
+
+// Returns the first passage with which the items would reach `end_item`, or `last`.
+uint32_t* PathWriter::pass_over(uint32_t* at, const uint32_t* last, uint64_t end_item,
+                                Position& position) const {
+  auto [instructions, items] = position;
+  while (at != last) {
+    const Sizes sizes = sizes_of(*at);
+    if (items + sizes.items >= end_item) break;
+    instructions += sizes.instructions;
+    items += sizes.items;
+    // Without accesses, the next load need not wait for this one.
+    if (request_.accesses) [[unlikely]] {
+      at += sizes.words;
+    } else {
+      ++at;
+    }
+  }
+  position = {instructions, items};
+  return at;
+}
+
+uint64_t PathWriter::end_item() const {
+  return session->trace_unwanted.load(std::memory_order_relaxed) ? 0 : request_.end_item;
+}
+
+// Puts their numbers in place of the markers, and returns the first that it did not send.
+uint32_t* PathWriter::send_some(uint32_t* at, const uint32_t* last, uint64_t last_pc,
+                                Position& position) {
+  constexpr ptrdiff_t kEnoughWords = 2048;
+  wire::PathHeader header = {position.instructions, position.items};
+  const uint32_t* const begin = at;
+  for (; at != last && at - begin < kEnoughWords && position.items < request_.end_item;
+       ++header.passages) {
+    const Sizes sizes = sizes_of(*at);
+    position.instructions += sizes.instructions;
+    position.items += sizes.items;
+    *at = number_of(*at);
+    if (request_.accesses) [[unlikely]] {
+      at += sizes.words;
+    } else {
+      ++at;
+    }
+  }
+  header.next_pc = at != last ? passages.of(*at).pc : last_pc;
+  rows_->append_packet(
+      Packet::kPath,
+      {bytes_of(header), std::as_bytes(std::span(begin, static_cast<const uint32_t*>(at)))});
+  return at;
+}
+
+uint64_t PathWriter::send(std::span<uint32_t> whole, uint64_t next_pc, uint64_t instructions) {
+  Position position = {instructions, channel_->traced_items};
+  const uint32_t* const last = whole.data() + whole.size();
+  uint32_t* at = pass_over(whole.data(), last, request_.first_item, position);
+  while (at != last && position.items < end_item()) at = send_some(at, last, next_pc, position);
+  pass_over(at, last, ~uint64_t{0}, position);
+  channel_->traced_items = position.items;
+  return position.instructions - instructions;
+}
+
+uint64_t PathWriter::send_cut_short(std::span<uint32_t> words, uint32_t not_executed,
+                                    uint64_t instructions) {
+  const Passage& passage = passages.of(words[0]);
+  const Sizes sizes = measure(passage, passage.size - not_executed);
+  const wire::PathHeader header = {.instructions = instructions,
+                                   .items = channel_->traced_items,
+                                   .passages = 1,
+                                   .not_executed = not_executed};
+  channel_->traced_items += sizes.items;
+  if (sizes.instructions != 0 && channel_->traced_items >= request_.first_item &&
+      header.items < end_item()) {
+    words[0] = number_of(words[0]);
+    rows_->append_packet(Packet::kPath,
+                         {bytes_of(header), std::as_bytes(words.first(sizes.words))});
+  }
+  return sizes.instructions;
+}
+
+}  // namespace perfslice::runtime

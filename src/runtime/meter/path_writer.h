@@ -1,0 +1,137 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "model/slice.h"
+#include "runtime/meter/row_writer.h"
+#include "runtime/translator/context.h"
+#include "runtime/translator/passages.h"
+#include "wire/path.h"
+
+namespace perfslice::runtime {
+
+// The sums of some events in one word, in lanes of equal width, so that one addition adds them all.
+class EventLanes {
+ public:
+  EventLanes() = default;
+  explicit EventLanes(wire::EventSet events);
+
+  // Instructions come first.
+  std::span<const wire::Event> events() const { return {events_.data(), count_}; }
+  // Of so many passages the sums cannot overflow.
+  size_t most_passages() const { return mask_ / kMaxFragmentInstructions; }
+
+  uint64_t sums_of(const Passage& passage) const;
+  uint64_t lane(uint64_t sums, size_t at) const { return sums >> at * width_ & mask_; }
+
+ private:
+  std::array<wire::Event, 8> events_ = {};
+  uint8_t count_ = 0;
+  uint8_t width_ = 0;
+  uint64_t mask_ = 0;
+};
+
+// The events of a passage's instruction.
+inline uint8_t events_at(const Passage& passage, size_t at) {
+  const bool taken = passage.taken && at + 1 == passage.size;
+  return passage.first[at].events | (taken ? bit(wire::kTakenBranches) : 0);
+}
+
+// Tells the tool which passages a thread runs: how often for block vectors, or in order for a
+// trace. The thread's rows must all be confirmed, and its mappings sent.
+class PathWriter {
+ public:
+  static uint64_t bytes_needed(const wire::Config& config);
+
+  PathWriter() = default;
+  PathWriter(const wire::Config& config, uint64_t memory, RowWriter& rows, wire::Channel& channel);
+
+  bool active() const { return request_.use != wire::PathUse::kNone; }
+  bool counts() const { return request_.use == wire::PathUse::kVectors; }
+  const EventLanes& lanes() const { return lanes_; }
+
+  // Before the thread enters translated code.
+  void resume();
+  // Sends what it has held back.
+  void flush();
+
+  // The engine is about to execute the instruction at the Context's rip, after so many others.
+  void begin_instruction(const Context& context, uint8_t events, uint8_t length,
+                         uint64_t instructions);
+  // This one does not touch the channel, so the thread need not be running.
+  void end_instruction(const Context& context);
+  void take_instruction_back();
+
+  // For block vectors. Returns the sums of these passages, in lanes().
+  uint64_t count(std::span<const uint32_t> markers);
+  void count_part(uint32_t marker, size_t begin, size_t end);
+  // These instructions of the slice.
+  void count(const model::Slice& slice, size_t begin, size_t end);
+
+  // For a trace. Each overwrites its words, and returns how many instructions they stand for, after
+  // the thread's first `instructions`.
+  uint64_t send(std::span<uint32_t> whole, uint64_t next_pc, uint64_t instructions);
+  uint64_t send_cut_short(std::span<uint32_t> words, uint32_t not_executed, uint64_t instructions);
+
+  std::span<uint32_t> last_passage(std::span<uint32_t> words);
+
+ private:
+  // Of a passage in a trace.
+  struct Sizes {
+    uint16_t instructions;
+    uint16_t items;
+    uint32_t words;  // Of 32 bits, with the marker.
+  };
+  struct Position {
+    uint64_t instructions;
+    uint64_t items;
+  };
+  struct Entry {
+    union {
+      uint64_t sums;
+      Sizes sizes;
+    };
+    uint32_t times;
+    uint32_t ordinal;  // Its number plus 1, or 0 until it has been described.
+  };
+  static_assert(sizeof(Entry) == Passages::kMarkerStep);
+
+  static constexpr size_t kMostTouched = size_t{1} << 16;
+
+  Entry& entry_of(uint32_t marker) const { return *pointer_to<Entry>(table_ + marker); }
+  Sizes sizes_of(uint32_t marker) const;
+  Sizes measure(const Passage& passage, size_t instructions) const;
+  uint32_t number_of(uint32_t marker);
+  void describe(uint32_t marker);
+  void touch(uint32_t marker);
+  uint64_t end_item() const;
+  uint32_t* pass_over(uint32_t* at, const uint32_t* last, uint64_t end_item,
+                      Position& position) const;
+  uint32_t* send_some(uint32_t* at, const uint32_t* last, uint64_t last_pc, Position& position);
+
+  wire::PathRequest request_ = {};
+  RowWriter* rows_ = nullptr;
+  wire::Channel* channel_ = nullptr;
+  EventLanes lanes_;
+
+  uint64_t table_ = 0;
+  uint64_t table_end_ = 0;
+  uint32_t generation_ = 0;
+  uint32_t described_ = 0;
+
+  uint32_t* touched_ = nullptr;  // The markers whose `times` is not 0.
+  size_t touched_count_ = 0;
+  uint64_t unsent_passages_ = 0;
+
+  // Of the instruction that the engine executes.
+  bool instruction_sent_ = false;
+  uint32_t instruction_items_ = 0;
+  uint64_t instruction_pc_ = 0;
+  std::optional<uint64_t> result_;
+};
+
+}  // namespace perfslice::runtime

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "runtime/support/address.h"
+#include "runtime/translator/fragment.h"
+#include "wire/path.h"
+#include "wire/session.h"
+
+namespace perfslice::runtime {
+
+// See wire/path.h. Those that start together share their tables, which lie among the cache's
+// records.
+struct Passage {
+  uint64_t pc;
+  const wire::PathInstruction* first;
+  const wire::PathAccess* accesses;
+  const uint8_t* code;
+  uint8_t size;
+  bool taken;
+
+  std::span<const wire::PathInstruction> instructions() const { return {first, size}; }
+};
+
+// The passages of all fragments in the cache. Running threads may read it; adding takes the engine
+// lock.
+class Passages {
+ public:
+  // What translated code writes for a passage is its id times this: a place in a thread's table.
+  static constexpr uint32_t kMarkerStep = 16;
+
+  static size_t capacity(const wire::Config& config) { return config.cache_bytes / 128; }
+  static uint64_t bytes_needed(const wire::Config& config) {
+    return page_end(capacity(config) * sizeof(Passage));
+  }
+
+  constexpr Passages() = default;
+  void keep_in(uint64_t address, const wire::Config& config) {
+    all_ = {pointer_to<Passage>(address), capacity(config)};
+  }
+
+  // For those of one more fragment.
+  bool has_room() const {
+    return all_.empty() || size_ + 2 * kMaxFragmentInstructions < all_.size();
+  }
+  uint32_t next_id() const { return size_; }
+  void add(const Passage& passage) { all_[size_++] = passage; }
+  const Passage& of(uint32_t marker) const { return all_[marker / kMarkerStep]; }
+
+  void clear() {
+    size_ = 0;
+    ++generation_;
+  }
+  uint32_t generation() const { return generation_; }
+
+ private:
+  std::span<Passage> all_;
+  uint32_t size_ = 0;
+  uint32_t generation_ = 1;
+};
+
+inline constinit Passages passages;
+
+}  // namespace perfslice::runtime
