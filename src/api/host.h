@@ -7,9 +7,9 @@ namespace perfslice::api {
 // Returns the call's result, which is HostCall::kNoHost if no engine of ours runs this thread.
 inline int32_t call_host(wire::HostCall& call) {
 #ifdef __x86_64__
-  asm volatile(".byte 0x0f, 0x1f, 0x84, 0x00\n\t.long %c0"
+  asm volatile(".long %c0, %c1"
                :
-               : "i"(wire::kMarkerCall), "D"(&call)
+               : "i"(wire::kMarkerOpcode), "i"(wire::kMarkerCall), "D"(&call)
                : "memory");
 #endif
   return call.result;

@@ -89,6 +89,7 @@ std::string as_json(const Facts& facts) {
 int run_doctor(const Arguments& arguments) {
   CommandLine line(
       {"doctor", "", "Tells what works on this machine, why the rest does not, and the remedy.",
+       "Examples:\n  perfslice doctor --json\n\n"
        "It changes nothing, and its exit status is 0 whatever it finds."},
       CommandLine::Operands::kWords);
   bool json = false;

@@ -27,7 +27,8 @@ std::vector<Event> default_events(Engine engine, const HostCaps& host) {
 Column perf_column(Event& event, const Request& request, const HostCaps& host) {
   // The kernel's work at each stop is ours, not the program's.
   const bool user_only = host.perf_access == HostCaps::PerfAccess::kUserOnly ||
-                         (stops_at_boundaries(request) && event.family == Family::kCore);
+                         (stops_at_boundaries(request) && event.family == Family::kCore) ||
+                         is_stepped_to(event, request);
   if (user_only && event.scope.empty()) {
     event.perf->exclude_kernel = event.perf->exclude_hypervisor = true;
     // The clocks go on counting in the kernel whatever is excluded.

@@ -51,6 +51,16 @@ void check_stops(const Request& request, const Event& clock) {
   }
 }
 
+void check_alarm_and_limit(const Request& request) {
+  if (!request.alarm && !request.limit) return;
+  const std::string subject = request.alarm ? "--signal" : "--limit";
+  if (!request.ptrace) {
+    throw Error(subject + " stops threads with ptrace",
+                "leave out --no-ptrace, or use --engine translate");
+  }
+  if (request.passes) throw Error(subject + " is for a single run", "leave out --passes");
+}
+
 void check_passes(const Request& request) {
   if (request.target.kind != Target::Kind::kCommand) {
     throw Error("--passes runs a command several times", "leave out -p, -t, -a and -C");
@@ -96,6 +106,12 @@ bool stops_at_boundaries(const Request& request) {
          (request.exact || request.interval.clock.jitter != 0);
 }
 
+bool is_stepped_to(const Event& event, const Request& request) {
+  if (event.canonical != "instructions" && event.canonical != "branches") return false;
+  return (request.alarm && request.alarm->event.canonical == event.canonical) ||
+         (request.limit && request.limit->event.canonical == event.canonical);
+}
+
 // With a tenth to spare, since the kernel counts by the tick; in two digits.
 uint64_t shortest_period(uint64_t events_hz, uint64_t most_samples_hz) {
   const uint64_t period = (events_hz + events_hz / 10 + most_samples_hz - 1) / most_samples_hz;
@@ -128,6 +144,7 @@ void check_perf_request(const Request& request, const std::vector<Event>& events
                         const HostCaps& host) {
   check_target(request, events, host);
   if (stops_at_boundaries(request)) check_stops(request, events[0]);
+  check_alarm_and_limit(request);
   if (request.passes) check_passes(request);
   if (request.interval.clock.rate_hz == 0) return;
   if (const auto limit = rate_limit(request, host)) throw Error(limit->reason, limit->remedy);

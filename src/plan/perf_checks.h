@@ -13,6 +13,9 @@ namespace perfslice {
 // nor overflows without skid.
 bool stops_at_boundaries(const Request& request);
 
+// Whether the event is that of a signal or limit that is reached by single steps, in user code.
+bool is_stepped_to(const Event& event, const Request& request);
+
 // If the clock would overflow more often than the kernel allows.
 std::optional<Obstacle> rate_limit(const Request& request, const HostCaps& host);
 

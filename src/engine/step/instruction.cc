@@ -106,11 +106,10 @@ StepKind kind_of(const ZydisDecodedInstruction& instruction) {
 }
 
 uint32_t marker_in(std::span<const std::byte> code) {
-  constexpr uint32_t kOpcode = 0x00841f0f;
   std::array<uint32_t, 2> words{};
   std::memcpy(words.data(), code.data(), std::min(code.size(), sizeof words));
   const bool known = words[1] >= wire::kMarkerEnter && words[1] <= wire::kMarkerCall;
-  return words[0] == kOpcode && known ? words[1] : 0;
+  return words[0] == wire::kMarkerOpcode && known ? words[1] : 0;
 }
 
 }  // namespace

@@ -285,6 +285,21 @@ static int denying(char** arguments) {
   return execute(arguments + 1) != NULL;
 }
 
+static volatile int handled;
+
+static void spin_in_handler(int number) {
+  for (volatile int turn = 0; turn < 3000000; turn = turn + 1) continue;
+  handled = handled + (number == SIGUSR1);
+}
+
+// Ends after five of SIGUSR1, each of which takes milliseconds.
+static int slow_handler(char** arguments) {
+  signal(SIGUSR1, spin_in_handler);
+  while (handled < 5) continue;
+  signal(SIGUSR1, SIG_IGN);
+  return arguments[0] != NULL;
+}
+
 static int rename_self(char** arguments) { return prctl(PR_SET_NAME, arguments[0]); }
 
 static int show_randomness(char** arguments) {
@@ -321,6 +336,7 @@ int main(int argc, char** argv) {
       {"count-signals", count_signals},
       {"ignore-child", ignore_child},
       {"stop-and-go", stop_and_go},
+      {"slow-handler", slow_handler},
       {"rename", rename_self},
       {"show-randomness", show_randomness},
   };
