@@ -53,7 +53,7 @@ _perfslice() {
     [a-z]*\|*) choices=${kind//|/ } ;;
     NAME | KIND*)
       choices=$("$tool" "$subcommand" "$option" '?' 2>&1 </dev/null | sed -n 's/.*choose from //p')
-      choices=${choices//,/}
+      choices=${choices//, / }
       ;;
     '')
       if [[ $current == -* && ${words[last - 1]} != -- ]]; then

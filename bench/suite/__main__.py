@@ -22,18 +22,21 @@ models
   kernels      the error of model/cycles/ on small programs
   model-error  the same on the workloads
   model-speed  slowdown on the workloads, beside cachegrind; one round, of about ten minutes
+library
+  library-calls  a mark, and a start with a stop, under each engine
 """
 import argparse
 import shutil
 import subprocess
 from collections.abc import Callable, Sequence
 
-from suite import counters, models, recordings, translator
+from suite import counters, library, models, recordings, translator
 from suite.common import ROOT, ROWS, SOURCES, WORK, install
 
 Sections = Sequence[Callable[[int], None]]
 GROUPS: dict[str, Sections] = {"translator": translator.SECTIONS, "counters": counters.SECTIONS,
-                               "recordings": recordings.SECTIONS, "models": models.SECTIONS}
+                               "recordings": recordings.SECTIONS, "models": models.SECTIONS,
+                               "library": library.SECTIONS}
 CHOICES: dict[str, Sections] = GROUPS | {
     section.__name__.replace("_", "-"): [section] for group in GROUPS.values() for section in group}
 

@@ -58,9 +58,9 @@ Choice from_kernel(Event event, const HostCaps& host, bool hosted) {
   }
   if (const auto found = obstacle(event, Engine::kPerf, host)) {
     if (obstacle(event, Engine::kTranslate, host)) refuse(event, found->reason, found->remedy);
-    const std::string run = event.counted
-                                ? "run the program as `perfslice run -- PROGRAM`"
-                                : "simulate it, with `perfslice run --cpu-model zen4 -- PROGRAM`";
+    const std::string run =
+        event.counted ? "run the program as `perfslice run -- PROGRAM`"
+                      : "simulate it, with `perfslice run -e " + event.name + " -- PROGRAM`";
     refuse(event, found->reason, run + ", or " + found->remedy);
   }
   // So that a hardware event means what it does under the translator.
@@ -86,7 +86,8 @@ std::vector<Choice> choose_counters(const char* list) {
   for (const Event& event : request.events) {
     const wire::HostCall answer = ask_host_for(event);
     if (answer.result == -ENODEV) {
-      refuse(event, "no model runs", "add --cpu-model zen4 to `perfslice run`");
+      refuse(event, "perfslice counts it only if told before the start",
+             "add -e " + event.name + " to `perfslice run`");
     }
     if (answer.result == -EBUSY) {
       refuse(event, "perfslice counts only part of this run",

@@ -59,10 +59,10 @@ class RegionCounters {
     return static_cast<int>(choices_.size());
   }
 
-  // Whether they may now be freed. Their thread would otherwise switch a closed descriptor.
+  // Whether they may now be freed. Their thread may still be using running ones.
   bool let_go() {
     if (is_own()) stop();
-    return !running_ || !kernel_ || getpid() != pid_;
+    return !running_ || getpid() != pid_;
   }
 
  private:

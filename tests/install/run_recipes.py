@@ -17,6 +17,7 @@ SKIPPED = 77
 
 
 def shape(line: str) -> str:
+    line = re.sub(r"\([a-z;, ]+\)$", "", line)
     return " ".join(re.sub(r"0x[0-9a-f]+|\d[\d.]*", "0", line).split())
 
 

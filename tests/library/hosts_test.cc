@@ -19,12 +19,21 @@ TEST(HostedLibrary, EachThreadCountsItself) {
   EXPECT_EQ(run_hosted(client({"threads"})).out, "thread 600001\nthread 600001\nthread 600001\n");
 }
 
+TEST(HostedLibrary, OtherThreadsAndChildrenAreRefused) {
+  EXPECT_THAT(
+      run_hosted(client({"strangers"})).out,
+      testing::MatchesRegex("read EPERM\nclose EPERM\nchild EPERM\nparent [0-9]+\nnull EBADF\n"));
+}
+
 TEST(HostedLibrary, EachValueSaysWhereItCameFrom) {
   EXPECT_EQ(run_hosted(client({"names", "Instructions,cpu-cycles"})).out,
             "instructions:u counted\ntsc/cycles/ perturbed\n");
-  EXPECT_EQ(run_hosted(client({"names", "branch-misses"}), {"--cpu-model", "zen4"}).out,
+  EXPECT_EQ(run_hosted(client({"names", "branch-misses"}),
+                       {"--engine", "translate", "-e", "branch-misses"})
+                .out,
             "model/branch-misses/ modelled\n");
-  EXPECT_THAT(run_hosted(client({"names", "branch-misses"})).out, HasSubstr("add --cpu-model"));
+  EXPECT_THAT(run_hosted(client({"names", "branch-misses"})).out,
+              HasSubstr("add -e branch-misses"));
   EXPECT_THAT(run_hosted(client({"names", "instructions:k"})).out, HasSubstr("ENODEV"));
 }
 
