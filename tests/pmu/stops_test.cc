@@ -59,6 +59,11 @@ TEST_P(ExactStops, ASystemCallIsCompleteBeforeItsSignal) {
   EXPECT_EQ(stop({"--signal", "USR1", "--at", "6:instructions"}).status, 7);
 }
 
+TEST_P(ExactStops, ASignalThatNeverComesIsNoted) {
+  EXPECT_THAT(stop({"--signal", "USR1", "--at", "5000:instructions"}).err,
+              HasSubstr("no signal was sent"));
+}
+
 TEST_P(ExactStops, ARepeatedSignalCountsItsHandler) {
   const Result result = stop({"--signal", "USR1", "--every", "1301:instructions"});
   if (result.err.find("needs an interval of at least") != std::string::npos)

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/missed_alarm.h"
 #include "os/tracee.h"
 
 namespace perfslice {
@@ -106,6 +107,7 @@ Pace StopKeeper::keep_alarm(const TraceEvent& event) {
   const auto overshoot = alarm_->take_arrival(event);
   if (!overshoot) return std::max(for_count, for_handler);
 
+  alarm_reached_ = true;
   raise_to(worst_alarm_overshoot_, *overshoot);
   if (alarm.signal == SIGSTOP) {
     if (run_.halt == Halt::kNone) run_.halt = Halt::kLeftStopped;
@@ -137,6 +139,7 @@ Pace StopKeeper::follow_handler(const TraceEvent& event) {
 }
 
 void StopKeeper::explain() const {
+  if (run_.alarm && !alarm_reached_) run_.out.notice(missed_alarm_notice(run_.job));
   if (run_.alarm)
     explain("the signal", *run_.alarm, worst_alarm_overshoot_, run_.job.alarm->repeats);
   if (run_.limit) explain("the limit", *run_.limit, limit_overshoot_, false);

@@ -61,6 +61,7 @@ class StopKeeper {
   std::map<pid_t, Sentry> limits_;
   std::optional<Sentry> alarm_;
   uint64_t limit_overshoot_ = 0;
+  bool alarm_reached_ = false;
   uint64_t worst_alarm_overshoot_ = 0;
   bool raised_ = false;                      // And not yet delivered.
   std::optional<uint64_t> stack_at_signal_;  // While it is being delivered.

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "core/error.h"
+#include "core/missed_alarm.h"
 #include "core/schedule.h"
 #include "core/text.h"
 #include "engine/step/library_host.h"
@@ -65,6 +66,7 @@ class StepSource final : public Source {
           "rows marked lost hold instructions that could not be read or decoded, and that count "
           "only as instructions");
     }
+    if (job_.alarm && !alarm_reached_) outcome.notices.push_back(missed_alarm_notice(job_));
     control_.add_notices(outcome.notices);
     return outcome;
   }
@@ -76,7 +78,7 @@ class StepSource final : public Source {
     std::vector<uint64_t> counts;
     Boundaries boundaries;
     LibraryHost host;
-    bool awaits_stop = false;  // The job's alarm is for this thread, and is SIGSTOP.
+    bool has_alarm = false;  // The job's.
     Notes notes = 0;
     uint64_t stepped_ns = 0;  // For a rate, which goes by the time that its steps took.
     uint64_t last_step_ns = 0;
@@ -91,8 +93,8 @@ class StepSource final : public Source {
   }
 
   void set_alarm(Task& task, const Alarm& alarm) const {
-    task.awaits_stop = alarm.signal == SIGSTOP;
-    if (task.awaits_stop) return;
+    task.has_alarm = true;
+    if (alarm.signal == SIGSTOP) return;
     task.host.alarms().set(SteppedAlarms::kOfJob,
                            {event_of(alarm.column), alarm.count, alarm.signal, alarm.repeats});
   }
@@ -101,10 +103,12 @@ class StepSource final : public Source {
   bool halts(const Task& task) {
     const auto reached = [&](const auto& stop) { return task.counts[stop.column] >= stop.count; };
     const bool at_limit = job_.limit && reached(*job_.limit);
-    const bool at_alarm = task.awaits_stop && reached(*job_.alarm);
+    const bool at_alarm = task.has_alarm && reached(*job_.alarm);
+    const bool at_stop = at_alarm && job_.alarm->signal == SIGSTOP;
     limited_ |= at_limit;
-    left_stopped_ |= at_alarm;
-    return at_limit || at_alarm;
+    alarm_reached_ |= at_alarm;
+    left_stopped_ |= at_stop;
+    return at_limit || at_stop;
   }
 
   // Threads run freely while counting is off.
@@ -277,6 +281,7 @@ class StepSource final : public Source {
   uint64_t last_idle_ns_ = 0;
   bool met_undecoded_ = false;
   bool limited_ = false;
+  bool alarm_reached_ = false;
   bool left_stopped_ = false;
 };
 

@@ -7,6 +7,7 @@
 #include <cerrno>
 
 #include "core/error.h"
+#include "core/missed_alarm.h"
 #include "core/text.h"
 #include "engine/translate/configuration.h"
 
@@ -66,10 +67,7 @@ void add_control_notices(const Job& job, const wire::ControlState& state,
                                   in_quotes(job.region->name)));
   }
   if (!job.alarm) return;
-  if (state.alarms_sent == 0) {
-    notices.push_back(fmt::format("no signal was sent: the first thread ended before {} {}",
-                                  job.alarm->count, job.columns[job.alarm->column].name));
-  }
+  if (state.alarms_sent == 0) notices.push_back(missed_alarm_notice(job));
   if (const uint64_t blocked = state.alarms_blocked) {
     notices.push_back(
         fmt::format("the program had the signal blocked {} of the {} times it was sent", blocked,
