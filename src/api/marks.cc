@@ -1,6 +1,8 @@
 // Marks and regions go to the host, or else to the perf engine, or nowhere.
 #include <perfslice/perfslice.h>
 
+#include <pthread.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -37,6 +39,8 @@ Descriptor connect_to(pid_t tool, const sockaddr_un& address) {
   const Inside inside;
   wire::HostCall nothing{.request = wire::HostRequest::kRead};
   if (call_host(nothing) != wire::HostCall::kNoHost) return;
+  // Whoever starts a setuid program must not be able to hold it at a mark.
+  if (getauxval(AT_SECURE) != 0) return;
   for (pid_t ancestor = getppid(); ancestor > 0; ancestor = parent_of(ancestor).value_or(0)) {
     listener_address = wire::mark_socket_address(ancestor);
     if (!connect_to(ancestor, listener_address)) continue;
