@@ -52,11 +52,11 @@ const char* status_name(const Finding& finding) {
 }
 
 // What `auto` takes for cycles and instructions.
-const char* default_engine(const Facts& facts) {
+const char* default_engine(const MachineFacts& facts) {
   return engine_name(facts.host.has_pmu || !facts.host.x86_64 ? Engine::kPerf : Engine::kTranslate);
 }
 
-std::string as_text(const Facts& facts) {
+std::string as_text(const MachineFacts& facts) {
   std::string text;
   for (const Finding& finding : diagnose(facts)) {
     text += fmt::format("{:<27} {:<12} {}\n", finding.check, status_name(finding),
@@ -69,7 +69,7 @@ std::string as_text(const Facts& facts) {
              printable(facts.kernel), default_engine(facts));
 }
 
-std::string as_json(const Facts& facts) {
+std::string as_json(const MachineFacts& facts) {
   std::string text = fmt::format(
       "{{\n  \"kernel\": {},\n  \"default_engine\": \"{}\",\n  \"pmu\": {},\n  \"counters\": {},\n "
       " \"checks\": [",
@@ -98,7 +98,7 @@ int run_doctor(const Arguments& arguments) {
   if (!line.operands().empty()) {
     throw Error("doctor takes no " + in_quotes(line.operands()[0]), "run `perfslice doctor`");
   }
-  Facts facts = gather_facts();
+  MachineFacts facts = gather_facts();
   if (facts.host.x86_64) facts.translator_failure = translator_failure();
   print(json ? as_json(facts) : as_text(facts));
   return 0;

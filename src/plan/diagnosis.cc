@@ -44,7 +44,7 @@ std::string sysctl(const std::string& setting) {
   return "run `sudo sysctl kernel." + setting + "`";
 }
 
-Finding permission(const Facts& facts) {
+Finding permission(const MachineFacts& facts) {
   const HostCaps& host = facts.host;
   const char* check = "perf_event_paranoid";
   if (!facts.perf_in_kernel) {
@@ -69,7 +69,7 @@ Finding permission(const Facts& facts) {
   return {check, Status::kOk, level + ": you may count user code, the kernel and whole CPUs"};
 }
 
-Finding seccomp(const Facts& facts) {
+Finding seccomp(const MachineFacts& facts) {
   const char* check = "seccomp";
   if (facts.host.perf_access != Access::kNone || !facts.perf_in_kernel) {
     return {check, Status::kOk,
@@ -88,7 +88,7 @@ Finding seccomp(const Facts& facts) {
           "start the container with --cap-add PERFMON, or allow the call in its profile"};
 }
 
-Finding pmu(const Facts& facts) {
+Finding pmu(const MachineFacts& facts) {
   const HostCaps& host = facts.host;
   const char* check = "pmu";
   if (host.perf_access == Access::kNone) {
@@ -116,7 +116,7 @@ Finding pmu(const Facts& facts) {
               : "turn the hypervisor's virtual PMU on"};
 }
 
-Finding counters(const Facts& facts) {
+Finding counters(const MachineFacts& facts) {
   const char* check = "counters";
   if (!facts.host.has_pmu) return {check, Status::kUnavailable, "none", "see pmu"};
   if (facts.counters == 0)
@@ -126,7 +126,7 @@ Finding counters(const Facts& facts) {
                       facts.counters)};
 }
 
-Finding watchdog(const Facts& facts) {
+Finding watchdog(const MachineFacts& facts) {
   const char* check = "nmi_watchdog";
   if (!facts.nmi_watchdog) return {check, Status::kOk, "off"};
   if (!facts.host.has_pmu) return {check, Status::kOk, "on, with no counter to take"};
@@ -134,7 +134,7 @@ Finding watchdog(const Facts& facts) {
           sysctl("nmi_watchdog=0")};
 }
 
-Finding rate(const Facts& facts) {
+Finding rate(const MachineFacts& facts) {
   constexpr uint64_t kDefaultHz = 100'000;
   const HostCaps& host = facts.host;
   const char* check = "perf_event_max_sample_rate";
@@ -150,7 +150,7 @@ Finding rate(const Facts& facts) {
               "; kernel.perf_cpu_time_max_percent=0 then keeps it"};
 }
 
-Finding locked_memory(const Facts& facts) {
+Finding locked_memory(const MachineFacts& facts) {
   // What the rings of the first 32 threads take.
   constexpr uint64_t kComfortableKb = 3500;
   const char* check = "locked-memory";
@@ -161,7 +161,7 @@ Finding locked_memory(const Facts& facts) {
           "raise `ulimit -l`, or " + sysctl("perf_event_mlock_kb=4096")};
 }
 
-Finding ptrace(const Facts& facts) {
+Finding ptrace(const MachineFacts& facts) {
   const char* check = "ptrace";
   const int scope = facts.ptrace_scope.value_or(0);
   if (!facts.ptrace_works) {
@@ -180,21 +180,21 @@ Finding ptrace(const Facts& facts) {
           sysctl("yama.ptrace_scope=0")};
 }
 
-Finding without_ptrace(const Facts& facts) {
+Finding without_ptrace(const MachineFacts& facts) {
   const char* check = "no-ptrace";
   if (facts.inherited_samples) return {check, Status::kOk, "new threads inherit their clocks"};
   return {check, Status::kLimited, "without ptrace, a new thread's rows begin a moment late",
           "use Linux 6.12 or later"};
 }
 
-Finding tracepoints(const Facts& facts) {
+Finding tracepoints(const MachineFacts& facts) {
   const char* check = "tracepoints";
   if (facts.tracepoints) return {check, Status::kOk, "tracefs is readable"};
   return {check, Status::kUnavailable, "tracefs is not readable",
           "run as root, or mount it readable on /sys/kernel/tracing"};
 }
 
-Finding translator(const Facts& facts) {
+Finding translator(const MachineFacts& facts) {
   const char* check = "translate";
   if (!facts.host.x86_64)
     return {check, Status::kUnavailable, "it runs on x86-64 only", "use the perf engine"};
@@ -208,7 +208,7 @@ Finding translator(const Facts& facts) {
 
 }  // namespace
 
-std::vector<Finding> diagnose(const Facts& facts) {
+std::vector<Finding> diagnose(const MachineFacts& facts) {
   return {permission(facts),     seccomp(facts),     pmu(facts),           counters(facts),
           watchdog(facts),       rate(facts),        locked_memory(facts), ptrace(facts),
           without_ptrace(facts), tracepoints(facts), translator(facts)};

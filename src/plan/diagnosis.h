@@ -11,7 +11,7 @@ namespace perfslice {
 
 // All that `doctor` looks at. It comes from this machine's files and from trials, never from a
 // network.
-struct Facts {
+struct MachineFacts {
   HostCaps host;
   std::string kernel;      // Its release.
   std::string hypervisor;  // CPUID's signature.
@@ -29,7 +29,7 @@ struct Facts {
   std::string translator_failure;       // Empty if it works. Left to the caller of gather_facts.
 };
 
-Facts gather_facts();
+MachineFacts gather_facts();
 
 struct Finding {
   enum class Status : uint8_t { kOk, kLimited, kUnavailable };
@@ -41,6 +41,6 @@ struct Finding {
 };
 
 // No system calls.
-std::vector<Finding> diagnose(const Facts& facts);
+std::vector<Finding> diagnose(const MachineFacts& facts);
 
 }  // namespace perfslice

@@ -51,9 +51,9 @@ size_t count_counters(const HostCaps& host) {
 
 }  // namespace
 
-Facts gather_facts() {
-  Facts facts{.host = probe_host({.events = parse_events("cycles"),
-                                  .target = {Target::Kind::kCpus, online_cpus()}})};
+MachineFacts gather_facts() {
+  MachineFacts facts{.host = probe_host({.events = parse_events("cycles"),
+                                         .target = {Target::Kind::kCpus, online_cpus()}})};
   facts.kernel = read_line("/proc/sys/kernel/osrelease").value_or("");
   facts.hypervisor = hypervisor_signature();
   for (const char* file : {"sys_vendor", "product_name", "bios_version"}) {

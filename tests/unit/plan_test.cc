@@ -259,7 +259,7 @@ TEST(Plan, WholeCpusNeedPermissionAndUncoreEventsNeedThem) {
 }
 
 TEST(Doctor, EachFaultHasItsRemedy) {
-  const std::vector<std::tuple<Facts, std::string, std::string>> cases = {
+  const std::vector<std::tuple<MachineFacts, std::string, std::string>> cases = {
       {{.hypervisor = "KVMKVMKVM"}, "pmu", "-cpu host"},
       {{.hypervisor = "KVMKVMKVM", .firmware = "Google Google Compute Engine"},
        "pmu",
