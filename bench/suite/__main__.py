@@ -24,19 +24,23 @@ models
   model-speed  slowdown on the workloads, beside cachegrind; one round, of about ten minutes
 library
   library-calls  a mark, and a start with a stop, under each engine
+paths
+  trace        speed and size of stored traces, and -I 1:instructions against the step engine
+  vectors      `record --bbv` beside Valgrind's exp-bbv, which takes about three minutes
+  simpoints    their error in modelled CPI; one round, of about five minutes
 """
 import argparse
 import shutil
 import subprocess
 from collections.abc import Callable, Sequence
 
-from suite import counters, library, models, recordings, translator
+from suite import counters, library, models, paths, recordings, translator
 from suite.common import ROOT, ROWS, SOURCES, WORK, install
 
 Sections = Sequence[Callable[[int], None]]
 GROUPS: dict[str, Sections] = {"translator": translator.SECTIONS, "counters": counters.SECTIONS,
                                "recordings": recordings.SECTIONS, "models": models.SECTIONS,
-                               "library": library.SECTIONS}
+                               "library": library.SECTIONS, "paths": paths.SECTIONS}
 CHOICES: dict[str, Sections] = GROUPS | {
     section.__name__.replace("_", "-"): [section] for group in GROUPS.values() for section in group}
 

@@ -8,6 +8,8 @@
 namespace perfslice {
 namespace {
 
+constexpr size_t kSpeedAxis = WeightedPoint::kDimensions - 1;
+
 // SplitMix64's finaliser.
 uint64_t scrambled(uint64_t value) {
   value = (value ^ value >> 30) * 0xbf58476d1ce4e5b9;
@@ -15,9 +17,31 @@ uint64_t scrambled(uint64_t value) {
   return value ^ value >> 31;
 }
 
-Clustering best_of_several(std::span<const WeightedPoint> points, size_t centres,
+// Makes the rows differ twice as much in speed as in code.
+void add_speeds(std::vector<WeightedPoint>& points, std::span<const double> cpi,
+                std::mt19937_64& random) {
+  std::vector<WeightedPoint> speeds(points.size());
+  for (size_t row = 0; row < points.size(); ++row) {
+    speeds[row] = {{static_cast<float>(cpi[row])}, points[row].weight};
+  }
+  const double in_code = k_means(points, 1, random).distortion;
+  const double in_speed = k_means(speeds, 1, random).distortion;
+  const double scale = in_code > 0 && in_speed > 0 ? 2 * std::sqrt(in_code / in_speed) : 1;
+  for (size_t row = 0; row < points.size(); ++row) {
+    points[row].place[kSpeedAxis] = static_cast<float>(scale * cpi[row]);
+  }
+}
+
+// Of very many rows, a sample finds the same centres.
+Clustering best_clustering(std::span<const WeightedPoint> points, size_t centres,
                            std::mt19937_64& random) {
+  constexpr size_t kMostPoints = 10'000;
   constexpr int kStarts = 10;
+  std::vector<WeightedPoint> sample;
+  if (points.size() > kMostPoints) {
+    while (sample.size() < kMostPoints) sample.push_back(points[random() % points.size()]);
+    points = sample;
+  }
   Clustering best = k_means(points, centres, random);
   for (int start = 1; start < kStarts; ++start) {
     Clustering other = k_means(points, centres, random);
@@ -26,8 +50,33 @@ Clustering best_of_several(std::span<const WeightedPoint> points, size_t centres
   return best;
 }
 
+// The one nearest to their mean, where speed matters most.
+SimPoint representative(const std::vector<WeightedPoint>& points,
+                        const std::vector<size_t>& members, size_t whole_rows,
+                        const WeightedPoint::Place& centre) {
+  constexpr double kSpeedEmphasis = 100;
+  double weight = 0;
+  double speed = 0;
+  for (const size_t row : members) {
+    weight += points[row].weight;
+    speed += points[row].weight * points[row].place[kSpeedAxis];
+  }
+  const auto distance = [&](size_t row) {
+    if (row >= whole_rows) return std::numeric_limits<double>::max();
+    const double off = points[row].place[kSpeedAxis] - speed / weight;
+    return squared_distance(points[row].place, centre) + kSpeedEmphasis * off * off;
+  };
+  // Of equals the middle one, as the first ran with cold caches.
+  const double least = distance(std::ranges::min(members, {}, distance));
+  std::vector<size_t> nearest;
+  std::ranges::copy_if(members, std::back_inserter(nearest),
+                       [&](size_t row) { return distance(row) <= least; });
+  return {nearest[nearest.size() / 2], weight};
+}
+
 }  // namespace
 
+// The root of each share keeps a few hot blocks from hiding all other differences.
 WeightedPoint Projection::of(std::span<const BlockCount> vector,
                              std::span<const CodeBlock> blocks) {
   for (size_t at = signs_.size(); at < blocks.size(); ++at) {
@@ -35,36 +84,52 @@ WeightedPoint Projection::of(std::span<const BlockCount> vector,
     const uint64_t file = scrambled(scrambled(seed_ + 1) + block.load_order);
     signs_.push_back(scrambled(file + (block.path.empty() ? at : block.offset)));
   }
+  static constexpr auto kSigns = [] {
+    std::array<std::array<float, 8>, 256> signs = {};
+    for (size_t bit = 0; bit < 8 * signs.size(); ++bit) {
+      signs[bit / 8][bit % 8] = (bit / 8 >> bit % 8 & 1) != 0 ? 1 : -1;
+    }
+    return signs;
+  }();
   WeightedPoint point = {};
   for (const BlockCount& count : vector) point.weight += static_cast<double>(count.instructions);
   for (const BlockCount& count : vector) {
-    const auto share = static_cast<float>(static_cast<double>(count.instructions) / point.weight);
-    for (size_t axis = 0; axis < point.place.size(); ++axis) {
-      point.place[axis] += (signs_[count.block] >> axis & 1) != 0 ? share : -share;
+    const auto root =
+        static_cast<float>(std::sqrt(static_cast<double>(count.instructions) / point.weight));
+    for (size_t axis = 0; axis < point.place.size(); axis += 8) {
+      const std::array<float, 8>& signs = kSigns[signs_[count.block] >> axis & 0xff];
+      for (size_t lane = 0; lane < 8; ++lane) point.place[axis + lane] += root * signs[lane];
     }
   }
+  point.place[kSpeedAxis] = 0;
   return point;
 }
 
-std::vector<SimPoint> choose_simpoints(std::span<const WeightedPoint> rows, bool last_is_partial,
-                                       size_t most, uint64_t seed) {
-  const auto whole = rows.first(rows.size() - (last_is_partial && rows.size() > 1 ? 1 : 0));
+std::vector<SimPoint> choose_simpoints(ProjectedRows rows, std::span<const double> cpi, size_t most,
+                                       uint64_t seed) {
+  std::vector<WeightedPoint>& points = rows.points;
+  const size_t whole_rows = points.size() - (rows.last_is_partial && points.size() > 1 ? 1 : 0);
   std::mt19937_64 random(seed);
-  const Clustering clustering = best_of_several(whole, most, random);
-  std::vector<SimPoint> chosen(clustering.centres.size());
-  std::vector<float> least(chosen.size(), std::numeric_limits<float>::max());
+  if (!cpi.empty()) add_speeds(points, cpi, random);
+  Clustering clustering = best_clustering(std::span(points).first(whole_rows), most, random);
+
+  std::vector<std::vector<size_t>> members(clustering.centres.size());
   double all = 0;
-  for (size_t row = 0; row < rows.size(); ++row) {
-    const size_t cluster = clustering.nearest(rows[row].place);
-    chosen[cluster].weight += rows[row].weight;
-    all += rows[row].weight;
-    const float distance = squared_distance(rows[row].place, clustering.centres[cluster]);
-    if (row < whole.size() && distance < least[cluster]) {
-      least[cluster] = distance;
-      chosen[cluster].row = row;
-    }
+  for (size_t row = 0; row < points.size(); ++row) {
+    size_t cluster = clustering.nearest(points[row].place);
+    // A centre may have lost its rows, and the partial one must not make it a cluster again.
+    if (row >= whole_rows && members[cluster].empty())
+      cluster = clustering.nearest(points[row - 1].place);
+    members[cluster].push_back(row);
+    all += points[row].weight;
   }
-  for (SimPoint& point : chosen) point.weight /= all;
+  std::vector<SimPoint> chosen;
+  for (size_t cluster = 0; cluster < members.size(); ++cluster) {
+    if (members[cluster].empty()) continue;
+    chosen.push_back(
+        representative(points, members[cluster], whole_rows, clustering.centres[cluster]));
+    chosen.back().weight /= all;
+  }
   std::ranges::sort(chosen, {}, &SimPoint::row);
   return chosen;
 }

@@ -16,7 +16,8 @@ class Projection {
  public:
   explicit Projection(uint64_t seed) : seed_(seed) {}
 
-  // Its weight is its instructions. `blocks` may have grown since the last call.
+  // Its weight is its instructions, and its last axis is left free. `blocks` may have grown since
+  // the last call.
   WeightedPoint of(std::span<const BlockCount> vector, std::span<const CodeBlock> blocks);
 
  private:
@@ -24,14 +25,20 @@ class Projection {
   std::vector<uint64_t> signs_;  // Of each block, a bit for each axis.
 };
 
+// The rows of one thread.
+struct ProjectedRows {
+  std::vector<WeightedPoint> points;
+  bool last_is_partial = false;  // Then it is chosen only if it is alone.
+};
+
 struct SimPoint {
   size_t row;
   double weight;  // The share of the instructions that it stands for.
 };
 
-// At most `most`, in the order of their rows. If `last_is_partial`, that row is chosen only if it
-// is alone.
-std::vector<SimPoint> choose_simpoints(std::span<const WeightedPoint> rows, bool last_is_partial,
-                                       size_t most, uint64_t seed);
+// At most `most`, in the order of their rows. The same code can run at very different speeds, so
+// `cpi` may give each row's as a guide; otherwise it is empty.
+std::vector<SimPoint> choose_simpoints(ProjectedRows rows, std::span<const double> cpi, size_t most,
+                                       uint64_t seed);
 
 }  // namespace perfslice

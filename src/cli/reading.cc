@@ -55,9 +55,6 @@ void Reading::protect_from(const OutputFile& output) const {
 }
 
 void Reading::replay(RunSink& out, Tally& tally, const Query& query, bool show_progress) {
-  if (setup().trace) {
-    throw Error(name() + " holds a trace, not counts", "give it alone to `perfslice report`");
-  }
   Detail detail = query.needs_rows() ? Detail::kRows : Detail::kTotals;
   std::function<void(SymbolTable)> take_symbols;
   if (symbolizer_) {

@@ -47,10 +47,8 @@ class Reading {
   void replay(RunSink& out, Tally& tally, const Query& query, bool show_progress = true);
   void replay(Tally& tally, const Query& query) { replay(tally, tally, query); }
 
-  // The same for what is not rows. The caller tells of an incomplete file.
-  void play(RunSink& out, Detail detail = Detail::kRows) {
-    extent_ = input_->replay(out, detail, {});
-  }
+  // The same for vectors or a trace. The caller tells of an incomplete file.
+  void play(RunSink& out) { extent_ = input_->replay(out, Detail::kPaths, {}); }
 
   const Extent& extent() const { return extent_; }
   // Call it once all that could be read is printed. Throws Error if the rest is damaged.

@@ -15,10 +15,18 @@ namespace perfslice {
 namespace {
 
 // Of one thread.
-struct ProjectedRows {
-  std::vector<WeightedPoint> points;
+struct ThreadRows {
+  ProjectedRows projected;
   std::vector<std::vector<uint64_t>> counts;
-  bool last_is_partial = false;
+
+  // Of each row.
+  std::vector<double> per_instruction(size_t column) const {
+    std::vector<double> rates;
+    for (size_t row = 0; row < counts.size(); ++row) {
+      rates.push_back(static_cast<double>(counts[row][column]) / projected.points[row].weight);
+    }
+    return rates;
+  }
 };
 
 size_t parse_most_points(const std::optional<std::string>& text) {
@@ -36,8 +44,7 @@ void write_whole(OutputFile& file, const std::string& text) {
   if (const std::optional<Error> failure = file.finish()) throw Error(*failure);
 }
 
-Grid points_grid(const ProjectedRows& rows, const std::vector<SimPoint>& points,
-                 size_t instructions) {
+Grid points_grid(const ThreadRows& rows, const std::vector<SimPoint>& points, size_t instructions) {
   Grid grid{{"cluster", "interval", "first instruction", "weight"}};
   uint64_t position = 0;
   size_t row = 0;
@@ -49,29 +56,54 @@ Grid points_grid(const ProjectedRows& rows, const std::vector<SimPoint>& points,
 }
 
 // Each point gives its events per instruction, as a simulator would.
-Grid errors_grid(const ProjectedRows& rows, const std::vector<SimPoint>& points,
-                 const Layout& layout, size_t instructions) {
+struct Prediction {
+  double actual = 0;
+  double predicted = 0;
+
+  Prediction(const ThreadRows& rows, const std::vector<SimPoint>& points, size_t column) {
+    const std::vector<double> rates = rows.per_instruction(column);
+    double instructions = 0;
+    for (size_t row = 0; row < rates.size(); ++row) {
+      actual += static_cast<double>(rows.counts[row][column]);
+      instructions += rows.projected.points[row].weight;
+    }
+    actual /= instructions;
+    for (const SimPoint& point : points) predicted += point.weight * rates[point.row];
+  }
+  double percent() const { return 100 * (predicted / actual - 1); }
+};
+
+Grid errors_grid(const ThreadRows& rows, const std::vector<SimPoint>& points, const Layout& layout,
+                 size_t instructions) {
   Grid grid{{"event", "run", "simpoints", "error"}};
   for (size_t column = 0; column < layout.columns.size(); ++column) {
     if (column == instructions) continue;
-    double events = 0;
-    double all = 0;
-    for (const std::vector<uint64_t>& counts : rows.counts) {
-      events += static_cast<double>(counts[column]);
-      all += static_cast<double>(counts[instructions]);
-    }
-    double predicted = 0;
-    for (const SimPoint& point : points) {
-      const std::vector<uint64_t>& counts = rows.counts[point.row];
-      predicted += point.weight * static_cast<double>(counts[column]) /
-                   static_cast<double>(counts[instructions]);
-    }
-    const double actual = events / all;
-    grid.rows.push_back(
-        {layout.columns[column].name, actual, predicted,
-         actual != 0 ? Cell(Percent{100 * (predicted / actual - 1), true}) : Cell()});
+    const Prediction rate(rows, points, column);
+    grid.rows.push_back({layout.columns[column].name, rate.actual, rate.predicted,
+                         rate.actual != 0 ? Cell(Percent{rate.percent(), true}) : Cell()});
   }
   return grid;
+}
+
+void write_points(const std::vector<SimPoint>& points, OutputFile& intervals_file,
+                  OutputFile& weights_file) {
+  std::string intervals;
+  std::string weights;
+  for (size_t cluster = 0; cluster < points.size(); ++cluster) {
+    intervals += fmt::format("{} {}\n", points[cluster].row, cluster);
+    weights += fmt::format("{:.9f} {}\n", points[cluster].weight, cluster);
+  }
+  write_whole(intervals_file, intervals);
+  write_whole(weights_file, weights);
+}
+
+// Real ticks would give other points for each recording of the same instructions.
+std::optional<size_t> modelled_cycles(const Layout& layout) {
+  for (size_t at = 0; at < layout.columns.size(); ++at) {
+    const Column& column = layout.columns[at];
+    if (column.event == "cycles" && column.origin == Origin::kModelled) return at;
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -81,12 +113,13 @@ SimPointFlags::SimPointFlags(CommandLine& line) {
              "Cluster the vectors of `record --bbv`, and write PREFIX.simpoints\n"
              "and PREFIX.weights");
   line.value("--max-k", most, "N", "At most this many SimPoints (10)");
+  line.flag("--code-only", code_only, "Choose them by the vectors alone, not by model/cycles/ too");
   line.value("--seed", seed, "N", "For the clustering; the same seed gives the same SimPoints");
 }
 
 bool SimPointFlags::wanted() const {
-  if (!prefix && (most || seed)) {
-    throw Error("--max-k and --seed are for --simpoints", "add --simpoints PREFIX");
+  if (!prefix && (most || seed || code_only)) {
+    throw Error("--max-k, --code-only and --seed are for --simpoints", "add --simpoints PREFIX");
   }
   if (prefix && (prefix->empty() || prefix->starts_with('-') || prefix->ends_with('/'))) {
     throw Error("--simpoints: " + in_quotes(*prefix) + " is not the start of a file's name",
@@ -108,43 +141,47 @@ void report_simpoints(Reading& reading, const Query& query, const SimPointFlags&
   }
 
   Projection projection(seed);
-  std::vector<ProjectedRows> threads;
+  std::vector<ThreadRows> threads;
   RowVectors vectors(reading.layout(), query, [&](const VectorRow& row) {
     threads.resize(std::max(threads.size(), row.thread + 1));
-    ProjectedRows& rows = threads[row.thread];
-    rows.points.push_back(projection.of(row.blocks, vectors.blocks()));
+    ThreadRows& rows = threads[row.thread];
+    rows.projected.points.push_back(projection.of(row.blocks, vectors.blocks()));
     rows.counts.emplace_back(row.counts.begin(), row.counts.end());
-    rows.last_is_partial = row.partial;
+    rows.projected.last_is_partial = row.partial;
   });
   read_vectors(reading, query, vectors);
   reading.check_readable();
   threads.resize(vectors.threads().size());
   const size_t first = vectors.thread_order()[0];
-  const ProjectedRows& rows = threads[first];
-  if (rows.points.empty()) {
+  const ThreadRows& rows = threads[first];
+  if (rows.projected.points.empty()) {
     throw Error("nothing was counted in the first thread", "pick another with --tid");
   }
 
-  const std::vector<SimPoint> points =
-      choose_simpoints(rows.points, rows.last_is_partial, most, seed);
-  std::string intervals;
-  std::string weights;
-  for (size_t cluster = 0; cluster < points.size(); ++cluster) {
-    intervals += fmt::format("{} {}\n", points[cluster].row, cluster);
-    weights += fmt::format("{:.9f} {}\n", points[cluster].weight, cluster);
-  }
-  write_whole(points_file, intervals);
-  write_whole(weights_file, weights);
-
   const Layout& layout = reading.layout();
+  const std::optional<size_t> cycles = modelled_cycles(layout);
+  const bool guided = cycles && !flags.code_only;
+  const std::vector<SimPoint> by_code = choose_simpoints(rows.projected, {}, most, seed);
+  const std::vector<SimPoint> points =
+      guided ? choose_simpoints(rows.projected, rows.per_instruction(*cycles), most, seed)
+             : by_code;
+  write_points(points, points_file, weights_file);
+
   const size_t instructions = column_of_event(layout, "instructions").value_or(0);
   page.say(fmt::format("{0} SimPoints of {1} intervals, in {2}.simpoints and {2}.weights:",
-                       points.size(), rows.points.size(), *flags.prefix));
+                       points.size(), rows.projected.points.size(), *flags.prefix));
   if (is_for_people(page.format())) page.put(points_grid(rows, points, instructions));
   page.say("Events per instruction (for cycles, the CPI), and the error of the SimPoints:");
   page.put(errors_grid(rows, points, layout, instructions));
-  if (!column_of_event(layout, "cycles")) {
-    page.note("for the error in CPI, record with -e model/cycles/");
+  if (guided) {
+    page.note(fmt::format(
+        "this run's model/cycles/ guided the choice, so expect a larger error on another "
+        "CPU; with --code-only it is {:+.1f}% here",
+        Prediction(rows, by_code, *cycles).percent()));
+  } else if (!cycles) {
+    page.note(
+        "they were chosen by code alone; record with -e model/cycles/ to tell apart fast and slow "
+        "runs of the same code");
   }
   if (threads.size() > 1) {
     page.note(fmt::format("they stand for thread {} alone, of {}; --tid picks another",

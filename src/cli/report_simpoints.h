@@ -16,6 +16,7 @@ struct SimPointFlags {
   bool wanted() const;
 
   std::optional<std::string> prefix, most, seed;
+  bool code_only = false;
 };
 
 // Writes PREFIX.simpoints and PREFIX.weights, and prints how well they stand for the run. Throws

@@ -66,7 +66,7 @@ void read_vectors(Reading& reading, const Query& query, RowVectors& vectors) {
                     clock_text(reading.header()),
                 "give such a multiple, or record again");
   }
-  reading.play(vectors, Detail::kVectors);
+  reading.play(vectors);
   if (reading.extent().kind == Extent::Kind::kIncomplete) tell(reading.extent().problem);
   if (!vectors.threads().empty()) return;
   reading.check_readable();

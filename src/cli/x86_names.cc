@@ -16,8 +16,9 @@ std::string disassemble([[maybe_unused]] uint64_t address, std::string_view code
 #ifdef __x86_64__
   static const ZydisFormatter formatter = [] {
     ZydisFormatter made;
-    ZydisFormatterInit(&made, ZYDIS_FORMATTER_STYLE_ATT);
+    ZydisFormatterInit(&made, ZYDIS_FORMATTER_STYLE_INTEL);
     ZydisFormatterSetProperty(&made, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE);
+    ZydisFormatterSetProperty(&made, ZYDIS_FORMATTER_PROP_FORCE_SIZE, ZYAN_TRUE);
     for (const auto padding :
          {ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE, ZYDIS_FORMATTER_PROP_DISP_PADDING,
           ZYDIS_FORMATTER_PROP_IMM_PADDING}) {

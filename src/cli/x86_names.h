@@ -6,7 +6,8 @@
 
 namespace perfslice {
 
-// One x86-64 instruction in AT&T syntax. A build for another CPU gives its bytes in hex.
+// One x86-64 instruction in Intel's syntax, as Zydis's AT&T leaves the star out of indirect
+// branches. A build for another CPU gives its bytes in hex.
 std::string disassemble(uint64_t address, std::string_view code);
 
 // "openat"; empty if the kernel's headers did not have it at build time.

@@ -17,7 +17,7 @@ enum class Detail : uint8_t {
   kTotals,  // Each thread's last counts and all its notes, in as few snapshots as is convenient.
   kRows,
   kAddresses,
-  kVectors,  // Rows, and their basic-block vectors.
+  kPaths,  // Rows and their basic-block vectors, or a trace.
 };
 
 // How far a file could be read.

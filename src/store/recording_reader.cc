@@ -35,6 +35,9 @@ class RecordingReader final : public Input {
 
   Extent replay(RunSink& out, Detail detail,
                 const std::function<void(SymbolTable)>& take_symbols) override {
+    if (header_.setup.trace && detail != Detail::kPaths) {
+      throw Error(name_ + " holds a trace, not counts", "give it alone to `perfslice report`");
+    }
     Extent extent;
     try {
       extent = replay_chunks(out, detail, take_symbols);
@@ -97,9 +100,10 @@ class RecordingReader final : public Input {
         marks = decode_marks(chunk->payload, header_.setup.layout.columns.size());
       } else if (chunk->type == chunk_type::kVectors) {
         expect_run(true);
-        if (detail == Detail::kVectors) vectors_.replay(chunk->payload, *sink_);
+        if (detail == Detail::kPaths) vectors_.replay(chunk->payload, *sink_);
       } else if (chunk->type == chunk_type::kTrace) {
         expect_run(true);
+        if (!header_.setup.trace) throw Malformed("it is a trace among rows");
         trace_.replay(chunk->payload, *sink_);
         if (!source_.size()) sink_->idle();
       } else if (chunk->type == chunk_type::kRunBegan) {

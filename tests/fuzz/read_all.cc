@@ -2,9 +2,11 @@
 
 #include <functional>
 
+#include "analysis/row_vectors.h"
 #include "analysis/tally.h"
 #include "core/error.h"
 #include "output/renderer.h"
+#include "output/trace_printer.h"
 #include "store/input.h"
 #include "support/memory_source.h"
 
@@ -41,6 +43,34 @@ Query query_for(Input& input, Dice& dice) {
   return query;
 }
 
+class Printing final : public RunSink {
+ public:
+  explicit Printing(Sink& sink) : sink_(sink) {}
+
+  Sink& run_began(int32_t /*command_pid*/) override { return sink_; }
+  void run_ended(const Outcome& /*outcome*/, bool /*interrupted*/) override {}
+  void end() override {}
+
+ private:
+  Sink& sink_;
+};
+
+void read_trace(Input& input, Dice& dice, TextBuffer& text) {
+  const TracePrinter::Options options = {
+      .request = {static_cast<Traced>(dice.roll(kTracedNames.size())), dice.roll(100)},
+      .recounts = dice.roll(2) == 0,
+      .style = {static_cast<TraceFormat>(dice.roll(3)), true,
+                [](uint64_t /*address*/, std::string_view code) { return std::string(code); }}};
+  TracePrinter printer(options, text);
+  Printing printing(printer);
+  input.replay(printing, Detail::kPaths, {});
+}
+
+void read_vectors(Input& input, const Query& query) {
+  RowVectors vectors(input.header().setup.layout, query, [](const VectorRow& /*row*/) {});
+  input.replay(vectors, Detail::kPaths, {});
+}
+
 }  // namespace
 
 void read_all(std::string_view file) {
@@ -57,6 +87,8 @@ void read_all(std::string_view file) {
     TextBuffer text([&](std::string_view piece) {
       if ((printed += piece.size()) > kEnoughText) throw Error("enough");
     });
+    if (setup.trace) return read_trace(*input, dice, text);
+    if (setup.block_vectors && dice.roll(4) != 0) return read_vectors(*input, query);
     const auto renderer = make_renderer(layout, {static_cast<Format>(dice.roll(6)), ","}, text);
     renderer->begin();
     Tally tally(setup, query, *renderer);

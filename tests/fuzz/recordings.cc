@@ -33,17 +33,18 @@ Chunks chunks_of(std::string_view file) {
   return chunks;
 }
 
-// Of a ROWS, syms or mrks chunk.
+// Of a chunk that has any.
 std::string with_mutated_block(std::string_view type, std::string_view payload,
                                std::minstd_rand& random) {
   const bool is_rows = type == chunk_type::kRows;
+  const size_t blocks = is_rows ? 4 : type == chunk_type::kTrace ? 3 : 1;
   const size_t texts = type == chunk_type::kSymbols ? 2 : 0;
   static BlockReader reader;
   static BlockWriter writer;
   ByteReader rest(payload);
   if (is_rows) rest.varint();
-  for (size_t skipped = is_rows ? random() % 4 : texts; skipped != 0; --skipped) {
-    if (is_rows) rest.varint();
+  for (size_t skipped = blocks > 1 ? random() % blocks : texts; skipped != 0; --skipped) {
+    if (blocks > 1) rest.varint();
     rest.text();
   }
   std::string result(payload.substr(0, payload.size() - rest.size()));
@@ -55,8 +56,9 @@ std::string with_mutated_chunk(std::string_view file, std::minstd_rand& random) 
   Chunks chunks = chunks_of(file);
   if (chunks.empty()) throw Malformed("no chunk");
   auto& [type, payload] = chunks[random() % chunks.size()];
-  const bool has_blocks =
-      type == chunk_type::kRows || type == chunk_type::kSymbols || type == chunk_type::kMarks;
+  const bool has_blocks = type == chunk_type::kRows || type == chunk_type::kSymbols ||
+                          type == chunk_type::kMarks || type == chunk_type::kVectors ||
+                          type == chunk_type::kTrace;
   if (random() % 16 == 0) {
     std::pair other = chunks[random() % chunks.size()];
     std::tie(type, payload) = std::move(other);

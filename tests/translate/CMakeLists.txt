@@ -1,5 +1,5 @@
 perfslice_test(translate_tests
-  SOURCES exact_test.cc models_test.cc native_test.cc run_test.cc
+  SOURCES exact_test.cc models_test.cc native_test.cc run_test.cc trace_test.cc vectors_test.cc
   USES perfslice_engine_translate)
 target_compile_definitions(translate_tests PRIVATE TEST_SOURCES="${CMAKE_CURRENT_SOURCE_DIR}")
 
@@ -31,7 +31,9 @@ endforeach()
 
 perfslice_test_program(translate_tests programs/exit_32.S -m32 -nostdlib -static)
 perfslice_test_program(translate_tests ../stat/programs/subject.c -static -pthread)
-perfslice_test_program(translate_tests programs/wide_accesses.S -nostdlib -static)
+foreach(name three_loops traced_accesses wide_accesses)
+  perfslice_test_program(translate_tests programs/${name}.S -nostdlib -static)
+endforeach()
 
 file(GLOB kernels CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/bench/kernels/*.c)
 add_executable(kernels ${kernels})

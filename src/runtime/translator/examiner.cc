@@ -180,6 +180,11 @@ void Examination::add_memory(const ZydisDecodedOperand& operand) {
   const bool pushes = access.stores && operand.visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN &&
                       memory.address.base == kRsp;
   if (pushes) memory.address.displacement -= memory.bytes;
+  // A pop works out where to store after it has moved the stack pointer.
+  if (decoded_.instruction.mnemonic == ZYDIS_MNEMONIC_POP && access.stores &&
+      memory.address.base == kRsp) {
+    memory.address.displacement += memory.bytes;
+  }
 
   constexpr uint16_t kSmallestVector = 16;
   if (operand.mem.type == ZYDIS_MEMOP_TYPE_VSIB) {

@@ -1,0 +1,91 @@
+"""Traces, basic-block vectors and SimPoints."""
+import csv
+import statistics
+
+from suite.common import (PEERS, PERFSLICE, ROWS, WORK, Command, cost, install, perfslice, row, run,
+                          table, workloads)
+from suite.recordings import RECORDING, timed, total
+
+TRACE = WORK / "bench.trace"
+
+
+def tracing(*options: str) -> Command:
+    return [PERFSLICE, "trace", *options, "--"]
+
+
+def stored_traces(rounds: int) -> None:
+    commands = workloads()
+    figures: dict[str, list[str]] = {}
+    for command in commands.values():
+        run([PERFSLICE, "record", "--engine", "translate", "-e", "instructions,branches",
+             "-o", str(RECORDING), "--", *command])
+        instructions, branches = total(RECORDING, "instructions"), total(RECORDING, "branches")
+        stored = cost(tracing("--what", "branches", "-o", str(TRACE)), command, rounds)
+        skipped = cost(tracing("--skip", "1G", "--count", "10"), command, rounds)
+        for name, figure in {
+                "Million instructions a second": f"{instructions / stored.seconds / 1e6:.0f}",
+                "Bytes a branch": f"{TRACE.stat().st_size / branches:.3f}",
+                "Slowdown": f"{stored.slowdown:.1f}",
+                "Slowdown of `--skip 1G --count 10`": f"{skipped.slowdown:.1f}"}.items():
+            figures.setdefault(name, []).append(figure)
+    table("`trace --what branches -o FILE.trace`", *commands)
+    for name, cells in figures.items():
+        row(name, *cells)
+
+
+def trace(rounds: int) -> None:
+    stored_traces(rounds)
+    every_instruction = perfslice("1:instructions", "instructions")
+    rates = {}
+    table("A line of CSV for each instruction of bzip2", "Million a second", "Against `step`")
+    for name, wrapper, count in (
+            ("`stat --engine step -I 1:instructions`",
+             [*every_instruction[:-1], "--engine", "step", "--"], 200_000),
+            ("`stat -I 1:instructions`", every_instruction, 20_000_000),
+            ("`trace`", tracing("--format", "csv", "-o", str(ROWS)), 20_000_000)):
+        limited = [*wrapper[:-1], "--limit", f"{count}:instructions", "--", *workloads()["bzip2"]]
+        seconds, _ = timed(["sh", "-c", '"$@"; [ $? = 124 ]', "sh", *limited], rounds)
+        rates[name] = count / seconds
+        row(name, f"{rates[name] / 1e6:.2f}", f"{rates[name] / next(iter(rates.values())):.0f}x")
+
+
+def with_vectors(*options: str) -> Command:
+    return [PERFSLICE, "record", "--bbv", "-I", "10M:instructions", *options,
+            "-o", str(RECORDING), "--"]
+
+
+def vectors(rounds: int) -> None:
+    install("valgrind")
+    commands = workloads()
+    ours = [cost(with_vectors(), command, rounds).slowdown for command in commands.values()]
+    theirs = [cost(PEERS["Valgrind exp-bbv"], command, 1).slowdown for command in commands.values()]
+    table("Slowdown", *commands, "geomean")
+    for name, values in (("`record --bbv -I 10M:instructions`", ours), ("Valgrind exp-bbv", theirs),
+                         ("Times faster", [slow / fast for slow, fast in zip(theirs, ours)])):
+        row(name, *(f"{value:.1f}" for value in [*values, statistics.geometric_mean(values)]))
+
+
+def cpi_error(seed: int) -> float:
+    """From the two files and the rows, as a simulator's user would work it out."""
+    run([PERFSLICE, "report", str(RECORDING), "--simpoints", "bench", "--seed", str(seed)])
+    rows = list(csv.DictReader(
+        run([PERFSLICE, "report", str(RECORDING), "--format", "csv"]).output.decode().splitlines()))
+    cpi = [int(each["model/cycles/"]) / int(each["instructions:u"]) for each in rows]
+    points, weights = ((WORK / f"bench.{kind}").read_text().split()[::2]
+                       for kind in ("simpoints", "weights"))
+    predicted = sum(float(weight) * cpi[int(point)] for point, weight in zip(points, weights))
+    return predicted * total(RECORDING, "instructions") / total(RECORDING, "model/cycles/") - 1
+
+
+def simpoints(_rounds: int) -> None:
+    commands = workloads()
+    errors = []
+    for command in commands.values():
+        run(with_vectors("-e", "model/cycles/") + command)
+        errors.append([cpi_error(seed) for seed in range(20)])
+    table("Error in modelled CPI of at most 10 SimPoints", *commands)
+    row("The default seed", *(f"{each[0]:+.1%}" for each in errors))
+    row("The worst of 20 seeds", *(f"{max(each, key=abs):+.1%}" for each in errors))
+
+
+SECTIONS = (trace, vectors, simpoints)
