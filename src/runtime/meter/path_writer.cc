@@ -67,12 +67,13 @@ void PathWriter::flush() {
   if (result_) rows_->append_packet(Packet::kReturned, {bytes_of(*result_)});
   result_.reset();
   unsent_passages_ = 0;
+  sent_much_ |= touched_count_ > wire::Channel::kRingWords / 8;
   std::array<wire::PassageCount, 512> counts;
   while (touched_count_ != 0) {
     const std::span batch = std::span(counts).first(std::min(touched_count_, counts.size()));
     for (wire::PassageCount& count : batch) {
       Entry& entry = entry_of(touched_[--touched_count_]);
-      count = {entry.ordinal - 1, std::exchange(entry.times, 0)};
+      count = {entry.ordinal - 1, -std::exchange(entry.minus_times, 0)};
     }
     rows_->append_packet(Packet::kCounts, {std::as_bytes(batch)});
   }
@@ -141,21 +142,33 @@ uint32_t PathWriter::number_of(uint32_t marker) {
   number_of(marker);
   if (touched_count_ == kMostTouched) flush();
   touched_[touched_count_++] = marker;
-  entry_of(marker).times = 1;
 }
 
 uint64_t PathWriter::count(std::span<const uint32_t> markers) {
-  // No entry's `times` may wrap around.
+  // The tool should be done with a long vector and its row before the next fills the ring.
+  if (std::exchange(sent_much_, false)) rows_->wake_reader();
+  // No entry's count may wrap around.
   if ((unsent_passages_ += markers.size()) >> 31 != 0) flush();
   const uint64_t table = table_;
   uint64_t sums = 0;
-#pragma GCC unroll 4
-  for (const uint32_t marker : markers) {
+  const auto add = [&](uint32_t marker) {
     Entry& entry = *pointer_to<Entry>(table + marker);
-    if (entry.times++ == 0) [[unlikely]]
+    bool first = false;
+    asm("subl $1, %0" : "+m"(entry.minus_times), "=@ccc"(first));
+    if (first) [[unlikely]]
       touch(marker);
     sums += entry.sums;
+  };
+  constexpr size_t kGroup = 8;
+  size_t at = 0;
+  for (; at + kGroup <= markers.size(); at += kGroup) {
+    std::array<uint32_t, kGroup> group;
+#pragma GCC unroll 8
+    for (size_t each = 0; each < kGroup; ++each) group[each] = markers[at + each];
+#pragma GCC unroll 8
+    for (const uint32_t marker : group) add(marker);
   }
+  for (const uint32_t marker : markers.subspan(at)) add(marker);
   return sums;
 }
 

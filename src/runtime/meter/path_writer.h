@@ -95,8 +95,8 @@ class PathWriter {
       uint64_t sums;
       Sizes sizes;
     };
-    uint32_t times;
-    uint32_t ordinal;  // Its number plus 1, or 0 until it has been described.
+    uint32_t minus_times;  // Counted down, so that one instruction also tells of the first time.
+    uint32_t ordinal;      // Its number plus 1, or 0 until it has been described.
   };
   static_assert(sizeof(Entry) == Passages::kMarkerStep);
 
@@ -123,9 +123,10 @@ class PathWriter {
   uint32_t generation_ = 0;
   uint32_t described_ = 0;
 
-  uint32_t* touched_ = nullptr;  // The markers whose `times` is not 0.
+  uint32_t* touched_ = nullptr;  // The markers that have run since the last flush.
   size_t touched_count_ = 0;
   uint64_t unsent_passages_ = 0;
+  bool sent_much_ = false;
 
   // Of the instruction that the engine executes.
   bool instruction_sent_ = false;

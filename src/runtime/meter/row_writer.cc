@@ -51,6 +51,11 @@ void RowWriter::append_packet(wire::Packet kind,
   confirm();
 }
 
+void RowWriter::wake_reader() {
+  wake_tool();
+  ++waiting_ticks_;
+}
+
 void RowWriter::keep_up_to(uint64_t instructions) {
   while (written_ != published_ &&
          row_at(written_ - row_words_)[instructions_word_] > instructions) {

@@ -35,6 +35,9 @@ class RowWriter {
   // It is shown at once, so all rows must be confirmed. It must fit an eighth of the ring.
   void append_packet(wire::Packet kind, std::initializer_list<std::span<const std::byte>> parts);
 
+  // Has the tool read now, rather than when the ring is half full.
+  void wake_reader();
+
   bool all_confirmed() const { return written_ == published_; }
   // Shows all rows so far.
   void confirm() {
