@@ -4,13 +4,24 @@
 #include <cmath>
 #include <numeric>
 #include <span>
-#include <unordered_map>
+#include <array>
 
 namespace perfslice {
 namespace {
 
 // The share of rows that has to move to other functions.
 constexpr double kTellingShare = 0.4;
+// Exact boundaries may favour one instruction of a loop for long. So where this share moves to
+// other addresses in the same function, a rate has to move too, if only by this part of a step.
+constexpr double kTellingShareOfSites = 0.6;
+constexpr double kSupportingGap = 0.35;
+
+template <typename Key>
+std::vector<uint8_t> buckets_by(const RowLog& log, Key key_of) {
+  std::vector<uint64_t> keys(log.size());
+  for (size_t entry = 0; entry < keys.size(); ++entry) keys[entry] = key_of(entry);
+  return CodeShares::buckets_for(keys);
+}
 
 double square(double value) { return value * value; }
 
@@ -32,7 +43,7 @@ std::vector<double> without_bursts(const std::vector<double>& values) {
 
 // Adds to each entry's odds the log of how much likelier its class is after `boundary` than before.
 void add_evidence(std::span<const uint8_t> classes, size_t boundary, std::vector<double>& odds) {
-  Behaviour::Histogram before{}, after{}, weights{};
+  std::array<double, CodeShares::kBuckets> before{}, after{}, weights{};
   for (size_t at = 0; at < classes.size(); ++at) ++(at < boundary ? before : after)[classes[at]];
   const auto size = static_cast<double>(classes.size());
   const auto size_before = static_cast<double>(boundary);
@@ -49,19 +60,19 @@ void add_evidence(std::span<const uint8_t> classes, size_t boundary, std::vector
 void Behaviour::Stretch::add(const Stretch& later) {
   end = later.end;
   for (size_t rate = 0; rate < sums.size(); ++rate) sums[rate] += later.sums[rate];
-  for (size_t bucket = 0; bucket < kBuckets; ++bucket) functions[bucket] += later.functions[bucket];
+  functions.add(later.functions);
+  sites.add(later.sites);
 }
 
 Behaviour::Behaviour(const RowLog& log, const Layout& layout)
-    : log_(log), rates_(Rate::all_of(layout)), blocks_(std::min(log.size(), kMostBlocks)) {
-  assign_buckets();
+    : log_(log), rates_(Rate::all_of(layout)),
+ functions_(buckets_by(log, [&](size_t at) { return reinterpret_cast<uintptr_t>(log.function(at)); })),
+ sites_(buckets_by(log, [&](size_t at) { return log.site(at); })),
+ blocks_(std::min(log.size(), kMostBlocks)) {
   for (size_t block = 0; block < blocks_.size(); ++block) {
-    blocks_[block] = {block, block + 1};
     const size_t first = first_entry(block);
-    const size_t end = first_entry(block + 1);
-    for (size_t entry = first; entry < end; ++entry) {
-      blocks_[block].functions[buckets_[entry]] += 1 / static_cast<double>(end - first);
-    }
+    const size_t size = first_entry(block + 1) - first;
+    blocks_[block] = {block, block + 1, {}, CodeShares({&functions_[first], size}), CodeShares({&sites_[first], size})};
   }
   for (const Rate& rate : rates_) {
     std::vector<double> levels;
@@ -73,34 +84,13 @@ Behaviour::Behaviour(const RowLog& log, const Layout& layout)
   }
 }
 
-void Behaviour::assign_buckets() {
-  struct Popularity {
-    size_t entries = 0;
-    uint8_t bucket = 0;
-  };
-  std::unordered_map<const Function*, Popularity> functions;
-  std::vector<Popularity*> ranked;
-  for (size_t entry = 0; entry < log_.size(); ++entry) {
-    Popularity& popularity = functions[log_.function(entry)];
-    if (popularity.entries++ == 0) ranked.push_back(&popularity);
-  }
-  std::ranges::stable_sort(ranked, std::greater(), &Popularity::entries);
-  for (size_t rank = 0; rank < ranked.size(); ++rank) ranked[rank]->bucket = rank % kBuckets;
-  for (size_t entry = 0; entry < log_.size(); ++entry) {
-    buckets_.push_back(functions[log_.function(entry)].bucket);
-  }
-}
-
 double Behaviour::merging_cost(const Stretch& left, const Stretch& right) {
   double distance = 0;
   for (size_t rate = 0; rate < left.sums.size(); ++rate) {
     distance += square(left.sums[rate] / left.size() - right.sums[rate] / right.size());
   }
-  for (size_t bucket = 0; bucket < kBuckets; ++bucket) {
-    distance +=
-        square(left.functions[bucket] / left.size() - right.functions[bucket] / right.size()) /
-        (2 * square(kTellingShare));
-  }
+  distance += left.functions.squared_distance(right.functions) / (2 * square(kTellingShare));
+  distance += left.sites.squared_distance(right.sites) / 2;
   return distance * left.size() * right.size() / (left.size() + right.size());
 }
 
@@ -112,18 +102,10 @@ double Behaviour::median(size_t rate, const Stretch& stretch) const {
   return median_of(std::move(levels));
 }
 
-double Behaviour::squares(size_t rate, const Stretch& stretch) const {
-  double sum = 0;
-  for (size_t block = stretch.first; block < stretch.end; ++block) {
-    sum += square(blocks_[block].sums[rate] - stretch.sums[rate] / stretch.size());
-  }
-  return sum;
-}
-
 // A blip moves only the mean, and a mixture of two levels may move only the median.
 double Behaviour::gap_in(size_t rate, const Stretch& left, const Stretch& right) const {
   const double of_means = std::abs(left.sums[rate] / left.size() - right.sums[rate] / right.size());
-  if (of_means < 1) return of_means;
+  if (of_means < kSupportingGap) return of_means;
   return std::min(of_means, std::abs(median(rate, left) - median(rate, right)));
 }
 
@@ -135,63 +117,57 @@ double Behaviour::rate_gap(const Stretch& left, const Stretch& right) const {
 }
 
 double Behaviour::function_gap(const Stretch& left, const Stretch& right) {
-  double moved = 0;
-  for (size_t bucket = 0; bucket < kBuckets; ++bucket) {
-    moved +=
-        std::abs(left.functions[bucket] / left.size() - right.functions[bucket] / right.size());
-  }
-  return moved / 2 / kTellingShare;
+  return left.functions.moved(right.functions) / kTellingShare;
 }
 
-// A t-test with the pooled variance and with each side's own, whichever is harder to pass.
+// A t-test with the pooled variance and with each side's own, whichever is harder to pass. Levels
+// are held between the two medians, so that no outlier can hide a step.
 bool Behaviour::beyond_chance(size_t rate, const Stretch& left, const Stretch& right) const {
-  const double of_left = squares(rate, left);
-  const double of_right = squares(rate, right);
-  const double variance = std::max((of_left + of_right) / (left.size() * right.size()),
-                                   of_left / square(left.size()) + of_right / square(right.size()));
-  const double gap = left.sums[rate] / left.size() - right.sums[rate] / right.size();
-  // The boundary was chosen to make the gap large, and from more places the longer the run is.
-  return square(gap) > variance * 5 * std::log(static_cast<double>(blocks_.size()));
+  const auto [low, high] = std::minmax({median(rate, left), median(rate, right)});
+  const auto moments = [&, lowest = low, highest = high](const Stretch& stretch) {
+    double sum = 0;
+    double squares = 0;
+    for (size_t block = stretch.first; block < stretch.end; ++block) {
+      const double level = std::clamp(blocks_[block].sums[rate], lowest, highest) - lowest;
+      sum += level;
+      squares += square(level);
+    }
+    return std::pair(sum / stretch.size(), squares - square(sum) / stretch.size());
+  };
+  const auto [left_mean, left_squares] = moments(left);
+  const auto [right_mean, right_squares] = moments(right);
+  const double variance =
+      std::max((left_squares + right_squares) / (left.size() * right.size()),
+               left_squares / square(left.size()) + right_squares / square(right.size()));
+  return square(left_mean - right_mean) > variance * 5 * log_places();
 }
 
-// A G-test, in which a block counts as one sample.
-bool Behaviour::functions_beyond_chance(const Stretch& left, const Stretch& right) const {
-  const double size = left.size() + right.size();
-  const auto evidence = [&](double in_left, double in_right) {
-    const auto term = [&](double seen, double of) {
-      return seen > 0 ? 2 * seen * std::log(seen / of * size / (in_left + in_right)) : 0;
-    };
-    return term(in_left, left.size()) + term(in_right, right.size());
-  };
-  double statistic = 0;
-  double classes = 0;
-  double rare_left = 0;
-  double rare_right = 0;
-  for (size_t bucket = 0; bucket < kBuckets; ++bucket) {
-    if (left.functions[bucket] + right.functions[bucket] < 2) {
-      rare_left += left.functions[bucket];
-      rare_right += right.functions[bucket];
-    } else {
-      statistic += evidence(left.functions[bucket], right.functions[bucket]);
-      ++classes;
-    }
-  }
-  statistic += evidence(rare_left, rare_right);
-  return statistic > 3 * std::log(static_cast<double>(blocks_.size())) + 1.5 * classes;
+// The machine has slow spells of its own, so timing alone has to change for longer, or by more.
+double Behaviour::telling_gap(size_t rate, const Stretch& left, const Stretch& right) const {
+  const double longest_spell = std::min(static_cast<double>(blocks_.size()) / 10, 32.0);
+  return rates_[rate].is_timing() && std::min(left.size(), right.size()) < longest_spell ? 2 : 1;
+}
+
+bool Behaviour::beyond_chance(const CodeShares& left, const CodeShares& right) const {
+  return left.evidence_of_change(right) > 3 * log_places();
 }
 
 bool Behaviour::differ(const Stretch& left, const Stretch& right) const {
+  if (function_gap(left, right) >= 1 && beyond_chance(left.functions, right.functions)) return true;
+  const bool is_other_code = left.sites.moved(right.sites) >= kTellingShareOfSites && beyond_chance(left.sites, right.sites);
   for (size_t rate = 0; rate < rates_.size(); ++rate) {
-    if (gap_in(rate, left, right) >= 1 && beyond_chance(rate, left, right)) return true;
+    const bool matters = gap_in(rate, left, right) >= (is_other_code ? kSupportingGap : telling_gap(rate, left, right));
+    if (matters && beyond_chance(rate, left, right)) return true;
   }
-  return function_gap(left, right) >= 1 && functions_beyond_chance(left, right);
+  return false;
 }
 
 size_t Behaviour::best_boundary(size_t first, size_t boundary, size_t end) const {
   const size_t size = end - first;
   const size_t split = boundary - first;
   std::vector<double> odds(size);
-  add_evidence(std::span(buckets_).subspan(first, size), split, odds);
+  add_evidence({&functions_[first], size}, split, odds);
+  add_evidence({&sites_[first], size}, split, odds);
 
   std::vector<double> levels(size);
   std::vector<uint8_t> sides(size);

@@ -1,11 +1,12 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
 
 #include "analysis/rates.h"
+#include "analysis/code_shares.h"
+#include <cmath>
 
 namespace perfslice {
 
@@ -15,15 +16,12 @@ class Behaviour {
  public:
   static constexpr size_t kMostBlocks = 1024;
 
-  // Rare functions share a bucket with commoner ones.
-  static constexpr size_t kBuckets = 128;
-  using Histogram = std::array<double, kBuckets>;
-
   struct Stretch {
     size_t first = 0;  // Blocks.
     size_t end = 0;
     std::vector<double> sums;  // Of each rate's levels.
-    Histogram functions{};     // It sums to the number of blocks.
+    CodeShares functions;
+    CodeShares sites;
 
     double size() const { return static_cast<double>(end - first); }
     void add(const Stretch& later);
@@ -47,16 +45,19 @@ class Behaviour {
   size_t best_boundary(size_t first, size_t boundary, size_t end) const;
 
  private:
-  void assign_buckets();
   double median(size_t rate, const Stretch& stretch) const;
-  double squares(size_t rate, const Stretch& stretch) const;
   double gap_in(size_t rate, const Stretch& left, const Stretch& right) const;
+  double telling_gap(size_t rate, const Stretch& left, const Stretch& right) const;
+  // A boundary is put where the gap is largest, so more places to put it call for more evidence.
+  double log_places() const { return std::log(static_cast<double>(blocks_.size())); }
   bool beyond_chance(size_t rate, const Stretch& left, const Stretch& right) const;
-  bool functions_beyond_chance(const Stretch& left, const Stretch& right) const;
+  bool beyond_chance(const CodeShares& left, const CodeShares& right) const;
 
   const RowLog& log_;
   const std::vector<Rate> rates_;
-  std::vector<uint8_t> buckets_;  // Of each entry.
+  // The buckets of each entry.
+  std::vector<uint8_t> functions_;
+  std::vector<uint8_t> sites_;
   std::vector<Stretch> blocks_;
 };
 

@@ -6,6 +6,7 @@
 
 #include "analysis/behaviour.h"
 #include "analysis/totals.h"
+#include "core/text.h"
 
 namespace perfslice {
 namespace {
@@ -119,6 +120,12 @@ Phase phase_of(const RowLog& log, size_t first, size_t end, const Layout& layout
   return phase;
 }
 
+// In a short run, the dynamic loader's work is enough to stand out.
+bool is_loading(const Phase& first, const RowLog& log) {
+  return first.function != nullptr && base_name(first.function->file).starts_with("ld-") &&
+         first.rows < log.rows() / 4;
+}
+
 }  // namespace
 
 std::string Phase::kind_name() const {
@@ -132,7 +139,10 @@ std::string Phase::kind_name() const {
 
 std::vector<Phase> find_phases(const RowLog& log, const Layout& layout) {
   const Behaviour behaviour(log, layout);
-  const Stretches stretches = without_aliases(merged_blocks(behaviour), behaviour);
+  Stretches stretches = without_aliases(merged_blocks(behaviour), behaviour);
+  if (is_loading(phase_of(log, 0, behaviour.first_entry(stretches[0].end), layout), log)) {
+    stretches.erase(stretches.begin());
+  }
   const std::vector<size_t> kinds = kinds_of(stretches, behaviour);
   std::vector<Phase> phases;
   size_t first = 0;

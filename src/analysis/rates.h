@@ -17,6 +17,7 @@ class Rate {
 
   // Of the entries from `first` up to `end`.
   double level(const RowLog& log, size_t first, size_t end) const;
+  bool is_timing() const { return is_timing_; }  // Whatever else the machine does changes it.
 
  private:
   using Part = std::optional<size_t>;  // A column, or else wall time.
@@ -26,7 +27,7 @@ class Rate {
 
   Part numerator_;
   Part denominator_;
-  bool is_timing_ = false;  // Whatever else the machine does changes it.
+  bool is_timing_ = false;
   double negligible_ = 0;
   double log_step_ = 0;
 };

@@ -132,6 +132,15 @@ std::string Ratio::name(const std::vector<Column>& columns) const {
   return event + (style_ == Style::kPercent ? " % " : " ") + unit_;
 }
 
+std::string Ratio::short_name(const std::vector<Column>& columns) const {
+  const Column& column = columns[numerator_];
+  const char* origin = origin_mark(std::max(column.origin, columns[denominator_.value_or(numerator_)].origin));
+  if (unit_.starts_with(kPerCycle)) return std::string("IPC") + origin;
+  const std::string& event = column.origin == Origin::kModelled ? column.event : column.name;
+  if (style_ == Style::kPercent) return event + " %" + origin;
+  return unit_.starts_with("per 1k") ? event + "/1k" + origin : name(columns);
+}
+
 std::optional<RatioValue> Ratio::of(const Row& row) const {
   const std::optional<double> plain = value(row);
   if (!plain) return std::nullopt;

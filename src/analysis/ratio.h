@@ -46,6 +46,7 @@ class Ratio {
     return denominator_ ? row.counts[*denominator_] : row.wall_ns;
   }
   std::string name(const std::vector<Column>& columns) const;
+  std::string short_name(const std::vector<Column>& columns) const;  // "IPC (tsc)".
 
  private:
   enum class Style : uint8_t { kPlain, kPercent, kPerSecond };

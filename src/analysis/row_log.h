@@ -25,15 +25,18 @@ class RowLog {
   uint64_t count(size_t entry, size_t column) const { return counts_[entry * columns_ + column]; }
   Notes notes(size_t entry) const { return entries_[entry].notes; }
   const Function* function(size_t entry) const { return entries_[entry].function; }  // Or null.
+  // Of the address: just enough to tell two loops apart.
+  uint32_t site(size_t entry) const { return entries_[entry].site; }
 
  private:
   struct Entry {
     uint64_t end = 0;
     const Function* function = nullptr;
+    uint32_t site = 0;
     Notes notes = 0;
 
     void add(const Entry& later) {
-      *this = {later.end, later.function, Notes(notes | later.notes)};
+      *this = {later.end, later.function, later.site, Notes(notes | later.notes)};
     }
   };
 

@@ -6,7 +6,7 @@ const MOST_REGION_LANES = 4;
 function lanesOf(track, prefix) {
   const phases = track.phases.map((phase) => ({
     ...phase,
-    name: `${phase.name}  ${phase.function ? track.run.functions[phase.function][0] : ""}`.trim(),
+    name: `${phase.name}  ${phase.function ? track.run.functionName(phase.function) : ""}`.trim(),
   }));
   const lanes = [{ title: `${prefix}phases`, noun: "phase", bands: phases }];
   const regions = [];
@@ -92,7 +92,7 @@ class Bands {
       pen.fillStyle = isMark ? ink : translucent(band.kind === undefined ? faint : kindColour(band.kind), 0.42);
       pen.fillRect(left, top + 1, isMark ? 1.5 : Math.max(right - left - 1, 1), LANE_HEIGHT - 2);
       const room = right - left - 4;
-      if (room < 7) return;
+      if (room < 5) return;
       pen.save();
       pen.beginPath();
       pen.rect(left, top, room + 2, LANE_HEIGHT);

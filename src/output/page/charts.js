@@ -99,7 +99,7 @@ class Chart {
     const inView = (band) => band.end >= from && band.begin <= to;
     if (tracks.length === 1 && tracks[0].phases.length > 1) {
       for (const phase of tracks[0].phases.filter(inView)) {
-        canvas.fillStyle = translucent(kindColour(phase.kind), 0.08);
+        canvas.fillStyle = translucent(kindColour(phase.kind), 0.06);
         fill(phase.begin, phase.end);
       }
     }

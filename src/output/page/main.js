@@ -1,15 +1,5 @@
 // Fills the page from its data, and connects the controls.
 
-function loadRuns(data) {
-  const [{ clock }] = data.runs;
-  return data.runs.map((run, index) => {
-    Object.assign(run, { letter: "AB"[index], className: `run-${index}` });
-    const scale = clock.period > 0 && run.clock.period > 0 ? clock.period / run.clock.period : 1;
-    run.tracks = run.tracks.map((track) => new Track(run, track, scale));
-    return run;
-  });
-}
-
 function showHeader(runs) {
   for (const { command, file, clock, tracks, letter, className } of runs) {
     const rows = tracks.reduce((sum, track) => sum + track.rows, 0);
@@ -96,7 +86,7 @@ function connectZoom(view) {
 
 function main() {
   const data = JSON.parse(byId("data").textContent);
-  const runs = loadRuns(data);
+  const runs = data.runs.map((run, index) => new Run(run, index, data.runs[0].clock.period));
   const view = new View(runs);
   const hasRows = runs.some((run) => run.tracks.length > 0);
   connectTheme(() => view.tracks && view.makeCharts());

@@ -63,7 +63,7 @@ function functionTable(view, { list }) {
 function comparedFunctionTable(profiles) {
   const sums = new Map();
   profiles.forEach(({ list }, side) => list.forEach(({ name, file, work }) => {
-    const key = name === "[unknown]" ? name + file : name;
+    const key = placeName(name, file);
     if (!sums.has(key)) sums.set(key, { name, file, work: [0, 0] });
     sums.get(key).work[side] += work;
   }));

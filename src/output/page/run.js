@@ -31,10 +31,25 @@ class Stretches {
   }
 }
 
+// A function without a name is known by its file.
+const placeName = (name, file) => (name === "[unknown]" && file !== name ? `[${file}]` : name);
+
+class Run {
+  // Its counts per row are brought to rows of `period`.
+  constructor(data, index, period) {
+    Object.assign(this, data, { letter: "AB"[index], className: `run-${index}` });
+    this.scale = period > 0 && data.clock.period > 0 ? period / data.clock.period : 1;
+    this.tracks = data.tracks.map((track) => new Track(this, track));
+  }
+
+  functionName(number) {
+    return placeName(...this.functions[number]);
+  }
+}
+
 class Track {
-  // `scale` brings counts per row to the rows of the first run.
-  constructor(run, data, scale) {
-    Object.assign(this, data, { run, scale });
+  constructor(run, data) {
+    Object.assign(this, data, { run });
     this.bins = new Stretches(data.begin, data.widths);
     this.stretches = new Stretches(data.begin, data.profile.map((stretch) => stretch[0]));
     this.end = this.bins.edges.at(-1);
@@ -83,13 +98,13 @@ class Track {
       weightSum += share;
     }
     if (lowest < 0) return null;
-    const scale = isCount ? this.scale : 1;
+    const scale = isCount ? this.run.scale : 1;
     return {
       low: low[lowest] * scale,
       mean: sum / weightSum * scale,
       high: high[highest] * scale,
-      atLow: atLow && this.run.functions[atLow[lowest]][0],
-      atHigh: atHigh && this.run.functions[atHigh[highest]][0],
+      atLow: atLow && this.run.functionName(atLow[lowest]),
+      atHigh: atHigh && this.run.functionName(atHigh[highest]),
     };
   }
 

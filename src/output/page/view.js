@@ -86,7 +86,7 @@ class View {
     const extents = this.tracks.map((track) => track.extent(this.from, this.to));
     const notes = extents.reduce((all, extent) => all | extent.notes, 0) & DOUBTFUL_NOTES;
     const ink = colour("run-0");
-    const entries = [[`Along: ${this.clock.isEvent ? `the thread's own ${this.clock.name}` : "wall time"}`]];
+    const entries = [[`Over ${this.clock.isEvent ? `the thread's own ${this.clock.name}` : "wall time"}`]];
     if (extents.some((extent) => extent.rows >= this.edges.length)) {
       entries.push([swatch(ink), "mean"], [swatch(translucent(ink, 0.28)), "lowest to highest row"]);
     }
@@ -112,7 +112,9 @@ class View {
     const place = `${rangeText(this.clock, extent.from, extent.to)}, ${plural(extent.rows, "row")}`;
     const lines = [this.compares ? element("b", { className: track.run.className }, `${track.run.letter}: ${place}`)
       : element("b", {}, place), ...chart.tipLines(track, from, to)];
-    for (const { name, share } of track.functions(from, to).list.slice(0, 2)) lines.push(`${percent(share)} in ${name}`);
+    for (const { name, file, share } of track.functions(from, to).list.slice(0, 2)) {
+      lines.push(`${percent(share)} in ${placeName(name, file)}`);
+    }
     for (const [noun, bands] of [["region", track.regions], ["mark", track.marks]]) {
       const names = new Set(bands.filter((band) => band.end >= from && band.begin < to).map((band) => band.name));
       if (names.size > 0) lines.push(`${noun} ${[...names].slice(0, 8).join(", ")}`);
