@@ -116,6 +116,16 @@ double Behaviour::rate_gap(const Stretch& left, const Stretch& right) const {
   return gap;
 }
 
+bool Behaviour::has_same_rates(const Stretch& left, const Stretch& right) const {
+  constexpr double kNoChange = 0.1;
+  const bool only_timing = std::ranges::all_of(rates_, &Rate::is_timing);
+  for (size_t rate = 0; rate < rates_.size(); ++rate) {
+    const bool may_drift = rates_[rate].is_timing() && !only_timing;
+    if (gap_in(rate, left, right) >= (may_drift ? 1 : kNoChange)) return false;
+  }
+  return !rates_.empty();
+}
+
 double Behaviour::function_gap(const Stretch& left, const Stretch& right) {
   return left.functions.moved(right.functions) / kTellingShare;
 }

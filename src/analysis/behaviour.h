@@ -7,6 +7,7 @@
 #include "analysis/rates.h"
 #include "analysis/code_shares.h"
 #include <cmath>
+#include <algorithm>
 
 namespace perfslice {
 
@@ -38,6 +39,8 @@ class Behaviour {
   // The largest difference in a rate, and the difference in functions. From 1 on, each matters.
   double rate_gap(const Stretch& left, const Stretch& right) const;
   static double function_gap(const Stretch& left, const Stretch& right);
+  // Whether there are rates, and they are all but equal.
+  bool has_same_rates(const Stretch& left, const Stretch& right) const;
   // Whether a difference matters, and is more than chance would give.
   bool differ(const Stretch& left, const Stretch& right) const;
 
@@ -49,7 +52,7 @@ class Behaviour {
   double gap_in(size_t rate, const Stretch& left, const Stretch& right) const;
   double telling_gap(size_t rate, const Stretch& left, const Stretch& right) const;
   // A boundary is put where the gap is largest, so more places to put it call for more evidence.
-  double log_places() const { return std::log(static_cast<double>(blocks_.size())); }
+  double log_places() const { return std::log(std::max(static_cast<double>(blocks_.size()), 16.0)); }
   bool beyond_chance(size_t rate, const Stretch& left, const Stretch& right) const;
   bool beyond_chance(const CodeShares& left, const CodeShares& right) const;
 

@@ -1,6 +1,7 @@
 #include "analysis/bins.h"
 
 #include <algorithm>
+#include "analysis/totals.h"
 
 namespace perfslice {
 namespace {
@@ -40,6 +41,7 @@ void Bin::add(const Bin& later) {
   end = later.end;
   rows += later.rows;
   notes |= later.notes;
+  doubtful_rows += later.doubtful_rows;
   for (size_t column = 0; column < counts.size(); ++column) counts[column] += later.counts[column];
   for (size_t curve = 0; curve < curves.size(); ++curve) curves[curve].add(later.curves[curve]);
 }
@@ -55,6 +57,7 @@ void Bins::add(std::span<const Row> rows, uint64_t begin, const std::vector<Curv
     const auto taken = rows.first(std::min<uint64_t>(rows.size(), rows_per_bin_ - bin.rows));
     for (const Row& row : taken) {
       bin.notes |= row.notes;
+      if ((row.notes & kNotesOfTotals) != 0) ++bin.doubtful_rows;
       for (size_t column = 0; column < bin.counts.size(); ++column) {
         if (row.has_count(column)) bin.counts[column] += row.counts[column];
       }

@@ -29,6 +29,7 @@ struct Bin {
   uint64_t end = 0;
   uint64_t rows = 0;
   Notes notes = 0;
+  uint64_t doubtful_rows = 0;  // Lost, throttled or estimated.
   std::vector<uint64_t> counts;
   std::vector<Envelope> curves;
 

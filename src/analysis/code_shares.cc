@@ -65,7 +65,7 @@ double CodeShares::evidence_of_change(const CodeShares& other) const {
       sum += evidence(sums_[bucket], other.sums_[bucket]) - kAllowance;
     }
   }
-  return sum + evidence(rare_here, rare_there);
+  return rare_here + rare_there > 0 ? sum + evidence(rare_here, rare_there) : sum + kAllowance;
 }
 
 }  // namespace perfslice

@@ -79,15 +79,13 @@ std::vector<size_t> kinds_of(const Stretches& stretches, const Behaviour& behavi
 // again, while no rate changes. Those are not phases.
 Stretches without_aliases(const Stretches& stretches, const Behaviour& behaviour) {
   constexpr ptrdiff_t kFewestRounds = 3;
-  constexpr double kNoChange = 0.1;
   const std::vector<size_t> kinds = kinds_of(stretches, behaviour);
   const auto recurs = [&](size_t at) {
     return std::ranges::count(kinds, kinds[at]) >= kFewestRounds;
   };
   Stretches result = {stretches[0]};
   for (size_t at = 1; at < stretches.size(); ++at) {
-    if ((recurs(at - 1) || recurs(at)) && !stretches[at].sums.empty() &&
-        behaviour.rate_gap(stretches[at - 1], stretches[at]) < kNoChange) {
+    if ((recurs(at - 1) || recurs(at)) && behaviour.has_same_rates(stretches[at - 1], stretches[at])) {
       result.back().add(stretches[at]);
     } else {
       result.push_back(stretches[at]);
@@ -140,7 +138,7 @@ std::string Phase::kind_name() const {
 std::vector<Phase> find_phases(const RowLog& log, const Layout& layout) {
   const Behaviour behaviour(log, layout);
   Stretches stretches = without_aliases(merged_blocks(behaviour), behaviour);
-  if (is_loading(phase_of(log, 0, behaviour.first_entry(stretches[0].end), layout), log)) {
+  while (is_loading(phase_of(log, 0, behaviour.first_entry(stretches[0].end), layout), log)) {
     stretches.erase(stretches.begin());
   }
   const std::vector<size_t> kinds = kinds_of(stretches, behaviour);

@@ -17,7 +17,6 @@ void ComparedRun::read(uint64_t bin_width, bool with_functions) {
               with_functions ? &reading_.locate_code(false) : nullptr);
   reading_.replay(tally, query);
   summary_ = tally.summary();
-  caveats_ = tally.caveats();
   flaw_ = tally.flaw();
 }
 

@@ -29,7 +29,6 @@ class ComparedRun final : private RunTable {
   const std::string& flaw() const { return flaw_; }  // As in Tally.
   std::optional<Timeline>& timeline() { return timeline_; }
   const Overview& overview() const { return *overview_; }
-  const std::vector<std::string>& caveats() const { return caveats_; }
   const std::vector<FunctionTotal>& functions() const { return functions_.functions(); }
 
  private:
@@ -43,7 +42,6 @@ class ComparedRun final : private RunTable {
   std::optional<Overview> overview_;
   FunctionTotals functions_;
   Summary summary_;
-  std::vector<std::string> caveats_;
   std::string flaw_;
 };
 

@@ -29,7 +29,7 @@ void DiffPage::print(const Findings& found, Page& page) const {
   for (const auto& [run, path, metrics] : sides_) {
     content.runs.push_back(
         {run.summary().command, path == "-" ? "" : path, &run.overview(), metrics});
-    std::ranges::for_each(run.caveats(), note);
+    std::ranges::for_each(run.reading().setup().caveats, note);
     std::ranges::for_each(run.overview().notices(), note);
     for (const Column& column : run.layout().columns) {
       if (std::ranges::count(events, column.name) != 0) continue;

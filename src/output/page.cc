@@ -177,6 +177,7 @@ class RunData {
     json_.key("rowsPerBin").integer(track.bins.rows_per_bin());
     json_.key("widths").array(bins, [&](const Bin& bin) { json_.integer(bin.end - bin.begin); });
     json_.key("notes").array(bins, [&](const Bin& bin) { json_.integer(bin.notes); });
+    json_.key("doubtful").array(bins, [&](const Bin& bin) { json_.integer(bin.doubtful_rows); });
     json_.key("counts").array([&] {
       for (size_t column = 0; column < layout_.columns.size(); ++column) {
         json_.array(bins, [&](const Bin& bin) { json_.integer(bin.counts[column]); });

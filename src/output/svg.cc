@@ -162,9 +162,9 @@ class Figure {
     for (size_t point = 0; point < kPoints; ++point) {
       if ((bins_[point].notes & kNotesOfTotals) == 0) continue;
       notes_ |= bins_[point].notes & kNotesOfTotals;
-      noted += fmt::format("M{} {}h1v{}h-1z", x_of(point), top_, kChartHeight);
+      noted += fmt::format("M{} {}h1v3h-1z", x_of(point), top_);
     }
-    add_area(noted, "#d00", 0.2);
+    add_area(noted, "#d00", 1);
   }
 
   void end_chart() {

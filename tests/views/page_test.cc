@@ -79,7 +79,7 @@ TEST_F(Page, ShowsLostRowsRegionsAndEachThread) {
               "eval=byId('thread').selectedIndex = 0, byId('thread').dispatchEvent(new Event('change'))",
               kFunctions}),
       ElementsAre("worker-101 (100 rows)", "0.50 1.00",
-                  "55k to 56k, 1 row|insn per cycle (tsc): 1|100.0% in work|region load|lost",
+                  "55k to 56k, 1 row|insn per cycle (tsc): 1|ended in work|region load|1 row marked lost",
                   "A  work|load|ready", "true", "true", "100.0%\t1.00\twait job"));
 }
 

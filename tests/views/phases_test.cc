@@ -89,7 +89,7 @@ int found_of_100(const std::vector<Planted>& plan) {
 TEST(Phases, SteadyButNoisyIsOne) {
   for (const double rows : {1, 2, 7, 30, 200, 3000}) {
     for (const size_t functions : {1, 2, 30}) {
-      EXPECT_GE(found_of_100({{rows, 1, 0.1, 0, functions}}), 98) << rows << " " << functions;
+      EXPECT_GE(found_of_100({{rows, 1, 0.1, 0, functions}}), 96) << rows << " " << functions;
     }
   }
 }

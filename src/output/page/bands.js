@@ -60,7 +60,7 @@ class Bands {
   }
 
   choose(tracks) {
-    this.lanes = tracks.flatMap((track) => lanesOf(track, this.view.compares ? `${track.run.letter} ` : ""));
+    this.lanes = tracks.flatMap((track) => lanesOf(track, this.view.compares ? `${track.run.letter}: ` : ""));
   }
 
   draw() {

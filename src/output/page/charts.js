@@ -109,8 +109,10 @@ class Chart {
 
     const alarm = colour("alarm");
     for (let at = 0; at + 1 < edges.length; ++at) {
-      if (!tracks.some((track) => track.extent(edges[at], edges[at + 1]).notes & DOUBTFUL_NOTES)) continue;
-      canvas.fillStyle = translucent(alarm, 0.2);
+      const share = Math.max(...tracks.map((track) => track.extent(edges[at], edges[at + 1]))
+        .map(({ doubtful, rows }) => doubtful / Math.max(rows, 1)));
+      if (share === 0) continue;
+      canvas.fillStyle = translucent(alarm, 0.25 * share);
       fill(edges[at], edges[at + 1]);
       canvas.fillStyle = alarm;
       fill(edges[at], edges[at + 1], 4);

@@ -10,10 +10,11 @@ function showRange(view) {
   const from = Math.min(view.from, ...filled.map((extent) => extent.from));
   const to = Math.max(view.to, ...filled.map((extent) => extent.to));
   const rows = view.compares ? "" : `, ${plural(extents[0].rows, "row")}`;
-  const notes = extents.reduce((all, extent) => all | extent.notes, 0) & DOUBTFUL_NOTES;
+  const doubts = extents.map((extent, at) => (extent.doubtful === 0 ? "" : element("div", { className: "alarm" },
+    view.compares ? `${view.tracks[at].run.letter}: ` : "", doubtText(extent))));
   byId("range").replaceChildren(
     `${rangeText(view.clock, from, to)}${view.clock.isEvent ? ` ${view.clock.name}` : ""}${rows}`,
-    notes ? element("div", { className: "alarm" }, `Some rows are marked ${noteNames(notes)}.`) : "");
+    ...doubts);
 }
 
 function showViewTotals({ tracks, from, to, compares }) {

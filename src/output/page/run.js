@@ -3,6 +3,7 @@
 const NOTE_NAMES = ["partial", "late", "lost", "throttled", "estimated"];
 const DOUBTFUL_NOTES = 0b11100;
 const noteNames = (notes) => NOTE_NAMES.filter((name, bit) => notes >> bit & 1).join(", ");
+const doubtText = ({ doubtful, notes }) => `${plural(doubtful, "row")} marked ${noteNames(notes & DOUBTFUL_NOTES)}`;
 
 // Consecutive stretches of the clock.
 class Stretches {
@@ -65,9 +66,11 @@ class Track {
   // Of the bins that the range touches, with the range that those really cover.
   extent(from, to) {
     const [first, end] = this.bins.touching(from, to);
-    const extent = { from: this.bins.edges[first], to: this.bins.edges[end], bins: end - first, rows: 0, notes: 0 };
+    const { edges } = this.bins;
+    const extent = { from: edges[first], to: edges[end], bins: end - first, rows: 0, doubtful: 0, notes: 0 };
     for (let bin = first; bin < end; ++bin) {
       extent.rows += this.rowsOf(bin);
+      extent.doubtful += this.doubtful[bin];
       extent.notes |= this.notes[bin];
     }
     return extent;

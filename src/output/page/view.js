@@ -113,15 +113,14 @@ class View {
     const lines = [this.compares ? element("b", { className: track.run.className }, `${track.run.letter}: ${place}`)
       : element("b", {}, place), ...chart.tipLines(track, from, to)];
     for (const { name, file, share } of track.functions(from, to).list.slice(0, 2)) {
-      lines.push(`${percent(share)} in ${placeName(name, file)}`);
+      lines.push(`${share < 1 ? percent(share) : "ended"} in ${placeName(name, file)}`);
     }
     for (const [noun, bands] of [["region", track.regions], ["mark", track.marks]]) {
       const names = new Set(bands.filter((band) => band.end >= from && band.begin < to).map((band) => band.name));
       if (names.size > 0) lines.push(`${noun} ${[...names].slice(0, 8).join(", ")}`);
     }
-    if (extent.notes) {
-      lines.push(element("span", { className: extent.notes & DOUBTFUL_NOTES ? "alarm" : "" }, noteNames(extent.notes)));
-    }
+    if (extent.notes & ~DOUBTFUL_NOTES) lines.push(noteNames(extent.notes & ~DOUBTFUL_NOTES));
+    if (extent.doubtful > 0) lines.push(element("span", { className: "alarm" }, doubtText(extent)));
     return lines;
   }
 }
