@@ -17,6 +17,8 @@ recordings
   size         bytes a row on the workloads, and `record` against `stat`
   large        `report` on a recording of over 100 million rows
   perfdata     `report` against `perf script`
+views
+  page         the size of the page of 10 million rows, and how soon Chromium draws it
 models
   probes       the loops that parameters are set from: cycles a step, natively and modelled
   kernels      the error of model/cycles/ on small programs
@@ -34,13 +36,14 @@ import shutil
 import subprocess
 from collections.abc import Callable, Sequence
 
-from suite import counters, library, models, paths, recordings, translator
+from suite import counters, library, models, paths, recordings, translator, views
 from suite.common import ROOT, ROWS, SOURCES, WORK, install
 
 Sections = Sequence[Callable[[int], None]]
 GROUPS: dict[str, Sections] = {"translator": translator.SECTIONS, "counters": counters.SECTIONS,
                                "recordings": recordings.SECTIONS, "models": models.SECTIONS,
-                               "library": library.SECTIONS, "paths": paths.SECTIONS}
+                               "library": library.SECTIONS, "paths": paths.SECTIONS,
+                               "views": views.SECTIONS}
 CHOICES: dict[str, Sections] = GROUPS | {
     section.__name__.replace("_", "-"): [section] for group in GROUPS.values() for section in group}
 

@@ -1,10 +1,10 @@
 #include "analysis/behaviour.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 #include <span>
-#include <array>
 
 namespace perfslice {
 namespace {
@@ -65,14 +65,20 @@ void Behaviour::Stretch::add(const Stretch& later) {
 }
 
 Behaviour::Behaviour(const RowLog& log, const Layout& layout)
-    : log_(log), rates_(Rate::all_of(layout)),
- functions_(buckets_by(log, [&](size_t at) { return reinterpret_cast<uintptr_t>(log.function(at)); })),
- sites_(buckets_by(log, [&](size_t at) { return log.site(at); })),
- blocks_(std::min(log.size(), kMostBlocks)) {
+    : log_(log),
+      rates_(Rate::all_of(layout)),
+      functions_(buckets_by(
+          log, [&](size_t at) { return reinterpret_cast<uintptr_t>(log.function(at)); })),
+      sites_(buckets_by(log, [&](size_t at) { return log.site(at); })),
+      blocks_(std::min(log.size(), kMostBlocks)) {
   for (size_t block = 0; block < blocks_.size(); ++block) {
     const size_t first = first_entry(block);
     const size_t size = first_entry(block + 1) - first;
-    blocks_[block] = {block, block + 1, {}, CodeShares({&functions_[first], size}), CodeShares({&sites_[first], size})};
+    blocks_[block] = {block,
+                      block + 1,
+                      {},
+                      CodeShares({&functions_[first], size}),
+                      CodeShares({&sites_[first], size})};
   }
   for (const Rate& rate : rates_) {
     std::vector<double> levels;
@@ -164,9 +170,11 @@ bool Behaviour::beyond_chance(const CodeShares& left, const CodeShares& right) c
 
 bool Behaviour::differ(const Stretch& left, const Stretch& right) const {
   if (function_gap(left, right) >= 1 && beyond_chance(left.functions, right.functions)) return true;
-  const bool is_other_code = left.sites.moved(right.sites) >= kTellingShareOfSites && beyond_chance(left.sites, right.sites);
+  const bool is_other_code = left.sites.moved(right.sites) >= kTellingShareOfSites &&
+                             beyond_chance(left.sites, right.sites);
   for (size_t rate = 0; rate < rates_.size(); ++rate) {
-    const bool matters = gap_in(rate, left, right) >= (is_other_code ? kSupportingGap : telling_gap(rate, left, right));
+    const bool matters = gap_in(rate, left, right) >=
+                         (is_other_code ? kSupportingGap : telling_gap(rate, left, right));
     if (matters && beyond_chance(rate, left, right)) return true;
   }
   return false;

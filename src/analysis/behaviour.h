@@ -4,10 +4,10 @@
 #include <cstdint>
 #include <vector>
 
-#include "analysis/rates.h"
-#include "analysis/code_shares.h"
-#include <cmath>
 #include <algorithm>
+#include <cmath>
+#include "analysis/code_shares.h"
+#include "analysis/rates.h"
 
 namespace perfslice {
 
@@ -52,7 +52,9 @@ class Behaviour {
   double gap_in(size_t rate, const Stretch& left, const Stretch& right) const;
   double telling_gap(size_t rate, const Stretch& left, const Stretch& right) const;
   // A boundary is put where the gap is largest, so more places to put it call for more evidence.
-  double log_places() const { return std::log(std::max(static_cast<double>(blocks_.size()), 16.0)); }
+  double log_places() const {
+    return std::log(std::max(static_cast<double>(blocks_.size()), 16.0));
+  }
   bool beyond_chance(size_t rate, const Stretch& left, const Stretch& right) const;
   bool beyond_chance(const CodeShares& left, const CodeShares& right) const;
 

@@ -85,7 +85,8 @@ Stretches without_aliases(const Stretches& stretches, const Behaviour& behaviour
   };
   Stretches result = {stretches[0]};
   for (size_t at = 1; at < stretches.size(); ++at) {
-    if ((recurs(at - 1) || recurs(at)) && behaviour.has_same_rates(stretches[at - 1], stretches[at])) {
+    if ((recurs(at - 1) || recurs(at)) &&
+        behaviour.has_same_rates(stretches[at - 1], stretches[at])) {
       result.back().add(stretches[at]);
     } else {
       result.push_back(stretches[at]);

@@ -134,7 +134,8 @@ std::string Ratio::name(const std::vector<Column>& columns) const {
 
 std::string Ratio::short_name(const std::vector<Column>& columns) const {
   const Column& column = columns[numerator_];
-  const char* origin = origin_mark(std::max(column.origin, columns[denominator_.value_or(numerator_)].origin));
+  const char* origin =
+      origin_mark(std::max(column.origin, columns[denominator_.value_or(numerator_)].origin));
   if (unit_.starts_with(kPerCycle)) return std::string("IPC") + origin;
   const std::string& event = column.origin == Origin::kModelled ? column.event : column.name;
   if (style_ == Style::kPercent) return event + " %" + origin;

@@ -132,7 +132,10 @@ Destination::Destination(const OutputOptions& options, const Layout& layout)
     : options_(options),
       layout_(layout),
       file_(open_output(options)),
-      text_([this](std::string_view text) { file_->write(text, stalled_); }),
+      text_([this](std::string_view text) {
+        file_->commit();
+        file_->write(text, stalled_);
+      }),
       on_stderr_([](std::string_view text) { write_all(STDERR_FILENO, text); }) {
   check_not_shown(options.format, *file_);
   const Style style = style_of(options, layout, *file_);
@@ -149,7 +152,8 @@ Destination::Destination(const OutputOptions& options, const Layout& layout)
 }
 
 void Destination::begin() {
-  file_->commit();
+  // An earlier document stays until there is a new one.
+  if (!is_drawn(options_.format)) file_->commit();
   const bool perf_text = options_.format == Format::kTable || options_.format == Format::kSeparated;
   if (perf_text && names_file(options_))
     text_.put(started_on(options_.started.value_or(time(nullptr))));

@@ -45,8 +45,9 @@ class PhaseLines {
       if (has_counts()) names.push_back(column.name);
     }
     for (const Ratio& ratio : ratios_) {
- names.push_back(for_people_ ? ratio.short_name(layout_.columns) : ratio.name(layout_.columns));
-}
+      names.push_back(for_people_ ? ratio.short_name(layout_.columns)
+                                  : ratio.name(layout_.columns));
+    }
     for (const Metric& metric : metrics_) names.push_back(metric.label(layout_.columns));
     names.insert(names.end(),
                  {"note", for_people_ ? "in function" : "function-share", "function", "file"});

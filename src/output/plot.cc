@@ -163,8 +163,9 @@ class Plot {
       const size_t column = column_at(tick.value);
       rule[column] = glyphs_.level_tick;
       const size_t middle = kMargin + 1 + column;
-      const size_t start = middle - std::min(middle, tick.label.size() / 2);
-      if (start <= labels.size() || start + tick.label.size() > room() + 1) continue;
+      const size_t start = std::min(middle - std::min(middle, tick.label.size() / 2),
+                                    room() + 1 - std::min(room(), tick.label.size()));
+      if (start <= labels.size()) continue;
       labels.append(start - labels.size(), ' ') += tick.label;
     }
     std::string line = std::string(kMargin, ' ') + glyphs_.corner;

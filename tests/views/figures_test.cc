@@ -16,21 +16,23 @@ class Figures : public Commands {
     EXPECT_EQ(made.status, 0) << made;
     const Result result = run({"python3", "-c",
                                "import json, re, sys, xml.etree.ElementTree as xml\n"
-                               "path = sys.argv[1]\n" + script,
+                               "path = sys.argv[1]\n" +
+                                   script,
                                folder_.path("out")});
     EXPECT_EQ(result.status, 0) << result;
     return lines_of(result.out);
   }
 };
 
-const std::string kSvgTexts = "for node in xml.parse(path).iter():\n  if node.text: print(node.text.strip())";
+const std::string kSvgTexts =
+    "for node in xml.parse(path).iter():\n  if node.text: print(node.text.strip())";
 const std::string kEvents = "events = json.load(open(path))['traceEvents']\n";
 
 TEST_F(Figures, SvgHasAxesUnitsPhasesAndTheSpike) {
   folder_.write("run.slices", spiked_recording());
   const auto texts = parsed({"--format", "svg", "--phases"}, kSvgTexts);
-  for (const char* text : {"IPC, insn per cycle (tsc)", "branches:u per row", "instructions:u", "80M",
-                           "phases", "B", "mean 100, min 100, max 9k"}) {
+  for (const char* text : {"IPC, insn per cycle (tsc)", "branches:u per row", "instructions:u",
+                           "80M", "phases", "B", "mean 100, min 100, max 9k"}) {
     EXPECT_THAT(texts, Contains(text));
   }
   EXPECT_THAT(parsed({"--format", "svg", "--chart", " Branches ,"}, kSvgTexts),
@@ -40,10 +42,14 @@ TEST_F(Figures, SvgHasAxesUnitsPhasesAndTheSpike) {
 }
 
 TEST_F(Figures, PerfettoCountersSumToEachThreadsTotalsBesideItsRegions) {
-  const std::vector<Mark> marks = {{Mark::Kind::kBegin, "outer", 1500}, {Mark::Kind::kBegin, "inner", 2000},
-                                   {Mark::Kind::kEnd, "", 2500},        {Mark::Kind::kPoint, "go", 3000}};
-  folder_.write("run.slices", made_up_recording({{{{10}}, "boss", marks}, {{{7, 500, 3}}, "worker"}}));
-  const std::string slices = kEvents +
+  const std::vector<Mark> marks = {{Mark::Kind::kBegin, "outer", 1500},
+                                   {Mark::Kind::kBegin, "inner", 2000},
+                                   {Mark::Kind::kEnd, "", 2500},
+                                   {Mark::Kind::kPoint, "go", 3000}};
+  folder_.write("run.slices",
+                made_up_recording({{{{10}}, "boss", marks}, {{{7, 500, 3}}, "worker"}}));
+  const std::string slices =
+      kEvents +
       "for e in events:\n  if e['ph'] in 'Xi': print(e['tid'], e['name'], e['ts'], e.get('dur'))";
   EXPECT_THAT(parsed({"--format", "perfetto"}, kEvents + R"(
 for name in 'boss-100', 'worker-101':
@@ -58,8 +64,10 @@ for name in 'boss-100', 'worker-101':
 
 TEST_F(Figures, HostileNamesStayTextInSvgAndJson) {
   folder_.write("run.slices", recording_named(kHostile + "\xef\xbf\xbf"));
-  EXPECT_THAT(parsed({"--format", "svg"}, "print(*{node.tag.split('}')[1] for node in xml.parse(path).iter()}, sep='\\n')"),
-              Each(testing::AnyOf("svg", "title", "rect", "text", "path")));
+  EXPECT_THAT(
+      parsed({"--format", "svg"},
+             "print(*{node.tag.split('}')[1] for node in xml.parse(path).iter()}, sep='\\n')"),
+      Each(testing::AnyOf("svg", "title", "rect", "text", "path")));
   EXPECT_THAT(parsed({"--format", "svg"}, kSvgTexts), Contains(HasSubstr(kHostileAsText)));
   EXPECT_THAT(parsed({"--format", "perfetto"},
                      kEvents + "print(*{e['name'][:8] for e in events if e['ph'] != 'M'})"),
@@ -71,9 +79,10 @@ TEST_F(Figures, HostileNamesStayTextInSvgAndJson) {
 
 TEST_F(Figures, HostileNamesReachNoTerminalOrSpreadsheet) {
   folder_.write("run.slices", recording_named(kHostile));
-  for (const Words& view : {Words{"--per-thread", "--symbols"}, Words{"--phases"}, Words{"--regions"},
-                            Words{"--by-function"}, Words{"--header"}}) {
-    for (const Words& format : {Words{}, Words{"--format", "wide"}, Words{"--format", "jsonl"}, Words{"-j"}}) {
+  for (const Words& view : {Words{"--per-thread", "--symbols"}, Words{"--phases"},
+                            Words{"--regions"}, Words{"--by-function"}, Words{"--header"}}) {
+    for (const Words& format :
+         {Words{}, Words{"--format", "wide"}, Words{"--format", "jsonl"}, Words{"-j"}}) {
       EXPECT_THAT(report(view + format).out, AllOf(HasSubstr("=1+1"), Not(HasSubstr("\x1b"))));
     }
     const Csv csv = report_csv(view);
@@ -94,6 +103,7 @@ TEST_F(Figures, WhatCannotBeDrawnIsRefusedAndTheFileIsKept) {
       {{"--format", "html", "--append"}, "one whole document"},
       {{"--format", "html", "run.slices", "run.slices"}, "cannot be drawn"},
       {{"--plot", "--chart", "ipc,misses"}, "no 'misses'; choose from ipc, instructions:u"},
+      {{"--format", "svg", "--tid", "1"}, "no thread matches"},
       {{"--chart", "ipc"}, "add --plot"},
       {{"--phases", "--by-function"}, "different reports"}};
   for (const auto& [options, message] : cases) {

@@ -34,7 +34,8 @@ void play_thread(const MadeUpThread& thread, int32_t tid, const std::vector<Symb
 
 }  // namespace
 
-std::string made_up_recording(const std::vector<MadeUpThread>& threads, const std::string& command) {
+std::string made_up_recording(const std::vector<MadeUpThread>& threads,
+                              const std::string& command) {
   std::vector<Symbol> symbols;
   for (const MadeUpThread& thread : threads) {
     for (const EqualRows& stretch : thread.stretches) {

@@ -37,7 +37,8 @@ std::string spiked_recording();
 // The command, a thread, a function, a region and a mark, all called `name`.
 std::string recording_named(const std::string& name);
 
-inline const std::string kHostile = "=1+1</script><img src=x onerror=alert(1)>\"'\n\x1b[2J\xff&<!--";
+inline const std::string kHostile =
+    "=1+1</script><img src=x onerror=alert(1)>\"'\n\x1b[2J\xff&<!--";
 inline const std::string kHostileAsText =
     R"(=1+1</script><img src=x onerror=alert(1)>"'\x0a\x1b[2J\xff&<!--)";
 

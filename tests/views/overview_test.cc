@@ -24,7 +24,8 @@ void feed(Overview& overview, int32_t tid, uint64_t rows, std::span<const CodePl
 TEST(Overview, StaysWithinItsLimitsAndLosesNoCountExtremeFunctionOrName) {
   const std::array<Function, 2> functions;
   const std::array<CodePlace, 2> places = {{{&functions[0]}, {&functions[1]}}};
-  Overview overview(kTwoColumns, curves_of(kTwoColumns, {}), {.bins = 50, .functions = 20, .spans = 30});
+  Overview overview(kTwoColumns, curves_of(kTwoColumns, {}),
+                    {.bins = 50, .functions = 20, .spans = 30});
   feed(overview, 1, 1001, places);
   overview.run_ended({});
 
@@ -52,7 +53,8 @@ TEST(Overview, KeepsTheBusiestThreadsAndSaysSo) {
   const Function function;
   const CodePlace place{&function};
   Overview overview(kTwoColumns, curves_of(kTwoColumns, {}), {.bins = 1000});
-  for (int32_t thread = 0; thread < 500; ++thread) feed(overview, 7, thread == 3 ? 90 : 2, {&place, 1});
+  for (int32_t thread = 0; thread < 500; ++thread)
+    feed(overview, 7, thread == 3 ? 90 : 2, {&place, 1});
   overview.run_ended({});
   EXPECT_EQ(overview.tracks().size(), Overview::kMostTracks);
   EXPECT_EQ(overview.busiest()->rows, 90U);

@@ -9,17 +9,21 @@ using testing::StartsWith;
 
 const std::string kRange = "eval=byId('range').innerText";
 const std::string kFunctions =
-    "eval=[...byId('functions').querySelectorAll('tbody tr')].map((row) => row.innerText).join('|')";
+    "eval=[...byId('functions').querySelectorAll('tbody tr')].map((row) => "
+    "row.innerText).join('|')";
 
 // The shares of a chart's width between which it has ink in its top quarter, to two decimals.
 std::string ink_at_top(int chart) {
   return "eval=(({ graph }) => { const { x, y, w, h } = graph.getArea();"
-         "const { data, width } = graph.hidden_.getContext('2d').getImageData(x + 2, y, w - 2, h / 4);"
+         "const { data, width } = graph.hidden_.getContext('2d').getImageData(x + 2, y, w - 2, h / "
+         "4);"
          "const places = []; for (let at = 0; at < data.length; at += 4) {"
          "  const isStrong = data[at + 3] > 50 && Math.abs(data[at] - data[at + 2]) > 80;"
          "  if (isStrong) places.push((at / 4 % width + 2) / w); }"
-         "return [Math.min(...places), Math.max(...places)].map((place) => place.toFixed(2)).join(' ');"
-         "})(view.charts[" + std::to_string(chart) + "])";
+         "return [Math.min(...places), Math.max(...places)].map((place) => "
+         "place.toFixed(2)).join(' ');"
+         "})(view.charts[" +
+         std::to_string(chart) + "])";
 }
 
 class Page : public Commands {
@@ -45,15 +49,17 @@ class Page : public Commands {
 TEST_F(Page, ZoomingChangesTheRangeOfEveryChartAndTheFunctions) {
   make_page(spiked_recording());
   const std::string windows =
-      "eval=view.charts.map(({ graph }) => graph.xAxisRange().map((x) => Math.round(x / 1e6))).join(' ')";
-  EXPECT_THAT(browse({kRange, kFunctions, "drag=0.1,0.4", windows, kFunctions, "pan=0.9,0.4", windows,
-                      "double-click=0.5", kRange, "eval=byId('phases').querySelector('tbody').rows[1].click()",
-                      kRange, kFunctions}),
-              ElementsAre("0 to 80M instructions:u, 80,000 rows",
-                          "50.0%\t2.00\tparse job|50.0%\t0.50\tsolve job", "8,32 8,32 8,32",
-                          "100.0%\t2.00\tparse job", "20,44 20,44 20,44",
-                          "0 to 80M instructions:u, 80,000 rows",
-                          "40M to 80M instructions:u, 40,000 rows", "100.0%\t0.50\tsolve job"));
+      "eval=view.charts.map(({ graph }) => graph.xAxisRange().map((x) => Math.round(x / "
+      "1e6))).join(' ')";
+  EXPECT_THAT(
+      browse({kRange, kFunctions, "drag=0.1,0.4", windows, kFunctions, "pan=0.9,0.4", windows,
+              "double-click=0.5", kRange,
+              "eval=byId('phases').querySelector('tbody').rows[1].click()", kRange, kFunctions}),
+      ElementsAre("0 to 80M instructions:u, 80,000 rows",
+                  "50.0%\t2.00\tparse job|50.0%\t0.50\tsolve job", "8,32 8,32 8,32",
+                  "100.0%\t2.00\tparse job", "20,44 20,44 20,44",
+                  "0 to 80M instructions:u, 80,000 rows", "40M to 80M instructions:u, 40,000 rows",
+                  "100.0%\t0.50\tsolve job"));
 }
 
 TEST_F(Page, OneRowOfEightyThousandIsSeenInTheOverviewInTheDark) {
@@ -69,28 +75,32 @@ TEST_F(Page, ShowsLostRowsRegionsAndEachThread) {
   const std::vector<Mark> marks = {{Mark::Kind::kBegin, "load", 20'000},
                                    {Mark::Kind::kEnd, "", 60'000},
                                    {Mark::Kind::kPoint, "ready", 70'000}};
-  make_page(made_up_recording({{{{10, 1000, 100, "wait"}}, "boss"},
-                               {{{50}, {10, 1000, 100, "work", kNoteLost}, {39}, {1, 1500}}, "worker", marks}}));
+  make_page(made_up_recording(
+      {{{{10, 1000, 100, "wait"}}, "boss"},
+       {{{50}, {10, 1000, 100, "work", kNoteLost}, {39}, {1, 1500}}, "worker", marks}}));
   EXPECT_THAT(
       browse({"eval=byId('thread').value", ink_at_top(1), "hover=0.555",
               "eval=byId('tip').innerText.replaceAll('\\n', '|')",
               "eval=view.bands.lanes.map((lane) => lane.bands[0].name).join('|')",
               "eval=byId('sections').innerText.includes('inflated by the cost of counting')",
-              "eval=byId('thread').selectedIndex = 0, byId('thread').dispatchEvent(new Event('change'))",
+              "eval=byId('thread').selectedIndex = 0, byId('thread').dispatchEvent(new "
+              "Event('change'))",
               kFunctions}),
-      ElementsAre("worker-101 (100 rows)", "0.50 1.00",
-                  "55k to 56k, 1 row|insn per cycle (tsc): 1|ended in work|region load|1 row marked lost",
-                  "A  work|load|ready", "true", "true", "100.0%\t1.00\twait job"));
+      ElementsAre(
+          "worker-101 (100 rows)", "0.50 1.00",
+          "55k to 56k, 1 row|insn per cycle (tsc): 1|ended in work|region load|1 row marked lost",
+          "A  work|load|ready", "true", "true", "100.0%\t1.00\twait job"));
 }
 
 TEST_F(Page, HostileNamesStayText) {
   make_page(recording_named(kHostile));
   EXPECT_THAT(folder_.read("run.html"), AllOf(Not(HasSubstr("<img")), Not(HasSubstr("\x1b"))));
-  EXPECT_THAT(browse({"hover=0.5", "eval=document.querySelectorAll('img').length", "eval=document.title",
-                      "eval=document.querySelector('h1').innerText", "eval=byId('thread').value",
-                      kFunctions, "eval=byId('tip').children[3].innerText"}),
-              ElementsAre("0", StartsWith(kHostileAsText), kHostileAsText, StartsWith(kHostileAsText),
-                          HasSubstr(kHostileAsText), "region " + kHostileAsText));
+  EXPECT_THAT(
+      browse({"hover=0.5", "eval=document.querySelectorAll('img').length", "eval=document.title",
+              "eval=document.querySelector('h1').innerText", "eval=byId('thread').value",
+              kFunctions, "eval=byId('tip').children[3].innerText"}),
+      ElementsAre("0", StartsWith(kHostileAsText), kHostileAsText, StartsWith(kHostileAsText),
+                  HasSubstr(kHostileAsText), "region " + kHostileAsText));
 }
 
 TEST_F(Page, ADiffOverlaysBothRunsAndKeepsItsGate) {
@@ -99,11 +109,12 @@ TEST_F(Page, ADiffOverlaysBothRunsAndKeepsItsGate) {
   const Result result = run(perfslice(
       {"diff", "a", "b", "--format", "html", "-o", "run.html", "--fail-above", "branches=1%"}));
   EXPECT_EQ(result.status, 1) << result;
-  EXPECT_THAT(browse({"eval=view.charts[2].graph.getLabels().join()", ink_at_top(2), kFunctions,
-                      "eval=byId('sections').innerText.includes('FAILED')",
-                      "eval=view.chooseThread(1), byId('range').innerText"}),
-              ElementsAre("x,A,B", "0.67 1.00", "100k\t100k\t+0.0%\twork job|0\t50k\tnew\textra job",
-                          "true", "0 to 5k instructions:u"));
+  EXPECT_THAT(
+      browse({"eval=view.charts[2].graph.getLabels().join()", ink_at_top(2), kFunctions,
+              "eval=byId('sections').innerText.includes('FAILED')",
+              "eval=view.chooseThread(1), byId('range').innerText"}),
+      ElementsAre("x,A,B", "0.67 1.00", "100k\t100k\t+0.0%\twork job|0\t50k\tnew\textra job",
+                  "true", "0 to 5k instructions:u"));
 }
 
 TEST_F(Page, TotalsAloneMakeAPageToo) {

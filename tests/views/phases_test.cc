@@ -18,8 +18,8 @@ struct Planted {
   size_t functions = 1;  // With equal shares.
 };
 
-// Rows as a busy machine gives them: cycles scatter, drift by up to 70% for long spells, and now and
-// then are many times too high.
+// Rows as a busy machine gives them: cycles scatter, drift by up to 70% for long spells, and now
+// and then are many times too high.
 class NoisyRun {
  public:
   NoisyRun(const std::vector<Planted>& plan, uint64_t seed) : random_(seed) {
@@ -31,7 +31,8 @@ class NoisyRun {
       boundaries_.push_back(end += phase.rows);
       while (position < end) {
         const double next = std::min(std::floor(position) + 1, end);
-        sums = {0, sums[1] + (next - position) * phase.cpi, sums[2] + (next - position) * phase.branches};
+        sums = {0, sums[1] + (next - position) * phase.cpi,
+                sums[2] + (next - position) * phase.branches};
         position = next;
         if (next == std::floor(next)) add_row(std::exchange(sums, {}), phase);
       }
@@ -82,7 +83,8 @@ class NoisyRun {
 // Noise can always mimic a change, so this is how many of a hundred runs come out right.
 int found_of_100(const std::vector<Planted>& plan) {
   int found = 0;
-  for (uint64_t seed = 0; seed < 100; ++seed) found += NoisyRun(plan, seed).finds_the_plan() ? 1 : 0;
+  for (uint64_t seed = 0; seed < 100; ++seed)
+    found += NoisyRun(plan, seed).finds_the_plan() ? 1 : 0;
   return found;
 }
 
@@ -103,13 +105,17 @@ TEST(Phases, PlantedOnesAreFoundToOneRow) {
       {{40, 1, 0.1, 0}, {30, 1, 0.1, 1}, {30, 1, 0.1, 0}},    // The function alone.
       {{300, 1, 0.1, 0, 15}, {300, 1, 0.1, 15, 15}},          // Many functions.
       {{200, 1, 0.1, 0}, {5, 1, 0.2, 1}, {200, 1, 0.1, 0}}};  // A short one.
-  for (size_t plan = 0; plan < plans.size(); ++plan) EXPECT_GE(found_of_100(plans[plan]), 96) << plan;
+  for (size_t plan = 0; plan < plans.size(); ++plan)
+    EXPECT_GE(found_of_100(plans[plan]), 96) << plan;
 }
 
 TEST(Phases, StartingUpABlipAndAFastCycleAreNone) {
-  EXPECT_EQ(NoisyRun({{20, 9, 0.3, 1}, {500}, {2, 9, 0.5, 2}, {500}, {3, 5, 0.3, 3}}, 1).phases().size(), 1U);
+  EXPECT_EQ(
+      NoisyRun({{20, 9, 0.3, 1}, {500}, {2, 9, 0.5, 2}, {500}, {3, 5, 0.3, 3}}, 1).phases().size(),
+      1U);
   std::vector<Planted> cycle;
-  for (size_t turn = 0; turn < 600; ++turn) cycle.push_back({3.3, 1, turn % 2 == 0 ? 0.1 : 0.3, turn % 2});
+  for (size_t turn = 0; turn < 600; ++turn)
+    cycle.push_back({3.3, 1, turn % 2 == 0 ? 0.1 : 0.3, turn % 2});
   EXPECT_EQ(NoisyRun(cycle, 1).phases().size(), 1U);
 }
 
@@ -136,7 +142,8 @@ TEST(Phases, AHalvedLogLosesOnlyResolution) {
 using PhasesOfPrograms = Recorded;
 
 TEST_F(PhasesOfPrograms, ThreePlantedLoopsAreThreeAndASteadyOneIsOne) {
-  const Words options = {"--engine", "translate", "-I", "100k:instructions", "-e", "cycles,branches"};
+  const Words options = {"--engine",          "translate", "-I",
+                         "100k:instructions", "-e",        "cycles,branches"};
   ASSERT_EQ(record("run.slices", {TEST_PROGRAMS "/planted", "aba", "5000000"}, options).status, 0);
   const Csv phases = report_csv({"--phases"});
   ASSERT_THAT(phases.texts("function"), ElementsAre("add_up", "toss_coins", "add_up"));
@@ -156,7 +163,8 @@ TEST_F(PhasesOfPrograms, ThreePlantedLoopsAreThreeAndASteadyOneIsOne) {
 }
 
 TEST_F(PhasesOfPrograms, EachBusyThreadHasItsOwn) {
-  folder_.write("run.slices", made_up_recording({{{{2}}, "idle"}, {{{300}, {300, 5000}}}, {{{500}}}}));
+  folder_.write("run.slices",
+                made_up_recording({{{{2}}, "idle"}, {{{300}, {300, 5000}}}, {{{500}}}}));
   EXPECT_THAT(report_csv({"--phases"}).numbers("tid"), ElementsAre(101, 101, 102));
   EXPECT_THAT(report({"--phases"}).out, AllOf(HasSubstr("IPC (tsc)"), HasSubstr("--tid selects")));
   EXPECT_THAT(report_csv({"--phases", "--tid", "101", "--from", "200k"}).numbers("from"),

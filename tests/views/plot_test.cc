@@ -20,7 +20,8 @@ try:
 except OSError: pass
 sys.exit(os.waitstatus_to_exitcode(os.wait()[1])))";
   return run(Words{"python3", "-c", kScript, std::to_string(columns), "env", "-u", "NO_COLOR",
-                   "TERM=xterm", "LC_ALL=C"} + variables + command);
+                   "TERM=xterm", "LC_ALL=C"} +
+             variables + command);
 }
 
 size_t widest_of_plot(const std::string& text) {
@@ -47,7 +48,8 @@ TEST_F(Plot, APipeGetsPlainTextWithAxesUnitsAndTheSpike) {
   EXPECT_THAT(lines, Contains(" branches:u per row: mean 100, min 100, max 9k"));
   EXPECT_THAT(result.out, ContainsRegex("\\+ {30}\\^\n"));
   EXPECT_THAT(result.out, ContainsRegex(" 0 +50M\n +instructions:u\n"));
-  EXPECT_TRUE(std::ranges::all_of(result.out, [](char letter) { return letter == '\n' || letter >= ' '; }));
+  EXPECT_TRUE(
+      std::ranges::all_of(result.out, [](char letter) { return letter == '\n' || letter >= ' '; }));
 }
 
 TEST_F(Plot, FollowsTheTerminalsWidthAndWishes) {
@@ -60,17 +62,19 @@ TEST_F(Plot, FollowsTheTerminalsWidthAndWishes) {
   }
   EXPECT_THAT(on_terminal(80, {}, plot).out, HasSubstr("\x1b[36m"));
   EXPECT_THAT(on_terminal(80, {"TERM=dumb"}, plot).out, Not(HasSubstr("\x1b")));
-  EXPECT_THAT(on_terminal(80, {}, perfslice({"report", "--format", "html"})).out, HasSubstr("add -o"));
+  EXPECT_THAT(on_terminal(80, {}, perfslice({"report", "--format", "html"})).out,
+              HasSubstr("add -o"));
 }
 
 TEST_F(Plot, IsLiveBelowTheProgramsOutputAndLeavesTheTerminalAsItWas) {
-  const Result result = on_terminal(
-      80, {"NO_COLOR=1"},
-      perfslice({"stat", "--engine", "translate", "-I", "20", "-e", "instructions", "--plot", "--",
-                 "sh", "-c", "sleep 0.5; echo finished; exit 3"}));
+  const Result result =
+      on_terminal(80, {"NO_COLOR=1"},
+                  perfslice({"stat", "--engine", "translate", "-I", "20", "-e", "instructions",
+                             "--plot", "--", "sh", "-c", "sleep 0.5; echo finished; exit 3"}));
   EXPECT_EQ(result.status, 3) << result;
   const size_t finished = result.out.find("finished");
-  EXPECT_THAT(result.out.substr(0, finished), AllOf(HasSubstr("\x1b[1;13r"), HasSubstr("time (ms)")));
+  EXPECT_THAT(result.out.substr(0, finished),
+              AllOf(HasSubstr("\x1b[1;13r"), HasSubstr("time (ms)")));
   const size_t released = result.out.rfind("\x1b[r");
   ASSERT_GT(released, finished);
   EXPECT_THAT(result.out.substr(released + 8),
@@ -85,7 +89,8 @@ TEST_F(Plot, StatKeepsTheRowsBesideItOnlyInAFile) {
   const size_t rows = Csv(folder_.read("rows.csv")).size();
   EXPECT_THAT(result.err, AllOf(HasSubstr(std::to_string(rows) + " rows"), Not(HasSubstr("\x1b"))));
   EXPECT_THAT(run(perfslice(options + command)).err, HasSubstr("elsewhere with -o"));
-  EXPECT_THAT(run(perfslice(Words{"stat", "--plot"} + command)).err, HasSubstr("-I 1M:instructions"));
+  EXPECT_THAT(run(perfslice(Words{"stat", "--plot"} + command)).err,
+              HasSubstr("-I 1M:instructions"));
 }
 
 }  // namespace

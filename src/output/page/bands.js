@@ -83,25 +83,44 @@ class Bands {
     const [ink, faint] = [colour("ink"), colour("faint")];
     pen.fillStyle = faint;
     pen.fillText(lane.title, 0, top + LANE_HEIGHT / 2, this.left - 3);
-    const bands = this.inView(lane);
-    bands.forEach((band, at) => {
-      const left = this.xOf(band.begin);
-      const isMark = lane.noun === "mark";
-      const right = isMark ? this.xOf(bands[at + 1]?.begin ?? Infinity) : this.xOf(band.end);
-      if (!isMark && right === left && band.end > band.begin) return;
-      pen.fillStyle = isMark ? ink : translucent(band.kind === undefined ? faint : kindColour(band.kind), 0.42);
-      pen.fillRect(left, top + 1, isMark ? 1.5 : Math.max(right - left - 1, 1), LANE_HEIGHT - 2);
-      const room = right - left - 4;
-      if (room < 5) return;
+    const write = (text, left, right) => {
+      if (right - left < 7) return;
       pen.save();
       pen.beginPath();
-      pen.rect(left, top, room + 2, LANE_HEIGHT);
+      pen.rect(left, top, right - left - 1, LANE_HEIGHT);
       pen.clip();
       pen.fillStyle = ink;
-      // Of a narrow phase, the letter says more than the start of its function.
-      const name = band.kind !== undefined && room < 48 ? band.name.split(" ")[0] : band.name;
-      pen.fillText(name, left + Math.min(4, room / 5), top + LANE_HEIGHT / 2 + 0.5);
+      pen.fillText(text, left + Math.min(4, (right - left) / 8), top + LANE_HEIGHT / 2 + 0.5);
       pen.restore();
+    };
+    if (lane.noun === "mark") this.drawMarks(pen, this.inView(lane), top, write);
+    else this.drawSpans(pen, this.inView(lane), top, write);
+  }
+
+  drawSpans(pen, bands, top, write) {
+    const faint = colour("faint");
+    for (const band of bands) {
+      const [left, right] = [this.xOf(band.begin), this.xOf(band.end)];
+      if (right === left && band.end > band.begin) continue;
+      const isPhase = band.kind !== undefined;
+      pen.fillStyle = translucent(isPhase ? kindColour(band.kind) : faint, 0.42);
+      pen.fillRect(left, top + 1, Math.max(right - left - 1, 1), LANE_HEIGHT - 2);
+      // Of a narrow phase, the letter says more than the start of its function.
+      write(isPhase && right - left < 80 ? band.name.split(" ")[0] : band.name, left, right);
+    }
+  }
+
+  // A name stands after its mark, or before it if there is room only there.
+  drawMarks(pen, marks, top, write) {
+    pen.fillStyle = colour("ink");
+    let taken = this.left;
+    marks.forEach((mark, at) => {
+      const [x, next] = [this.xOf(mark.begin), this.xOf(marks[at + 1]?.begin ?? Infinity)];
+      pen.fillRect(x, top + 1, 1.5, LANE_HEIGHT - 2);
+      const width = pen.measureText(mark.name).width + 8;
+      const goesBefore = x + width > next && x - width >= taken;
+      write(mark.name, goesBefore ? x - width : x, goesBefore ? x : next);
+      taken = goesBefore ? x : Math.min(x + width, next);
     });
   }
 

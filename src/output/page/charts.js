@@ -107,14 +107,15 @@ class Chart {
     canvas.fillStyle = translucent(colour("faint"), 0.5);
     if (marks.length < area.w / 20) for (const mark of marks) fill(mark.begin, mark.end);
 
-    const alarm = colour("alarm");
+    const inks = { alarm: colour("alarm"), caution: colour("caution") };
     for (let at = 0; at + 1 < edges.length; ++at) {
-      const share = Math.max(...tracks.map((track) => track.extent(edges[at], edges[at + 1]))
-        .map(({ doubtful, rows }) => doubtful / Math.max(rows, 1)));
+      const extents = tracks.map((track) => track.extent(edges[at], edges[at + 1]));
+      const share = Math.max(...extents.map(({ doubtful, rows }) => doubtful / Math.max(rows, 1)));
       if (share === 0) continue;
-      canvas.fillStyle = translucent(alarm, 0.25 * share);
+      const kind = doubtClass(notesOf(extents));
+      canvas.fillStyle = translucent(inks[kind], share * (kind === "alarm" ? 0.25 : 0.1));
       fill(edges[at], edges[at + 1]);
-      canvas.fillStyle = alarm;
+      canvas.fillStyle = inks[kind];
       fill(edges[at], edges[at + 1], 4);
     }
   }

@@ -1,8 +1,11 @@
 // Questions about a range of one thread's rows. page.cc writes the data.
 
 const NOTE_NAMES = ["partial", "late", "lost", "throttled", "estimated"];
+const ALARMING_NOTES = 0b01100;
 const DOUBTFUL_NOTES = 0b11100;
-const noteNames = (notes) => NOTE_NAMES.filter((name, bit) => notes >> bit & 1).join(", ");
+const doubtClass = (notes) => (notes & ALARMING_NOTES ? "alarm" : "caution");
+const noteNames = (notes) => NOTE_NAMES.filter((name, bit) => notes >> bit & 1).join(" or ");
+const notesOf = (extents) => extents.reduce((all, extent) => all | extent.notes, 0);
 const doubtText = ({ doubtful, notes }) => `${plural(doubtful, "row")} marked ${noteNames(notes & DOUBTFUL_NOTES)}`;
 
 // Consecutive stretches of the clock.

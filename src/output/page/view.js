@@ -84,13 +84,15 @@ class View {
 
   showKey() {
     const extents = this.tracks.map((track) => track.extent(this.from, this.to));
-    const notes = extents.reduce((all, extent) => all | extent.notes, 0) & DOUBTFUL_NOTES;
     const ink = colour("run-0");
     const entries = [[`Over ${this.clock.isEvent ? `the thread's own ${this.clock.name}` : "wall time"}`]];
     if (extents.some((extent) => extent.rows >= this.edges.length)) {
       entries.push([swatch(ink), "mean"], [swatch(translucent(ink, 0.28)), "lowest to highest row"]);
     }
-    if (notes) entries.push([swatch(colour("alarm")), `rows marked ${noteNames(notes)}`]);
+    for (const group of [ALARMING_NOTES, DOUBTFUL_NOTES & ~ALARMING_NOTES]) {
+      const notes = notesOf(extents) & group;
+      if (notes) entries.push([swatch(colour(doubtClass(notes))), noteNames(notes)]);
+    }
     byId("key").replaceChildren(...entries.map((entry) => element("span", {}, ...entry)));
   }
 
@@ -120,7 +122,7 @@ class View {
       if (names.size > 0) lines.push(`${noun} ${[...names].slice(0, 8).join(", ")}`);
     }
     if (extent.notes & ~DOUBTFUL_NOTES) lines.push(noteNames(extent.notes & ~DOUBTFUL_NOTES));
-    if (extent.doubtful > 0) lines.push(element("span", { className: "alarm" }, doubtText(extent)));
+    if (extent.doubtful > 0) lines.push(element("span", { className: doubtClass(extent.notes) }, doubtText(extent)));
     return lines;
   }
 }
