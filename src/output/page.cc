@@ -255,7 +255,7 @@ Overview::Limits page_limits(const Layout& layout, size_t curves, size_t runs) {
   constexpr size_t kNumbersInBins = 500'000;
   const size_t numbers_in_bin = 3 * curves + layout.columns.size() + 4;
   return {.bins = kNumbersInBins / numbers_in_bin / runs,
-          .functions = 64'000 / runs,
+          .functions = 120'000 / runs,
           .spans = 10'000 / runs,
           .phases = true};
 }

@@ -87,16 +87,18 @@ function showFunctions(view) {
     (isWider ? ` This list covers ${rangeText(view.clock, from, to)}.` : "");
 }
 
-// Once zooming has reached the bins that the page holds, says how to get the rows within them.
+// Once zooming has reached what the page holds, says how to get more.
 function showDetail({ tracks: [track], from, to, clock, compares }) {
   const extent = track.extent(from, to);
-  byId("detail").hidden = track.rowsPerBin === 1 || extent.bins > 400;
+  const [first, end] = track.stretches.touching(from, to);
+  const lacksFunctions = track.profile.length > 0 && end - first <= 2 && extent.rows > 2;
+  byId("detail").hidden = !lacksFunctions && (track.rowsPerBin === 1 || extent.bins > 400);
   const file = `'${track.run.file.replaceAll("'", "'\\''")}'`;
   const unit = clock.isEvent ? `:${clock.name}` : "ns";
   const command = `perfslice report ${file}${track.tid > 0 ? ` --tid ${track.tid}` : ""} ` +
     `--from ${extent.from}${unit} --to ${extent.to}${unit} --format html -o part.html`;
   byId("detail").replaceChildren(`Each step here is ${plural(track.rowsPerBin, "row")}.`,
-    ...(track.run.file && !compares ? [" For finer ones:", element("code", {}, command)] : []));
+    ...(track.run.file && !compares ? [" For more detail:", element("code", {}, command)] : []));
 }
 
 function showPanel(view) {

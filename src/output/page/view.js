@@ -114,7 +114,9 @@ class View {
     const place = `${rangeText(this.clock, extent.from, extent.to)}, ${plural(extent.rows, "row")}`;
     const lines = [this.compares ? element("b", { className: track.run.className }, `${track.run.letter}: ${place}`)
       : element("b", {}, place), ...chart.tipLines(track, from, to)];
-    for (const { name, file, share } of track.functions(from, to).list.slice(0, 2)) {
+    const profile = track.functions(from, to);
+    const isLocal = profile.to - profile.from <= 2 * (extent.to - extent.from);
+    for (const { name, file, share } of isLocal ? profile.list.slice(0, 2) : []) {
       lines.push(`${share < 1 ? percent(share) : "ended"} in ${placeName(name, file)}`);
     }
     for (const [noun, bands] of [["region", track.regions], ["mark", track.marks]]) {
