@@ -10,12 +10,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Lazy binding would run the dynamic linker inside the first count. */
-#if defined(__GNUC__) && !defined(__clang__)
-#define PERFSLICE_API __attribute__((visibility("default"), noplt))
-#else
 #define PERFSLICE_API __attribute__((visibility("default")))
-#endif
 
 #ifdef __cplusplus
 extern "C" {

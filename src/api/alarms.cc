@@ -77,7 +77,7 @@ class ThreadAlarm {
   bool is_raised_by_host() const { return host_event_ && action_.callback == nullptr; }
 
   uint64_t count() {
-    if (kernel_) return kernel_->update() ? kernel_->count(0) : 0;
+    if (kernel_) return kernel_->update() ? std::max<int64_t>(kernel_->count(0), 0) : 0;
     uint64_t value = *host_event_;
     wire::HostCall call{.request = wire::HostRequest::kRead,
                         .address = reinterpret_cast<uintptr_t>(&value),

@@ -90,9 +90,10 @@ class RegionCounters {
     size_t next_of_host = 0;
     size_t next_of_kernel = 0;
     for (size_t at = 0; at < choices_.size(); ++at) {
-      const uint64_t now =
-          choices_[at].host_event ? host_counts_[next_of_host++] : kernel_->count(next_of_kernel++);
-      if (running_) sums_[at] += now - std::min(now, latest_[at]);
+      const int64_t now = choices_[at].host_event
+                              ? static_cast<int64_t>(host_counts_[next_of_host++])
+                              : kernel_->count(next_of_kernel++);
+      if (running_ && now > latest_[at]) sums_[at] += now - latest_[at];
       latest_[at] = now;
     }
     if (!kernel_) return;
@@ -125,8 +126,8 @@ class RegionCounters {
   const pid_t pid_ = getpid();
   const std::vector<Choice> choices_;
   std::optional<KernelGroup> kernel_;
-  std::vector<uint64_t> latest_;  // Cumulative.
-  std::vector<uint64_t> sums_;    // Since the start.
+  std::vector<int64_t> latest_;  // Cumulative.
+  std::vector<uint64_t> sums_;   // Since the start.
   std::vector<uint64_t> host_counts_;
   CounterTime latest_time_;
   CounterTime time_;

@@ -17,6 +17,16 @@ bool repeats_exactly(const Column& column) {
   return column.event == "instructions" || column.event == "branches";
 }
 
+// What a program runs between two macros, through the PLT too. It stands alone so that the compiler
+// has nothing to move in between, and its markers are ones that no host acts on.
+[[gnu::noinline]] void leave_and_enter() {
+  perfslice_leave();
+  PERFSLICE_MARKER_(0);
+  PERFSLICE_MARKER_(0);
+  perfslice_enter();
+  asm volatile("");  // Not a tail call.
+}
+
 }  // namespace
 
 KernelGroup::KernelGroup(std::span<const Column> columns, uint64_t period)
@@ -62,11 +72,7 @@ std::vector<uint64_t> KernelGroup::least_counts_of_an_exit(size_t groups) {
   std::vector<uint64_t> least(tolls_.size(), kForever);
   for (int trial = 0; trial < kTrials; ++trial) {
     const std::vector<uint64_t> before = words_;
-    perfslice_leave();
-    // As long as the two markers, but a host must not take them for those.
-    PERFSLICE_MARKER_(0);
-    PERFSLICE_MARKER_(0);
-    perfslice_enter();
+    leave_and_enter();
     if (!read_perf_event(leader(), words_) || words_[2] == before[2]) continue;
     for (size_t event = 0; event < least.size(); ++event) {
       const size_t at = kHeaderWords + event;
@@ -102,9 +108,8 @@ bool KernelGroup::update() {
   return read_perf_event(leader(), words_);
 }
 
-uint64_t KernelGroup::count(size_t event) const {
-  const uint64_t raw = words_[kHeaderWords + event];
-  return raw - std::min(raw, own_[event]);
+int64_t KernelGroup::count(size_t event) const {
+  return static_cast<int64_t>(words_[kHeaderWords + event] - own_[event]);
 }
 
 }  // namespace perfslice::api

@@ -26,8 +26,9 @@ class KernelGroup {
 
   // Brings counts() and time() up to date. False if the kernel has lost the counters.
   bool update();
-  // Cumulative, with the library's own instructions and branches taken off.
-  uint64_t count(size_t event) const;
+  // Cumulative, with the library's own instructions and branches taken off. A caller that needs
+  // fewer than were measured makes it go back.
+  int64_t count(size_t event) const;
   CounterTime time() const { return {words_[1], words_[2]}; }
 
  private:

@@ -70,7 +70,8 @@ TEST_F(LibraryOnHardware, ItsOwnInstructionsAreTakenOff) {
     EXPECT_THAT(numbers_after("empty", result), about(0)) << level;
     EXPECT_THAT(numbers_after("loop", result), about(2001)) << level;
     EXPECT_THAT(numbers_after("resumed", result), about(2022)) << level;
-    EXPECT_THAT(numbers_after("outer", result), about(602)) << level;
+    // On Arm the compiler begins to load an address here, which it needs later.
+    EXPECT_THAT(numbers_after("outer", result), ElementsAre(from_to(602, 603 + kSlack))) << level;
     EXPECT_THAT(numbers_after("inner", result), about(401)) << level;
   }
   EXPECT_THAT(numbers_after("thread", run(client({"threads"}))), about(600001));
