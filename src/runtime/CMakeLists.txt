@@ -45,6 +45,8 @@ add_executable(perfslice-runtime
   support/library_call.cc
   support/strings.S
   support/system.cc
+  translator/block.cc
+  translator/check_placement.cc
   translator/code_cache.cc
   translator/code_memory.cc
   translator/code_space.cc

@@ -247,7 +247,8 @@ Arrival handle_exit(Thread& thread) {
     trap_after_step(thread);
     return {};
   }
-  return {exit.entry, Displacement(cache.space().base + exit.place), exit.owed, generation, true};
+  return {exit.entry, Displacement(cache.space().base + exit.place), exit.owed, generation, true,
+          exit.relies};
 }
 
 // Null if the thread could not start running, because its code has not been translated.

@@ -34,8 +34,9 @@ enum Optimisation : uint32_t {
   kVersions = 1 << 11,          // Code that uses r10 or r11 keeps it across jumps.
   kDeferredCounting = 1 << 12,  // Counts are added only where paths join or are checked.
   kLatePairing = 1 << 13,       // Returns are paired only once the program has proved large.
+  kSharedChecks = 1 << 14,      // A block leaves its check to the next, where that has one.
 };
-inline constexpr uint32_t kAllOptimisations = (1 << 14) - 1;
+inline constexpr uint32_t kAllOptimisations = (1 << 15) - 1;
 
 inline constexpr size_t kCpuModelWords = 96;
 

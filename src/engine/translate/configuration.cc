@@ -25,7 +25,7 @@ struct Switch {
   std::string_view name;
   wire::Optimisation optimisation;
 };
-constexpr std::array<Switch, 14> kSwitches = {{
+constexpr std::array<Switch, 15> kSwitches = {{
     {"no-linking", wire::kLinking},
     {"no-superblocks", wire::kSuperblocks},
     {"no-return-pairing", wire::kReturnPairing},
@@ -40,6 +40,7 @@ constexpr std::array<Switch, 14> kSwitches = {{
     {"no-rotate-checks", wire::kRotateChecks},
     {"no-versions", wire::kVersions},
     {"no-deferred-counting", wire::kDeferredCounting},
+    {"no-shared-checks", wire::kSharedChecks},
 }};
 
 constexpr uint32_t kDefaultCacheMegabytes = 128;

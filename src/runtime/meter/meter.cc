@@ -308,8 +308,10 @@ void Meter::cut_counted_rows(Stretch stretch) {
       const uint64_t span = counts_[kInstructions] - previous_instructions_;
       ticks -= (ticks - previous_ticks_) * std::min(past, span) / std::max<uint64_t>(span, 1);
     }
-    append_row(estimated ? wire::kRowEstimated : 0,
-               counts_before(counts_, EventSums::from(stretch, first_past), past, ticks));
+    EventSums later = EventSums::from(stretch, first_past);
+    // The boundary lies in the block before, which had no check and ends in its only branch.
+    if (past > stretch.size) later.add(bit(wire::kBranches));
+    append_row(estimated ? wire::kRowEstimated : 0, counts_before(counts_, later, past, ticks));
     if (first_past <= stretch.executed) rows_.confirm();
   }
   previous_instructions_ = counts_[kInstructions];

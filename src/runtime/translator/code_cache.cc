@@ -57,8 +57,9 @@ void CodeCache::add(Fragment& fragment, const Assembly& code, std::span<const Br
   for (const Branch& branch : branches) {
     const bool to_itself = branch.target == fragment.pc && branch.entry == fragment.entry;
     Fragment* target = to_itself ? &fragment : find(branch.target, branch.entry);
-    if (links && target != nullptr && !branch.to_probe) {
-      connect(*target, branch.displacement, branch.owed);
+    if (links && target != nullptr && !branch.to_probe &&
+        (target->checks_first || !branch.relies)) {
+      connect(*target, branch.displacement, branch.owed, branch.relies);
     } else {
       aim_at_engine(branch);
     }
@@ -71,7 +72,7 @@ void CodeCache::add(Fragment& fragment, const Assembly& code, std::span<const Br
       .store(&fragment, std::memory_order_release);
 }
 
-void CodeCache::connect(Fragment& fragment, Displacement displacement, Owed owed) {
+void CodeCache::connect(Fragment& fragment, Displacement displacement, Owed owed, bool relies) {
   if (!links_) return;
   if (is_indirect(fragment.entry)) return add_to_chain(fragment);
   if (owed != fragment.owed) {
@@ -87,12 +88,12 @@ void CodeCache::connect(Fragment& fragment, Displacement displacement, Owed owed
       out.store(kCounterSlot, kR11);
       out.load(kR11, home_of(kR11));
     }
-    connect(fragment, out.jump(), fragment.owed);
+    connect(fragment, out.jump(), fragment.owed, relies);
     displacement.aim_at(space_.hot.next());
     return space_.hot.take_up_to(out.here());
   }
   auto& link = records_.take<Link>();
-  link = {displacement, fragment.incoming};
+  link = {displacement, relies, fragment.incoming};
   fragment.incoming = &link;
   displacement.aim_at(fragment.start());
 }
@@ -100,13 +101,14 @@ void CodeCache::connect(Fragment& fragment, Displacement displacement, Owed owed
 void CodeCache::aim_at_engine(const Branch& branch) {
   uint8_t* stub = space_.cold.next();
   Emitter out(stub);
-  if (branch.entry == Entry::kCall) out.store(Memory{kRsp}, kR10);
+  if (branch.entry == Entry::kCall && space_.paired) out.store(Memory{kRsp}, kR10);
   if (keeps_r10(branch.entry)) out.store(home_of(kR10), kR10);
   space_.emit_exit(out, space_.leave,
                    {.pc = branch.target,
                     .place = space_.offset_of(branch.displacement.field()),
                     .kind = branch.to_probe ? Exit::Kind::kProbe : Exit::Kind::kUnlinked,
                     .entry = branch.entry,
+                    .relies = branch.relies,
                     .owed = branch.owed,
                     .program_r11 = branch.entry == Entry::kJumpWithR11});
   space_.cold.take_up_to(out.here());
@@ -144,7 +146,7 @@ bool CodeCache::retire(Fragment& fragment) {
   }
   for (const Link* link = fragment.incoming; link != nullptr; link = link->next) {
     if (space_.cold.room() < kExitBytes) return false;
-    aim_at_engine({link->displacement, fragment.pc, fragment.entry, fragment.owed});
+    aim_at_engine({link->displacement, fragment.pc, fragment.entry, fragment.owed, link->relies});
   }
   return true;
 }

@@ -19,6 +19,7 @@ struct Branch {
   uint64_t target;
   Entry entry;
   Owed owed;
+  bool relies = false;  // As a Link does.
   bool to_probe = false;
 };
 
@@ -50,13 +51,15 @@ class CodeCache {
   void add(Fragment& fragment, const Assembly& code, std::span<const Branch> branches);
   // Lets a branch that came to the engine go straight to the fragment from now on. An indirect
   // entry has no `displacement`.
-  void connect(Fragment& fragment, Displacement displacement, Owed owed);
+  void connect(Fragment& fragment, Displacement displacement, Owed owed, bool relies);
 
   // Returns false if it ran out of room, and a flush must finish the job.
   bool drop(Range source);
 
   // No thread may be running.
   void flush();
+  // Nothing may have been translated since the latest flush.
+  void pair_calls() { space_.pair_calls(); }
   uint32_t generation() const { return generation_; }
 
  private:

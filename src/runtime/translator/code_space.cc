@@ -47,15 +47,21 @@ void CodeSpace::lay_out(Range code, uint64_t tables_address) {
   };
   jump_miss = out.here();
   emit_miss(Entry::kIndirectJump);
-  call_miss = out.here();
+  paired_call_miss = out.here();
   out.load(kRcx, kReturnAddressSlot);
   out.store(Memory{kRsp}, kRcx);
+  call_miss = out.here();
   emit_miss(Entry::kIndirectCall);
 
   const uint64_t middle = page_of(code.begin + code.size() / 2);
   hot = Arena({code.begin + kPageSize, middle});
   cold = Arena({middle, code.end});
   clear();
+}
+
+void CodeSpace::pair_calls() {
+  paired = true;
+  std::fill_n(table(Entry::kIndirectCall), kTableSlots, paired_call_miss);
 }
 
 void CodeSpace::clear() {

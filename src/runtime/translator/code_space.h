@@ -19,6 +19,8 @@ struct CodeSpace {
   void lay_out(Range code, uint64_t tables);
   // Forgets all fragments.
   void clear();
+  // From now on, a callee finds our return address on the stack. There must be no fragments.
+  void pair_calls();
 
   uint32_t offset_of(const uint8_t* code) const { return static_cast<uint32_t>(code - base); }
   const Exit& exit_at(uint32_t offset) const { return *reinterpret_cast<Exit*>(base + offset); }
@@ -27,7 +29,7 @@ struct CodeSpace {
     return entry == Entry::kIndirectCall ? tables + kTableSlots : tables;
   }
   uint8_t* table_miss(Entry entry) const {
-    return entry == Entry::kIndirectCall ? call_miss : jump_miss;
+    return entry == Entry::kIndirectCall ? (paired ? paired_call_miss : call_miss) : jump_miss;
   }
 
   // Emits code that leaves through `routine`, then the Exit that it names.
@@ -41,6 +43,8 @@ struct CodeSpace {
   const uint8_t* return_miss = nullptr;  // At `base`, where an empty entry of a return table leads.
   uint8_t* jump_miss = nullptr;
   uint8_t* call_miss = nullptr;
+  uint8_t* paired_call_miss = nullptr;
+  bool paired = false;
   // Into the engine. The program's r10 must be in the Context.
   const uint8_t* leave = nullptr;
   const uint8_t* leave_rcx_saved = nullptr;

@@ -63,6 +63,9 @@ struct CountingPlan {
   // Below this period, the time between a boundary and the next sparse check would show.
   static constexpr uint64_t kShortestSparsePeriod = 4096;
 
+  // Below this one, so would the unwinding of a deep stack without a check.
+  static constexpr uint64_t kLongPeriod = 1'000'000;
+
   // Sets of events.
   uint8_t packed = 0;
   uint8_t in_memory = 0;
@@ -70,6 +73,9 @@ struct CountingPlan {
 
   // Only a check in the boundary's own block can tell the other counts at an exact instruction.
   bool check_every_block = false;
+  // But if that other count is of branches, every second block will do: each ends in one.
+  bool alternates = false;
+  bool checks_returns = true;
   // Forward branches may leave their block uncounted; see Owed.
   bool defers = false;
   bool traces = false;
@@ -112,6 +118,12 @@ struct CountingPlan {
     defers = (config.optimisations & wire::kDeferredCounting) != 0 && !check_every_block &&
              in_memory == 0 && !counts_edges();
     if (packed != 0) max_budget = std::min(max_budget, kMaxPackedBudget);
+
+    constexpr uint32_t kSharing = wire::kSparseChecks | wire::kSharedChecks;
+    if ((config.optimisations & kSharing) != kSharing) return;
+    alternates = packed == bit(wire::kBranches) && in_memory == 0 && !needs.stops_often;
+    const bool long_rows = config.period == 0 || config.period - config.jitter >= kLongPeriod;
+    checks_returns = packed != 0 || stops || !long_rows || max_budget < kMaxPackedBudget;
   }
 
   constexpr uint8_t events() const { return packed | in_memory; }

@@ -184,6 +184,17 @@ void describe_prefix(const ZydisDecodedInstruction& instruction, Shape& shape) {
   shape.address32 = (instruction.attributes & ZYDIS_ATTRIB_HAS_ADDRESSSIZE) != 0;
 }
 
+bool raises_stack(const ZydisDecodedInstruction& instruction, Operands operands) {
+  const auto first_is = [&](ZydisRegister name) {
+    return operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER && operands[0].reg.value == name;
+  };
+  if (instruction.mnemonic == ZYDIS_MNEMONIC_POP) {
+    return !first_is(ZYDIS_REGISTER_RSP) && !first_is(ZYDIS_REGISTER_SP);
+  }
+  return instruction.mnemonic == ZYDIS_MNEMONIC_ADD && first_is(ZYDIS_REGISTER_RSP) &&
+         operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
+}
+
 Shape describe(const ZydisDecodedInstruction& instruction, Operands operands) {
   const ZydisMnemonic name = instruction.mnemonic;
   Shape shape = {};
@@ -193,6 +204,7 @@ Shape describe(const ZydisDecodedInstruction& instruction, Operands operands) {
   shape.modrm_offset = instruction.raw.modrm.offset;
   shape.immediate_size = instruction.raw.imm[0].size / 8;
   shape.kills_flags = kills_flags(name);
+  shape.raises_stack = raises_stack(instruction, operands);
   shape.is_lea = name == ZYDIS_MNEMONIC_LEA;
   shape.pushes_flags = name == ZYDIS_MNEMONIC_PUSHF || name == ZYDIS_MNEMONIC_PUSHFQ;
   shape.pops_flags = name == ZYDIS_MNEMONIC_POPF || name == ZYDIS_MNEMONIC_POPFQ;

@@ -56,6 +56,7 @@ struct Shape {
   bool kills_flags : 1;  // Sets all six arithmetic flags, and reads none.
   bool traps : 1;        // May raise a signal after it has completed.
   bool serialises : 1;
+  bool raises_stack : 1;  // A pop, or an addition to rsp of an immediate, which may be negative.
   bool is_lea : 1;
   bool pushes_flags : 1;
   bool pops_flags : 1;

@@ -141,6 +141,16 @@ class Emitter {
     bytes(0xb8 + (to & 7));
     wide ? data(value) : data(static_cast<uint32_t>(value));
   }
+  // In the shortest form.
+  void load_code_address(Gpr to, uint64_t address) {
+    constexpr int64_t kSize = 7;
+    const bool near = fits_int32(static_cast<int64_t>(address - address_of(at_)) - kSize);
+    near&& address >> 32 != 0 ? load_address(to, pointer_to(address)) : load_constant(to, address);
+  }
+  void push_constant(int32_t value) {
+    bytes(0x68);
+    data(value);
+  }
   void add_r10_to_rcx() { bytes(0x4a, 0x8d, 0x0c, 0x11); }  // lea rcx, [rcx + r10]
   void swap_bytes_of_rcx() { bytes(0x48, 0x0f, 0xc9); }
   void rotate_r11_to_rcx() { bytes(0xc4, 0xc3, 0xfb, 0xf0, 0xcb, 32); }  // rorx rcx, r11, 32

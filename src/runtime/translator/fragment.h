@@ -22,14 +22,18 @@ enum class Entry : uint8_t {
   kJump,
   kJumpWithR10,  // The register is the program's.
   kJumpWithR11,  // Both registers are the program's, and the counter is in the Context.
-  kCall,  // R10 holds the program's return address, and if calls are paired the stack holds ours.
+  kCall,  // If calls are paired, r10 holds the program's return address and the stack holds ours.
   // Rcx is borrowed, and r10 holds the target, which may be another with the same low 16 bits.
   kIndirectJump,
-  kIndirectCall,  // The same, with the return address in the Context.
+  kIndirectCall,  // The same; if calls are paired, with the return address in the Context.
   kSingleStep,    // From the engine, for one instruction.
 };
 constexpr bool is_indirect(Entry entry) {
   return entry == Entry::kIndirectJump || entry == Entry::kIndirectCall;
+}
+
+constexpr bool is_call(Entry entry) {
+  return entry == Entry::kCall || entry == Entry::kIndirectCall;
 }
 
 constexpr bool keeps_r10(Entry entry) {
@@ -61,6 +65,7 @@ struct Step {
 // A direct jump or call into a fragment.
 struct Link {
   Displacement displacement;
+  bool relies;  // On a check in the fragment's first block.
   Link* next;
 };
 
@@ -82,6 +87,7 @@ struct Fragment {
   // Of its first instruction; a single step must know.
   bool pushes_flags : 1;
   bool pops_flags : 1;
+  bool checks_first : 1;
 
   uint8_t* start() const { return body - prologue_size; }
   Range source() const { return {pc, pc + source_size}; }
@@ -107,8 +113,11 @@ struct [[gnu::packed, gnu::aligned(4)]] Exit {
     Flow flow;
     bool watchable;  // The check is in code that is verified but could be watched.
   };
-  uint8_t size;      // Of the stretch, or of the instruction.
-  uint8_t executed;  // Of the stretch.
+  uint8_t size;  // Of the stretch, or of the instruction.
+  union {
+    uint8_t executed;  // Of the stretch.
+    bool relies;       // As a Link does.
+  };
   Owed owed;
   bool program_r11;  // Otherwise the register holds the counter.
 

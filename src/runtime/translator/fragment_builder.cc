@@ -10,12 +10,14 @@
 namespace perfslice::runtime {
 namespace {
 
-constexpr size_t kNoPlace = ~size_t{0};
-constexpr size_t kLongBlock = 48;
-
 Chaining chaining_of(const Assembly& code, const Fragment& fragment) {
   if (fragment.entry == Entry::kSingleStep) return Chaining::kNone;
   return code.may(wire::kReturnPairing) ? Chaining::kPaired : Chaining::kUnpaired;
+}
+
+std::span<const Instruction> translated_part(const Scan& scan) {
+  const std::span<const Instruction> all = scan.instructions();
+  return all.first(all.size() - (all.back().shape.for_engine() ? 1 : 0));
 }
 
 bool uses_r11(const Instruction& instruction) { return instruction.shape.uses(kR11); }
@@ -34,15 +36,12 @@ FragmentBuilder::FragmentBuilder(Assembly& code, const CountingPlan& plan,
       scan_(scan),
       trace_(trace),
       fragment_(fragment),
-      instructions_(scan.instructions()),
+      instructions_(translated_part(scan)),
       chaining_(chaining_of(code, fragment)),
+      checks_(code, plan, fragment, instructions_, chaining_),
       uses_r11_(std::ranges::any_of(instructions_, uses_r11)),
       owed_(fragment.owed),
-      next_entry_(Entry::kJump) {
-  if (instructions_.back().shape.for_engine()) {
-    instructions_ = instructions_.first(instructions_.size() - 1);
-  }
-}
+      next_entry_(Entry::kJump) {}
 
 void FragmentBuilder::build(Arena& records) {
   const size_t count = instructions_.size();
@@ -57,7 +56,9 @@ void FragmentBuilder::build(Arena& records) {
   fragment_.prologue_size = fragment_.body - start;
   if (scan_.page_kind() != PageKind::kStable) emit_verification();
 
-  for (Block block = {}; block.counted_end < count;) emit_block(block = block_after(block));
+  for (Block block = {}; block.counted_end < count;) {
+    emit_block(block = block_after(instructions_, block, plan_.counts_edges()));
+  }
   if (reachable_) emit_ending();
   code_.place_island();
   emit_taken_edges();
@@ -94,24 +95,17 @@ void FragmentBuilder::emit_verification() {
   }
 }
 
-FragmentBuilder::Block FragmentBuilder::block_after(const Block& previous) const {
-  Block block = {.begin = previous.end, .end = previous.end, .counted_begin = previous.counted_end};
-  while (block.end < instructions_.size() && instructions_[block.end++].shape.flow == Flow::kNext) {
-  }
-  const bool ends_in_edges = block.end > block.begin && plan_.counts_edges() &&
-                             instructions_[block.end - 1].shape.conditional();
-  block.counted_end = block.end - (ends_in_edges ? 1 : 0);
-  return block;
-}
-
 void FragmentBuilder::emit_block(const Block& block) {
   const Stretch stretch = {&events_[block.counted_begin],
                            static_cast<uint32_t>(block.counted_end - block.counted_begin)};
-  const bool check = needs_check(block);
   next_entry_ = entry_after(block);
-  const Owed owed_before = std::exchange(owed_, owed_after(block, stretch, check));
+  const Fragment* target = target_of(block);
+  const Check placed = checks_.decide(block, target);
+  const bool check = placed == Check::kHere;
+  relies_ = placed == Check::kAtTarget;
+  if (block.begin == 0) fragment_.checks_first = check;
+  const Owed owed_before = std::exchange(owed_, owed_after(block, stretch, check, target));
   const Charge charge(plan_, stretch, check, owed_before, owed_);
-  checked_ |= check;
   if (plan_.traces) trace_.begin_block(code_, block.begin, block.end);
 
   const Shape last = block.end > block.begin ? instructions_[block.end - 1].shape : Shape{};
@@ -120,7 +114,8 @@ void FragmentBuilder::emit_block(const Block& block) {
   bool flags_dead = false;
   if (charge.gains_from_dead_flags() ||
       (charge.needed() && keep_r11 && code_.r11() == R11::kProgram)) {
-    const size_t dead = dead_flags_place(block);
+    const size_t dead =
+        code_.may(wire::kFlagLiveness) ? dead_flags_place(instructions_, block) : kNoPlace;
     flags_dead = dead != kNoPlace;
     if (flags_dead) {
       place = dead;
@@ -153,45 +148,6 @@ void FragmentBuilder::emit_block(const Block& block) {
   if (stretch.size != 0) fragment_.steps[block.counted_begin].starts_stretch = true;
 }
 
-// Every cycle of the program has a call, a backward jump or an indirect branch. A fragment checks
-// once before it takes such a way out, except that for a direct call the callee does.
-bool FragmentBuilder::must_be_checked_by(const Block& block) const {
-  if (fragment_.entry == Entry::kCall && block.begin == 0) return true;
-  // Long straight code is checked too, or a cycle clock would be late.
-  if (block.end - block.begin >= kLongBlock) return true;
-  if (block.end == block.begin) return false;
-
-  const Instruction& last = instructions_[block.end - 1];
-  uint64_t furthest = last.next_pc();
-  switch (last.shape.flow) {
-    case Flow::kNext:
-      break;
-    case Flow::kCall:
-      return false;
-    case Flow::kIndirectJump:
-    case Flow::kIndirectCall:
-    case Flow::kReturn:
-      return true;
-    default:
-      if (last.target() <= last.pc) return true;
-      furthest = std::max(furthest, last.target());
-  }
-  return (fragment_.pc ^ furthest) >= plan_.checked_stretch();
-}
-
-bool FragmentBuilder::needs_check(const Block& block) const {
-  if (plan_.check_every_block) return true;
-  if (checked_) return false;
-  if (must_be_checked_by(block)) return true;
-  // A check is cheap here, and would not be in the next block.
-  if (block.end == instructions_.size() || !instructions_[block.end - 1].shape.conditional()) {
-    return false;
-  }
-  const Block next = block_after(block);
-  return must_be_checked_by(next) && dead_flags_place(next) == kNoPlace &&
-         dead_flags_place(block) != kNoPlace;
-}
-
 // Counting in the Context is slower than in r11, but faster than changing r11 over and back.
 bool FragmentBuilder::keeps_r11(const Block& block) const {
   if (!uses_r11_ || !code_.may(wire::kVersions) || plan_.traces) return false;
@@ -212,46 +168,33 @@ Entry FragmentBuilder::entry_after(const Block& block) const {
   return !code_.r10.clobbered() || all.uses(kR10) ? Entry::kJumpWithR10 : Entry::kJump;
 }
 
+// Where the block's jump leads, or else the end of the fragment; null if that is not known.
+const Fragment* FragmentBuilder::target_of(const Block& block) const {
+  if (block.end == block.begin) return nullptr;
+  const Instruction& last = instructions_[block.end - 1];
+  const bool jumps = last.shape.conditional() || last.shape.flow == Flow::kJump;
+  if (!jumps && last.shape.flow != Flow::kNext) return nullptr;
+  const uint64_t pc = jumps ? last.target() : last.next_pc();
+  const bool to_itself = pc == fragment_.pc && next_entry_ == fragment_.entry;
+  return to_itself ? &fragment_ : cache_.find(pc, next_entry_);
+}
+
 // A new fragment starts out owing whatever the first branch to it owes. Later branches settle the
 // difference.
-Owed FragmentBuilder::owed_after(const Block& block, Stretch stretch, bool check) const {
+Owed FragmentBuilder::owed_after(const Block& block, Stretch stretch, bool check,
+                                 const Fragment* known) const {
   if (!plan_.defers || chaining_ == Chaining::kNone) return {};
   const Instruction& last = instructions_[block.end - 1];
   const bool jumps = last.shape.conditional() || last.shape.flow == Flow::kJump;
   if (!jumps && last.shape.flow != Flow::kNext) return {};
 
+  if (known != nullptr) return known->owed;
   const uint64_t target = jumps ? last.target() : last.next_pc();
-  const bool to_itself = target == fragment_.pc && next_entry_ == fragment_.entry;
-  if (const Fragment* known = to_itself ? &fragment_ : cache_.find(target, next_entry_)) {
-    return known->owed;
-  }
   const uint32_t instructions = owed_.instructions + stretch.size;
   if (check || target <= last.pc || instructions > Owed::kMost) return {};
   const uint32_t packed =
       plan_.packed != 0 ? EventSums::from(stretch, 0)[std::countr_zero(plan_.packed)] : 0;
   return {static_cast<uint8_t>(instructions), static_cast<uint8_t>(owed_.packed + packed)};
-}
-
-// The place is right before an instruction that sets the flags, so that no other can fault and show
-// ours. Where the block uses r11, it is best outside that part.
-size_t FragmentBuilder::dead_flags_place(const Block& block) const {
-  if (!code_.may(wire::kFlagLiveness)) return kNoPlace;
-  const auto code = instructions_.subspan(block.begin, block.end - block.begin);
-  const size_t first_use = std::ranges::find_if(code, uses_r11) - code.begin();
-  const size_t uses_end = code.rend() - std::find_if(code.rbegin(), code.rend(), uses_r11);
-
-  size_t best = kNoPlace;
-  int best_score = 0;
-  for (size_t at = 0; at < code.size(); ++at) {
-    const Shape& shape = code[at].shape;
-    if (!shape.kills_flags) continue;
-    const bool outside = at <= first_use || at >= uses_end;
-    const int score = (outside ? 2 : 0) + (shape.events == 0 ? 1 : 0);
-    if (score < best_score) continue;
-    best = block.begin + at;
-    best_score = score;
-  }
-  return best;
 }
 
 void FragmentBuilder::emit_instruction(size_t index) {
@@ -279,7 +222,6 @@ void FragmentBuilder::emit_instruction(size_t index) {
     case Flow::kIndirectCall: {
       const auto [to_callee, guard] = emit_call(code_, instruction, step, chaining_);
       reachable_ = guard != nullptr;
-      checked_ = false;
       if (reachable_) landings_[fragment_.landing_count++] = host_offset(guard);
       if (shape.flow == Flow::kCall) add_branch(to_callee, instruction.target(), Entry::kCall);
       return;
@@ -337,6 +279,7 @@ void FragmentBuilder::emit_taken_edges() {
 void FragmentBuilder::emit_ending() {
   const Instruction& last = scan_.instructions().back();
   if (plan_.traces) trace_.fall_out(code_);
+  relies_ = plan_.alternates && plan_.check_every_block && last.shape.calls();
   if (!last.shape.for_engine()) return emit_jump(last.next_pc());
   code_.load_counter();
   code_.emit_exit(code_.hot, {.pc = last.pc,
@@ -347,7 +290,11 @@ void FragmentBuilder::emit_ending() {
 }
 
 void FragmentBuilder::add_branch(Displacement displacement, uint64_t target, Entry entry) {
-  branches_[branch_count_++] = {displacement, target, entry, owed_,
+  branches_[branch_count_++] = {displacement,
+                                target,
+                                entry,
+                                owed_,
+                                std::exchange(relies_, false),
                                 probes_.arrives(fragment_.pc, target, entry == Entry::kCall)};
 }
 

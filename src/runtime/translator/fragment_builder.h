@@ -6,6 +6,7 @@
 #include <span>
 
 #include "runtime/translator/assembly.h"
+#include "runtime/translator/check_placement.h"
 #include "runtime/translator/code_cache.h"
 #include "runtime/translator/counting_plan.h"
 #include "runtime/translator/critical_sections.h"
@@ -30,22 +31,12 @@ class FragmentBuilder {
   std::span<const Branch> branches() const { return {branches_.data(), branch_count_}; }
 
  private:
-  struct Block {
-    size_t begin;
-    size_t end;
-    size_t counted_begin;  // A branch whose edges are counted belongs to the stretch after it.
-    size_t counted_end;
-  };
-
   void emit_verification();
   void emit_block(const Block& block);
-  bool must_be_checked_by(const Block& block) const;
-  bool needs_check(const Block& block) const;
-  Block block_after(const Block& previous) const;
-  size_t dead_flags_place(const Block& block) const;
   bool keeps_r11(const Block& block) const;
   Entry entry_after(const Block& block) const;
-  Owed owed_after(const Block& block, Stretch stretch, bool check) const;
+  Owed owed_after(const Block& block, Stretch stretch, bool check, const Fragment* target) const;
+  const Fragment* target_of(const Block& block) const;
   void emit_instruction(size_t index);
   Displacement emit_conditional(const Instruction& branch);
   void emit_jump(uint64_t target);
@@ -66,11 +57,12 @@ class FragmentBuilder {
   Fragment& fragment_;
   std::span<const Instruction> instructions_;  // Without a last one that is for the engine.
   Chaining chaining_;
+  CheckPlacement checks_;
   bool reachable_ = true;  // Control can get to the point of emission.
   bool uses_r11_;
   Owed owed_;
-  Entry next_entry_;      // Of the fragment to which the current block may jump.
-  bool checked_ = false;  // The budget has been checked since the entry or the latest landing.
+  Entry next_entry_;     // Of the fragment to which the current block may jump.
+  bool relies_ = false;  // That jump does; see Link.
 
   std::array<uint8_t, kMaxFragmentInstructions> events_;
   std::array<uint16_t, kMaxFragmentInstructions> landings_;

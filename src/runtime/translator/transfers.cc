@@ -16,7 +16,7 @@ void emit_comparison(Assembly& code, uint64_t pc) {
   }
 }
 
-void emit_lookup(Assembly& code, Chaining chaining) {
+void emit_lookup(Assembly& code, Chaining chaining, Entry entry) {
   if (chaining == Chaining::kNone) {
     code.hot.jump_to(code.space.jump_miss);
     return;
@@ -31,7 +31,7 @@ void emit_lookup(Assembly& code, Chaining chaining) {
     out.short_branch(kJumpIfRcxZero, to_engine);
   }
   out.low16(kRcx, kR10);
-  out.jump_through(code.space.table(Entry::kIndirectJump));
+  out.jump_through(code.space.table(entry));
 }
 
 // Returns where the landing's offset must be written.
@@ -84,9 +84,10 @@ uint8_t* emit_prologue(Assembly& code, uint64_t pc, Entry entry) {
     emit_comparison(code, pc);
     emit_unless_matched(code, nullptr, chain);
   }
-  if (entry == Entry::kIndirectCall) out.load(kR10, kReturnAddressSlot);
-  const bool called = entry == Entry::kIndirectCall || entry == Entry::kCall;
-  if (called && code.may(wire::kReturnPairing)) out.store(Memory{kRsp}, kR10);
+  if (is_call(entry) && code.space.paired) {
+    if (entry == Entry::kIndirectCall) out.load(kR10, kReturnAddressSlot);
+    out.store(Memory{kRsp}, kR10);
+  }
   return start;
 }
 
@@ -104,18 +105,23 @@ EmittedCall emit_call(Assembly& code, const Instruction& call, Step& step, Chain
 
   EmittedCall emitted = {};
   if (chaining != Chaining::kPaired) {
-    out.load_constant(scratch, call.next_pc());
-    out.push(scratch);
+    // A single step's stub stores r10, if calls are paired.
+    if (fits_int32(static_cast<int64_t>(call.next_pc())) && chaining == Chaining::kUnpaired) {
+      out.push_constant(static_cast<int32_t>(call.next_pc()));
+    } else {
+      out.load_code_address(scratch, call.next_pc());
+      out.push(scratch);
+    }
     if (direct) {
       emitted.to_callee = out.jump();
     } else {
-      emit_lookup(code, chaining);
+      emit_lookup(code, chaining, Entry::kIndirectCall);
     }
     return emitted;
   }
 
   uint8_t* note = emit_return_note(out, scratch);
-  out.load_constant(scratch, call.next_pc());
+  out.load_code_address(scratch, call.next_pc());
   if (direct) {
     emitted.to_callee = out.call();
   } else {
@@ -129,7 +135,8 @@ EmittedCall emit_call(Assembly& code, const Instruction& call, Step& step, Chain
 
 void emit_indirect_jump(Assembly& code, const Instruction& jump, Step& step, Chaining chaining) {
   emit_target_load(code, jump, step);
-  emit_lookup(code, chaining);
+  emit_lookup(code, chaining,
+              is_tail_call(code, jump, chaining) ? Entry::kIndirectCall : Entry::kIndirectJump);
 }
 
 void emit_return(Assembly& code, const Instruction& instruction, Step& step, Chaining chaining) {
@@ -143,7 +150,7 @@ void emit_return(Assembly& code, const Instruction& instruction, Step& step, Cha
   if (chaining != Chaining::kPaired || released != 0) {
     out.pop(kR10);
     if (released != 0) out.load_address(kRsp, Memory{kRsp, released});
-    return emit_lookup(code, chaining);
+    return emit_lookup(code, chaining, Entry::kIndirectJump);
   }
 
   // The call saw the stack pointer 8 higher. Where that wraps, the entry is empty, which is safe.

@@ -33,6 +33,12 @@ inline Displacement next_in_chain(uint8_t* indirect_entry) {
   return Displacement(indirect_entry - sizeof(int32_t));
 }
 
+// A jump through a fixed pointer, as in the PLT, which is entered as an indirect call is.
+inline bool is_tail_call(const Assembly& code, const Instruction& jump, Chaining chaining) {
+  return jump.shape.flow == Flow::kIndirectJump && jump.shape.rip_relative &&
+         chaining == Chaining::kUnpaired && code.may(wire::kSharedChecks);
+}
+
 struct EmittedCall {
   Displacement to_callee;  // Of a direct call.
   uint8_t* guard;          // Of the landing, if the call is paired.

@@ -88,6 +88,7 @@ bool Translator::start(const wire::Config& config, Pause pause, uint64_t program
   if (failed(sys(SYS_mprotect, code.begin, code.size(), kReadWrite | PROT_EXEC))) return false;
   cache_.lay_out(code, tables, next(record_bytes), config, plan_);
   if (plan_.traces) passages.keep_in(next(passage_bytes).begin, config);
+  if (!pairing_put_off_ && (optimisations_ & wire::kReturnPairing) != 0) cache_.pair_calls();
   memory_.keep_in(next(CodeMemory::kMemoryNeeded));
   if ((optimisations_ & wire::kDecodeMemo) != 0) decoder_.remember_in(next(kShapeBytes));
 
@@ -113,12 +114,19 @@ FetchFault Translator::translate(uint64_t pc, const Arrival& arrival) {
   constexpr uint32_t kTranslationsPerLook = 256;
   if (pairing_put_off_ && translations_++ % kTranslationsPerLook == 0 && program_is_large()) {
     // Calls and returns of the two kinds would confuse the CPU's return stack.
-    flush();
+    pause_([] {
+      translator.cache_.flush();
+      translator.cache_.pair_calls();
+    });
     pairing_put_off_ = false;
     optimisations_ |= wire::kReturnPairing;
   }
   if (!cache_.has_room()) flush();
   Fragment* fragment = cache_.find(pc, arrival.entry);
+  if (fragment != nullptr && arrival.relies && !fragment->checks_first) {
+    forget({pc, pc + 1});
+    fragment = nullptr;
+  }
   if (fragment == nullptr) {
     Extent extent = Extent::kPastBranchesAndCalls;
     if ((optimisations_ & wire::kReturnPairing) == 0) extent = Extent::kPastBranches;
@@ -134,7 +142,7 @@ FetchFault Translator::translate(uint64_t pc, const Arrival& arrival) {
     fragment = &build(arrival);
   }
   if (arrival.linkable && arrival.generation == cache_.generation()) {
-    cache_.connect(*fragment, arrival.displacement, arrival.owed);
+    cache_.connect(*fragment, arrival.displacement, arrival.owed, arrival.relies);
   }
   return {};
 }
@@ -145,6 +153,7 @@ Fragment& Translator::build(const Arrival& arrival) {
   fragment.pc = scan_.pc();
   fragment.entry = arrival.entry;
   fragment.owed = arrival.owed;
+  fragment.checks_first = arrival.relies;
   fragment.pushes_flags = first.pushes_flags;
   fragment.pops_flags = first.pops_flags;
 

@@ -42,6 +42,7 @@ class Translator {
     Owed owed = {};
     uint32_t generation = 0;
     bool linkable = false;
+    bool relies = false;  // As a Link does.
   };
   // Afterwards the cache has a fragment for `pc`, unless a fault is returned.
   FetchFault translate(uint64_t pc, const Arrival& arrival);

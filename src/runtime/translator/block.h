@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include "runtime/translator/scan.h"
+
+namespace perfslice::runtime {
+
+// Instructions of a fragment, up to and including the next that transfers control.
+struct Block {
+  size_t begin;
+  size_t end;
+  size_t counted_begin;  // A branch whose edges are counted belongs to the stretch after it.
+  size_t counted_end;
+};
+
+inline constexpr size_t kNoPlace = ~size_t{0};
+
+Block block_after(std::span<const Instruction> instructions, const Block& previous,
+                  bool counts_edges);
+
+// The best instruction before which our code may change the flags, or kNoPlace.
+size_t dead_flags_place(std::span<const Instruction> instructions, const Block& block);
+
+}  // namespace perfslice::runtime

@@ -1,0 +1,57 @@
+// Which blocks of a fragment check the budget.
+//
+// Sparse checks need only lie on every cycle of the program. A cycle has a call, a backward jump,
+// an indirect jump, or a return. A callee checks as it begins, and a fragment checks once before it
+// takes one of the other ways out. Returns alone raise the stack pointer, so where a long way
+// between checks does no harm, whatever lowers it is checked in their place.
+//
+// Dense checks are in every block, or in every other (CountingPlan::alternates).
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "runtime/translator/assembly.h"
+#include "runtime/translator/block.h"
+#include "runtime/translator/counting_plan.h"
+#include "runtime/translator/fragment.h"
+#include "runtime/translator/transfers.h"
+
+namespace perfslice::runtime {
+
+enum class Check : uint8_t {
+  kNone,
+  kHere,
+  kAtTarget,  // The block's direct branch relies on its target to check first.
+};
+
+class CheckPlacement {
+ public:
+  CheckPlacement(const Assembly& code, const CountingPlan& plan, const Fragment& fragment,
+                 std::span<const Instruction> instructions, Chaining chaining)
+      : code_(code),
+        plan_(plan),
+        fragment_(fragment),
+        instructions_(instructions),
+        chaining_(chaining) {}
+
+  // Call it for each block in turn. `target` is where its jump leads, if that has been translated.
+  Check decide(const Block& block, const Fragment* target);
+
+ private:
+  Check decide_sparsely(const Block& block, bool target_checks) const;
+  Check decide_densely(const Block& block, bool target_checks) const;
+  bool closes_cycle(const Block& block) const;
+  bool owes_entry_check(const Block& block) const;
+  bool is_cheap(const Block& block) const;
+
+  const Assembly& code_;
+  const CountingPlan& plan_;
+  const Fragment& fragment_;
+  std::span<const Instruction> instructions_;
+  Chaining chaining_;
+  bool checked_ = false;  // Since the entry or the latest landing.
+  bool previous_checked_ = !is_call(fragment_.entry) && !is_indirect(fragment_.entry);
+};
+
+}  // namespace perfslice::runtime
