@@ -16,6 +16,7 @@ using wire::kTicks;
 
 constexpr uint64_t kNever = std::numeric_limits<uint64_t>::max();
 
+constexpr uint64_t kLeastTimedBudget = 1 << 14;
 constexpr uint64_t kAlertBudget = 1 << 15;
 constexpr uint64_t kAlertInstructions = 1 << 28;
 
@@ -91,6 +92,9 @@ void Meter::collect() {
   progress_ += instructions;
   if (!counting_) return;
 
+  if (timed_ && instructions >= kLeastTimedBudget) {
+    timed_budget_ = std::max(ticks_.unsuspicious_instructions(instructions), 2 * kLeastTimedBudget);
+  }
   counts_[kInstructions] += instructions;
   if (plan_.packed != 0) counts_[std::countr_zero(plan_.packed)] += static_cast<uint16_t>(advance);
   for (unsigned rest = plan_.in_memory; rest != 0; rest &= rest - 1) {
@@ -131,9 +135,9 @@ bool Meter::check(Stretch stretch, uint64_t pc) {
     }
   }
   set_budget();
-  if (!plan_.traces || !timed_) return called_kernel;
-  ticks_.resume();  // The models' time is left out.
-  return true;
+  // The models take long, and a clock of ticks comes here several times a row.
+  if (timed_ && (plan_.traces || clock_ == kTicks)) called_kernel |= ticks_.resume();
+  return called_kernel;
 }
 
 void Meter::pause(Stretch stretch, bool charged) {
@@ -319,7 +323,7 @@ void Meter::cut_counted_rows(Stretch stretch) {
 }
 
 void Meter::set_budget() {
-  uint64_t budget = plan_.max_budget;
+  uint64_t budget = std::min<uint64_t>(plan_.max_budget, timed_budget_);
   const Alarms::Room room =
       alarms_.ever_set() && counting_ ? alarms_.room(counts_, plan_) : Alarms::Room();
   budget = std::min(budget, room.instructions);

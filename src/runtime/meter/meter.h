@@ -118,8 +118,9 @@ class Meter {
   Boundaries boundaries_;  // Unless the clock is ticks.
 
   uint64_t progress_ = 0;
-  uint64_t alert_until_ = 0;  // A value of the progress.
-  uint64_t next_totals_ = 0;  // The progress at which the tool must be told again.
+  uint64_t alert_until_ = 0;              // A value of the progress.
+  uint64_t next_totals_ = 0;              // The progress at which the tool must be told again.
+  uint64_t timed_budget_ = ~uint64_t{0};  // It keeps the tick clock from asking the kernel.
   uint64_t counter_start_ = 0;
   uint64_t clock_counter_start_ = 0;
 

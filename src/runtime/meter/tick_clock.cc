@@ -30,12 +30,15 @@ void TickClock::set_baseline(uint64_t cpu_ns) {
   left_out_ = 0;
 }
 
-void TickClock::resume() {
+bool TickClock::resume() {
   const uint64_t now = read_tsc();
-  left_out_ += now - last_;
-  last_ = now;
-  // Sleep in a system call must not be taken for preemption later.
-  if (left_out_ > kSuspiciousGap / 2) set_baseline(clock_ns(CLOCK_THREAD_CPUTIME_ID));
+  const uint64_t pause = now - std::exchange(last_, now);
+  // Sleep in a system call must not be taken for preemption later. A short pause has none.
+  constexpr uint64_t kNoSleep = 8000;
+  if (pause >= kNoSleep) left_out_ += pause;
+  if (left_out_ <= kSuspiciousGap / 2) return false;
+  set_baseline(clock_ns(CLOCK_THREAD_CPUTIME_ID));
+  return true;
 }
 
 void TickClock::skip(uint64_t ticks) {
@@ -59,7 +62,7 @@ bool TickClock::add_long_gap(uint64_t gap) {
     gap = std::max<int64_t>(static_cast<int64_t>(gap) - absent, static_cast<int64_t>(usual_gap_));
     preempted_ = true;
   }
-  ticks_ += gap;
+  ticks_ += usual_gap_ = gap;
   set_baseline(cpu_ns);
   return true;
 }

@@ -32,13 +32,18 @@ class TickClock {
     return std::exchange(preempted_, false) && width < 10 * kSuspiciousGap;
   }
 
-  // Leaves out the time since the latest update.
-  void resume();
+  // The instructions that fit well within an unsuspicious gap, if the latest gap held `latest`.
+  uint64_t unsuspicious_instructions(uint64_t latest) const {
+    return latest * (kSuspiciousGap / 3) / (usual_gap_ + 1);
+  }
+
+  // Leaves out the time since the latest update. Returns whether it made a system call.
+  bool resume();
   // Leaves out this much of it.
   void skip(uint64_t ticks);
 
  private:
-  // The thread may have been off its CPU. Asking the kernel costs under 1% of such a gap.
+  // The thread may have been off its CPU. Asking the kernel costs a few percent of such a gap.
   static constexpr uint64_t kSuspiciousGap = 200'000;
 
   bool add_long_gap(uint64_t gap);
@@ -52,7 +57,7 @@ class TickClock {
   // Two clocks read together at the start, which give the counter's rate.
   uint64_t origin_ = 0;
   uint64_t origin_ns_ = 0;
-  // The counter and the thread's CPU time read together, and the ticks left out since.
+  // The counter and the thread's CPU time read together, and the ticks of long pauses since.
   uint64_t baseline_ = 0;
   uint64_t baseline_cpu_ns_ = 0;
   uint64_t left_out_ = 0;

@@ -5,8 +5,8 @@
 namespace perfslice::runtime {
 namespace {
 
-// About what a visit to the engine takes; the program does not run meanwhile.
-constexpr uint64_t kVisitTicks = 120;
+// About what the way into the engine and back takes; the program does not run meanwhile.
+constexpr uint64_t kVisitTicks = 70;
 // What to aim for when the period is long enough to tolerate more.
 constexpr uint64_t kMostSkid = 2000;
 // Further off, the budget is at its limit anyway.
