@@ -8,6 +8,10 @@ set_source_files_properties(host_facts.cc main.cc PROPERTIES
 target_link_libraries(perfslice PRIVATE
   perfslice_analysis perfslice_engine_perf perfslice_model perfslice_os perfslice_output
   perfslice_plan perfslice_store perfslice_symbols CLI11::CLI11)
+# Relocating libpfm's tables and binding libstdc++ would take a third of a short run.
+find_library(PFM_ARCHIVE libpfm.a REQUIRED)
+target_link_options(perfslice PRIVATE -no-pie -static-libstdc++ -static-libgcc
+  LINKER:--undefined=pfm_initialize ${PFM_ARCHIVE})
 # No row passes through this folder, so optimising it further only slows the build. GCC 12 takes
 # the strings in a std::variant for uninitialised.
 target_compile_options(perfslice PRIVATE -O1 $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)

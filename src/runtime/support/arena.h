@@ -35,6 +35,12 @@ class Arena {
   uint8_t* next() const { return pointer_to(next_); }
   void take_up_to(const uint8_t* end) { next_ = address_of(end); }
 
+  // Starts to fetch the memory that will be taken next.
+  void prefetch(size_t bytes) const {
+    constexpr size_t kLine = 64;
+    for (size_t at = kLine; at <= bytes; at += kLine) __builtin_prefetch(next() + at);
+  }
+
   void reset() {
     discard_memory({range_.begin, page_end(next_)});
     next_ = range_.begin;

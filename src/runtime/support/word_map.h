@@ -10,8 +10,9 @@
 namespace perfslice::runtime {
 
 // A hash table from non-zero words to values that start as zero bytes. Nothing is ever removed,
-// and an outgrown table stays in the arena, so one thread may insert while others find.
-template <typename Value>
+// and an outgrown table stays in the arena, so one thread may insert while others find. Keys
+// that differ only in their low `kKinBits` lie side by side.
+template <typename Value, int kKinBits = 0>
 class WordMap {
  public:
   struct Slot {
@@ -24,6 +25,11 @@ class WordMap {
     if (table == nullptr) return nullptr;
     Slot& slot = probe(*table, key);
     return slot.key.load(std::memory_order_acquire) == key && key != 0 ? &slot.value : nullptr;
+  }
+
+  void prefetch(uint64_t key) const {
+    const Table table = slots();
+    __builtin_prefetch(table.data() + first_place(table, key));
   }
 
   // May take room_needed() bytes from the arena.
@@ -63,9 +69,13 @@ class WordMap {
   size_t capacity() const { return slots().size(); }
   size_t next_capacity() const { return capacity() == 0 ? kFirstCapacity : 2 * capacity(); }
 
-  static Slot& probe(Table table, uint64_t key) {
+  static size_t first_place(Table table, uint64_t key) {
     constexpr uint64_t kGoldenRatio = 0x9e37'79b9'7f4a'7c15;
-    for (size_t at = ((key * kGoldenRatio) >> 32) * table.size() >> 32;; ++at) {
+    return (((key >> kKinBits) * kGoldenRatio) >> 32) * table.size() >> 32;
+  }
+
+  static Slot& probe(Table table, uint64_t key) {
+    for (size_t at = first_place(table, key);; ++at) {
       Slot& slot = table[at & (table.size() - 1)];
       const uint64_t found = slot.key.load(std::memory_order_acquire);
       if (found == key || found == 0) return slot;

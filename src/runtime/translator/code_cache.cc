@@ -12,7 +12,9 @@ constexpr size_t kSmallestFragment = 64;  // Only to size the index; a full one 
 constexpr size_t kExitBytes = 64;
 
 // Keys are never 0, though a program may jump there.
-uint64_t key_of(uint64_t pc, Entry entry) { return pc << 3 | (static_cast<uint64_t>(entry) + 1); }
+uint64_t key_of(uint64_t pc, Entry entry) {
+  return pc << kEntryBits | (static_cast<uint64_t>(entry) + 1);
+}
 uint64_t key_of_page(uint64_t address) { return page_of(address) | 1; }
 
 }  // namespace

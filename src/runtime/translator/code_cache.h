@@ -42,6 +42,7 @@ class CodeCache {
   Arena& records() { return records_; }
 
   Fragment* find(uint64_t pc, Entry entry) const;
+  void prefetch(uint64_t pc) const { by_pc_.prefetch(pc << kEntryBits); }
   // The fragment, dropped or not, that has this address of translated code.
   const Fragment* holding(const uint8_t* host_pc) const;
 
@@ -73,7 +74,7 @@ class CodeCache {
   const CountingPlan* plan_ = nullptr;
   bool links_ = false;
   uint32_t generation_ = 0;
-  WordMap<Fragment*> by_pc_;
+  WordMap<Fragment*, kEntryBits> by_pc_;
   WordMap<Fragment*> by_page_;     // Under the page where they start.
   std::span<Fragment*> in_order_;  // By host address.
   std::atomic<size_t> count_ = 0;

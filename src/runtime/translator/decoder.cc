@@ -248,7 +248,7 @@ struct Decoded {
 
 }  // namespace
 
-Shape Decoder::decode(std::span<const uint8_t> bytes) {
+void Decoder::decode(std::span<const uint8_t> bytes, Shape& shape) {
   uint64_t leading = 0;
   __builtin_memcpy(&leading, bytes.data(), sizeof leading);
   uint8_t& shortest = shortest_key_[static_cast<uint16_t>(leading)];
@@ -256,18 +256,24 @@ Shape Decoder::decode(std::span<const uint8_t> bytes) {
   // No key is the start of another, so the first that is found is the one.
   const size_t longest = std::min(bytes.size(), kMaxKeyBytes);
   for (size_t count = std::max<size_t>(shortest, 1); count <= longest; ++count) {
-    if (const Shape* shape = shapes_.find(key_of(leading, count))) {
+    if (const Shape* known = shapes_.find(key_of(leading, count))) {
       if (shortest == 0) shortest = count;
-      return shape->length <= bytes.size() ? *shape : Shape{.flow = Flow::kTruncated};
+      shape = *known;
+      if (known->length > bytes.size()) shape.flow = Flow::kTruncated;
+      return;
     }
   }
+  learn(bytes, leading, shape);
+}
 
-  const auto [shape, count] = ask_zydis(bytes);
-  if (count <= kMaxKeyBytes && arena_.room() > shapes_.room_needed()) {
-    shapes_.insert(key_of(leading, count), arena_) = shape;
-    if (shortest == 0 || count < shortest) shortest = count;
-  }
-  return shape;
+[[gnu::noinline]] void Decoder::learn(std::span<const uint8_t> bytes, uint64_t leading,
+                                      Shape& shape) {
+  const auto [found, count] = ask_zydis(bytes);
+  shape = found;
+  if (count > kMaxKeyBytes || arena_.room() <= shapes_.room_needed()) return;
+  shapes_.insert(key_of(leading, count), arena_) = found;
+  uint8_t& shortest = shortest_key_[static_cast<uint16_t>(leading)];
+  if (shortest == 0 || count < shortest) shortest = count;
 }
 
 }  // namespace perfslice::runtime

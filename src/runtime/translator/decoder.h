@@ -35,7 +35,7 @@ enum class Flow : uint8_t {
 
 // All that the translator needs to know of an instruction, apart from the values of its
 // displacement and immediate.
-struct Shape {
+struct alignas(8) Shape {
   uint8_t length;
   Flow flow;
   uint8_t events;  // A conditional branch counts as not taken.
@@ -80,9 +80,11 @@ class Decoder {
   void remember_in(Range memory) { arena_ = Arena(memory); }
 
   // Eight bytes must be readable, however few are given.
-  Shape decode(std::span<const uint8_t> bytes);
+  void decode(std::span<const uint8_t> bytes, Shape& shape);
 
  private:
+  void learn(std::span<const uint8_t> bytes, uint64_t leading, Shape& shape);
+
   Arena arena_;
   WordMap<Shape> shapes_;
   // By an instruction's first two bytes, the shortest key that they start; most have only that one.

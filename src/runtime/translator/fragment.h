@@ -28,6 +28,8 @@ enum class Entry : uint8_t {
   kIndirectCall,  // The same; if calls are paired, with the return address in the Context.
   kSingleStep,    // From the engine, for one instruction.
 };
+inline constexpr int kEntryBits = 3;
+
 constexpr bool is_indirect(Entry entry) {
   return entry == Entry::kIndirectJump || entry == Entry::kIndirectCall;
 }

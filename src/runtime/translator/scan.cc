@@ -77,11 +77,15 @@ FetchFault Scan::read(Range starts, Extent extent, const CodeMemory& memory, Dec
 void Scan::decode(uint64_t pc, size_t size, Extent extent, Decoder& decoder) {
   count_ = 0;
   for (size_t offset = 0; count_ < kMaxFragmentInstructions && pc + offset < end_of_starts_;) {
-    Shape shape = decoder.decode({&bytes_[offset], size - offset});
+    Instruction& instruction = instructions_[count_];
+    Shape& shape = instruction.shape;
+    decoder.decode({&bytes_[offset], size - offset}, shape);
     if (shape.length == wire::kMarkerBytes && is_marker(&bytes_[offset]))
       shape.flow = Flow::kMarker;
     if (shape.flow == Flow::kTruncated) return;
-    instructions_[count_++] = {pc + offset, &bytes_[offset], shape};
+    instruction.pc = pc + offset;
+    instruction.bytes = &bytes_[offset];
+    ++count_;
     offset += shape.length;
 
     const bool transfers = shape.flow != Flow::kNext;

@@ -43,9 +43,18 @@ uint64_t reserve_at_round_address(uint64_t size) {
   return begin;
 }
 
-// Small programs stay on small pages, which are cheaper to clear and to fork.
+// The smallest programs stay on small pages, which are cheaper to clear and to fork.
+uint64_t reserve_short_of_huge_page(uint64_t size) {
+  constexpr uint64_t kOnSmallPages = 256 << 10;
+  const uint64_t room = reserve_memory(size + kHugePage, kReadWrite);
+  if (room == 0) return 0;
+  const uint64_t begin = align_up(room + kOnSmallPages, kHugePage) - kOnSmallPages;
+  sys(SYS_munmap, room, begin - room);
+  return begin;
+}
+
 void grow_by_huge_pages(Range range) {
-  const uint64_t begin = align_up(range.begin + kHugePage / 2, kHugePage);
+  const uint64_t begin = align_up(range.begin, kHugePage);
   if (begin < range.end) sys(SYS_madvise, begin, range.end - begin, MADV_HUGEPAGE);
 }
 
@@ -74,7 +83,7 @@ bool Translator::start(const wire::Config& config, Pause pause, uint64_t program
   const uint64_t size =
       code_bytes + record_bytes + passage_bytes + kShapeBytes + CodeMemory::kMemoryNeeded;
   const uint64_t begin =
-      plan_.models ? reserve_at_round_address(size) : reserve_memory(size, kReadWrite);
+      plan_.models ? reserve_at_round_address(size) : reserve_short_of_huge_page(size);
   const uint64_t tables = reserve_tables(program_begin);
   if (begin == 0 || tables == 0) return false;
   reserved_ = {begin, begin + size};
@@ -90,7 +99,12 @@ bool Translator::start(const wire::Config& config, Pause pause, uint64_t program
   if (plan_.traces) passages.keep_in(next(passage_bytes).begin, config);
   if (!pairing_put_off_ && (optimisations_ & wire::kReturnPairing) != 0) cache_.pair_calls();
   memory_.keep_in(next(CodeMemory::kMemoryNeeded));
-  if ((optimisations_ & wire::kDecodeMemo) != 0) decoder_.remember_in(next(kShapeBytes));
+  if ((optimisations_ & wire::kDecodeMemo) != 0) {
+    // Shapes are looked up at random, so a huge page saves them many misses of the TLB.
+    const Range shapes = {align_up(next(kShapeBytes).begin, kHugePage), part.end};
+    decoder_.remember_in(shapes);
+    grow_by_huge_pages(shapes);
+  }
 
   grow_by_huge_pages(cache_.space().hot.range());
   grow_by_huge_pages(cache_.space().cold.range());
@@ -128,21 +142,36 @@ FetchFault Translator::translate(uint64_t pc, const Arrival& arrival) {
     fragment = nullptr;
   }
   if (fragment == nullptr) {
-    Extent extent = Extent::kPastBranchesAndCalls;
-    if ((optimisations_ & wire::kReturnPairing) == 0) extent = Extent::kPastBranches;
-    if ((optimisations_ & wire::kSuperblocks) == 0) extent = Extent::kBlock;
-    if (arrival.entry == Entry::kSingleStep) extent = Extent::kInstruction;
-    const FetchFault fault = scan_.read({pc, probes_.next_after(pc)}, extent, memory_, decoder_);
+    const FetchFault fault = read(pc, arrival.entry);
     if (fault.signal != 0) return fault;
-
-    while (const std::optional<Range> section = sections_.learn_from(scan_.instructions())) {
-      forget(*section);
-    }
     if (!cache_.has_room()) flush();
     fragment = &build(arrival);
   }
   if (arrival.linkable && arrival.generation == cache_.generation()) {
     cache_.connect(*fragment, arrival.displacement, arrival.owed, arrival.relies);
+  }
+  return {};
+}
+
+FetchFault Translator::read(uint64_t pc, Entry entry) {
+  constexpr size_t kUsualBytes = 256;
+  cache_.records().prefetch(kUsualBytes);
+  cache_.space().hot.prefetch(kUsualBytes);
+  cache_.space().cold.prefetch(kUsualBytes);
+
+  Extent extent = Extent::kPastBranchesAndCalls;
+  if ((optimisations_ & wire::kReturnPairing) == 0) extent = Extent::kPastBranches;
+  if ((optimisations_ & wire::kSuperblocks) == 0) extent = Extent::kBlock;
+  if (entry == Entry::kSingleStep) extent = Extent::kInstruction;
+  const FetchFault fault = scan_.read({pc, probes_.next_after(pc)}, extent, memory_, decoder_);
+  if (fault.signal != 0) return fault;
+
+  for (const Instruction& instruction : scan_.instructions()) {
+    if (instruction.shape.flow != Flow::kNext) cache_.prefetch(instruction.target());
+  }
+  cache_.prefetch(scan_.end_pc());
+  while (const std::optional<Range> section = sections_.learn_from(scan_.instructions())) {
+    forget(*section);
   }
   return {};
 }

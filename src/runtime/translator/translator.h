@@ -60,6 +60,7 @@ class Translator {
 
  private:
   bool program_is_large() const;
+  FetchFault read(uint64_t pc, Entry entry);
   Fragment& build(const Arrival& arrival);
 
   uint32_t optimisations_ = 0;
