@@ -108,7 +108,7 @@ std::string file_with(std::string_view type, std::string_view payload, uint64_t 
 
 TEST(Recording, UnknownChunksAreSkippedOnlyIfOptional) {
   EXPECT_EQ(report_of(file_with("mark", "anything")).extent.kind, Extent::Kind::kWhole);
-  EXPECT_THAT(report_of(file_with("TRAC", "anything")).extent.problem,
+  EXPECT_THAT(report_of(file_with("WARP", "anything")).extent.problem,
               HasSubstr("newer perfslice"));
 }
 

@@ -78,14 +78,14 @@ TEST_F(Page, ShowsLostRowsRegionsAndEachThread) {
   make_page(made_up_recording(
       {{{{10, 1000, 100, "wait"}}, "boss"},
        {{{50}, {10, 1000, 100, "work", kNoteLost}, {39}, {1, 1500}}, "worker", marks}}));
+  const std::string pick_first =
+      "eval=byId('thread').selectedIndex = 0, byId('thread').dispatchEvent(new Event('change'))";
   EXPECT_THAT(
       browse({"eval=byId('thread').value", ink_at_top(1), "hover=0.555",
               "eval=byId('tip').innerText.replaceAll('\\n', '|')",
               "eval=view.bands.lanes.map((lane) => lane.bands[0].name).join('|')",
               "eval=byId('sections').innerText.includes('inflated by the cost of counting')",
-              "eval=byId('thread').selectedIndex = 0, byId('thread').dispatchEvent(new "
-              "Event('change'))",
-              kFunctions}),
+              pick_first, kFunctions}),
       ElementsAre(
           "worker-101 (100 rows)", "0.50 1.00",
           "55k to 56k, 1 row|insn per cycle (tsc): 1|ended in work|region load|1 row marked lost",
