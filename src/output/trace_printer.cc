@@ -20,6 +20,7 @@ void TracePrinter::traced(const Thread& thread, const TracePiece& piece) {
   lines_.set_thread(thread);
   Position position = {piece.instructions, recounts_ ? code.items : piece.items,
                        piece.values.data()};
+  if (position.items >= request_.end_item) return;
   for (size_t at = 0; at < piece.passages.size() && position.items < request_.end_item; ++at) {
     const Sizes sizes = code.sizes[piece.passages[at]];
     if (sizes.items != 0 && position.items + sizes.items > request_.first_item) {
@@ -32,6 +33,8 @@ void TracePrinter::traced(const Thread& thread, const TracePiece& piece) {
     position.values += sizes.values;
   }
   code.items = position.items;
+  // The rest of a large file takes seconds to pass over.
+  if (position.items >= request_.end_item) out_.flush();
 }
 
 void TracePrinter::print(Known& known, Position position, uint64_t next_address) {

@@ -7,6 +7,7 @@
 #include <array>
 #include <cstdio>
 #include <cstdlib>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -71,6 +72,17 @@ Rows rows_of(const Csv& csv, const Words& events) {
   return rows;
 }
 
+std::set<uint64_t> steps_with(const Csv& steps, const Words& events) {
+  std::set<uint64_t> indices;
+  for (const std::string& event : events) {
+    for (uint64_t index = 0; const uint64_t count : steps.numbers(event)) {
+      if (count != 0) indices.insert(index);
+      ++index;
+    }
+  }
+  return indices;
+}
+
 template <typename Sequence>
 testing::AssertionResult same(const Sequence& got, const Sequence& wanted, const char* unit) {
   if (got == wanted) return testing::AssertionSuccess();
@@ -120,6 +132,17 @@ class Differential : public testing::TestWithParam<uint32_t> {
                      expected_rows(steps, setting), "rows"));
   }
 
+  // The instructions that have lines. It checks that the program behaves as natively.
+  std::set<uint64_t> traced(const std::string& what, const std::string& switches) {
+    const Result result = run({"env", fmt::format("{}={}", kTuningVariable, switches),
+                               perfslice_path(), "trace", "--reproducible", "--what", what,
+                               "--format", "csv", "-o", folder_.path("lines"), "--", program_});
+    EXPECT_EQ(result.status, 0) << result.err;
+    EXPECT_TRUE(same(result.out, native_.out, "bytes of state after `data`"));
+    const std::vector<uint64_t> indices = Csv(folder_.read("lines")).numbers("index");
+    return {indices.begin(), indices.end()};
+  }
+
   TempDir folder_;
   std::string program_ = folder_.path("program");
   Result native_;
@@ -139,6 +162,10 @@ TEST_P(Differential, StateAndCountsAgree) {
   for (const std::string& off : switches + Words{fmt::format("{}", fmt::join(switches, ","))}) {
     compare(steps, kSettings[turn++ % kSettings.size()], off + "," + pairings[GetParam() % 2]);
   }
+
+  const std::string& pairing = pairings[GetParam() % 2];
+  EXPECT_EQ(traced("branches", pairing), steps_with(steps, {"branches"}));
+  EXPECT_EQ(traced("memory", pairing), steps_with(steps, {"loads", "stores"}));
 
   // A clock of ticks stops anywhere.
   const Csv timed = measure("translate", {100, {"cycles", "instructions", "branches"}});

@@ -1,6 +1,7 @@
 #include "runtime/meter/path_writer.h"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "runtime/meter/code_log.h"
@@ -222,21 +223,29 @@ std::span<uint32_t> PathWriter::last_passage(std::span<uint32_t> words) {
 // Returns the first passage with which the items would reach `end_item`, or `last`.
 uint32_t* PathWriter::pass_over(uint32_t* at, const uint32_t* last, uint64_t end_item,
                                 Position& position) const {
-  auto [instructions, items] = position;
+  constexpr ptrdiff_t kGroup = 64;
   while (at != last) {
-    const Sizes sizes = sizes_of(*at);
-    if (items + sizes.items >= end_item) break;
-    instructions += sizes.instructions;
-    items += sizes.items;
-    // Without accesses, the next load need not wait for this one.
-    if (request_.accesses) [[unlikely]] {
-      at += sizes.words;
-    } else {
-      ++at;
+    const uint32_t* const group_end = at + std::min(last - at, kGroup);
+    Sizes sizes = request_.accesses ? Sizes{} : sum_of({at, group_end});
+    // Otherwise some have not been measured yet.
+    if (sizes.words == group_end - at && position.items + sizes.items < end_item) {
+      at += position.pass(sizes);
+      continue;
+    }
+    for (; at < group_end; at += position.pass(sizes)) {
+      sizes = sizes_of(*at);
+      if (position.items + sizes.items >= end_item) return at;
     }
   }
-  position = {instructions, items};
   return at;
+}
+
+// One addition adds all three fields.
+PathWriter::Sizes PathWriter::sum_of(std::span<const uint32_t> markers) const {
+  uint64_t sum = 0;
+#pragma GCC unroll 8
+  for (const uint32_t marker : markers) sum += entry_of(marker).sums;
+  return std::bit_cast<Sizes>(sum);
 }
 
 uint64_t PathWriter::end_item() const {
@@ -251,12 +260,11 @@ uint32_t* PathWriter::send_some(uint32_t* at, const uint32_t* last, uint64_t las
   const uint32_t* const begin = at;
   for (; at != last && at - begin < kEnoughWords && position.items < request_.end_item;
        ++header.passages) {
-    const Sizes sizes = sizes_of(*at);
-    position.instructions += sizes.instructions;
-    position.items += sizes.items;
+    const uint32_t words = position.pass(sizes_of(*at));
     *at = number_of(*at);
+    // Without accesses, the next load need not wait for this one.
     if (request_.accesses) [[unlikely]] {
-      at += sizes.words;
+      at += words;
     } else {
       ++at;
     }

@@ -89,6 +89,13 @@ class PathWriter {
   struct Position {
     uint64_t instructions;
     uint64_t items;
+
+    // Returns its words.
+    uint32_t pass(Sizes sizes) {
+      instructions += sizes.instructions;
+      items += sizes.items;
+      return sizes.words;
+    }
   };
   struct Entry {
     union {
@@ -104,6 +111,7 @@ class PathWriter {
 
   Entry& entry_of(uint32_t marker) const { return *pointer_to<Entry>(table_ + marker); }
   Sizes sizes_of(uint32_t marker) const;
+  Sizes sum_of(std::span<const uint32_t> markers) const;
   Sizes measure(const Passage& passage, size_t instructions) const;
   uint32_t number_of(uint32_t marker);
   void describe(uint32_t marker);
