@@ -65,9 +65,9 @@ def vectors(rounds: int) -> None:
         row(name, *(f"{value:.1f}" for value in [*values, statistics.geometric_mean(values)]))
 
 
-def cpi_error(seed: int) -> float:
+def cpi_error(*options: str) -> float:
     """From the two files and the rows, as a simulator's user would work it out."""
-    run([PERFSLICE, "report", str(RECORDING), "--simpoints", "bench", "--seed", str(seed)])
+    run([PERFSLICE, "report", str(RECORDING), "--simpoints", "bench", *options])
     rows = list(csv.DictReader(
         run([PERFSLICE, "report", str(RECORDING), "--format", "csv"]).output.decode().splitlines()))
     cpi = [int(each["model/cycles/"]) / int(each["instructions:u"]) for each in rows]
@@ -79,13 +79,15 @@ def cpi_error(seed: int) -> float:
 
 def simpoints(_rounds: int) -> None:
     commands = workloads()
-    errors = []
+    errors, by_code = [], []
     for command in commands.values():
         run(with_vectors("-e", "model/cycles/") + command)
-        errors.append([cpi_error(seed) for seed in range(20)])
+        errors.append([cpi_error("--seed", str(seed)) for seed in range(20)])
+        by_code.append(cpi_error("--code-only"))
     table("Error in modelled CPI of at most 10 SimPoints", *commands)
-    row("The default seed", *(f"{each[0]:+.1%}" for each in errors))
+    row("Guided by those cycles", *(f"{each[0]:+.1%}" for each in errors))
     row("The worst of 20 seeds", *(f"{max(each, key=abs):+.1%}" for each in errors))
+    row("`--code-only`", *(f"{each:+.1%}" for each in by_code))
 
 
 SECTIONS = (trace, vectors, simpoints)
