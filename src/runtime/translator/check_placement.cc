@@ -16,8 +16,12 @@ bool may_lower_stack(const Instruction& instruction) {
 }  // namespace
 
 Check CheckPlacement::decide(const Block& block, const Fragment* target) {
+  // A target that is yet to be translated can be made to check. In a large program that does not
+  // pay.
+  const bool can_ask =
+      plan_.check_every_block && block.begin != 0 && chaining_ == Chaining::kUnpaired;
   const bool target_checks =
-      target != nullptr && target->checks_first && code_.may(wire::kSharedChecks);
+      code_.may(wire::kSharedChecks) && (target != nullptr ? target->checks_first : can_ask);
   const Check check = owes_entry_check(block)   ? Check::kHere
                       : plan_.check_every_block ? decide_densely(block, target_checks)
                                                 : decide_sparsely(block, target_checks);
@@ -90,7 +94,9 @@ Check CheckPlacement::decide_densely(const Block& block, bool target_checks) con
   if (last.flow == Flow::kNext) return Check::kHere;
   if (last.flow == Flow::kJump) return target_checks ? Check::kAtTarget : Check::kHere;
   if (!last.conditional()) return Check::kNone;
-  const bool relies = target_checks && block.end != instructions_.size() && !is_cheap(block);
+  const bool relies =
+      target_checks && block.end != instructions_.size() &&
+      (!is_cheap(block) || is_cheap(block_after(instructions_, block, plan_.counts_edges())));
   return relies ? Check::kAtTarget : Check::kHere;
 }
 
