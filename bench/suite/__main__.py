@@ -7,9 +7,13 @@ translator
   speed        slowdown and extra peak memory on the workloads
   clock        how wide the rows of -I 10k:cycles are
   start        start-up, beside the peers'
+  make         a build of small C files
   runtimes     warmed-up Node.js and Java
-  tasks        two busy threads against one; memory with many threads and forks
+  scaling      ten times the run's length, and ten times the threads
+  tasks        time and memory with many threads and forks
+  control      limits, repeated signals, call: and --region
   rows         rows written a second, and memory as their number grows
+  perf         `perf stat -I` on the workloads, with a software event
   peers        Valgrind and qemu-user on the workloads; one round, of about ten minutes
 counters
   perf-record  the perf engine beside `perf record`

@@ -4,8 +4,8 @@ import shutil
 import statistics
 import subprocess
 
-from suite.common import (PEERS, ROOT, ROWS, compare, cost, install, perfslice, row, run, table,
-                          workloads)
+from suite.common import (PEERS, PERFSLICE, ROOT, ROWS, WORK, compare, cost, install, perfslice, row,
+                          run, table, workloads)
 
 COARSE = perfslice("10M:instructions", "cycles")
 OURS = {
@@ -22,6 +22,12 @@ def speed(rounds: int) -> None:
 def peers(_rounds: int) -> None:
     install("valgrind", "qemu-user")
     compare(PEERS, 1)
+
+
+def perf(rounds: int) -> None:
+    install("linux-perf")
+    compare({"perf stat -I 1": ["perf", "stat", "-I", "1", "-e", "task-clock", "-o", str(ROWS), "--"]},
+            rounds)
 
 
 def clock(_rounds: int) -> None:
@@ -45,6 +51,39 @@ def start(rounds: int) -> None:
         row(name, *(f"{each.seconds * 1000:.0f} ms, {each.slowdown:.1f}x" for each in costs))
 
 
+def make(rounds: int) -> None:
+    install("make")
+    shutil.copytree(ROOT / "tests" / "real" / "project", WORK / "project", dirs_exist_ok=True)
+    measured = cost(COARSE, ["make", "-s", "-B", "-C", "project"], 3 * rounds)
+    table("", "`make` of two small C files")
+    row("perfslice", f"{measured.seconds * 1000:.0f} ms, {measured.slowdown:.1f}x")
+
+
+def scaling(rounds: int) -> None:
+    run(["gcc", "-O2", "-pthread", "tasks.c", "-o", "tasks"])
+    table("Work", "Seconds", "Slowdown", "Extra peak memory, MB")
+    for name, words in {"One thread": ["rounds", "1000"], "Ten times as long": ["rounds", "10000"],
+                        "2 busy threads": ["busy", "2"], "20 busy threads": ["busy", "20"]}.items():
+        measured = cost(COARSE, ["./tasks", *words], rounds)
+        row(name, f"{measured.seconds:.1f}", f"{measured.slowdown:.2f}", f"{measured.extra_mb:.0f}")
+
+
+def control(rounds: int) -> None:
+    command = workloads()["lua"]
+    host = [PERFSLICE, "run", "--engine", "translate"]
+    ignored = [*host, "--signal", "WINCH", "--every"]
+    table("Lua", "Slowdown")
+    for name, wrapper in {
+            "run": host,
+            "run --limit 1T:instructions": [*host, "--limit", "1T:instructions"],
+            "run --every 1M:instructions": [*ignored, "1M:instructions"],
+            "run --every 100k:instructions": [*ignored, "100k:instructions"],
+            "stat -e call:realloc": [PERFSLICE, "stat", "-e", "call:realloc"],
+            "stat --region lua_pcallk": [PERFSLICE, "stat", "-e", "instructions", "--region", "lua_pcallk"],
+    }.items():
+        row(f"`{name}`", f"{cost([*wrapper, '--'], command, rounds).slowdown:.2f}")
+
+
 def runtimes(rounds: int) -> None:
     install(*([] if shutil.which("node") else ["nodejs"]), "default-jdk-headless")
     run(["javac", "Warm.java"])
@@ -60,8 +99,7 @@ def runtimes(rounds: int) -> None:
 def tasks(rounds: int) -> None:
     run(["gcc", "-O2", "-pthread", "tasks.c", "-o", "tasks"])
     table("Tasks", "Slowdown", "Extra peak memory, MB")
-    for kind, count, words in [("busy", 1, "busy thread"), ("busy", 2, "busy threads"),
-                               ("threads", 100, "short threads"),
+    for kind, count, words in [("threads", 100, "short threads"),
                                ("threads", 10_000, "short threads"), ("forks", 100, "forks"),
                                ("forks", 10_000, "forks"), ("live", 1000, "live threads")]:
         measured = cost(COARSE, ["./tasks", kind, str(count)], rounds if count < 10_000 else 1)
@@ -83,4 +121,4 @@ def rows(_rounds: int) -> None:
     print("```")
 
 
-SECTIONS = (speed, clock, start, runtimes, tasks, rows, peers)
+SECTIONS = (speed, clock, start, make, runtimes, scaling, tasks, control, rows, perf, peers)

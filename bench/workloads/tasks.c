@@ -1,5 +1,6 @@
-// `tasks busy N` sorts in N threads at once; `tasks threads N` and `tasks forks N` start N that do
-// nothing, one after another; `tasks live N` has N threads wait for one another.
+// `tasks rounds N` sorts N times, and `tasks busy N` in N threads at once; `tasks threads N` and
+// `tasks forks N` start N that do nothing, one after another; `tasks live N` has N threads wait for
+// one another.
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,7 +9,7 @@
 
 #include "sorting.h"
 
-enum { kRounds = 2000, kMostThreads = 10000 };
+enum { kRounds = 1000, kMostThreads = 10000 };
 
 static pthread_barrier_t everyone;
 
@@ -36,6 +37,7 @@ int main(int argc, char** argv) {
   const int count = argc == 3 ? atoi(argv[2]) : 0;
   if (count < 1 || count > kMostThreads) return 2;
   pthread_barrier_init(&everyone, NULL, count);
+  if (strcmp(argv[1], "rounds") == 0) sort_rounds(count);
   if (strcmp(argv[1], "busy") == 0) run_together(sort, count);
   if (strcmp(argv[1], "live") == 0) run_together(meet, count);
   for (int done = 0; done < count; done++) {
