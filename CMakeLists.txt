@@ -3,6 +3,7 @@ project(perfslice VERSION 0.1.0 LANGUAGES C CXX ASM)
 
 option(PERFSLICE_TESTS "Build the tests and benchmarks" ON)
 option(PERFSLICE_WERROR "Treat compiler warnings as errors" OFF)
+set(PERFSLICE_SANITIZE "" CACHE STRING "Sanitizers for the tool and its tests, as for -fsanitize=")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -22,13 +23,21 @@ endif()
 
 find_package(fmt REQUIRED)
 
+# Whatever uses a layer inherits this. The runtime and the programs that tests measure use none.
+add_library(perfslice_sanitizers INTERFACE)
+if(PERFSLICE_SANITIZE)
+  target_compile_options(perfslice_sanitizers INTERFACE
+    -fsanitize=${PERFSLICE_SANITIZE} -fno-sanitize-recover=all -O0 -D_GLIBCXX_ASSERTIONS)
+  target_link_options(perfslice_sanitizers INTERFACE -fsanitize=${PERFSLICE_SANITIZE})
+endif()
+
 # perfslice_layer(NAME SOURCES file... [USES target...]) defines the library perfslice_NAME.
 # Headers are included by their path under src/.
 function(perfslice_layer name)
   cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "SOURCES;USES")
   add_library(perfslice_${name} STATIC ${layer_SOURCES})
   target_include_directories(perfslice_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
-  target_link_libraries(perfslice_${name} PUBLIC ${layer_USES})
+  target_link_libraries(perfslice_${name} PUBLIC ${layer_USES} perfslice_sanitizers)
   # They are also parts of libperfslice.so.
   set_target_properties(perfslice_${name} PROPERTIES
     POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
@@ -73,6 +82,7 @@ if(PERFSLICE_TESTS)
   add_subdirectory(tests/fuzz)
   add_subdirectory(tests/library)
   if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+    add_subdirectory(tests/concurrency)
     add_subdirectory(tests/control)
     add_subdirectory(tests/differential)
     add_subdirectory(tests/translate)

@@ -16,6 +16,9 @@ target_link_options(libperfslice PRIVATE
   LINKER:-z,now,-z,nodelete,--as-needed,--gc-sections)
 target_link_libraries(libperfslice PRIVATE
   perfslice_analysis perfslice_plan perfslice_store perfslice_wire)
+if(PERFSLICE_SANITIZE)  # A sanitizer must be the first library that a program loads.
+  target_link_options(libperfslice INTERFACE -fsanitize=${PERFSLICE_SANITIZE})
+endif()
 
 # perfslice_pc_file(OUTPUT FOLDER LIBRARY_FOLDER HEADER_FOLDER) writes a pkg-config file that is to
 # lie in FOLDER, and names the others relative to itself.

@@ -10,8 +10,10 @@ target_link_libraries(perfslice PRIVATE
   perfslice_plan perfslice_store perfslice_symbols CLI11::CLI11)
 # Relocating libpfm's tables and binding libstdc++ would take a third of a short run.
 find_library(PFM_ARCHIVE libpfm.a REQUIRED)
-target_link_options(perfslice PRIVATE -no-pie -static-libstdc++ -static-libgcc
-  LINKER:--undefined=pfm_initialize ${PFM_ARCHIVE})
+target_link_options(perfslice PRIVATE -no-pie LINKER:--undefined=pfm_initialize ${PFM_ARCHIVE})
+if(NOT PERFSLICE_SANITIZE)  # A sanitizer loads the shared ones.
+  target_link_options(perfslice PRIVATE -static-libstdc++ -static-libgcc)
+endif()
 # No row passes through this folder, so optimising it further only slows the build. GCC 12 takes
 # the strings in a std::variant for uninitialised.
 target_compile_options(perfslice PRIVATE -O1 $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
