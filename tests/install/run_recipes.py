@@ -17,7 +17,8 @@ SKIPPED = 77
 
 
 def shape(line: str) -> str:
-    line = re.sub(r"\([a-z;, ]+\)$", "", line)
+    # Notes come with a busy machine, and :u with an unprivileged user.
+    line = re.sub(r"\([a-z;, ]+\)$|:u\b", "", line)
     return " ".join(re.sub(r"0x[0-9a-f]+|\d[\d.]*", "0", line).split())
 
 

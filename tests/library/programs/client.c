@@ -218,7 +218,7 @@ static void signals_at_faults(void) {
 static void refusals(void) {
   const int results[] = {perfslice_call_after(0, events, PERFSLICE_ONCE, note, NULL),
                          perfslice_call_after(9, events, PERFSLICE_ONCE, NULL, NULL),
-                         perfslice_call_after(9, "faults,cs", PERFSLICE_ONCE, note, NULL),
+                         perfslice_call_after(9, "faults,task-clock", PERFSLICE_ONCE, note, NULL),
                          perfslice_signal_after(9, events, 7, SIGUSR1),
                          perfslice_signal_after(9, events, PERFSLICE_ONCE, 0)};
   for (int at = 0; at < 5; ++at) printf("%s ", strerrorname_np(-results[at]));
