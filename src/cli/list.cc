@@ -43,6 +43,7 @@ std::vector<Entry> all_entries(const Machine& machine) {
     const bool is_alias = event.perf && event.name != event.canonical;
     entries.push_back({event, kind_of(event), is_alias ? "The same as " + event.canonical : ""});
   }
+  entries.push_back({parse_events("call:SYMBOL")[0], "counted", "Calls of the function SYMBOL"});
   for (const Pmu& pmu : find_pmus(machine)) {
     for (const std::string& name : pmu.event_names()) {
       try {
