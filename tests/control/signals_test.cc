@@ -141,6 +141,13 @@ TEST(Signal, CountsThroughExecAndIsForTheFirstThreadOnly) {
   EXPECT_THAT(child.err, HasSubstr("no signal was sent"));
 }
 
+TEST(Signal, ReachesALoopThatOnlyAReturnCloses) {
+  for (const std::string tuning : {"", "no-late-pairing"}) {
+    const Words command = run_command({}, {built("return_loop")});
+    EXPECT_EQ(run(Words{"env", "PERFSLICE_TRANSLATOR=" + tuning} + command).status, 0);
+  }
+}
+
 TEST(Signal, HasItsDefaultActionWithoutAHandler) {
   EXPECT_EQ(run(run_command({"--signal", "15", "--at", "1:instructions"}, {"true"})).status, 143);
   EXPECT_EQ(run(run_command({"--signal", "KILL", "--at", "1k:cycles"}, {"true"})).status, 137);

@@ -119,8 +119,9 @@ struct CountingPlan {
              in_memory == 0 && !counts_edges();
     if (packed != 0) max_budget = std::min(max_budget, kMaxPackedBudget);
 
+    // A row's address is that of its check, which should be in the function where it ended.
     constexpr uint32_t kSharing = wire::kSparseChecks | wire::kSharedChecks;
-    if ((config.optimisations & kSharing) != kSharing) return;
+    if ((config.optimisations & kSharing) != kSharing || config.addresses) return;
     alternates = packed == bit(wire::kBranches) && in_memory == 0 && !needs.stops_often;
     const bool long_rows = config.period == 0 || config.period - config.jitter >= kLongPeriod;
     checks_returns = packed != 0 || stops || !long_rows || max_budget < kMaxPackedBudget;
