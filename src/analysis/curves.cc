@@ -1,7 +1,6 @@
 #include "analysis/curves.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "core/column_names.h"
 
@@ -25,10 +24,8 @@ std::vector<Curve> curves_of(const Layout& layout, const std::vector<Metric>& me
   }
   if (std::ranges::none_of(curves, &Curve::shown)) curves[first_event].shown = true;
 
-  std::vector<size_t> all(columns.size());
-  std::iota(all.begin(), all.end(), 0);
-  for (const size_t column : all) {
-    const std::optional<Ratio> ratio = Ratio::choose(columns, column, all);
+  for (size_t column = 0; column < columns.size(); ++column) {
+    const std::optional<Ratio> ratio = Ratio::choose(columns, column);
     if (!ratio || std::ranges::count(curves, ratio->name(columns), &Curve::name) != 0) continue;
     // Such rows have no wall time, and a ratio over their clock has the shape of the count.
     if (layout.clock.kind == Clock::Kind::kEvent && ratio->denominator().value_or(0) == 0) continue;

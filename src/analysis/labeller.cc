@@ -10,7 +10,7 @@ void Labeller::marked(const Thread& thread, const Mark& mark) {
       {mark.kind, mark.position, mark.kind == Mark::Kind::kEnd ? "" : Labels::entry_for(mark)});
   if (track.waiting.size() <= kMostWaiting) return;
   if (track.early.empty()) {
-    for (const std::string& region : track.open) track.early.add(region);
+    for (const std::string& region : track.open.all()) track.early.add(region);
   }
   track.take_next(track.early);
 }
@@ -18,8 +18,8 @@ void Labeller::marked(const Thread& thread, const Mark& mark) {
 void Labeller::Track::take_next(Labels& labels) {
   Waiting& mark = waiting.front();
   if (mark.kind != Mark::Kind::kEnd) labels.add(mark.entry);
-  if (mark.kind == Mark::Kind::kBegin && depth++ < kDeepest) open.push_back(std::move(mark.entry));
-  if (mark.kind == Mark::Kind::kEnd && depth != 0 && --depth < kDeepest) open.pop_back();
+  if (mark.kind == Mark::Kind::kBegin) open.begin([&] { return std::move(mark.entry); });
+  if (mark.kind == Mark::Kind::kEnd) open.end();
   waiting.pop_front();
 }
 
@@ -31,7 +31,7 @@ void Labeller::Track::label(uint64_t begin, uint64_t end, Labels& labels) {
          waiting.front().position <= begin) {
     take_next(labels);
   }
-  for (const std::string& region : open) labels.add(region);
+  for (const std::string& region : open.all()) labels.add(region);
   while (!waiting.empty() && waiting.front().position < end) take_next(labels);
 }
 

@@ -4,9 +4,9 @@
 #include <deque>
 #include <map>
 #include <string>
-#include <vector>
 
 #include "analysis/labels.h"
+#include "analysis/open_regions.h"
 #include "analysis/table.h"
 
 namespace perfslice {
@@ -14,9 +14,6 @@ namespace perfslice {
 // Holds marks until the rows in which they lie are cut. A mark on a boundary is in the later row.
 class Labeller {
  public:
-  // Regions within so many others are left out, here and in every view.
-  static constexpr size_t kDeepest = 256;
-
   void marked(const Thread& thread, const Mark& mark);
   bool empty() const { return threads_.empty(); }
 
@@ -35,8 +32,7 @@ class Labeller {
 
   struct Track {
     std::deque<Waiting> waiting;
-    std::vector<std::string> open;
-    size_t depth = 0;
+    OpenRegions<std::string> open;
     Labels early;  // Of the coming row, from marks that could wait no longer.
 
     void take_next(Labels& labels);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include <numeric>
 #include "core/column_names.h"
 
 namespace perfslice {
@@ -115,6 +116,12 @@ std::optional<Ratio> Ratio::choose(const std::vector<Column>& columns, size_t in
   }
   if (cpu_time) return make(index, cpu_time, "", 1e9, 3, Style::kPerSecond);
   return std::nullopt;
+}
+
+std::optional<Ratio> Ratio::choose(const std::vector<Column>& columns, size_t index) {
+  std::vector<size_t> all(columns.size());
+  std::iota(all.begin(), all.end(), 0);
+  return choose(columns, index, all);
 }
 
 std::optional<Ratio> Ratio::instructions_per_cycle(const std::vector<Column>& columns) {

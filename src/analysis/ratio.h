@@ -25,6 +25,8 @@ class Ratio {
   static std::optional<Ratio> choose(const std::vector<Column>& columns, size_t index,
                                      const std::vector<size_t>& shown);
 
+  // The same where every column has a line.
+  static std::optional<Ratio> choose(const std::vector<Column>& columns, size_t index);
   // Nothing without both events.
   static std::optional<Ratio> instructions_per_cycle(const std::vector<Column>& columns);
 

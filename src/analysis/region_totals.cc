@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "analysis/labeller.h"
-
 namespace perfslice {
 
 size_t RegionTotals::index_of(const Mark& mark) {
@@ -30,26 +28,25 @@ void RegionTotals::marked(const Thread& thread, const Mark& mark) {
   }
   Nest& nest = threads_[key_of(thread)];
   if (mark.kind == Mark::Kind::kEnd) return close(nest, mark);
-  if (nest.depth++ >= Labeller::kDeepest) return;
-  const bool counts = in_range(mark);
-  nest.open.push_back({counts ? index_of(mark) : SIZE_MAX, counts, mark.counts});
+  nest.begin([&] { return in_range(mark) ? Open{index_of(mark), mark.counts} : Open{}; });
 }
 
 void RegionTotals::close(Nest& nest, const Mark& end) {
-  if (nest.depth == 0 || --nest.depth >= Labeller::kDeepest) return;
-  const Open region = std::move(nest.open.back());
-  nest.open.pop_back();
-  if (!region.in_range || !in_range(end)) return;
-  RegionTotal& total = totals_[region.total];
+  const std::optional<Open> region = nest.end();
+  if (!region || !region->total || !in_range(end)) return;
+  RegionTotal& total = totals_[*region->total];
   ++total.times;
-  // A region within one of its own name would be counted twice.
-  if (std::ranges::count(nest.open, region.total, &Open::total) != 0) return;
-  total.counted &= !region.counts.empty() && !end.counts.empty();
+  total.counted &= !region->counts.empty() && !end.counts.empty();
   if (!total.counted) return;
   total.counts.resize(end.counts.size());
   for (size_t column = 0; column < end.counts.size(); ++column) {
-    total.counts[column] +=
-        end.counts[column] - std::min(end.counts[column], region.counts[column]);
+    const uint64_t added =
+        end.counts[column] - std::min(end.counts[column], region->counts[column]);
+    total.counts[column] += added;
+    // An outer one of its name may yet end out of range, so this cannot be left to that.
+    for (Open& outer : nest.all()) {
+      if (outer.total == region->total && !outer.counts.empty()) outer.counts[column] += added;
+    }
   }
 }
 
@@ -58,14 +55,14 @@ void RegionTotals::thread_ended(const Thread& thread, uint64_t position,
   const auto found = threads_.find(key_of(thread));
   if (found == threads_.end()) return;
   const Mark end{Mark::Kind::kEnd, "", position, {counts.begin(), counts.end()}};
-  while (found->second.depth != 0) close(found->second, end);
+  while (!found->second.empty()) close(found->second, end);
   threads_.erase(found);
 }
 
 std::vector<RegionTotal> RegionTotals::finish(const std::vector<size_t>& order) {
   // The run broke off within these.
   for (auto& [key, nest] : threads_) {
-    while (nest.depth != 0) close(nest, {Mark::Kind::kEnd, "", UINT64_MAX});
+    while (!nest.empty()) close(nest, {Mark::Kind::kEnd, "", UINT64_MAX});
   }
   std::erase_if(totals_, [](const RegionTotal& total) { return total.times == 0; });
   for (RegionTotal& total : totals_) {

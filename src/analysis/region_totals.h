@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/open_regions.h"
 #include "analysis/query.h"
 #include "analysis/totals.h"
 #include "core/mark.h"
@@ -30,15 +31,12 @@ class RegionTotals {
 
  private:
   struct Open {
-    size_t total;
-    bool in_range;
+    std::optional<size_t> total;  // Nothing if it began out of range.
+    // At its beginning, plus what regions of its own name within it have added already.
     std::vector<uint64_t> counts;
   };
 
-  struct Nest {
-    std::vector<Open> open;
-    size_t depth = 0;
-  };
+  using Nest = OpenRegions<Open>;
 
   size_t index_of(const Mark& mark);
   bool in_range(const Mark& mark) const;

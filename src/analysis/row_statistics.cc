@@ -1,7 +1,6 @@
 #include "analysis/row_statistics.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "analysis/ratio.h"
 
@@ -28,16 +27,14 @@ RowStatistics::RowStatistics(const Layout& layout, const std::vector<Metric>& me
     if (std::ranges::count(series_, name, &Series::name) != 0) return;
     series_.push_back(series_of(name, false, value_of));
   };
-  std::vector<size_t> columns(layout.columns.size());
-  std::iota(columns.begin(), columns.end(), 0);
-  for (const size_t column : columns) {
+  for (size_t column = 0; column < layout.columns.size(); ++column) {
     const auto count = [column](const Row& row) {
       return row.has_count(column) ? std::optional<double>(row.counts[column]) : std::nullopt;
     };
     series_.push_back(series_of(layout.columns[column].name, true, count));
   }
-  for (const size_t column : columns) {
-    const std::optional<Ratio> ratio = Ratio::choose(layout.columns, column, columns);
+  for (size_t column = 0; column < layout.columns.size(); ++column) {
+    const std::optional<Ratio> ratio = Ratio::choose(layout.columns, column);
     if (!ratio) continue;
     add(ratio->name(layout.columns), [ratio](const Row& row) { return ratio->value(row); });
   }

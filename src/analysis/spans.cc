@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "analysis/labeller.h"
 #include "analysis/region_totals.h"
 
 namespace perfslice {
@@ -22,13 +21,12 @@ void Spans::keep(const Span& span) {
 
 void Spans::marked(const Thread& thread, const Mark& mark) {
   if (mark.kind == Mark::Kind::kPoint) return keep(span_from(thread, mark));
-  Nest& nest = threads_[key_of(thread)];
+  OpenRegions<Span>& open = threads_[key_of(thread)];
   if (mark.kind == Mark::Kind::kBegin) {
-    if (nest.depth++ < Labeller::kDeepest) nest.open.push_back(span_from(thread, mark));
-  } else if (nest.depth != 0 && --nest.depth < Labeller::kDeepest) {
-    nest.open.back().end = std::max(mark.position, nest.open.back().begin);
-    keep(nest.open.back());
-    nest.open.pop_back();
+    open.begin([&] { return span_from(thread, mark); });
+  } else if (std::optional<Span> span = open.end()) {
+    span->end = std::max(mark.position, span->begin);
+    keep(*span);
   }
 }
 
@@ -39,8 +37,9 @@ void Spans::halve() {
 
 std::vector<Span> Spans::within(uint64_t begin, uint64_t end) const {
   std::vector<Span> spans = spans_;
-  for (const auto& [key, nest] : threads_)
-    spans.insert(spans.end(), nest.open.rbegin(), nest.open.rend());
+  for (const auto& [key, open] : threads_) {
+    spans.insert(spans.end(), open.all().rbegin(), open.all().rend());
+  }
   std::erase_if(spans, [&](const Span& span) { return span.end < begin || span.begin > end; });
   for (Span& span : spans) {
     span.begin = std::max(span.begin, begin);

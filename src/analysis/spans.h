@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/open_regions.h"
 #include "analysis/table.h"
 #include "core/mark.h"
 
@@ -34,16 +35,11 @@ class Spans {
   std::vector<Span> within(uint64_t begin, uint64_t end) const;
 
  private:
-  struct Nest {
-    std::vector<Span> open;
-    size_t depth = 0;
-  };
-
   Span span_from(const Thread& thread, const Mark& mark);
   void keep(const Span& span);
 
   std::map<std::string, uint64_t> repeats_;
-  std::map<ThreadKey, Nest> threads_;
+  std::map<ThreadKey, OpenRegions<Span>> threads_;
   std::vector<Span> spans_;
   uint64_t stride_ = 1;
 };

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
 #include <sstream>
 #include <vector>
 
@@ -48,16 +49,21 @@ std::vector<std::string> candidate_programs(const Program& program) {
   return paths;
 }
 
+std::string loader_of(const std::string& path) {
+  const std::optional<Binary> binary = Binary::open(path);
+  return binary ? binary->interpreter() : "";
+}
+
 class CalleeSearch {
  public:
   explicit CalleeSearch(const std::string& name) : name_(name), pattern_(name) {}
 
-  // Empty if it is not there.
-  std::vector<FunctionSite> look_in(const std::string& path, bool libraries_too) {
-    const std::optional<Binary> binary = Binary::open(path);
-    if (!binary || std::ranges::count(searched_, path) != 0) return {};
-    searched_.push_back(path);
-    std::vector<FunctionSite> sites;
+  // In this very file.
+  const std::vector<FunctionSite>& look_in(const std::string& path) {
+    const auto [known, is_new] = searched_.try_emplace(path);
+    std::vector<FunctionSite>& sites = known->second;
+    const std::optional<Binary> binary = is_new ? Binary::open(path) : std::nullopt;
+    if (!binary) return sites;
     for (auto& [symbol, resolver] : binary->entry_points()) {
       if (!pattern_.matches(symbol.name)) {
         others_.push_back(std::move(symbol.name));
@@ -65,11 +71,20 @@ class CalleeSearch {
         sites.push_back({path, symbol.offset, symbol.size, resolver});
       }
     }
-    if (!sites.empty() || !libraries_too) return sites;
-    for (const std::string& library : libraries_of(path, binary->interpreter())) {
-      if (sites.empty()) sites = look_in(absolute(library), false);
-    }
     return sites;
+  }
+
+  // In the program, or else in the first of its libraries that has it. Listing those runs the
+  // loader that the file names, so a file that may be mere data has to name ours.
+  std::vector<FunctionSite> look_up(const std::string& program, bool will_run) {
+    if (!look_in(program).empty()) return look_in(program);
+    const std::string loader = loader_of(program);
+    if (!will_run && loader != loader_of("/proc/self/exe")) return {};
+    for (const std::string& library : libraries_of(program, loader)) {
+      const std::vector<FunctionSite>& sites = look_in(absolute(library));
+      if (!sites.empty()) return sites;
+    }
+    return {};
   }
 
   // A name whose last part is the one given is nearest of all.
@@ -87,7 +102,7 @@ class CalleeSearch {
  private:
   const std::string name_;
   const FunctionPattern pattern_;
-  std::vector<std::string> searched_;
+  std::map<std::string, std::vector<FunctionSite>> searched_;
   std::vector<std::string> others_;
 };
 
@@ -99,7 +114,7 @@ Callee find_in_file(const std::string& typed, size_t at) {
                 "write SYMBOL@PATH, with the path of a program or a library");
   }
   CalleeSearch search(name);
-  std::vector<FunctionSite> sites = search.look_in(file_named(file), true);
+  std::vector<FunctionSite> sites = search.look_up(file_named(file), true);
   if (!sites.empty()) return {typed, std::move(sites)};
   throw Error(fmt::format("there is no function {} in {}", in_quotes(name), in_quotes(file)),
               search.remedy("it may be inlined or stripped; `nm -C` lists the functions"));
@@ -110,10 +125,16 @@ Callee find_in_file(const std::string& typed, size_t at) {
 Callee find_callee(const std::string& typed, const Program& program) {
   if (const size_t at = typed.find('@'); at != std::string::npos) return find_in_file(typed, at);
   CalleeSearch search(typed);
-  for (const std::string& path : candidate_programs(program)) {
-    std::vector<FunctionSite> sites = search.look_in(path, true);
-    if (!sites.empty()) return {typed, std::move(sites)};
+  const std::vector<std::string> paths = candidate_programs(program);
+  std::vector<FunctionSite> sites = search.look_in(paths[0]);
+  if (!sites.empty()) return {typed, std::move(sites)};
+  // A wrapper's libraries may have the name too: libc has `step`, `index` and `error`.
+  for (const std::string& path : paths) {
+    for (const FunctionSite& site : search.look_up(path, path == paths[0])) {
+      if (std::ranges::count(sites, site) == 0) sites.push_back(site);
+    }
   }
+  if (!sites.empty()) return {typed, std::move(sites)};
   throw Error(fmt::format("there is no function {} in {} or its libraries", in_quotes(typed),
                           in_quotes(program.path)),
               search.remedy("it may be inlined or stripped; for a plug-in or a child, write "

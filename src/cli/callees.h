@@ -7,8 +7,9 @@
 
 namespace perfslice {
 
-// Finds SYMBOL in the program or the first of its libraries that has it, or else in a program that
-// its arguments name. SYMBOL@PATH looks in that file. Throws an Error that suggests the nearest.
+// Finds SYMBOL in the program, or else both in the first of its libraries that has it and in the
+// programs that its arguments name. SYMBOL@PATH looks in that file. Throws an Error that suggests
+// the nearest.
 Callee find_callee(const std::string& typed, const Program& program);
 
 }  // namespace perfslice

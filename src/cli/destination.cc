@@ -1,13 +1,13 @@
 #include "cli/destination.h"
 
 #include <fmt/core.h>
-#include <langinfo.h>
 #include <unistd.h>
 
 #include <array>
-#include <clocale>
 #include <ctime>
 
+#include "cli/output_setup.h"
+#include "cli/tell.h"
 #include "cli/terminal.h"
 #include "core/error.h"
 #include "core/text.h"
@@ -15,20 +15,6 @@
 
 namespace perfslice {
 namespace {
-
-bool names_file(const OutputOptions& options) { return options.path && *options.path != "-"; }
-
-// The process's own locale stays "C", so that nothing else can depend on the user's.
-Style table_style(const OutputOptions& options) {
-  Style style;
-  style.metrics = options.metrics;
-  if (const locale_t numeric = newlocale(LC_NUMERIC_MASK, "", nullptr)) {
-    if (options.big_numbers) style.thousands_mark = nl_langinfo_l(THOUSEP, numeric);
-    style.decimal_mark = nl_langinfo_l(RADIXCHAR, numeric);
-    freelocale(numeric);
-  }
-  return style;
-}
 
 // Appended rows go under the file's header, which therefore has to be theirs too.
 bool has_csv_header(const std::string& path, const std::string& header) {
@@ -39,21 +25,7 @@ bool has_csv_header(const std::string& path, const std::string& header) {
               "count the same events, or give -o another file");
 }
 
-Style style_of(const OutputOptions& options) {
-  Style style = is_for_people(options.format) ? table_style(options) : Style();
-  style.format = options.format;
-  style.separator = options.separator;
-  style.summary_lines = options.summary;
-  style.metrics = options.metrics;
-  style.places = options.places;
-  style.charts = options.charts;
-  style.phases = options.phases;
-  style.input = options.input;
-  style.facts = options.facts;
-  return style;
-}
-
-Style style_of(const OutputOptions& options, const Layout& layout, const OutputFile& file) {
+Style row_style(const OutputOptions& options, const Layout& layout, const OutputFile& file) {
   if (options.format == Format::kMarkdown) {
     throw Error("--format markdown is not for rows",
                 "use it with diff, or with report's --summary or --by-function");
@@ -66,66 +38,14 @@ Style style_of(const OutputOptions& options, const Layout& layout, const OutputF
   return style;
 }
 
-void check_not_shown(Format format, const OutputFile& file) {
-  if (format == Format::kHtml && isatty(file.descriptor()) != 0) {
-    throw Error("--format html: a page is not for a terminal", "add -o run.html, or use --plot");
-  }
-}
-
 // perf begins a file with these two lines, and scripts skip them.
 std::string started_on(time_t when) { return fmt::format("# started on {}\n\n", local_date(when)); }
 
 }  // namespace
 
-std::unique_ptr<OutputFile> open_output(const OutputOptions& options) {
-  if (names_file(options)) return std::make_unique<OutputFile>(*options.path, options.append);
-  if (options.path) return std::make_unique<OutputFile>(STDOUT_FILENO, "stdout");
-  if (!options.fd) return std::make_unique<OutputFile>(STDERR_FILENO, "stderr");
-  return std::make_unique<OutputFile>(*options.fd, fmt::format("descriptor {}", *options.fd));
-}
-
 std::string local_date(time_t when) {
   std::array<char, 32> date{};
   return ctime_r(&when, date.data()) != nullptr ? std::string(trimmed(date.data())) : "?";
-}
-
-void tell(const std::string& message) {
-  write_all(STDERR_FILENO, "perfslice: " + printable(message) + "\n");
-}
-
-Page::Page(const OutputOptions& options, bool takes_html)
-    : style_(style_of(options)), file_(open_output(options)), text_([this](std::string_view text) {
-        file_->commit();
-        file_->write(text);
-      }) {
-  if (is_drawn(options.format) && !(takes_html && options.format == Format::kHtml)) {
-    throw Error("this report cannot be drawn in that --format",
-                takes_html ? "choose html, table, markdown, csv or jsonl"
-                           : "choose table, markdown, csv or jsonl");
-  }
-  check_not_shown(options.format, *file_);
-}
-
-void Page::say(const std::string& line) {
-  if (!is_for_people(style_.format)) return;
-  text_.put(style_.format == Format::kMarkdown ? markdown_text(line) + "\n\n"
-                                               : " " + printable(line) + "\n\n");
-}
-
-void Page::put(const Grid& grid) {
-  put_grid(grid, style_, text_);
-  if (is_for_people(style_.format)) text_.put('\n');
-}
-
-void Page::note(const std::string& notice) {
-  if (!is_for_people(style_.format)) return tell(notice);
-  text_.put(style_.format == Format::kMarkdown ? "- " + markdown_text(notice) + ".\n"
-                                               : " Note: " + printable(notice) + ".\n");
-}
-
-void Page::finish() {
-  text_.flush();
-  if (const std::optional<Error> failure = file_->finish()) throw Error(*failure);
 }
 
 Destination::Destination(const OutputOptions& options, const Layout& layout)
@@ -138,7 +58,7 @@ Destination::Destination(const OutputOptions& options, const Layout& layout)
       }),
       on_stderr_([](std::string_view text) { write_all(STDERR_FILENO, text); }) {
   check_not_shown(options.format, *file_);
-  const Style style = style_of(options, layout, *file_);
+  const Style style = row_style(options, layout, *file_);
   renderer_ = make_renderer(layout, style, text_);
   if (!options.plot) return;
   if (shares_stderr()) {
@@ -165,8 +85,7 @@ bool Destination::shares_stderr() const {
 }
 
 void Destination::tell(const std::string& message) const {
-  write_all(STDERR_FILENO,
-            fmt::format("{}perfslice: {}\n", shares_stderr() ? "# " : "", printable(message)));
+  perfslice::tell(message, shares_stderr());
 }
 
 void Destination::end(Summary summary, const std::vector<std::string>& caveats) {
@@ -189,7 +108,7 @@ void Destination::end(Summary summary, const std::vector<std::string>& caveats) 
   if (!for_people) {
     for (const std::string& notice : notices) tell(notice);
   }
-  if (const std::optional<Error> failure = file_->finish()) throw Error(*failure);
+  close_output(*file_);
 }
 
 void Destination::print_table_on_stderr(const Summary& summary) {

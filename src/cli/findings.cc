@@ -1,6 +1,7 @@
 #include "cli/findings.h"
 
 #include <fmt/core.h>
+#include "cli/tell.h"
 
 namespace perfslice {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "cli/destination.h"
 #include "cli/gate.h"
+#include "cli/page.h"
 
 namespace perfslice {
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "cli/subcommands.h"
+#include "cli/tell.h"
 #include "core/error.h"
 #include "core/text.h"
 #include "os/descriptor.h"
@@ -70,7 +71,7 @@ int dispatch(const Arguments& arguments) {
 }
 
 int fail(const char* message, int status) {
-  write_all(STDERR_FILENO, "perfslice: " + printable(message) + "\n");
+  tell(message);
   return status;
 }
 

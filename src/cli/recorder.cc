@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "cli/destination.h"
+#include "cli/tell.h"
 #include "symbols/binary.h"
 
 namespace perfslice {

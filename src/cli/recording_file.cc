@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "cli/host_facts.h"
+#include "cli/output_setup.h"
 #include "core/text.h"
 
 namespace perfslice {
@@ -46,10 +47,7 @@ RecordingFile::RecordingFile(const std::string& path, const std::string& program
     return;
   }
   if (!file_->is_regular_file()) return;
-  if (file_->is_same_file(program)) {
-    throw Error("the output would overwrite the program " + in_quotes(program),
-                "give -o another file");
-  }
+  check_spares_program(*file_, program);
   if (!file_->claim()) {
     throw Error("another process is recording into " + name_,
                 "give each its own file, as with -o 'run.%h.%r.slices'");
@@ -111,7 +109,7 @@ void RecordingFile::write(std::string_view bytes, const std::function<void()>& s
 }
 
 void RecordingFile::finish() {
-  if (const std::optional<Error> failure = file_->finish()) throw Error(*failure);
+  close_output(*file_);
   // NFS reports a full disk only here.
   if (descriptor_ && close(descriptor_.release()) != 0) {
     const int error_number = errno;

@@ -6,8 +6,8 @@
 #include <cstdlib>
 #include <set>
 
-#include "cli/destination.h"
 #include "cli/formulas.h"
+#include "cli/page.h"
 #include "cli/report_tables.h"
 #include "core/column_names.h"
 #include "core/error.h"

@@ -9,9 +9,11 @@
 #include "analysis/ratio.h"
 #include "analysis/row_statistics.h"
 #include "cli/destination.h"
+#include "cli/page.h"
 #include "cli/trace_options.h"
 #include "core/column_names.h"
 #include "core/text.h"
+#include "output/count_cells.h"
 #include "output/fields.h"
 #include "output/phase_grid.h"
 #include "output/region_grid.h"
@@ -179,12 +181,10 @@ void report_functions(Reading& reading, Query query, const OutputOptions& output
   for (const FunctionTotal& each : totals.functions()) {
     key_sum += static_cast<double>(each.total.counts[key.value_or(0)]);
   }
-  const std::optional<Ratio> ipc = Ratio::instructions_per_cycle(layout.columns);
+  const CountCells counts(layout, output.metrics);
   const bool for_people = is_for_people(page.format());
   Grid grid{{"share", "rows"}};
-  for (const Column& column : layout.columns) grid.header.push_back(column.name);
-  if (ipc) grid.header.push_back(ipc->name(layout.columns));
-  for (const Metric& metric : output.metrics) grid.header.push_back(metric.label(layout.columns));
+  counts.add_names(grid.header);
   grid.header.emplace_back("note");
   // Names can be very long, so people get them last.
   grid.header.insert(for_people ? grid.header.end() : grid.header.begin(), {"function", "file"});
@@ -192,9 +192,7 @@ void report_functions(Reading& reading, Query query, const OutputOptions& output
   for (const auto& [function, rows, total] : ranked(totals.functions(), *query.by, top)) {
     const auto part = static_cast<double>(total.counts[key.value_or(0)]);
     std::vector<Cell> cells = {key_sum != 0 ? Cell(Percent{100 * part / key_sum}) : Cell(), rows};
-    cells.insert(cells.end(), total.counts.begin(), total.counts.end());
-    if (ipc) cells.push_back(cell_of(ipc->value(total.row(0))));
-    for (const Metric& metric : output.metrics) cells.push_back(cell_of(metric.of(total.row(0))));
+    counts.add(total.row(0), cells);
     cells.emplace_back(note_text(total.notes));
     cells.insert(for_people ? cells.end() : cells.begin(),
                  {function->name, for_people ? base_name(function->file) : function->file});

@@ -3,6 +3,7 @@
 #include "cli/chart_options.h"
 #include "cli/formulas.h"
 #include "cli/measurement.h"
+#include "cli/output_setup.h"
 #include "cli/presenter.h"
 #include "cli/subcommands.h"
 #include "core/error.h"
@@ -45,11 +46,7 @@ int run_stat(const Arguments& arguments) {
   output.live = true;
   const Query everything;
   Presenter presenter(measurement.setup(), everything, output);
-  const std::string& program = measurement.job().program.path;
-  if (presenter.file().is_regular_file() && presenter.file().is_same_file(program)) {
-    throw Error("the output would overwrite the program " + in_quotes(program),
-                "give -o another file");
-  }
+  check_spares_program(presenter.file(), measurement.job().program.path);
   return measurement.run(presenter);
 }
 

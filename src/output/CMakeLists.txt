@@ -1,10 +1,10 @@
 find_package(nlohmann_json REQUIRED)
 
 perfslice_layer(output
-  SOURCES axis.cc fields.cc grid.cc html.cc json_string.cc json_writer.cc page.cc perf_json.cc
-          perf_lines.cc perf_separated.cc perf_table.cc perfetto.cc phase_grid.cc place_texts.cc
-          plot.cc plotter.cc region_grid.cc renderer.cc row_formats.cc screen.cc svg.cc
-          text_buffer.cc trace_lines.cc trace_printer.cc
+  SOURCES axis.cc count_cells.cc fields.cc grid.cc html.cc json_string.cc json_writer.cc page.cc
+          perf_json.cc perf_lines.cc perf_separated.cc perf_table.cc perfetto.cc phase_grid.cc
+          place_texts.cc plot.cc plotter.cc region_grid.cc renderer.cc row_formats.cc screen.cc
+          svg.cc text_buffer.cc trace_lines.cc trace_printer.cc
   USES perfslice_core perfslice_analysis fmt::fmt)
 target_link_libraries(perfslice_output PRIVATE nlohmann_json::nlohmann_json)
 

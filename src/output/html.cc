@@ -2,7 +2,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "core/column_names.h"
 #include "output/fields.h"
@@ -39,12 +38,10 @@ class Html final : public OverviewRenderer {
  private:
   Grid totals_grid(const Summary& summary) const {
     const Row total = summary.totals.overall.row(summary.totals.wall_ns);
-    std::vector<size_t> all(layout_.columns.size());
-    std::iota(all.begin(), all.end(), 0);
     Grid grid{{"event", "total", "ratio", "", "note", "where the number comes from"}};
-    for (const size_t index : all) {
+    for (size_t index = 0; index < layout_.columns.size(); ++index) {
       const Column& column = layout_.columns[index];
-      const std::optional<Ratio> ratio = Ratio::choose(layout_.columns, index, all);
+      const std::optional<Ratio> ratio = Ratio::choose(layout_.columns, index);
       Cell value, unit;
       if (const std::optional<RatioValue> found = ratio ? ratio->of(total) : std::nullopt) {
         found->percent ? value = Percent{found->value} : value = found->value;

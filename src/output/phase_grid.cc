@@ -1,7 +1,6 @@
 #include "output/phase_grid.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "core/text.h"
 #include "output/fields.h"
@@ -16,10 +15,8 @@ std::vector<Ratio> phase_ratios(const std::vector<Column>& columns, bool for_peo
   std::vector<Ratio> ratios;
   const std::optional<Ratio> ipc = Ratio::instructions_per_cycle(columns);
   if (ipc) ratios.push_back(*ipc);
-  std::vector<size_t> all(columns.size());
-  std::iota(all.begin(), all.end(), 0);
-  for (const size_t column : all) {
-    const std::optional<Ratio> ratio = Ratio::choose(columns, column, all);
+  for (size_t column = 0; column < columns.size(); ++column) {
+    const std::optional<Ratio> ratio = Ratio::choose(columns, column);
     if (!ratio || (ipc && ratio->name(columns) == ipc->name(columns))) continue;
     if (!only_misses || is_miss(columns[column])) ratios.push_back(*ratio);
   }

@@ -44,6 +44,7 @@ TEST(Call, FindsLibrariesResolvedFunctionsAndWrappedPrograms) {
   EXPECT_EQ(calls_of("strlen", {built("functions"), "strlen"}),
             calls_of("strlen", {built("functions"), "nelrts"}) + 10);
   EXPECT_EQ(calls_of("countdown", {"env", built("functions"), "frames"}), 10);
+  EXPECT_EQ(calls_of("step", {"env", built("functions"), "step"}), 10);
   EXPECT_EQ(calls_of("countdown@" + built("functions"),
                      {"sh", "-c", "P=" + built("functions") + "; $P frames; $P frames"}),
             20);

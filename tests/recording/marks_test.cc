@@ -108,6 +108,14 @@ TEST(Marks, TheSummaryTotalsEachName) {
               Not(ContainsRegex("region +f ")));
 }
 
+TEST(Marks, ARegionCountsWhenAnOuterOneOfItsNameEndsOutOfRange) {
+  const MadeUp runs = marked_run({begin_at(10, "f"), begin_at(20, "f"), begin_at(25, "f"),
+                                  end_at(30), end_at(50), end_at(300)});
+  EXPECT_THAT(stat_text(runs, {.to = Amount{0, 200}}, Format::kTable),
+              ContainsRegex("region +f +2 +30 +60 "));
+  EXPECT_THAT(stat_text(runs, {}, Format::kTable), ContainsRegex("region +f +3 +290 +580 "));
+}
+
 TEST(Marks, ReportEqualsStat) {
   for (uint32_t seed = 0; seed < 100; ++seed) {
     const MadeUp runs = random_runs(seed, 6, true);

@@ -58,6 +58,8 @@ template <typename Pixel>
 }  // namespace game
 
 extern "C" void on_signal(int /*signal*/) { sink = 0; }
+// The C library has one of this name too.
+extern "C" [[gnu::noinline]] void step() { sink = 1; }
 
 int main(int argc, char** argv) {
   const std::string_view way = argc > 1 ? argv[1] : "";
@@ -67,6 +69,7 @@ int main(int argc, char** argv) {
     if (way == "twice") twice(100);
     if (way == "descend") descend(7);
     if (way == "escape") escape();
+    if (way == "step") step();
     if (way == "strlen") sink = static_cast<long>(std::strlen(argv[0]));
     if (way == "thread") std::thread(countdown, 100).join();
     if (way == "signal" && std::signal(SIGUSR1, on_signal) != SIG_ERR) std::raise(SIGUSR1);
