@@ -254,6 +254,7 @@ int perfslice_signal_after(uint64_t count, const char* event, int repetition, in
   using namespace perfslice::api;
   const Inside inside;
   sigset_t set;
+  sigemptyset(&set);
   if (sigaddset(&set, signal_number) != 0 || signal_number == kOwnSignal) {
     return fail(EINVAL, "an alarm cannot raise that signal; give one such as SIGUSR1");
   }

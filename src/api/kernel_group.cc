@@ -5,6 +5,7 @@
 
 #include "api/gate.h"
 #include "core/error.h"
+#include "core/repeatable.h"
 #include "core/schedule.h"
 #include "core/text.h"
 #include "os/perf_event.h"
@@ -13,9 +14,7 @@ namespace perfslice::api {
 namespace {
 
 // The others vary too much from call to call for anything to be taken off.
-bool repeats_exactly(const Column& column) {
-  return column.event == "instructions" || column.event == "branches";
-}
+bool repeats_exactly(const Column& column) { return is_repeatable(column.event); }
 
 // What a program runs between two macros, through the PLT too. It stands alone so that the compiler
 // has nothing to move in between, and its markers are ones that no host acts on.

@@ -7,9 +7,6 @@
 
 #include "analysis/summary.h"
 #include "cli/output_options.h"
-#include "cli/output_setup.h"
-#include "cli/page.h"
-#include "cli/tell.h"
 #include "core/layout.h"
 #include "os/output_file.h"
 #include "output/renderer.h"

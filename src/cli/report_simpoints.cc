@@ -5,7 +5,8 @@
 #include <array>
 
 #include "analysis/simpoints.h"
-#include "cli/destination.h"
+#include "cli/output_setup.h"
+#include "cli/page.h"
 #include "cli/report_vectors.h"
 #include "core/error.h"
 #include "core/text.h"
@@ -41,7 +42,7 @@ size_t parse_most_points(const std::optional<std::string>& text) {
 void write_whole(OutputFile& file, const std::string& text) {
   file.commit();
   file.write(text);
-  if (const std::optional<Error> failure = file.finish()) throw Error(*failure);
+  close_output(file);
 }
 
 Grid points_grid(const ThreadRows& rows, const std::vector<SimPoint>& points, size_t instructions) {

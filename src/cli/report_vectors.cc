@@ -6,7 +6,8 @@
 #include <numeric>
 #include <tuple>
 
-#include "cli/destination.h"
+#include "cli/output_setup.h"
+#include "cli/tell.h"
 #include "core/error.h"
 #include "store/vectors_chunk.h"
 
@@ -46,7 +47,7 @@ void write_vectors(std::string_view packed, const std::vector<uint32_t>& ids, Ou
     text.end_row();
   }
   text.flush();
-  if (const std::optional<Error> failure = file.finish()) throw Error(*failure);
+  close_output(file);
 }
 
 }  // namespace
@@ -88,7 +89,7 @@ void report_vectors(Reading& reading, const Query& query, const OutputOptions& o
 
   const std::vector<uint32_t> ids = ids_of(vectors.blocks());
   const std::vector<size_t> order = vectors.thread_order();
-  const bool has_name = output.path && *output.path != "-" && file->is_regular_file();
+  const bool has_name = names_file(output) && file->is_regular_file();
   write_vectors(packed[order[0]], ids, *file);
   for (size_t at = 1; has_name && at < order.size(); ++at) {
     OutputFile next(fmt::format("{}.{}", *output.path, at + 1), output.append);

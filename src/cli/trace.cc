@@ -2,6 +2,7 @@
 
 #include "cli/host_facts.h"
 #include "cli/measurement.h"
+#include "cli/output_setup.h"
 #include "cli/recorder.h"
 #include "cli/subcommands.h"
 #include "cli/trace_listing.h"
@@ -120,10 +121,7 @@ int run_trace(const Arguments& arguments) {
   }
   TraceListing listing(output,
                        {.request = *run.trace, .style = trace_flags.style(*format, symbols)});
-  if (listing.file().is_regular_file() && listing.file().is_same_file(program)) {
-    throw Error("the output would overwrite the program " + in_quotes(program),
-                "give -o another file");
-  }
+  check_spares_program(listing.file(), program);
   return symbols ? run_named(measurement, listing) : measurement.run(listing);
 }
 

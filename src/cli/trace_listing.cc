@@ -4,7 +4,8 @@
 
 #include <cerrno>
 
-#include "cli/destination.h"
+#include "cli/output_setup.h"
+#include "cli/tell.h"
 #include "core/text.h"
 
 namespace perfslice {
@@ -30,9 +31,7 @@ void TraceListing::run_ended(const Outcome& outcome, bool /*interrupted*/) {
 }
 
 void TraceListing::tell(const std::string& notice) const {
-  const bool among_lines = !for_people_ && file_->is_same_file(STDERR_FILENO);
-  write_all(STDERR_FILENO,
-            (among_lines ? "# perfslice: " : "perfslice: ") + printable(notice) + "\n");
+  perfslice::tell(notice, !for_people_ && file_->is_same_file(STDERR_FILENO));
 }
 
 void TraceListing::end() {

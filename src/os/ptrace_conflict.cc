@@ -1,12 +1,9 @@
 #include "os/ptrace_conflict.h"
 
-#include <fcntl.h>
-#include <gelf.h>
-
 #include <cstring>
 #include <string_view>
 
-#include "os/descriptor.h"
+#include "os/elf_sections.h"
 
 namespace perfslice {
 namespace {
@@ -34,22 +31,16 @@ bool imports_ptrace(Elf* elf, Elf_Data* symbols, size_t names) {
 }  // namespace
 
 std::string ptrace_conflict(const std::string& path) {
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  elf_version(EV_CURRENT);
-  Elf* elf = file ? elf_begin(file.get(), ELF_C_READ_MMAP, nullptr) : nullptr;
   std::string conflict;
-  for (Elf_Scn* section = nullptr;
-       conflict.empty() && (section = elf_nextscn(elf, section)) != nullptr;) {
-    GElf_Shdr header{};
-    if (gelf_getshdr(section, &header) == nullptr) continue;
+  for_each_section(path, [&](Elf* elf, Elf_Scn* section, const GElf_Shdr& header) {
+    if (!conflict.empty()) return;
     if (header.sh_type == SHT_STRTAB && names_sanitizer(elf_getdata(section, nullptr))) {
       conflict = "a sanitizer build would fail under it";
     } else if (header.sh_type == SHT_DYNSYM &&
                imports_ptrace(elf, elf_getdata(section, nullptr), header.sh_link)) {
       conflict = "a debugger or tracer would fail under it";
     }
-  }
-  elf_end(elf);
+  });
   return conflict;
 }
 

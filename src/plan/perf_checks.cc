@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/error.h"
+#include "core/repeatable.h"
 #include "core/text.h"
 #include "os/cpu.h"
 #include "os/perf_event.h"
@@ -68,8 +69,7 @@ void check_passes(const Request& request) {
   if (request.interval.clock.kind == Clock::Kind::kNone) return;
   const auto& clock = request.interval.event;
   if (clock && request.interval.clock.rate_hz == 0 &&
-      (clock->canonical == "instructions" || clock->canonical == "branches" ||
-       overflows_exactly(*clock->perf))) {
+      (is_repeatable(clock->canonical) || overflows_exactly(*clock->perf))) {
     return;
   }
   throw Error("--passes joins rows on a clock that is the same in every run",
@@ -107,7 +107,7 @@ bool stops_at_boundaries(const Request& request) {
 }
 
 bool is_stepped_to(const Event& event, const Request& request) {
-  if (event.canonical != "instructions" && event.canonical != "branches") return false;
+  if (!is_repeatable(event.canonical)) return false;
   return (request.alarm && request.alarm->event.canonical == event.canonical) ||
          (request.limit && request.limit->event.canonical == event.canonical);
 }

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "core/error.h"
+#include "core/repeatable.h"
 #include "core/text.h"
 #include "events/event_list.h"
 #include "plan/grouping.h"
@@ -148,7 +149,7 @@ void check_exact(const Request& request, const Layout& layout) {
   if (!request.exact || request.alarm || request.limit) return;
   if (layout.clock.kind == Clock::Kind::kEvent && layout.clock.rate_hz == 0) {
     const Column& clock = layout.columns[0];
-    if (clock.event == "instructions" || clock.event == "branches") return;
+    if (is_repeatable(clock.event)) return;
     if (clock.origin == Origin::kCounted) return;
     if (clock.origin == Origin::kMeasured && !stops_at_boundaries(request)) return;
   }

@@ -1,4 +1,6 @@
 // Functions as events, clocks and regions. programs/functions.cc derives the counts.
+#include <filesystem>
+
 #include "control/fixtures.h"
 #include "symbols/function_names.h"
 
@@ -48,6 +50,21 @@ TEST(Call, FindsLibrariesResolvedFunctionsAndWrappedPrograms) {
   EXPECT_EQ(calls_of("countdown@" + built("functions"),
                      {"sh", "-c", "P=" + built("functions") + "; $P frames; $P frames"}),
             20);
+}
+
+TEST(Call, RunsNoLoaderThatAMereArgumentNames) {
+  const TempDir folder;
+  folder.write("loader", "#!/bin/sh\n: >ran\n", 0755);
+  std::filesystem::copy(built("functions"), folder.path("original"));
+  std::string program = folder.read("original");
+  const std::string loader("./loader", sizeof "./loader");
+  folder.write("data", program.replace(program.find("/lib64/ld-"), loader.size(), loader));
+
+  for (const char* event : {"call:fork", "call:fork@./data"}) {
+    EXPECT_FALSE(folder.has("ran"));
+    run(Words{"env", "-C", folder.path()} + stat_command({"-e", event, "wc", "./data"}));
+  }
+  EXPECT_TRUE(folder.has("ran"));
 }
 
 TEST(Call, TakesCxxNamesAsPeopleWriteThem) {

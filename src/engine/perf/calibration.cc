@@ -11,6 +11,7 @@
 #include <cmath>
 #include <csignal>
 
+#include "core/repeatable.h"
 #include "engine/perf/counter_group.h"
 #include "engine/perf/group_sum.h"
 #include "engine/perf/pilot.h"
@@ -148,7 +149,7 @@ class Trial {
     std::vector<uint64_t> result(end.counts.size());
     for (size_t column = 0; column < result.size(); ++column) {
       const std::string& event = job_.columns[column].event;
-      if (event != "instructions" && event != "branches") continue;
+      if (!is_repeatable(event)) continue;
       const uint64_t truth = (end.turns - start.turns) * (event == "branches" ? 1 : kLoopLength);
       const uint64_t counted = end.counts[column] - start.counts[column];
       result[column] = static_cast<uint64_t>(

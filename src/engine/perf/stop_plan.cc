@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/repeatable.h"
 #include "os/perf_event.h"
 
 namespace perfslice {
@@ -31,7 +32,7 @@ StopPlan::StopPlan(const Job& whole, size_t column, uint64_t count, bool repeats
           .passes = {{.groups = {counter_alone(whole.passes[0], column)}}}} {
   const std::string& event = job.columns[0].event;
   const auto& encoding = std::get<PerfEncoding>(job.columns[0].encoding);
-  job.exact = (event == "instructions" || event == "branches") && encoding.exclude_kernel;
+  job.exact = is_repeatable(event) && encoding.exclude_kernel;
   if (job.exact) {
     calibration = calibrate(job, job.passes[0]);
     if (repeats) require_free_runs(calibration, count, "--every");
