@@ -63,6 +63,7 @@ static void names(void) {
   for (int at = 0; at < size; ++at) {
     printf("%s %s\n", values[at].name, perfslice_origin_name(values[at].origin));
   }
+  checked(perfslice_close(counters));
 }
 
 static void regions(void) {
@@ -94,6 +95,8 @@ static void regions(void) {
   perfslice_stop(outer);
   show("outer", outer);
   show("inner", inner);
+  checked(perfslice_close(inner));
+  checked(perfslice_close(outer));
 }
 
 static void faults(void) {
@@ -104,6 +107,7 @@ static void faults(void) {
   perfslice_stop(counters);
   touch(50);
   show("touched", counters);
+  checked(perfslice_close(counters));
 }
 
 static void* count_own_loop(void* unused) {
@@ -150,6 +154,7 @@ static void strangers(void) {
   show("parent", counters);
   perfslice_start(NULL);
   show("null", NULL);
+  checked(perfslice_close(counters));
 }
 
 static volatile int calls;
