@@ -2,9 +2,20 @@
 
 #include <fmt/core.h>
 
+#include "cli/measurement.h"
 #include "output/fields.h"
 
 namespace perfslice {
+namespace {
+
+std::string region_text(const Setup& setup) {
+  for (const std::string& caveat : setup.caveats) {
+    if (caveat.starts_with(kRegionCaveat)) return caveat.substr(0, caveat.rfind('\'') + 1);
+  }
+  return {};
+}
+
+}  // namespace
 
 std::vector<std::string> comparability_warnings(const ComparedRun& run_a, const ComparedRun& run_b,
                                                 const std::vector<ColumnPair>& pairs) {
@@ -28,6 +39,7 @@ std::vector<std::string> comparability_warnings(const ComparedRun& run_a, const 
     lines.emplace_back("models differ in their parameters, which `report --header` shows");
   }
   compare("clocks", clock_text(a), clock_text(b));
+  compare("regions", region_text(a.setup), region_text(b.setup));
   compare("delays (ns)", std::to_string(a.setup.delay_ns), std::to_string(b.setup.delay_ns));
   compare("options", a.setup.reproducible ? "--reproducible" : "",
           b.setup.reproducible ? "--reproducible" : "");

@@ -80,7 +80,7 @@ Measurement::Measurement(const RunOptions& options) : runs_(options.runs) {
             .block_vectors = job_.block_vectors,
             .trace = job_.trace};
   if (job_.region) {
-    setup_.caveats.push_back("only " + in_quotes(job_.region->name) +
+    setup_.caveats.push_back(kRegionCaveat + in_quotes(job_.region->name) +
                              " and what it calls are counted");
   }
   if (job_.model)

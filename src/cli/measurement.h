@@ -6,6 +6,9 @@
 
 namespace perfslice {
 
+// How the caveat of a run with --region begins. A recording has no other sign of it.
+inline constexpr const char* kRegionCaveat = "only the function ";
+
 // All the runs of one command, from the choice of engine to the exit status.
 class Measurement {
  public:

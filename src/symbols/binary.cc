@@ -94,7 +94,12 @@ std::vector<Symbol> Binary::functions() const { return resolve(candidates()); }
 
 std::vector<Binary::EntryPoint> Binary::entry_points() const {
   std::vector<EntryPoint> points;
-  for (Candidate& each : candidates()) points.push_back({std::move(each.symbol), each.is_resolver});
+  const std::vector<Symbol> sized = functions();
+  for (Candidate& each : candidates()) {
+    const auto same = std::ranges::lower_bound(sized, each.symbol.offset, {}, &Symbol::offset);
+    if (same != sized.end() && same->offset == each.symbol.offset) each.symbol.size = same->size;
+    points.push_back({std::move(each.symbol), each.is_resolver});
+  }
   return points;
 }
 

@@ -3,6 +3,7 @@
 #include <cxxabi.h>
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <cstdlib>
 #include <memory>
@@ -129,7 +130,7 @@ bool FunctionPattern::matches(const std::string& symbol) const {
   if (whole.find("[clone ") != std::string::npos) return false;
   const auto [signature, instance, plain] = parts_of(whole);
   const std::string unqualified = signature.substr(0, signature.rfind(')') + 1);
-  return std::ranges::any_of(std::initializer_list{signature, unqualified, instance, plain},
+  return std::ranges::any_of(std::array{signature, unqualified, instance, plain},
                              [&](const std::string& part) { return squeezed(part) == squeezed_; });
 }
 

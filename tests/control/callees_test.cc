@@ -29,6 +29,8 @@ TEST(Call, CountsEveryArrivalButNoLoop) {
   EXPECT_EQ(calls_of("descend", {built("functions"), "descend"}), 80);
   EXPECT_EQ(calls_of("on_signal", {built("functions"), "signal"}), 10);
   EXPECT_EQ(calls_of("_start", {built("landing")}), 1);
+  // A bare label reaches to the next, so its 69 jumps back are a loop.
+  EXPECT_EQ(calls_of("round", {built("landing")}), 1);
 }
 
 TEST(Call, ChangesNoOtherCount) {
@@ -117,6 +119,15 @@ TEST(Region, EndsAtALongjmpOrAThrow) {
               testing::AllOf(testing::Gt(200), testing::Lt(10'000)));
   EXPECT_THAT(inside("game::throw_out", "throw"),
               testing::AllOf(testing::Gt(10'000), testing::Lt(1'000'000)));
+}
+
+TEST(Region, MakesARecordingIncomparableWithAWholeRun) {
+  const TempDir folder;
+  const Words record = {perfslice_path(), "record", "--engine", "translate", "-e", "instructions"};
+  run(record + Words{"-o", folder.path("whole"), built("functions"), "twice"});
+  run(record + Words{"-o", folder.path("part"), "--region", "twice", built("functions"), "twice"});
+  const Result diff = run({perfslice_path(), "diff", folder.path("whole"), folder.path("part")});
+  EXPECT_THAT(diff.out + diff.err, HasSubstr("regions differ"));
 }
 
 TEST(Region, SaysIfItNeverRan) {

@@ -14,13 +14,13 @@ using testing::HasSubstr;
 void expect_to_work(const std::string& prefix) {
   const Result tried = run({SOURCE_DIR "/tests/install/try-prefix", prefix});
   EXPECT_EQ(tried.status, 0) << tried;
-  EXPECT_EQ(run({"grep", "-rlF", "-e", BUILD_DIR, "-e", SOURCE_DIR "/include", prefix}).out, "");
+  EXPECT_EQ(run({"grep", "-rlF", "-e", BUILD_DIR, "-e", (SOURCE_DIR "/include"), prefix}).out, "");
 }
 
 // Returns the file.
 std::string package(const std::string& generator, const TempDir& folder) {
-  const Result packed = run(
-      {"cpack", "--config", BUILD_DIR "/CPackConfig.cmake", "-G", generator, "-B", folder.path()});
+  const Result packed = run({"cpack", "--config", (BUILD_DIR "/CPackConfig.cmake"), "-G", generator,
+                             "-B", folder.path()});
   EXPECT_EQ(packed.status, 0) << packed;
   return lines_of(run({"find", folder.path(), "-maxdepth", "1", "-type", "f"}).out).at(0);
 }

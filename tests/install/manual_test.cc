@@ -41,7 +41,7 @@ TEST(Manual, EachSubcommandHasAnExampleAndAPageWithAllItsHelp) {
 TEST(Manual, TheLibrarysPageHasEachFunction) {
   const std::string page = read_file(BUILD_DIR "/man/man3/libperfslice.3", 1 << 20).value();
   const Words names = lines_of(run({"nm", "-D", "--defined-only", "--just-symbols",
-                                    "--without-symbol-versions", BUILD_DIR "/libperfslice.so"})
+                                    "--without-symbol-versions", (BUILD_DIR "/libperfslice.so")})
                                    .out);
   EXPECT_GT(names.size(), 10U);
   for (const std::string& name : names) {
@@ -78,7 +78,7 @@ TEST(Completions, InBash) {
     const Result result = run(with_perfslice_in_path(
         {"bash", "-c",
          R"(. "$0"; COMP_LINE=$1 COMP_POINT=${#1}; _perfslice perfslice; printf '%s\n' "${COMPREPLY[@]}" | sort -u)",
-         SOURCE_DIR "/packaging/perfslice.bash", "perfslice " + each.typed}));
+         (SOURCE_DIR "/packaging/perfslice.bash"), "perfslice " + each.typed}));
     EXPECT_EQ(result.out + result.err, each.from_bash + "\n") << each.typed;
   }
 }
@@ -87,8 +87,8 @@ TEST(Completions, InZsh) {
   if (run({"sh", "-c", "command -v zsh"}).status != 0) GTEST_SKIP() << "needs zsh";
   for (const Completion& each : kCompletions) {
     const Result result =
-        run(with_perfslice_in_path({"zsh", "-f", SOURCE_DIR "/tests/install/complete.zsh",
-                                    SOURCE_DIR "/packaging", "perfslice " + each.typed}));
+        run(with_perfslice_in_path({"zsh", "-f", (SOURCE_DIR "/tests/install/complete.zsh"),
+                                    (SOURCE_DIR "/packaging"), "perfslice " + each.typed}));
     EXPECT_EQ(result.out, "perfslice " + each.typed + each.added + " \n");
   }
 }

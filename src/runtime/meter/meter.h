@@ -90,12 +90,12 @@ class Meter {
     rows_.append(addresses_ ? flags | reported_address() << wire::kRowFlagBits : flags, count_of);
   }
 
-  // Code that traces is counted after the event. `not_executed` is of the block in which the thread
-  // has stopped, and nothing at a check.
   static constexpr uint64_t kInstructionsPerWord = 8;  // Roughly.
   // The time is read once for a whole trace, and shared out. A row that is not this many times as
   // long is marked for that.
   static constexpr uint64_t kNegligibleShare = 100;
+  // Code that traces is counted after the event. `not_executed` is of the block in which the thread
+  // has stopped, and nothing at a check.
   void read_trace(std::optional<uint32_t> not_executed);
   void replay(std::span<uint64_t>& trace);
   void cut_replayed_rows(model::Tally& tally, uint64_t clock_events, uint64_t ticks);
