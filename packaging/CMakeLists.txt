@@ -34,6 +34,10 @@ install(FILES _perfslice DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/vendor-complet
 install(FILES _perfslice DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions)
 install(FILES ${PROJECT_SOURCE_DIR}/README.md TYPE DOC)
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE TYPE DOC RENAME copyright)
+# The command holds copies of these. Slim container images may have dropped the files.
+foreach(package libpfm4 libjs-dygraphs)
+  install(FILES /usr/share/doc/${package}/copyright TYPE DOC RENAME copyright.${package} OPTIONAL)
+endforeach()
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs ${PROJECT_SOURCE_DIR}/examples TYPE DOC)
 
 # Making the pages runs the command.
