@@ -68,6 +68,9 @@ struct Job {
   bool reproducible = false;
   // When false, child processes run uncounted. The command's own threads are always counted.
   bool inherit = true;
+  // The run lasts until every counted process has ended, or we are asked to end. The status is
+  // still the command's.
+  bool wait_for_all = false;
   // When false and there is no event clock, a source may report all threads as one.
   bool per_thread = false;
   // Snapshots carry addresses, and the source reports the mappings that hold them.

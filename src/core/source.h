@@ -65,7 +65,11 @@ struct Exit {
 struct Outcome {
   Exit exit;
   std::vector<std::string> notices;  // For the summary; one line each, with no full stop.
-  // The same, but about the rows as they were cut (widths, skid), and only in a summary for people.
+  // What the counts leave out though it was asked for, and why: a child that could not be counted,
+  // or one that outlived the command. Each makes the totals `lost`. Worded like notices.
+  std::vector<std::string> omissions;
+  // Like notices, but about the rows as they were cut (widths, skid), and only in a summary for
+  // people.
   std::vector<std::string> remarks;
   // One for each column, if they took turns on the hardware; otherwise empty.
   std::vector<CounterTime> column_times;
