@@ -228,11 +228,13 @@ bool Metric::uses_wall_time() const {
 
 std::string Metric::label(const std::vector<Column>& columns) const {
   Origin weakest = Origin::kMeasured;
+  bool translated = false;
   for (const Step& step : steps_) {
-    if (step.operation == Operation::kColumn)
-      weakest = std::max(weakest, columns[step.column].origin);
+    if (step.operation != Operation::kColumn) continue;
+    weakest = std::max(weakest, columns[step.column].origin);
+    translated |= columns[step.column].name.starts_with("translated/");
   }
-  if (weakest == Origin::kPerturbed) return "tsc/" + name_ + "/";
+  if (weakest == Origin::kPerturbed) return (translated ? "translated/" : "tsc/") + name_ + "/";
   return weakest == Origin::kModelled ? "model/" + name_ + "/" : name_;
 }
 

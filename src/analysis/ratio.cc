@@ -1,9 +1,8 @@
 #include "analysis/ratio.h"
 
 #include <algorithm>
-#include <array>
-
 #include <numeric>
+
 #include "core/column_names.h"
 
 namespace perfslice {
@@ -59,9 +58,12 @@ bool is_kernel_event(const std::string& event) {
   return event.ends_with("-faults") || event == "context-switches" || event == "cpu-migrations";
 }
 
-const char* origin_mark(Origin origin) {
-  if (origin == Origin::kPerturbed) return " (tsc)";
-  return origin == Origin::kModelled ? " (model)" : "";
+// The weakest origin of a ratio's parts, as the name of that column starts.
+std::string origin_mark(const Column& numerator, const Column& denominator) {
+  const Column& weakest = denominator.origin > numerator.origin ? denominator : numerator;
+  if (weakest.origin == Origin::kModelled) return " (model)";
+  if (weakest.origin != Origin::kPerturbed) return "";
+  return weakest.name.starts_with("translated/") ? " (translated)" : " (tsc)";
 }
 
 }  // namespace
@@ -88,16 +90,22 @@ std::optional<Ratio> Ratio::choose(const std::vector<Column>& columns, size_t in
     ratio.scale_ = scale;
     ratio.decimals_ = decimals;
     ratio.style_ = style;
-    ratio.unit_ = unit;
-    ratio.unit_ += origin_mark(
-        std::max(columns[numerator].origin, columns[denominator.value_or(numerator)].origin));
+    const std::string mark =
+        origin_mark(columns[numerator], columns[denominator.value_or(numerator)]);
+    ratio.unit_ = std::string(unit) + mark;
+    if (style == Style::kPerSecond) {
+      for (const char* rate : {"/sec", "K/sec", "M/sec", "G/sec"})
+        ratio.rates_.push_back(rate + mark);
+    }
     return ratio;
   };
 
   if (column.unit == Unit::kNanoseconds) return make(index, std::nullopt, "CPUs utilized", 1, 3);
   const auto instructions = find("instructions");
   const auto cycles = find("cycles");
-  const auto cpu_time = find("task-clock") ? find("task-clock") : find("cpu-clock");
+  auto cpu_time = find("task-clock") ? find("task-clock") : find("cpu-clock");
+  // The time that a simulation takes says nothing of the CPU that it simulates.
+  if (column.origin == Origin::kModelled) cpu_time.reset();
   // IPC moves to the line of cycles when instructions, being the clock, have none.
   if (instructions && cycles) {
     const bool has_line = std::count(shown.begin(), shown.end(), *instructions) != 0;
@@ -106,7 +114,9 @@ std::optional<Ratio> Ratio::choose(const std::vector<Column>& columns, size_t in
     }
   }
   if (index == cycles) {
-    return cpu_time ? std::optional(make(index, cpu_time, "GHz", 1, 3)) : std::nullopt;
+    // Ticks leave out the translating and the system calls that CPU time has, so they give no rate.
+    if (!cpu_time || column.origin == Origin::kPerturbed) return std::nullopt;
+    return make(index, cpu_time, "GHz", 1, 3);
   }
   if (const auto share = share_of(column.event); share && find(share->whole)) {
     return make(index, find(share->whole), share->unit, 100, 2, Style::kPercent);
@@ -135,16 +145,17 @@ std::optional<Ratio> Ratio::instructions_per_cycle(const std::vector<Column>& co
 std::string Ratio::name(const std::vector<Column>& columns) const {
   if (unit_.starts_with(kPerCycle)) return unit_;
   const std::string& event = columns[numerator_].name;
-  if (style_ == Style::kPerSecond) return event + " per second";
+  if (style_ == Style::kPerSecond) return event + " per second" + unit_;
   return event + (style_ == Style::kPercent ? " % " : " ") + unit_;
 }
 
 std::string Ratio::short_name(const std::vector<Column>& columns) const {
   const Column& column = columns[numerator_];
-  const char* origin =
-      origin_mark(std::max(column.origin, columns[denominator_.value_or(numerator_)].origin));
-  if (unit_.starts_with(kPerCycle)) return std::string("IPC") + origin;
-  const std::string& event = column.origin == Origin::kModelled ? column.event : column.name;
+  const std::string origin = origin_mark(column, columns[denominator_.value_or(numerator_)]);
+  if (unit_.starts_with(kPerCycle)) return "IPC" + origin;
+  const std::string& event =
+      column.origin == Origin::kModelled || column.name.starts_with("translated/") ? column.event
+                                                                                   : column.name;
   if (style_ == Style::kPercent) return event + " %" + origin;
   return unit_.starts_with("per 1k") ? event + "/1k" + origin : name(columns);
 }
@@ -154,10 +165,9 @@ std::optional<RatioValue> Ratio::of(const Row& row) const {
   if (!plain) return std::nullopt;
   RatioValue result{*plain, decimals_, style_ == Style::kPercent, unit_};
   if (style_ == Style::kPerSecond) {
-    constexpr std::array<std::string_view, 4> kRates = {"/sec", "K/sec", "M/sec", "G/sec"};
     size_t rate = 0;
-    for (; rate + 1 < kRates.size() && result.value >= 1000; ++rate) result.value /= 1000;
-    result.unit = kRates[rate];
+    for (; rate + 1 < rates_.size() && result.value >= 1000; ++rate) result.value /= 1000;
+    result.unit = rates_[rate];
   }
   return result;
 }

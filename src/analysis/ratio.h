@@ -59,6 +59,7 @@ class Ratio {
   int decimals_ = 2;
   Style style_ = Style::kPlain;
   std::string unit_;
+  std::vector<std::string> rates_;  // Of kPerSecond: the unit for each power of 1000.
 };
 
 }  // namespace perfslice

@@ -48,6 +48,9 @@ Choice from_host(const Event& event, const wire::HostCall& answer) {
 }
 
 Choice from_kernel(Event event, const HostCaps& host, bool hosted) {
+  if (event.translated && !event.perf) {
+    refuse(event, "that is the name of a column of the tool", "ask for " + event.canonical);
+  }
   if (hosted && (event.family == Family::kCore || !event.perf)) {
     refuse(event, "the engine that runs this program has no such event",
            event.perf ? "leave it out, or run the program by itself on hardware counters"
@@ -57,7 +60,9 @@ Choice from_kernel(Event event, const HostCaps& host, bool hosted) {
     refuse(event, "it counts for a whole socket or device", "use `perfslice stat -a`");
   }
   if (const auto found = obstacle(event, Engine::kPerf, host)) {
-    if (obstacle(event, Engine::kTranslate, host)) refuse(event, found->reason, found->remedy);
+    if (event.translated || obstacle(event, Engine::kTranslate, host)) {
+      refuse(event, found->reason, found->remedy);
+    }
     const std::string run =
         event.counted ? "run the program as `perfslice run -- PROGRAM`"
                       : "simulate it, with `perfslice run -e " + event.name + " -- PROGRAM`";

@@ -32,8 +32,8 @@ struct Entry {
 };
 
 std::string kind_of(const Event& event) {
+  if (event.translated) return "software";
   if (!event.perf) return event.counted ? "counted" : "modelled";
-  if (event.family == Family::kSoftware) return "software";
   return event.perf->type == PERF_TYPE_HW_CACHE ? "cache" : "hardware";
 }
 
@@ -91,6 +91,7 @@ std::vector<std::string> engines_for(const Event& event, const HostCaps& host) {
 std::string stand_in(const Event& event, const HostCaps& host) {
   if (!event.perf || obstacle(event, Engine::kTranslate, host)) return {};
   if (event.counted == CountedEvent::kTscCycles) return "tsc/cycles/";
+  if (event.translated) return "translated/" + event.canonical + "/";
   return event.counted ? "" : "model/" + event.canonical + "/";
 }
 

@@ -43,8 +43,9 @@ const char* const kEventsHelp = R"(Events:
   perf, translate  cycles (under translate that is tsc/cycles/, which counting inflates)
   translate, step  conditional-branches, taken-branches, calls, returns, loads, stores, syscalls
   translate        call:SYMBOL, the calls of a function; call:SYMBOL@PATH for one in another file
-  perf, software   task-clock, cpu-clock, page-faults, minor-faults, major-faults,
+  perf, translate  task-clock, cpu-clock, page-faults, minor-faults, major-faults,
                    context-switches, cpu-migrations, alignment-faults, emulation-faults
+                   (under translate, translated/task-clock/ and so on: its own share is in)
   perf, hardware   branch-misses, cache-references, cache-misses, ref-cycles, bus-cycles,
                    stalled-cycles-frontend, stalled-cycles-backend, L1-dcache-load-misses and
                    perf's other cache events, rNNNN, cpu/event=0xb0,umask=0x01/, vendor names

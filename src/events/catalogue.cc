@@ -24,6 +24,7 @@ Event hardware(const char* name, uint64_t config, std::optional<CountedEvent> co
 Event software(const char* name, uint64_t config) {
   Event event{
       .name = name, .perf = PerfEncoding{PERF_TYPE_SOFTWARE, config}, .family = Family::kSoftware};
+  event.translated = event.perf;
   if (config == PERF_COUNT_SW_TASK_CLOCK || config == PERF_COUNT_SW_CPU_CLOCK) {
     event.unit = Unit::kNanoseconds;
   }
@@ -71,6 +72,16 @@ void add_aliases(std::vector<Event>& events) {
   }
 }
 
+void add_translated_events(std::vector<Event>& events) {
+  for (const Event& event : std::vector(events)) {
+    if (!event.translated || event.name != event.canonical) continue;
+    events.push_back({.name = "translated/" + event.name + "/",
+                      .canonical = event.name,
+                      .translated = event.translated,
+                      .unit = event.unit});
+  }
+}
+
 std::vector<Event> make_catalogue() {
   std::vector<Event> events = {
       hardware("cycles", PERF_COUNT_HW_CPU_CYCLES, CountedEvent::kTscCycles),
@@ -104,6 +115,7 @@ std::vector<Event> make_catalogue() {
   for (Event& event : events) event.canonical = event.name;
   add_aliases(events);
   add_modelled_events(events);
+  add_translated_events(events);
   events.push_back(
       {.name = "tsc/cycles/", .canonical = "cycles", .counted = CountedEvent::kTscCycles});
   return events;
@@ -116,10 +128,14 @@ const std::vector<Event>& catalogue() {
   return events;
 }
 
+bool has_origin_prefix(std::string_view name) {
+  return name.starts_with("tsc/") || name.starts_with("model/") || name.starts_with("translated/");
+}
+
 std::optional<Event> find_in_catalogue(std::string_view name) {
   std::string key = lowercase(name);
   std::replace(key.begin(), key.end(), '_', '-');
-  if ((key.starts_with("tsc/") || key.starts_with("model/")) && !key.ends_with('/')) key += '/';
+  if (has_origin_prefix(key) && !key.ends_with('/')) key += '/';
   for (const Event& event : catalogue()) {
     if (event.name.size() == key.size() && lowercase(event.name) == key) return event;
   }

@@ -14,4 +14,7 @@ const std::vector<Event>& catalogue();
 // One of those, or rNNNN. Case does not matter, and `_` may stand for `-`.
 std::optional<Event> find_in_catalogue(std::string_view name);
 
+// Whether a name in lower case starts as those of the translator's own columns do.
+bool has_origin_prefix(std::string_view name);
+
 }  // namespace perfslice

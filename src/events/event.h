@@ -25,10 +25,11 @@ struct Event {
   std::string name;       // The catalogue's spelling of what was typed: "cs".
   std::string canonical;  // "context-switches".
   std::string scope;      // The modifiers, a subset of "ukh" in that order; empty for everything.
-  std::optional<PerfEncoding> perf;       // If the kernel may know it.
-  std::optional<CountedEvent> counted;    // If an engine that sees every instruction can count it.
-  std::optional<ModelledEvent> modelled;  // If the translator can simulate it.
-  std::string callee;                     // The function whose calls it counts, as typed.
+  std::optional<PerfEncoding> perf;        // If the kernel may know it.
+  std::optional<CountedEvent> counted;     // If an engine that sees every instruction can count it.
+  std::optional<ModelledEvent> modelled;   // If the translator can simulate it.
+  std::optional<PerfEncoding> translated;  // If the translator can have it from the kernel.
+  std::string callee;                      // The function whose calls it counts, as typed.
   Unit unit = Unit::kEvents;
   bool kernel_only = false;  // It never happens in user code.
   Family family = Family::kNone;

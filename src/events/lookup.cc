@@ -63,8 +63,7 @@ std::string take_label(std::vector<std::string>& terms) {
   }
   std::vector<std::string> names;
   for (const Event& event : catalogue()) names.push_back(event.name);
-  if (key.find('/') != std::string::npos && !key.starts_with("model/") &&
-      !key.starts_with("tsc/")) {
+  if (key.find('/') != std::string::npos && !has_origin_prefix(key)) {
     std::string known;
     for (const Pmu& pmu : pmus) known += (known.empty() ? "" : ", ") + pmu.name;
     throw Error("unknown event " + in_quotes(name),

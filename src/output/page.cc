@@ -266,6 +266,9 @@ std::string origin_words(const Layout& layout, const Column& column) {
     case Origin::kCounted:
       return "Counted exactly, instruction by instruction, in user code";
     case Origin::kPerturbed:
+      if (column.name.starts_with("translated/")) {
+        return "Measured by the kernel under the translator, whose own share is included";
+      }
       return "Real time under the translator, inflated by the cost of counting";
     case Origin::kModelled:
       return "Simulated by a model of a CPU, not measured";

@@ -48,6 +48,10 @@ Column counted_column(const Event& event, bool models) {
   if (!event.callee.empty()) {
     return {event.name, Origin::kCounted, Callee{event.callee}, event.canonical};
   }
+  if (event.translated) {
+    return {"translated/" + named(event.canonical) + "/", Origin::kPerturbed, *event.translated,
+            event.canonical, event.unit};
+  }
   if (event.modelled && (models || !event.counted)) {
     return {"model/" + named(event.canonical) + "/", Origin::kModelled, *event.modelled,
             event.canonical};

@@ -200,7 +200,8 @@ Finding translator(const MachineFacts& facts) {
     return {check, Status::kUnavailable, "it runs on x86-64 only", "use the perf engine"};
   if (facts.translator_failure.empty()) {
     return {check, Status::kOk,
-            "counts instructions and branches exactly, with no hardware counters"};
+            "counts instructions and branches exactly, and CPU time and faults with its own in "
+            "them; needs no counters"};
   }
   return {check, Status::kUnavailable, facts.translator_failure,
           "use --engine step for exact counts"};

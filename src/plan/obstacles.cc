@@ -41,8 +41,23 @@ std::optional<Obstacle> perf_obstacle(const Event& event, const HostCaps& host) 
   return std::nullopt;
 }
 
+// :u passes, as it does on perf's clocks; the column's name drops it, and a caveat says so.
+std::optional<Obstacle> translated_obstacle(const Event& event, Engine engine) {
+  if (engine == Engine::kStep) {
+    return Obstacle{"each step takes time and a context switch of its own",
+                    event.perf ? "use --engine perf or translate" : "use --engine translate"};
+  }
+  if ((!event.scope.empty() && !event.scope.starts_with('u')) ||
+      event.flags.find('G') != std::string::npos) {
+    return Obstacle{"it cannot tell the kernel's share, or a guest's, from the rest",
+                    "drop the modifier, or use --engine perf"};
+  }
+  return std::nullopt;
+}
+
 std::optional<Obstacle> counting_obstacle(const Event& event, Engine engine, const HostCaps& host) {
   if (!host.x86_64) return Obstacle{"it runs on x86-64 only", "use --engine perf"};
+  if (event.translated) return translated_obstacle(event, engine);
   const bool by_translator = event.modelled || !event.callee.empty();
   const bool possible = event.counted || (by_translator && engine == Engine::kTranslate);
   if (!possible && !event.callee.empty()) {

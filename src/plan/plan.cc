@@ -12,6 +12,7 @@
 #include "plan/grouping.h"
 #include "plan/obstacles.h"
 #include "plan/perf_checks.h"
+#include "plan/translate_caveats.h"
 
 namespace perfslice {
 namespace {
@@ -110,19 +111,6 @@ Request completed(Request request, const HostCaps& host) {
   return request;
 }
 
-bool has(const Layout& layout, Origin origin) {
-  return std::ranges::count(layout.columns, origin, &Column::origin) != 0;
-}
-
-std::string announce_translate(const std::string& reason, const Layout& layout) {
-  return fmt::format(
-      "using the translate engine, as {}: counts are exact and cover user code only{}{}", reason,
-      has(layout, Origin::kPerturbed)
-          ? ", and cycles are time-stamp-counter ticks, which counting inflates"
-          : "",
-      has(layout, Origin::kModelled) ? "; those named model/ are simulated, not measured" : "");
-}
-
 // Why `auto` does not take perf; empty if it does.
 std::string reason_to_translate(const Request& request, const HostCaps& host) {
   const std::vector<Event> events = required_events(request, Engine::kTranslate, host);
@@ -138,9 +126,11 @@ std::string reason_to_translate(const Request& request, const HostCaps& host) {
     require_engine(request, Engine::kTranslate, host);
     return "the kernel cannot count inside a function";
   }
-  // Rows with gaps are worse than exact ones, but better than simulated ones.
+  // Rows with gaps are worse than exact ones, but better than simulated or inflated ones.
   const auto limit = rate_limit(request, host);
-  if (!limit || under_translate || uses_models(request)) return {};
+  const bool inflated =
+      std::ranges::any_of(events, [](const Event& event) { return event.translated.has_value(); });
+  if (!limit || under_translate || uses_models(request) || inflated) return {};
   return fmt::format("{} (for the hardware, {})", limit->reason, limit->remedy);
 }
 
@@ -182,9 +172,8 @@ Plan plan(const Request& asked, const HostCaps& host) {
     }
   }
   if (!reason.empty()) result.announcement = announce_translate(reason, result.layout);
-  if (has(result.layout, Origin::kPerturbed)) {
-    result.caveats.emplace_back(
-        "tsc/cycles/ are time-stamp-counter ticks under the translator; counting inflates them");
+  if (result.engine == Engine::kTranslate) {
+    result.caveats = translate_caveats(events, result.layout);
   }
   return result;
 }

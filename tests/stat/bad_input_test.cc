@@ -26,7 +26,7 @@ TEST(BadInput, GetsOneLineBeforeTheProgramStarts) {
       {{"-I", "10k"}, "10k:cycles"},
       {{"-e", "bad\nname\x1b[2J"}, "unknown event"},
       {{"-e", "\x1b[2J"}, "\\x1b[2J"},
-      {{"--engine", "translate", "-e", "page-faults"}, "cannot count 'page-faults'"},
+      {{"--engine", "step", "-e", "page-faults"}, "cannot count 'page-faults'"},
       {{"--engine", "step", "-e", "cycles"}, "cannot count 'cycles'"},
       {{"--engine", "perf", "-e", "calls"}, "cannot count 'calls'"},
       {{"--engine", "prf"}, "did you mean 'perf'?"},

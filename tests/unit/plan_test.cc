@@ -15,6 +15,7 @@ namespace {
 using testing::AllOf;
 using testing::ElementsAre;
 using testing::HasSubstr;
+using testing::Not;
 using Access = HostCaps::PerfAccess;
 
 const HostCaps kMetal{.has_pmu = true};
@@ -63,6 +64,27 @@ TEST(Plan, AutoSaysWhyItTranslatesAndNamesTheOrigins) {
   EXPECT_THAT(plan_for(kContainer, "", "cycles").announcement, HasSubstr("blocked"));
 }
 
+TEST(Plan, SoftwareEventsUnderTheTranslatorSayThatItIsInThem) {
+  const Plan mixed = plan_for(kVirtual, "1ms:task-clock", "faults,instructions");
+  EXPECT_THAT(names(mixed),
+              ElementsAre("translated/task-clock/", "translated/page-faults/", "instructions:u"));
+  const Column& clock = mixed.layout.columns[0];
+  EXPECT_EQ(clock.origin, Origin::kPerturbed);
+  EXPECT_EQ(clock.unit, Unit::kNanoseconds);
+  EXPECT_EQ(clock.encoding, Encoding(PerfEncoding{PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK}));
+  EXPECT_THAT(mixed.announcement, AllOf(HasSubstr("translated/"), Not(HasSubstr("time-stamp"))));
+  EXPECT_THAT(mixed.caveats, ElementsAre(HasSubstr("translator's own")));
+
+  EXPECT_THAT(plan_for(kDebianUser, "", "cs").announcement, Not(HasSubstr("exact")));
+  EXPECT_THAT(names(plan_for(kMetal, "", "translated/page-faults/,faults")),
+              ElementsAre("translated/page-faults/"));
+  EXPECT_THAT(plan_for(kVirtual, "", "{faults,instructions}:u").caveats,
+              testing::Contains(HasSubstr("inside system calls")));
+  EXPECT_THAT(refusal_for(kVirtual, "faults:k", Engine::kTranslate), HasSubstr("the modifier"));
+  EXPECT_THAT(refusal_for(kVirtual, "faults", Engine::kStep), HasSubstr("perf or translate"));
+  EXPECT_EQ(plan_for({.most_samples_hz = 1000}, "50us:task-clock", "cs").engine, Engine::kPerf);
+}
+
 TEST(Plan, DefaultSetsFitTheEngineAndTheHost) {
   EXPECT_THAT(names(plan_for(kVirtual, "", "", Engine::kTranslate)),
               ElementsAre("tsc/cycles/", "instructions:u", "branches:u", "syscalls:u"));
@@ -90,14 +112,15 @@ TEST(Plan, ANamedEngineNeverSubstitutes) {
 }
 
 TEST(Plan, WhatNoEngineCanCountGetsItsCauseAndRemedy) {
-  EXPECT_THAT(refusal_for(kVirtual, "task-clock,instructions"),
-              AllOf(HasSubstr("'task-clock' and 'instructions'"), HasSubstr("two runs")));
+  EXPECT_THAT(refusal_for(kVirtual, "mem:0x1000:w,instructions"),
+              AllOf(HasSubstr("'mem:0x1000:w' and 'instructions'"), HasSubstr("two runs")));
   EXPECT_THAT(refusal_for(kVirtual, "cycles,bus-cycles"),
               HasSubstr("'bus-cycles': this machine has no hardware counters"));
   EXPECT_THAT(refusal_for(kVirtualArm, "cycles"), HasSubstr("no hardware counters"));
-  EXPECT_THAT(refusal_for(kDebianUser, "page-faults"), HasSubstr("perf_event_paranoid=2"));
-  EXPECT_THAT(refusal_for(kContainer, "page-faults"), HasSubstr("--cap-add PERFMON"));
-  EXPECT_THAT(refusal_for(kUnprivileged, "cs"), HasSubstr("perf_event_paranoid=1"));
+  EXPECT_THAT(refusal_for(kDebianUser, "mem:0x1000:w"), HasSubstr("perf_event_paranoid=2"));
+  EXPECT_THAT(refusal_for(kContainer, "page-faults", Engine::kPerf),
+              HasSubstr("--cap-add PERFMON"));
+  EXPECT_THAT(refusal_for(kUnprivileged, "cs", Engine::kPerf), HasSubstr("perf_event_paranoid=1"));
   EXPECT_THAT(refusal_for({.has_pmu = true, .unsupported = {"bus-cycles"}}, "bus-cycles"),
               HasSubstr("no such counter"));
 }
