@@ -2,9 +2,16 @@
 
 #include <algorithm>
 
+#include "analysis/column_notes.h"
 #include "core/column_names.h"
 
 namespace perfslice {
+
+std::vector<size_t> Curve::parts() const {
+  if (const auto* ratio = std::get_if<Ratio>(&source)) return parts_of(*ratio);
+  if (const auto* metric = std::get_if<Metric>(&source)) return metric->parts();
+  return {std::get<size_t>(source)};
+}
 
 std::vector<Curve> curves_of(const Layout& layout, const std::vector<Metric>& metrics) {
   const std::vector<Column>& columns = layout.columns;

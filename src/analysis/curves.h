@@ -27,6 +27,8 @@ struct Curve {
     return row.has_count(column) ? std::optional<double>(row.counts[column]) : std::nullopt;
   }
 
+  std::vector<size_t> parts() const;  // The columns that it reads.
+
   // Of a row in a mean. A ratio's is its divisor, which makes the mean the ratio of the sums.
   double weight(const Row& row) const {
     const auto* ratio = std::get_if<Ratio>(&source);

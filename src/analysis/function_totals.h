@@ -13,6 +13,9 @@ struct FunctionTotal {
   const Function* function = nullptr;
   uint64_t rows = 0;
   Total total;
+  uint64_t estimated_rows = 0;
+
+  Notes notes(const std::vector<Column>& columns) const;
 };
 
 // Sums rows by the function in which each one ended. Rows without places are left out.

@@ -222,6 +222,14 @@ std::optional<size_t> Metric::single_column() const {
   return is_column ? std::optional(steps_[0].column) : std::nullopt;
 }
 
+std::vector<size_t> Metric::parts() const {
+  std::vector<size_t> columns;
+  for (const Step& step : steps_) {
+    if (step.operation == Operation::kColumn) columns.push_back(step.column);
+  }
+  return columns;
+}
+
 bool Metric::uses_wall_time() const {
   return std::ranges::count(steps_, Operation::kWallTime, &Step::operation) != 0;
 }

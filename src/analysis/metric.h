@@ -40,6 +40,7 @@ class Metric {
   std::string label(const std::vector<Column>& columns) const;
   std::optional<size_t> single_column() const;  // If the formula is just that.
   bool uses_wall_time() const;
+  std::vector<size_t> parts() const;  // The columns that it reads.
 
  private:
   class Parser;

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "analysis/behaviour.h"
+#include "analysis/column_notes.h"
 #include "analysis/totals.h"
 #include "core/text.h"
 
@@ -105,16 +106,20 @@ Phase phase_of(const RowLog& log, size_t first, size_t end, const Layout& layout
   if (layout.clock.kind == Clock::Kind::kWallTime) phase.wall_ns = phase.end - phase.begin;
   std::unordered_map<const Function*, size_t> entries;
   size_t most = 0;
+  Apportioning apportioning;
+  if (first != 0) apportioning.pass(log.notes(first - 1));
   for (size_t entry = first; entry < end; ++entry) {
     for (size_t column = 0; column < columns; ++column) {
       phase.counts[column] += log.count(entry, column);
     }
     phase.notes |= log.notes(entry) & kNotesOfTotals;
+    apportioning.add(log.notes(entry));
     if (const size_t seen = ++entries[log.function(entry)]; seen > most) {
       most = seen;
       phase.function = log.function(entry);
     }
   }
+  phase.notes = apportioning.close(phase.notes, phase.counts, layout.columns);
   phase.function_share = static_cast<double>(most) / static_cast<double>(end - first);
   return phase;
 }

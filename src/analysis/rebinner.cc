@@ -10,7 +10,8 @@ void Rebinner::Extent::advance(const Amount& amount, const Row& row) {
 }
 
 Rebinner::Rebinner(const Layout& recorded, const Query& query, TableSink& out)
-    : query_(query),
+    : columns_(recorded.columns),
+      query_(query),
       out_(out),
       order_(column_order(recorded, query)),
       to_nearest_(query.every && !is_multiple(recorded, *query.every)),
@@ -67,9 +68,13 @@ void Rebinner::marked(const Thread& thread, const Mark& mark) {
 bool Rebinner::keep(Series& series, const Row& row) {
   if (query_.from) series.on_from.advance(*query_.from, row);
   if (query_.to) series.on_to.advance(*query_.to, row);
-  if (query_.from && series.on_from.middle() < query_.from->value) return false;
+  if (query_.from && series.on_from.middle() < query_.from->value) {
+    series.kept_apportioning.pass(row.notes);
+    return false;
+  }
   if (query_.to && series.on_to.middle() >= query_.to->value) return false;
   series.kept.add(row);
+  series.kept_apportioning.add(row.notes);
   if (row.wall_ns != 0) {
     first_kept_ns_ = std::min(first_kept_ns_, row.position - row.wall_ns);
     last_kept_ns_ = std::max(last_kept_ns_, row.position);
@@ -96,11 +101,13 @@ void Rebinner::add_to_bin(Series& series, const Row& row, bool kept) const {
   series.begun = true;
   if (!kept) {
     series.bin.notes |= kNotePartial;
+    series.bin_apportioning.pass(row.notes);
     return;
   }
   if (!series.holds_rows) series.bin_start = series.on_clock.begin;
   series.holds_rows = true;
   series.bin.add(row);
+  series.bin_apportioning.add(row.notes);
   series.bin_wall_ns += row.wall_ns;
   series.bin_end = series.on_clock.end;
   series.last.address = row.address;
@@ -119,7 +126,8 @@ void Rebinner::cut(Series& series, Notes notes) {
     Row& row = rows_.emplace_back(series.bin.row(series.bin_wall_ns));
     row.interval = series.interval;
     row.position = series.bin_end;
-    row.notes |= notes;
+    row.notes =
+        notes | reordered(series.bin_apportioning.close(row.notes, row.counts, columns_), order_);
     row.counts = {counts, order_.size()};
     row.address = series.last.address;
     row.place = series.last.place;
@@ -155,13 +163,15 @@ void Rebinner::end(Series& series, Notes notes) {
   if (series.begun) cut(series, kNotePartial | notes);
   pass_on(series.kept.thread);
   out_.thread_ended(series.kept.thread);
-  series.kept.notes |= notes;
+  series.kept.notes =
+      notes | series.kept_apportioning.close(series.kept.notes, series.kept.counts, columns_);
   kept_.add(series.kept);
   if (by_thread_ && series.kept.reported) ended_.push_back(series.kept);
 }
 
 void Rebinner::reorder(Total& total) const {
   const Total recorded = total;
+  total.notes = reordered(total.notes, order_);
   for (size_t column = 0; column < order_.size(); ++column) {
     total.counts[column] = recorded.counts[order_[column]];
     if (total.column_times.empty()) continue;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include <deque>
+#include "analysis/column_notes.h"
 #include "analysis/query.h"
 #include "analysis/table.h"
 #include "analysis/totals.h"
@@ -38,9 +39,11 @@ class Rebinner final : public TableSink {
   struct Series {
     Extent on_from, on_to, on_clock;
     Total kept;  // All its rows in the range.
+    Apportioning kept_apportioning;
 
     // The coming row.
     Total bin;
+    Apportioning bin_apportioning;
     Row last;  // The latest that went into it.
     Labels labels;
     uint64_t bin_start = 0;
@@ -62,6 +65,7 @@ class Rebinner final : public TableSink {
   void pass_on(const Thread& thread);
   void reorder(Total& total) const;
 
+  const std::vector<Column>& columns_;  // As recorded.
   const Query& query_;
   TableSink& out_;
   const std::vector<size_t> order_;

@@ -17,7 +17,8 @@ void RowLog::add(std::span<const Row> rows, uint64_t begin) {
       counts_.resize(counts_.size() + columns_);
     }
     entries_.back().add({row.position, row.place != nullptr ? row.place->function : nullptr,
-                         static_cast<uint32_t>(row.address / 16), row.notes});
+                         static_cast<uint32_t>(row.address / 16),
+                         static_cast<uint8_t>(flags_of(row.notes))});
     uint64_t* sums = &counts_[counts_.size() - columns_];
     for (size_t column = 0; column < columns_; ++column) {
       if (row.has_count(column)) sums[column] += row.counts[column];

@@ -23,7 +23,7 @@ class RowLog {
   uint64_t begin(size_t entry) const { return entry == 0 ? begin_ : entries_[entry - 1].end; }
   uint64_t end(size_t entry) const { return entries_[entry].end; }
   uint64_t count(size_t entry, size_t column) const { return counts_[entry * columns_ + column]; }
-  Notes notes(size_t entry) const { return entries_[entry].notes; }
+  Notes notes(size_t entry) const { return entries_[entry].flags; }
   const Function* function(size_t entry) const { return entries_[entry].function; }  // Or null.
   // Of the address: just enough to tell two loops apart.
   uint32_t site(size_t entry) const { return entries_[entry].site; }
@@ -33,10 +33,10 @@ class RowLog {
     uint64_t end = 0;
     const Function* function = nullptr;
     uint32_t site = 0;
-    Notes notes = 0;
+    uint8_t flags = 0;
 
     void add(const Entry& later) {
-      *this = {later.end, later.function, later.site, Notes(notes | later.notes)};
+      *this = {later.end, later.function, later.site, uint8_t(flags | later.flags)};
     }
   };
 

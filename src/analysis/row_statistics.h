@@ -19,6 +19,7 @@ class RowStatistics final : public RunTable {
   struct Series {
     std::string name;
     bool is_count;
+    std::vector<size_t> parts;  // The columns that it reads.
     std::function<std::optional<double>(const Row&)> value_of;
     // The same for a whole table, since a call for each row would cost more than its value.
     std::function<void(std::span<const Row>, Distribution&)> add_all;
@@ -32,10 +33,12 @@ class RowStatistics final : public RunTable {
   // The columns come first, in their order.
   std::vector<Series>& series() { return series_; }
   uint64_t partial_rows() const { return partial_rows_; }
+  Notes notes() const { return notes_ & kNotesOfTotals; }  // Of the other rows.
 
  private:
   std::vector<Series> series_;
   uint64_t partial_rows_ = 0;
+  Notes notes_ = 0;
 };
 
 }  // namespace perfslice

@@ -39,7 +39,9 @@ Sink& RowVectors::run_began(int32_t command_pid) {
   return *this;
 }
 
-void RowVectors::run_ended(const Outcome& /*outcome*/, bool /*interrupted*/) {
+void RowVectors::run_ended(const Outcome& outcome, bool interrupted) {
+  outcome_ = outcome;
+  interrupted_ = interrupted;
   for (auto& [tid, series] : live_) cut(series, true);
   run_over_ = true;
 }

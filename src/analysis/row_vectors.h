@@ -36,6 +36,8 @@ class RowVectors final : public RunSink, private Sink {
   void run_ended(const Outcome& outcome, bool interrupted) override;
   void end() override {}
 
+  const Outcome& outcome() const { return outcome_; }
+  bool interrupted() const { return interrupted_; }
   const std::vector<CodeBlock>& blocks() const { return blocks_; }
   // Those that the query keeps, as they came.
   const std::vector<Thread>& threads() const { return threads_; }
@@ -68,6 +70,8 @@ class RowVectors final : public RunSink, private Sink {
   uint64_t period_;  // 0 unless rows are merged.
   int32_t command_pid_ = 0;
   bool run_over_ = false;
+  Outcome outcome_;
+  bool interrupted_ = false;
   std::vector<CodeBlock> blocks_;
   std::vector<Thread> threads_;
   std::map<int32_t, Series> live_;

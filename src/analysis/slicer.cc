@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "analysis/column_notes.h"
+
 namespace perfslice {
 namespace {
 
@@ -22,6 +24,7 @@ Slicer::Slicer(const Layout& layout, int32_t command_pid, TableSink& out, uint64
       out_(out),
       row_limit_(row_limit),
       locator_(locator),
+      notes_of_totals_(kNotesOfTotals & ~(sums_are_estimated(layout.columns) ? 0 : kNoteEstimated)),
       all_(new_series({command_pid, kAllThreads})),
       step_(all_.total) {
   step_.reported = true;
@@ -39,7 +42,7 @@ Slicer::Series& Slicer::series_of(const Thread& thread) {
   return found->second;
 }
 
-void Slicer::advance(Series& series, const Snapshot& snapshot) {
+void Slicer::advance(Series& series, const Snapshot& snapshot, Notes kept_in_totals) {
   for (size_t column = 0; column < step_.counts.size(); ++column) {
     step_.counts[column] = snapshot.counts[column] - series.total.counts[column];
   }
@@ -47,7 +50,7 @@ void Slicer::advance(Series& series, const Snapshot& snapshot) {
   step_.notes = snapshot.notes;
   series.pending.add(step_);
   all_.pending.add(step_);
-  step_.notes &= kNotesOfTotals;
+  step_.notes &= kept_in_totals;
   series.total.add(step_);
   all_.total.add(step_);
 }
@@ -64,7 +67,8 @@ void Slicer::snapshots(const Batch& batch) {
   }
   Notes notes = 0;
   for (const Notes each : batch.notes()) notes |= each;
-  advance(series, {{cells_.data(), batch.columns()}, notes, batch.times().back()});
+  advance(series, {{cells_.data(), batch.columns()}, notes, batch.times().back()},
+          notes_of_totals_ & ~kLacking.on_any());
   if (cuts_rows) series.pending.clear();
 }
 
@@ -123,7 +127,7 @@ void Slicer::thread_ended(const Thread& thread, const Snapshot& last) {
   const bool cuts_rows = layout_.clock.kind == Clock::Kind::kEvent;
   labeller_.end_thread(thread, cuts_rows ? series.total.counts[0] : last_tick_ns_,
                        cuts_rows || by_thread() ? series.labels : all_.labels);
-  advance(series, last);
+  advance(series, last, notes_of_totals_);
   if (cuts_rows && (holds_anything(series.pending) || series.labels.has_mark())) {
     if (series.next_interval < row_limit_) {
       cut_pending(series, series.total.counts[0], 0, kNotePartial, last.address);

@@ -47,7 +47,7 @@ class Slicer final : public Sink {
 
   Series new_series(const Thread& thread) const;
   Series& series_of(const Thread& thread);
-  void advance(Series& series, const Snapshot& snapshot);
+  void advance(Series& series, const Snapshot& snapshot, Notes kept_in_totals);
   void cut_event_rows(Series& series, const Batch& batch);
   void label_rows(const Thread& thread, std::span<Row> rows);
   void cut_wall_rows(uint64_t time_ns, Notes notes);
@@ -59,6 +59,7 @@ class Slicer final : public Sink {
   TableSink& out_;
   const uint64_t row_limit_;
   Locator* const locator_;
+  const Notes notes_of_totals_;
   bool dropped_rows_ = false;
 
   std::map<ThreadKey, Series> live_;

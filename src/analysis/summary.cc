@@ -26,6 +26,7 @@ void Repeats::add(Totals totals, const Exit& exit) {
     counts_[column].add(overall.counts[column]);
   }
   notes_ |= overall.notes;
+  ending_notes_ |= totals.ending_notes;
   always_counted_ &= overall.row(0).counted;
   enabled_.add(overall.time.enabled_ns);
   running_.add(overall.time.running_ns);
@@ -47,6 +48,7 @@ Summary Repeats::summary() const {
     summary.spreads.push_back(counts_[column].spread_percent());
   }
   overall.notes = notes_;
+  summary.totals.ending_notes = ending_notes_;
   // A run that counted nothing must not pass for one that counted 0.
   overall.reported = always_counted_;
   overall.time = {enabled_.rounded(), running_.rounded()};

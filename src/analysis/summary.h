@@ -48,6 +48,7 @@ class Repeats {
   uint64_t runs_ = 0;
   Totals last_;
   Notes notes_ = 0;
+  Notes ending_notes_ = 0;
   bool always_counted_ = true;
   std::vector<Mean> counts_;
   Mean enabled_, running_, wall_, elapsed_, user_, system_;

@@ -40,6 +40,7 @@ struct Row {
     return column_times != nullptr ? column_times[column] : time;
   }
   bool has_count(size_t column) const {
+    if ((notes & kLacking.on_any() & kLacking.on(column)) != 0 && counts[column] == 0) return false;
     return counted && (column_times == nullptr || !never_ran(column_times[column]));
   }
 };

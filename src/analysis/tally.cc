@@ -1,28 +1,29 @@
 #include "analysis/tally.h"
 
 #include <fmt/core.h>
-#include <sys/wait.h>
 
 #include <algorithm>
-#include <cstring>
 
+#include "analysis/ending.h"
 #include "core/error.h"
 #include "core/text.h"
 
 namespace perfslice {
 namespace {
 
-std::string ended_by_signal(int wait_status) {
-  return fmt::format("was ended by signal {} ({})", WTERMSIG(wait_status),
-                     strsignal(WTERMSIG(wait_status)));
+void add_once(std::vector<std::string>& lines, const std::string& line) {
+  constexpr size_t kMostLines = 64;
+  if (lines.size() < kMostLines && std::ranges::count(lines, line) == 0) lines.push_back(line);
 }
 
-std::string flaw_of(const Outcome& outcome, bool interrupted) {
-  const int status = outcome.exit.wait_status;
-  if (outcome.cut_short) return "is incomplete";
-  if (interrupted) return "was interrupted";
-  if (WIFSIGNALED(status)) return ended_by_signal(status);
-  return status == 0 ? "" : fmt::format("exited with status {}", WEXITSTATUS(status));
+// Where the source marked a thread `lost`, and gave no reason.
+std::string unexplained_loss(Engine engine, const Outcome& outcome) {
+  if (outcome.cut_short || !outcome.omissions.empty()) return "";
+  if (engine == Engine::kTranslate) {
+    return "the last counts of a thread are lost, since it was killed, as by SIGKILL";
+  }
+  return outcome.notices.empty() ? "the kernel lost samples or counts, in the rows marked lost"
+                                 : "";
 }
 
 }  // namespace
@@ -34,7 +35,7 @@ Sink& Tally::run_began(int32_t command_pid) {
 
 void Tally::run_ended(const Outcome& outcome, bool interrupted) {
   check_selection();
-  Totals totals = view_->finish(outcome);
+  Totals totals = view_->finish(outcome, interrupted);
   dropped_rows_ |= view_->dropped_rows();
   if (flaw_.empty()) flaw_ = flaw_of(outcome, interrupted);
   if ((interrupted || outcome.cut_short) && repeats_.runs() != 0) {
@@ -43,6 +44,9 @@ void Tally::run_ended(const Outcome& outcome, bool interrupted) {
   out_.run_ended(totals);
   out_.flush();
   take_notices(outcome, totals);
+  for (const std::string& line : ending_remarks(setup_, outcome, interrupted)) {
+    add_once(ending_remarks_, line);
+  }
   repeats_.add(std::move(totals), outcome.exit);
 }
 
@@ -58,6 +62,11 @@ void Tally::check_selection() const {
 
 void Tally::take_notices(const Outcome& outcome, const Totals& totals) {
   for (const std::string& notice : outcome.notices) add_notice(notice);
+  for (const std::string& omission : outcome.omissions) add_once(omissions_, omission);
+  if ((flags_of(totals.overall.notes) & kNoteLost) != 0) {
+    const std::string cause = unexplained_loss(setup_.engine, outcome);
+    if (!cause.empty()) add_once(omissions_, cause);
+  }
   if (!totals.overall.reported && query_.has_range()) {
     add_notice("no row lies between --from and --to; positions are each thread's own");
   } else if (!totals.overall.reported && setup_.delay_ns != 0 && !outcome.cut_short) {
@@ -72,18 +81,15 @@ void Tally::take_notices(const Outcome& outcome, const Totals& totals) {
   if (outcome.exit.wait_status != 0) ++failed_runs_;
 }
 
-void Tally::add_notice(const std::string& notice) {
-  constexpr size_t kMostNotices = 64;
-  if (notices_.size() < kMostNotices && std::ranges::count(notices_, notice) == 0) {
-    notices_.push_back(notice);
-  }
-}
+void Tally::add_notice(const std::string& notice) { add_once(notices_, notice); }
 
 Summary Tally::summary() const {
   Summary result = repeats_.summary();
   result.command = joined(setup_.command);
   result.timed = last_.timed;
-  result.notices = notices_;
+  for (const auto* lines : {&notices_, &omissions_, &ending_remarks_}) {
+    result.notices.insert(result.notices.end(), lines->begin(), lines->end());
+  }
   if (result.runs > 1 && failed_runs_ != 0) {
     result.notices.push_back(fmt::format("{} of the {} runs failed", failed_runs_, result.runs));
   }
@@ -100,8 +106,8 @@ std::vector<std::string> Tally::caveats() const {
     lines.emplace_back("each row ends at the recorded boundary nearest to the one asked for");
   }
   if (is_part) lines.emplace_back("the counts are those of the selected part of the run");
-  if (repeats_.runs() == 1 && WIFSIGNALED(last_.exit.wait_status)) {
-    lines.push_back("the command " + ended_by_signal(last_.exit.wait_status));
+  if (last_.cut_short) {
+    lines.emplace_back("the rest of the run is not in the file, so the totals are marked lost");
   }
   if (dropped_rows_) {
     lines.emplace_back("--interval-count stopped the rows; the totals cover the whole run");

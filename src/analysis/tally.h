@@ -41,6 +41,9 @@ class Tally final : public RunSink {
   std::vector<std::string> caveats() const;
   // Why the totals are not those of a whole, successful run: "was ended by signal 11"; or empty.
   const std::string& flaw() const { return flaw_; }
+  // The two kinds of line in the summary that come from the runs themselves.
+  const std::vector<std::string>& notices() const { return notices_; }
+  const std::vector<std::string>& omissions() const { return omissions_; }
 
   void add_notice(const std::string& notice);
   void mark_incomplete() { flaw_ = "is incomplete"; }
@@ -56,6 +59,8 @@ class Tally final : public RunSink {
   std::optional<View> view_;
   Repeats repeats_;
   std::vector<std::string> notices_;
+  std::vector<std::string> omissions_;
+  std::vector<std::string> ending_remarks_;
   std::string flaw_;
   Outcome last_;
   uint64_t failed_runs_ = 0;

@@ -9,8 +9,8 @@
 
 namespace perfslice {
 
-// `partial` and `late` say where a boundary fell, which does not touch a total.
-inline constexpr Notes kNotesOfTotals = kNoteLost | kNoteThrottled | kNoteEstimated;
+// A row's `partial` and `late` say where a boundary fell, which does not touch a sum.
+inline constexpr Notes kNotesOfTotals = ~(kNotePartial | kNoteLate);
 
 // The counts of a thread, a process or a whole run.
 struct Total {
@@ -47,6 +47,15 @@ struct Totals {
   std::vector<Total> threads;  // Only if asked for; by process, then by tid.
   uint64_t wall_ns = 0;        // For how long counting went on.
   std::vector<RegionTotal> regions;
+  // Those of `overall` that come from how the run ended. No one thread has them.
+  Notes ending_notes = 0;
+
+  void mark_ending(Notes notes) { overall.notes |= ending_notes = notes; }
+  // For a line that stands in for the run's, or that may be what lacks something.
+  Total with_ending(Total part) const {
+    part.notes |= ending_notes;
+    return part;
+  }
 };
 
 // A process's first thread comes first even where tids have wrapped around.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "analysis/ending.h"
+
 namespace perfslice {
 namespace {
 
@@ -61,13 +63,14 @@ void View::marked(const Thread& thread, const Mark& mark) {
   regions_.marked(thread, mark);
 }
 
-Totals View::finish(const Outcome& outcome) {
+Totals View::finish(const Outcome& outcome, bool interrupted) {
   const uint64_t elapsed_ns = outcome.exit.elapsed_ns;
   Totals totals = outcome.cut_short
                       ? slicer_.break_off()
                       : slicer_.finish(elapsed_ns - std::min(elapsed_ns, setup_.delay_ns));
   if (!query_.selects_threads()) totals.overall.column_times = outcome.column_times;
   if (rebinner_) totals = rebinner_->finish(std::move(totals), outcome.cut_short);
+  totals.mark_ending(ending_notes(setup_, outcome, interrupted));
   totals.regions = regions_.finish(column_order(setup_.layout, query_));
   if (top_) top_->finish(out_);
   return totals;

@@ -28,7 +28,7 @@ class View final : public Sink {
   void code_mapped(const CodeMapping& mapping) override { slicer_.code_mapped(mapping); }
   void idle() override { slicer_.idle(); }
 
-  Totals finish(const Outcome& outcome);
+  Totals finish(const Outcome& outcome, bool interrupted);
 
   bool dropped_rows() const { return slicer_.dropped_rows(); }
   bool selected_any() const { return selected_any_; }

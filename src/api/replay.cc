@@ -4,6 +4,8 @@
 #include <cerrno>
 #include <optional>
 
+#include "analysis/column_notes.h"
+#include "analysis/ending.h"
 #include "analysis/slicer.h"
 #include "api/failure.h"
 #include "api/values.h"
@@ -28,12 +30,13 @@ class Replay final : public RunSink, Sink, TableSink {
     return *this;
   }
 
-  void run_ended(const Outcome& outcome, bool /*interrupted*/) override {
+  void run_ended(const Outcome& outcome, bool interrupted) override {
     const uint64_t elapsed_ns = outcome.exit.elapsed_ns;
     Totals totals = outcome.cut_short
                         ? slicer_->break_off()
                         : slicer_->finish(elapsed_ns - std::min(elapsed_ns, setup_.delay_ns));
     totals.overall.column_times = outcome.column_times;
+    totals.mark_ending(ending_notes(setup_, outcome, interrupted));
     visit_row(PERFSLICE_TOTALS, totals.overall.thread, totals.overall.row(totals.wall_ns));
     ++run_;
   }
@@ -66,11 +69,13 @@ class Replay final : public RunSink, Sink, TableSink {
   void visit_row(uint32_t kind, const Thread& thread, const Row& row, const char* name = "") {
     for (size_t at = 0; at < values_.size(); ++at) {
       const Column& column = setup_.layout.columns[at];
-      values_[at] = row.has_count(at) ? value_of(column, row.counts[at], row.notes)
-                                      : value_of(column, 0, row.notes | PERFSLICE_NOT_COUNTED);
+      const auto notes = static_cast<uint32_t>(notes_on(row, setup_.layout.columns, at));
+      values_[at] = row.has_count(at) ? value_of(column, row.counts[at], notes)
+                                      : value_of(column, 0, notes | PERFSLICE_NOT_COUNTED);
     }
+    const auto flags = static_cast<uint32_t>(flags_of(row.notes));
     const perfslice_entry entry{kind,       run_,           thread.pid,    thread.tid,
-                                thread.cpu, row.notes,      row.interval,  row.position,
+                                thread.cpu, flags,          row.interval,  row.position,
                                 name,       values_.data(), values_.size()};
     if (const int result = visitor_(&entry, data_)) throw EndedByVisitor{result};
   }

@@ -53,10 +53,13 @@ std::vector<std::string> comparability_warnings(const ComparedRun& run_a, const 
   for (const auto& [letter, run] : {std::pair("A", &run_a), {"B", &run_b}}) {
     if (!run->flaw().empty()) lines.push_back(fmt::format("the run in {} {}", letter, run->flaw()));
     if (const Notes notes = run->total().notes) {
-      lines.push_back(fmt::format("the totals of {} are marked {}", letter, note_text(notes)));
+      lines.push_back(fmt::format("the totals of {} are marked {}", letter,
+                                  scoped_note_text(notes, run->layout().columns)));
     }
-    for (const std::string& notice : run->summary().notices) {
-      lines.push_back(fmt::format("in {}, {}", letter, notice));
+    for (const auto* remarks : {&run->omissions(), &run->notices()}) {
+      for (const std::string& remark : *remarks) {
+        lines.push_back(fmt::format("in {}, {}", letter, remark));
+      }
     }
   }
   return lines;

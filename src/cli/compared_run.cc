@@ -18,6 +18,8 @@ void ComparedRun::read(uint64_t bin_width, bool with_functions) {
   reading_.replay(tally, query);
   summary_ = tally.summary();
   flaw_ = tally.flaw();
+  notices_ = tally.notices();
+  omissions_ = tally.omissions();
 }
 
 void ComparedRun::rows(const Table& table) {

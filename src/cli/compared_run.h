@@ -26,7 +26,10 @@ class ComparedRun final : private RunTable {
   const Layout& layout() const { return reading_.layout(); }
   const Summary& summary() const { return summary_; }
   Row total() const { return summary_.totals.overall.row(summary_.totals.wall_ns); }
-  const std::string& flaw() const { return flaw_; }  // As in Tally.
+  // As in Tally.
+  const std::string& flaw() const { return flaw_; }
+  const std::vector<std::string>& notices() const { return notices_; }
+  const std::vector<std::string>& omissions() const { return omissions_; }
   std::optional<Timeline>& timeline() { return timeline_; }
   const Overview& overview() const { return *overview_; }
   const std::vector<FunctionTotal>& functions() const { return functions_.functions(); }
@@ -43,6 +46,7 @@ class ComparedRun final : private RunTable {
   FunctionTotals functions_;
   Summary summary_;
   std::string flaw_;
+  std::vector<std::string> notices_, omissions_;
 };
 
 }  // namespace perfslice

@@ -4,8 +4,10 @@
 #include <cmath>
 #include <map>
 
+#include "analysis/column_notes.h"
 #include "core/column_names.h"
 #include "core/text.h"
+#include "output/fields.h"
 
 namespace perfslice {
 namespace {
@@ -52,6 +54,12 @@ std::optional<long double> Change::percent() const {
   return 100 * (*after - *before) / std::abs(*before);
 }
 
+std::string Change::note() const {
+  if (notes_a == notes_b) return notes_a == 0 ? "" : note_text(notes_a) + " in A and B";
+  if (notes_b == 0) return note_text(notes_a) + " in A";
+  return (notes_a == 0 ? "" : note_text(notes_a) + " in A, ") + note_text(notes_b) + " in B";
+}
+
 Comparison::Comparison(ComparedRun& a, ComparedRun& b) : a_(a), b_(b) {
   for (size_t column = 0; column < a.layout().columns.size(); ++column) {
     if (counts_samples(a.layout().columns[column])) continue;
@@ -95,17 +103,22 @@ std::vector<Change> Comparison::totals() const {
     Change& change = changes.emplace_back();
     change.name = of_a[column].name;
     change.a = count_in(a_.total(), column);
+    change.notes_a = notes_on(a_.total(), of_a, column);
     if (const std::optional<ColumnPair> pair = pair_of(column)) {
       change.b = count_in(b_.total(), pair->b);
+      change.notes_b = notes_on(b_.total(), of_b, pair->b);
       if (of_b[pair->b].name != change.name) change.detail = of_b[pair->b].name;
     }
   }
   for (size_t column = 0; column < of_b.size() && !counts_samples(of_b[column]); ++column) {
     if (std::ranges::count(pairs_, column, &ColumnPair::b) != 0) continue;
-    changes.push_back({of_b[column].name, Cell(), count_in(b_.total(), column)});
+    changes.push_back({of_b[column].name, Cell(), count_in(b_.total(), column), "", 0,
+                       notes_on(b_.total(), of_b, column)});
   }
   if (a_.summary().timed || b_.summary().timed) {
-    changes.push_back({"elapsed-ns", elapsed_of(a_.summary()), elapsed_of(b_.summary())});
+    // It takes no counter, so only an early end touches it.
+    changes.push_back({"elapsed-ns", elapsed_of(a_.summary()), elapsed_of(b_.summary()), "",
+                       a_.total().notes & kNotePartial, b_.total().notes & kNotePartial});
   }
   return changes;
 }
@@ -160,12 +173,13 @@ std::vector<Change> Comparison::largest_functions(ColumnPair by, size_t count) c
   // By name alone, since two builds may lie in different files.
   std::map<std::string, Change> by_name;
   const auto add = [&](const ComparedRun& run, size_t column, Cell Change::*side) {
-    for (const auto& [function, rows, total] : run.functions()) {
+    for (const FunctionTotal& each : run.functions()) {
+      const Function* function = each.function;
       const std::string file = base_name(function->file);
       const std::string key = function->name + (function->name == kUnknownCode ? file : "");
       const Change none = {function->name, uint64_t{0}, uint64_t{0}, file};
       std::get<uint64_t>(by_name.try_emplace(key, none).first->second.*side) +=
-          total.counts[column];
+          each.total.counts[column];
     }
   };
   add(a_, by.a, &Change::a);

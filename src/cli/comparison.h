@@ -15,9 +15,11 @@ struct Change {
   std::string name;
   Cell a, b;
   std::string detail;  // A function's file; or, of a total, its name in B if that differs.
+  Notes notes_a = 0, notes_b = 0;  // Of a total.
 
   Cell difference() const;
   std::optional<long double> percent() const;  // Nothing from a baseline of 0.
+  std::string note() const;                    // "lost in B", or empty.
 };
 
 struct IntervalChange {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/column_notes.h"
 #include "cli/comparability.h"
 #include "cli/diff_page.h"
 #include "cli/findings.h"
@@ -86,8 +87,11 @@ class Diff {
     for (size_t index = 0; index < metrics_a_.size(); ++index) {
       const std::string in_a = metrics_a_[index].label(a_.layout().columns);
       const std::string in_b = metrics_b_[index].label(b_.layout().columns);
-      found.totals.push_back({in_a, cell_of(metrics_a_[index].of(a_.total())),
-                              cell_of(metrics_b_[index].of(b_.total())), in_a == in_b ? "" : in_b});
+      found.totals.push_back(
+          {in_a, cell_of(metrics_a_[index].of(a_.total())),
+           cell_of(metrics_b_[index].of(b_.total())), in_a == in_b ? "" : in_b,
+           notes_on(a_.total(), a_.layout().columns, metrics_a_[index].parts()),
+           notes_on(b_.total(), b_.layout().columns, metrics_b_[index].parts())});
     }
     if (comparison_.has_intervals()) {
       const bool by_event = a_.layout().clock.kind == Clock::Kind::kEvent;

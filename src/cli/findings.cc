@@ -15,10 +15,10 @@ std::vector<Cell> operator+(std::vector<Cell> cells, const Change& change) {
 }
 
 PageSection totals_section(const Findings& found) {
-  Grid grid{{"total", "A", "B", "change", "percent", "name in B"}};
+  Grid grid{{"total", "A", "B", "change", "percent", "name in B", "note"}};
   for (const Change& change : found.totals) {
     grid.rows.push_back(std::vector<Cell>{change.name} + change);
-    grid.rows.back().emplace_back(change.detail);
+    grid.rows.back().insert(grid.rows.back().end(), {change.detail, change.note()});
   }
   return {fmt::format("A is {}, and B is {}.", found.a, found.b), grid};
 }
@@ -65,8 +65,8 @@ void print_for_people(const Findings& found, Page& page) {
 }
 
 void print_for_programs(const Findings& found, Page& page) {
-  Grid grid{
-      {"kind", "event", "function", "file", "thread", "from", "to", "a", "b", "change", "percent"}};
+  Grid grid{{"kind", "event", "function", "file", "thread", "from", "to", "a", "b", "change",
+             "percent", "note"}};
   const Cell none;
   const auto add_interval = [&](const char* kind, const IntervalChange& interval) {
     const auto& [thread, from, to, change] = interval;
@@ -76,6 +76,7 @@ void print_for_programs(const Findings& found, Page& page) {
   for (const Change& change : found.totals) {
     grid.rows.push_back(std::vector<Cell>{"total", change.name, none, none, none, none, none} +
                         change);
+    grid.rows.back().emplace_back(change.note());
   }
   if (found.first) add_interval("first", *found.first);
   for (const IntervalChange& interval : found.intervals) add_interval("interval", interval);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 
@@ -31,11 +32,39 @@ Gate parse_gate(std::string_view text, std::string_view whole) {
   return gate;
 }
 
-// Why a run's totals prove nothing; or empty.
-std::string objection_to(const ComparedRun& run, const char* letter) {
-  if (!run.flaw().empty()) return fmt::format("the run in {} {}", letter, run.flaw());
-  const Notes missing = run.reading().header().sampled ? kNoteLost | kNoteThrottled : kNoteLost;
-  return (run.total().notes & missing) != 0 ? fmt::format("counts were lost in {}", letter) : "";
+// The warnings have them all.
+std::string causes_in(const ComparedRun& run) {
+  constexpr size_t kMostNamed = 3;
+  const std::vector<std::string>& causes =
+      run.omissions().empty() ? run.notices() : run.omissions();
+  std::string text;
+  for (size_t at = 0; at < std::min(causes.size(), kMostNamed); ++at) {
+    text.append(at == 0 ? ": " : "; ") += causes[at];
+  }
+  return causes.size() > kMostNamed ? text + "; and more" : text;
+}
+
+// Why a run's total, which has these `notes` of its own, proves nothing; or empty.
+std::string objection_to(const ComparedRun& run, Notes notes, const char* letter) {
+  const Row total = run.total();
+  if (!run.flaw().empty()) {
+    return fmt::format("the run in {} {}{}", letter, run.flaw(),
+                       run.omissions().empty() ? "" : causes_in(run));
+  }
+  notes |= total.notes;
+  if ((notes & kNoteLost) != 0)
+    return fmt::format("counts were lost in {}{}", letter, causes_in(run));
+  if ((notes & kNoteThrottled) != 0) {
+    return fmt::format("sampling was throttled in {}{}", letter, causes_in(run));
+  }
+  return "";
+}
+
+// As when --region names a function that is no longer called. Any limit would pass.
+std::string objection_to_silence(const ComparedRun& b) {
+  const auto is_zero = [](uint64_t count) { return count == 0; };
+  if (!std::ranges::all_of(b.summary().totals.overall.counts, is_zero)) return "";
+  return "nothing was counted in B" + causes_in(b);
 }
 
 std::string objection_to(const Change* change) {
@@ -65,13 +94,17 @@ std::vector<Gate> parse_gates(const std::vector<std::string>& lists) {
 Verdict judge(const Gate& gate, const Change* change, const ComparedRun& a, const ComparedRun& b) {
   const std::string& name = change != nullptr ? change->name : gate.name;
   for (const std::string& objection :
-       {objection_to(a, "A"), objection_to(b, "B"), objection_to(change)}) {
+       {objection_to(a, change != nullptr ? change->notes_a : 0, "A"),
+        objection_to(b, change != nullptr ? change->notes_b : 0, "B"), objection_to(change),
+        objection_to_silence(b)}) {
     if (!objection.empty()) return {false, name + " cannot be judged: " + objection};
   }
+  const std::string note = change->note();
   const bool passed = *change->percent() <= gate.percent;
-  return {passed, fmt::format("{} changed by {:+.4g}%, which is {} the limit of {:g}%", name,
-                              static_cast<double>(*change->percent()), passed ? "within" : "above",
-                              static_cast<double>(gate.percent))};
+  return {passed,
+          fmt::format("{} changed by {:+.4g}%, which is {} the limit of {:g}%{}", name,
+                      static_cast<double>(*change->percent()), passed ? "within" : "above",
+                      static_cast<double>(gate.percent), note.empty() ? "" : " (" + note + ")")};
 }
 
 }  // namespace perfslice

@@ -10,6 +10,7 @@
 #include "cli/cpu_model.h"
 #include "cli/engines.h"
 #include "core/error.h"
+#include "core/estimation.h"
 #include "core/text.h"
 #include "engine/perf/perf_source.h"
 #include "os/child.h"
@@ -70,6 +71,7 @@ Measurement::Measurement(const RunOptions& options) : runs_(options.runs) {
   job_.model = model_for(chosen.layout, options.cpu_model);
   setup_ = {.command = subject_of(options),
             .engine = chosen.engine,
+            .attached = job_.target.kind != Target::Kind::kCommand,
             .layout = chosen.layout,
             .announcement = chosen.announcement,
             .caveats = chosen.caveats,
@@ -79,6 +81,7 @@ Measurement::Measurement(const RunOptions& options) : runs_(options.runs) {
             .model = job_.model,
             .block_vectors = job_.block_vectors,
             .trace = job_.trace};
+  set_estimation(setup_.layout, chosen.engine, chosen.passes);
   if (job_.region) {
     setup_.caveats.push_back(kRegionCaveat + in_quotes(job_.region->name) +
                              " and what it calls are counted");

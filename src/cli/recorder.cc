@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "analysis/ending.h"
 #include "cli/tell.h"
 #include "symbols/binary.h"
 
@@ -16,7 +17,7 @@ std::vector<Symbol> functions_of(const std::string& path) {
 }  // namespace
 
 Recorder::Recorder(const Header& header, RecordingFile& file, bool keep_symbols, bool quiet)
-    : announcement_(header.setup.announcement),
+    : setup_(header.setup),
       file_(file),
       quiet_(quiet),
       writer_(header, {.write = [this](std::string_view bytes) { file_.write(bytes, stalled_); },
@@ -24,13 +25,13 @@ Recorder::Recorder(const Header& header, RecordingFile& file, bool keep_symbols,
                        .list_symbols = keep_symbols ? functions_of : nullptr}) {}
 
 Sink& Recorder::run_began(int32_t command_pid) {
-  if (writer_.bytes() == 0 && !announcement_.empty() && !quiet_) tell(announcement_);
+  if (writer_.bytes() == 0 && !setup_.announcement.empty() && !quiet_) tell(setup_.announcement);
   return writer_.run_began(command_pid);
 }
 
 void Recorder::run_ended(const Outcome& outcome, bool interrupted) {
   writer_.run_ended(outcome, interrupted);
-  for (const std::string& notice : outcome.notices) {
+  for (const std::string& notice : all_remarks(setup_, outcome, interrupted)) {
     if (told_.insert(notice).second) tell(notice);
   }
 }

@@ -21,7 +21,7 @@ class Recorder final : public RunSink {
   void on_stall(std::function<void()> action) override { stalled_ = std::move(action); }
 
  private:
-  const std::string announcement_;
+  const Setup setup_;
   RecordingFile& file_;
   const bool quiet_;
   std::function<void()> stalled_;

@@ -41,7 +41,8 @@ std::string expand_output_name(const std::string& pattern) {
 
 RecordingFile::RecordingFile(const std::string& path, const std::string& program)
     : name_(path == "-" ? "stdout" : in_quotes(path)) {
-  if (path != "-") file_ = std::make_unique<OutputFile>(path, false);
+  // Like perf.data: arguments may be secret, and addresses undo randomisation.
+  if (path != "-") file_ = std::make_unique<OutputFile>(path, false, S_IRUSR | S_IWUSR);
   if (!file_ || (file_->is_same_file(STDOUT_FILENO) && !file_->is_same_file("/dev/null"))) {
     take_stdout();
     return;

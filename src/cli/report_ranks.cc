@@ -21,7 +21,7 @@ struct Rank {
   std::string host;
   std::string path;
   std::vector<Cell> values;  // The counts, the elapsed time, then the metrics.
-  std::string note;
+  Notes notes = 0;
 };
 
 class Ranks {
@@ -87,13 +87,17 @@ class Ranks {
     rank.path = path;
     for (size_t column = 0; column < total.counts.size(); ++column) {
       rank.values.push_back(total.has_count(column) ? Cell(total.counts[column]) : Cell());
+      if (!total.has_count(column)) notes_ |= kLacking.on(column);
     }
     rank.values.push_back(summary.timed ? Cell(summary.exit.elapsed_ns) : Cell());
     for (const Metric& metric : metrics_) rank.values.push_back(cell_of(metric.of(total)));
-    rank.note = note_text(total.notes);
+    rank.notes = total.notes;
     notes_ |= total.notes;
     if (!tally.flaw().empty()) notices_.push_back("the run in '" + path + "' " + tally.flaw());
-    for (const std::string& notice : summary.notices) {
+    for (const std::string& omission : tally.omissions()) {
+      notices_.push_back(fmt::format("in '{}', {}", path, omission));
+    }
+    for (const std::string& notice : tally.notices()) {
       if (std::ranges::count(notices_, notice) == 0) notices_.push_back(notice);
     }
   }
@@ -112,6 +116,7 @@ class Ranks {
     if (seen.empty()) return;
     const uint64_t expected = std::max(job_size_, *seen.rbegin() + 1);
     if (expected <= seen.size()) return;
+    notes_ |= kNoteLost;
     uint64_t first = 0;
     while (seen.contains(first)) ++first;
     notices_.push_back(fmt::format("ranks without a file: {} of {}, the first being {}",
@@ -148,7 +153,9 @@ class Ranks {
       std::vector<Cell>& cells = grid.rows.emplace_back();
       cells = {rank.number ? Cell(*rank.number) : Cell(), rank.host, rank.path};
       cells.insert(cells.end(), rank.values.begin(), rank.values.end());
-      cells.emplace_back(rank.note);
+      cells.emplace_back(is_for_people(page_.format())
+                             ? scoped_note_text(rank.notes, layout_.columns)
+                             : note_text(rank.notes));
     }
     return grid;
   }
@@ -171,7 +178,9 @@ class Ranks {
       footer[3].push_back(cell(all.highest));
       footer[4].push_back(all.above_mean(all.highest));
     }
-    for (std::vector<Cell>& cells : footer) cells.emplace_back(note_text(notes_));
+    for (std::vector<Cell>& cells : footer) {
+      cells.emplace_back(scoped_note_text(notes_, layout_.columns));
+    }
     Grid grid = lines();
     grid.rows.insert(grid.rows.end(), footer.begin(), footer.end());
     return grid;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/column_notes.h"
 #include "analysis/function_totals.h"
 #include "analysis/ratio.h"
 #include "analysis/row_statistics.h"
@@ -111,7 +112,9 @@ void report_statistics(Reading& reading, const Query& query, const OutputOptions
     const Cell overall = series.is_count && whole.has_count(column)
                              ? Cell(whole.counts[column])
                              : cell_of(series.value_of(whole));
-    grid.rows.push_back(statistics_of(series, overall, whole.notes));
+    grid.rows.push_back(statistics_of(series, overall,
+                                      notes_on(statistics.notes(), layout.columns, series.parts) |
+                                          notes_on(whole, layout.columns, series.parts)));
   }
   page.say("The rows of " + in_quotes(summary.command) + ":");
   page.put(grid);
@@ -161,8 +164,7 @@ void report_regions(Reading& reading, Query query, const OutputOptions& output) 
   const Summary summary = tally.summary();
   page.say("The regions and marks of " + in_quotes(summary.command) +
            (summary.runs > 1 ? ", in its last run:" : ":"));
-  page.put(
-      region_grid(summary.totals.regions, result_layout(reading.layout(), query), output.metrics));
+  page.put(region_grid(summary.totals, result_layout(reading.layout(), query), output.metrics));
   if (summary.totals.regions.empty()) page.note("there are none; libperfslice makes them");
   finish(page, tally, reading);
 }
@@ -189,16 +191,21 @@ void report_functions(Reading& reading, Query query, const OutputOptions& output
   // Names can be very long, so people get them last.
   grid.header.insert(for_people ? grid.header.end() : grid.header.begin(), {"function", "file"});
 
-  for (const auto& [function, rows, total] : ranked(totals.functions(), *query.by, top)) {
+  const Summary summary = tally.summary();
+  for (const FunctionTotal& each : ranked(totals.functions(), *query.by, top)) {
+    const Total& total = each.total;
+    const Function* function = each.function;
     const auto part = static_cast<double>(total.counts[key.value_or(0)]);
-    std::vector<Cell> cells = {key_sum != 0 ? Cell(Percent{100 * part / key_sum}) : Cell(), rows};
+    std::vector<Cell> cells = {key_sum != 0 ? Cell(Percent{100 * part / key_sum}) : Cell(),
+                               each.rows};
     counts.add(total.row(0), cells);
-    cells.emplace_back(note_text(total.notes));
+    const Notes notes = each.notes(layout.columns) | summary.totals.ending_notes;
+    cells.emplace_back(for_people ? scoped_note_text(notes, layout.columns) : note_text(notes));
     cells.insert(for_people ? cells.end() : cells.begin(),
                  {function->name, for_people ? base_name(function->file) : function->file});
     grid.rows.push_back(std::move(cells));
   }
-  page.say("The rows of " + in_quotes(tally.summary().command) +
+  page.say("The rows of " + in_quotes(summary.command) +
            ", summed by the function in which each one ended:");
   page.put(grid);
   finish(page, tally, reading);

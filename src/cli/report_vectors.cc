@@ -6,6 +6,7 @@
 #include <numeric>
 #include <tuple>
 
+#include "analysis/ending.h"
 #include "cli/output_setup.h"
 #include "cli/tell.h"
 #include "core/error.h"
@@ -69,6 +70,8 @@ void read_vectors(Reading& reading, const Query& query, RowVectors& vectors) {
   }
   reading.play(vectors);
   if (reading.extent().kind == Extent::Kind::kIncomplete) tell(reading.extent().problem);
+  std::ranges::for_each(all_remarks(reading.setup(), vectors.outcome(), vectors.interrupted()),
+                        [](const std::string& line) { tell(line); });
   if (!vectors.threads().empty()) return;
   reading.check_readable();
   throw Error(reading.name() + (query.selects_threads() ? " has no such thread" : " holds no rows"),

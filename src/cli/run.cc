@@ -36,6 +36,7 @@ class Host final : public RunSink, private Sink {
   void run_ended(const Outcome& outcome, bool /*interrupted*/) override {
     outcome_ = outcome;
     for (const std::string& notice : outcome.notices) tell(notice);
+    for (const std::string& omission : outcome.omissions) tell(omission);
   }
   void end() override {}
 

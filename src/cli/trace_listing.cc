@@ -28,6 +28,7 @@ Sink& TraceListing::run_began(int32_t /*command_pid*/) {
 void TraceListing::run_ended(const Outcome& outcome, bool /*interrupted*/) {
   text_.flush();
   for (const std::string& notice : outcome.notices) tell(notice);
+  for (const std::string& omission : outcome.omissions) tell(omission);
 }
 
 void TraceListing::tell(const std::string& notice) const {

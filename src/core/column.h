@@ -44,12 +44,20 @@ using Encoding = std::variant<CountedEvent, PerfEncoding, ModelledEvent, Callee>
 
 enum class Unit : uint8_t { kEvents, kNanoseconds };
 
+// What the note `estimated` on a row says of one of its columns.
+enum class Estimation : uint8_t {
+  kScaled,       // It was worked out from a part that was seen, and so is any sum of it.
+  kApportioned,  // A known count was shared out between rows, so their sum is not estimated.
+  kNever,        // Nothing: the note is about other columns.
+};
+
 struct Column {
   std::string name;  // As printed, with its origin and scope: "tsc/cycles/", "instructions:u".
   Origin origin = Origin::kMeasured;
   Encoding encoding;
   std::string event;  // The canonical name alone, which ratios look for: "cycles".
   Unit unit = Unit::kEvents;
+  Estimation estimation = Estimation::kScaled;
 };
 
 }  // namespace perfslice

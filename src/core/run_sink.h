@@ -19,6 +19,7 @@ inline constexpr uint64_t kNoRowLimit = std::numeric_limits<uint64_t>::max();
 struct Setup {
   std::vector<std::string> command;  // As the summary names it.
   Engine engine = Engine::kPerf;
+  bool attached = false;  // To processes or CPUs. However counting ends, it cuts nothing short.
   Layout layout;
   std::string announcement;          // Why auto did not take perf, or empty. Not stored.
   std::vector<std::string> caveats;  // How to read the numbers, for the summary.

@@ -4,16 +4,9 @@
 #include <span>
 #include <string>
 
-namespace perfslice {
+#include "core/notes.h"
 
-// Why a row is not an ordinary one: a set of the flags below.
-using Notes = uint8_t;
-inline constexpr Notes kNotePartial = 1 << 0;  // Added downstream; sources never set it.
-inline constexpr Notes kNoteLate = 1 << 1;
-inline constexpr Notes kNoteLost = 1 << 2;
-inline constexpr Notes kNoteThrottled = 1 << 3;
-inline constexpr Notes kNoteEstimated = 1 << 4;
-inline constexpr int kNoteFlags = 5;
+namespace perfslice {
 
 struct Thread {
   int32_t pid = 0;

@@ -39,13 +39,13 @@ std::string_view atomic_piece(std::string_view text) {
 
 }  // namespace
 
-OutputFile::OutputFile(const std::string& path, bool append) : name_(in_quotes(path)) {
+OutputFile::OutputFile(const std::string& path, bool append, mode_t mode) : name_(in_quotes(path)) {
   const int flags = O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY | (append ? O_APPEND : 0);
-  owned_.reset(open(path.c_str(), flags | O_EXCL, 0666));
+  owned_.reset(open(path.c_str(), flags | O_EXCL, mode));
   if (owned_) {
     created_path_ = path;
   } else if (errno == EEXIST) {
-    owned_.reset(open(path.c_str(), flags, 0666));
+    owned_.reset(open(path.c_str(), flags, mode));
   }
   if (!owned_) throw Error::from_errno("cannot write " + name_, errno, open_remedy(errno));
   fd_ = owned_.get();

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <functional>
 #include <optional>
 #include <string>
@@ -15,7 +17,7 @@ namespace perfslice {
 class OutputFile {
  public:
   // Both throw Error.
-  OutputFile(const std::string& path, bool append);
+  OutputFile(const std::string& path, bool append, mode_t mode = 0666);
   OutputFile(int fd, const std::string& name);
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;

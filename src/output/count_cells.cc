@@ -12,7 +12,9 @@ void CountCells::add_names(std::vector<std::string>& header) const {
 }
 
 void CountCells::add(const Row& sum, std::vector<Cell>& cells) const {
-  cells.insert(cells.end(), sum.counts.begin(), sum.counts.end());
+  for (size_t column = 0; column < sum.counts.size(); ++column) {
+    cells.push_back(sum.has_count(column) ? Cell(sum.counts[column]) : Cell());
+  }
   if (ipc_) cells.push_back(cell_of(ipc_->value(sum)));
   for (const Metric& metric : metrics_) {
     cells.push_back(metric.uses_wall_time() ? Cell() : cell_of(metric.of(sum)));

@@ -5,6 +5,8 @@
 #include <array>
 #include <cmath>
 
+#include "analysis/column_notes.h"
+#include "core/column_names.h"
 #include "core/text.h"
 
 namespace perfslice {
@@ -21,11 +23,31 @@ const std::string& note_text(Notes notes) {
     }
     return all;
   }();
-  return texts[notes % texts.size()];
+  return texts[flags_of(notes)];
 }
 
 std::string note_text(Notes notes, const Labels& labels) {
   return note_text(notes) + (notes != 0 ? ";" : "") + labels.text();
+}
+
+std::string scoped_note_text(Notes notes, const std::vector<Column>& columns) {
+  std::string text;
+  for (Notes flag = 1; flag <= kAllFlags; flag <<= 1) {
+    std::string names;
+    bool is_on_all = true;
+    for (size_t column = 0; column < columns.size(); ++column) {
+      if (counts_samples(columns[column])) continue;
+      if ((notes_on(notes, columns, column) & flag) == 0) {
+        is_on_all = false;
+      } else {
+        names.append(names.empty() ? "" : ", ") += columns[column].name;
+      }
+    }
+    if (names.empty()) continue;
+    text.append(text.empty() ? "" : "; ") += note_text(flag);
+    if (!is_on_all) text += " (" + names + ")";
+  }
+  return text;
 }
 
 void put_json_note(Notes notes, const Labels* labels, TextBuffer& out) {

@@ -2,8 +2,10 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "analysis/labels.h"
+#include "core/column.h"
 #include "core/snapshot.h"
 #include "output/text_buffer.h"
 
@@ -17,7 +19,10 @@ const std::string& note_text(Notes notes);
 // The same, then the marks and regions, which may hold any printable text.
 std::string note_text(Notes notes, const Labels& labels);
 
-// Either, as a JSON string.
+// For people, where one text is about all the columns: "lost; estimated (tsc/cycles/)".
+std::string scoped_note_text(Notes notes, const std::vector<Column>& columns);
+
+// One of the first two, as a JSON string.
 void put_json_note(Notes notes, const Labels* labels, TextBuffer& out);
 
 // A finite value for people: three decimals, or three digits if it is tiny.

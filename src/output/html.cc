@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "analysis/column_notes.h"
 #include "core/column_names.h"
 #include "output/fields.h"
 #include "output/formats.h"
@@ -27,7 +28,7 @@ class Html final : public OverviewRenderer {
          totals_grid(summary)});
     if (!summary.totals.regions.empty()) {
       content.sections.push_back(
-          {"Regions and marks", region_grid(summary.totals.regions, layout_, style_.metrics)});
+          {"Regions and marks", region_grid(summary.totals, layout_, style_.metrics)});
     }
     Grid facts{{"", ""}};
     for (const auto& [key, value] : style_.facts) facts.rows.push_back({key, value});
@@ -42,20 +43,23 @@ class Html final : public OverviewRenderer {
     for (size_t index = 0; index < layout_.columns.size(); ++index) {
       const Column& column = layout_.columns[index];
       const std::optional<Ratio> ratio = Ratio::choose(layout_.columns, index);
+      const Notes notes = notes_on(total, layout_.columns, index);
       Cell value, unit;
       if (const std::optional<RatioValue> found = ratio ? ratio->of(total) : std::nullopt) {
         found->percent ? value = Percent{found->value} : value = found->value;
-        unit = std::string(found->unit);
+        const bool is_doubtful = notes_on(total, layout_.columns, parts_of(*ratio)) != notes;
+        unit = std::string(found->unit) + (is_doubtful ? " (approx.)" : "");
       }
       grid.rows.push_back(
           {column.name + (column.unit == Unit::kNanoseconds ? " (ns)" : ""),
            total.has_count(index) ? Cell(total.counts[index]) : Cell(std::string(kNotCounted)),
-           value, unit, note_text(total.notes),
+           value, unit, note_text(notes),
            counts_samples(column) ? "The number of samples" : origin_words(layout_, column)});
     }
     for (const Metric& metric : style_.metrics) {
       grid.rows.push_back({metric.label(layout_.columns), Cell(), cell_of(metric.of(total)), Cell(),
-                           Cell(), "A formula over the events above"});
+                           note_text(notes_on(total, layout_.columns, metric.parts())),
+                           "A formula over the events above"});
     }
     if (summary.timed) {
       grid.rows.push_back({"elapsed (ns)", summary.exit.elapsed_ns, Cell(), Cell(), Cell(),

@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "analysis/column_notes.h"
 #include "core/text.h"
 #include "output/fields.h"
 #include "output/json_writer.h"
@@ -176,7 +177,7 @@ class RunData {
     const std::vector<Bin>& bins = track.bins.all();
     json_.key("rowsPerBin").integer(track.bins.rows_per_bin());
     json_.key("widths").array(bins, [&](const Bin& bin) { json_.integer(bin.end - bin.begin); });
-    json_.key("notes").array(bins, [&](const Bin& bin) { json_.integer(bin.notes); });
+    json_.key("notes").array(bins, [&](const Bin& bin) { json_.integer(flags_of(bin.notes)); });
     json_.key("doubtful").array(bins, [&](const Bin& bin) { json_.integer(bin.doubtful_rows); });
     json_.key("counts").array([&] {
       for (size_t column = 0; column < layout_.columns.size(); ++column) {
@@ -190,6 +191,15 @@ class RunData {
     });
   }
 
+  // Only if they are not those of the rows.
+  void put_own_notes(const Track& track, const Curve& curve) {
+    const std::vector<size_t> parts = curve.parts();
+    const auto own = [&](const Bin& bin) { return notes_on(bin.notes, layout_.columns, parts); };
+    const auto is_as_rows = [&](const Bin& bin) { return own(bin) == flags_of(bin.notes); };
+    if (std::ranges::all_of(track.bins.all(), is_as_rows)) return;
+    json_.key("notes").array(track.bins.all(), [&](const Bin& bin) { json_.integer(own(bin)); });
+  }
+
   void put_envelopes(const Track& track, size_t curve) {
     const auto put_all = [&](const char* name, auto value_of) {
       json_.key(name).array(track.bins.all(), [&](const Bin& bin) {
@@ -197,6 +207,7 @@ class RunData {
         envelope.empty() ? json_.null() : json_.real(static_cast<double>(value_of(envelope)));
       });
     };
+    put_own_notes(track, overview_.curves()[curve]);
     put_all("mean", [](const Envelope& envelope) { return envelope.mean(); });
     if (track.bins.rows_per_bin() > 1) {
       put_all("low", [](const Envelope& envelope) { return envelope.low; });
@@ -261,7 +272,8 @@ Overview::Limits page_limits(const Layout& layout, size_t curves, size_t runs) {
 }
 
 std::string origin_words(const Layout& layout, const Column& column) {
-  if (layout.estimated) return "Estimated from the kernel's samples";
+  if (layout.estimated && column.estimation == Estimation::kScaled)
+    return "Estimated from the kernel's samples";
   switch (column.origin) {
     case Origin::kCounted:
       return "Counted exactly, instruction by instruction, in user code";

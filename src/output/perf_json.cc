@@ -55,13 +55,13 @@ class PerfJson final : public PerfLines {
       out_.put_fixed(*line.spread, 2);
     }
     out_.put(R"(, "event-runtime" : )");
-    out_.put_integer(line.time().running_ns);
+    out_.put_integer(line.time.running_ns);
     out_.put(R"(, "pcnt-running" : )");
-    put_running_percent(line.time());
+    put_running_percent(line.time);
     out_.put(R"(, "metric-value" : )");
     out_.put_fixed(line.ratio ? line.ratio->value : 0, 6);
     out_.put(R"(, "metric-unit" : ")");
-    if (line.ratio) out_.put(line.ratio->unit);
+    put_ratio_unit(line);
     out_.put('"');
     put_additions(line);
     out_.put("}\n");

@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
+#include "analysis/column_notes.h"
 #include "core/column_names.h"
 #include "output/fields.h"
 
@@ -27,6 +29,7 @@ PerfLines::PerfLines(const Layout& layout, Style style, TextBuffer& out)
     totalled.insert(totalled.begin(), 0);
   }
   total_entries_ = entries_for(totalled);
+  for (const Metric& metric : style_.metrics) metric_parts_.push_back(metric.parts());
 }
 
 std::vector<PerfLines::Entry> PerfLines::entries_for(const std::vector<size_t>& columns) const {
@@ -54,18 +57,38 @@ void PerfLines::rows(const Table& table) {
   for (const Row& row : table.rows) put_lines({table.thread, label, row}, row_entries_);
 }
 
+// A row has one running time, which is that of the events that took turns.
+CounterTime PerfLines::time_of(const Row& row, size_t column) const {
+  const CounterTime& time = row.time_of(column);
+  if (row.column_times != nullptr || row.notes == 0 || !row.counted) return time;
+  if (!row.has_count(column)) return {time.enabled_ns, 0};
+  const bool others_took_turns =
+      (row.notes & kNoteEstimated) != 0 && layout_.columns[column].estimation == Estimation::kNever;
+  return others_took_turns ? CounterTime{time.enabled_ns, time.enabled_ns} : time;
+}
+
 void PerfLines::put_lines(Line line, const std::vector<Entry>& entries,
                           const std::vector<double>* spreads) {
   line.is_first = true;
   for (const Entry& entry : entries) {
     line.column = entry.column;
     line.ratio = entry.ratio ? entry.ratio->of(line.row) : std::nullopt;
+    line.notes = notes_on(line.row, layout_.columns, entry.column);
+    line.ratio_is_doubtful = false;
+    if (line.ratio && line.row.notes != 0) {
+      const std::array parts = {entry.ratio->numerator(),
+                                entry.ratio->denominator().value_or(entry.column)};
+      line.ratio_is_doubtful = notes_on(line.row, layout_.columns, parts) != line.notes;
+    }
+    line.time = time_of(line.row, entry.column);
     if (spreads != nullptr) line.spread = (*spreads)[entry.column];
     if (entry.samples) line.samples = line.row.counts[*entry.samples];
     put_line(line);
     line.is_first = false;
   }
   for (size_t index = 0; index < style_.metrics.size(); ++index) {
+    line.notes = notes_on(line.row, layout_.columns, metric_parts_[index]);
+    line.time = {};
     put_metric(line, name(layout_.columns.size() + index), style_.metrics[index].of(line.row));
   }
   out_.end_row();
@@ -74,13 +97,20 @@ void PerfLines::put_lines(Line line, const std::vector<Entry>& entries,
 void PerfLines::end(const Summary& summary) {
   if (layout_.clock.kind != Clock::Kind::kNone && !style_.summary_lines) return;
   const Totals& totals = summary.totals;
-  for (const Total& total : totals.threads) put_total(total, summary);
   // A script that adds up perf's per-thread lines would count the sums again.
-  if (!totals.threads.empty() && !style_.summary_lines) return;
-  if (!layout_.per_cpu) {
-    for (const Total& total : sum_by_process(totals.threads)) put_total(total, summary);
+  if (!totals.threads.empty() && !style_.summary_lines) {
+    for (const Total& total : totals.threads) put_total(totals.with_ending(total), summary);
+    return;
   }
+  for (const Total& total : totals.threads) put_total(total, summary);
+  if (!layout_.per_cpu) put_process_totals(summary);
   put_total(totals.overall, summary);
+}
+
+void PerfLines::put_process_totals(const Summary& summary) {
+  for (const Total& total : sum_by_process(summary.totals.threads)) {
+    put_total(summary.totals.with_ending(total), summary);
+  }
 }
 
 void PerfLines::put_total(const Total& total, const Summary& summary) {
@@ -114,6 +144,12 @@ void PerfLines::put_count(const Line& line, int decimals) {
   }
 }
 
+void PerfLines::put_ratio_unit(const Line& line) {
+  if (!line.ratio) return;
+  out_.put(line.ratio->unit);
+  if (line.ratio_is_doubtful) out_.put(" (approx.)");
+}
+
 void PerfLines::put_running_percent(const CounterTime& time) {
   if (time.running_ns >= time.enabled_ns) return out_.put("100.00");
   out_.put_fixed(100 * static_cast<double>(time.running_ns) / static_cast<double>(time.enabled_ns),
@@ -121,11 +157,10 @@ void PerfLines::put_running_percent(const CounterTime& time) {
 }
 
 Notes PerfLines::machine_notes(const Line& line) const {
-  if (has_event_clock() || line.samples) return line.row.notes;
+  if (has_event_clock() || line.samples) return line.notes;
   // There the running share says that a count is scaled.
-  const bool is_scaled =
-      line.time().running_ns < line.time().enabled_ns || line.row.column_times != nullptr;
-  return line.row.notes & ~(kNotePartial | (is_scaled ? kNoteEstimated : 0));
+  const bool is_scaled = line.time.running_ns < line.time.enabled_ns;
+  return line.notes & ~((line.is_total ? 0 : kNotePartial) | (is_scaled ? kNoteEstimated : 0));
 }
 
 const PlaceTexts::Texts* PerfLines::place(const Line& line) {

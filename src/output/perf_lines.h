@@ -31,9 +31,11 @@ class PerfLines : public Renderer {
     std::optional<double> spread;
     std::optional<uint64_t> samples;  // From which the count is estimated.
     bool is_first = false;            // Of its row.
+    Notes notes = 0;                  // Those that are true of this event or metric.
+    bool ratio_is_doubtful = false;   // Its other event has a note that this one has not.
+    CounterTime time;
 
     bool counted() const { return row.has_count(column); }
-    const CounterTime& time() const { return row.time_of(column); }
   };
 
   virtual std::string escaped(std::string_view text) const = 0;
@@ -44,6 +46,7 @@ class PerfLines : public Renderer {
 
   // Lines for `total`, under perf's comm-tid, or "process-PID", or "all".
   void put_total(const Total& total, const Summary& summary);
+  void put_process_totals(const Summary& summary);
 
   bool has_event_clock() const { return layout_.clock.kind == Clock::Kind::kEvent; }
   bool has_labels() const { return layout_.per_thread || layout_.per_cpu; }
@@ -55,6 +58,8 @@ class PerfLines : public Renderer {
   void put_position(const Row& row);
   // The count, or milliseconds with `decimals`, or <not counted>.
   void put_count(const Line& line, int decimals);
+  // It ends in "(approx.)" if the ratio is in more doubt than the count beside it.
+  void put_ratio_unit(const Line& line);
   void put_running_percent(const CounterTime& time);
   // Parsers of perf's output know its last row to be short, and expect no further field on it.
   Notes machine_notes(const Line& line) const;
@@ -73,10 +78,12 @@ class PerfLines : public Renderer {
   void put_lines(Line line, const std::vector<Entry>& entries,
                  const std::vector<double>* spreads = nullptr);
 
+  CounterTime time_of(const Row& row, size_t column) const;
   std::vector<Entry> entries_for(const std::vector<size_t>& columns) const;
 
   std::vector<Entry> row_entries_;
   std::vector<Entry> total_entries_;
+  std::vector<std::vector<size_t>> metric_parts_;
   std::vector<std::string> names_;  // Of the columns, then of the metrics.
   PlaceTexts places_;
 };

@@ -60,13 +60,15 @@ class PerfSeparated final : public PerfLines {
       quote_since(start);
       next_field();
     }
-    out_.put_integer(line.time().running_ns);
+    out_.put_integer(line.time.running_ns);
     next_field();
-    put_running_percent(line.time());
+    put_running_percent(line.time);
     next_field();
     if (line.ratio) out_.put_fixed(line.ratio->value, line.ratio->decimals);
     next_field();
-    if (line.ratio) put_word(line.ratio->unit);
+    const size_t unit_start = out_.mark();
+    put_ratio_unit(line);
+    quote_since(unit_start);
     put_additions(line);
     out_.put('\n');
   }

@@ -43,13 +43,13 @@ class PerfTable final : public PerfLines {
       out_.put('\n');
     }
     if (!totals.threads.empty() && !layout_.per_cpu) {
-      for (const Total& total : sum_by_process(totals.threads)) put_total(total, summary);
+      put_process_totals(summary);
       out_.put('\n');
     }
     put_total(totals.overall, summary);
     if (!totals.regions.empty()) {
       out_.put(summary.runs > 1 ? "\n In the last run:\n\n" : "\n");
-      put_grid(region_grid(totals.regions, layout_, style_.metrics), style_, out_);
+      put_grid(region_grid(totals, layout_, style_.metrics), style_, out_);
     }
     summary.timed ? put_times(summary) : out_.put('\n');
     for (const std::string& notice : summary.notices) {
@@ -123,6 +123,12 @@ class PerfTable final : public PerfLines {
     finish_number(start, kRatioWidth);
     out_.put(' ');
     out_.put(name);
+    if (line.notes != 0) {
+      out_.align_left(name_start, name_width_ + kRatioAndUnitWidth);
+      out_.put(" (");
+      out_.put(note_text(line.notes));
+      out_.put(')');
+    }
     put_owner(line, name_start);
     out_.put('\n');
   }
@@ -143,7 +149,7 @@ class PerfTable final : public PerfLines {
       out_.put(" # ");
       put_decimal(line.ratio->value, line.ratio->decimals, kRatioWidth);
       out_.put(line.ratio->percent ? "% " : " ");
-      out_.put(line.ratio->unit);
+      put_ratio_unit(line);
     }
     put_remarks(line, start);
     out_.put('\n');
@@ -158,18 +164,18 @@ class PerfTable final : public PerfLines {
       open_remark(" ");
       put_spread(*line.spread);
     }
-    if (line.time().running_ns < line.time().enabled_ns) {
+    if (line.time.running_ns < line.time.enabled_ns) {
       open_remark(" (");
-      put_running_percent(line.time());
+      put_running_percent(line.time);
       out_.put("%)");
     }
     if (line.is_first && line.row.labels != nullptr) {
       open_remark(" (");
-      out_.put(note_text(line.row.notes, *line.row.labels));
+      out_.put(note_text(line.notes, *line.row.labels));
       out_.put(')');
-    } else if (line.row.notes != 0) {
+    } else if (line.notes != 0) {
       open_remark(" (");
-      out_.put(note_text(line.row.notes));
+      out_.put(note_text(line.notes));
       out_.put(')');
     }
     if (line.samples) {

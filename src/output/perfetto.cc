@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "analysis/column_notes.h"
 #include "analysis/overview.h"
 #include "output/fields.h"
 #include "output/formats.h"
@@ -42,7 +43,9 @@ class Perfetto final : public Renderer {
       const std::string_view note =
           row.counted ? std::string_view(note_text(row.notes & kNotesOfTotals)) : kNotCounted;
       put_event(head("i", table.thread, note), begin_of(row));
-      out_.put(R"(,"cat":"note","s":"t"})");
+      out_.put(R"(,"cat":"note","s":"t","args":{)");
+      put_event_notes(row);
+      out_.put("}}");
     }
     rows_ += table.rows.size();
   }
@@ -83,8 +86,16 @@ class Perfetto final : public Renderer {
   void end(const Summary& summary) override {
     const std::string clock =
         by_event_ ? "1 ns is 1 of each thread's own " + layout_.columns[0].name : "wall time";
-    out_.put(fmt::format("\n],\"otherData\":{{\"command\":{},\"clock\":{}}}}}\n",
+    out_.put(fmt::format("\n],\"otherData\":{{\"command\":{},\"clock\":{}",
                          json_string(summary.command), json_string(clock)));
+    if (const Notes notes = summary.totals.overall.notes) {
+      std::string remarks;
+      for (const std::string& notice : summary.notices) remarks += notice + ".\n";
+      out_.put(fmt::format(R"(,"totals":{},"remarks":{})",
+                           json_string(scoped_note_text(notes, layout_.columns)),
+                           json_string(remarks)));
+    }
+    out_.put("}}\n");
   }
 
  private:
@@ -131,6 +142,16 @@ class Perfetto final : public Renderer {
       out_.put_real(*value);
     }
     if (is_open) out_.put("}}");
+  }
+
+  void put_event_notes(const Row& row) {
+    const char* comma = "";
+    for (size_t column = 0; column < layout_.columns.size(); ++column) {
+      const Notes notes = notes_on(row, layout_.columns, column) & kNotesOfTotals;
+      if (notes == 0) continue;
+      out_.put(fmt::format(R"({}{}:"{}")", std::exchange(comma, ","),
+                           json_string(layout_.columns[column].name), note_text(notes)));
+    }
   }
 
   void put_name(const char* kind, const Thread& thread, const std::string& name) {

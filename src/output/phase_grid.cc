@@ -63,7 +63,8 @@ class PhaseLines {
     if (has_counts()) cells.insert(cells.end(), phase.counts.begin(), phase.counts.end());
     for (const Ratio& ratio : ratios_) cells.push_back(cell_of(ratio.value(phase.row())));
     for (const Metric& metric : metrics_) cells.push_back(cell_of(metric.of(phase.row())));
-    cells.emplace_back(note_text(phase.notes));
+    cells.emplace_back(for_people_ ? scoped_note_text(phase.notes, layout_.columns)
+                                   : note_text(phase.notes));
     if (const Function* function = phase.function) {
       cells.insert(cells.end(), {Percent{100 * phase.function_share}, function->name,
                                  for_people_ ? base_name(function->file) : function->file});

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <utility>
 
+#include "analysis/column_notes.h"
 #include "core/text.h"
 #include "output/axis.h"
 #include "output/fields.h"
@@ -215,17 +216,24 @@ class Plot {
   }
 
   void add_notes() {
+    std::vector<size_t> charted;
+    for (size_t curve = 0; curve < shape_.charts; ++curve) {
+      std::ranges::copy(overview_.curves()[curve].parts(), std::back_inserter(charted));
+    }
     std::string strip(columns_, ' ');
     for (size_t x = 0; x < bins_.size(); ++x) {
-      notes_ |= bins_[x].notes & kNotesOfTotals;
-      if ((bins_[x].notes & kNotesOfTotals) != 0) strip[x / kDotsWide] = '!';
+      const Notes notes = bins_[x].notes & kNotesOfTotals;
+      if (notes_on(notes, overview_.layout().columns, charted) == 0) continue;
+      notes_ |= notes;
+      strip[x / kDotsWide] = '!';
     }
     add_strip("notes", strip, kRed);
   }
 
   void add_key() {
     std::string key;
-    if (notes_ != 0) key = "! " + note_text(notes_) + "   ";
+    if (notes_ != 0)
+      key = "! " + printable(scoped_note_text(notes_, overview_.layout().columns)) + "   ";
     if (track_.rows > bins_.size()) {
       key += fmt::format("{} mean   {} lowest to highest row   ", glyphs_.mean, glyphs_.range);
     }

@@ -8,7 +8,6 @@
 namespace perfslice {
 
 // A line for each name of a region or a mark.
-Grid region_grid(const std::vector<RegionTotal>& regions, const Layout& layout,
-                 const std::vector<Metric>& metrics);
+Grid region_grid(const Totals& totals, const Layout& layout, const std::vector<Metric>& metrics);
 
 }  // namespace perfslice

@@ -44,7 +44,7 @@ class RowRenderer : public Renderer {
       const Row row = total.row(totals.wall_ns);
       rows({total.thread, {&row, 1}});
     };
-    for (const Total& total : totals.threads) put_total(total);
+    for (const Total& total : totals.threads) put_total(totals.with_ending(total));
     if (totals.threads.empty()) put_total(totals.overall);
   }
 

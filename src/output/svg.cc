@@ -3,7 +3,10 @@
 
 #include <algorithm>
 #include <array>
+#include <sstream>
+#include <utility>
 
+#include "analysis/column_notes.h"
 #include "output/axis.h"
 #include "output/fields.h"
 #include "output/formats.h"
@@ -33,7 +36,7 @@ class Figure {
 
   double height() const { return top_; }
 
-  std::string draw(const std::optional<CpiStack>& stack) {
+  std::string draw(const std::optional<CpiStack>& stack, const Summary& summary) {
     add_bands();
     for (size_t curve = 0; curve < overview_.curves().size(); ++curve) add_chart(curve);
     if (stack) add_stack(*stack);
@@ -42,6 +45,10 @@ class Figure {
     add_text(kLeft + kPlotWidth / 2, top_ + 6 + kTextHeight, clock_.name, "middle");
     top_ += 6 + 2 * kTextHeight;
     add_key();
+    // A figure travels without what was printed beside it.
+    if ((summary.totals.overall.notes & ~kNoteEstimated) != 0) {
+      for (const std::string& notice : summary.notices) add_paragraph("Note: " + notice + ".");
+    }
     return std::move(body_);
   }
 
@@ -58,6 +65,18 @@ class Figure {
         fmt::format(R"(<text x="{:.1f}" y="{:.1f}" text-anchor="{}" font-weight="{}">{}</text>)"
                     "\n",
                     x, y, anchor, weight, markup_text(text));
+  }
+
+  void add_paragraph(const std::string& text) {
+    std::istringstream words(text);
+    std::string line;
+    for (std::string word; words >> word; line += word + " ") {
+      if (kLetterWidth * static_cast<double>(line.size() + word.size()) <= kPlotWidth) continue;
+      add_text(kLeft, top_ + 8, std::exchange(line, {}));
+      top_ += kTextHeight;
+    }
+    add_text(kLeft, top_ + 8, line);
+    top_ += kTextHeight;
   }
 
   void add_box(double x, double y, double width, double height, const char* ink, double opacity) {
@@ -149,7 +168,7 @@ class Figure {
     top_ += static_cast<double>(lanes) * kTextHeight;
   }
 
-  void begin_chart(const std::string& title, const ValueAxis& axis) {
+  void begin_chart(const std::string& title, const ValueAxis& axis, std::span<const size_t> parts) {
     add_text(kLeft, top_ + kTextHeight, title, "start", "bold");
     top_ += kTextHeight + 7;
     std::string grid, noted;
@@ -160,8 +179,9 @@ class Figure {
     }
     add_line(grid, "#ddd", 0.6);
     for (size_t point = 0; point < kPoints; ++point) {
-      if ((bins_[point].notes & kNotesOfTotals) == 0) continue;
-      notes_ |= bins_[point].notes & kNotesOfTotals;
+      const Notes notes = bins_[point].notes & kNotesOfTotals;
+      if (notes_on(notes, overview_.layout().columns, parts) == 0) continue;
+      notes_ |= notes;
       noted += fmt::format("M{} {}h1v3h-1z", x_of(point), top_);
     }
     add_area(noted, "#d00", 1);
@@ -179,7 +199,7 @@ class Figure {
   void add_chart(size_t curve) {
     const ValueAxis axis(bins_, curve, 3);
     add_text(kLeft + kPlotWidth, top_ + kTextHeight, envelope_text(axis.whole), "end");
-    begin_chart(curve_title(overview_.curves()[curve]), axis);
+    begin_chart(curve_title(overview_.curves()[curve]), axis, overview_.curves()[curve].parts());
     const auto low = [&](const Bin& bin) { return axis.share(bin.curves[curve].low); };
     const auto high = [&](const Bin& bin) { return axis.share(bin.curves[curve].high); };
     const auto mean = [&](const Bin& bin) { return axis.share(bin.curves[curve].mean()); };
@@ -220,7 +240,7 @@ class Figure {
       add_box(x, top_ + 7, 10, 10, kInks[part], 1);
       add_text(x + 13, top_ + kTextHeight, CpiStack::kParts[part]);
     }
-    begin_chart("CPI stack, cycles per insn (model)", axis);
+    begin_chart("CPI stack, cycles per insn (model)", axis, stack.parts);
     for (size_t part = 0; part < stack.parts.size(); ++part) {
       add_area(
           steps(0, kPoints, false, [&](const Bin& bin) { return axis.share(cpi(bin, part + 1)); }) +
@@ -237,7 +257,8 @@ class Figure {
     if (is_clipped_) key += " Triangle: above the axis.";
     add_text(kLeft, top_, key);
     if (notes_ != 0)
-      add_text(kLeft, top_ += kTextHeight, "Red: rows marked " + note_text(notes_) + ".");
+      add_text(kLeft, top_ += kTextHeight,
+               "Red: rows marked " + scoped_note_text(notes_, overview_.layout().columns) + ".");
     top_ += 8;
   }
 
@@ -263,7 +284,7 @@ class Svg final : public OverviewRenderer {
     double height = 40;
     if (const Track* track = overview_.busiest()) {
       Figure figure(overview_, *track);
-      body = figure.draw(stack_);
+      body = figure.draw(stack_, summary);
       height = figure.height();
     }
     out_.put(fmt::format(

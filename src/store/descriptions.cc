@@ -3,6 +3,7 @@
 #include <array>
 
 #include "store/fields.h"
+#include "store/migration.h"
 #include "store/rows_chunk.h"
 
 namespace perfslice {
@@ -11,6 +12,7 @@ namespace {
 // In the order of their enums. Files hold the names, so the enums may change.
 constexpr std::array kOrigins = {"measured", "counted", "perturbed", "modelled"};
 constexpr std::array kUnits = {"events", "ns"};
+constexpr std::array kEstimations = {"scaled", "apportioned", "never"};
 constexpr std::array kClocks = {"none", "event", "wall"};
 
 std::string encode_column(const Column& column) {
@@ -18,7 +20,8 @@ std::string encode_column(const Column& column) {
   fields.text("name", column.name)
       .text("event", column.event)
       .choice("origin", column.origin, kOrigins)
-      .choice("unit", column.unit, kUnits);
+      .choice("unit", column.unit, kUnits)
+      .choice("estimation", column.estimation, kEstimations);
   if (const auto* perf = std::get_if<PerfEncoding>(&column.encoding)) {
     fields.number("type", perf->type)
         .number("config", perf->config)
@@ -37,6 +40,9 @@ Column decode_column(const Fields& fields) {
   within(column.name.size(), kLongestName, "the length of a name");
   column.origin = fields.choice<Origin>("origin", kOrigins);
   column.unit = fields.choice<Unit>("unit", kUnits);
+  if (!fields.text("estimation").empty()) {
+    column.estimation = fields.choice<Estimation>("estimation", kEstimations);
+  }
   if (!fields.text("type").empty()) {
     PerfEncoding& perf = column.encoding.emplace<PerfEncoding>();
     perf.type = static_cast<uint32_t>(fields.number("type"));
@@ -91,6 +97,7 @@ std::string encode_header(const Header& header) {
   fields.texts("argument", setup.command).choice("engine", setup.engine, kEngineNames);
   put_layout(setup.layout, fields);
   fields.texts("caveat", setup.caveats)
+      .number("attached", setup.attached)
       .number("delay-ns", setup.delay_ns)
       .number("row-limit", setup.row_limit == kNoRowLimit ? 0 : setup.row_limit)
       .number("reproducible", setup.reproducible)
@@ -114,6 +121,8 @@ Header decode_header(std::string_view payload) {
   setup.engine = fields.choice<Engine>("engine", kEngineNames);
   setup.layout = decode_layout(fields);
   setup.caveats = fields.texts("caveat");
+  setup.attached = fields.flag("attached");
+  if (fields.text("attached").empty()) migrate_setup(setup);
   setup.delay_ns = fields.number("delay-ns");
   if (const uint64_t limit = fields.number("row-limit")) setup.row_limit = limit;
   setup.reproducible = fields.flag("reproducible");
@@ -153,6 +162,10 @@ std::string encode_run_ended(const RunEnd& end) {
       .number("user-ns", exit.user_ns)
       .number("system-ns", exit.system_ns)
       .number("interrupted", end.interrupted)
+      .number("limited", end.outcome.limited)
+      // They are among the notices, which every reader prints.
+      .number("omissions", end.outcome.omissions.size())
+      .texts("notice", end.outcome.omissions)
       .texts("notice", end.outcome.notices)
       .texts("remark", end.outcome.remarks)
       .bytes();
@@ -163,7 +176,13 @@ RunEnd decode_run_ended(std::string_view payload, size_t columns) {
   RunEnd end;
   end.outcome.exit = {static_cast<int>(fields.number("wait-status")), fields.number("elapsed-ns"),
                       fields.number("user-ns"), fields.number("system-ns")};
-  end.outcome.notices = fields.texts("notice");
+  const std::vector<std::string> notices = fields.texts("notice");
+  const auto omissions = static_cast<ptrdiff_t>(
+      within(fields.number("omissions"), notices.size(), "the number of omissions"));
+  end.outcome.omissions.assign(notices.begin(), notices.begin() + omissions);
+  end.outcome.notices.assign(notices.begin() + omissions, notices.end());
+  end.outcome.limited = fields.flag("limited");
+  if (fields.text("omissions").empty()) migrate_outcome(end.outcome);
   end.outcome.remarks = fields.texts("remark");
   end.interrupted = fields.flag("interrupted");
   std::vector<CounterTime>& times = end.outcome.column_times;

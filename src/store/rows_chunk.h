@@ -20,7 +20,7 @@ inline constexpr size_t kTimeValues = 2;
 // One thread's part of a chunk, under one name.
 struct ThreadEntry {
   Thread thread;
-  Notes notes = 0;  // Of all its snapshots.
+  Notes notes = 0;  // Of all its snapshots; but kLacking is only its last one's.
   bool ended = false;
   std::vector<uint64_t> before;  // The values before its first snapshot.
   std::vector<uint64_t> last;

@@ -7,7 +7,7 @@ namespace perfslice {
 namespace {
 
 // Flags that a later version adds are dropped.
-Notes known_notes(uint64_t flags) { return static_cast<Notes>(flags % (1U << kNoteFlags)); }
+Notes known_notes(uint64_t flags) { return flags & (kAllFlags | kLacking.on_any()); }
 
 bool has_snapshots(Step step) { return step == Step::kSnapshots || step == Step::kThreadEnded; }
 

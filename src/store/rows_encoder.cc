@@ -53,8 +53,9 @@ size_t RowsEncoder::add(const Batch& batch) {
   addresses_.insert(addresses_.end(), batch.addresses().begin(), batch.addresses().end());
 
   ThreadEntry& entry = entries_[*live.entry];
-  entry.notes =
-      std::reduce(batch.notes().begin(), batch.notes().end(), entry.notes, std::bit_or<Notes>());
+  const Notes all =
+      std::reduce(batch.notes().begin(), batch.notes().end(), entry.notes, std::bit_or<>());
+  entry.notes = (all & ~kLacking.on_any()) | batch.notes().back();
   entry.last = live.values;
   return *live.entry;
 }

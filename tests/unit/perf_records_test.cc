@@ -15,7 +15,7 @@ using testing::ElementsAre;
 using testing::IsEmpty;
 using Words = std::vector<uint64_t>;
 // A snapshot's counts and notes.
-using Seen = std::pair<Words, int>;
+using Seen = std::pair<Words, Notes>;
 using Groups = std::vector<GroupVariants>;
 
 Job job_of(size_t columns, uint32_t clock_type = PERF_TYPE_HARDWARE) {
@@ -116,12 +116,12 @@ TEST(SampledReadings, WhatWentWrongMarksTheRowThatHoldsIt) {
   const GroupVariants group = {group_of({0, 1})};
   Sampler sampler(job_of(2), {group});
   const auto notes = [&](const Words& values) { return sampler.sample(values).at(0).second; };
-  EXPECT_EQ(notes({2, 10, 10, 104, 1}), 0);
+  EXPECT_EQ(notes({2, 10, 10, 104, 1}), 0U);
   sampler.record(PERF_RECORD_LOST);
   EXPECT_EQ(notes({2, 20, 20, 500, 2}), kNoteLost);
   EXPECT_EQ(notes({2, 30, 30, 700, 3}), kNoteLate);
   sampler.record(PERF_RECORD_THROTTLE);
-  EXPECT_EQ(notes({2, 40, 40, 800, 4}), 0);
+  EXPECT_EQ(notes({2, 40, 40, 800, 4}), 0U);
   sampler.record(PERF_RECORD_UNTHROTTLE);
   EXPECT_EQ(notes({2, 50, 50, 900, 90}), kNoteThrottled);
   EXPECT_EQ(notes({2, 70, 60, 1000, 91}), kNoteLost);
@@ -139,9 +139,9 @@ TEST(SampledReadings, ALastRowThatSpansABoundaryIsMarkedWithoutARecord) {
     sampler.readings.mark_if_overdue();
     return sampler.finish().at(0).second;
   };
-  EXPECT_EQ(last_notes(PERF_TYPE_SOFTWARE, 199), 0);
+  EXPECT_EQ(last_notes(PERF_TYPE_SOFTWARE, 199), 0U);
   EXPECT_EQ(last_notes(PERF_TYPE_SOFTWARE, 201), kNoteLost);
-  EXPECT_EQ(last_notes(PERF_TYPE_HARDWARE, 210), 0);
+  EXPECT_EQ(last_notes(PERF_TYPE_HARDWARE, 210), 0U);
   EXPECT_EQ(last_notes(PERF_TYPE_HARDWARE, 300), kNoteLate);
 }
 
@@ -177,7 +177,8 @@ TEST(SampledReadings, GroupsThatTakeTurnsAreScaledByTheirShareOfTheClock) {
   Sampler too_short(job_of(3), groups);
   too_short.sample({2, 10, 10, 100, 300}, {1});
   too_short.sample({1, 10, 10, 100});
-  EXPECT_THAT(too_short.finish(), ElementsAre(Seen{{100, 300, 0}, kNoteEstimated | kNoteLost}));
+  const Seen without_last = {{100, 300, 0}, kNoteEstimated | kLacking.on(2)};
+  EXPECT_THAT(too_short.finish(), ElementsAre(without_last, without_last));
 }
 
 TEST(SampledReadings, JitterPicksItsBoundariesFromEveryEvent) {
@@ -209,16 +210,19 @@ TEST(ScaledReadings, OnlySharedStretchesAreScaled) {
   EXPECT_EQ(readings.take(false).notes, kNoteLost);
 }
 
-TEST(ScaledReadings, NothingCountsUntilEveryGroupHasHadATurn) {
+TEST(ScaledReadings, AGroupIsLackingUntilItHasHadATurn) {
   const Job job = job_of(2);
   const Groups groups = {{group_of({0})}, {group_of({1})}};
   ScaledReadings readings(job, groups);
   readings.update({0}, GroupValues(Words{1, 100, 100, 50}));
   readings.update({1}, GroupValues(Words{1, 100, 0, 0}));
-  EXPECT_EQ(readings.take(false).time.running_ns, 0U);
+  const Snapshot first = readings.take(false);
+  EXPECT_EQ(seen(first), (Seen{{50, 0}, kLacking.on(1)}));
+  EXPECT_EQ(first.time.running_ns, 100U);
   readings.update({0}, GroupValues(Words{1, 200, 100, 50}));
   readings.update({1}, GroupValues(Words{1, 200, 100, 8}));
-  EXPECT_EQ(seen(readings.take(false)), (Seen{{100, 16}, kNoteEstimated | kNoteLate}));
+  EXPECT_EQ(seen(readings.take(false)), (Seen{{100, 16}, kNoteEstimated | kLacking.on(1)}));
+  EXPECT_EQ(readings.take(true).notes, 0U);
 }
 
 // A simulated x86 counter, which gains one at every trap, and overflows `skid` late.

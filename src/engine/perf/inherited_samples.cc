@@ -86,7 +86,7 @@ class InheritedSamples final : public Observer {
         counts[column] = std::max(total.counts[column], last.counts[column]);
       }
       raise_to(last.time, total.time);
-      run_.out.end(life.thread, {counts, static_cast<Notes>(total.notes | last.notes), last.time});
+      run_.out.end(life.thread, {counts, total.notes | last.notes, last.time});
     } else {
       if (first) end(lives_.insert(std::move(first)).position->first);
       run_.out.end(unknown_threads(first_.pid), remainder_.of(total));

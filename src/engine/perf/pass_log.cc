@@ -23,8 +23,7 @@ void PassLog::snapshots(const Batch& batch) {
 void PassLog::thread_ended(const Thread& thread, const Snapshot& last) {
   const size_t index = life_of(thread);
   Life& life = lives[index];
-  life.points.push_back(
-      {static_cast<Notes>(last.notes | (overflowed ? kNoteLost : 0)), last.time, last.address});
+  life.points.push_back({last.notes | (overflowed ? kNoteLost : 0), last.time, last.address});
   life.counts.insert(life.counts.end(), last.counts.begin(), last.counts.end());
   entries.emplace_back(Stretch{index, 1});
   live_.erase(thread.tid);

@@ -25,7 +25,7 @@ class Partner {
       : life_(life), columns_(&columns) {}
 
   Notes fill(uint64_t position, uint64_t tolerance, std::vector<uint64_t>& counts) {
-    if (life_ == nullptr) return kNoteLost;
+    if (life_ == nullptr) return lacking();
     const auto position_at = [&](size_t point) { return life_->counts_at(point)[0]; };
     Notes notes = 0;
     while (next_ + 1 < life_->points.size() && position_at(next_) < position)
@@ -34,7 +34,7 @@ class Partner {
     const uint64_t start = next_ != 0 ? position_at(next_ - 1) : 0;
     if (end < position) {
       copy(next_, counts);
-      return notes | kNoteLost;
+      return notes | lacking();
     }
     const long double share =
         end != start ? static_cast<long double>(position - start) / (end - start) : 1;
@@ -48,12 +48,18 @@ class Partner {
   }
 
   Notes fill_last(std::vector<uint64_t>& counts) const {
-    if (life_ == nullptr) return kNoteLost;
+    if (life_ == nullptr) return lacking();
     copy(life_->points.size() - 1, counts);
     return life_->points.back().notes & ~kNoteLate;
   }
 
  private:
+  Notes lacking() const {
+    Notes notes = 0;
+    for (const size_t column : *columns_) notes |= kLacking.on(column);
+    return notes;
+  }
+
   void copy(size_t point, std::vector<uint64_t>& counts) const {
     for (const size_t column : *columns_) raise_to(counts[column], life_->counts_at(point)[column]);
   }

@@ -57,31 +57,40 @@ void Readings::add_column_times(std::vector<CounterTime>& times) const {
   }
 }
 
+Notes Readings::lacking(const GroupSum& sum, size_t first_column) const {
+  Notes notes = 0;
+  for (size_t column = first_column; column < counts_.size(); ++column) {
+    if (sum.has(column)) notes |= kLacking.on(column);
+  }
+  return notes;
+}
+
 Snapshot ScaledReadings::take(bool at_end) {
   CounterTime time;
   uint64_t shared_running_ns = 0;
   size_t shared = 0;
+  Notes waiting = 0;
   for (const GroupSum& sum : sums_) {
     raise_to(time.enabled_ns, sum.time().enabled_ns);
-    if (!is_shared(sum.time())) continue;
-    shared_running_ns += sum.time().running_ns;
-    ++shared;
-  }
-  const bool incomplete = std::ranges::any_of(sums_, never_ran);
-  if (incomplete && !at_end) {
-    withheld_ = true;
-    raise_to(time_.enabled_ns, time.enabled_ns);
-    return {counts_, kNoteEstimated, time_};
+    if (never_ran(sum)) {
+      waiting |= lacking(sum, 0);
+    } else if (is_shared(sum.time())) {
+      shared_running_ns += sum.time().running_ns;
+      ++shared;
+    }
   }
   time.running_ns = shared != 0 ? shared_running_ns / shared : time.enabled_ns;
-  Notes notes = std::exchange(pending_, 0);
-  raise_to(time_, incomplete ? CounterTime{time.enabled_ns, 0} : time);
-  if (incomplete) notes |= kNoteLost;
-  if (std::exchange(withheld_, false)) notes |= kNoteLate;
+  if (std::ranges::all_of(sums_, never_ran)) time.running_ns = 0;
+  raise_to(time_, time);
+  Notes notes = std::exchange(pending_, 0) | waiting;
+  // A group's first count covers the rows that lacked it too. It is whole in the total.
+  const Notes caught_up = std::exchange(waiting_, waiting) & ~waiting;
+  if (caught_up != 0) notes |= at_end ? kNoteLate : caught_up;
 
   // Backwards, so that a clock that is in every group is taken from the first.
   for (size_t group = sums_.size(); group-- != 0;) {
     const GroupSum& sum = sums_[group];
+    if (never_ran(sum)) continue;
     const auto [enabled_ns, running_ns] = sum.time();
     if (estimates_[group].advance(sum.counts(), running_ns, enabled_ns)) notes |= kNoteEstimated;
     for (size_t column = 0; column < counts_.size(); ++column) {
@@ -133,7 +142,7 @@ void SampledReadings::take_sample(size_t variant, uint64_t address, const Emit& 
   if (notes == 0 && (is_too_wide(counts_[0] - start) || steered_)) notes = kNoteLate;
   if (sums_.size() == 1) return emit({counts_, notes, time_, address});
 
-  // Rows wait until each group has a rate. If one never gets a turn, they merge.
+  // Rows wait until each group has a rate. If that takes too long, they merge.
   constexpr size_t kMostHeld = 100'000;
   if (held_.size() == kMostHeld) {
     notes |= kNoteLost;
@@ -176,13 +185,8 @@ Snapshot SampledReadings::take_last(const GroupSum* totals, bool may_have_droppe
       raise_to(counts_[column], totals->counts()[column]);
   }
   if (sums_.size() == 1) return {counts_, notes, time_};
-  if (all_have_run()) {
-    release(emit);
-    return completed({counts_, notes, time_});
-  }
-  Snapshot last = completed({counts_, static_cast<Notes>(notes | kNoteLost), time_});
-  last.time.running_ns = 0;
-  return last;
+  release(emit);
+  return completed({counts_, notes, time_});
 }
 
 Snapshot SampledReadings::take_latest() {
@@ -224,8 +228,10 @@ void SampledReadings::release(const Emit& emit) {
 
 Snapshot SampledReadings::completed(const Snapshot& first) {
   completed_.assign(first.counts.begin(), first.counts.end());
+  Notes notes = first.notes;
   for (size_t group = 1; group < sums_.size(); ++group) {
     const GroupSum& sum = sums_[group];
+    notes |= basis(sum) == 0 && time_.enabled_ns != 0 ? lacking(sum, 1) : kNoteEstimated;
     estimates_[group].advance(sum.counts(), basis(sum),
                               scales_by_time_ ? first.time.running_ns : first.counts[0]);
     for (size_t column = 1; column < completed_.size(); ++column) {
@@ -233,7 +239,7 @@ Snapshot SampledReadings::completed(const Snapshot& first) {
     }
   }
   return {completed_,
-          static_cast<Notes>(first.notes | kNoteEstimated),
+          notes,
           {first.time.enabled_ns, first.time.running_ns / (sums_.size() - 1)},
           first.address};
 }

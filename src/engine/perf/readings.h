@@ -36,6 +36,9 @@ class Readings {
   void add_column_times(std::vector<CounterTime>& times) const;
 
  protected:
+  // For a group that has not had a turn.
+  Notes lacking(const GroupSum& sum, size_t first_column) const;
+
   const Job& job_;
   std::vector<GroupSum> sums_;
   std::vector<Estimate> estimates_;
@@ -50,11 +53,11 @@ class ScaledReadings : public Readings {
  public:
   using Readings::Readings;
 
-  // Until every group has had a turn, nothing counts as counted; except at the end.
+  // The columns of a group are lacking until it has had a turn.
   Snapshot take(bool at_end);
 
  private:
-  bool withheld_ = false;
+  Notes waiting_ = 0;
 };
 
 // For groups whose leaders sample on the job's clock. Each sample of the first is a row; the others

@@ -81,8 +81,8 @@ void Reporter::explain_sharing() {
   if (shares.empty()) return;
   notice("estimated from the share of the time that each had a counter (--passes measures all): " +
          shares);
-  if ((notes_ & kNoteLost) != 0) {
-    notice("a thread that ended before every event had had a turn is marked lost, and lacks those");
+  if ((notes_ & kLacking.on_any()) != 0) {
+    notice("an event is marked lost where it had not had a turn, which takes some milliseconds");
   }
 }
 
@@ -96,16 +96,16 @@ void Reporter::explain(Outcome& outcome) {
                     "`ulimit -l` or kernel.perf_event_mlock_kb",
                     ringless_threads_));
   }
-  const bool estimated = (notes_ & kNoteEstimated) != 0;
-  if (estimated) explain_sharing();
-  if ((notes_ & kNoteLost) != 0 && !estimated && refused_threads_ + ringless_threads_ == 0) {
+  const bool took_turns = (notes_ & (kNoteEstimated | kLacking.on_any())) != 0;
+  if (took_turns) explain_sharing();
+  if ((notes_ & kNoteLost) != 0 && refused_threads_ + ringless_threads_ == 0) {
     notice(
         "rows marked lost span samples that a full ring dropped, or time in which others had the "
         "counters; use a longer interval, or fewer events");
   }
   outcome.notices.insert(outcome.notices.end(), notices_.begin(), notices_.end());
   outcome.remarks.insert(outcome.remarks.end(), remarks_.begin(), remarks_.end());
-  if (estimated) outcome.column_times = column_times_;
+  if (took_turns) outcome.column_times = column_times_;
 }
 
 }  // namespace perfslice

@@ -109,7 +109,7 @@ class Chart {
 
     const inks = { alarm: colour("alarm"), caution: colour("caution") };
     for (let at = 0; at + 1 < edges.length; ++at) {
-      const extents = tracks.map((track) => track.extent(edges[at], edges[at + 1]));
+      const extents = tracks.map((track) => track.extent(edges[at], edges[at + 1], this.name));
       const share = Math.max(...extents.map(({ doubtful, rows }) => doubtful / Math.max(rows, 1)));
       if (share === 0) continue;
       const kind = doubtClass(notesOf(extents));
@@ -187,6 +187,8 @@ class StackChart extends Chart {
     super(view, [`CPI stack${view.compares ? ` of ${track.run.letter}` : ""}`, "cycles per insn (model)"]);
     this.track = track;
     this.stack = track.run.stack;
+    // Its parts all have the same notes.
+    this.name = track.run.columns[this.stack.parts[0]];
   }
 
   parts(from, to) {

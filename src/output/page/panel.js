@@ -11,7 +11,7 @@ function showRange(view) {
   const to = Math.max(view.to, ...filled.map((extent) => extent.to));
   const rows = view.compares ? "" : `, ${plural(extents[0].rows, "row")}`;
   const doubts = extents.map((extent, at) => (extent.doubtful === 0 ? "" : element("div", { className: doubtClass(extent.notes) },
-    view.compares ? `${view.tracks[at].run.letter}: ` : "", doubtText(extent))));
+    view.compares ? `${view.tracks[at].run.letter}: ` : "", view.tracks[at].doubts(view.from, view.to))));
   byId("range").replaceChildren(
     `${rangeText(view.clock, from, to)}${view.clock.isEvent ? ` ${view.clock.name}` : ""}${rows}`,
     ...doubts);

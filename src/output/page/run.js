@@ -66,17 +66,31 @@ class Track {
     return Math.min(this.rowsPerBin, this.rows - bin * this.rowsPerBin);
   }
 
-  // Of the bins that the range touches, with the range that those really cover.
-  extent(from, to) {
+  // Of the bins that the range touches, with the range that those really cover. With the name of
+  // a curve, it has only the notes that are true of that.
+  extent(from, to, name) {
+    const notes = this.curves[this.run.curves.findIndex((curve) => curve.name === name)]?.notes ?? this.notes;
     const [first, end] = this.bins.touching(from, to);
     const { edges } = this.bins;
     const extent = { from: edges[first], to: edges[end], bins: end - first, rows: 0, doubtful: 0, notes: 0 };
     for (let bin = first; bin < end; ++bin) {
       extent.rows += this.rowsOf(bin);
-      extent.doubtful += this.doubtful[bin];
-      extent.notes |= this.notes[bin];
+      if (notes[bin] & DOUBTFUL_NOTES) extent.doubtful += this.doubtful[bin];
+      extent.notes |= notes[bin];
     }
     return extent;
+  }
+
+  // "3 rows marked estimated (tsc/cycles/)". The events are named unless it is true of them all.
+  doubts(from, to) {
+    const extent = this.extent(from, to);
+    const events = this.run.columns.filter((name) => !name.startsWith("samples:"));
+    const scoped = NOTE_NAMES.flatMap((note, bit) => {
+      if (!(extent.notes & DOUBTFUL_NOTES & 1 << bit)) return [];
+      const noted = events.filter((name) => this.extent(from, to, name).notes >> bit & 1);
+      return noted.length < events.length ? `${note} (${noted.join(", ")})` : note;
+    });
+    return `${plural(extent.doubtful, "row")} marked ${scoped.join(" or ")}`;
   }
 
   sum(column, from, to) {

@@ -109,7 +109,7 @@ class View {
   }
 
   tipLines(chart, track, from, to) {
-    const extent = track.extent(from, to);
+    const extent = track.extent(from, to, chart.name);
     if (extent.rows === 0) return [];
     const place = `${rangeText(this.clock, extent.from, extent.to)}, ${plural(extent.rows, "row")}`;
     const lines = [this.compares ? element("b", { className: track.run.className }, `${track.run.letter}: ${place}`)

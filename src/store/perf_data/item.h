@@ -28,11 +28,12 @@ struct Item {
     kExit,
     kMapping,  // Of the process.
   };
+  static constexpr uint32_t kAnyEvent = UINT32_MAX;
   using Detail = std::variant<std::vector<CounterReading>, std::string, CodeMapping>;
 
   Kind kind = Kind::kSample;
-  Notes note = 0;
-  uint32_t event = 0;
+  uint8_t note = 0;    // One flag.
+  uint32_t event = 0;  // Of a gap, it may be kAnyEvent.
   int32_t pid = -1;
   int32_t tid = -1;
   uint64_t time = 0;

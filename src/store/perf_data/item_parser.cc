@@ -154,8 +154,11 @@ std::optional<CodeMapping> ItemParser::parse_mapping(PerfRecord record) const {
 void ItemParser::parse_gap(PerfRecord record, const Stamp& stamp, std::vector<Item>& items) {
   // perf adds its counts of lost samples at the end, without a time.
   const uint64_t now = stamp.time != 0 ? stamp.time : latest_time_;
-  const auto add = [&](Notes note, uint64_t since) {
-    items.push_back({Item::Kind::kGap, note, 0, stamp.pid, stamp.tid, std::min(since, now), now});
+  // Events share a ring, so a loss may be of any of them.
+  uint32_t event = Item::kAnyEvent;
+  const auto add = [&](uint8_t note, uint64_t since) {
+    items.push_back(
+        {Item::Kind::kGap, note, event, stamp.pid, stamp.tid, std::min(since, now), now});
   };
   if (record.type == PERF_RECORD_LOST_SAMPLES) {
     lost_samples_ += record.body.u64();
@@ -167,6 +170,7 @@ void ItemParser::parse_gap(PerfRecord record, const Stamp& stamp, std::vector<It
     const auto last = last_sample_times_.find(stamp.ring);
     add(kNoteLost, last == last_sample_times_.end() ? now : last->second + 1);
   } else {
+    event = event_of(word_at(record.body, kWord)).value_or(Item::kAnyEvent);
     const uint64_t stream = word_at(record.body, 2 * kWord);
     if (const auto earlier = throttle_times_.extract(stream)) add(kNoteThrottled, earlier.mapped());
     add(kNoteThrottled, now);
@@ -229,11 +233,13 @@ std::vector<std::string> ItemParser::notices() const {
     lines.push_back(fmt::format(
         "times that the kernel throttled sampling: {}; a longer period avoids it", throttles_));
   }
-  if (strays_ != 0) {
-    lines.push_back(
-        fmt::format("samples left out, since the file does not describe their event: {}", strays_));
-  }
   return lines;
+}
+
+std::vector<std::string> ItemParser::omissions() const {
+  if (strays_ == 0) return {};
+  return {
+      fmt::format("samples left out, since the file does not describe their event: {}", strays_)};
 }
 
 }  // namespace perfslice

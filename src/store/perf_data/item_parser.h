@@ -24,6 +24,7 @@ class ItemParser {
   uint64_t latest_time() const { return latest_time_; }
   // What was lost, throttled or passed over.
   std::vector<std::string> notices() const;
+  std::vector<std::string> omissions() const;
 
  private:
   // What a record says of where and when it was written.

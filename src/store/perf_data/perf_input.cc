@@ -24,6 +24,14 @@ bool is_one_group(const std::vector<const Attribute*>& events) {
                       [](const Attribute* member) { return member->takes_samples(); });
 }
 
+// Each one is a sample, and it needs no counter, so the sum of the periods is the count.
+bool samples_all(const Attribute& event) {
+  return !event.has_frequency() && event.period == 1 &&
+         (event.type == PERF_TYPE_SOFTWARE || event.type == PERF_TYPE_TRACEPOINT ||
+          event.type == PERF_TYPE_BREAKPOINT) &&
+         event.column().unit == Unit::kEvents;
+}
+
 void add_column(Column column, Layout& layout) {
   if (std::ranges::count(layout.columns, column.name, &Column::name) != 0) {
     column.name += fmt::format("#{}", layout.columns.size() + 1);
@@ -59,7 +67,7 @@ class PerfInput final : public Input {
     }
     header_.setup.layout.clock = {Clock::Kind::kWallTime, period_ns};
     // Even a group's counts were not read at the ticks.
-    header_.setup.layout.estimated = true;
+    header_.setup.layout.estimated |= !header_.sampled;
     return true;
   }
 
@@ -79,7 +87,9 @@ class PerfInput final : public Input {
     }
     play_until(UINT64_MAX, player);
 
-    Outcome outcome{.notices = parser_.notices(), .cut_short = extent.kind != Extent::Kind::kWhole};
+    Outcome outcome{.notices = parser_.notices(),
+                    .omissions = parser_.omissions(),
+                    .cut_short = extent.kind != Extent::Kind::kWhole};
     if (player.samples() == 0) outcome.notices.push_back(name_ + " holds no samples");
     for (const Attribute& event : file_.preamble().events) {
       if (event.is_trace())
@@ -104,7 +114,16 @@ class PerfInput final : public Input {
       throw Error(name_ + " has no event that counts anything",
                   "record one, as in `perf record -e cycles`; traces are not decoded");
     }
-    header_.sampled = layout.estimated = !is_one_group(counted);
+    header_.sampled = !is_one_group(counted);
+    for (size_t column = 0; column < counted.size(); ++column) {
+      Estimation& estimation = layout.columns[column].estimation;
+      if (!header_.sampled) {
+        estimation = Estimation::kApportioned;
+      } else if (samples_all(*counted[column])) {
+        estimation = Estimation::kNever;
+      }
+      layout.estimated |= estimation == Estimation::kScaled;
+    }
     const bool has_period = !header_.sampled && !counted[0]->has_frequency();
     layout.clock = {Clock::Kind::kEvent, has_period ? counted[0]->period : 0};
     if (!header_.sampled) {
@@ -116,7 +135,7 @@ class PerfInput final : public Input {
       if (!columns.counts) continue;
       columns.samples = layout.columns.size();
       const std::string name = std::string(kSamplesPrefix) + layout.columns[*columns.counts].name;
-      layout.columns.emplace_back().name = name;
+      layout.columns.push_back({.name = name, .estimation = Estimation::kNever});
     }
   }
 

@@ -1,6 +1,7 @@
 #include "store/perf_data/sample_player.h"
 
 #include <fmt/core.h>
+#include <linux/perf_event.h>
 
 #include <utility>
 
@@ -89,7 +90,7 @@ void SamplePlayer::snapshot(Task& task, uint64_t address) {
   if (batch_task_ != &task || batch_.full()) flush();
   batch_task_ = &task;
   task.counts.resize(batch_.columns());
-  const auto notes = static_cast<Notes>(every_note_ | std::exchange(task.pending, 0));
+  const Notes notes = every_note_ | std::exchange(task.pending, 0);
   batch_.append({task.counts, notes, {}, address});
 }
 
@@ -100,12 +101,20 @@ void SamplePlayer::flush() {
   batch_.clear();
 }
 
+// An event that samples on its own is throttled on its own. One that reads others stops them too.
+Notes SamplePlayer::note_of(const Item& gap) const {
+  if (gap.event == Item::kAnyEvent) return gap.note;
+  const EventColumns& columns = columns_[gap.event];
+  if (!columns.samples || (events_[gap.event].sample_type & PERF_SAMPLE_READ) != 0) return gap.note;
+  return kThrottled.on(*columns.counts) | kThrottled.on(*columns.samples);
+}
+
 void SamplePlayer::take_gap(const Item& item) {
   constexpr size_t kMostOpenGaps = 4096;
   if (sink_ != nullptr) advance_to(item.time);
-  mark(item.tid, item.note);
+  mark(item.tid, note_of(item));
   if (tick_ns_ != 0 && item.value > item.time && gaps_.size() < kMostOpenGaps) {
-    gaps_.push_back({item.tid, item.note, item.value});
+    gaps_.push_back({item.tid, note_of(item), item.value});
   }
 }
 

@@ -52,6 +52,7 @@ class SamplePlayer {
   Task& task_of(int32_t pid, int32_t tid);
   void take_sample(const Item& item);
   void count(Task& task, uint32_t event, uint64_t increase) const;
+  Notes note_of(const Item& gap) const;
   void take_gap(const Item& item);
   void mark(int32_t tid, Notes note);
   void fork(const Item& item);

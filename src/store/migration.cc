@@ -1,0 +1,55 @@
+#include "store/migration.h"
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+
+#include "core/estimation.h"
+
+namespace perfslice {
+namespace {
+
+// These are the words of the files, and do not follow those of today's engines.
+constexpr std::array kWordsOfOmissions = {
+    " ran natively and was not counted: it ",
+    " more programs ran natively and were not counted",
+    " was not counted: it had no room for its counts",
+    " threads were not counted: ",
+    "left running when the command ended, and no longer counted:",
+    "the program ran on uncounted",
+    ") ran on natively and uncounted: it ",
+    ") was ended with status 125: ",
+    ") could not be loaded: ",
+    ") could not get executable memory ",
+    ") cannot be translated ",
+    ") got SIGILL for an instruction at ",
+    " more such notices"};
+
+bool tells_of_omission(std::string_view notice) {
+  return std::ranges::any_of(kWordsOfOmissions, [&](std::string_view words) {
+    return notice.find(words) != std::string_view::npos;
+  });
+}
+
+bool names_target(const std::vector<std::string>& command) {
+  return command.size() > 1 &&
+         (command[0] == "process" || command[0] == "thread" || command[0] == "CPU") &&
+         command[1].find_first_not_of("0123456789,-") == std::string::npos;
+}
+
+}  // namespace
+
+void migrate_setup(Setup& setup) {
+  setup.attached = setup.engine == Engine::kPerf && names_target(setup.command);
+  set_estimation(setup.layout, setup.engine, {});
+}
+
+void migrate_outcome(Outcome& outcome) {
+  outcome.limited = std::ranges::any_of(outcome.notices, [](const std::string& notice) {
+    return notice.starts_with("the program was ended at the limit of ");
+  });
+  std::ranges::copy_if(outcome.notices, std::back_inserter(outcome.omissions), tells_of_omission);
+  std::erase_if(outcome.notices, tells_of_omission);
+}
+
+}  // namespace perfslice
