@@ -34,7 +34,7 @@ enum perfslice_note {
   PERFSLICE_LATE = 2,
   PERFSLICE_LOST = 4,
   PERFSLICE_THROTTLED = 8,
-  PERFSLICE_ESTIMATED = 16,   /* It shared the hardware, and is scaled up. */
+  PERFSLICE_ESTIMATED = 16,   /* Scaled up, or shared out between rows. */
   PERFSLICE_NOT_COUNTED = 256 /* The count means nothing. */
 };
 

@@ -8,11 +8,12 @@ namespace {
 
 Envelope envelope_of(const Curve& curve, std::span<const Row> rows) {
   Envelope envelope;
+  const Curve::Weight weighing = curve.weight();
   for (const Row& row : rows) {
     const std::optional<double> value = curve.of(row);
     if (!value) continue;
     const Function* function = row.place != nullptr ? row.place->function : nullptr;
-    const double weight = curve.weight(row);
+    const double weight = weighing.of(row);
     envelope.add({*value, *value, *value * weight, weight, function, function});
   }
   return envelope;

@@ -13,6 +13,14 @@ std::vector<size_t> Curve::parts() const {
   return {std::get<size_t>(source)};
 }
 
+Curve::Weight Curve::weight() const {
+  if (const auto* ratio = std::get_if<Ratio>(&source)) {
+    return {ratio->denominator(), !ratio->denominator()};
+  }
+  const auto* metric = std::get_if<Metric>(&source);
+  return metric != nullptr ? Weight{metric->denominator(), metric->is_per_wall_time()} : Weight{};
+}
+
 std::vector<Curve> curves_of(const Layout& layout, const std::vector<Metric>& metrics) {
   const std::vector<Column>& columns = layout.columns;
   std::vector<Curve> curves;

@@ -29,11 +29,16 @@ struct Curve {
 
   std::vector<size_t> parts() const;  // The columns that it reads.
 
-  // Of a row in a mean. A ratio's is its divisor, which makes the mean the ratio of the sums.
-  double weight(const Row& row) const {
-    const auto* ratio = std::get_if<Ratio>(&source);
-    return ratio != nullptr ? static_cast<double>(ratio->divisor(row)) : 1;
-  }
+  // What weighs a row in a mean. A quotient's divisor makes the mean the quotient of the sums.
+  struct Weight {
+    std::optional<size_t> column;
+    bool is_wall_time = false;
+
+    double of(const Row& row) const {
+      return static_cast<double>(column ? row.counts[*column] : is_wall_time ? row.wall_ns : 1);
+    }
+  };
+  Weight weight() const;
 };
 
 // IPC, the metrics, each event, and then the other ratios.

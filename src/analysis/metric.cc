@@ -222,6 +222,30 @@ std::optional<size_t> Metric::single_column() const {
   return is_column ? std::optional(steps_[0].column) : std::nullopt;
 }
 
+const Metric::Step* Metric::divisor() const {
+  const Step* found = nullptr;
+  for (size_t at = 1; at < steps_.size(); ++at) {
+    const Step& operand = steps_[at - 1];
+    if (steps_[at].operation != Operation::kDivide || operand.operation == Operation::kNumber) {
+      continue;
+    }
+    if (found != nullptr) return nullptr;
+    found = &operand;
+  }
+  return found;
+}
+
+std::optional<size_t> Metric::denominator() const {
+  const Step* step = divisor();
+  if (step == nullptr || step->operation != Operation::kColumn) return std::nullopt;
+  return step->column;
+}
+
+bool Metric::is_per_wall_time() const {
+  const Step* step = divisor();
+  return step != nullptr && step->operation == Operation::kWallTime;
+}
+
 std::vector<size_t> Metric::parts() const {
   std::vector<size_t> columns;
   for (const Step& step : steps_) {

@@ -40,6 +40,9 @@ class Metric {
   std::string label(const std::vector<Column>& columns) const;
   std::optional<size_t> single_column() const;  // If the formula is just that.
   bool uses_wall_time() const;
+  // The column that it divides by, if it divides by just that and by numbers.
+  std::optional<size_t> denominator() const;
+  bool is_per_wall_time() const;      // The same for time-ns.
   std::vector<size_t> parts() const;  // The columns that it reads.
 
  private:
@@ -60,6 +63,8 @@ class Metric {
     double number = 0;
     size_t column = 0;
   };
+
+  const Step* divisor() const;
 
   std::string name_;
   std::vector<Step> steps_;  // In postfix order.

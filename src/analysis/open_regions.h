@@ -19,10 +19,12 @@ class OpenRegions {
   std::span<const Region> all() const { return open_; }
   std::span<Region> all() { return open_; }
 
-  // `make` gives the region, and is not called for one that is left out.
+  // `make` gives the region, and is not called for one that is left out; then this is false.
   template <typename Make>
-  void begin(Make make) {
-    if (depth_++ < kDeepest) open_.push_back(make());
+  bool begin(Make make) {
+    if (depth_++ >= kDeepest) return false;
+    open_.push_back(make());
+    return true;
   }
 
   // Nothing if none is open, or the innermost was left out.

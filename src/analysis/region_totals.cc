@@ -28,7 +28,8 @@ void RegionTotals::marked(const Thread& thread, const Mark& mark) {
   }
   Nest& nest = threads_[key_of(thread)];
   if (mark.kind == Mark::Kind::kEnd) return close(nest, mark);
-  nest.begin([&] { return in_range(mark) ? Open{index_of(mark), mark.counts} : Open{}; });
+  const auto open = [&] { return in_range(mark) ? Open{index_of(mark), mark.counts} : Open{}; };
+  if (!nest.begin(open) && in_range(mark)) ++too_deep_;
 }
 
 void RegionTotals::close(Nest& nest, const Mark& end) {

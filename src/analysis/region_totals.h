@@ -28,6 +28,7 @@ class RegionTotals {
 
   // In the order in which the names first came, with the columns in `order`.
   std::vector<RegionTotal> finish(const std::vector<size_t>& order);
+  uint64_t too_deep() const { return too_deep_; }  // The regions that were left out for that.
 
  private:
   struct Open {
@@ -46,6 +47,7 @@ class RegionTotals {
   std::vector<RegionTotal> totals_;
   std::map<std::pair<Mark::Kind, std::string>, size_t> indices_;
   std::map<ThreadKey, Nest> threads_;
+  uint64_t too_deep_ = 0;
 };
 
 }  // namespace perfslice

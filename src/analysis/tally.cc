@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "analysis/ending.h"
+#include "analysis/open_regions.h"
 #include "core/error.h"
 #include "core/text.h"
 
@@ -76,6 +77,10 @@ void Tally::take_notices(const Outcome& outcome, const Totals& totals) {
     add_notice(
         "the events never got the CPU's counters; ask for fewer, or turn off "
         "kernel.nmi_watchdog");
+  }
+  if (const uint64_t regions = view_->regions_too_deep()) {
+    add_notice(fmt::format("regions that lie within {} others are left out: {}",
+                           OpenRegions<int>::kDeepest, regions));
   }
   last_ = outcome;
   if (outcome.exit.wait_status != 0) ++failed_runs_;

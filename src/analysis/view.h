@@ -31,6 +31,7 @@ class View final : public Sink {
   Totals finish(const Outcome& outcome, bool interrupted);
 
   bool dropped_rows() const { return slicer_.dropped_rows(); }
+  uint64_t regions_too_deep() const { return regions_.too_deep(); }
   bool selected_any() const { return selected_any_; }
   // The first few threads that were not selected, as pid and tid.
   const std::set<std::pair<int32_t, int32_t>>& passed_over() const { return passed_over_; }

@@ -87,7 +87,6 @@ void RecordingFile::prepare_replacement(const std::string& path) {
                             "give -o a file in a folder that you can write");
   }
   replacement_path_ = temporary;
-  fchmod(descriptor_.get(), static_cast<mode_t>(std::filesystem::status(target_).permissions()));
   earlier_ = std::exchange(file_, std::make_unique<OutputFile>(descriptor_.get(), name_));
   file_->claim();
 }

@@ -125,14 +125,14 @@ class RunData {
     json_.key("name").text(curve.name);
     json_.key("unit").text(curve.unit);
     json_.key("shown").flag(curve.shown);
-    const auto* ratio = std::get_if<Ratio>(&curve.source);
     const auto* column = std::get_if<size_t>(&curve.source);
     if (column != nullptr)
       json_.key("origin").text(origin_words(layout_, layout_.columns[*column]));
     json_.key("isCount").flag(column != nullptr);
     json_.key("weight");
-    if (ratio != nullptr && ratio->denominator()) return json_.integer(*ratio->denominator());
-    json_.text(ratio != nullptr ? "width" : "rows");
+    const Curve::Weight weight = curve.weight();
+    if (weight.column) return json_.integer(*weight.column);
+    json_.text(weight.is_wall_time ? "width" : "rows");
   }
 
   void put_stack() {

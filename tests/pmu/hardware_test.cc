@@ -150,6 +150,19 @@ TEST_F(Hardware, TooManyEventsAreEstimatedAndSaySo) {
   EXPECT_THAT(brief.err, HasSubstr("<not counted>"));
 }
 
+TEST_F(Hardware, OnlyTheEventsThatTookTurnsAreMarked) {
+  const Words events = {"-e", "page-faults," + copies_of_instructions(30)};
+  for (const Words& clock : {Words{}, Words{"-I", "1M:cycles:u"}, Words{"-I", "40"}}) {
+    for (const Words& command : {subject({"loop", "100000000"}), subject({})}) {
+      const std::string table = run_stat(clock + events + command).err;
+      EXPECT_THAT(table, ContainsRegex("i29 [^\n]*\\((partial;)?(late;)?(estimated|lost)"));
+      EXPECT_THAT(table, ContainsRegex("[0-9] +page-faults"));
+      EXPECT_THAT(table, testing::Not(ContainsRegex("page-faults[^\n]*(estimated|lost|%\\))")));
+      EXPECT_THAT(table, testing::Not(ContainsRegex("not counted> +page-faults")));
+    }
+  }
+}
+
 TEST_F(Hardware, PassesMeasureEveryEventInEveryRow) {
   const Csv csv =
       count({"-I", "1M:instructions", "--exact", "--passes", "-e", copies_of_instructions(14)},

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "recording/commands.h"
 #include "recording/runs.h"
 #include "support/csv.h"
 #include "unit/refusal.h"
@@ -176,6 +177,43 @@ TEST(PerfDataFiles, SamplesAreBinnedByTimeAcrossRounds) {
   const std::string throttled = "throttled;estimated", lost = "lost;estimated";
   EXPECT_THAT(csv.texts("note"), ElementsAre("estimated", "estimated", throttled, throttled,
                                              throttled, lost, lost, lost, "partial;estimated"));
+}
+
+TEST(PerfDataFiles, ThrottlingMarksOnlyItsOwnEvent) {
+  PerfData data;
+  data.sample(1, 7, 0, 100);
+  data.throttle(PERF_RECORD_THROTTLE, 7, 1);
+  data.sample(2, 7, 2, 250);
+  EXPECT_EQ(report_of(data.bytes(), {totals_only(), Format::kSeparated}).text,
+            "100,,cycles,0,100.00,,,throttled;estimated,1\n"
+            "250,,instructions,0,100.00,2.50,insn per cycle (approx.),estimated,1\n");
+}
+
+TEST(PerfDataFiles, AGroupCutByTimeHasEstimatedRowsAndExactTotals) {
+  PerfData data(true);
+  data.group_sample(7, 10, 100, 50);
+  data.group_sample(7, 150, 200, 300);
+  const std::string text = report_of(data.bytes(), {.format = Format::kTable, .tick_ns = 100}).text;
+  const size_t totals = text.find("Performance counter stats");
+  EXPECT_THAT(text.substr(0, totals), HasSubstr("(estimated)"));
+  EXPECT_THAT(text.substr(totals), testing::Not(HasSubstr("estimated")));
+}
+
+TEST_F(Commands, NoGatePassesOnSamplesThatWereLostOrThrottled) {
+  PerfData whole;
+  whole.sample(1, 7, 0, 100);
+  PerfData lost = whole, throttled = whole;
+  lost.lost(7, 1);
+  throttled.throttle(PERF_RECORD_THROTTLE, 7, 1);
+  folder_.write("whole", whole.bytes());
+  folder_.write("lost", lost.bytes());
+  folder_.write("throttled", throttled.bytes());
+  const auto gate = [&](const std::string& file) {
+    return run(perfslice({"diff", "whole", file, "--fail-above", "cycles=1%"})).out;
+  };
+  EXPECT_THAT(gate("whole"), ContainsRegex("Passed: .*estimated in A and B"));
+  EXPECT_THAT(gate("lost"), ContainsRegex("FAILED: .*lost in B: samples lost by the kernel: 5"));
+  EXPECT_THAT(gate("throttled"), ContainsRegex("FAILED: .*throttled in B: times that the kernel"));
 }
 
 TEST(PerfDataFiles, DeclaredSizesAreCheckedAgainstLimits) {

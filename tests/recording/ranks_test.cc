@@ -39,7 +39,8 @@ TEST_F(Recorded, MissingAndRepeatedRanksArePointedOut) {
   }
   EXPECT_THAT(report({"0", "1", "1.old"}).out,
               AllOf(HasSubstr("rank 1 is in more than one file"),
-                    HasSubstr("without a file: 1 of 3, the first being 2")));
+                    HasSubstr("without a file: 1 of 3, the first being 2"),
+                    ContainsRegex("total [ 0-9,]+ lost")));
   const std::string whole = folder_.read("1");
   folder_.write("cut", whole.substr(0, whole.size() - 30));
   EXPECT_THAT(report({"0", "cut"}).out, ContainsRegex("total [ 0-9,]+ lost"));

@@ -26,6 +26,8 @@ class RandomRun {
     Outcome outcome;
     outcome.exit = {below(4) == 0 ? 9 : 0, now_ns_ + below(1000), below(1000), below(1000)};
     outcome.notices = {"mind \xff this"};
+    if (below(4) == 0) outcome.omissions = {"that was left out"};
+    outcome.limited = below(8) == 0;
     outcome.remarks = {"and this"};
     if (below(4) == 0) outcome.column_times.assign(layout_.columns.size(), {100, below(100)});
     out.run_ended(outcome, false);
@@ -57,8 +59,9 @@ class RandomRun {
     }
     state.time.enabled_ns += below(2) * 50;
     state.time.running_ns += below(2) * 20;
-    return {state.counts, static_cast<Notes>(below(20) == 0 ? 2 * below(16) : 0), state.time,
-            random_()};
+    const Notes flags = below(20) == 0 ? 2 * below(16) : 0;
+    const Notes lacking = below(40) == 0 ? kLacking.on(below(state.counts.size())) : 0;
+    return {state.counts, flags | lacking, state.time, random_()};
   }
 
   void end_thread(int32_t id, Sink& sink) {
@@ -137,6 +140,7 @@ MadeUp random_runs(uint32_t seed, size_t most, bool with_marks) {
     Column& column = layout.columns.emplace_back();
     column.name = column.event = event;
     column.origin = static_cast<Origin>(random() % 4);
+    column.estimation = static_cast<Estimation>(seed / layout.columns.size() % 3);
     if (column.name == "task-clock") column.unit = Unit::kNanoseconds;
     if (random() % 2 == 0)
       column.encoding.emplace<PerfEncoding>().exclude_kernel = random() % 2 == 0;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/estimation.h"
 #include "store/recording_writer.h"
 
 namespace perfslice::test {
@@ -51,6 +52,7 @@ std::string made_up_recording(const std::vector<MadeUpThread>& threads,
                           {"branches:u", Origin::kCounted, {}, "branches"}},
                          {Clock::Kind::kEvent, kRowWidth},
                          {1, 2}};
+  set_estimation(header.setup.layout, Engine::kTranslate, {});
   std::string file;
   RecordingWriter writer(header, {.write = [&](std::string_view bytes) { file += bytes; },
                                   .identify = [](const std::string&) { return "abcd"; },

@@ -92,6 +92,22 @@ TEST_F(Page, ShowsLostRowsRegionsAndEachThread) {
           "A  work|load|ready", "true", "true", "100.0%\t1.00\twait job"));
 }
 
+TEST_F(Page, MarksOnlyTheChartsThatANoteIsTrueOf) {
+  make_page(made_up_recording({{{{50}, {10, 1000, 100, "work", kNoteEstimated}, {40}}}}));
+  EXPECT_THAT(browse({"eval=view.charts.map(({ name }) => `${name} ${view.tracks[0].extent(0, 1e5, "
+                      "name).doubtful}`).join('|')",
+                      "eval=byId('range').lastChild.innerText",
+                      "eval=byId('sections').innerText.includes('estimated')"}),
+              ElementsAre("insn per cycle (tsc) 10|tsc/cycles/ 10|branches:u 0",
+                          "10 rows marked estimated (tsc/cycles/)", "false"));
+}
+
+TEST_F(Page, AMetricsMeanIsThatOfTheSums) {
+  make_page(made_up_recording({{{{50, 1000}, {50, 3000}}}}), {"--metric", "m=8*branches/cycles"});
+  EXPECT_THAT(browse({"eval=view.tracks[0].envelope('tsc/m/', 0, 1e5).mean.toFixed(3)"}),
+              ElementsAre("0.400"));
+}
+
 TEST_F(Page, HostileNamesStayText) {
   make_page(recording_named(kHostile));
   EXPECT_THAT(folder_.read("run.html"), AllOf(Not(HasSubstr("<img")), Not(HasSubstr("\x1b"))));

@@ -24,12 +24,15 @@ bool is_one_group(const std::vector<const Attribute*>& events) {
                       [](const Attribute* member) { return member->takes_samples(); });
 }
 
-// Each one is a sample, and it needs no counter, so the sum of the periods is the count.
-bool samples_all(const Attribute& event) {
-  return !event.has_frequency() && event.period == 1 &&
-         (event.type == PERF_TYPE_SOFTWARE || event.type == PERF_TYPE_TRACEPOINT ||
-          event.type == PERF_TYPE_BREAKPOINT) &&
-         event.column().unit == Unit::kEvents;
+bool needs_counter(const Attribute* event) {
+  return event->type != PERF_TYPE_SOFTWARE && event->type != PERF_TYPE_TRACEPOINT &&
+         event->type != PERF_TYPE_BREAKPOINT;
+}
+
+// Then the sum of the periods is the count.
+bool samples_all(const Attribute* event) {
+  return !event->has_frequency() && event->period == 1 && !needs_counter(event) &&
+         event->column().unit == Unit::kEvents;
 }
 
 void add_column(Column column, Layout& layout) {
@@ -119,7 +122,7 @@ class PerfInput final : public Input {
       Estimation& estimation = layout.columns[column].estimation;
       if (!header_.sampled) {
         estimation = Estimation::kApportioned;
-      } else if (samples_all(*counted[column])) {
+      } else if (samples_all(counted[column])) {
         estimation = Estimation::kNever;
       }
       layout.estimated |= estimation == Estimation::kScaled;
@@ -131,6 +134,11 @@ class PerfInput final : public Input {
       return;
     }
     header_.setup.caveats = {"each count is the sum of the periods of that event's samples"};
+    if (std::ranges::count_if(counted, needs_counter) > 1) {
+      header_.setup.caveats.emplace_back(
+          "if the events took turns on the hardware their counts are short, and the file does not "
+          "tell");
+    }
     for (EventColumns& columns : columns_) {
       if (!columns.counts) continue;
       columns.samples = layout.columns.size();
