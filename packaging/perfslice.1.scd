@@ -8,7 +8,7 @@ perfslice - perf stat -I, with the interval in any event
 
 *perfslice* _SUBCOMMAND_ [_OPTIONS_] ...
 
-*perfslice* *--help* | *--version*
+*perfslice* *help* [_SUBCOMMAND_] | *--help* | *--version*
 
 # DESCRIPTION
 
@@ -42,6 +42,9 @@ A number's name says where it came from.
 
 *tsc/cycles/*
 	Real time under the translator, inflated by the cost of counting.
+
+*translated/task-clock/*, *translated/page-faults/*
+	The kernel's counts under the translator, whose own time and faults are in them.
 
 *model/cycles/*, *model/branch-misses/*
 	Simulated.

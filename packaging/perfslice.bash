@@ -11,7 +11,7 @@ _perfslice() {
   local current=${words[last]} choices='' prefix=''
   COMPREPLY=()
 
-  if ((last == 1)); then
+  if ((last == 1)) || [[ $last == 2 && $subcommand == help ]]; then
     choices=$("$tool" --help | sed -n 's/^  \([a-z][a-z]*\)  *[A-Z].*/\1/p')
     COMPREPLY=($(compgen -W "$choices --help --version" -- "$current"))
     return

@@ -1,11 +1,13 @@
 #include "cli/command_line.h"
 
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
+#include "cli/perf_pointers.h"
 #include "core/error.h"
 #include "core/text.h"
 #include "os/descriptor.h"
@@ -14,6 +16,7 @@ namespace perfslice {
 
 CommandLine::CommandLine(const Help& help, Operands operands)
     : app_(std::make_unique<CLI::App>(help.description, "perfslice " + help.subcommand)),
+      subcommand_(help.subcommand),
       kind_(operands) {
   operands == Operands::kCommand ? app_->prefix_command() : app_->allow_extras();
   app_->footer(help.footer);
@@ -30,10 +33,16 @@ CommandLine::~CommandLine() = default;
 
 void CommandLine::value(const char* names, std::optional<std::string>& target, const char* kind,
                         const char* help) {
-  app_->add_option_function<std::string>(
-          names, [&target](const std::string& text) { target = text; }, help)
-      ->type_name(kind)
-      ->take_last();
+  const auto take = [&target, names](const std::string& text) {
+    if (target && target != text) {
+      const std::string_view all = names;
+      throw Error(fmt::format("{} takes one value, and is given {} and {}",
+                              all.substr(0, all.find(',')), in_quotes(*target), in_quotes(text)),
+                  "give only one of them");
+    }
+    target = text;
+  };
+  app_->add_option(names)->description(help)->type_name(kind)->take_last()->each(take);
 }
 
 void CommandLine::values(const char* names, std::vector<std::string>& target, const char* kind,
@@ -44,6 +53,10 @@ void CommandLine::values(const char* names, std::vector<std::string>& target, co
 void CommandLine::flag(const char* names, bool& target, const char* help, bool value) {
   app_->add_flag_callback(
       names, [&target, value] { target = value; }, help);
+}
+
+void CommandLine::counted_flag(const char* names, int& target, const char* help) {
+  app_->add_flag(names, target, help);
 }
 
 void CommandLine::refuse(std::vector<std::string> names, std::string remedy) {
@@ -71,18 +84,29 @@ void CommandLine::take_operands() {
       may_be_option = false;
       continue;
     }
-    if (may_be_option && word.starts_with('-') && word != "-") {
-      std::vector<std::string> names;
-      for (const CLI::Option* option : app_->get_options()) names.push_back(option->get_name());
-      const std::string typed = word.substr(0, word.find('='));
-      for (const std::string& refused : refused_) {
-        if (typed.starts_with(refused)) throw Error(name() + " has no " + refused, refusal_remedy_);
-      }
-      throw Error("unknown option " + in_quotes(typed), suggestion(typed, names, see_help()));
-    }
+    if (may_be_option && word.starts_with('-') && word != "-") refuse_option(word);
     operands_.push_back(word);
     if (kind_ == Operands::kCommand) may_be_option = false;
   }
+}
+
+void CommandLine::refuse_option(const std::string& word) const {
+  const std::string typed = word.substr(0, word.find('='));
+  // A letter may have its value or other letters behind it.
+  const std::string option = typed.starts_with("--") ? typed : typed.substr(0, 2);
+  std::vector<std::string> names;
+  for (const CLI::Option* each : app_->get_options()) names.push_back(each->get_name());
+  if (std::ranges::count(refused_, option) != 0) {
+    throw Error(name() + " has no " + option, refusal_remedy_);
+  }
+  if (option.starts_with("--no-") && std::ranges::count(names, "--" + option.substr(5)) != 0) {
+    throw Error("perf's " + option + " is not an option of `" + name() + "`",
+                "leave out --" + option.substr(5));
+  }
+  if (const auto pointer = pointer_for_perf_option(subcommand_, option)) {
+    throw Error("perf's " + option + " is not an option of `" + name() + "`", *pointer);
+  }
+  throw Error("unknown option " + in_quotes(typed), suggestion(typed, names, see_help()));
 }
 
 const std::string& CommandLine::name() const { return app_->get_name(); }

@@ -33,12 +33,14 @@ class CommandLine {
   CommandLine(const Help& help, Operands operands);
   ~CommandLine();
 
-  // `names` is like "-o,--output". The last value wins.
+  // `names` is like "-o,--output". A second, different value is an error.
   void value(const char* names, std::optional<std::string>& target, const char* kind,
              const char* help);
   void values(const char* names, std::vector<std::string>& target, const char* kind,
               const char* help);
   void flag(const char* names, bool& target, const char* help, bool value = true);
+  // A flag that may be repeated, as -dd.
+  void counted_flag(const char* names, int& target, const char* help);
 
   // Options that other subcommands have, and this one answers with `remedy`.
   void refuse(std::vector<std::string> names, std::string remedy);
@@ -51,9 +53,11 @@ class CommandLine {
 
  private:
   void take_operands();
+  [[noreturn]] void refuse_option(const std::string& word) const;
   std::string see_help() const;
 
   std::unique_ptr<CLI::App> app_;
+  std::string subcommand_;
   Operands kind_;
   Arguments operands_;
   std::vector<std::string> refused_;

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/perf_pointers.h"
 #include "cli/subcommands.h"
 #include "cli/tell.h"
 #include "core/error.h"
@@ -47,7 +48,7 @@ Usage: perfslice SUBCOMMAND [OPTIONS] ...
   return text + R"(
   perfslice stat -I 10k:cycles -e instructions,branches -- bzip2 -9 -k corpus.txt
 
-`perfslice SUBCOMMAND --help` lists the options.
+`perfslice help SUBCOMMAND` lists the options.
 )";
 }
 
@@ -61,9 +62,14 @@ int dispatch(const Arguments& arguments) {
     names.emplace_back(subcommand.name);
   }
   if (word == "--help" || word == "-h" || word == "help") {
+    if (arguments.size() > 1 && !arguments[1].starts_with('-')) {
+      return dispatch({arguments[1], "--help"});
+    }
     print(usage());
-  } else if (word == "--version" || word == "version") {
+  } else if (word == "--version" || word == "version" || word == "-v" || word == "-vv") {
     print("perfslice " PERFSLICE_VERSION "\n");
+  } else if (const auto pointer = pointer_for_perf_subcommand(word)) {
+    throw Error("perf's " + in_quotes(word) + " does not exist here", *pointer);
   } else {
     throw Error("unknown subcommand " + in_quotes(word), suggestion(word, names, kRemedy));
   }

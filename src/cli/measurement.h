@@ -12,7 +12,8 @@ inline constexpr const char* kRegionCaveat = "only the function ";
 // All the runs of one command, from the choice of engine to the exit status.
 class Measurement {
  public:
-  // Plans the job, or throws Error. It may continue in a child process, so open output afterwards.
+  // Plans the job and runs the first --pre, or throws Error. It may continue in a child process, so
+  // open output afterwards.
   explicit Measurement(const RunOptions& options);
 
   const Setup& setup() const { return setup_; }
@@ -24,7 +25,7 @@ class Measurement {
  private:
   int run_once(RunSink& out) const;
 
-  uint64_t runs_;
+  const RunOptions options_;
   Setup setup_;
   Job job_;
 };

@@ -25,10 +25,9 @@ std::string separator_of(const std::string& text) {
 
 }  // namespace
 
-OutputFlags::OutputFlags(CommandLine& line, const char* formats) {
+OutputFlags::OutputFlags(CommandLine& line, const char* formats)
+    : metrics_(line, "Print this too, as in mpki=1000*branch-misses/instructions; repeat it") {
   line.value("--format", format_, "NAME", formats);
-  line.values("--metric", metrics_, "NAME=FORMULA",
-              "Print this too, as in mpki=1000*branch-misses/instructions; repeat it");
   line.value("-x,--field-separator", separator_, "SEP", "perf's separated fields");
   line.flag("-j,--json-output", json_, "perf's JSON");
   line.value("-o,--output", output_, "FILE", "Write to FILE, or - for stdout");

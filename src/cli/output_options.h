@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cli/command_line.h"
+#include "cli/metric_options.h"
 #include "output/renderer.h"
 
 namespace perfslice {
@@ -40,11 +41,11 @@ class OutputFlags {
   OutputOptions options() const;
   // Whether --format names this one, which the caller then writes by itself.
   bool take_format(const std::string& name);
-  const std::vector<std::string>& metrics() const { return metrics_; }
+  std::vector<std::string> metrics() const { return metrics_.definitions(); }
 
  private:
   std::optional<std::string> format_, separator_, output_, log_fd_;
-  std::vector<std::string> metrics_;
+  MetricFlags metrics_;
   bool json_ = false;
   bool append_ = false;
   bool big_numbers_ = true;

@@ -131,7 +131,7 @@ void QueryFlags::read_threads(const Reading& reading, Query& query) const {
 Query QueryFlags::query(Reading& reading) const {
   if (totals_ && interval_) throw Error("--totals has no rows for -I to cut", "give one of them");
   if (reading.layout().clock.kind == Clock::Kind::kNone && (interval_ || from_ || to_)) {
-    throw Error(reading.name() + " holds only totals", "record it with -I");
+    throw Error(reading.name() + " holds only totals", "record it again, without --totals");
   }
   Query query;
   query.totals = totals_;

@@ -5,6 +5,7 @@
 #include "cli/formulas.h"
 #include "cli/host_facts.h"
 #include "cli/measurement.h"
+#include "cli/metric_options.h"
 #include "cli/reading.h"
 #include "cli/recorder.h"
 #include "cli/subcommands.h"
@@ -14,6 +15,7 @@ namespace perfslice {
 namespace {
 
 constexpr const char* kRecordExamples = R"(Examples:
+  perfslice record -- python3 job.py
   perfslice record -I 1M:instructions -e cycles -o run.slices -- python3 job.py
   perfslice record --bbv -I 100M:instructions -e model/cycles/ -- ./solver
   mpirun -n 4 perfslice record -I 10M:instructions -o 'run.%h.%r.slices' -- ./solver
@@ -47,16 +49,15 @@ int run_record(const Arguments& arguments) {
                     "Runs a command, and stores its counts for `perfslice report` and `diff`.",
                     fmt::format("{}\n{}\n{}", kEventsHelp, kRecordExamples, kStatusHelp)},
                    CommandLine::Operands::kCommand);
-  RunFlags run_flags(line);
+  RunFlags run_flags(line, RunFlags::Use::kRecord);
   std::optional<std::string> output;
-  std::vector<std::string> metrics;
   bool keep_symbols = false;
   bool vectors = false;
   bool quiet = false;
   line.value("-o,--output", output, "FILE",
              "Write to FILE (run.slices), or - for stdout. %h is the host, %r the\n"
              "MPI or Slurm rank, %p a pid. An earlier FILE is kept as FILE.old");
-  line.values("--metric", metrics, "NAME=FORMULA", "Count its events, and have `report` print it");
+  MetricFlags metric_flags(line, "Count its events, and have `report` print it");
   line.flag("--symbols", keep_symbols,
             "Store the names of functions, so that they outlast the binaries");
   line.flag("--bbv", vectors,
@@ -71,14 +72,19 @@ int run_record(const Arguments& arguments) {
 
   const std::string path = expand_output_name(output.value_or(kDefaultRecording));
   RunOptions run = run_flags.options();
-  run.addresses = run.request.interval.clock.kind == Clock::Kind::kEvent;
-  if (keep_symbols && !run.addresses) {
-    throw Error("--symbols needs an event clock", "add one, as in -I 100k:instructions");
-  }
+  run.addresses = true;
+  run.takes_stdout = path == "-";
+  const std::vector<std::string> metrics = metric_flags.definitions();
   add_metric_events(metrics, run.request);
   if (vectors) ask_for_vectors(run);
   const Measurement measurement(run);
-  parse_metrics(metrics, measurement.setup().layout);
+  if (keep_symbols && !measurement.job().addresses) {
+    throw Error("--symbols needs an event clock", "add one, as in -I 100k:instructions");
+  }
+  // A clock that we chose must not rule out a formula with time-ns, which the totals can show.
+  Layout as_asked = measurement.setup().layout;
+  as_asked.clock = run.request.interval.clock;
+  parse_metrics(metrics, as_asked);
 
   RecordingFile file(path, measurement.job().program.path);
   Recorder recorder({measurement.setup(), metrics, host_facts()}, file, keep_symbols, quiet);

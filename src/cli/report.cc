@@ -98,7 +98,7 @@ void check_rows(const Reading& reading, const ViewFlags& view, bool has_interval
   const bool needs_rows = view.summary || view.phases || (view.top && !view.by_function);
   if (!needs_rows && !draws) return;
   if (clock == Clock::Kind::kNone && needs_rows)
-    throw Error(reading.name() + " holds only totals", "record it with -I");
+    throw Error(reading.name() + " holds only totals", "record it again, without --totals");
   if (reading.header().sampled && !has_interval) {
     throw Error(reading.name() + " holds samples, not rows", "add an interval, as in -I 10ms");
   }

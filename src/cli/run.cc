@@ -68,7 +68,7 @@ int run_run(const Arguments& arguments) {
   line.value("--at", at, "COUNT:EVENT",
              "When that thread has counted exactly this: 1M:instructions");
   line.value("--every", every, "COUNT:EVENT", "The same, at each multiple");
-  RunFlags run_flags(line, RunFlags::kWithoutRows);
+  RunFlags run_flags(line, RunFlags::Use::kRun);
   line.flag("-q,--quiet", quiet, "Print only what went wrong");
   line.refuse({"-I", "--interval-print", "-o", "--output", "--format", "-x", "-j"},
               "`run` prints no counts; use `perfslice stat`");

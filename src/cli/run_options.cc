@@ -59,18 +59,27 @@ const char* const kStatusHelp =
     R"(The exit status is the command's, or 128 + its fatal signal; 124 at --limit, 125 if perfslice
 failed, 126 if the command cannot be executed, and 127 if it is missing.)";
 
-RunFlags::RunFlags(CommandLine& line, Rows rows) : line_(line) {
-  if (rows == kWithRows) {
+RunFlags::RunFlags(CommandLine& line, Use use)
+    : line_(line), use_(use), wants_rows_(use == Use::kRecord) {
+  if (use == Use::kRecord) {
+    line.value("-I,--interval-print", interval_, "COUNT:EVENT|TIME",
+               "A row every COUNT events of each thread (10k:cycles, 50us:task-clock),\n"
+               "or in wall time (100 is 100ms). Without it, thousands of rows a second");
+    line.flag("--totals", wants_rows_, "Store only the totals, and no rows", false);
+  } else if (use == Use::kStat) {
     line.value("-I,--interval-print", interval_, "COUNT:EVENT|TIME",
                "A row every COUNT events of each thread (10k:cycles, 50us:task-clock),\n"
                "or in wall time (100 is 100ms). Without it, totals");
   }
   line.flag("--exact", exact_, "No skid: step to each boundary of instructions or branches");
   line.values("-e,--event", events_, "EVENTS", "Events to count: a comma list, or repeat it");
+  line.flag("--all-user", all_user_, "Count every event in user code only, as :u does");
+  line.flag("--all-kernel", all_kernel_, "Count every event in the kernel only, as :k does");
   line.value(
       "--engine", engine_, "NAME",
       "auto (perf if the kernel can count it all, else translate), perf,\ntranslate or step");
   line.flag("-i,--no-inherit", no_inherit_, "Leave child processes uncounted");
+  line.flag("--wait-all", wait_for_all_, "Go on until every child has ended too, as for a daemon");
   line.flag("--reproducible", reproducible_,
             "Fix addresses, stack layout, AT_RANDOM and getrandom, so that counts\n"
             "repeat. Never use it on a program that makes keys or other secrets:\n"
@@ -80,10 +89,13 @@ RunFlags::RunFlags(CommandLine& line, Rows rows) : line_(line) {
   line.value("--limit", limit_, "COUNT:EVENT",
              "End the program, with status 124, when a thread has counted this");
   line.value("--region", region_, "SYMBOL", "Count only inside this function and what it calls");
-  if (rows == kWithRows) add_row_options(line);
+  if (use != Use::kRun) add_row_options(line);
 }
 
 void RunFlags::add_row_options(CommandLine& line) {
+  // To `perf record`, -d means something else.
+  line.counted_flag(use_ == Use::kStat ? "-d,--detailed" : "--detailed", detail_,
+                    "Add cache events, simulated if need be; twice or thrice for more");
   line.value("-c,--count", count_, "N", "As -I, with the first event of -e as the clock");
   line.value("-F,--freq", rate_, "HZ", "The same, with widths that give about HZ rows a second");
   line.value("--jitter", jitter_, "PERCENT", "Vary each row's width at random by up to this: 10%");
@@ -104,6 +116,9 @@ void RunFlags::add_row_options(CommandLine& line) {
              "Stop printing after N intervals; the command runs to its end");
   line.value("-D,--delay", delay_, "TIME",
              "Start counting this late (100 is 100ms); -1 waits for --control");
+  line.value("--timeout", timeout_, "TIME", "End the command after this long (100 is 100ms)");
+  line.value("--pre", pre_, "SHELL-LINE", "Run this before each run, uncounted");
+  line.value("--post", post_, "SHELL-LINE", "Run this after each run, uncounted");
   line.value("--control", control_, "fifo:CTL[,ACK]",
              "Read `enable` and `disable` from CTL, and answer `ack`; or fd:N[,M]");
   line.flag("--cpi-stack", cpi_stack_,
@@ -111,7 +126,15 @@ void RunFlags::add_row_options(CommandLine& line) {
 }
 
 Request RunFlags::request() const {
-  Request request{.per_thread = per_thread_ || per_cpu_,
+  if (all_user_ && all_kernel_) {
+    throw Error("--all-user and --all-kernel exclude each other", "give only one of them");
+  }
+  Request request{.detail = detail_,
+                  .scope = all_user_     ? "u"
+                           : all_kernel_ ? "k"
+                                         : "",
+                  .wants_rows = wants_rows_,
+                  .per_thread = per_thread_ || per_cpu_,
                   .target = target(),
                   .exact = exact_,
                   .passes = passes_,
@@ -137,6 +160,9 @@ Request RunFlags::request() const {
 Interval RunFlags::interval(const std::vector<Event>& events) const {
   if (int{interval_.has_value()} + int{count_.has_value()} + int{rate_.has_value()} > 1) {
     throw Error("-I, -c and -F each say where rows end", "give only one of them");
+  }
+  if (use_ == Use::kRecord && !wants_rows_ && (interval_ || count_ || rate_)) {
+    throw Error("--totals stores no rows for -I, -c or -F to cut", "give only one of them");
   }
   Interval result;
   if (interval_) result = parse_interval(*interval_);
@@ -182,6 +208,25 @@ void RunFlags::read_switches(RunOptions& options) const {
   }
 }
 
+void RunFlags::read_lifetime(RunOptions& options) const {
+  options.wait_for_all = wait_for_all_;
+  options.pre = pre_;
+  options.post = post_;
+  if (timeout_)
+    options.timeout_ns = parse_duration(*timeout_, BareNumber::kMilliseconds, "--timeout");
+  if (wait_for_all_ && options.request.target.kind != Target::Kind::kCommand) {
+    throw Error("--wait-all waits for the children of a command that is counted",
+                "leave out -p, -t, -a and -C, or leave it out and end the run with Ctrl-C");
+  }
+  if (passes_ && options.timeout_ns != 0) {
+    throw Error("--timeout would cut each of --passes at another place", "give only one of them");
+  }
+  if (passes_ && (pre_ || post_)) {
+    throw Error("--pre and --post cannot come between --passes",
+                "leave out --passes, or have the command do their work");
+  }
+}
+
 RunOptions RunFlags::options() const {
   RunOptions options{.command = line_.operands(),
                      .request = request(),
@@ -191,13 +236,14 @@ RunOptions RunFlags::options() const {
   if (options.region == "") throw Error("--region has no function", "name one, such as main");
   if (cpu_model_) options.cpu_model = *cpu_model_;
   read_switches(options);
+  read_lifetime(options);
   if (repeat_) options.runs = parse_count(*repeat_, "-r");
   if (options.runs != 1 && per_thread_) {
     throw Error("-r cannot average --per-thread totals, since each run has other threads",
                 "give only one of them");
   }
   if (interval_count_) {
-    if (options.request.interval.clock.kind == Clock::Kind::kNone) {
+    if (options.request.interval.clock.kind == Clock::Kind::kNone && !wants_rows_) {
       throw Error("--interval-count needs intervals", "add -I, or leave it out");
     }
     // As in perf, 0 is no limit.

@@ -26,10 +26,14 @@ struct RunOptions {
   uint64_t row_limit = kNoRowLimit;
   bool reproducible = false;
   bool inherit = true;
+  bool wait_for_all = false;
+  uint64_t timeout_ns = 0;               // After the delay; 0 for none.
+  std::optional<std::string> pre, post;  // For the shell, around each run.
   std::optional<std::string> region;
   // Set by the subcommand.
-  bool addresses = false;
-  int signal = 0;  // For the request's alarm.
+  bool addresses = false;     // If the rows can have them.
+  bool takes_stdout = false;  // So `pre` and `post` must keep off it.
+  int signal = 0;             // For the request's alarm.
   bool signal_repeats = false;
   bool block_vectors = false;
   std::optional<TraceRequest> trace;
@@ -38,8 +42,8 @@ struct RunOptions {
 // The options that say what to run and count: those of `stat`, `record` and `run`.
 class RunFlags {
  public:
-  enum Rows : bool { kWithoutRows, kWithRows };
-  explicit RunFlags(CommandLine& line, Rows rows = kWithRows);
+  enum class Use : uint8_t { kStat, kRecord, kRun };
+  RunFlags(CommandLine& line, Use use);
 
   // After the line is parsed. Throws Error.
   RunOptions options() const;
@@ -50,12 +54,19 @@ class RunFlags {
   Interval interval(const std::vector<Event>& events) const;
   Target target() const;
   void read_switches(RunOptions& options) const;
+  void read_lifetime(RunOptions& options) const;
 
   const CommandLine& line_;
+  const Use use_;
   std::optional<std::string> interval_, engine_, repeat_, interval_count_, delay_;
   std::optional<std::string> count_, rate_, jitter_, seed_, cpus_, control_;
   std::vector<std::string> events_, processes_, threads_;
-  std::optional<std::string> cpu_model_, limit_, region_;
+  std::optional<std::string> cpu_model_, limit_, region_, timeout_, pre_, post_;
+  int detail_ = 0;
+  bool wants_rows_ = false;
+  bool all_user_ = false;
+  bool all_kernel_ = false;
+  bool wait_for_all_ = false;
   bool cpi_stack_ = false;
   bool per_thread_ = false;
   bool per_cpu_ = false;

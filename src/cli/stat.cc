@@ -8,6 +8,7 @@
 #include "cli/subcommands.h"
 #include "core/error.h"
 #include "core/text.h"
+#include "os/command.h"
 
 namespace perfslice {
 namespace {
@@ -19,6 +20,16 @@ constexpr const char* kStatExamples = R"(Examples:
   perfslice stat -I 100 -x, -e task-clock,page-faults -- make
 )";
 
+void check_not_perf_subcommand(const std::vector<std::string>& command) {
+  if (command.empty() || (command[0] != "record" && command[0] != "report")) return;
+  try {
+    resolve_command(command);
+  } catch (const Error& error) {
+    throw Error("perf's `stat " + command[0] + "` does not exist here",
+                "use `perfslice " + command[0] + " --totals`", error.status());
+  }
+}
+
 }  // namespace
 
 int run_stat(const Arguments& arguments) {
@@ -27,7 +38,7 @@ int run_stat(const Arguments& arguments) {
        "Runs a command, and prints its counts on stderr at every interval of any event.",
        fmt::format("{}\n{}\n{}", kEventsHelp, kStatExamples, kStatusHelp)},
       CommandLine::Operands::kCommand);
-  RunFlags run_flags(line);
+  RunFlags run_flags(line, RunFlags::Use::kStat);
   OutputFlags output_flags(
       line, "table (perf's, the default), csv, jsonl or wide; html, svg or perfetto");
   ChartFlags chart_flags(line);
@@ -39,6 +50,8 @@ int run_stat(const Arguments& arguments) {
   OutputOptions output = output_flags.options();
   output.summary = summary;
   RunOptions run = run_flags.options();
+  check_not_perf_subcommand(run.command);
+  run.takes_stdout = output.path == "-";
   add_metric_events(output_flags.metrics(), run.request);
   const Measurement measurement(run);
   output.metrics = parse_metrics(output_flags.metrics(), measurement.setup().layout);

@@ -87,6 +87,8 @@ int run_trace(const Arguments& arguments) {
   line.value("--limit", limit, "COUNT:instructions",
              "End the program, with status 124, when a thread has run so many");
   line.flag("-i,--no-inherit", run.inherit, "Leave child processes untraced", false);
+  line.flag("--wait-all", run.wait_for_all,
+            "Go on until every child has ended too, as for a daemon");
   line.flag("--reproducible", run.reproducible,
             "Fix addresses, stack layout, AT_RANDOM and getrandom, so that the\n"
             "trace repeats. Never use it on a program that makes secrets");

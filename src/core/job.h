@@ -89,6 +89,7 @@ struct Job {
 
   // The rest is for the perf engine.
   Target target;
+  uint64_t duration_ns = 0;         // If not 0, the longest that another target is counted.
   std::vector<CounterPlan> passes;  // The command runs once for each.
   bool exact = false;               // Single-step to each boundary.
   bool ptrace = true;               // May be used to follow threads.

@@ -10,11 +10,12 @@ std::string outlived_notice(const std::vector<Daemon>& daemons) {
   size_t named = 0;
   for (const auto& [pid, name] : daemons) {
     if (named == kMostNamed) {
-      return notice + " and " + std::to_string(daemons.size() - named) + " more";
+      notice += " and " + std::to_string(daemons.size() - named) + " more";
+      break;
     }
     notice += (named++ == 0 ? " " : ", ") + printable(name) + " (" + std::to_string(pid) + ")";
   }
-  return notice;
+  return notice + "; --wait-all counts until all have ended";
 }
 
 }  // namespace perfslice

@@ -93,29 +93,6 @@ void encode_modifiers(const Event& event, PerfEncoding& encoding) {
                                 : static_cast<uint8_t>(std::ranges::count(event.flags, 'p'));
 }
 
-void add_modifiers(Event& event, std::string_view modifiers) {
-  const std::string wanted = event.scope + event.flags + std::string(modifiers);
-  if (!has_only(modifiers, kModifiers) || std::ranges::count(wanted, 'p') > 3) {
-    throw Error(in_quotes(modifiers) + " after " + in_quotes(event.name) + " is no modifier",
-                "use :u (user), :k (kernel), or another of perf's: hIGHpPSDWe, with at most ppp");
-  }
-  const auto has = [&](std::string_view letters) {
-    return wanted.find_first_of(letters) != std::string::npos;
-  };
-  event.scope.clear();
-  // H is perf's "host", so only U and K may be taken for their lower case.
-  for (const std::string_view spellings : {"uU", "kK", "h"}) {
-    if (has(spellings)) event.scope += spellings[0];
-  }
-  event.flags.assign(static_cast<size_t>(std::ranges::count(wanted, 'p')), 'p');
-  for (const char* flag : {"P", "I", "G", "H", "D", "e"}) {
-    if (has(flag)) event.flags += flag;
-  }
-  event.samples |= has("S");
-  event.weak |= has("W");
-  if (event.perf) encode_modifiers(event, *event.perf);
-}
-
 // In libpfm4's syntax, :e asks for edges, and a mask may be called I or S.
 bool is_vendor_syntax(std::string_view word, size_t mark, const Machine& machine) {
   if (word[mark] != ':' || has_only(word.substr(mark + 1), "ukhp") ||
@@ -151,6 +128,29 @@ void close_group(std::span<Event> group, std::string_view modifiers) {
 }
 
 }  // namespace
+
+void add_modifiers(Event& event, std::string_view modifiers) {
+  const std::string wanted = event.scope + event.flags + std::string(modifiers);
+  if (!has_only(modifiers, kModifiers) || std::ranges::count(wanted, 'p') > 3) {
+    throw Error(in_quotes(modifiers) + " after " + in_quotes(event.name) + " is no modifier",
+                "use :u (user), :k (kernel), or another of perf's: hIGHpPSDWe, with at most ppp");
+  }
+  const auto has = [&](std::string_view letters) {
+    return wanted.find_first_of(letters) != std::string::npos;
+  };
+  event.scope.clear();
+  // H is perf's "host", so only U and K may be taken for their lower case.
+  for (const std::string_view spellings : {"uU", "kK", "h"}) {
+    if (has(spellings)) event.scope += spellings[0];
+  }
+  event.flags.assign(static_cast<size_t>(std::ranges::count(wanted, 'p')), 'p');
+  for (const char* flag : {"P", "I", "G", "H", "D", "e"}) {
+    if (has(flag)) event.flags += flag;
+  }
+  event.samples |= has("S");
+  event.weak |= has("W");
+  if (event.perf) encode_modifiers(event, *event.perf);
+}
 
 std::vector<Event> parse_events(std::string_view list, const Machine& machine) {
   const auto unbalanced = [list] {

@@ -12,4 +12,7 @@ namespace perfslice {
 // spaces. Throws Error.
 std::vector<Event> parse_events(std::string_view list, const Machine& machine = {});
 
+// As if they had been written after its name. Throws Error.
+void add_modifiers(Event& event, std::string_view modifiers);
+
 }  // namespace perfslice

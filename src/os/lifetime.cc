@@ -7,9 +7,11 @@
 #include <algorithm>
 
 #include "core/error.h"
+#include "core/outlived.h"
 #include "os/clock.h"
 #include "os/cpu.h"
 #include "os/proc.h"
+#include "os/timeout.h"
 
 namespace perfslice {
 namespace {
@@ -22,7 +24,7 @@ bool has_ended(int process_fd) {
 }  // namespace
 
 Lifetime::Lifetime(const Job& job, const Wakeups& wakeups)
-    : target_(job.target), start_ns_(monotonic_ns()) {
+    : target_(job.target), duration_ns_(job.duration_ns), start_ns_(monotonic_ns()) {
   if (job.program.path.empty()) {
     catch_end_requests();
   } else {
@@ -46,7 +48,12 @@ uint64_t Lifetime::elapsed_ns() const {
 
 void Lifetime::counting_began() { start_ns_ = monotonic_ns(); }
 
+uint64_t Lifetime::remaining_ns() const {
+  return duration_ns_ != 0 ? duration_ns_ - std::min(duration_ns_, elapsed_ns()) : kForever;
+}
+
 bool Lifetime::over() {
+  if (remaining_ns() == 0) return true;
   if (child_) return has_ended(child_->exit_fd());
   if (end_requests() != 0) return true;
   if (target_.kind == Target::Kind::kThreads) return std::ranges::none_of(target_.ids, is_alive);
@@ -57,7 +64,20 @@ bool Lifetime::over() {
 Outcome Lifetime::finish() {
   if (target_.kind == Target::Kind::kCommand) return {child_->wait(), child_->notices()};
   // The program's user and system time are not those of what was counted.
-  return {{.wait_status = child_ ? child_->wait().wait_status : 0, .elapsed_ns = elapsed_ns()}};
+  Exit exit{.elapsed_ns = elapsed_ns()};
+  if (!child_) return {exit};
+  // It only says for how long to count, so it has not failed if the time is up first.
+  const bool outlasts_run = !has_ended(child_->exit_fd());
+  if (outlasts_run) end_family(child_->pid());
+  const int wait_status = child_->wait().wait_status;
+  if (!outlasts_run) exit.wait_status = wait_status;
+  return {exit};
+}
+
+void note_outliving(const std::set<pid_t>& running, Outcome& outcome) {
+  std::vector<Daemon> daemons;
+  for (const pid_t pid : running) daemons.push_back({pid, thread_name(pid).value_or("")});
+  if (!daemons.empty()) outcome.omissions.push_back(outlived_notice(daemons));
 }
 
 Target checked_target(Target target) {

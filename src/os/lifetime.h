@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "core/job.h"
@@ -9,8 +10,8 @@
 
 namespace perfslice {
 
-// How long a run lasts: as long as its program. Without one, until we are asked to end, or the
-// processes or threads that are counted have.
+// How long a run lasts: as long as its program. Without one, until we are asked to end, its time
+// is up, or the processes or threads that are counted have ended.
 class Lifetime {
  public:
   // Forks the program's process, which waits. Throws Error.
@@ -23,17 +24,23 @@ class Lifetime {
   uint64_t elapsed_ns() const;
   // For another target than a command, time starts from 0 now, without the setting up.
   void counting_began();
+  // Until Job::duration_ns is up, or kForever.
+  uint64_t remaining_ns() const;
   // It reaps nothing, so that a tracer can.
   bool over();
   Outcome finish();
 
  private:
   const Target target_;
+  const uint64_t duration_ns_;
   uint64_t start_ns_;
   std::optional<Child> child_;
   std::vector<Descriptor> processes_;
   int32_t pid_ = -1;
 };
+
+// Names these processes, if there are any, as having outlived the command.
+void note_outliving(const std::set<pid_t>& running, Outcome& outcome);
 
 // With each thread of a process replaced by the process, and no id twice. Throws Error if one does
 // not exist, or a CPU is not online.

@@ -3,9 +3,13 @@
 #include <fmt/core.h>
 #include <sys/utsname.h>
 
+#include <algorithm>
+#include <array>
 #include <cstdio>
 #include <fstream>
+#include <map>
 #include <string_view>
+#include <utility>
 
 #include "os/descriptor.h"
 
@@ -45,6 +49,30 @@ bool is_alive(pid_t tid) {
 }
 
 bool is_stopped(pid_t tid) { return state_of(tid) == 'T'; }
+
+bool has_borrowed_ids(pid_t tid) {
+  const std::string status = read_file(fmt::format("/proc/{}/status", tid), 512).value_or("");
+  return std::ranges::any_of(std::array{"\nUid:", "\nGid:"}, [&](const char* key) {
+    const size_t at = status.find(key);
+    unsigned real = 0, effective = 0;
+    return at != std::string::npos &&
+           std::sscanf(&status[at], "%*s %u %u", &real, &effective) == 2 && real != effective;
+  });
+}
+
+std::vector<pid_t> family_of(pid_t pid) {
+  std::map<pid_t, std::vector<pid_t>> children;
+  for (const std::string& name : list_folder("/proc")) {
+    if (name.find_first_not_of("0123456789") != std::string::npos) continue;
+    const pid_t each = std::stoi(name);
+    if (const auto parent = parent_of(each)) children[*parent].push_back(each);
+  }
+  std::vector<pid_t> family = {pid};
+  for (size_t at = 0; at < family.size(); ++at) {
+    for (const pid_t child : std::exchange(children[family[at]], {})) family.push_back(child);
+  }
+  return family;
+}
 
 std::vector<pid_t> threads_of(pid_t pid) {
   std::vector<pid_t> tids;

@@ -17,6 +17,11 @@ std::optional<pid_t> parent_of(pid_t tid);
 bool is_alive(pid_t tid);    // A zombie is not.
 bool is_stopped(pid_t tid);  // By job control.
 
+// Whether its effective user or group is not its real one, as after the exec of a setuid program.
+bool has_borrowed_ids(pid_t tid);
+
+// The process, then all that descend from it now, parents first.
+std::vector<pid_t> family_of(pid_t pid);
 std::vector<pid_t> threads_of(pid_t pid);
 // The executable mappings of the process `pid`, as its thread `tid` sees them.
 std::vector<CodeMapping> code_of(pid_t pid, pid_t tid);

@@ -8,4 +8,10 @@ namespace perfslice {
 // checks and debuggers do. Empty if there is no sign of that.
 std::string ptrace_conflict(const std::string& path);
 
+// Whether it is sure to fail when it exits: it has a leak check, and the environment in that file
+// of /proc leaves the check on.
+bool checks_for_leaks(const std::string& path, const std::string& environment_file);
+// Whether it may start a tracer of its own.
+bool calls_ptrace(const std::string& path);
+
 }  // namespace perfslice

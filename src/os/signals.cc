@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <cerrno>
 #include <csignal>
 
@@ -23,6 +24,7 @@ sigset_t originally_ignored;
 
 volatile sig_atomic_t witness_channel = -1;
 volatile sig_atomic_t end_request_count = 0;
+std::atomic<bool> timed_out = false;
 
 void restore_disposition(int number) {
   std::signal(number, sigismember(&originally_ignored, number) == 1 ? SIG_IGN : SIG_DFL);
@@ -129,6 +131,8 @@ void catch_end_requests() {
   handle_relayed();
 }
 
-int end_requests() { return end_request_count; }
+int end_requests() { return end_request_count + (timed_out ? 1 : 0); }
+
+void set_timed_out(bool expired) { timed_out = expired; }
 
 }  // namespace perfslice

@@ -36,4 +36,7 @@ void catch_end_requests();
 // us, so that totals are printed; a later one does, if no relay lives.
 int end_requests();
 
+// Adds one to that for as long as a timeout has expired. Any thread may call it.
+void set_timed_out(bool expired);
+
 }  // namespace perfslice

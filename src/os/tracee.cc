@@ -198,18 +198,6 @@ bool restart_pending(const user_regs_struct& registers) {
                             result == kRestartNoHand || result == kRestartBlock);
 }
 
-void hide_interruption(pid_t tid) {
-  // These have done nothing when they fail with EINTR.
-  constexpr std::array<uint64_t, 7> kNeverRestarted = {
-      SYS_epoll_wait, SYS_epoll_pwait, SYS_epoll_pwait2, SYS_rt_sigtimedwait,
-      SYS_semop,      SYS_semtimedop,  SYS_io_getevents};
-  auto state = registers(tid);
-  if (!state || !is_64_bit(*state) || static_cast<int64_t>(state->rax) != -EINTR) return;
-  if (std::count(kNeverRestarted.begin(), kNeverRestarted.end(), state->orig_rax) == 0) return;
-  state->rax = static_cast<uint64_t>(kRestartNoHand);
-  set_registers(tid, *state);
-}
-
 void make_start_reproducible(pid_t tid) {
   // The kernel maps this much below a new stack, so the copy needs no growth.
   constexpr uint64_t kStackAlignment = uint64_t{128} << 10;
@@ -229,7 +217,6 @@ void make_start_reproducible(pid_t tid) {
 
 void clear_trap_flag(pid_t /*tid*/) {}
 void clear_pushed_trap_flag(pid_t /*tid*/, uint64_t /*stack*/) {}
-void hide_interruption(pid_t /*tid*/) {}
 void make_start_reproducible(pid_t /*tid*/) {}
 
 #endif

@@ -54,10 +54,6 @@ std::optional<Position> position(pid_t tid);
 void clear_trap_flag(pid_t tid);
 void clear_pushed_trap_flag(pid_t tid, uint64_t stack);
 
-// Tracing wakes a thread for signals that it ignores, and a few system calls, such as epoll_wait,
-// then fail with EINTR. This has them restart unless a handler runs. x86-64 only.
-void hide_interruption(pid_t tid);
-
 // At the stop after exec: gives AT_RANDOM a fixed value, and moves the stack pointer to a place
 // that does not depend on the size of the environment. x86-64 only.
 void make_start_reproducible(pid_t tid);

@@ -9,10 +9,8 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
-#include <set>
 
 #include "core/error.h"
-#include "core/outlived.h"
 #include "os/clock.h"
 #include "os/proc.h"
 #include "os/tracee.h"
@@ -131,9 +129,17 @@ void Tracer::start() {
 
 std::span<const TraceEvent> Tracer::collect() {
   reap();
+  if (std::exchange(has_timed_waits_, false)) end_expired_waits();
   collected_.swap(events_);
   events_.clear();
   return collected_;
+}
+
+void Tracer::end_expired_waits() {
+  for (auto& [tid, task] : tasks_) {
+    if (!task.stop_signal && task.wait.take_expiry()) interrupt(tid);
+    has_timed_waits_ |= task.wait.is_timed();
+  }
 }
 
 void Tracer::reap() {
@@ -156,6 +162,12 @@ void Tracer::on_stop(pid_t tid, int wait_status) {
   Task& task = tasks_[tid];
   task.stop_signal = 0;
   const int signal = WSTOPSIG(wait_status);
+  task.wait.forget_if_over(tid);
+  if (signal == kSystemCallStop) {
+    // This stop may have taken the place of one that interrupt() asked for.
+    if (task.wait.is_timed()) task.wait.hide_interruption(tid);
+    if (task.hides_calls) return events_.push_back({Kind::kPaused, tid});
+  }
   const bool advancing = task.quiet_step.on_stop(tid, signal == kSystemCallStop);
   switch (wait_status >> 16) {
     case 0:
@@ -169,7 +181,7 @@ void Tracer::on_stop(pid_t tid, int wait_status) {
       } else if (task.pid == 0) {
         on_birth(tid);
       } else {
-        tracee::hide_interruption(tid);
+        task.wait.hide_interruption(tid);
         events_.push_back({Kind::kPaused, tid});
       }
       break;
@@ -193,7 +205,7 @@ void Tracer::on_stop(pid_t tid, int wait_status) {
 
 void Tracer::on_signal(pid_t tid, Task& task, int signal, bool advancing) {
   if (signal == kSystemCallStop) return events_.push_back({Kind::kSystemCall, tid});
-  if (signal != SIGTRAP) tracee::hide_interruption(tid);
+  if (signal != SIGTRAP) task.wait.hide_interruption(tid);
   const bool may_be_ours = signal == SIGSTOP || (signal == SIGTRAP && advancing);
   if (const auto info = may_be_ours ? tracee::signal_info(tid) : std::nullopt) {
     if (tracee::is_overflow(*info)) return events_.push_back({Kind::kOverflow, tid});
@@ -252,7 +264,9 @@ void Tracer::restart(pid_t tid, int signal, __ptrace_request request) {
   if (request == PTRACE_CONT) task.quiet_step.abandon();
   if (request == PTRACE_CONT && std::exchange(task.holds_trap_flag, false))
     tracee::clear_trap_flag(tid);
-  ptrace(request, tid, nullptr, long{signal});
+  has_timed_waits_ |= task.wait.is_timed();
+  task.hides_calls = request == PTRACE_CONT && task.wait.is_timed();
+  ptrace(task.hides_calls ? PTRACE_SYSCALL : request, tid, nullptr, long{signal});
 }
 
 void Tracer::let_go(pid_t tid) {
@@ -267,6 +281,14 @@ std::vector<pid_t> Tracer::threads() const {
   tids.reserve(tasks_.size());
   for (const auto& [tid, task] : tasks_) tids.push_back(tid);
   return tids;
+}
+
+std::set<pid_t> Tracer::running() const {
+  std::set<pid_t> pids;
+  for (const auto& [tid, task] : tasks_) {
+    if (!task.exiting) pids.insert(task.pid != 0 ? task.pid : process_of(tid).value_or(tid));
+  }
+  return pids;
 }
 
 Thread Tracer::describe(pid_t tid) const {
@@ -294,14 +316,6 @@ Outcome Tracer::finish() {
     return {};
   }
   Outcome outcome{exit_.value_or(Exit{}), child_->notices()};
-  std::set<pid_t> running;
-  for (const auto& [tid, task] : tasks_) {
-    if (!task.exiting) running.insert(task.pid != 0 ? task.pid : process_of(tid).value_or(tid));
-  }
-  if (leaves_stopped_) running.erase(child_->pid());
-  std::vector<Daemon> daemons;
-  for (const pid_t pid : running) daemons.push_back({pid, thread_name(pid).value_or("")});
-  if (!daemons.empty()) outcome.notices.push_back(outlived_notice(daemons));
   if (leaves_stopped_) outcome.exit.elapsed_ns = child_->elapsed_ns();
   detach_all();
   if (leaves_stopped_) await_group_stop();

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -13,6 +14,7 @@
 #include "core/source.h"
 #include "os/child.h"
 #include "os/descriptor.h"
+#include "os/interrupted_wait.h"
 #include "os/quiet_step.h"
 
 namespace perfslice {
@@ -24,7 +26,7 @@ struct TraceEvent {
     kExec,        // Inside a successful execve. The thread may have taken over its leader's tid.
     kCloning,     // Inside clone, fork or vfork.
     kSignal,      // About to receive `signal`.
-    kPaused,      // By interrupt(), or at the end of a job-control stop.
+    kPaused,      // By interrupt(), at the end of a job-control stop, or in an InterruptedWait.
     kOverflow,    // Of an event that was given to stop_on_overflow().
     kStepped,     // By advance(), with a trap.
     kSystemCall,  // By advance(), at the entry or the exit.
@@ -81,13 +83,16 @@ class Tracer {
   std::vector<pid_t> threads() const;
   Thread describe(pid_t tid) const;
   bool command_ended() const { return exit_.has_value(); }
+  // The processes that are followed, and have not begun to exit.
+  std::set<pid_t> running() const;
+  bool follows_any() const { return !tasks_.empty(); }
 
   // Kills every process that is followed, and returns when they have ended, with no more events.
   void kill_all();
   // Has finish() leave the command stopped, exactly where its first thread now waits for us.
   void leave_stopped() { leaves_stopped_ = true; }
 
-  // Lets whatever outlives the command run on, and names it in the notices.
+  // Lets whatever outlives the command run on.
   Outcome finish();
 
  private:
@@ -97,6 +102,8 @@ class Tracer {
     bool stepped = false;
     bool holds_trap_flag = false;  // Since step(), which the kernel may fail to undo.
     QuietStep quiet_step;
+    InterruptedWait wait;
+    bool hides_calls = false;        // It stops at system calls only for the sake of `wait`.
     std::optional<int> stop_signal;  // While it waits for us: what it is to receive, or 0.
   };
 
@@ -104,6 +111,7 @@ class Tracer {
   bool seize(pid_t tid, long options);
   void attach(const Target& target);
   void reap();
+  void end_expired_waits();
   void on_signal(pid_t tid, Task& task, int signal, bool advancing);
   void on_stop(pid_t tid, int wait_status);
   void on_birth(pid_t tid);
@@ -123,6 +131,7 @@ class Tracer {
   std::optional<Exit> exit_;
   const bool attached_ = false;
   bool started_ = false;
+  bool has_timed_waits_ = false;
   bool detaching_ = false;
   bool leaves_stopped_ = false;
 };

@@ -3,24 +3,28 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "core/error.h"
 #include "core/text.h"
 #include "events/catalogue.h"
-#include "events/event_list.h"
+#include "plan/defaults.h"
 #include "plan/obstacles.h"
 #include "plan/perf_checks.h"
 
 namespace perfslice {
 namespace {
 
-std::vector<Event> default_events(Engine engine, const HostCaps& host) {
-  if (engine == Engine::kTranslate) return parse_events("cycles,instructions,branches,syscalls");
-  if (engine == Engine::kStep) return parse_events("instructions,branches,loads,stores,syscalls");
-  std::vector<Event> events = default_perf_events();
-  std::erase_if(
-      events, [&](const Event& event) { return obstacle(event, Engine::kPerf, host).has_value(); });
+// Of those that were not named, only what the engine can count here.
+std::vector<Event> listed_events(const Request& request, Engine engine, const HostCaps& host) {
+  std::vector<Event> events = request.events;
+  const auto add_possible = [&](const std::vector<Event>& more) {
+    std::ranges::copy_if(more, std::back_inserter(events),
+                         [&](const Event& event) { return !obstacle(event, engine, host); });
+  };
+  if (events.empty()) add_possible(default_events(engine, request));
+  add_possible(detail_events(request));
   return events;
 }
 
@@ -73,7 +77,7 @@ void require_distinct_names(const std::vector<Column>& columns) {
 }  // namespace
 
 bool uses_models(const Request& request) {
-  return request.cpu_model_named ||
+  return request.cpu_model_named || request.detail != 0 ||
          std::ranges::any_of(request.named_events(),
                              [](const Event& event) { return event.modelled && !event.counted; });
 }
@@ -114,7 +118,7 @@ Layout lay_out(const Request& request, Engine engine, const HostCaps& host,
 
   const bool by_default = request.events.empty();
   size_t previous = 0;
-  for (const Event& event : by_default ? default_events(engine, host) : request.events) {
+  for (const Event& event : listed_events(request, engine, host)) {
     const size_t index = column_of(event);
     events[index].joins_previous &= index == std::exchange(previous, index) + 1;
     const bool unasked_clock = by_default && request.interval.event && index == 0;

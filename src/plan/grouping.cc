@@ -1,9 +1,11 @@
 #include "plan/grouping.h"
 
+#include <fmt/core.h>
 #include <linux/perf_event.h>
 
 #include <algorithm>
 #include <functional>
+#include <iterator>
 #include <utility>
 
 #include "core/error.h"
@@ -80,7 +82,8 @@ class Grouper {
     if (stops_at_boundaries(request_)) {
       if (fit({all, clock_})) return {.groups = {variants(all)}};
       throw Error("--exact and --jitter need a spare counter beside all the events",
-                  "count fewer, or add --passes");
+                  fmt::format("count at most {} with the clock, or add --passes",
+                              how_many_fit(all, clock_)));
     }
     if (fit({all})) {
       const bool twice = fit({all, all});
@@ -112,8 +115,31 @@ class Grouper {
 
   GroupVariants always_on(const Columns& columns) const {
     if (fit({columns})) return variants(columns);
-    throw Error("the CPU cannot count " + names(columns) + " at once",
+    const auto is_breakpoint = [&](size_t column) {
+      return events_[column].family == Family::kBreakpoint;
+    };
+    Columns breakpoints;
+    std::ranges::copy_if(columns, std::back_inserter(breakpoints), is_breakpoint);
+    if (!fit({breakpoints})) {
+      const size_t room = how_many_fit(breakpoints);
+      throw Error(
+          fmt::format("{} breakpoints are named, and only {} fit in the CPU's free registers",
+                      breakpoints.size(), room),
+          fmt::format("name at most {}, or add --passes to run the command once for each {}", room,
+                      room));
+    }
+    throw Error(fmt::format("the CPU can count only {} of {} at once", how_many_fit(columns),
+                            names(columns)),
                 "count fewer, take them out of their braces, or add --passes");
+  }
+
+  // Beside `others`, a group that is counted at the same time.
+  size_t how_many_fit(const Columns& columns, const Columns& others = {}) const {
+    Columns held;
+    for (const size_t column : columns) {
+      if (fit({held + Columns{column}, others})) held.push_back(column);
+    }
+    return held.size();
   }
 
   // The columns of these families, as they must stay together. The others are added to `rest`.
@@ -149,7 +175,8 @@ class Grouper {
       } else {
         throw Error("the CPU has too few free counters for " + names(clock_ + each) + " at once",
                     each.size() > 1
-                        ? "take them out of their braces"
+                        ? fmt::format("only {} fit, so take them out of their braces",
+                                      how_many_fit(clock_ + each))
                         : "add --passes, stop other profilers, or set kernel.nmi_watchdog=0");
       }
     }

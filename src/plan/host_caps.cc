@@ -4,12 +4,13 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <iterator>
 
-#include "events/event_list.h"
 #include "events/pmu.h"
 #include "os/cpu.h"
 #include "os/perf_event.h"
 #include "os/proc.h"
+#include "plan/defaults.h"
 #include "plan/trial.h"
 
 namespace perfslice {
@@ -116,8 +117,9 @@ HostCaps probe_host(const Request& request) {
 
   std::vector<Event> events = request.named_events();
   if (request.events.empty()) {
-    for (Event& event : default_perf_events()) events.push_back(std::move(event));
+    std::ranges::move(default_events(Engine::kPerf, request), std::back_inserter(events));
   }
+  std::ranges::move(detail_events(request), std::back_inserter(events));
   if (std::ranges::count(events, Family::kCore, &Event::family) != 0) probe_pmu(host);
   for (const Event& event : events) {
     const bool doubtful = (event.family == Family::kCore && host.has_pmu) ||
@@ -125,12 +127,6 @@ HostCaps probe_host(const Request& request) {
     if (doubtful && !probe_event(event, request, host)) host.unsupported.push_back(event.canonical);
   }
   return host;
-}
-
-std::vector<Event> default_perf_events() {
-  return parse_events(
-      "task-clock,context-switches,cpu-migrations,page-faults,"
-      "cycles,instructions,branches,branch-misses");
 }
 
 }  // namespace perfslice

@@ -42,7 +42,4 @@ struct HostCaps {
 // Asks the kernel only what can matter to `request`, since opening a counter may take milliseconds.
 HostCaps probe_host(const Request& request);
 
-// perf's default set, without regard to the host.
-std::vector<Event> default_perf_events();
-
 }  // namespace perfslice

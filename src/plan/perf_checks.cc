@@ -154,10 +154,12 @@ std::vector<std::string> perf_caveats(const Request& request, const std::vector<
                                       const std::vector<CounterPlan>& passes,
                                       const HostCaps& host) {
   std::vector<std::string> lines;
-  if (request.events.empty() && !host.has_pmu && host.x86_64 &&
-      request.target.kind == Target::Kind::kCommand) {
-    lines.emplace_back(
-        "this machine has no hardware counters; --engine translate counts instructions and cycles");
+  if (request.events.empty() && !host.has_pmu && host.x86_64 && request.scope != "k") {
+    lines.push_back(fmt::format(
+        "this machine has no hardware counters; --engine translate counts instructions and "
+        "cycles{}",
+        request.target.kind == Target::Kind::kCommand ? ""
+                                                      : " of a command that perfslice starts"));
   }
   for (const Event& event : events) {
     if (event.unit == Unit::kNanoseconds && !event.scope.empty()) {

@@ -9,6 +9,7 @@
 #include "core/repeatable.h"
 #include "core/text.h"
 #include "events/event_list.h"
+#include "plan/defaults.h"
 #include "plan/grouping.h"
 #include "plan/obstacles.h"
 #include "plan/perf_checks.h"
@@ -37,20 +38,39 @@ std::optional<Blocked> first_blocked(const std::vector<Event>& events, Engine en
 std::vector<Event> required_events(const Request& request, Engine engine, const HostCaps& host) {
   const std::vector<Event> named = request.named_events();
   if (!named.empty()) return named;
-  const bool settled = request.engine || !host.x86_64;
-  return parse_events(engine == Engine::kPerf && settled ? "task-clock" : "instructions");
+  const bool settled = request.engine || !host.x86_64 || request.scope == "k";
+  return {
+      in_scope(parse_events(engine == Engine::kPerf && settled ? "task-clock" : "instructions")[0],
+               request)};
+}
+
+// An obstacle knows only its event, and the other options may rule its remedy out, or allow a
+// nearer one.
+std::string fitting_remedy(const Blocked& blocked, const Request& request, Engine engine,
+                           const HostCaps& host) {
+  const std::string& remedy = blocked.obstacle.remedy;
+  if (engine != Engine::kPerf) {
+    const char* option = request.region ? "--region" : request.cpu_model_named ? "--cpu-model" : "";
+    if (*option == 0) return remedy;
+    return fmt::format("leave out {}, or {}, which needs that engine",
+                       blocked.event.scope.empty() ? "the event" : "the modifier", option);
+  }
+  if (obstacle(blocked.event, Engine::kTranslate, host)) return remedy;
+  if (request.target.kind == Target::Kind::kCommand) return "use --engine translate, or " + remedy;
+  const bool lacks_hardware =
+      blocked.event.family != Family::kSoftware && host.perf_access != HostCaps::PerfAccess::kNone;
+  return fmt::format(
+      "start the program under perfslice, whose translator can count it: `perfslice stat -e {} -- "
+      "COMMAND`{}",
+      blocked.event.full_name(), lacks_hardware ? "" : "; or " + remedy);
 }
 
 void require_engine(const Request& request, Engine engine, const HostCaps& host) {
-  auto blocked = first_blocked(required_events(request, engine, host), engine, host);
+  const auto blocked = first_blocked(required_events(request, engine, host), engine, host);
   if (!blocked) return;
-  if (engine == Engine::kPerf && request.target.kind == Target::Kind::kCommand &&
-      !obstacle(blocked->event, Engine::kTranslate, host)) {
-    blocked->obstacle.remedy = "use --engine translate, or " + blocked->obstacle.remedy;
-  }
   throw Error(fmt::format("the {} engine cannot count {}: {}", engine_name(engine), blocked->name(),
                           blocked->obstacle.reason),
-              blocked->obstacle.remedy);
+              fitting_remedy(*blocked, request, engine, host));
 }
 
 // For when neither engine can count every event.
@@ -60,9 +80,13 @@ void require_engine(const Request& request, Engine engine, const HostCaps& host)
     const auto kernel = obstacle(event, Engine::kPerf, host);
     const auto translator = obstacle(event, Engine::kTranslate, host);
     if (!kernel || !translator) continue;
+    const bool only_scope = host.x86_64 && (event.counted || event.modelled || event.translated);
+    const std::string nearest = only_scope ? "count user code only (:u), or " : "leave it out, or ";
     throw Error(fmt::format("cannot count {}: {}, and the translator cannot stand in for it",
                             in_quotes(event.full_name()), kernel->reason),
-                event.perf ? "leave it out, or " + kernel->remedy : translator->remedy);
+                event.perf   ? nearest + kernel->remedy
+                : only_scope ? "drop the modifier"
+                             : translator->remedy);
   }
   throw Error(fmt::format("{0} and {1} cannot be counted in one run: {0} needs the kernel's "
                           "counters, and {1} needs the translator, as {2}",
@@ -86,7 +110,8 @@ Request completed(Request request, const HostCaps& host) {
   if (request.target.kind != Target::Kind::kCommand) {
     if (request.cpu_model_named || request.engine.value_or(Engine::kPerf) != Engine::kPerf) {
       throw Error("only the perf engine can attach, or count whole CPUs",
-                  "use --engine perf, or give a command in place of -p, -t, -a or -C");
+                  "start the program under perfslice, with a command in place of -p, -t, -a or -C; "
+                  "or leave out --engine and --cpu-model");
     }
     request.engine = Engine::kPerf;
   }
@@ -108,6 +133,13 @@ Request completed(Request request, const HostCaps& host) {
   if (request.interval.clock.kind == Clock::Kind::kEvent && !request.interval.event) {
     request.interval.event = default_clock(request, host);
   }
+  if (request.engine == Engine::kStep && request.detail != 0) {
+    throw Error("-d adds cache events, and the step engine has no models", "leave out --engine");
+  }
+  for (Event& event : request.events) event = in_scope(event, request);
+  if (auto& clock = request.interval.event) clock = in_scope(*clock, request);
+  if (auto& alarm = request.alarm) alarm->event = in_scope(alarm->event, request);
+  if (auto& limit = request.limit) limit->event = in_scope(limit->event, request);
   return request;
 }
 
@@ -125,6 +157,9 @@ std::string reason_to_translate(const Request& request, const HostCaps& host) {
   if (request.region) {
     require_engine(request, Engine::kTranslate, host);
     return "the kernel cannot count inside a function";
+  }
+  if (request.detail != 0 && !host.has_pmu && !under_translate) {
+    return "this machine has no hardware counters";
   }
   // Rows with gaps are worse than exact ones, but better than simulated or inflated ones.
   const auto limit = rate_limit(request, host);
@@ -147,10 +182,21 @@ void check_exact(const Request& request, const Layout& layout) {
               "give one, as in -I 1M:instructions");
 }
 
+// Where perf prints <not supported>.
+void note_missing_details(const Request& request, const HostCaps& host, Plan& plan) {
+  std::string names;
+  for (const Event& event : detail_events(request)) {
+    if (obstacle(event, plan.engine, host)) names += (names.empty() ? "" : ", ") + event.name;
+  }
+  if (names.empty()) return;
+  plan.caveats.push_back(fmt::format("-d leaves out what the {} engine cannot count here: {}",
+                                     engine_name(plan.engine), names));
+}
+
 }  // namespace
 
 Plan plan(const Request& asked, const HostCaps& host) {
-  const Request request = completed(asked, host);
+  Request request = completed(asked, host);
   std::string reason;
   if (request.engine) {
     require_engine(request, *request.engine, host);
@@ -159,6 +205,9 @@ Plan plan(const Request& asked, const HostCaps& host) {
   }
   Plan result{.engine =
                   request.engine.value_or(reason.empty() ? Engine::kPerf : Engine::kTranslate)};
+  if (request.wants_rows && request.interval.clock.kind == Clock::Kind::kNone) {
+    request.interval = default_interval(result.engine, request, host);
+  }
   std::vector<Event> events;
   result.layout = lay_out(request, result.engine, host, events, result.stop_columns);
   check_exact(request, result.layout);
@@ -175,6 +224,7 @@ Plan plan(const Request& asked, const HostCaps& host) {
   if (result.engine == Engine::kTranslate) {
     result.caveats = translate_caveats(events, result.layout);
   }
+  note_missing_details(request, host, result);
   return result;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "core/job.h"
@@ -14,6 +15,9 @@ struct Request {
   std::optional<Engine> engine;  // Nothing means auto.
   Interval interval;
   std::vector<Event> events;  // Empty for the engine's default set.
+  int detail = 0;             // As many of perf's sets of cache events are added, where possible.
+  std::string scope;          // If not empty, "u" or "k", for every event.
+  bool wants_rows = false;    // Without an interval, one is chosen that suits the engine.
   bool per_thread = false;
   bool cpu_model_named = false;  // Then `cycles` are that model's.
   Target target;

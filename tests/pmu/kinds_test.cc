@@ -54,7 +54,7 @@ TEST_F(Kinds, EachPassReadsTheSameInputOrANoticeSaysWhyNot) {
 
 TEST_F(Kinds, ListAndDoctorAgreeWithWhatRuns) {
   EXPECT_THAT(run({perfslice_path(), "list", "page-f"}).out,
-              ContainsRegex("page-faults +software +perf\n"));
+              ContainsRegex("page-faults +software +perf"));
   EXPECT_THAT(
       run({perfslice_path(), "list", "--vendor", "amd", "--explain", "cpu/event=0x28f,umask=0x03/"})
           .out,

@@ -122,14 +122,17 @@ TEST_F(Targets, NorIsAProgramThatTracesOthers) {
   }
 }
 
-TEST_F(Targets, AChildThatTracingKeepsFromItsPrivilegesIsNamed) {
+TEST_F(Targets, ASetuidChildMarksTheTotals) {
   if (geteuid() != 0) GTEST_SKIP() << "only root can make another user's setuid program";
   if (kernel_setting("perf_event_paranoid") > 2) GTEST_SKIP() << "only root may count here";
   const std::string child = folder_.path("countdown");
-  const Words command = stat_as_nobody(folder_, kEvery100, {"exec-from-thread", child});
-  run(in_shell(R"(cp "$1" "$2" && chown 1 "$2" && chmod 4755 "$2")",
-               {TEST_PROGRAMS "/countdown", child}));
-  EXPECT_THAT(run(command).err, HasSubstr("'countdown' ran without its setuid"));
+  for (const Words& options : {kEvery100, Words{"-e", "page-faults"}}) {
+    const Words command = stat_as_nobody(folder_, options, {"exec-from-thread", child});
+    run(in_shell(R"(cp "$1" "$2" && chown 1 "$2" && chmod 4755 "$2")",
+                 {TEST_PROGRAMS "/countdown", child}));
+    EXPECT_THAT(run(command).err, AllOf(HasSubstr("'countdown' and its children were not counted"),
+                                        HasSubstr("marked lost")));
+  }
 }
 
 class Attached : public WithPerfEvents {

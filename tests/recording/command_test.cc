@@ -12,8 +12,10 @@ TEST_F(Recorded, ReportGivesTheRowsOfStatAtThatIntervalOrAMultiple) {
   const Words command = {kPhases, "100000", "100000"};
   ASSERT_EQ(record("run.slices", command).status, 0);
   for (const char* interval : {"10k:instructions", "70k:instructions"}) {
-    const Result live = run(perfslice(
-        Words{"stat"} + kExactly + Words{"-I", interval, "--format", "csv", "-o", "-"} + command));
+    Words options = kExactly;
+    *std::ranges::find(options, "10k:instructions") = interval;
+    const Result live =
+        run(perfslice(Words{"stat"} + options + Words{"--format", "csv", "-o", "-"} + command));
     EXPECT_EQ(report_csv({"-I", interval}).anonymous_rows(), Csv(live.out).anonymous_rows());
   }
   EXPECT_EQ(report_csv({"--totals"}).sum("branches"), report_csv({}).sum("branches"));

@@ -60,6 +60,18 @@ TEST(BadInput, GetsOneLineBeforeTheProgramStarts) {
       {{"-C", "8191"}, "not online"},
       {{"-C", "0", "--engine", "step"}, "only the perf engine"},
       {{"-A"}, "add -a"},
+      {{"-I", "10", "-I", "20"}, "-I takes one value, and is given '10' and '20'"},
+      {{"-x,", "--field-separator=;"}, "takes one value"},
+      {{"--all-user", "--all-kernel"}, "only one"},
+      {{"--all-user", "-e", "faults:k"}, "contradicts --all-user"},
+      {{"-d", "--engine", "step"}, "no models"},
+      {{"-M", "TopdownL1"}, "--cpi-stack"},
+      {{"-M", "GFLOPs"}, "choose from IPC, CPI"},
+      {{"--timeout", "soon"}, "--timeout"},
+      {{"--timeout", "10", "--passes"}, "only one"},
+      {{"--pre", "exit 3"}, "--pre 'exit 3' ended with status 3"},
+      {{"--wait-all", "-C", "0"}, "leave out -p"},
+      {{"-S"}, "use --pre sync"},
   };
   for (const auto& [options, words] : cases) {
     SCOPED_TRACE(testing::PrintToString(options));

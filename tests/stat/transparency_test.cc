@@ -75,9 +75,8 @@ TEST_P(Transparency, ADaemonRunsOnAfterWeReturn) {
   Process process(counted(subject({"daemon-until", folder_.path("go")})));
   const Result result = process.wait();
   EXPECT_EQ(result.status, 0);
-  if (!GetParam().options.empty()) {
-    EXPECT_THAT(result.err, HasSubstr("no longer counted: subject"));
-  }
+  EXPECT_THAT(result.err, HasSubstr("no longer counted: subject"));
+  EXPECT_THAT(result.err, HasSubstr("--wait-all"));
   folder_.write("go", "");
   EXPECT_TRUE(prints(process, "done"));
 }
@@ -96,7 +95,25 @@ TEST_P(Transparency, AnyThreadMayExec) {
 TEST_P(Transparency, AnIgnoredSignalInterruptsNothing) {
   EXPECT_EQ(run(counted(subject({"ignore-child", "400"}))).status, 0);
 }
+
+TEST_P(Transparency, IgnoredSignalsDoNotKeepAWaitFromTimingOut) {
+  for (const char* period_ms : {"20", "250"}) {
+    EXPECT_EQ(run(counted(subject({"wait-among-signals", period_ms}))).status, 0) << period_ms;
+  }
+}
 #endif
+
+TEST_P(Transparency, ATimeoutEndsTheProgramAndMarksTheTotals) {
+  const Result result =
+      run(counted(Words{"--timeout", "50"} + subject({"until", folder_.path("never")})));
+  EXPECT_EQ(result.status, 128 + SIGTERM);
+  EXPECT_THAT(result.err, HasSubstr("--timeout cut the run short after 50 ms"));
+  EXPECT_THAT(result.err, HasSubstr("marked lost"));
+
+  const Result in_time = run(counted(Words{"--timeout", "10min"} + subject({"faults", "1"})));
+  EXPECT_EQ(in_time.status, 0);
+  EXPECT_THAT(in_time.err, testing::Not(HasSubstr("lost")));
+}
 
 INSTANTIATE_TEST_SUITE_P(Under, Transparency,
                          testing::Values(Way{"inherited", "perf", {}},

@@ -281,6 +281,49 @@ TEST(Plan, WholeCpusNeedPermissionAndUncoreEventsNeedThem) {
               HasSubstr("paranoid=0"));
 }
 
+TEST(Plan, DetailAddsWhatTheEngineCanCountAndNamesTheRest) {
+  EXPECT_THAT(names(plan_with(kMetal, "", "cs", {.detail = 1})),
+              ElementsAre("cs", "L1-dcache-loads", "L1-dcache-load-misses", "LLC-loads",
+                          "LLC-load-misses"));
+  EXPECT_EQ(plan({.detail = 3}, kMetal).layout.columns.size(), 8U + 12);
+  const Plan simulated = plan_with(kVirtual, "", "cs", {.detail = 2});
+  EXPECT_THAT(names(simulated), testing::Contains("model/dTLB-load-misses/"));
+  EXPECT_THAT(simulated.caveats, testing::Contains(testing::EndsWith("here: iTLB-loads")));
+}
+
+TEST(Plan, AScopeForAllReachesTheClockAndTheDefaults) {
+  EXPECT_THAT(names(plan_with(kMetal, "1M:cycles", "faults", {.scope = "k"})),
+              ElementsAre("cycles:k", "faults:k"));
+  EXPECT_THAT(names(plan({.scope = "u"}, kMetal)), testing::Each(testing::EndsWith(":u")));
+  EXPECT_EQ(plan({.scope = "k"}, kVirtual).engine, Engine::kPerf);
+}
+
+TEST(Plan, WantedRowsGetAClockThatLeavesTheEngineAsItWas) {
+  const auto clock = [](const HostCaps& host, const char* events) {
+    const Layout layout = plan_with(host, "", events, {.wants_rows = true}).layout;
+    return std::to_string(layout.clock.period) + ":" + layout.columns[0].name;
+  };
+  EXPECT_EQ(clock(kMetal, "cycles"), "1000000:instructions");
+  EXPECT_EQ(clock(kMetal, "cycles,instructions:u"), "1000000:instructions:u");
+  EXPECT_EQ(clock(kVirtual, "cycles"), "100000:instructions:u");
+  EXPECT_EQ(clock(kVirtual, "faults"), "250000:task-clock");
+  EXPECT_EQ(clock({.most_samples_hz = 2000}, "faults"), "1000000:task-clock");
+}
+
+TEST(Plan, RemediesFitTheOtherOptions) {
+  const auto refused = [](const HostCaps& host, const char* events, const Request& request) {
+    return refusal([&] { plan_with(host, "", events, request); });
+  };
+  EXPECT_THAT(
+      refused(kVirtual, "instructions", {.target = {Target::Kind::kProcesses, {2}}}),
+      AllOf(HasSubstr("start the program under perfslice"), Not(HasSubstr("use a machine"))));
+  EXPECT_THAT(refused(kMetal, "mem:0x1000:w", {.region = true}), HasSubstr("or --region"));
+  EXPECT_THAT(refused(kVirtual, "instructions:k", {}), HasSubstr("(:u)"));
+  EXPECT_THAT(refused(with_counters(2), "cs,mem:0x10:w,mem:0x20:w,mem:0x30:w", {}),
+              HasSubstr("3 breakpoints are named, and only 2 fit"));
+  EXPECT_THAT(refused(kIntel, "{r1,r2,r3,r4,r5}", {}), HasSubstr("only 4 fit"));
+}
+
 TEST(Doctor, EachFaultHasItsRemedy) {
   const std::vector<std::tuple<MachineFacts, std::string, std::string>> cases = {
       {{.hypervisor = "KVMKVMKVM"}, "pmu", "-cpu host"},

@@ -24,7 +24,9 @@ const char* open_remedy(const perf_event_attr& attributes, bool is_member, int e
   if (error_number == EACCES || error_number == EPERM) {
     return "count your own processes, lower kernel.perf_event_paranoid, or run as root";
   }
-  if (error_number == ENOSPC) return "the CPU has too few breakpoints, so ask for fewer";
+  if (error_number == ENOSPC)
+    return "a debugger or another profiler holds the target's breakpoint registers, so end that, "
+           "or ask for fewer";
   if (attributes.precise_ip != 0) return "this CPU cannot be so precise, so drop a :p";
   if (is_member && attributes.type != PERF_TYPE_SOFTWARE) {
     return "it cannot be counted together with the others, so count it in another run";
@@ -84,6 +86,10 @@ std::vector<perf_event_attr> group_attributes(const EventGroup& group,
   leader.exclusive = std::ranges::any_of(group.events, &PerfEncoding::exclusive);
   if (options.period != 0) make_sampling(leader, group.events[0], options);
   if (options.follows_threads) make_following(all);
+  if (options.follows_execs) {
+    leader.mmap = leader.comm_exec = 1;
+    leader.watermark = leader.wakeup_watermark = 0;
+  }
   return all;
 }
 

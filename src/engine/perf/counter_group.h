@@ -24,6 +24,8 @@ struct GroupOptions {
   bool addresses = false;       // Samples say where they were taken, and mappings are recorded.
   // Records say whose they are and when they were made, and there are some for births and ends.
   bool follows_threads = false;
+  // With that: there are records of execs and mappings too, and none wakes us by itself.
+  bool follows_execs = false;
 };
 
 // One for each event, the leader first. No system calls.

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "core/job.h"
@@ -28,6 +29,7 @@ struct Run {
   std::optional<Calibration> steering;  // If threads are stopped at their boundaries.
   std::optional<StopPlan> alarm;
   std::optional<StopPlan> limit;
+  std::set<pid_t> privileged_execs;  // Those that an observer saw, and has dealt with.
   Halt halt = Halt::kNone;
   bool on = false;       // Counting is switched on.
   bool ever_on = false;  // Until then, nothing is reported.
@@ -61,6 +63,8 @@ class Observer {
   virtual void halt() {}
   // Whether all that it counts is known to have ended.
   virtual bool idle() const { return false; }
+  // The processes that it knows to be running.
+  virtual std::set<pid_t> running() const { return {}; }
   virtual void finish() = 0;
 };
 

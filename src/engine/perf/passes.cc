@@ -130,6 +130,9 @@ class JoinedSource final : public Source {
     for (const std::string& notice : later.notices) {
       if (std::ranges::count(outcome.notices, notice) == 0) outcome.notices.push_back(notice);
     }
+    for (const std::string& line : later.omissions) {
+      if (std::ranges::count(outcome.omissions, line) == 0) outcome.omissions.push_back(line);
+    }
     if (later.exit.wait_status == outcome.exit.wait_status) return;
     outcome.notices.emplace_back("the passes did not all end alike");
     if (outcome.exit.wait_status == 0) outcome.exit.wait_status = later.exit.wait_status;
@@ -160,7 +163,7 @@ class JoinedSource final : public Source {
           "longer interval");
     }
     if (passes_.size() == job_.passes.size()) return;
-    outcome.notices.emplace_back("not every pass was run, so some events were not counted");
+    outcome.omissions.emplace_back("not every pass was run, so some events were not counted");
     outcome.column_times.assign(job_.columns.size(), {1, 1});
     for (size_t pass = passes_.size(); pass < columns_.size(); ++pass) {
       for (const size_t column : columns_[pass]) outcome.column_times[column].running_ns = 0;

@@ -7,6 +7,7 @@
 
 #include "core/schedule.h"
 #include "core/text.h"
+#include "engine/perf/descendants.h"
 #include "engine/perf/mark_listener.h"
 #include "engine/perf/passes.h"
 #include "engine/perf/thread_table.h"
@@ -24,6 +25,8 @@ namespace {
 
 // How long a row may wait in its ring before it is shown.
 constexpr uint64_t kDeliveryNs = 50'000'000;
+// How late the end of the last process may be noticed, with Job::wait_for_all.
+constexpr uint64_t kLastExitPollNs = 2'000'000;
 
 std::vector<Thread> members_of(const Target& target) {
   std::vector<Thread> threads;
@@ -58,7 +61,11 @@ class PassSource final : public Source {
       run_.limit.emplace(job_, limit->column, limit->count, false);
     lifetime_.emplace(job_, run_.wakeups);
     if (job_.target.kind == Target::Kind::kCommand) marks_.emplace(run_.wakeups);
-    observer_ = observe();
+    const std::vector<Thread> threads = job_.target.kind == Target::Kind::kCommand
+                                            ? std::vector{describe_thread(lifetime_->pid())}
+                                            : members_of(job_.target);
+    observer_ = observe(threads);
+    watch_descendants(threads);
     lifetime_->counting_began();
     if (Child* child = lifetime_->child()) observer_->launch(*child);
     return lifetime_->pid();
@@ -72,14 +79,16 @@ class PassSource final : public Source {
       std::vector<MarkListener::Caller> callers;
       if (marks_) callers = marks_->take();
       observer_->gather();
+      if (descendants_) descendants_->gather();
       run_.out.flush();
-      if (over || run_.halt != Halt::kNone) break;
+      if ((over && !waits_for_others()) || run_.halt != Halt::kNone) break;
       if (was_abandoned()) throw Error("killed while counting", "the program runs on, uncounted");
       keep_schedule(sink);
       answer(std::move(callers));
       sink.idle();
       run_.wakeups.wait(control_.fd(),
-                        std::min(kDeliveryNs, schedule_.wait_ns(lifetime_->elapsed_ns())));
+                        std::min({over ? kLastExitPollNs : kDeliveryNs, lifetime_->remaining_ns(),
+                                  schedule_.wait_ns(lifetime_->elapsed_ns())}));
     }
     // What still runs would go on sampling between its last delivery and its last reading.
     run_.on = false;
@@ -91,6 +100,10 @@ class PassSource final : public Source {
             ? Outcome{.exit = {.elapsed_ns = lifetime_->elapsed_ns()}, .left_stopped = true}
             : lifetime_->finish();
     outcome.limited = run_.halt == Halt::kLimited;
+    if (job_.wait_for_all) outcome.exit.elapsed_ns = lifetime_->elapsed_ns();
+    if (descendants_) descendants_->gather();
+    if (job_.target.kind == Target::Kind::kCommand) note_outliving(others_running(), outcome);
+    if (descendants_) descendants_->explain();
     observer_->finish();
     if (job_.reproducible) {
       run_.out.notice(
@@ -102,9 +115,43 @@ class PassSource final : public Source {
     return outcome;
   }
 
-  void sink_stalled() override { observer_->rescue(); }
+  void sink_stalled() override {
+    observer_->rescue();
+    if (descendants_) descendants_->rescue();
+  }
 
  private:
+  void watch_descendants(const std::vector<Thread>& threads) {
+    const Target::Kind kind = job_.target.kind;
+    if (kind != Target::Kind::kCommand && kind != Target::Kind::kProcesses) return;
+    try {
+      descendants_.emplace(run_, threads);
+    } catch (const Error& error) {
+      if (job_.wait_for_all) throw;
+      run_.out.notice(std::string("a setuid child or a daemon would go unnoticed: ") +
+                      error.what());
+    }
+  }
+
+  // Counted processes, but for the command.
+  std::set<pid_t> others_running() const {
+    std::set<pid_t> pids = observer_->running();
+    if (descendants_) pids.merge(descendants_->running());
+    pids.erase(lifetime_->pid());
+    return pids;
+  }
+
+  // For when the command has ended.
+  bool waits_for_others() {
+    if (!job_.wait_for_all || end_requests() != 0) return false;
+    // A daemon may be waiting for its parent to be gone.
+    lifetime_->child()->wait();
+    if (!others_running().empty()) return true;
+    // One may have forked and ended since the last look.
+    descendants_->gather();
+    return !others_running().empty();
+  }
+
   bool wanted() const { return schedule_.counting() && control_.enabled(); }
 
   void answer(std::vector<MarkListener::Caller> callers) {
@@ -133,13 +180,10 @@ class PassSource final : public Source {
         run_.steering->stop_excess[0]));
   }
 
-  std::unique_ptr<Observer> observe() {
+  std::unique_ptr<Observer> observe(const std::vector<Thread>& threads) {
     using Kind = Target::Kind;
     const Kind kind = job_.target.kind;
     const Start start = kind == Kind::kCommand ? Start::kAtExec : Start::kNow;
-    const std::vector<Thread> threads = kind == Kind::kCommand
-                                            ? std::vector{describe_thread(lifetime_->pid())}
-                                            : members_of(job_.target);
     const bool each = run_.has_event_clock() || job_.per_thread;
     const bool follows = kind == Kind::kCommand || kind == Kind::kProcesses;
 
@@ -210,6 +254,7 @@ class PassSource final : public Source {
   std::optional<Lifetime> lifetime_;
   std::optional<MarkListener> marks_;
   std::unique_ptr<Observer> observer_;
+  std::optional<Descendants> descendants_;
 };
 
 }  // namespace

@@ -23,7 +23,7 @@ std::optional<Record> take_record(std::span<const uint64_t>& words) {
   const auto header = std::bit_cast<perf_event_header>(words.front());
   const size_t size = header.size / sizeof(uint64_t);
   if (size == 0 || size > words.size()) return std::nullopt;
-  const Record record{header.type, words.subspan(1, size - 1)};
+  const Record record{header.type, words.subspan(1, size - 1), header.misc};
   words = words.subspan(size);
   return record;
 }
@@ -49,10 +49,11 @@ std::optional<ThreadRecord> parse_thread_record(const Record& record) {
   if (words.size() < 3) return std::nullopt;
   const bool is_sample = record.type == PERF_RECORD_SAMPLE;
   const auto identity = is_sample ? words.first(2) : words.last(2);
-  ThreadRecord result{{record.type, is_sample ? words.subspan(2) : words.first(words.size() - 2)},
-                      identity[1],
-                      halves(identity[0])[0],
-                      halves(identity[0])[1]};
+  ThreadRecord result{
+      {record.type, is_sample ? words.subspan(2) : words.first(words.size() - 2), record.misc},
+      identity[1],
+      halves(identity[0])[0],
+      halves(identity[0])[1]};
   // These may be about another thread than the one that was running.
   if (record.type == PERF_RECORD_COMM || record.type == PERF_RECORD_READ) {
     result.pid = halves(words[0])[0];

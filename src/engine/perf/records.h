@@ -15,6 +15,7 @@ namespace perfslice {
 struct Record {
   uint32_t type = 0;
   std::span<const uint64_t> body;
+  uint16_t misc = 0;
 };
 
 // Takes the first record off `words`; nothing if there is no whole one.

@@ -71,10 +71,11 @@ class ReportedBirths final : public Observer {
     }
     if (missed_starts_ && totals_.empty()) total.notes |= kNoteLost;
     if (missed_starts_ || run_.out.throttled()) run_.out.end(others, remainder_.of(total));
-    run_.out.notice(
+    const std::string line =
         "without ptrace (" + reason_ + "), a new thread's rows begin a moment after it does; " +
         (totals_.empty() ? "with no counters to spare, the totals lack what it did before"
-                         : "what it did before is in the row of tid 0"));
+                         : "what it did before is in the row of tid 0");
+    missed_starts_&& totals_.empty() ? run_.out.omission(line) : run_.out.notice(line);
   }
 
  private:

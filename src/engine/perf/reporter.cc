@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "core/text.h"
+
 namespace perfslice {
 namespace {
 
@@ -58,15 +60,24 @@ void Reporter::note_refusal(const std::string& reason) {
   if (refused_threads_++ == 0) first_refusal_ = reason;
 }
 
+void Reporter::note_dropped(const std::string& name) {
+  omission(in_quotes(name) +
+           " and its children were not counted: the kernel drops the counters at the exec of a "
+           "setuid, privileged or unreadable program; as root, --per-thread counts it");
+}
+
 void Reporter::note_throttling(bool totals_are_right) {
-  notice(fmt::format(
+  const std::string line = fmt::format(
       "the kernel throttled sampling, so rows are missing, {}; use a longer interval, or raise "
       "kernel.perf_event_max_sample_rate",
       totals_are_right ? "though the totals are right"
-                       : "and with no counters to spare the totals are short"));
+                       : "and with no counters to spare the totals are short");
+  totals_are_right ? notice(line) : omission(line);
 }
 
 void Reporter::notice(const std::string& line) { add_once(notices_, line); }
+
+void Reporter::omission(const std::string& line) { add_once(omissions_, line); }
 
 void Reporter::remark(const std::string& line) { add_once(remarks_, line); }
 
@@ -88,7 +99,7 @@ void Reporter::explain_sharing() {
 
 void Reporter::explain(Outcome& outcome) {
   if (refused_threads_ != 0) {
-    notice(fmt::format("{} threads were not counted: {}", refused_threads_, first_refusal_));
+    omission(fmt::format("{} threads were not counted: {}", refused_threads_, first_refusal_));
   }
   if (ringless_threads_ != 0) {
     notice(
@@ -104,6 +115,7 @@ void Reporter::explain(Outcome& outcome) {
         "counters; use a longer interval, or fewer events");
   }
   outcome.notices.insert(outcome.notices.end(), notices_.begin(), notices_.end());
+  outcome.omissions.insert(outcome.omissions.end(), omissions_.begin(), omissions_.end());
   outcome.remarks.insert(outcome.remarks.end(), remarks_.begin(), remarks_.end());
   if (took_turns) outcome.column_times = column_times_;
 }

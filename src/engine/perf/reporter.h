@@ -29,11 +29,14 @@ class Reporter {
 
   void add_times(const Readings& readings) { readings.add_column_times(column_times_); }
   void note_refusal(const std::string& reason);
+  // The kernel took the counters off this program at its exec.
+  void note_dropped(const std::string& name);
   void note_ringless() { ++ringless_threads_; }
   void note_throttling(bool totals_are_right);
   bool throttled() const { return (notes_ & kNoteThrottled) != 0; }
   // Each is given once.
   void notice(const std::string& line);
+  void omission(const std::string& line);
   void remark(const std::string& line);
 
   void explain(Outcome& outcome);
@@ -51,6 +54,7 @@ class Reporter {
   size_t refused_threads_ = 0;
   std::string first_refusal_;
   std::vector<std::string> notices_;
+  std::vector<std::string> omissions_;
   std::vector<std::string> remarks_;
 };
 

@@ -1,12 +1,11 @@
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 
 #include "core/text.h"
 #include "engine/perf/stop_keeper.h"
 #include "engine/perf/thread_table.h"
-#include "os/command.h"
+#include "os/privileged_exec.h"
 #include "os/proc.h"
 #include "os/ptrace_conflict.h"
 #include "os/tracee.h"
@@ -82,9 +81,11 @@ class TracedObserver final : public Observer {
     run_.halt == Halt::kLimited ? tracer_.kill_all() : tracer_.leave_stopped();
   }
 
+  std::set<pid_t> running() const override { return tracer_.running(); }
+
   void finish() override {
     stops_.explain();
-    for (const std::string& notice : tracer_.finish().notices) run_.out.notice(notice);
+    tracer_.finish();
     table_.end_all();
     for (const auto& other : untraced_) other->finish();
   }
@@ -129,12 +130,22 @@ class TracedObserver final : public Observer {
 
   // False if the process is traced no more.
   bool follow_exec(const TraceEvent& event) {
+    if (!may_count_program(event.tid)) {
+      end(event.tid);
+      end(event.former_tid);
+      tracer_.let_go(event.tid);
+      return false;
+    }
     if (run_.job.reproducible) tracee::make_start_reproducible(event.tid);
     // The command itself has been looked at before.
-    const std::string conflict =
-        attached_ || std::exchange(command_started_, true) ? examine_program(event.tid) : "";
+    const std::string conflict = attached_ || std::exchange(command_started_, true)
+                                     ? ptrace_conflict(fmt::format("/proc/{}/exe", event.tid))
+                                     : "";
+    // The kernel has taken the counters off a setuid program, and root may give it new ones.
+    const bool dropped = has_borrowed_ids(event.tid);
+    if (dropped) run_.privileged_execs.insert(event.tid);
     // The counters would follow the thread to its new tid, but its rows cannot.
-    if (event.former_tid != event.tid || !conflict.empty()) {
+    if (event.former_tid != event.tid || dropped || !conflict.empty()) {
       end(event.tid);
       end(event.former_tid);
       conflict.empty() ? begin(event.tid) : hand_over(event.tid, conflict);
@@ -144,16 +155,19 @@ class TracedObserver final : public Observer {
     return conflict.empty();
   }
 
-  // Returns its ptrace_conflict.
-  std::string examine_program(pid_t tid) {
-    const std::string path = fmt::format("/proc/{}/exe", tid);
-    // By this stop, the kernel has already withheld them.
-    if (geteuid() != 0 && gains_privileges(path)) {
+  // If not, the program is to run untraced, and with its privileges if they can be given back.
+  bool may_count_program(pid_t tid) {
+    const bool unreadable = runs_unreadable_program(tid);
+    if (!unreadable && !was_denied_privileges(tid)) return true;
+    const std::string name = thread_name(tid).value_or("");
+    run_.privileged_execs.insert(tid);
+    run_.out.note_dropped(name);
+    if (unreadable || !repeat_exec(tid)) {
       run_.out.notice(
-          in_quotes(thread_name(tid).value_or("")) +
-          " ran without its setuid or other privileges, as it was traced; add --no-ptrace");
+          fmt::format("{}{} ran without its privileges, as it was traced; add --no-ptrace",
+                      in_quotes(name), unreadable ? ", if it is setuid," : ""));
     }
-    return ptrace_conflict(path);
+    return false;
   }
 
   void hand_over(pid_t tid, const std::string& reason) {

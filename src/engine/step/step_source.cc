@@ -1,10 +1,13 @@
 #include "engine/step/step_source.h"
 
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <map>
 #include <optional>
+#include <set>
 #include <utility>
 
 #include "core/error.h"
@@ -19,7 +22,10 @@
 #include "os/code_maps.h"
 #include "os/command.h"
 #include "os/control.h"
+#include "os/lifetime.h"
+#include "os/privileged_exec.h"
 #include "os/proc.h"
+#include "os/ptrace_conflict.h"
 #include "os/survivor.h"
 #include "os/tracee.h"
 #include "os/tracer.h"
@@ -47,7 +53,7 @@ class StepSource final : public Source {
     std::vector<pollfd> commands(1);
     for (;;) {
       for (const TraceEvent& event : tracer_->collect()) handle(event, sink);
-      if (tracer_->command_ended() || limited_ || left_stopped_) break;
+      if (is_over() || limited_ || left_stopped_) break;
       const uint64_t now_ns = child_->elapsed_ns();
       keep_schedule(now_ns, sink);
       commands[0] = {.fd = control_.fd(), .events = POLLIN};
@@ -57,12 +63,18 @@ class StepSource final : public Source {
     left_stopped_ &= !limited_ && !tracer_->command_ended();
     if (limited_) tracer_->kill_all();
     if (left_stopped_) tracer_->leave_stopped();
+    std::set<pid_t> running = tracer_->running();
+    if (left_stopped_) running.erase(child_->pid());
+    const uint64_t elapsed_ns = child_->elapsed_ns();
     Outcome outcome = tracer_->finish();
+    if (job_.wait_for_all) outcome.exit.elapsed_ns = elapsed_ns;
+    outcome.omissions.assign(omissions_.begin(), omissions_.end());
+    note_outliving(running, outcome);
     outcome.limited = limited_;
     outcome.left_stopped = left_stopped_;
     while (!tasks_.empty()) end(tasks_.begin()->first, sink);
     if (met_undecoded_) {
-      outcome.notices.emplace_back(
+      outcome.omissions.emplace_back(
           "rows marked lost hold instructions that could not be read or decoded, and that count "
           "only as instructions");
     }
@@ -87,6 +99,41 @@ class StepSource final : public Source {
   };
 
   bool on() const { return schedule_.counting() && control_.enabled(); }
+
+  bool is_over() const {
+    return tracer_->command_ended() &&
+           (!job_.wait_for_all || !tracer_->follows_any() || end_requests() != 0);
+  }
+
+  // Why the program that the thread has just loaded must run untraced; empty if it need not.
+  static std::string reason_to_let_go(pid_t tid) {
+    const std::string program = fmt::format("/proc/{}/exe", tid);
+    if (runs_unreadable_program(tid)) {
+      return "it is not readable, and if it is setuid it ran without its privileges";
+    }
+    if (was_denied_privileges(tid)) {
+      return repeat_exec(tid)
+                 ? "it gains privileges (setuid, setgid or capabilities)"
+                 : "it is setuid or otherwise privileged, and ran without its privileges";
+    }
+    if (checks_for_leaks(program, fmt::format("/proc/{}/environ", tid))) {
+      return "its sanitizer's leak check would fail under ptrace; set ASAN_OPTIONS=detect_leaks=0";
+    }
+    return calls_ptrace(program) ? "a debugger or tracer would fail under ptrace" : "";
+  }
+
+  // Returns whether it did. The execve is the last instruction that is counted.
+  bool let_go_at_exec(const TraceEvent& event, Sink& sink) {
+    // The command itself has been looked at before.
+    if (!std::exchange(command_started_, true)) return false;
+    const std::string reason = reason_to_let_go(event.tid);
+    if (reason.empty()) return false;
+    omissions_.insert(fmt::format("{} ran natively and was not counted: {}",
+                                  in_quotes(thread_name(event.tid).value_or("")), reason));
+    end_at_exec(event, sink);
+    tracer_->let_go(event.tid);
+    return true;
+  }
 
   CountedEvent event_of(size_t column) const {
     return std::get<CountedEvent>(job_.columns[column].encoding);
@@ -125,8 +172,12 @@ class StepSource final : public Source {
     if (event.kind == Kind::kEnded) return end(event.tid, sink);
     if (event.kind == Kind::kBorn) begin(event.tid);
     if (event.kind == Kind::kExec) {
+      if (let_go_at_exec(event, sink)) return;
       if (job_.reproducible) tracee::make_start_reproducible(event.tid);
-      if (event.former_tid != event.tid) take_over_leader(event, sink);
+      if (event.former_tid != event.tid) {
+        end_at_exec(event, sink);
+        begin(event.tid);
+      }
     }
     const auto found = tasks_.find(event.tid);
     const auto wanted = [&] {
@@ -168,7 +219,7 @@ class StepSource final : public Source {
   }
 
   // The execve is the last instruction of the thread that made it.
-  void take_over_leader(const TraceEvent& event, Sink& sink) {
+  void end_at_exec(const TraceEvent& event, Sink& sink) {
     const auto former = tasks_.find(event.former_tid);
     if (former != tasks_.end() && on()) {
       const auto retired = former->second.stepper.on_stop(event).retired;
@@ -176,7 +227,6 @@ class StepSource final : public Source {
     }
     end(event.tid, sink);
     end(event.former_tid, sink);
-    begin(event.tid);
   }
 
   void begin(pid_t tid) {
@@ -277,6 +327,8 @@ class StepSource final : public Source {
   std::optional<Child> child_;
   std::optional<Tracer> tracer_;
   std::map<pid_t, Task> tasks_;
+  std::set<std::string> omissions_;
+  bool command_started_ = false;
   uint64_t births_ = 0;
   uint64_t last_idle_ns_ = 0;
   bool met_undecoded_ = false;
@@ -291,6 +343,17 @@ std::unique_ptr<Source> make_step_source(const Job& job) {
   if (geteuid() != 0 && gains_privileges(job.program.path)) {
     throw Error(in_quotes(job.program.path) + " would lose its privileges under ptrace",
                 "run perfslice as root");
+  }
+  if (access(job.program.path.c_str(), R_OK) != 0 && errno == EACCES) {
+    throw Error("the step engine cannot read the instructions of " + in_quotes(job.program.path),
+                "make it readable (chmod +r)");
+  }
+  if (checks_for_leaks(job.program.path, "/proc/self/environ")) {
+    throw Error(
+        in_quotes(job.program.path) +
+            " is a sanitizer build, whose leak check would fail under the step engine's ptrace",
+        "set ASAN_OPTIONS=detect_leaks=0 (for -fsanitize=leak, LSAN_OPTIONS), or use --engine "
+        "translate");
   }
   return std::make_unique<StepSource>(job);
 }

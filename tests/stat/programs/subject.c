@@ -18,8 +18,10 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/random.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 static void say(const char* line) {
@@ -255,6 +257,58 @@ static int ignore_child(char** arguments) {
   return epoll_wait(epoll_create1(0), &event, 1, atoi(arguments[0])) != 0;
 }
 
+static double seconds_now(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return now.tv_sec + now.tv_nsec / 1e9;
+}
+
+// Each wait times out, and not early, while an ignored signal comes more often than its timeout.
+static int wait_among_signals(char** arguments) {
+  const struct timeval timeout = {0, 300000};
+  const struct timeval period = {0, atoi(arguments[0]) * 1000};
+  int pair[2];
+  socketpair(AF_UNIX, SOCK_STREAM, 0, pair);
+  setsockopt(pair[0], SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
+  const int poller = epoll_create1(0);
+  sigset_t never;
+  sigemptyset(&never);
+  sigaddset(&never, SIGUSR2);
+  const pid_t parent = getpid();
+  const pid_t sender = fork();
+  while (sender == 0) {
+    if (usleep(period.tv_usec) != 0 || kill(parent, SIGWINCH) != 0) _exit(0);
+  }
+  int failed = 0;
+  for (int wait = 1; wait <= 4 && failed == 0; ++wait) {
+    struct epoll_event event;
+    const double start = seconds_now();
+    const int result = wait <= 2   ? epoll_wait(poller, &event, 1, 300)
+                       : wait == 3 ? sigtimedwait(&never, NULL, &(struct timespec){0, 300000000})
+                                   : (int)recv(pair[0], &event, 1, 0);
+    const int timed_out = wait <= 2 ? result == 0 : result == -1 && errno == EAGAIN;
+    if (!timed_out || seconds_now() - start < 0.29) failed = wait;
+  }
+  kill(sender, SIGKILL);
+  waitpid(sender, NULL, 0);
+  return failed;
+}
+
+// Its daemon begins its work only when the command is gone.
+static int daemon_faults(char** arguments) {
+  const pid_t command = getpid();
+  if (fork() != 0) return 3;
+  setsid();
+  if (fork() != 0) return 0;
+  while (kill(command, 0) == 0) usleep(1000);
+  return faults(arguments);
+}
+
+static int show_identity(char** arguments) {
+  printf("%d %s %s\n", geteuid(), arguments[0], getenv("PATH"));
+  return 0;
+}
+
 static int stop_and_go(char** arguments) {
   const pid_t child = fork();
   if (child == 0) _exit(raise(SIGSTOP) + atoi(arguments[0]));
@@ -335,6 +389,9 @@ int main(int argc, char** argv) {
       {"daemon-until", daemon_until},
       {"count-signals", count_signals},
       {"ignore-child", ignore_child},
+      {"wait-among-signals", wait_among_signals},
+      {"daemon-faults", daemon_faults},
+      {"show-identity", show_identity},
       {"stop-and-go", stop_and_go},
       {"slow-handler", slow_handler},
       {"rename", rename_self},

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "engine/perf/cpu_rings.h"
+#include "engine/perf/observer.h"
+
+namespace perfslice {
+
+// Learns from the kernel's records what counters do not tell: which of the counted processes still
+// run, and which lost their counters at an exec.
+class Descendants {
+ public:
+  // Of these threads. Throws Error.
+  Descendants(Run& run, const std::vector<Thread>& threads);
+
+  void gather();
+  void rescue() { rings_.collect(); }
+
+  std::set<pid_t> running() const;
+  // Adds to the run's omissions.
+  void explain();
+
+ private:
+  void handle(const ThreadRecord& record);
+
+  Run& run_;
+  std::set<pid_t> roots_;
+  std::deque<CounterGroup> listeners_;
+  CpuRings rings_;
+  std::map<pid_t, pid_t> living_;         // The process of each thread.
+  std::map<pid_t, std::string> loading_;  // Programs that have been exec'd, and not yet mapped.
+  std::vector<std::pair<pid_t, std::string>> dropped_;
+  bool lost_records_ = false;
+};
+
+}  // namespace perfslice

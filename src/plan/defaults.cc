@@ -1,0 +1,90 @@
+#include "plan/defaults.h"
+
+#include <algorithm>
+#include <array>
+
+#include "core/error.h"
+#include "core/text.h"
+#include "events/event_list.h"
+#include "plan/obstacles.h"
+#include "plan/perf_checks.h"
+
+namespace perfslice {
+namespace {
+
+std::vector<Event> events_in_scope(const std::string& list, const Request& request) {
+  std::vector<Event> events = parse_events(list);
+  for (Event& event : events) event = in_scope(event, request);
+  return events;
+}
+
+// If the user named that event, perhaps with a modifier, the clock shares its column.
+Interval every(uint64_t period, const std::string& name, const Request& request) {
+  const auto named = std::ranges::find(request.events, name, &Event::canonical);
+  return {{Clock::Kind::kEvent, period},
+          named != request.events.end() ? *named : events_in_scope(name, request)[0]};
+}
+
+Interval default_perf_interval(const Request& request, const HostCaps& host) {
+  // It keeps the addresses of no program, and an uncore event has no other clock.
+  if (request.target.kind == Target::Kind::kCpus) return {{Clock::Kind::kWallTime, 100'000'000}};
+  Interval interval = every(1'000'000, "instructions", request);
+  if (obstacle(*interval.event, Engine::kPerf, host)) {
+    // Time can neither be stepped to, nor be the same in each pass.
+    if (request.exact || request.passes) return {};
+    interval = every(250'000, "task-clock", request);
+  }
+  Request with_rows = request;
+  for (with_rows.interval = interval; rate_limit(with_rows, host);) {
+    with_rows.interval.clock.period *= 2;
+  }
+  return with_rows.interval;
+}
+
+}  // namespace
+
+Event in_scope(Event event, const Request& request) {
+  if (request.scope.empty() || event.scope == request.scope) return event;
+  if (!event.scope.empty()) {
+    throw Error(in_quotes(event.full_name()) + " contradicts " +
+                    (request.scope == "u" ? "--all-user" : "--all-kernel"),
+                "drop the modifier, or the option");
+  }
+  add_modifiers(event, request.scope);
+  return event;
+}
+
+std::vector<Event> default_events(Engine engine, const Request& request) {
+  const std::string software = "task-clock,context-switches,cpu-migrations,page-faults,";
+  if (engine == Engine::kPerf) {
+    return events_in_scope(software + "cycles,instructions,branches,branch-misses", request);
+  }
+  if (engine == Engine::kStep) {
+    return events_in_scope("instructions,branches,loads,stores,syscalls", request);
+  }
+  // The models are slow, so branch misses come only where they run anyway.
+  return events_in_scope(std::string("cycles,instructions,branches,") +
+                             (request.detail != 0 ? "branch-misses," : "") + "syscalls",
+                         request);
+}
+
+std::vector<Event> detail_events(const Request& request) {
+  constexpr std::array kLevels = {
+      "L1-dcache-loads,L1-dcache-load-misses,LLC-loads,LLC-load-misses,",
+      "L1-icache-loads,L1-icache-load-misses,dTLB-loads,dTLB-load-misses,iTLB-loads,"
+      "iTLB-load-misses,",
+      "L1-dcache-prefetches,L1-dcache-prefetch-misses"};
+  std::string list;
+  for (int level = 0; level < std::min<int>(request.detail, kLevels.size()); ++level) {
+    list += kLevels[level];
+  }
+  return list.empty() ? std::vector<Event>() : events_in_scope(list, request);
+}
+
+// Some thousands of rows a second, as `perf record` takes; a short command still gets a few.
+Interval default_interval(Engine engine, const Request& request, const HostCaps& host) {
+  if (engine == Engine::kPerf) return default_perf_interval(request, host);
+  return every(engine == Engine::kStep ? 1000 : 100'000, "instructions", request);
+}
+
+}  // namespace perfslice

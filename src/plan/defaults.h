@@ -1,0 +1,21 @@
+#pragma once
+
+#include <vector>
+
+#include "plan/host_caps.h"
+#include "plan/request.h"
+
+// What is counted, and how often, when the user does not say.
+namespace perfslice {
+
+// With Request::scope, if there is one. Throws Error if the event has another.
+Event in_scope(Event event, const Request& request);
+
+// Without regard to the host.
+std::vector<Event> default_events(Engine engine, const Request& request);
+std::vector<Event> detail_events(const Request& request);
+
+// For Request::wants_rows. The period is fixed, so that `diff` can pair the rows of two runs.
+Interval default_interval(Engine engine, const Request& request, const HostCaps& host);
+
+}  // namespace perfslice
