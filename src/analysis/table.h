@@ -39,6 +39,10 @@ struct Row {
   const CounterTime& time_of(size_t column) const {
     return column_times != nullptr ? column_times[column] : time;
   }
+  // The usual case, which spares a question about each column.
+  bool surely_has_counts() const {
+    return counted && column_times == nullptr && (notes & kLacking.on_any()) == 0;
+  }
   bool has_count(size_t column) const {
     if ((notes & kLacking.on_any() & kLacking.on(column)) != 0 && counts[column] == 0) return false;
     return counted && (column_times == nullptr || !never_ran(column_times[column]));

@@ -45,7 +45,7 @@ class PerfJson final : public PerfLines {
     put_lead(line);
     out_.put(R"("counter-value" : ")");
     put_count(line, 6);
-    if (line.counted() && !is_time(line.column)) out_.put(".000000");
+    if (line.counted && !is_time(line.column)) out_.put(".000000");
     out_.put(R"(", "unit" : ")");
     out_.put(unit(line.column));
     out_.put(R"(", "event" : )");

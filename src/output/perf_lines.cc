@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 
 #include "analysis/column_notes.h"
 #include "core/column_names.h"
@@ -36,7 +35,8 @@ std::vector<PerfLines::Entry> PerfLines::entries_for(const std::vector<size_t>& 
   std::vector<Entry> entries;
   entries.reserve(columns.size());
   for (const size_t column : columns) {
-    entries.push_back({column, Ratio::choose(layout_.columns, column, columns),
+    const std::optional<Ratio> ratio = Ratio::choose(layout_.columns, column, columns);
+    entries.push_back({column, ratio, ratio ? parts_of(*ratio) : std::vector<size_t>(),
                        samples_of(layout_.columns, column)});
   }
   return entries;
@@ -57,30 +57,30 @@ void PerfLines::rows(const Table& table) {
   for (const Row& row : table.rows) put_lines({table.thread, label, row}, row_entries_);
 }
 
-// A row has one running time, which is that of the events that took turns.
-CounterTime PerfLines::time_of(const Row& row, size_t column) const {
-  const CounterTime& time = row.time_of(column);
-  if (row.column_times != nullptr || row.notes == 0 || !row.counted) return time;
-  if (!row.has_count(column)) return {time.enabled_ns, 0};
-  const bool others_took_turns =
-      (row.notes & kNoteEstimated) != 0 && layout_.columns[column].estimation == Estimation::kNever;
-  return others_took_turns ? CounterTime{time.enabled_ns, time.enabled_ns} : time;
+void PerfLines::narrow_notes(Line& line, const Entry& entry) const {
+  const Row& row = line.row;
+  line.notes = notes_on(row, layout_.columns, entry.column);
+  line.ratio_is_doubtful =
+      line.ratio && notes_on(row, layout_.columns, entry.ratio_parts) != line.notes;
+  if (row.column_times != nullptr || !row.counted) return;
+  // A row has one running time, which is that of the events that took turns.
+  if (!line.counted) {
+    line.time.running_ns = 0;
+  } else if ((row.notes & ~line.notes & kNoteEstimated) != 0) {
+    line.time.running_ns = line.time.enabled_ns;
+  }
 }
 
 void PerfLines::put_lines(Line line, const std::vector<Entry>& entries,
                           const std::vector<double>* spreads) {
   line.is_first = true;
+  const bool whole = line.row.surely_has_counts();
   for (const Entry& entry : entries) {
     line.column = entry.column;
     line.ratio = entry.ratio ? entry.ratio->of(line.row) : std::nullopt;
-    line.notes = notes_on(line.row, layout_.columns, entry.column);
-    line.ratio_is_doubtful = false;
-    if (line.ratio && line.row.notes != 0) {
-      const std::array parts = {entry.ratio->numerator(),
-                                entry.ratio->denominator().value_or(entry.column)};
-      line.ratio_is_doubtful = notes_on(line.row, layout_.columns, parts) != line.notes;
-    }
-    line.time = time_of(line.row, entry.column);
+    line.counted = whole || line.row.has_count(entry.column);
+    line.time = line.row.time_of(entry.column);
+    if (line.row.notes != 0) narrow_notes(line, entry);
     if (spreads != nullptr) line.spread = (*spreads)[entry.column];
     if (entry.samples) line.samples = line.row.counts[*entry.samples];
     put_line(line);
@@ -135,19 +135,13 @@ void PerfLines::put_position(const Row& row) {
 
 void PerfLines::put_count(const Line& line, int decimals) {
   const uint64_t count = line.row.counts[line.column];
-  if (!line.counted()) {
+  if (!line.counted) {
     out_.put(kNotCounted);
   } else if (is_time(line.column)) {
     out_.put_fixed(static_cast<double>(count) / 1e6, decimals);
   } else {
     out_.put_integer(count);
   }
-}
-
-void PerfLines::put_ratio_unit(const Line& line) {
-  if (!line.ratio) return;
-  out_.put(line.ratio->unit);
-  if (line.ratio_is_doubtful) out_.put(" (approx.)");
 }
 
 void PerfLines::put_running_percent(const CounterTime& time) {

@@ -33,9 +33,8 @@ class PerfLines : public Renderer {
     bool is_first = false;            // Of its row.
     Notes notes = 0;                  // Those that are true of this event or metric.
     bool ratio_is_doubtful = false;   // Its other event has a note that this one has not.
+    bool counted = true;
     CounterTime time;
-
-    bool counted() const { return row.has_count(column); }
   };
 
   virtual std::string escaped(std::string_view text) const = 0;
@@ -59,7 +58,11 @@ class PerfLines : public Renderer {
   // The count, or milliseconds with `decimals`, or <not counted>.
   void put_count(const Line& line, int decimals);
   // It ends in "(approx.)" if the ratio is in more doubt than the count beside it.
-  void put_ratio_unit(const Line& line);
+  void put_ratio_unit(const Line& line) {
+    if (!line.ratio) return;
+    out_.put(line.ratio->unit);
+    if (line.ratio_is_doubtful) out_.put(" (approx.)");
+  }
   void put_running_percent(const CounterTime& time);
   // Parsers of perf's output know its last row to be short, and expect no further field on it.
   Notes machine_notes(const Line& line) const;
@@ -72,13 +75,14 @@ class PerfLines : public Renderer {
   struct Entry {
     size_t column;
     std::optional<Ratio> ratio;
+    std::vector<size_t> ratio_parts;
     std::optional<size_t> samples;
   };
 
   void put_lines(Line line, const std::vector<Entry>& entries,
                  const std::vector<double>* spreads = nullptr);
 
-  CounterTime time_of(const Row& row, size_t column) const;
+  void narrow_notes(Line& line, const Entry& entry) const;
   std::vector<Entry> entries_for(const std::vector<size_t>& columns) const;
 
   std::vector<Entry> row_entries_;

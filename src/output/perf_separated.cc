@@ -47,7 +47,7 @@ class PerfSeparated final : public PerfLines {
 
   void put_line(const Line& line) override {
     put_lead(line);
-    line.counted() ? put_count(line, 2) : put_word(kNotCounted);
+    line.counted ? put_count(line, 2) : put_word(kNotCounted);
     next_field();
     put_word(unit(line.column));
     next_field();

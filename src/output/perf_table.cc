@@ -160,7 +160,7 @@ class PerfTable final : public PerfLines {
       out_.align_left(name_start, name_width_ + kRatioAndUnitWidth);
       out_.put(opening);
     };
-    if (line.spread && line.counted()) {
+    if (line.spread && line.counted) {
       open_remark(" ");
       put_spread(*line.spread);
     }

@@ -77,8 +77,9 @@ class Csv final : public RowRenderer {
         out_.put_integer(row.wall_ns);
         out_.put(',');
       }
+      const bool whole = row.surely_has_counts();
       for (size_t column = 0; column < row.counts.size(); ++column) {
-        if (row.has_count(column)) out_.put_integer(row.counts[column]);
+        if (whole || row.has_count(column)) out_.put_integer(row.counts[column]);
         out_.put(',');
       }
       if (row.labels != nullptr) {
@@ -132,9 +133,10 @@ class JsonLines final : public RowRenderer {
         out_.put(keys_[field++]);
         out_.put_integer(row.wall_ns);
       }
+      const bool whole = row.surely_has_counts();
       for (size_t column = 0; column < row.counts.size(); ++column) {
         out_.put(keys_[field++]);
-        row.has_count(column) ? out_.put_integer(row.counts[column]) : out_.put("null");
+        whole || row.has_count(column) ? out_.put_integer(row.counts[column]) : out_.put("null");
       }
       out_.put(R"(,"note":)");
       put_json_note(row.notes, row.labels, out_);
