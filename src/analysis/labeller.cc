@@ -10,28 +10,34 @@ void Labeller::marked(const Thread& thread, const Mark& mark) {
       {mark.kind, mark.position, mark.kind == Mark::Kind::kEnd ? "" : Labels::entry_for(mark)});
   if (track.waiting.size() <= kMostWaiting) return;
   if (track.early.empty()) {
-    for (const std::string& region : track.open.all()) track.early.add(region);
+    track.add_regions(track.early);
   }
   track.take_next(track.early);
 }
 
 void Labeller::Track::take_next(Labels& labels) {
   Waiting& mark = waiting.front();
-  if (mark.kind != Mark::Kind::kEnd) labels.add(mark.entry);
+  if (!mark.closes()) labels.add(mark.entry);
+  if (mark.kind == Mark::Kind::kJoin) joined.push_back(mark.entry);
+  if (mark.kind == Mark::Kind::kLeave) std::erase(joined, mark.entry);
   if (mark.kind == Mark::Kind::kBegin) open.begin([&] { return std::move(mark.entry); });
   if (mark.kind == Mark::Kind::kEnd) open.end();
   waiting.pop_front();
+}
+
+void Labeller::Track::add_regions(Labels& labels) const {
+  for (const std::string& region : joined) labels.add(region);
+  for (const std::string& region : open.all()) labels.add(region);
 }
 
 void Labeller::Track::label(uint64_t begin, uint64_t end, Labels& labels) {
   labels.add(early);
   early.clear();
   // A region that ends on the boundary does not reach into the row.
-  while (!waiting.empty() && waiting.front().kind == Mark::Kind::kEnd &&
-         waiting.front().position <= begin) {
+  while (!waiting.empty() && waiting.front().closes() && waiting.front().position <= begin) {
     take_next(labels);
   }
-  for (const std::string& region : open.all()) labels.add(region);
+  add_regions(labels);
   while (!waiting.empty() && waiting.front().position < end) take_next(labels);
 }
 

@@ -4,6 +4,7 @@
 #include <deque>
 #include <map>
 #include <string>
+#include <vector>
 
 #include "analysis/labels.h"
 #include "analysis/open_regions.h"
@@ -28,14 +29,18 @@ class Labeller {
     Mark::Kind kind;
     uint64_t position;
     std::string entry;
+
+    bool closes() const { return kind == Mark::Kind::kEnd || kind == Mark::Kind::kLeave; }
   };
 
   struct Track {
     std::deque<Waiting> waiting;
     OpenRegions<std::string> open;
+    std::vector<std::string> joined;
     Labels early;  // Of the coming row, from marks that could wait no longer.
 
     void take_next(Labels& labels);
+    void add_regions(Labels& labels) const;
     void label(uint64_t begin, uint64_t end, Labels& labels);
   };
 

@@ -13,8 +13,8 @@
 
 namespace perfslice {
 
-// Counts the marks of each name, and sums what happened in the regions of each name. In a query
-// with a range, only those that lie wholly within it count.
+// Counts the marks of each name, and sums what happened in the regions of each name, with their
+// workers. In a query with a range, only those that lie wholly within it count.
 class RegionTotals {
  public:
   static constexpr size_t kMostNames = 1000;
@@ -37,11 +37,18 @@ class RegionTotals {
     std::vector<uint64_t> counts;
   };
 
-  using Nest = OpenRegions<Open>;
+  struct Nest {
+    OpenRegions<Open> own;
+    std::map<std::string, Open> joined;  // Those that the thread was started in.
+  };
 
   size_t index_of(const Mark& mark);
   bool in_range(const Mark& mark) const;
+  Open open(const Mark& mark);
   void close(Nest& nest, const Mark& end);
+  void close_all(Nest& nest, const Mark& end);
+  // Adds the region's counts to its total, and returns them.
+  std::vector<uint64_t> add(const Open& region, const Mark& end);
 
   const Query& query_;
   std::vector<RegionTotal> totals_;

@@ -20,6 +20,7 @@ void Spans::keep(const Span& span) {
 }
 
 void Spans::marked(const Thread& thread, const Mark& mark) {
+  if (mark.of_worker()) return;
   if (mark.kind == Mark::Kind::kPoint) return keep(span_from(thread, mark));
   OpenRegions<Span>& open = threads_[key_of(thread)];
   if (mark.kind == Mark::Kind::kBegin) {

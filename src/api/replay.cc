@@ -54,6 +54,7 @@ class Replay final : public RunSink, Sink, TableSink {
   void flush() override {}
 
   void marked(const Thread& thread, const Mark& mark) override {
+    if (mark.of_worker()) return;
     const uint32_t kind = mark.kind == Mark::Kind::kBegin ? PERFSLICE_REGION_BEGIN
                           : mark.kind == Mark::Kind::kEnd ? PERFSLICE_REGION_END
                                                           : PERFSLICE_MARK;

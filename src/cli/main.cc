@@ -12,6 +12,7 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "os/descriptor.h"
+#include "os/own_limits.h"
 #include "os/signals.h"
 
 namespace perfslice {
@@ -86,6 +87,7 @@ int fail(const char* message, int status) {
 
 int main(int argc, char** argv) {
   using namespace perfslice;
+  raise_own_limits();
   take_over_signals();
   reserve_standard_descriptors();
   try {

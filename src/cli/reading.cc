@@ -35,8 +35,6 @@ std::optional<time_t> Reading::started() const {
 }
 
 Locator& Reading::locate_code(bool with_sources) {
-  // Each binary stays open for its source lines.
-  raise_descriptor_limit();
   const std::string host = header().fact(fact::kHost);
   Symbolizer::Options options{with_sources, host.empty() || host == host_name()};
   // File times are coarse, and those of a file server may be a little off.

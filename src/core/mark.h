@@ -12,7 +12,11 @@ struct Mark {
   static constexpr size_t kLongestName = 255;
 
   // Regions nest. An end has no name, and closes the thread's latest open region, if there is one.
-  enum class Kind : uint8_t { kPoint, kBegin, kEnd };
+  // A thread that was started in a region joins it while another thread has it open, and leaves it
+  // by name. Those do not nest, and never overlap a region of its own with that name.
+  enum class Kind : uint8_t { kPoint, kBegin, kEnd, kJoin, kLeave };
+
+  bool of_worker() const { return kind >= Kind::kJoin; }
 
   Kind kind = Kind::kPoint;
   std::string name;

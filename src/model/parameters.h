@@ -7,7 +7,7 @@
 namespace perfslice::model {
 
 // Changes whenever the same program and parameters would give other counts.
-inline constexpr int kVersion = 2;
+inline constexpr int kVersion = 3;
 
 inline constexpr int kLineBits = 6;
 inline constexpr uint32_t kLineBytes = 1 << kLineBits;

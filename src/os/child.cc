@@ -12,6 +12,7 @@
 #include "core/error.h"
 #include "os/clock.h"
 #include "os/command.h"
+#include "os/own_limits.h"
 
 namespace perfslice {
 namespace {
@@ -47,7 +48,7 @@ bool fix_addresses() {
   if (launch.environment) environment = c_strings(*launch.environment);
   for (const int fd : launch.inherited_fds) fcntl(fd, F_SETFD, 0);
   if (launch.fixed_addresses && !fix_addresses()) send_report(channel, Report::Step::kPersonality);
-  restore_descriptor_limit();
+  restore_given_limits();
   restore_original_signals();
 
   char go = 0;

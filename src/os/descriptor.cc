@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -15,11 +14,6 @@
 #include "core/text.h"
 
 namespace perfslice {
-namespace {
-
-std::optional<rlimit> original_descriptor_limit;
-
-}  // namespace
 
 void Descriptor::reset(int fd) {
   const int saved_errno = errno;
@@ -88,18 +82,6 @@ void reserve_standard_descriptors() {
   for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; ++fd) {
     if (fcntl(fd, F_GETFD) < 0) open("/", O_PATH | O_CLOEXEC);  // Takes the lowest free number.
   }
-}
-
-void raise_descriptor_limit() {
-  rlimit limit{};
-  if (original_descriptor_limit || getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
-  original_descriptor_limit = limit;
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
-}
-
-void restore_descriptor_limit() {
-  if (original_descriptor_limit) setrlimit(RLIMIT_NOFILE, &*original_descriptor_limit);
 }
 
 }  // namespace perfslice

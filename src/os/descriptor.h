@@ -49,8 +49,4 @@ std::vector<std::string> list_folder(const std::string& path);
 // and closes on exec. Ours then never take those numbers, and the program finds them closed.
 void reserve_standard_descriptors();
 
-// Raises our soft limit on open files to the hard one. A child restores it before exec.
-void raise_descriptor_limit();
-void restore_descriptor_limit();
-
 }  // namespace perfslice

@@ -45,6 +45,7 @@ bool set_blocked(pid_t tid, int number, bool blocked) {
 struct StartBlock {
   std::vector<uint64_t> words;
   uint64_t random_address = 0;
+  uint64_t vdso = 0;
 };
 
 std::optional<StartBlock> read_start_block(pid_t tid, uint64_t address) {
@@ -63,6 +64,7 @@ std::optional<StartBlock> read_start_block(pid_t tid, uint64_t address) {
     key = block.words.back();
     if (!next()) return std::nullopt;
     if (key == AT_RANDOM) block.random_address = block.words.back();
+    if (key == AT_SYSINFO_EHDR) block.vdso = block.words.back();
   }
   return block;
 }
@@ -198,26 +200,27 @@ bool restart_pending(const user_regs_struct& registers) {
                             result == kRestartNoHand || result == kRestartBlock);
 }
 
-void make_start_reproducible(pid_t tid) {
+uint64_t make_start_reproducible(pid_t tid) {
   // The kernel maps this much below a new stack, so the copy needs no growth.
   constexpr uint64_t kStackAlignment = uint64_t{128} << 10;
   auto state = registers(tid);
-  if (!state || !is_64_bit(*state)) return;
+  if (!state || !is_64_bit(*state)) return 0;
   const auto block = read_start_block(tid, state->rsp);
-  if (!block) return;
+  if (!block) return 0;
   constexpr std::array<uint64_t, 2> kNotRandom = {0x243f6a8885a308d3, 0x13198a2e03707344};
   write(tid, block->random_address, std::as_bytes(std::span(kNotRandom)));
 
   const auto bytes = std::as_bytes(std::span(block->words));
   state->rsp = (state->rsp - bytes.size()) / kStackAlignment * kStackAlignment;
   if (write(tid, state->rsp, bytes)) set_registers(tid, *state);
+  return block->vdso;
 }
 
 #else
 
 void clear_trap_flag(pid_t /*tid*/) {}
 void clear_pushed_trap_flag(pid_t /*tid*/, uint64_t /*stack*/) {}
-void make_start_reproducible(pid_t /*tid*/) {}
+uint64_t make_start_reproducible(pid_t /*tid*/) { return 0; }
 
 #endif
 

@@ -55,8 +55,9 @@ void clear_trap_flag(pid_t tid);
 void clear_pushed_trap_flag(pid_t tid, uint64_t stack);
 
 // At the stop after exec: gives AT_RANDOM a fixed value, and moves the stack pointer to a place
-// that does not depend on the size of the environment. x86-64 only.
-void make_start_reproducible(pid_t tid);
+// that does not depend on the size of the environment. x86-64 only. Returns the address of the
+// vDSO, or 0.
+uint64_t make_start_reproducible(pid_t tid);
 
 #ifdef __x86_64__
 inline constexpr uint64_t kTrapFlag = 0x100;

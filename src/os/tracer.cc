@@ -25,6 +25,7 @@ constexpr long kThreadOptions = kOwnOptions | PTRACE_O_TRACECLONE;
 constexpr long kChildOptions = PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK;
 constexpr int kSystemCallStop = SIGTRAP | 0x80;
 // For a thread that does not respond, as in uninterruptible I/O.
+constexpr uint64_t kPatienceWithParentNs = 500'000'000;
 constexpr uint64_t kPatienceNs = 2'000'000'000;
 
 [[noreturn]] void deny(int error_number) {
@@ -129,6 +130,7 @@ void Tracer::start() {
 
 std::span<const TraceEvent> Tracer::collect() {
   reap();
+  release_orphans();
   if (std::exchange(has_timed_waits_, false)) end_expired_waits();
   collected_.swap(events_);
   events_.clear();
@@ -148,6 +150,7 @@ void Tracer::reap() {
   int wait_status = 0;
   rusage usage{};
   for (pid_t tid = 0; (tid = wait4(-1, &wait_status, __WALL | WNOHANG, &usage)) > 0;) {
+    early_births_.erase(tid);
     if (WIFSTOPPED(wait_status)) {
       on_stop(tid, wait_status);
       continue;
@@ -178,6 +181,8 @@ void Tracer::on_stop(pid_t tid, int wait_status) {
         // Job control: it stays stopped, and reports again after SIGCONT.
         task.stop_signal.reset();
         ptrace(PTRACE_LISTEN, tid, nullptr, nullptr);
+      } else if (task.pid == 0 && task.parent_tid == 0) {
+        early_births_.emplace(tid, monotonic_ns());
       } else if (task.pid == 0) {
         on_birth(tid);
       } else {
@@ -198,7 +203,7 @@ void Tracer::on_stop(pid_t tid, int wait_status) {
       events_.push_back({Kind::kExiting, tid});
       break;
     default:
-      expect_birth(event_message(tid));
+      expect_birth(event_message(tid), tid);
       events_.push_back({Kind::kCloning, tid});
   }
 }
@@ -221,7 +226,7 @@ void Tracer::on_birth(pid_t tid) {
   const pid_t pid = tasks_[tid].pid = process_of(tid).value_or(tid);
   // The kernel reports as a clone any child whose exit signal is not SIGCHLD.
   if (follow_children_ || std::ranges::count(roots_, pid) != 0) {
-    events_.push_back({Kind::kBorn, tid});
+    events_.push_back({.kind = Kind::kBorn, .tid = tid, .parent_tid = tasks_[tid].parent_tid});
   } else if (detach(tid, tasks_[tid])) {
     tasks_.erase(tid);
   }
@@ -229,8 +234,19 @@ void Tracer::on_birth(pid_t tid) {
 
 // So that it is not left behind, stopped, if the command ends at once. Its first stop, and even
 // its end, may have come before its parent's report.
-void Tracer::expect_birth(pid_t tid) {
-  if (is_our_tracee(tid)) tasks_.try_emplace(tid);
+void Tracer::expect_birth(pid_t tid, pid_t parent_tid) {
+  if (!is_our_tracee(tid)) return;
+  tasks_[tid].parent_tid = parent_tid;
+  if (early_births_.erase(tid) != 0) on_birth(tid);
+}
+
+// A parent that is killed inside clone makes no report.
+void Tracer::release_orphans() {
+  std::erase_if(early_births_, [&](const auto& birth) {
+    if (monotonic_ns() - birth.second < kPatienceWithParentNs) return false;
+    on_birth(birth.first);
+    return true;
+  });
 }
 
 void Tracer::wait(std::vector<pollfd>& others, uint64_t timeout_ns) {

@@ -38,6 +38,7 @@ struct TraceEvent {
   pid_t tid = 0;
   int signal = 0;
   pid_t former_tid = 0;  // Of kExec.
+  pid_t parent_tid = 0;  // Of kBorn: the thread that started it, unless that was killed.
 };
 
 class PtraceDenied : public Error {
@@ -98,6 +99,7 @@ class Tracer {
  private:
   struct Task {
     pid_t pid = 0;  // 0 until it is born.
+    pid_t parent_tid = 0;
     bool exiting = false;
     bool stepped = false;
     bool holds_trap_flag = false;  // Since step(), which the kernel may fail to undo.
@@ -115,7 +117,8 @@ class Tracer {
   void on_signal(pid_t tid, Task& task, int signal, bool advancing);
   void on_stop(pid_t tid, int wait_status);
   void on_birth(pid_t tid);
-  void expect_birth(pid_t tid);
+  void expect_birth(pid_t tid, pid_t parent_tid);
+  void release_orphans();
   void restart(pid_t tid, int signal, __ptrace_request request);
   void detach_all();
   bool detach(pid_t tid, Task& task);
@@ -126,6 +129,7 @@ class Tracer {
   std::vector<pid_t> roots_;  // The processes whose threads are followed in any case.
   Descriptor child_signals_;
   std::map<pid_t, Task> tasks_;
+  std::map<pid_t, uint64_t> early_births_;  // Since when each waits for its parent's report.
   std::vector<TraceEvent> events_;
   std::vector<TraceEvent> collected_;
   std::optional<Exit> exit_;

@@ -62,8 +62,10 @@ std::vector<Event> default_events(Engine engine, const Request& request) {
   if (engine == Engine::kStep) {
     return events_in_scope("instructions,branches,loads,stores,syscalls", request);
   }
+  // Reading the kernel's counts takes system calls, too many for fine rows or a function's calls.
+  const bool reads_often = request.interval.event || request.region;
   // The models are slow, so branch misses come only where they run anyway.
-  return events_in_scope(std::string("cycles,instructions,branches,") +
+  return events_in_scope((reads_often ? "" : software) + "cycles,instructions,branches," +
                              (request.detail != 0 ? "branch-misses," : "") + "syscalls",
                          request);
 }

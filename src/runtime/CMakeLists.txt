@@ -5,15 +5,19 @@ add_executable(perfslice-runtime
   main.cc
   control/callees.cc
   control/host_calls.cc
+  control/region_calls.cc
   control/stops.cc
+  engine/regions.cc
   engine/threads.cc
   linux/clone.cc
   linux/descriptors.cc
   linux/ending.cc
   linux/exec.cc
   linux/filter_analysis.cc
+  linux/kernel_writes.cc
+  linux/limits.cc
   linux/memory.cc
-  linux/memory_limits.cc
+  linux/memory_locking.cc
   linux/native.cc
   linux/proc_paths.cc
   linux/program_access.cc
@@ -27,10 +31,12 @@ add_executable(perfslice-runtime
   linux/syscalls.cc
   loader/elf_file.cc
   loader/executable.cc
+  loader/identity.cc
   loader/initial_stack.cc
   loader/own_image.cc
   meter/alarms.cc
   meter/code_log.cc
+  meter/kernel_counts.cc
   meter/meter.cc
   meter/meter_path.cc
   meter/meter_replay.cc
@@ -43,6 +49,7 @@ add_executable(perfslice-runtime
   support/gates.S
   support/guarded.S
   support/library_call.cc
+  support/own_memory.cc
   support/strings.S
   support/system.cc
   translator/block.cc
@@ -62,9 +69,11 @@ add_executable(perfslice-runtime
   translator/passage_tables.cc
   translator/probes.cc
   translator/scan.cc
+  translator/stack_switches.cc
   translator/tracing.cc
   translator/transfers.cc
   translator/translator.cc
+  translator/translator_memory.cc
   ${PERFSLICE_MODEL_SOURCES})
 
 set(runtime_flags -O2 -mgeneral-regs-only -fno-exceptions -fno-rtti -fno-stack-protector

@@ -6,9 +6,12 @@
 
 #include "runtime/control/callees.h"
 #include "runtime/control/host_calls.h"
+#include "runtime/control/region_calls.h"
 #include "runtime/control/stops.h"
+#include "runtime/engine/regions.h"
 #include "runtime/engine/threads.h"
 #include "runtime/linux/ending.h"
+#include "runtime/linux/limits.h"
 #include "runtime/linux/native.h"
 #include "runtime/linux/program_access.h"
 #include "runtime/linux/rseq.h"
@@ -51,6 +54,7 @@ bool should_warm(const Thread& thread, const Exit& check) {
 void leave_code(Thread& thread) {
   // To abort a critical section at each of its instructions would never let the thread through.
   if (!thread.creeping) disarm_critical_section(thread);
+  if (thread.scope.call.frame != 0) note_stack_depth(thread);
   thread.meter.publish();
   stop_running(thread);
 }
@@ -76,6 +80,12 @@ bool release_if_watched(const Signal& fault) {
   return true;
 }
 
+bool is_stack_growth(Thread& thread, const siginfo_t& info) {
+  constexpr uint64_t kNearby = 1 << 20;
+  return info.si_signo == SIGSEGV && info.si_code == SEGV_MAPERR &&
+         address_of(info.si_addr) + kNearby - thread.gpr(kRsp) < 2 * kNearby;
+}
+
 void handle_fault(Thread& thread) {
   Signal fault = thread.signals.fault;
   siginfo_t& info = fault.info;
@@ -97,8 +107,8 @@ void handle_fault(Thread& thread) {
     return abort_critical_section(thread);
   }
   if (release_if_watched(fault)) return;
-  const bool names_instruction =
-      translator.owns({address_of(info.si_addr), address_of(info.si_addr) + 1});
+  if (is_stack_growth(thread, info) && yield_to_stack(thread)) return;
+  const bool names_instruction = translator.holds(address_of(info.si_addr));
   if (names_instruction && info.si_signo != SIGSEGV) info.si_addr = pointer_to(site.pc);
   deliver_fault(thread, fault);
 }
@@ -123,7 +133,7 @@ bool return_from_interrupt(Thread& thread) {
   } frame = {};
   constexpr uint16_t kLongModeCode = 0x33;
   if (!read_guest(thread.gpr(kRsp), frame) || static_cast<uint16_t>(frame.cs) != kLongModeCode) {
-    decline(thread, "returned to another code segment");
+    decline(thread, "returned to another code segment, which the translator cannot follow");
     return false;
   }
   thread.context.rip = frame.rip;
@@ -145,8 +155,9 @@ bool abort_transaction(Thread& thread, uint8_t length) {
 void refuse_instruction(Thread& thread, Flow flow, uint8_t length) {
   const uint64_t pc = thread.context.rip;
   if (flow == Flow::kUnsupported) {
-    return go_native_or_give_up(thread,
-                                Message("reached a far branch or the like at ", Hex{pc}).view());
+    go_native_or_give_up(thread, Message("reached a far branch or the like at ", Hex{pc},
+                                         ", which the translator cannot follow")
+                                     .view());
   }
   const bool too_long = flow == Flow::kInvalid && length == kMaxInstructionLength;
   if (too_long) return deliver_fault(thread, SIGSEGV, SI_KERNEL, 0, kProtectionTrap);
@@ -154,10 +165,10 @@ void refuse_instruction(Thread& thread, Flow flow, uint8_t length) {
   // These prefixes start all recent extensions, which this CPU may have though Zydis has not.
   uint8_t first = 0;
   read_guest(pc, first);
-  if (first == 0x62 || first == 0xc4 || first == 0xc5 || first == 0xd5) {
-    notify_about_process(
-        Message("got SIGILL for an instruction at ", Hex{pc}, " that the translator does not know")
-            .view());
+  if ((first == 0x62 || first == 0xc4 || first == 0xc5 || first == 0xd5) && can_go_native(thread)) {
+    go_native_or_give_up(
+        thread, Message("reached an instruction at ", Hex{pc}, " that the translator does not know")
+                    .view());
   }
   deliver_fault(thread, SIGILL, ILL_ILLOPN, pc, kInvalidOpcodeTrap);
 }
@@ -183,18 +194,23 @@ void handle_instruction(Thread& thread, Flow flow, uint8_t length) {
   const uint8_t events = flow == Flow::kSyscall           ? bit(wire::kSyscalls)
                          : flow == Flow::kInterruptReturn ? bit(wire::kLoads)
                                                           : 0;
+  const uint64_t call = flow == Flow::kSyscall ? thread.gpr(kRax) : ~uint64_t{0};
+  const uint64_t stack = thread.gpr(kRsp);
+  if (thread.meter.counts_kernel_events() && may_sleep_or_end(call))
+    thread.meter.read_kernel_counts();
   thread.meter.retire(events, length);
   leave_code(thread);
   const bool executed = flow == Flow::kSyscall           ? execute_syscall(thread, length)
                         : flow == Flow::kLegacySyscall   ? execute_legacy_syscall(thread, length)
                         : flow == Flow::kInterruptReturn ? return_from_interrupt(thread)
                                                          : abort_transaction(thread, length);
-  if (executed) return thread.meter.path().end_instruction(thread.context);
+  if (executed) {
+    if (call == SYS_rt_sigreturn) follow_sigreturn(thread, stack);
+    return thread.meter.path().end_instruction(thread.context);
+  }
   start_running(thread);
   thread.meter.take_back(events);
   leave_code(thread);
-  if (const char* what = std::exchange(thread.declined, nullptr))
-    go_native_or_give_up(thread, what);
 }
 
 void handle_check(Thread& thread, const Exit& check) {
@@ -255,6 +271,7 @@ Arrival handle_exit(Thread& thread) {
 const uint8_t* try_to_enter(Thread& thread, Arrival& arrival) {
   start_running(thread);
   const bool stepping = (thread.context.flags & kTrapFlag) != 0;
+  if (meets_regions(thread)) follow_regions(thread);
   const bool creeping = thread.meter.prepare(thread.scope.counted());
   const CodeCache& cache = translator.cache();
   if (arrival.entry == Entry::kSingleStep) arrival = {};
@@ -297,11 +314,14 @@ void fault_in_code(uint64_t pc) {
   Context& context = thread.context;
   for (Arrival arrival = handle_exit(thread);; arrival.linkable = false) {
     if (limit_reached()) die_of(thread, SIGKILL);
+    if (thread.declined != nullptr) go_native_or_give_up(thread, thread.declined);
     if (std::exchange(thread.signals.entered_handler, false)) arrive(thread);
     if (context.pending_signals != 0) {
       if ((context.pending_signals & kSummoned) != 0) obey_summons(thread);
+      // The handler's own calls would hide a switch of stacks that is under way.
+      if (context.left_stack != 0) follow_stack(thread);
       deliver_pending_signals(thread);
-      thread.meter.expect_signals();
+      thread.meter.stay_alert();
       arrival = {};
       continue;
     }
@@ -325,7 +345,8 @@ void fault_in_code(uint64_t pc) {
 bool check_needs_engine(const Thread& thread, const Exit& check) {
   return thread.context.pending_signals.load(std::memory_order_relaxed) != 0 ||
          must_stop_running(thread) || thread.meter.switch_pending() || should_warm(thread, check) ||
-         unrecognised_critical_section(thread) != 0 || limit_reached();
+         unrecognised_critical_section(thread) != 0 || limit_reached() ||
+         (meets_regions(thread) && regions_changed(thread));
 }
 
 }  // namespace

@@ -10,13 +10,16 @@
 #include <cerrno>
 
 #include "runtime/control/callees.h"
+#include "runtime/engine/regions.h"
 #include "runtime/engine/threads.h"
 #include "runtime/linux/descriptors.h"
 #include "runtime/linux/ending.h"
+#include "runtime/linux/limits.h"
 #include "runtime/linux/random.h"
 #include "runtime/linux/signal_mask.h"
 #include "runtime/linux/signals.h"
 #include "runtime/loader/executable.h"
+#include "runtime/loader/identity.h"
 #include "runtime/loader/initial_stack.h"
 #include "runtime/loader/own_image.h"
 #include "runtime/meter/code_log.h"
@@ -34,7 +37,10 @@ constexpr std::string_view kNoMemory =
 
 struct Start {
   wire::Handover handover;
-  Strings strings;  // The path, the arguments and the environment.
+  const char* path;
+  Strings arguments;  // Both lists end with a null pointer.
+  Strings environment;
+  Range given_strings;
   AuxiliaryVector auxiliary;
   Thread* thread = nullptr;
 
@@ -54,14 +60,39 @@ void report_start(wire::Start outcome) {
 }
 
 [[noreturn]] void fail(std::string_view what) {
-  notify_about_process(what);
+  report_omission(about_process(what).view());
   fail();
 }
 
-Image load(const File& file) {
+// The program may still fit without the runtime, and must not fail for our sake.
+[[noreturn]] void run_natively(const Start& start, wire::PaddedLimits& limits,
+                               std::string_view what) {
+  if (start.by_tool() && !limits_memory(limits)) fail(what);
+  report_omission(about_process("ran natively and was not counted: it ", what).view());
+  report_start(wire::Start::kStarted);
+  const wire::Handover& handover = start.handover;
+  for (const int fd :
+       {handover.session_fd, handover.runtime_fd, handover.program_fd, handover.interpreter_fd}) {
+    sys(SYS_fcntl, fd, F_SETFD, FD_CLOEXEC);
+  }
+  if (start.thread != nullptr) ignore_for_exec(start.thread->process(), true);
+  unpad_limits(limits, true);
+  sys(SYS_rt_sigprocmask, SIG_SETMASK, &handover.signal_mask, nullptr, sizeof(SignalSet));
+  sys(SYS_execveat, start.by_tool() ? AT_FDCWD : handover.program_fd,
+      start.by_tool() ? start.path : "", start.arguments.data(), start.environment.data(),
+      AT_EMPTY_PATH);
+  fail();
+}
+
+[[noreturn]] void run_natively(const Start& start, std::string_view what) {
+  run_natively(start, start.thread->process().limits, what);
+}
+
+Image load(const Start& start, const File& file) {
   Image image;
   const int error = ElfFile(file).map(translator.memory(), image);
-  if (error == ENOMEM) fail("could not be loaded: its addresses are taken, or memory is short");
+  if (error == ENOMEM)
+    run_natively(start, "could not be loaded: its addresses are taken, or memory is short");
   if (error != 0) fail("could not be loaded: its ELF file is damaged; build or install it again");
   return image;
 }
@@ -88,9 +119,10 @@ void note_stack(uint64_t top, bool executable) {
 File load_program(const Start& start) {
   Thread& thread = *start.thread;
   const wire::Handover& handover = start.handover;
-  ProgramStart contents = {.file_name = start.strings[0],
-                           .arguments = start.strings.subspan(1, handover.argument_count),
-                           .environment = start.strings.subspan(1 + handover.argument_count)};
+  ProgramStart contents = {.file_name = start.path,
+                           .arguments = start.arguments,
+                           .environment = start.environment,
+                           .given_strings = start.given_strings};
   File program(handover.program_fd);
   File interpreter(handover.interpreter_fd);
   std::optional<Executable> found;
@@ -105,21 +137,29 @@ File load_program(const Start& start) {
     if (!contents.leading_arguments.empty()) contents.arguments = contents.arguments.subspan(1);
   }
 
-  if (!translator.start(session->config, with_world_paused, ElfFile(program).fixed_begin())) {
-    fail(kNoMemory);
+  const uint64_t memory_limit = hard_memory_limit(thread.process().limits);
+  if (!translator.start(session->config, with_world_paused, ElfFile(program).fixed_begin(),
+                        memory_limit) ||
+      !code_log.start(memory_limit)) {
+    run_natively(start, kNoMemory);
   }
-  contents.program = load(program);
-  const Image first = interpreter ? load(interpreter) : contents.program;
+  contents.program = load(start, program);
+  const Image first = interpreter ? load(start, interpreter) : contents.program;
   contents.interpreter_base = interpreter ? first.bias : 0;
-  note_vdso(start.auxiliary.get(AT_SYSINFO_EHDR));
+  AuxiliaryVector auxiliary = start.auxiliary;
+  const uint64_t vdso = auxiliary.get(AT_SYSINFO_EHDR);
+  note_vdso(vdso);
   if (session->config.reproducible) {
     contents.fixed_random = {next_random(thread.random_state), next_random(thread.random_state)};
+    if (vdso != 0) auxiliary.set(AT_SYSINFO_EHDR, make_steady_vdso(vdso));
+    note_vdso(steady_vdso.begin);
   }
-  const InitialStack stack = build_initial_stack(contents, start.auxiliary);
-  if (stack.pointer == 0) fail("could not be loaded: memory is short");
+  const InitialStack stack = build_initial_stack(contents, auxiliary);
+  if (stack.pointer == 0) run_natively(start, "could not be loaded: memory is short");
   note_stack(stack.top, contents.program.executable_stack);
 
   thread.gpr(kRsp) = stack.pointer;
+  thread.stack_top = stack.top;
   thread.context.rip = first.entry;
   thread.context.flags = kInitialFlags;
   return program;
@@ -133,7 +173,7 @@ void run(void* argument) {
   Process& process = thread.process();
   process = {};
   process.filtered = sys(SYS_prctl, PR_GET_SECCOMP) > 0;
-  process.padded_limits = static_cast<uint32_t>(handover.padded_limits);
+  process.limits = handover.limits;
   thread.signals.mask = handover.signal_mask;
   thread.random_state = handover.random_state;
   become(thread);
@@ -150,10 +190,15 @@ void run(void* argument) {
   process.hidden_fds[kRuntimeFd] = keep(handover.runtime_fd);
   process.hidden_fds[kProgramFd] = hide_descriptor(load_program(start).release());
 
+  pad_limits(process.limits);
   process.number = announce_process(session_fd);
-  thread.channel = start.by_tool()
-                       ? ChannelClaim::open(session_fd, process.number)
-                       : ChannelClaim::resume(session_fd, process.number, handover.channel);
+  const uint64_t place = channel_place(thread);
+  uint64_t former_number = 0;
+  thread.channel = start.by_tool() ? ChannelClaim::open(session_fd, process.number, place)
+                                   : ChannelClaim::resume(session_fd, process.number, place,
+                                                          handover.channel, former_number);
+  take_ties(thread, handover.region_ties);
+  if (former_number != 0) free_regions(former_number, handover.region_ties);
   if (start.by_tool() && thread.channel.get() != nullptr) thread.channel.get()->first = true;
   thread.meter.start(thread.context, translator.plan(), thread.channel.get());
   report_start(wire::Start::kStarted);
@@ -166,28 +211,52 @@ void run(void* argument) {
   perfslice_start_engine();
 }
 
-int start_program(Strings arguments, const Elf64_auxv_t* auxiliary) {
+int refuse_to_start() {
+  constexpr std::string_view kUsage =
+      "perfslice-runtime: only the perfslice of the same build can start this; run that\n";
+  sys(SYS_write, STDERR_FILENO, kUsage.data(), kUsage.size());
+  return kStatusFailure;
+}
+
+// Without a handover, /proc/self/exe of a process that has left the translator leads here.
+int start_without_handover(Strings arguments, Strings environment) {
+  const int program = find_bequeathed_program();
+  sys(SYS_fcntl, program, F_SETFD, FD_CLOEXEC);
+  sys(SYS_execveat, program, "", arguments.data(), environment.data(), AT_EMPTY_PATH);
+  return refuse_to_start();
+}
+
+int start_program(Strings arguments, std::span<char*> variables, const Elf64_auxv_t* auxiliary) {
   const std::optional<wire::Handover> handover =
-      arguments.size() > wire::kFirstProgramArgument ? wire::decode(arguments[1]) : std::nullopt;
-  if (!handover || !attach_to_session(handover->session_fd)) {
-    constexpr std::string_view kUsage =
-        "perfslice-runtime: only the perfslice of the same build can start this; run that\n";
-    sys(SYS_write, STDERR_FILENO, kUsage.data(), kUsage.size());
-    return kStatusFailure;
+      variables.size() >= wire::kHandoverVariables ? wire::decode(variables.back()) : std::nullopt;
+  if (!handover) return start_without_handover(arguments, variables);
+  if (!attach_to_session(handover->session_fd, handover->session_segment)) return refuse_to_start();
+
+  const std::span<char*> environment = variables.first(variables.size() - wire::kHandoverVariables);
+  const char* letters = std::exchange(variables[environment.size()], nullptr);
+  Start start = {.handover = *handover,
+                 .path = variables[environment.size() + 1] + 1,
+                 .arguments = arguments,
+                 .environment = environment,
+                 .given_strings = {address_of(arguments[0]), address_of(letters)},
+                 .auxiliary = AuxiliaryVector(auxiliary)};
+  for (char* variable : environment) {
+    ++letters;
+    if (*variable != '\0') *variable = *letters;
   }
 
-  Start start = {*handover, arguments.subspan(wire::kFirstProgramArgument - 1),
-                 AuxiliaryVector(auxiliary)};
   const SignalSet mask = block_all_signals();
   if (start.by_tool()) start.handover.signal_mask = mask;
-  sys(SYS_prctl, PR_SET_NAME, base_name(start.strings[0]).data());
+  take_name(start.path, start.handover.program_fd);
   if ((start.auxiliary.get(AT_HWCAP2) & HWCAP2_FSGSBASE) == 0) {
     fail("cannot be translated without FSGSBASE; use Linux 5.9 or later, or --engine step");
   }
   step_aside_for_program();
+  claim_own_image();
+  lift_limits(start.handover.limits);
 
   start.thread = allocate_thread();
-  if (start.thread == nullptr) fail(kNoMemory);
+  if (start.thread == nullptr) run_natively(start, start.handover.limits, kNoMemory);
   perfslice_call_on_stack(&start, start.thread->context.engine_stack, run);
 }
 
@@ -195,8 +264,10 @@ int start_program(Strings arguments, const Elf64_auxv_t* auxiliary) {
 }  // namespace perfslice::runtime
 
 int main(int argc, char** argv) {
-  char** variable = argv + argc + 1;
+  char** const environment = argv + argc + 1;
+  char** variable = environment;
   while (*variable != nullptr) ++variable;
   return perfslice::runtime::start_program({argv, static_cast<size_t>(argc)},
+                                           {environment, variable},
                                            reinterpret_cast<Elf64_auxv_t*>(variable + 1));
 }

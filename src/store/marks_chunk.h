@@ -18,10 +18,22 @@ struct StoredMark {
   Mark mark;
 };
 
+// Marks are stored as differences from the one before, which compress better.
+struct MarkList {
+  explicit MarkList(size_t columns) : counts(columns) {}
+
+  void put(std::string& out, size_t steps, const Thread& thread, const Mark& mark);
+  StoredMark take(ByteReader& in, Mark::Kind last_kind);
+
+  size_t steps_before = 0;
+  uint64_t position = 0;
+  std::vector<uint64_t> counts;
+};
+
 // Collects marks into `mrks` chunks. Before each, take() unless has_room().
 class MarksEncoder {
  public:
-  explicit MarksEncoder(size_t columns) : counts_(columns) {}
+  explicit MarksEncoder(size_t columns) : own_(columns), of_workers_(columns) {}
 
   bool empty() const { return marks_ == 0; }
   bool has_room() const;
@@ -31,12 +43,13 @@ class MarksEncoder {
   std::string take();
 
  private:
-  std::string list_;
+  // Joins and leaves have a block of their own, which readers that do not know them pass over.
+  MarkList own_;
+  MarkList of_workers_;
+  std::string own_bytes_;
+  std::string workers_bytes_;
   size_t marks_ = 0;
-  // Of the mark before, since differences compress better.
-  size_t steps_before_ = 0;
-  uint64_t position_ = 0;
-  std::vector<uint64_t> counts_;
+  size_t own_since_worker_ = 0;
   BlockWriter blocks_;
 };
 

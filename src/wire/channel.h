@@ -28,10 +28,11 @@ struct MarkHeader {
   static constexpr size_t kWords = 2;
   static constexpr size_t kLongestName = 255;
   static constexpr size_t kMostNameWords = (kLongestName + 7) / 8;
-  enum Kind : uint32_t { kPoint, kBegin, kEnd };
+  enum Kind : uint32_t { kPoint, kBegin, kEnd, kJoin, kLeave };  // As Mark::Kind.
 
   Kind kind;
-  uint32_t name_bytes;
+  uint16_t name_bytes;
+  uint16_t tie;           // Of a join, and of the leave that undoes it, which has no name.
   uint64_t monotonic_ns;  // If the clock is wall time.
 };
 
@@ -74,6 +75,13 @@ enum class Departure : uint8_t {
   kTraced,
 };
 
+// Why a thread may vanish without closing its channel.
+enum class Farewell : uint8_t {
+  kNone,         // Then it has been killed.
+  kWithProcess,  // A thread of its process is about to exit or exec.
+  kExplained,    // The runtime has said why in an omission.
+};
+
 // One thread's line to the tool. The thread writes everything but `consumed`.
 struct Channel {
   static constexpr size_t kRingWords = size_t{1} << 15;
@@ -85,6 +93,7 @@ struct Channel {
   std::atomic<uint64_t> process;
   std::array<char, 16> name;
   bool first;  // It is the command's first thread.
+  Farewell farewell;
   Departure departure;
   std::array<char, 256> departure_path;
 
@@ -97,7 +106,9 @@ struct Channel {
   // Set while the thread executes nothing, as in a system call: the totals are then exact.
   std::atomic<bool> whole;
   std::atomic<uint64_t> address;  // Where it was then, if addresses are wanted.
-  uint64_t traced_items;          // Kept here so that it outlasts an execve.
+  // These two are kept here so that they outlast an execve.
+  uint64_t traced_items;
+  std::array<uint64_t, kKernelEvents> kernel_readings;
   std::array<std::array<std::atomic<uint64_t>, kEventCount>, 2> totals;
 
   alignas(64) std::atomic<uint64_t> consumed;

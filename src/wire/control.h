@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <string_view>
 
 #include "wire/events.h"
 
@@ -50,6 +51,38 @@ enum class Handing : uint32_t {
   kTraced,  // It is to go on to its sigreturn.
 };
 
+// The function of --region, or a region that the program names through the library.
+enum RegionKind : uint8_t { kFunctionRegion, kNamedRegion };
+
+struct RegionName {
+  RegionKind kind;
+  uint8_t size;
+  std::array<char, 255> bytes;
+
+  std::string_view view() const { return {bytes.data(), size}; }
+  bool operator==(const RegionName& other) const {
+    return kind == other.kind && view() == other.view();
+  }
+};
+
+// A region in which threads or processes were started. Those are its *workers*, and count in it
+// while a thread of its process has it open.
+struct SharedRegion {
+  std::atomic<uint64_t> process;  // As in Channel::process; 0 if the entry is free.
+  std::atomic<uint32_t> open;     // In how many threads.
+  std::atomic<uint32_t> workers;
+  RegionName name;
+};
+
+// A worker's tie to one of them.
+struct RegionTie {
+  uint64_t process;  // 0 if there is no tie. The region has gone if it has another.
+  uint16_t region;
+  bool seen_open;
+  bool joined;  // The tool has been told that the worker counts in it.
+};
+using RegionTies = std::array<RegionTie, 16>;
+
 struct ControlState {
   std::atomic<uint64_t> alarm_due;  // It outlasts an execve. 0 when there will be no more.
   std::atomic<uint64_t> alarms_sent;
@@ -60,6 +93,13 @@ struct ControlState {
   std::atomic<uint32_t> waiting_count;  // May exceed the room.
   std::array<int32_t, 4096> waiting;    // The other threads that are about to leave.
   std::atomic<bool> region_entered;
+  // How often a thread left the function's stack without returning, and how often one came back.
+  std::atomic<uint64_t> region_departures;
+  std::atomic<uint64_t> region_resumptions;
+  // By RegionKind: threads that ran while one was open, and never counted in any.
+  std::array<std::atomic<uint32_t>, 2> bystanders;
+  std::atomic<uint32_t> regions_used;  // No higher one has been taken.
+  std::array<SharedRegion, 1024> regions;
 };
 
 }  // namespace perfslice::wire

@@ -20,15 +20,32 @@ enum Event : uint8_t {
   kInstructions,
   kTicks,
   kFirstCallee,  // Calls of a function that Config::callees names.
-  kFirstModelled = kFirstCallee + 8,
+  // What the kernel counts for each thread, the runtime's share included.
+  kTaskClock = kFirstCallee + 8,
+  kPageFaults,
+  kMinorFaults,
+  kMajorFaults,
+  kContextSwitches,
+  kMigrations,
+  kOtherFaults,  // Of alignment and emulation, which x86-64 never has.
+  kFirstModelled,
 };
-inline constexpr size_t kCalleeEvents = kFirstModelled - kFirstCallee;
+inline constexpr size_t kCalleeEvents = kTaskClock - kFirstCallee;
+inline constexpr size_t kKernelEvents = kFirstModelled - kTaskClock;
 inline constexpr size_t kModelledEvents = 29;
 inline constexpr size_t kEventCount = kFirstModelled + kModelledEvents;
 constexpr Event modelled(uint8_t counter) { return static_cast<Event>(kFirstModelled + counter); }
 
+constexpr bool is_kernel_event(Event event) {
+  return event >= kTaskClock && event < kFirstModelled;
+}
+
 using EventSet = uint64_t;
 constexpr EventSet bit(Event event) { return EventSet{1} << event; }
+
+inline constexpr EventSet kAllKernelEvents = bit(kFirstModelled) - bit(kTaskClock);
+// These need the time-stamp counter. The kernel's events are shared out between rows by it.
+inline constexpr EventSet kTimedEvents = bit(kTicks) | kAllKernelEvents;
 
 using Counts = std::array<uint64_t, kEventCount>;
 

@@ -1,24 +1,44 @@
-// How the runtime is started, by the tool or by a translated execve. Its environment is empty, so
-// that the program's LD_* variables cannot act on it, and its arguments are:
+// How the runtime is started, by the tool or by a translated execve. Every user can read a
+// process's arguments, so those are the program's own and nothing else. The environment is
 //
-//   perfslice-runtime HANDOVER PATH ARGUMENT... VARIABLE...
+//   #ARIABLE=VALUE... #FIRST-LETTERS #PATH #HANDOVER
+//
+// Each variable's first letter is masked, so that the program's LD_* cannot act on the runtime. An
+// empty string stays empty, and has the mask for a letter.
 #pragma once
 
 #include <array>
 #include <bit>
-#include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string_view>
+
+#include "wire/control.h"
 
 namespace perfslice::wire {
 
+inline constexpr char kMask = '#';
+inline constexpr size_t kHandoverVariables = 3;
 inline constexpr const char* kRuntimeName = "perfslice-runtime";
-inline constexpr int kFirstProgramArgument = 3;
+
+// A resource limit that the runtime's own needs count against.
+struct PaddedLimit {
+  struct Value {
+    uint64_t soft;
+    uint64_t hard;
+
+    bool operator==(const Value&) const = default;
+  };
+
+  Value wanted;  // What the program sees.
+  Value real;    // What the kernel was last given. All zeros before that.
+};
+using PaddedLimits = std::array<PaddedLimit, 3>;
 
 struct Handover {
-  int32_t argument_count = 0;
   int32_t session_fd = -1;
+  int32_t session_segment = -1;  // If the Session is not in that file.
   int32_t runtime_fd = -1;
   // The rest is for execve. Without a `program_fd`, the runtime looks up PATH itself.
   int32_t program_fd = -1;
@@ -26,27 +46,28 @@ struct Handover {
   int32_t channel = -1;
   uint64_t signal_mask = 0;
   uint64_t random_state = 0;
-  uint64_t padded_limits = 0;
+  PaddedLimits limits = {};
+  RegionTies region_ties = {};
 };
 
-// Two letters a byte, and a terminator.
-using HandoverText = std::array<char, 2 * sizeof(Handover) + 1>;
+// The mask, two letters a byte, and a terminator.
+using HandoverText = std::array<char, 2 * sizeof(Handover) + 2>;
 
 inline HandoverText encode(const Handover& handover) {
-  HandoverText text = {};
-  size_t at = 0;
-  for (const uint8_t byte : std::bit_cast<std::array<uint8_t, sizeof(Handover)>>(handover)) {
-    text[at++] = static_cast<char>('a' + byte / 16);
-    text[at++] = static_cast<char>('a' + byte % 16);
+  HandoverText text = {kMask};
+  size_t at = 1;
+  for (const std::byte byte : std::as_bytes(std::span(&handover, 1))) {
+    text[at++] = static_cast<char>('a' + static_cast<int>(byte) / 16);
+    text[at++] = static_cast<char>('a' + static_cast<int>(byte) % 16);
   }
   return text;
 }
 
 inline std::optional<Handover> decode(std::string_view text) {
   std::array<uint8_t, sizeof(Handover)> bytes = {};
-  if (text.size() != 2 * bytes.size()) return std::nullopt;
+  if (text.size() != 2 * bytes.size() + 1 || text[0] != kMask) return std::nullopt;
   for (size_t at = 0; at < bytes.size(); ++at) {
-    bytes[at] = static_cast<uint8_t>((text[2 * at] - 'a') * 16 + (text[2 * at + 1] - 'a'));
+    bytes[at] = static_cast<uint8_t>((text[2 * at + 1] - 'a') * 16 + (text[2 * at + 2] - 'a'));
   }
   return std::bit_cast<Handover>(bytes);
 }

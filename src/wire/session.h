@@ -16,7 +16,7 @@
 namespace perfslice::wire {
 
 // Changes with any change to this folder.
-inline constexpr uint64_t kVersion = 0x7073'7769'7265'0004;
+inline constexpr uint64_t kVersion = 0x7073'7769'7265'0005;
 
 // Every optimisation of the translator can be turned off.
 enum Optimisation : uint32_t {
@@ -53,7 +53,6 @@ struct Config {
   uint32_t max_budget;  // Instructions between two updates of a channel's totals, at most.
   uint32_t optimisations;
   uint32_t cache_bytes;  // The bound on translated code.
-  uint32_t channel_count;
   bool reproducible;
   bool inherit;
   bool cpu_has_rtm;
@@ -74,10 +73,15 @@ enum class Start : uint32_t { kPending, kStarted, kFailed };
 
 enum class ChannelState : uint8_t { kFree, kClaimed, kLive, kEnded };
 
-// A line for the summary.
-struct Notice {
-  std::atomic<bool> ready;
-  std::array<char, 255> text;
+// Lines for the summary.
+struct Notices {
+  struct Line {
+    std::atomic<bool> ready;
+    std::array<char, 255> text;
+  };
+
+  std::atomic<uint32_t> count;  // May exceed the room.
+  std::array<Line, 10> lines;
 };
 
 struct Session {
@@ -90,7 +94,7 @@ struct Session {
   std::atomic<bool> counting;
   std::atomic<bool> trace_unwanted;  // Its reader has gone.
 
-  // A failure is `start_error` (an errno), else `start_refusal`, else the first notice.
+  // A failure is `start_error` (an errno), else `start_refusal`, else the first omission.
   std::atomic<Start> start;
   int32_t start_error;
   Departure start_refusal;
@@ -102,8 +106,12 @@ struct Session {
   std::atomic<uint32_t> relocks_begun;
   std::atomic<uint32_t> relocks_done;
   std::atomic<uint32_t> channels_used;  // No higher channel has been claimed.
-  std::atomic<uint32_t> notice_count;   // May exceed the room.
-  std::array<Notice, 14> notices;
+  // Under a limit on file sizes or memory, the tool makes channels ready only as threads ask.
+  std::atomic<uint32_t> channels_ready;
+  std::atomic<uint32_t> channels_wanted;
+  std::atomic<uint32_t> channels_possible;
+  Notices notices;
+  Notices omissions;  // What goes uncounted, and why.
 
   alignas(64) ControlState control;
   std::array<char, 4096> stopped_program;  // Its file, for a debugger.
@@ -111,6 +119,10 @@ struct Session {
   std::array<HostedName, 128> hosted_names;
 
   alignas(4096) std::array<std::atomic<ChannelState>, kMaxChannels> states;
+  // The channels that `ulimit -f` keeps out of the file are System V segments, as may be the
+  // Session.
+  uint32_t channels_in_file;
+  std::array<int32_t, kMaxChannels> segments;
 };
 
 constexpr size_t channel_offset(size_t index) { return sizeof(Session) + index * sizeof(Channel); }

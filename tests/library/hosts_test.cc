@@ -67,6 +67,21 @@ TEST(HostedLibrary, StepAndTranslateAnswerAlike) {
   }
 }
 
+TEST(HostedLibrary, ARegionHoldsTheThreadsThatItStarted) {
+  if (const std::string reason = unavailable("step"); !reason.empty()) GTEST_SKIP() << reason;
+  shrink_environment();
+  const TempDir folder;
+  const std::string file = folder.path("run.slices");
+  for (const char* engine : {"step", "translate"}) {
+    const Result recorded = run({perfslice_path(), "record", "--engine", engine, "-e", "syscalls",
+                                 "-o", file, TEST_PROGRAMS "/region_workers"});
+    EXPECT_THAT(recorded.err, HasSubstr("1 other thread ran")) << engine;
+    const Csv regions(run({perfslice_path(), "report", "--regions", "--format", "csv", file}).out);
+    EXPECT_THAT(regions.numbers("times"), testing::ElementsAre(2)) << engine;
+    EXPECT_THAT(regions.numbers("syscalls"), testing::ElementsAre(from_to(3000, 3300))) << engine;
+  }
+}
+
 TEST(Examples, CountARegion) {
   EXPECT_EQ(run_hosted(example("count_region")).out,
             "empty          0  instructions:u   counted\n"

@@ -44,6 +44,17 @@ TEST_F(Replays, RegionsHoldTheirOwnThreadsCounts) {
   }
 }
 
+TEST_F(Replays, ARegionHoldsTheThreadsThatItStarted) {
+  for (const Words& clock : {Words{"-I", "70:page-faults"}, Words{"-I", "1000"}}) {
+    record(clock + Words{"-e", "page-faults"}, {TEST_PROGRAMS "/region_workers_linked"});
+    const Csv regions(run({perfslice_path(), "report", "--regions", "--format", "csv", file_}).out);
+    EXPECT_THAT(regions.numbers("times"), ElementsAre(2));
+    EXPECT_THAT(regions.numbers("page-faults"), ElementsAre(from_to(3000, 3300)));
+    EXPECT_THAT(run({perfslice_path(), "report", "--totals", file_}).out,
+                HasSubstr("1 other thread ran"));
+  }
+}
+
 TEST_F(Replays, MarksArriveFromChildrenAndWithoutPtrace) {
   for (const Words& options : {Words{"-I", "100:page-faults"}, Words{"-I", "10"},
                                Words{"-I", "100:page-faults", "--no-ptrace"}}) {

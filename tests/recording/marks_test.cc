@@ -108,6 +108,16 @@ TEST(Marks, TheSummaryTotalsEachName) {
               Not(ContainsRegex("region +f ")));
 }
 
+TEST(Marks, AWorkerAddsToARegionsCountsButNotToItsTimes) {
+  const MadeUp runs = marked_run(
+      {begin_at(10, "f"), end_at(20), mark_at(Mark::Kind::kJoin, 150, "f"), point_at(160, "m"),
+       mark_at(Mark::Kind::kLeave, 200, "f"), mark_at(Mark::Kind::kJoin, 420, "f")});
+  EXPECT_THAT(notes_of(runs),
+              ElementsAre("region=f", "region=f;mark=m", "", "", "partial;region=f"));
+  EXPECT_THAT(report_of(recording_of(runs), {totals_only(), Format::kTable}).text,
+              ContainsRegex("region +f +1 +90 +180 "));
+}
+
 TEST(Marks, ARegionCountsWhenAnOuterOneOfItsNameEndsOutOfRange) {
   const MadeUp runs = marked_run({begin_at(10, "f"), begin_at(20, "f"), begin_at(25, "f"),
                                   end_at(30), end_at(50), end_at(300)});

@@ -1,4 +1,4 @@
-// What the perf and step engines cannot count marks the totals, and runs as it would natively.
+// What an engine cannot count marks the totals, and runs as it would natively.
 #include <unistd.h>
 
 #include "stat/fixtures.h"
@@ -79,7 +79,8 @@ INSTANTIATE_TEST_SUITE_P(
     testing::Values(Words{"--engine", "perf", "-e", "page-faults"},
                     Words{"--engine", "perf", "-e", "page-faults", "-I", "100:page-faults"},
                     Words{"--engine", "perf", "-e", "page-faults", "-c", "100", "--no-ptrace"},
-                    Words{"--engine", "step", "-e", "syscalls"}));
+                    Words{"--engine", "step", "-e", "syscalls"},
+                    Words{"--engine", "translate", "-e", "syscalls"}));
 
 class PerfOmissions : public WithPerfEvents {};
 

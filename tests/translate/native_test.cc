@@ -22,7 +22,8 @@ std::vector<Case> all_cases() {
                      {program(source.stem())},
                      number_after("// threads: ", read_whole(source), 1)});
   }
-  for (const std::string topic : {"children", "code", "identity", "signals", "threads"}) {
+  for (const std::string topic :
+       {"children", "code", "identity", "resources", "signals", "threads"}) {
     for (const std::string& scenario : lines_of(run({program(topic)}).out)) {
       cases.push_back({topic + "_" + scenario, {program(topic), scenario}});
     }

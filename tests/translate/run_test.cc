@@ -65,10 +65,12 @@ TEST_F(Translated, AfterAnUnsupportedInstructionTheProgramRunsOnNatively) {
   EXPECT_EQ(rows().texts("note").back(), "partial;lost");
 }
 
-TEST_F(Translated, AnUnsupportedInstructionEndsAThreadedProgramWithAMessage) {
-  const Result result = run(with_rows("1M:instructions", {program("identity"), "far_return", "2"}));
-  EXPECT_EQ(result.status, 125);
-  EXPECT_THAT(result.err, HasSubstr("ended with status 125: it reached a far branch"));
+TEST_F(Translated, SoDoAllThreadsOfAProgram) {
+  const Words command = {program("identity"), "far_return", "2"};
+  const Result result = run(with_rows("1M:instructions", command));
+  EXPECT_EQ(result.status, 0) << result;
+  EXPECT_EQ(result.out, run(command).out);
+  EXPECT_THAT(rows().texts("note"), Each("partial;lost"));
 }
 
 TEST_F(Translated, ExecIsNotFollowedWhereNoCodeCacheCouldBeMade) {
@@ -97,6 +99,7 @@ TEST_F(Translated, ASetuidChildKeepsItsPrivilegesAndIsNamed) {
   const Result result = run(with_rows("1M:instructions", in_shell(R"("$@")", {id, "-u"})));
   EXPECT_EQ(result.out, "65534\n");
   EXPECT_THAT(result.err, HasSubstr("id' ran natively and was not counted: it gains privileges"));
+  EXPECT_THAT(result.err, ContainsRegex("instructions:u +\\(lost\\)"));
   expect_refusal(id, 125, "gains privileges");
 }
 
@@ -158,13 +161,34 @@ TEST_F(Translated, AfterSigkillOnlyAThreadThatWasRunningIsLost) {
   kill(pid, SIGKILL);
   const Result result = process.wait();
   EXPECT_EQ(result.status, 128 + SIGKILL);
-  EXPECT_THAT(result.err, ContainsRegex("instructions:u +\\(lost\\)"));
+  EXPECT_THAT(result.err, ContainsRegex("instructions:u +\\(partial;lost\\)"));
   ASSERT_THAT(rows().threads(), SizeIs(2));
   for (const Csv& thread : rows().threads()) {
     const bool slept = thread.numbers("tid").front() == static_cast<uint64_t>(pid);
     EXPECT_EQ(thread.texts("note").back(), slept ? "partial" : "partial;lost");
   }
   expect_whole_rows(rows(), 100'000);
+}
+
+TEST_F(Translated, AKilledChildIsNamedAndMarksTheTotalsIfItWasRunning) {
+  for (const std::string child : {"while :; do :; done", "exec sleep 100"}) {
+    const std::string script =
+        "(: >\"$1\"; " + child + R"() & until [ -e "$1" ]; do :; done; )" +
+        (child.starts_with("exec") ? "until grep -q nanosleep /proc/$!/wchan; do :; done; "
+                                   : "sleep 0.1; ") +
+        "kill -9 $!; wait";
+    const TempDir folder;
+    const Result result =
+        run(with_rows("1M:instructions", in_shell(script, {folder.path("ready")})));
+    EXPECT_THAT(result.err, HasSubstr("was killed by SIGKILL"));
+    EXPECT_EQ(result.err.find("(lost)") != std::string::npos, child.starts_with("while")) << result;
+  }
+}
+
+TEST_F(Translated, ThreadsThatEndWithTheirProcessGetNoRemark) {
+  const Result result =
+      run(with_rows("1M:instructions", {program("threads"), "exec_from_another_thread"}));
+  EXPECT_THAT(result.err, AllOf(Not(HasSubstr("SIGKILL")), Not(HasSubstr("lost"))));
 }
 
 TEST_F(Translated, OtherFatalSignalsLoseNothing) {
@@ -211,8 +235,14 @@ TEST_F(Translated, AnotherThreadMaySupplyCodeOnDemand) {
   EXPECT_EQ(run(with_rows("1M:instructions", command)).out, "join(thread): 42\n");
 }
 
-TEST_F(Translated, ADeadlockOverAMappingEndsWithAMessage) {
+TEST_F(Translated, UnmappingDataMayWaitForAnotherThread) {
   const Words command = {program("threads"), "unmapping_waits_for_a_thread"};
+  if (run(command).status == kStatusUnsupported) GTEST_SKIP() << "userfaultfd is denied here";
+  EXPECT_EQ(run(with_rows("1M:instructions", command)).out, "join(thread): 0\n");
+}
+
+TEST_F(Translated, ADeadlockOverAMappingOfCodeEndsWithAMessage) {
+  const Words command = {program("threads"), "unmapping_waits_for_a_thread", "code"};
   if (run(command).status == kStatusUnsupported) GTEST_SKIP() << "userfaultfd is denied here";
   const Result result = run(with_rows("1M:instructions", command));
   EXPECT_EQ(result.status, 125);
@@ -280,6 +310,37 @@ TEST_F(Translated, ReproducibleFixesRandomnessAndAddresses) {
   const Words again = fields_of(show({}, 1).out, ' ');
   EXPECT_NE(once.at(0), again.at(0)) << "AT_RANDOM";
   EXPECT_NE(once.at(1), again.at(1)) << "getrandom";
+}
+
+TEST_F(Translated, ReproducibleCountsDoNotDependOnTheClockOrOnRandomDevices) {
+  const auto count = [](const char* rounds) {
+    return translate({"--reproducible", "-e", "instructions,syscalls,branch-misses"},
+                     {program("clocks"), rounds});
+  };
+  const CsvResult first = count("100000");
+  if (first.err.find("may vary") != std::string::npos) GTEST_SKIP() << first.err;
+  ASSERT_EQ(first.status, 0) << first;
+  const CsvResult again = count("100000");
+  EXPECT_EQ(again.csv.anonymous_rows(), first.csv.anonymous_rows());
+  EXPECT_EQ(again.out, first.out);
+  EXPECT_EQ(count("000001").csv.sum("syscalls"), first.csv.sum("syscalls"));
+}
+
+TEST_F(Translated, ReproducibleClocksAndRandomBytesAreThoseOfSingleStepping) {
+  if (const std::string reason = unavailable("step"); !reason.empty()) GTEST_SKIP() << reason;
+  shrink_environment();
+  const auto count = [](const char* engine, const char* rounds) {
+    return run_csv({"--engine", engine, "--reproducible", "-e", "instructions"},
+                   {program("clocks"), rounds});
+  };
+  const auto more_rounds = [&](const char* engine) {
+    return count(engine, "300").csv.sum("instructions") -
+           count(engine, "100").csv.sum("instructions");
+  };
+  const CsvResult stepped = count("step", "001");
+  ASSERT_EQ(stepped.status, 0) << stepped;
+  EXPECT_EQ(stepped.out, count("translate", "001").out);
+  EXPECT_EQ(more_rounds("step"), more_rounds("translate"));
 }
 
 // These write many times more rows than the ring and the pipe hold.

@@ -150,6 +150,7 @@ Snapshot Counters::peek(std::vector<uint64_t>& counts) {
   for (size_t group = run_.plan.groups.size(); group-- != 0;) {
     const GroupSum sum = groups_.read_sum(run_.job, run_.plan.groups[group], group);
     if (sum.time().running_ns < sum.time().enabled_ns) now.notes = kNoteEstimated;
+    now.time = sum.time();
     for (size_t column = 0; column < counts.size(); ++column) {
       // As in the rows; see SampledReadings::advance.
       const bool is_time = sampled_ && run_.job.columns[column].unit == Unit::kNanoseconds;

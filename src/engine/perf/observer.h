@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <set>
@@ -29,7 +30,8 @@ struct Run {
   std::optional<Calibration> steering;  // If threads are stopped at their boundaries.
   std::optional<StopPlan> alarm;
   std::optional<StopPlan> limit;
-  std::set<pid_t> privileged_execs;  // Those that an observer saw, and has dealt with.
+  std::function<uint64_t()> wall_position;  // Of a mark that is made now.
+  std::set<pid_t> privileged_execs;         // Those that an observer saw, and has dealt with.
   Halt halt = Halt::kNone;
   bool on = false;       // Counting is switched on.
   bool ever_on = false;  // Until then, nothing is reported.

@@ -50,10 +50,13 @@ class PassSource final : public Source {
       : job_(job), schedule_(job_), control_(job_), run_(job_, job_.passes.at(pass)) {
     run_.steering = std::move(steering);
     run_.ever_on = run_.on = wanted();
+    run_.wall_position = [this] {
+      return job_.clock.kind == Clock::Kind::kWallTime ? lifetime_->elapsed_ns() - job_.delay_ns
+                                                       : 0;
+    };
   }
 
   int32_t start() override {
-    raise_descriptor_limit();
     if (is_steered(job_) && !run_.steering) prepare_steering();
     if (const auto& alarm = job_.alarm)
       run_.alarm.emplace(job_, alarm->column, alarm->count, alarm->repeats);
@@ -157,9 +160,7 @@ class PassSource final : public Source {
   void answer(std::vector<MarkListener::Caller> callers) {
     if (!run_.ever_on) return;
     for (MarkListener::Caller& caller : callers) {
-      if (job_.clock.kind == Clock::Kind::kWallTime) {
-        caller.mark.position = lifetime_->elapsed_ns() - job_.delay_ns;
-      }
+      caller.mark.position = run_.wall_position();
       observer_->mark(caller.thread, caller.mark);
     }
   }

@@ -98,6 +98,7 @@ class ReportedBirths final : public Observer {
     missed_starts_ |= type == PERF_RECORD_LOST;
     if (type != PERF_RECORD_FORK || (record.pid != record.parent_pid && !run_.job.inherit)) return;
     missed_starts_ = true;
+    if (!table_.regions_around(record.parent_tid).empty()) table_.miss_worker();
     if (table_.find(record.tid) != nullptr) return;
     table_.add_or_note({record.pid, record.tid, thread_name(record.tid).value_or("")});
   }

@@ -31,7 +31,15 @@ int32_t id_of(const Thread& thread) { return thread.cpu >= 0 ? thread.cpu : thre
 
 }  // namespace
 
-void ThreadTable::add(const Thread& thread, Start start) {
+ThreadTable::ThreadTable(Run& run, Options options)
+    : run_(run),
+      options_(std::move(options)),
+      workers_({[this](int32_t tid, const Mark& mark) {
+                  report_mark(entries_.at(tid), {mark.kind, mark.name, run_.wall_position()});
+                },
+                [this](int32_t tid) { return running_ns(entries_.at(tid)); }}) {}
+
+void ThreadTable::add(const Thread& thread, Start start, RegionWorkers::Ties ties) {
   Entry& entry = entries_[id_of(thread)];
   entry.thread = thread;
   const bool samples = run_.has_event_clock() && !options_.steered;
@@ -49,18 +57,22 @@ void ThreadTable::add(const Thread& thread, Start start) {
     entry.counters.reset();
     if (error.error_number() != ESRCH) throw;
     entries_.erase(id_of(thread));
+    return;
   }
+  if (thread.cpu < 0) workers_.add(thread, std::move(ties));
 }
 
-void ThreadTable::add_or_note(const Thread& thread) {
+void ThreadTable::add_or_note(const Thread& thread, RegionWorkers::Ties ties) {
   try {
-    add(thread);
+    add(thread, Start::kNow, ties);
   } catch (const Error& error) {
+    workers_.add(thread, std::move(ties));
     run_.out.note_refusal(error.what());
   }
 }
 
 void ThreadTable::end(int32_t id) {
+  workers_.ended(id);
   auto node = entries_.extract(id);
   if (!node || !run_.ever_on) return;
   Entry& entry = node.mapped();
@@ -77,6 +89,7 @@ void ThreadTable::end(int32_t id) {
 
 void ThreadTable::end_all() {
   while (!entries_.empty()) end(entries_.begin()->first);
+  if (const auto line = workers_.notice()) run_.out.notice(*line);
 }
 
 ThreadTable::Entry* ThreadTable::find(int32_t id) {
@@ -121,18 +134,28 @@ void ThreadTable::report() {
   }
 }
 
-void ThreadTable::mark(const Thread& thread, Mark mark) {
+void ThreadTable::mark(const Thread& thread, const Mark& mark) {
   Entry* entry = find(thread.tid);
   if (entry == nullptr) return;
-  if (entry->counters) {
+  workers_.marked(thread.tid, mark);
+  report_mark(*entry, mark);
+}
+
+void ThreadTable::report_mark(Entry& entry, Mark mark) {
+  if (entry.counters) {
     std::vector<uint64_t> counts;
-    const Snapshot raw = entry->counters->peek(counts);
+    const Snapshot raw = entry.counters->peek(counts);
     const std::span<const uint64_t> now =
-        entry->pilot ? entry->pilot->corrected({counts}).counts : counts;
+        entry.pilot ? entry.pilot->corrected({counts}).counts : counts;
     if (run_.has_event_clock()) mark.position = now[0];
-    if (raw.notes == 0) mark.counts.assign(now.begin(), now.end());
+    if (raw.notes == 0 && !missed_worker_) mark.counts.assign(now.begin(), now.end());
   }
-  run_.out.mark(entry->thread, mark);
+  run_.out.mark(entry.thread, mark);
+}
+
+uint64_t ThreadTable::running_ns(Entry& entry) {
+  std::vector<uint64_t> counts;
+  return entry.counters ? entry.counters->peek(counts).time.enabled_ns : 0;
 }
 
 void ThreadTable::rename(Entry& entry) {

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 
+#include "core/region_workers.h"
 #include "engine/perf/counters.h"
 #include "engine/perf/pilot.h"
 
@@ -25,12 +26,12 @@ class ThreadTable {
     std::function<void(const Snapshot&)> on_end;
   };
 
-  ThreadTable(Run& run, Options options) : run_(run), options_(std::move(options)) {}
+  ThreadTable(Run& run, Options options);
 
   // Throws Error, unless the thread has ended.
-  void add(const Thread& thread, Start start = Start::kNow);
+  void add(const Thread& thread, Start start = Start::kNow, RegionWorkers::Ties ties = {});
   // For when the run is under way: a refusal leaves the thread one row, marked `lost`.
-  void add_or_note(const Thread& thread);
+  void add_or_note(const Thread& thread, RegionWorkers::Ties ties = {});
   void end(int32_t id);
   void end_all();
 
@@ -44,14 +45,22 @@ class ThreadTable {
   void switched();
   void report();
   // See Observer::mark.
-  void mark(const Thread& thread, Mark mark);
+  void mark(const Thread& thread, const Mark& mark);
+  RegionWorkers::Ties regions_around(int32_t tid) const { return workers_.regions_around(tid); }
+  // From now on no region has counts, since a thread of one was not counted from its start.
+  void miss_worker() { missed_worker_ = true; }
 
   static void rename(Entry& entry);
 
  private:
+  void report_mark(Entry& entry, Mark mark);
+  static uint64_t running_ns(Entry& entry);
+
   Run& run_;
   const Options options_;
   std::map<int32_t, Entry> entries_;  // By tid, or by CPU.
+  RegionWorkers workers_;
+  bool missed_worker_ = false;
 };
 
 Thread describe_thread(pid_t tid);

@@ -93,7 +93,7 @@ class TracedObserver final : public Observer {
  private:
   void handle(const TraceEvent& event) {
     if (event.kind == Kind::kEnded) return end(event.tid);
-    if (event.kind == Kind::kBorn) begin(event.tid);
+    if (event.kind == Kind::kBorn) begin(event.tid, table_.regions_around(event.parent_tid));
     if (event.kind == Kind::kExec && !follow_exec(event)) return;
 
     ThreadTable::Entry* entry = table_.find(event.tid);
@@ -121,10 +121,10 @@ class TracedObserver final : public Observer {
     stops_.end(tid);
   }
 
-  void begin(pid_t tid) {
+  void begin(pid_t tid, RegionWorkers::Ties ties) {
     const Thread thread = tracer_.describe(tid);
     if (run_.job.addresses && thread.pid == tid) run_.out.read_mappings(thread);
-    table_.add_or_note(thread);
+    table_.add_or_note(thread, std::move(ties));
     stops_.begin(tid);
   }
 
@@ -146,9 +146,11 @@ class TracedObserver final : public Observer {
     if (dropped) run_.privileged_execs.insert(event.tid);
     // The counters would follow the thread to its new tid, but its rows cannot.
     if (event.former_tid != event.tid || dropped || !conflict.empty()) {
+      RegionWorkers::Ties ties = table_.regions_around(event.former_tid);
+      if (!ties.empty() && !conflict.empty()) table_.miss_worker();
       end(event.tid);
       end(event.former_tid);
-      conflict.empty() ? begin(event.tid) : hand_over(event.tid, conflict);
+      conflict.empty() ? begin(event.tid, std::move(ties)) : hand_over(event.tid, conflict);
     } else if (run_.steering && run_.job.addresses) {
       run_.out.read_mappings(tracer_.describe(event.tid));
     }

@@ -12,6 +12,7 @@
 
 #include "core/error.h"
 #include "core/missed_alarm.h"
+#include "core/region_workers.h"
 #include "core/schedule.h"
 #include "core/text.h"
 #include "engine/step/library_host.h"
@@ -29,11 +30,22 @@
 #include "os/survivor.h"
 #include "os/tracee.h"
 #include "os/tracer.h"
+#include "wire/steady_vdso.h"
 
 namespace perfslice {
 namespace {
 
 constexpr uint64_t kIdlePeriodNs = 50'000'000;
+
+// The process gets pages of its own, as when a debugger sets a breakpoint there.
+void steady_vdso(pid_t tid, uint64_t address) {
+  Elf64_Ehdr header{};
+  if (tracee::read(tid, address, std::as_writable_bytes(std::span(&header, 1))) == 0) return;
+  std::vector<std::byte> image(wire::vdso_size(header));
+  if (tracee::read(tid, address, image) != image.size()) return;
+  wire::make_vdso_steady(reinterpret_cast<uint8_t*>(image.data()));
+  tracee::write(tid, address, image);
+}
 
 class StepSource final : public Source {
  public:
@@ -50,12 +62,13 @@ class StepSource final : public Source {
   }
 
   Outcome run(Sink& sink) override {
+    sink_ = &sink;
     std::vector<pollfd> commands(1);
     for (;;) {
-      for (const TraceEvent& event : tracer_->collect()) handle(event, sink);
+      for (const TraceEvent& event : tracer_->collect()) handle(event);
       if (is_over() || limited_ || left_stopped_) break;
       const uint64_t now_ns = child_->elapsed_ns();
-      keep_schedule(now_ns, sink);
+      keep_schedule(now_ns);
       commands[0] = {.fd = control_.fd(), .events = POLLIN};
       tracer_->wait(commands, std::min(kIdlePeriodNs, schedule_.wait_ns(now_ns)));
       if (commands[0].revents != 0) control_.serve([&] { switched(); });
@@ -72,13 +85,14 @@ class StepSource final : public Source {
     note_outliving(running, outcome);
     outcome.limited = limited_;
     outcome.left_stopped = left_stopped_;
-    while (!tasks_.empty()) end(tasks_.begin()->first, sink);
+    while (!tasks_.empty()) end(tasks_.begin()->first);
     if (met_undecoded_) {
       outcome.omissions.emplace_back(
           "rows marked lost hold instructions that could not be read or decoded, and that count "
           "only as instructions");
     }
     if (job_.alarm && !alarm_reached_) outcome.notices.push_back(missed_alarm_notice(job_));
+    if (const auto line = workers_.notice()) outcome.notices.push_back(*line);
     control_.add_notices(outcome.notices);
     return outcome;
   }
@@ -92,6 +106,7 @@ class StepSource final : public Source {
     LibraryHost host;
     bool has_alarm = false;  // The job's.
     Notes notes = 0;
+    uint64_t retired = 0;
     uint64_t stepped_ns = 0;  // For a rate, which goes by the time that its steps took.
     uint64_t last_step_ns = 0;
     bool mappings_known = false;
@@ -123,14 +138,14 @@ class StepSource final : public Source {
   }
 
   // Returns whether it did. The execve is the last instruction that is counted.
-  bool let_go_at_exec(const TraceEvent& event, Sink& sink) {
+  bool let_go_at_exec(const TraceEvent& event) {
     // The command itself has been looked at before.
     if (!std::exchange(command_started_, true)) return false;
     const std::string reason = reason_to_let_go(event.tid);
     if (reason.empty()) return false;
     omissions_.insert(fmt::format("{} ran natively and was not counted: {}",
                                   in_quotes(thread_name(event.tid).value_or("")), reason));
-    end_at_exec(event, sink);
+    end_at_exec(event);
     tracer_->let_go(event.tid);
     return true;
   }
@@ -167,29 +182,30 @@ class StepSource final : public Source {
     }
   }
 
-  void handle(const TraceEvent& event, Sink& sink) {
+  void handle(const TraceEvent& event) {
     using Kind = TraceEvent::Kind;
-    if (event.kind == Kind::kEnded) return end(event.tid, sink);
-    if (event.kind == Kind::kBorn) begin(event.tid);
+    if (event.kind == Kind::kEnded) return end(event.tid);
+    if (event.kind == Kind::kBorn) begin(event.tid, workers_.regions_around(event.parent_tid));
     if (event.kind == Kind::kExec) {
-      if (let_go_at_exec(event, sink)) return;
-      if (job_.reproducible) tracee::make_start_reproducible(event.tid);
+      if (let_go_at_exec(event)) return;
+      if (job_.reproducible) steady_vdso(event.tid, tracee::make_start_reproducible(event.tid));
       if (event.former_tid != event.tid) {
-        end_at_exec(event, sink);
-        begin(event.tid);
+        RegionWorkers::Ties ties = workers_.regions_around(event.former_tid);
+        end_at_exec(event);
+        begin(event.tid, std::move(ties));
       }
     }
     const auto found = tasks_.find(event.tid);
     const auto wanted = [&] {
       return on() &&
-             (!job_.trace || (sink.wants_trace() && found->second.trace.wants_more(*job_.trace)));
+             (!job_.trace || (sink_->wants_trace() && found->second.trace.wants_more(*job_.trace)));
     };
     if (found == tasks_.end() || (!wanted() && !found->second.stepper.begun())) {
       return tracer_->resume(event.tid, event.signal);
     }
     Task& task = found->second;
     const SteppedThread::Progress progress = task.stepper.on_stop(event);
-    if (progress.retired && wanted()) retire(task, *progress.retired, sink);
+    if (progress.retired && wanted()) retire(task, *progress.retired);
     if (event.kind != Kind::kExiting && halts(task)) return;
     if (progress.handled != 0) {
       task.host.alarms().handler_entered(progress.handled, task.stepper.registers().rsp);
@@ -219,17 +235,17 @@ class StepSource final : public Source {
   }
 
   // The execve is the last instruction of the thread that made it.
-  void end_at_exec(const TraceEvent& event, Sink& sink) {
+  void end_at_exec(const TraceEvent& event) {
     const auto former = tasks_.find(event.former_tid);
     if (former != tasks_.end() && on()) {
       const auto retired = former->second.stepper.on_stop(event).retired;
-      if (retired) retire(former->second, *retired, sink);
+      if (retired) retire(former->second, *retired);
     }
-    end(event.tid, sink);
-    end(event.former_tid, sink);
+    end(event.tid);
+    end(event.former_tid);
   }
 
-  void begin(pid_t tid) {
+  void begin(pid_t tid, RegionWorkers::Ties ties = {}) {
     // Each thread has its own stream, so that two never make the same "random" name.
     const auto seed = job_.reproducible ? std::optional(births_++ << 32) : std::nullopt;
     const Clock& clock = job_.clock;
@@ -238,25 +254,28 @@ class StepSource final : public Source {
                              std::vector<uint64_t>(job_.columns.size()),
                              Boundaries(period, clock.jitter, clock.seed),
                              LibraryHost(job_.delay_ns == 0 && !job_.control)});
+    workers_.add(tasks_.at(tid).thread, std::move(ties));
   }
 
-  void end(pid_t tid, Sink& sink) {
+  void end(pid_t tid) {
+    workers_.ended(tid);
     const auto node = tasks_.extract(tid);
     if (!node || !ever_on_) return;
     if (node.mapped().thread.pid == tid) maps_.forget(tid);
-    sink.thread_ended(node.mapped().thread, {node.mapped().counts, node.mapped().notes});
+    sink_->thread_ended(node.mapped().thread, {node.mapped().counts, node.mapped().notes});
   }
 
-  void retire(Task& task, const SteppedInstruction& instruction, Sink& sink) {
-    if (instruction.marker == wire::kMarkerCall) serve_library(task, sink);
+  void retire(Task& task, const SteppedInstruction& instruction) {
+    if (instruction.marker == wire::kMarkerCall) serve_library(task);
     if (!task.host.admit(task.thread, instruction)) return;
+    ++task.retired;
     if (instruction.kind == SteppedInstruction::Kind::kUndecoded) {
       task.notes |= kNoteLost;
       met_undecoded_ = true;
     }
     if (job_.trace) {
-      announce_code(task, instruction.before.rip, sink);
-      task.trace.add(*job_.trace, task.thread, instruction, task.stepper.registers(), sink);
+      announce_code(task, instruction.before.rip);
+      task.trace.add(*job_.trace, task.thread, instruction, task.stepper.registers(), *sink_);
     }
     const uint64_t clock_before = task.counts[0];
     for (size_t column = 0; column < task.counts.size(); ++column) {
@@ -266,18 +285,23 @@ class StepSource final : public Source {
     const uint64_t position = job_.clock.rate_hz != 0 ? running_time(task) : task.counts[0];
     if (task.counts[0] != clock_before && position >= task.boundaries.next()) {
       task.boundaries.advance_past(position);
-      report(task, sink);
+      report(task);
     }
   }
 
-  void serve_library(Task& task, Sink& sink) const {
-    auto mark = task.host.serve(task.thread.tid, task.stepper.registers().rdi);
+  void serve_library(Task& task) {
+    const auto mark = task.host.serve(task.thread.tid, task.stepper.registers().rdi);
     if (!mark) return;
-    mark->counts = task.counts;
-    if (job_.clock.kind == Clock::Kind::kEvent) mark->position = task.counts[0];
+    workers_.marked(task.thread.tid, *mark);
+    report_mark(task, *mark);
+  }
+
+  void report_mark(const Task& task, Mark mark) const {
+    mark.counts = task.counts;
+    if (job_.clock.kind == Clock::Kind::kEvent) mark.position = task.counts[0];
     if (job_.clock.kind == Clock::Kind::kWallTime)
-      mark->position = child_->elapsed_ns() - job_.delay_ns;
-    sink.marked(task.thread, *mark);
+      mark.position = child_->elapsed_ns() - job_.delay_ns;
+    sink_->marked(task.thread, mark);
   }
 
   // A step that takes very long has slept.
@@ -288,33 +312,33 @@ class StepSource final : public Source {
            std::min(now_ns - std::exchange(task.last_step_ns, now_ns), kLongestStepNs);
   }
 
-  void announce_code(Task& task, uint64_t address, Sink& sink) {
+  void announce_code(Task& task, uint64_t address) {
     if (job_.addresses &&
         (!std::exchange(task.mappings_known, true) || maps_.lacks(task.thread.pid, address))) {
-      maps_.refresh(task.thread, sink);
+      maps_.refresh(task.thread, *sink_);
     }
   }
 
-  void report(Task& task, Sink& sink) {
+  void report(Task& task) {
     const uint64_t address = job_.addresses ? task.stepper.registers().rip : 0;
-    announce_code(task, address, sink);
+    announce_code(task, address);
     batch_.thread() = task.thread;
     batch_.clear();
     batch_.append({task.counts, std::exchange(task.notes, 0), {}, address});
-    sink.snapshots(batch_);
+    sink_->snapshots(batch_);
   }
 
-  void keep_schedule(uint64_t now_ns, Sink& sink) {
+  void keep_schedule(uint64_t now_ns) {
     if (schedule_.take_start(now_ns)) switched();
     if (const auto time_ns = schedule_.take_tick(now_ns)) {
       for (auto& [tid, task] : tasks_) {
-        if (ever_on_) report(task, sink);
+        if (ever_on_) report(task);
       }
-      sink.tick(*time_ns);
+      sink_->tick(*time_ns);
     }
     if (now_ns - last_idle_ns_ < kIdlePeriodNs) return;
     last_idle_ns_ = now_ns;
-    sink.idle();
+    sink_->idle();
     if (was_abandoned()) throw Error("killed while stepping", "the program runs on, uncounted");
   }
 
@@ -327,6 +351,10 @@ class StepSource final : public Source {
   std::optional<Child> child_;
   std::optional<Tracer> tracer_;
   std::map<pid_t, Task> tasks_;
+  Sink* sink_ = nullptr;
+  RegionWorkers workers_{
+      {[this](pid_t tid, const Mark& mark) { report_mark(tasks_.at(tid), mark); },
+       [this](pid_t tid) { return tasks_.at(tid).retired; }}};
   std::set<std::string> omissions_;
   bool command_started_ = false;
   uint64_t births_ = 0;

@@ -1,6 +1,9 @@
 #include "engine/step/stepped_thread.h"
 
+#include <fmt/core.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/sysmacros.h>
 
 #include <algorithm>
 #include <array>
@@ -24,6 +27,16 @@ uint64_t next_random(uint64_t& state) {
   mixed = (mixed ^ mixed >> 30) * 0xbf58476d1ce4e5b9;
   mixed = (mixed ^ mixed >> 27) * 0x94d049bb133111eb;
   return mixed ^ mixed >> 31;
+}
+
+// Where a system call puts random bytes, or 0.
+uint64_t random_buffer(pid_t tid, const user_regs_struct& call) {
+  if (call.rax == SYS_getrandom) return call.rdi;
+  if (call.rax != SYS_read && call.rax != SYS_pread64) return 0;
+  struct stat file = {};
+  stat(fmt::format("/proc/{}/fd/{}", tid, call.rdi).c_str(), &file);
+  const bool random = file.st_rdev == makedev(1, 8) || file.st_rdev == makedev(1, 9);
+  return S_ISCHR(file.st_mode) && random ? call.rsi : 0;
 }
 
 // `syscall` copies the flags to r11.
@@ -77,9 +90,7 @@ SteppedThread::Progress SteppedThread::on_signal(pid_t tid, int signal, user_reg
   const bool may_stay = next_.kind == Kind::kBranch || next_.kind == Kind::kKernelEntry;
   if (now.rip == before_.rip && !may_stay) return {};
   hide_trap_flag(tid, now);
-  if (next_.counts_as(CountedEvent::kSyscalls) && before_.rax == SYS_getrandom) {
-    replace_random_bytes(tid, now);
-  }
+  if (random_state_ && next_.counts_as(CountedEvent::kSyscalls)) replace_random_bytes(tid, now);
   return {next_};
 }
 
@@ -110,13 +121,12 @@ void SteppedThread::hide_trap_flag(pid_t tid, user_regs_struct& now) const {
 }
 
 void SteppedThread::replace_random_bytes(pid_t tid, const user_regs_struct& now) {
-  const auto size = static_cast<int64_t>(now.rax);
-  if (!random_state_ || size <= 0) return;
+  const uint64_t buffer = random_buffer(tid, before_);
+  if (buffer == 0 || static_cast<int64_t>(now.rax) <= 0) return;
   for (uint64_t done = 0; done < now.rax; done += sizeof(uint64_t)) {
     const uint64_t word = next_random(*random_state_);
     const auto bytes = std::as_bytes(std::span(&word, 1));
-    tracee::write(tid, before_.rdi + done,
-                  bytes.first(std::min<size_t>(bytes.size(), now.rax - done)));
+    tracee::write(tid, buffer + done, bytes.first(std::min<size_t>(bytes.size(), now.rax - done)));
   }
 }
 

@@ -20,7 +20,7 @@ class SteppedThread {
     int handled = 0;  // The signal whose handler is about to begin.
   };
 
-  // With a seed, getrandom returns bytes that depend on nothing else.
+  // With a seed, getrandom and /dev/urandom give bytes that depend on nothing else.
   explicit SteppedThread(std::optional<uint64_t> random_seed) : random_state_(random_seed) {}
 
   // For every stop, from the one at which stepping begins.

@@ -2,15 +2,16 @@
 
 #include <cpuid.h>
 #include <fmt/core.h>
+#include <linux/perf_event.h>
 
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include <span>
 #include "core/error.h"
 #include "core/text.h"
 #include "engine/translate/control_configuration.h"
@@ -51,10 +52,38 @@ constexpr uint64_t kMaxBudget = 1 << 19;
 
 // A tick sees the counts as they were up to one budget earlier. This keeps that to about 1% of a
 // row.
-uint32_t max_budget(const Clock& clock) {
-  if (clock.kind != Clock::Kind::kWallTime) return kMaxBudget;
+// So it is with a clock that the kernel counts, which is read between budgets.
+uint32_t max_budget(const Job& job) {
   constexpr uint64_t kLeast = 2000;
+  const Clock& clock = job.clock;
+  const bool by_kernel = clock.kind == Clock::Kind::kEvent && clock.rate_hz == 0 &&
+                         wire::is_kernel_event(column_event(job, 0));
+  if (by_kernel && job.columns[0].unit == Unit::kEvents) {
+    constexpr uint64_t kLeastBetweenFaults = 100;
+    return std::clamp(std::min(clock.period, kMaxBudget) * kLeastBetweenFaults, kLeast, kMaxBudget);
+  }
+  if (!by_kernel && clock.kind != Clock::Kind::kWallTime) return kMaxBudget;
   return std::clamp(clock.period / 25, kLeast, kMaxBudget);
+}
+
+wire::Event kernel_event(const PerfEncoding& software) {
+  switch (software.config) {
+    case PERF_COUNT_SW_TASK_CLOCK:
+    case PERF_COUNT_SW_CPU_CLOCK:
+      return wire::kTaskClock;
+    case PERF_COUNT_SW_PAGE_FAULTS:
+      return wire::kPageFaults;
+    case PERF_COUNT_SW_PAGE_FAULTS_MIN:
+      return wire::kMinorFaults;
+    case PERF_COUNT_SW_PAGE_FAULTS_MAJ:
+      return wire::kMajorFaults;
+    case PERF_COUNT_SW_CONTEXT_SWITCHES:
+      return wire::kContextSwitches;
+    case PERF_COUNT_SW_CPU_MIGRATIONS:
+      return wire::kMigrations;
+    default:
+      return wire::kOtherFaults;
+  }
 }
 
 uint64_t measure_tick_rate() {
@@ -108,6 +137,8 @@ CpuTraits this_cpu() {
 wire::Event wire_event(const Column& column) {
   if (const auto* modelled = std::get_if<ModelledEvent>(&column.encoding))
     return wire::modelled(modelled->counter);
+  if (const auto* software = std::get_if<PerfEncoding>(&column.encoding))
+    return kernel_event(*software);
   constexpr std::array<wire::Event, kCountedEvents> kEvents = {
       wire::kInstructions,  wire::kBranches, wire::kConditionalBranches,
       wire::kTakenBranches, wire::kCalls,    wire::kReturns,
@@ -132,7 +163,7 @@ wire::Event column_event(const Job& job, size_t column) {
 wire::Config configure_runtime(const Job& job, CpuTraits cpu, std::string_view tuning) {
   wire::Config config = {.events = bit(wire::kInstructions),
                          .clock = wire::kInstructions,
-                         .max_budget = max_budget(job.clock),
+                         .max_budget = max_budget(job),
                          .optimisations = wire::kAllOptimisations,
                          .cache_bytes = kDefaultCacheMegabytes << 20,
                          .reproducible = job.reproducible,

@@ -8,6 +8,7 @@
 
 #include "core/error.h"
 #include "core/missed_alarm.h"
+#include "core/region_workers.h"
 #include "core/text.h"
 #include "engine/translate/configuration.h"
 
@@ -28,6 +29,25 @@ void add_sites(const Callee& callee, wire::Roles roles, wire::ControlConfig& con
     config.sites[config.site_count++] = {file.st_dev, file.st_ino,
                                          site.offset, static_cast<uint32_t>(site.size),
                                          roles,       site.resolver};
+  }
+}
+
+void add_region_notices(const std::string& function, const wire::ControlState& state,
+                        std::vector<std::string>& notices) {
+  if (const uint32_t threads = state.bystanders[wire::kFunctionRegion]) {
+    notices.push_back(bystanders_notice(threads, function));
+  }
+  const uint64_t resumed = state.region_resumptions;
+  if (resumed != 0) {
+    notices.push_back(fmt::format(
+        "switches from {} to another stack and back: {}; what ran on other stacks is not counted",
+        function, resumed));
+  }
+  if (const uint64_t departed = state.region_departures; departed > resumed) {
+    notices.push_back(
+        fmt::format("calls of {} that did not return, and count up to their longjmp, throw or "
+                    "switch of stacks: {}",
+                    function, departed - resumed));
   }
 }
 
@@ -65,6 +85,10 @@ void add_control_notices(const Job& job, const wire::ControlState& state,
   if (job.region && !state.region_entered) {
     notices.push_back(fmt::format("{} was never called, so nothing was counted; it may be inlined",
                                   in_quotes(job.region->name)));
+  }
+  if (job.region) add_region_notices(in_quotes(job.region->name), state, notices);
+  if (const uint32_t threads = state.bystanders[wire::kNamedRegion]) {
+    notices.push_back(bystanders_notice(threads, kNamedRegions));
   }
   if (!job.alarm) return;
   if (state.alarms_sent == 0) notices.push_back(missed_alarm_notice(job));

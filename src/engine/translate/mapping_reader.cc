@@ -25,19 +25,24 @@ void MappingReader::take(uint64_t word) {
   }
   own_.assign(header.start, header.end, code);
   words_.clear();
-  changed_ = true;
+  changes_.push_back({header.start, header.end, code});
 }
 
 void MappingReader::announce(Sink& sink) {
-  if (!std::exchange(changed_, false) && announcements_seen_ == process_->announcements) return;
-  own_.for_each([&](uint64_t start, uint64_t end, const Code& code) {
+  const auto tell = [&](uint64_t start, uint64_t end, const Code& code) {
     if (process_->told.holds(start, end, code)) return;
     process_->told.assign(start, end, code);
     ++process_->announcements;
     sink.code_mapped(code.path != nullptr
                          ? CodeMapping{pid_, start, end, start - code.bias, *code.path}
                          : CodeMapping{pid_, start, end});
-  });
+  };
+  if (announcements_seen_ != process_->announcements) {
+    own_.for_each(tell);
+  } else {
+    for (const auto& [start, end, code] : changes_) tell(start, end, code);
+  }
+  changes_.clear();
   announcements_seen_ = process_->announcements;
 }
 

@@ -9,6 +9,7 @@
 #include <memory>
 #include <set>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "core/range_map.h"
@@ -46,7 +47,7 @@ class MappingReader {
   std::vector<uint64_t> words_;
   RangeMap<Code> own_;
   size_t serial_ = 0;
-  bool changed_ = false;
+  std::vector<std::tuple<uint64_t, uint64_t, Code>> changes_;  // Since the latest announcement.
   uint64_t announcements_seen_ = 0;
 };
 

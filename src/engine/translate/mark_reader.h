@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <string>
 #include <vector>
 
 #include "core/mark.h"
@@ -16,6 +18,7 @@ class MarkReader {
 
  private:
   std::vector<uint64_t> words_;
+  std::map<uint16_t, std::string> joined_;  // The names of regions, by the thread's tie to them.
 };
 
 }  // namespace perfslice

@@ -25,8 +25,8 @@ std::atomic<uint32_t>* doorbell_for_sigchld = nullptr;
 
 void ring_doorbell(int /*signal*/) { ++*doorbell_for_sigchld; }
 
-// The file is sparse, but the limit on file sizes applies to it. Returns how many channels it has.
-uint32_t size_file(int fd) {
+// The file is sparse, but the limit on file sizes applies to it. Returns the size that it gets.
+uint64_t size_file(int fd) {
   rlimit limit = {};
   getrlimit(RLIMIT_FSIZE, &limit);
   rlimit raised = {RLIM_INFINITY, RLIM_INFINITY};
@@ -34,18 +34,29 @@ uint32_t size_file(int fd) {
     raised = {limit.rlim_max, limit.rlim_max};
     setrlimit(RLIMIT_FSIZE, &raised);
   }
-  const uint64_t room =
-      raised.rlim_cur - std::min<uint64_t>(raised.rlim_cur, sizeof(wire::Session));
-  const size_t channels = std::min(room / sizeof(wire::Channel), wire::Session::kMaxChannels);
-  const bool sized =
-      channels != 0 && ftruncate(fd, static_cast<off_t>(wire::channel_offset(channels))) == 0;
+  const uint64_t size =
+      std::min<uint64_t>(raised.rlim_cur, wire::channel_offset(wire::Session::kMaxChannels));
+  const bool sized = ftruncate(fd, static_cast<off_t>(size)) == 0;
   setrlimit(RLIMIT_FSIZE, &limit);
-  if (!sized) {
-    throw Error(
-        "the limit on file sizes leaves no room for the translator's shared memory",
-        fmt::format("raise `ulimit -f` to at least {} KiB", wire::channel_offset(1) / 1024));
+  return sized ? size : 0;
+}
+
+bool address_space_is_limited() {
+  rlimit limit = {};
+  getrlimit(RLIMIT_AS, &limit);
+  return limit.rlim_cur != RLIM_INFINITY;
+}
+
+std::vector<std::string> lines_of(const wire::Notices& notices, std::string_view kind) {
+  std::vector<std::string> lines;
+  for (const wire::Notices::Line& line : notices.lines) {
+    if (!line.ready) continue;
+    lines.push_back(printable({line.text.data(), strnlen(line.text.data(), line.text.size())}));
   }
-  return channels;
+  if (notices.count > notices.lines.size()) {
+    lines.push_back(fmt::format("and {} more {}", notices.count - lines.size(), kind));
+  }
+  return lines;
 }
 
 void hold_robustly(pthread_mutex_t& mutex) {
@@ -62,14 +73,21 @@ void hold_robustly(pthread_mutex_t& mutex) {
 SharedSession::SharedSession(const wire::Config& config, bool counting)
     : file_(memfd_create("perfslice", MFD_CLOEXEC)) {
   if (!file_) throw Error::from_errno("cannot create shared memory", errno, kMemoryRemedy);
-  const uint32_t channels = size_file(fd());
-  header_ = Mapping(fd(), sizeof(wire::Session));
+  const uint64_t file_bytes = size_file(fd());
+  header_ = file_bytes >= sizeof(wire::Session)
+                ? Mapping(fd(), sizeof(wire::Session))
+                : Mapping::of_new_segment(sizeof(wire::Session), segment_);
   if (!header_) throw Error::from_errno("cannot map shared memory", errno, kMemoryRemedy);
 
   session_ = reinterpret_cast<wire::Session*>(header_.bytes().data());
   session_->version = wire::kVersion;
   session_->config = config;
-  session_->config.channel_count = channels;
+  session_->channels_in_file =
+      (file_bytes - std::min(file_bytes, sizeof(wire::Session))) / sizeof(wire::Channel);
+  session_->channels_possible = wire::Session::kMaxChannels;
+  if (!address_space_is_limited()) session_->channels_ready = session_->channels_in_file;
+  session_->channels_wanted = 1;
+  provide_channels();
   session_->counting = counting;
   hold_robustly(session_->tool_alive);
 
@@ -85,12 +103,36 @@ SharedSession::~SharedSession() {
   pthread_mutex_unlock(&session_->tool_alive);
 }
 
-wire::Channel& SharedSession::channel(size_t index) {
+bool SharedSession::map_channel(size_t index) {
   if (index >= channels_.size()) channels_.resize(index + 1);
   Mapping& mapping = channels_[index];
-  if (!mapping) mapping = Mapping(fd(), sizeof(wire::Channel), wire::channel_offset(index));
-  if (!mapping) throw Error::from_errno("cannot map a thread's counts", errno, kMemoryRemedy);
-  return *reinterpret_cast<wire::Channel*>(mapping.bytes().data());
+  if (!mapping) {
+    mapping = index < session_->channels_in_file
+                  ? Mapping(fd(), sizeof(wire::Channel), wire::channel_offset(index))
+                  : Mapping::of_new_segment(sizeof(wire::Channel), session_->segments[index]);
+  }
+  return static_cast<bool>(mapping);
+}
+
+void SharedSession::provide_channels() {
+  // Formatting the rows needs memory too.
+  constexpr size_t kKeptFree = 4 << 20;
+  std::atomic<uint32_t>& ready = session_->channels_ready;
+  while (ready < std::min<uint32_t>(session_->channels_wanted, session_->channels_possible)) {
+    const Mapping kept_free = ready != 0 ? Mapping(fd(), kKeptFree) : Mapping();
+    if ((kept_free || ready == 0) && map_channel(ready)) {
+      ++ready;
+    } else {
+      session_->channels_possible = ready.load();
+    }
+    wake_all(&ready);
+  }
+}
+
+wire::Channel& SharedSession::channel(size_t index) {
+  if (!map_channel(index))
+    throw Error::from_errno("cannot map a thread's counts", errno, kMemoryRemedy);
+  return *reinterpret_cast<wire::Channel*>(channels_[index].bytes().data());
 }
 
 void SharedSession::recycle(size_t index) {
@@ -122,16 +164,11 @@ void SharedSession::wait_for_doorbell(uint32_t seen, uint64_t timeout_ns) const 
 }
 
 std::vector<std::string> SharedSession::notices() const {
-  std::vector<std::string> lines;
-  for (const wire::Notice& notice : session_->notices) {
-    if (!notice.ready) continue;
-    lines.push_back(
-        printable({notice.text.data(), strnlen(notice.text.data(), notice.text.size())}));
-  }
-  if (session_->notice_count > session_->notices.size()) {
-    lines.push_back(fmt::format("and {} more such notices", session_->notice_count - lines.size()));
-  }
-  return lines;
+  return lines_of(session_->notices, "such notices");
+}
+
+std::vector<std::string> SharedSession::omissions() const {
+  return lines_of(session_->omissions, "threads or processes were not counted in full");
 }
 
 void wake_all(const void* futex) { syscall(SYS_futex, futex, FUTEX_WAKE, INT_MAX); }

@@ -21,10 +21,13 @@ class SharedSession {
   ~SharedSession();
 
   int fd() const { return file_.get(); }
+  int segment() const { return segment_; }  // Of the Session, or -1 if that is in the file.
   wire::Session* operator->() const { return session_; }
 
   wire::Session& operator*() const { return *session_; }
 
+  // Makes ready the channels that threads are waiting for, or tells them that there are no more.
+  void provide_channels();
   wire::Channel& channel(size_t index);
   // Clears it for another thread.
   void recycle(size_t index);
@@ -38,9 +41,13 @@ class SharedSession {
   void wait_for_doorbell(uint32_t seen, uint64_t timeout_ns) const;
 
   std::vector<std::string> notices() const;
+  std::vector<std::string> omissions() const;
 
  private:
+  bool map_channel(size_t index);
+
   Descriptor file_;
+  int segment_ = -1;
   Mapping header_;
   wire::Session* session_ = nullptr;
   std::vector<Mapping> channels_;

@@ -2,33 +2,34 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/auxv.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
+#include <csignal>
 #include <cstdlib>
 #include <filesystem>
 #include <map>
 #include <optional>
-#include <set>
 #include <unordered_map>
 #include <unordered_set>
 
-#include <csignal>
 #include "core/error.h"
-#include "core/outlived.h"
 #include "core/schedule.h"
 #include "core/text.h"
 #include "engine/translate/channel_reader.h"
 #include "engine/translate/configuration.h"
 #include "engine/translate/control_configuration.h"
+#include "engine/translate/endings.h"
 #include "engine/translate/handing_over.h"
 #include "engine/translate/shared_session.h"
 #include "os/child.h"
 #include "os/clock.h"
 #include "os/command.h"
 #include "os/control.h"
+#include "os/signals.h"
 #include "wire/handover.h"
 
 namespace perfslice {
@@ -45,49 +46,19 @@ constexpr uint64_t kLivenessPollNs = 50'000'000;
 // How long a child that has been created may take to show itself.
 constexpr uint64_t kStragglerNs = 200'000'000;
 constexpr uint64_t kGlanceNs = 200'000;
-constexpr size_t kMostNamed = 10;
 
-std::string_view explain(Departure why) {
-  switch (why) {
-    case Departure::kPrivileged:
-      return "gains privileges (setuid, setgid or capabilities)";
-    case Departure::kOtherArchitecture:
-      return "is not an x86-64 program (32-bit, or for another CPU)";
-    case Departure::kUnreadable:
-      return "is not readable";
-    case Departure::kRuntimeUnavailable:
-      return "was started where the runtime cannot follow";
-    case Departure::kFiltered:
-      return "was started under a seccomp filter or other rule that forbids what the runtime needs";
-    case Departure::kTraced:
-      return "was started under a debugger or tracer, which must see the real program";
-    default:
-      return "is neither an ELF program nor a script for one";
+// As wire/handover.h describes it.
+std::vector<std::string> runtime_environment(const std::string& path,
+                                             const wire::Handover& handover) {
+  std::vector<std::string> variables;
+  std::string letters(1, wire::kMask);
+  for (char** variable = environ; *variable != nullptr; ++variable) {
+    std::string& masked = variables.emplace_back(*variable);
+    letters += masked.empty() ? wire::kMask : std::exchange(masked[0], wire::kMask);
   }
+  variables.insert(variables.end(), {letters, wire::kMask + path, wire::encode(handover).data()});
+  return variables;
 }
-
-// A few lines of one kind, and how many more there were.
-class Roll {
- public:
-  void add(std::string line) {
-    if (lines_.size() < kMostNamed || lines_.contains(line)) {
-      ++lines_[std::move(line)];
-    } else {
-      ++others_;
-    }
-  }
-
-  void append_to(std::vector<std::string>& notices, std::string_view others) const {
-    for (const auto& [line, count] : lines_) {
-      notices.push_back(count == 1 ? line : fmt::format("{} ({} times)", line, count));
-    }
-    if (others_ != 0) notices.push_back(fmt::format("{} more {}", others_, others));
-  }
-
- private:
-  std::map<std::string, size_t> lines_;
-  size_t others_ = 0;
-};
 
 class TranslateSource : public Source {
  public:
@@ -114,6 +85,11 @@ class TranslateSource : public Source {
   bool counting() const { return schedule_.counting() && control_.enabled(); }
   // Until counting has once been on, there is nothing to report, not even zeros.
   bool reporting() const { return schedule_.counting() && control_.ever_enabled(); }
+  bool waits_for_others(Sink& sink);
+  void wait_for_starting_children();
+  size_t channels_used() const {
+    return std::min<size_t>(session_->channels_used, wire::Session::kMaxChannels);
+  }
   [[noreturn]] void throw_start_failure();
   bool read_channels(Sink& sink);
   void adopt(size_t index, Sink& sink);
@@ -133,31 +109,34 @@ class TranslateSource : public Source {
   std::map<size_t, ChannelReader> readers_;  // By channel.
   std::unordered_set<int32_t> live_tids_;
   KnownMappings mappings_;
-  Roll native_children_;
-  std::vector<Daemon> daemons_;
+  Endings endings_;
+  uint32_t stragglers_ = 0;  // Children that were killed before they had a channel.
 };
 
+// A chroot may have no /proc.
+std::filesystem::path own_path() {
+  std::error_code no_proc;
+  std::filesystem::path path = std::filesystem::read_symlink("/proc/self/exe", no_proc);
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return no_proc ? std::filesystem::canonical(reinterpret_cast<char*>(getauxval(AT_EXECFN))) : path;
+}
+
 int32_t TranslateSource::start() {
-  const std::string runtime =
-      std::filesystem::read_symlink("/proc/self/exe").replace_filename(wire::kRuntimeName);
+  const std::string runtime = own_path().replace_filename(wire::kRuntimeName);
   const Descriptor runtime_file(open(runtime.c_str(), O_PATH | O_CLOEXEC));
   if (!runtime_file) {
-    throw Error::from_errno("cannot find " + in_quotes(runtime), errno,
-                            "keep it in the same folder as perfslice");
+    throw Error::from_errno(
+        "cannot find " + in_quotes(runtime), errno,
+        errno == EMFILE ? "raise `ulimit -n`" : "keep it in the same folder as perfslice");
   }
 
-  const std::vector<std::string>& arguments = job_.program.argv;
-  const wire::HandoverText handover =
-      wire::encode({.argument_count = static_cast<int32_t>(arguments.size()),
-                    .session_fd = session_.fd(),
-                    .runtime_fd = runtime_file.get()});
-  Launch launch = {.program = {runtime, {wire::kRuntimeName, handover.data(), job_.program.path}},
-                   .environment = std::vector<std::string>(),
-                   .inherited_fds = {session_.fd(), runtime_file.get()},
-                   .fixed_addresses = job_.reproducible || job_.model.has_value()};
-  std::vector<std::string>& words = launch.program.argv;
-  words.insert(words.end(), arguments.begin(), arguments.end());
-  for (char** variable = environ; *variable != nullptr; ++variable) words.emplace_back(*variable);
+  const wire::Handover handover = {.session_fd = session_.fd(),
+                                   .session_segment = session_.segment(),
+                                   .runtime_fd = runtime_file.get()};
+  const Launch launch = {.program = {runtime, job_.program.argv},
+                         .environment = runtime_environment(job_.program.path, handover),
+                         .inherited_fds = {session_.fd(), runtime_file.get()},
+                         .fixed_addresses = job_.reproducible || job_.model.has_value()};
   child_.emplace(launch).exec();
   format_.origin_ns = monotonic_ns() - child_->elapsed_ns() + job_.delay_ns;
 
@@ -180,8 +159,8 @@ void TranslateSource::throw_start_failure() {
                             explain(session_->start_refusal)),
                 "use --engine perf, which has software events on any machine");
   }
-  const std::vector<std::string> notices = session_.notices();
-  if (!notices.empty()) throw Error(notices.front());
+  const std::vector<std::string> omissions = session_.omissions();
+  if (!omissions.empty()) throw Error(omissions.front());
   throw Error(
       fmt::format("the translator's runtime ended with status {} before the program began", status),
       "check that libzydis is installed and that `ulimit -v` is not low");
@@ -190,9 +169,10 @@ void TranslateSource::throw_start_failure() {
 Outcome TranslateSource::run(Sink& sink) {
   Outcome outcome;
   std::optional<Exit> exit;
-  for (uint64_t next_liveness_ns = kLivenessPollNs; !exit;) {
+  bool outlasted_command = false;
+  for (uint64_t next_liveness_ns = kLivenessPollNs;;) {
     const uint32_t doorbell = session_->doorbell;
-    exit = child_->wait_for(0);
+    if (!exit) exit = child_->wait_for(0);
     if (session_->control.limited) {
       outcome.limited = true;
       kill_all(sink);
@@ -206,7 +186,8 @@ Outcome TranslateSource::run(Sink& sink) {
       finish_the_dead(sink);
       next_liveness_ns = now_ns + kLivenessPollNs;
     }
-    if (exit) break;
+    if (exit && (outcome.limited || outcome.left_stopped || !waits_for_others(sink))) break;
+    outlasted_command |= exit.has_value();
     if (schedule_.take_start(now_ns)) session_->counting = counting();
     control_.serve([&] { session_->counting = counting(); });
     if (const std::optional<uint64_t> tick = schedule_.take_tick(now_ns)) {
@@ -224,12 +205,13 @@ Outcome TranslateSource::run(Sink& sink) {
   finish_all(sink);
 
   outcome.exit = *exit;
+  if (outlasted_command) outcome.exit.elapsed_ns = child_->elapsed_ns();
   std::ranges::copy(child_->notices(), std::back_inserter(outcome.notices));
   add_control_notices(job_, session_->control, outcome.notices);
   std::ranges::move(session_.notices(), std::back_inserter(outcome.notices));
   control_.add_notices(outcome.notices);
-  native_children_.append_to(outcome.notices, "programs ran natively and were not counted");
-  if (!daemons_.empty()) outcome.notices.push_back(outlived_notice(daemons_));
+  outcome.omissions = session_.omissions();
+  endings_.append_to(outcome);
   return outcome;
 }
 
@@ -273,8 +255,8 @@ std::optional<Exit> TranslateSource::hand_over(Outcome& outcome) {
 // Returns whether some thread writes about as fast as we read.
 bool TranslateSource::read_channels(Sink& sink) {
   bool busy = false;
-  const size_t used = std::min<size_t>(session_->channels_used, wire::Session::kMaxChannels);
-  for (size_t index = 0; index < used; ++index) {
+  session_.provide_channels();
+  for (size_t index = 0, used = channels_used(); index < used; ++index) {
     const ChannelState state = session_->states[index];
     if (state != ChannelState::kLive && state != ChannelState::kEnded) continue;
     if (!readers_.contains(index)) adopt(index, sink);
@@ -285,6 +267,28 @@ bool TranslateSource::read_channels(Sink& sink) {
     }
   }
   return busy;
+}
+
+bool TranslateSource::waits_for_others(Sink& sink) {
+  if (!job_.wait_for_all || end_requests() != 0) return false;
+  if (!readers_.empty()) return true;
+  wait_for_starting_children();
+  read_channels(sink);
+  // One may have started another, and ended, while the channels were read.
+  return session_->starting > stragglers_ ||
+         std::ranges::any_of(std::span(session_->states).first(channels_used()),
+                             [](const auto& state) {
+                               return state == ChannelState::kLive || state == ChannelState::kEnded;
+                             });
+}
+
+void TranslateSource::wait_for_starting_children() {
+  const uint64_t deadline_ns = monotonic_ns() + kStragglerNs;
+  while (session_->starting > stragglers_ && monotonic_ns() < deadline_ns) {
+    session_.provide_channels();
+    poll_for({}, kGlanceNs);
+  }
+  if (monotonic_ns() >= deadline_ns) stragglers_ = session_->starting;
 }
 
 void TranslateSource::adopt(size_t index, Sink& sink) {
@@ -313,32 +317,16 @@ void TranslateSource::finish(size_t index, Fate fate, Sink& sink) {
   ChannelReader& reader = node.mapped();
   if (reporting()) reader.finish(fate, batch_, sink);
   live_tids_.erase(reader.thread().tid);
-  if (fate == Fate::kRunning) return;
-
-  const wire::Channel& channel = reader.channel();
-  if (channel.departure != Departure::kNone) {
-    native_children_.add(fmt::format("{} ran natively and was not counted: it {}",
-                                     in_quotes(text_of(channel.departure_path)),
-                                     explain(channel.departure)));
-  }
-  session_.recycle(index);
+  endings_.add(reader.channel(), fate);
+  if (fate != Fate::kRunning) session_.recycle(index);
 }
 
 void TranslateSource::finish_all(Sink& sink) {
-  const uint64_t deadline_ns = monotonic_ns() + kStragglerNs;
-  while (session_->starting != 0 && monotonic_ns() < deadline_ns) poll_for({}, kGlanceNs);
+  wait_for_starting_children();
   read_channels(sink);
   finish_the_dead(sink);
 
-  std::set<uint64_t> named;
-  while (!readers_.empty()) {
-    const auto& [index, reader] = *readers_.begin();
-    const wire::Channel& channel = reader.channel();
-    if (named.insert(channel.process).second) {
-      daemons_.push_back({channel.pid, std::string(text_of(channel.name))});
-    }
-    finish(index, Fate::kRunning, sink);
-  }
+  while (!readers_.empty()) finish(readers_.begin()->first, Fate::kRunning, sink);
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "runtime/control/region_calls.h"
 #include "runtime/engine/threads.h"
 #include "runtime/linux/ending.h"
 #include "runtime/linux/signal_frame.h"
@@ -19,7 +20,7 @@ bool has_left(Thread& thread, uint64_t frame) {
 
 void watch_stack(Thread& thread) {
   const Scope& scope = thread.scope;
-  const uint64_t frame = scope.resolver_frame != 0 ? scope.resolver_frame : scope.region_frame;
+  const uint64_t frame = scope.resolver_frame != 0 ? scope.resolver_frame : scope.call.frame;
   thread.context.stack_watch = frame != 0 ? ~frame : Context::kNoStackWatch;
 }
 
@@ -37,15 +38,16 @@ void probe_resolved(Thread& thread, uint64_t pc) {
 bool arrive(Thread& thread) {
   const Probes::Probe* probe = translator.probes().at(thread.context.rip);
   if (probe == nullptr) return false;
+  if (probe->in_doubt) {
+    const EngineLock lock(engine_lock);
+    if (!translator.probes().confirm(thread.context.rip)) return false;
+  }
   Scope& scope = thread.scope;
   if (probe->resolver) {
     scope.resolver_frame = thread.gpr(kRsp);
     scope.resolver_roles = probe->roles;
   } else {
-    if ((probe->roles & wire::kOpensRegion) != 0 && scope.region_frame == 0) {
-      scope.region_frame = thread.gpr(kRsp);
-      if (!session->control.region_entered) session->control.region_entered = true;
-    }
+    if ((probe->roles & wire::kOpensRegion) != 0) enter_region_call(thread);
     start_running(thread);
     thread.meter.count_calls(probe->roles & (wire::kOpensRegion - 1), scope.counted());
     stop_running(thread);
@@ -54,13 +56,23 @@ bool arrive(Thread& thread) {
   return true;
 }
 
+void follow_sigreturn(Thread& thread, uint64_t from) {
+  constexpr uint64_t kLargestSignalFrame = 16 << 10;
+  if (!session->config.control.region || thread.gpr(kRsp) - from < kLargestSignalFrame ||
+      on_alternate_stack(thread, from)) {
+    return;
+  }
+  thread.context.left_stack = thread.context.left_stack_without_call = from;
+  follow_stack(thread);
+}
+
 void follow_stack(Thread& thread) {
   Scope& scope = thread.scope;
   if (has_left(thread, scope.resolver_frame)) {
     scope.resolver_frame = 0;
     probe_resolved(thread, thread.gpr(kRax));
   }
-  if (has_left(thread, scope.region_frame)) scope.region_frame = 0;
+  follow_region_call(thread);
   watch_stack(thread);
 }
 

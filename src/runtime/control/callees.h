@@ -10,5 +10,7 @@ bool arrive(Thread& thread);
 
 // After a return or an indirect jump, which may have left a function by return, longjmp or throw.
 void follow_stack(Thread& thread);
+// The same after a sigreturn from that stack pointer. The handler may have put in another context.
+void follow_sigreturn(Thread& thread, uint64_t from);
 
 }  // namespace perfslice::runtime

@@ -5,6 +5,7 @@
 #include <cerrno>
 #include <string_view>
 
+#include "runtime/engine/regions.h"
 #include "runtime/engine/threads.h"
 #include "runtime/linux/program_access.h"
 #include "runtime/support/guest_memory.h"
@@ -86,11 +87,13 @@ int set_alarm(Thread& thread, HostCall& call) {
 }
 
 int drop_mark(Thread& thread, const HostCall& call, wire::MarkHeader::Kind kind) {
-  std::array<char, wire::MarkHeader::kLongestName> name;
-  const size_t size = kind == wire::MarkHeader::kEnd ? 0 : std::min(call.size, name.size());
-  if (!read_guest(call.address, name.data(), size)) return -EFAULT;
+  wire::RegionName name = {wire::kNamedRegion};
+  if (kind != wire::MarkHeader::kEnd) name.size = std::min(call.size, name.bytes.size());
+  if (!read_guest(call.address, name.bytes.data(), name.size)) return -EFAULT;
+  if (kind == wire::MarkHeader::kBegin) begin_named_region(thread, name);
+  if (kind == wire::MarkHeader::kEnd) end_named_region(thread);
   start_running(thread);
-  thread.meter.mark(kind, {name.data(), size});
+  thread.meter.mark(kind, name.view());
   stop_running(thread);
   return 0;
 }

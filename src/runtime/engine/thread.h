@@ -9,7 +9,9 @@
 #include "runtime/meter/meter.h"
 #include "runtime/meter/tool_link.h"
 #include "runtime/support/address.h"
+#include "runtime/support/own_memory.h"
 #include "runtime/translator/context.h"
+#include "wire/handover.h"
 
 namespace perfslice::runtime {
 
@@ -56,16 +58,55 @@ struct ThreadSignals {
 // A bit of Context::pending_signals: the process is leaving the translator.
 inline constexpr uint32_t kSummoned = 1U << 31;
 
-// Whether what a thread runs is to be counted. A frame is a function's first stack pointer, or 0.
+// The wire::SharedRegion of an open region, once a thread has been started in it.
+using SharedIndex = int16_t;
+inline constexpr SharedIndex kNotShared = -1;
+
+// A call of the function of --region. A frame is a function's first stack pointer.
+struct RegionCall {
+  uint64_t frame = 0;    // 0 if there is no call.
+  uint64_t deepest = 0;  // From here to the frame, the memory is known to be its stack.
+  uint64_t return_address = 0;
+  SharedIndex shared = kNotShared;
+};
+
+// Whether what a thread runs is to be counted.
 struct Scope {
   uint32_t library_depth = 0;
-  uint64_t region_frame = 0;
+  RegionCall call;
+  bool works_in_call = false;  // It was started in the function, and some thread is in that now.
   uint64_t resolver_frame = 0;
   wire::Roles resolver_roles = 0;  // Of the function whose address it will return.
 
   bool counted() const {
-    return library_depth == 0 && (region_frame != 0 || !session->config.control.region);
+    return library_depth == 0 &&
+           (call.frame != 0 || works_in_call || !session->config.control.region);
   }
+};
+
+// See engine/regions.h.
+struct ThreadRegions {
+  enum class Role : uint8_t { kNone, kBystander, kInside };
+  struct Named {
+    wire::RegionName name;
+    SharedIndex shared;
+  };
+
+  uint32_t depth;  // Of the library's regions. Only the outermost are kept.
+  uint32_t tie_count;
+  std::array<Role, 2> roles;  // By wire::RegionKind.
+  wire::RegionTies ties;
+  std::array<Named, 32> named;
+};
+
+// How far the threads of a process are in leaving the translator; see linux/native.h.
+enum class Exodus : uint32_t {
+  kNone,
+  kGatheringToRunOn,
+  kGatheringToStop,
+  kGatheringToDump,
+  kRunOn,
+  kHoldStill
 };
 
 // Descriptors of ours, which the program cannot see or close.
@@ -81,7 +122,8 @@ struct Process {
   bool serves_kernel = false;
   bool all_can_probe = false;  // As Thread::can_probe, for every thread.
   bool bars_runtime = false;   // A fresh runtime might not get past that, or PR_SET_MDWE.
-  uint32_t padded_limits = 0;  // A bit for each resource; see linux/memory_limits.h.
+  bool shares_regions = false;
+  wire::PaddedLimits limits = {};  // See linux/limits.h.
   std::array<SignalAction, kSignalCount + 1> actions = {};
 };
 
@@ -95,6 +137,10 @@ struct Thread {
   // A futex in the thread that created the process: one of its threads is about to exit or exec,
   // and the others must not go on.
   std::atomic<uint32_t> halt;
+  // These three are in that thread too.
+  std::atomic<Exodus> exodus;
+  std::atomic<uint32_t> departing;  // The threads that have been summoned, and have yet to leave.
+  std::array<std::atomic<int32_t>, 2> open_regions;  // By wire::RegionKind.
   Thread* founder;
   Thread* next;
   int32_t tid;
@@ -113,9 +159,12 @@ struct Thread {
   uint64_t next_warming;  // A value of Meter::progress().
   uint64_t random_state;
   Range scratch;  // Memory that is in use across execve.
+  OwnRange block;
+  uint64_t stack_top;  // Of the stack that it started on.
   Scope scope;
   ThreadSignals signals;
   Process founded;  // Only in a founder.
+  ThreadRegions regions;
 
   Process& process() const { return founder->founded; }
   uint64_t& gpr(Gpr which) { return context.gpr[which]; }

@@ -13,11 +13,12 @@
 namespace perfslice::runtime {
 namespace {
 
-// From low to high: a guard page, the two stacks, the Thread, its return table, and what the
-// models need.
+// From low to high: the channel, a guard page, the two stacks, the Thread, its return table, and
+// what the models need.
+constexpr uint64_t kGuardOffset = sizeof(wire::Channel);
 constexpr uint64_t kEngineStackSize = 96 << 10;
 constexpr uint64_t kSignalStackSize = 32 << 10;
-constexpr uint64_t kThreadOffset = kPageSize + kEngineStackSize + kSignalStackSize;
+constexpr uint64_t kThreadOffset = kGuardOffset + kPageSize + kEngineStackSize + kSignalStackSize;
 constexpr uint64_t kBlockSize = kThreadOffset + kReturnTableOffset + kReturnTableSize + kPageSize;
 static_assert(sizeof(Thread) <= kReturnTableOffset);
 
@@ -37,11 +38,11 @@ Thread* unused_thread() {
   for (Thread* thread = all_threads; thread != nullptr; thread = thread->next) {
     if (!thread->in_use && !(thread->founder == thread && has_members(*thread))) return thread;
   }
-  const uint64_t block = reserve_memory(kBlockSize + TraceReader::bytes_needed(session->config),
-                                        PROT_READ | PROT_WRITE);
+  const uint64_t block = reserve_memory(thread_block_bytes(), PROT_READ | PROT_WRITE);
   if (block == 0) return nullptr;
-  sys(SYS_mprotect, block, kPageSize, PROT_NONE);
+  sys(SYS_mprotect, block + kGuardOffset, kPageSize, PROT_NONE);
   auto* thread = pointer_to<Thread>(block + kThreadOffset);
+  own_memory.add(thread->block, {block, block + thread_block_bytes()});
   thread->next = all_threads;
   all_threads = thread;
   return thread;
@@ -62,22 +63,11 @@ void check_lock_holder(uint64_t holder, int seconds) {
     give_up(self, "shared its memory with a process that was killed in mid-translation");
   }
   if (self.process().serves_kernel && seconds >= kDeadlockSeconds) {
-    give_up(self, "made a change to its mappings wait for another of its threads");
+    give_up(self, "made a change to its code's mappings wait for another of its threads");
   }
 }
 
-// A running thread stops within one budget, unless it has to wait for a CPU or for the tool.
-void wait_until_stopped(Thread& thread, uint64_t patience_ns = ~uint64_t{0}) {
-  constexpr int kYields = 200;
-  constexpr uint64_t kNapNs = 200'000;
-  const uint32_t never_woken = 0;
-  for (int tries = 0; thread.running && tries < kYields; ++tries) sys(SYS_sched_yield);
-  for (uint64_t waited_ns = 0; thread.running && waited_ns < patience_ns;) {
-    futex_wait(&never_woken, 0, kNapNs);
-    if (!thread.channel.waits_for_tool()) waited_ns += kNapNs;
-    if (waited_ns > kLongWaitNs / 10 && was_killed(thread)) thread.running = false;
-  }
-}
+bool never(const Thread& /*thread*/) { return false; }
 
 }  // namespace
 
@@ -91,7 +81,11 @@ Thread* allocate_thread() {
   thread->context.self = &thread->context;
   thread->context.engine_stack = address_of(thread) - kSignalStackSize;
   thread->running = false;
-  thread->halt = 0;
+  thread->halt = thread->departing = 0;
+  thread->exodus = Exodus::kNone;
+  thread->open_regions[wire::kFunctionRegion] = thread->open_regions[wire::kNamedRegion] = 0;
+  thread->regions.depth = thread->regions.tie_count = 0;
+  thread->regions.roles = {};
   thread->founder = thread;
   thread->channel = {};
   thread->stepping = thread->freed_by_parent = thread->can_probe = thread->strict = false;
@@ -104,6 +98,26 @@ Thread* allocate_thread() {
   new (&thread->signals) ThreadSignals;
   thread->in_use = true;
   return thread;
+}
+
+uint64_t thread_block_bytes() { return kBlockSize + TraceReader::bytes_needed(session->config); }
+
+uint64_t channel_place(const Thread& thread) { return thread.block.range.begin; }
+
+void shed_block(Thread& thread) {
+  constexpr uint64_t kStackStillNeeded = 32 << 10;
+  const Range block = thread.block.range;
+  const uint64_t self = address_of(&thread);
+  unmap_pages({block.begin, page_of(address_of(__builtin_frame_address(0))) - kStackStillNeeded});
+  unmap_pages({self - kSignalStackSize, self});
+  unmap_pages({self + kReturnTableOffset, block.end});
+}
+
+void unmap_unused_threads(const Thread& caller) {
+  for (Thread* thread = all_threads.exchange(nullptr); thread != nullptr;) {
+    const Thread& unused = *std::exchange(thread, thread->next);
+    if (!unused.in_use && &unused != caller.founder) unmap_pages(unused.block.range);
+  }
 }
 
 Thread* first_thread() { return all_threads; }
@@ -154,10 +168,23 @@ void start_running(Thread& thread) {
   }
 }
 
+void wait_for_visit(Thread& thread, bool (*done)(const Thread&), uint64_t patience_ns) {
+  constexpr int kYields = 200;
+  constexpr uint64_t kNapNs = 200'000;
+  const uint32_t never_woken = 0;
+  const auto busy = [&] { return thread.running && !done(thread); };
+  for (int tries = 0; busy() && tries < kYields; ++tries) sys(SYS_sched_yield);
+  for (uint64_t waited_ns = 0; busy() && waited_ns < patience_ns;) {
+    futex_wait(&never_woken, 0, kNapNs);
+    if (!thread.channel.waits_for_tool()) waited_ns += kNapNs;
+    if (waited_ns > kLongWaitNs / 10 && was_killed(thread)) thread.running = false;
+  }
+}
+
 void with_world_paused(void (*action)()) {
   world_paused = true;
   for (Thread* thread = all_threads; thread != nullptr; thread = thread->next) {
-    wait_until_stopped(*thread);
+    wait_for_visit(*thread, never, ~uint64_t{0});
   }
   action();
   world_paused = false;
@@ -166,17 +193,21 @@ void with_world_paused(void (*action)()) {
 void halt_others(Thread& thread) {
   std::atomic<uint32_t>& halt = thread.founder->halt;
   while (halt.exchange(1) != 0) futex_wait(&halt, 1, kLongWaitNs);
-  // One may never stop, as in a page fault that userfaultfd leaves unanswered. Its row is `lost`.
-  constexpr uint64_t kPatienceNs = 3'000'000'000;
   for (Thread* other = all_threads; other != nullptr; other = other->next) {
     if (other->founder != thread.founder) continue;
-    wait_until_stopped(*other, kPatienceNs);
+    wait_for_visit(*other, never, kPatienceWithThreadNs);
+    if (other->in_use) other->channel.say_farewell(wire::Farewell::kWithProcess);
     if (other->in_use && !other->running && other->channel.get() != nullptr)
       other->meter.path().flush();
   }
 }
 
 void release_others(Thread& thread) {
+  for (Thread* other = all_threads; other != nullptr; other = other->next) {
+    if (other->in_use && other->founder == thread.founder) {
+      other->channel.say_farewell(wire::Farewell::kNone);
+    }
+  }
   thread.founder->halt = 0;
   futex_wake_all(&thread.founder->halt);
 }

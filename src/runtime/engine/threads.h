@@ -16,6 +16,13 @@ using EngineLock = std::lock_guard<Lock>;
 
 // A thread's state and stacks, cleared; null if there is no memory. Hold the engine lock.
 Thread* allocate_thread();
+uint64_t thread_block_bytes();  // What that may have to reserve.
+uint64_t channel_place(const Thread& thread);
+// For a thread that leaves the translator: unmaps all of its block that it can do without.
+void shed_block(Thread& thread);
+// Unmaps the blocks that no thread has. The list of threads cannot be walked afterwards.
+void unmap_unused_threads(const Thread& caller);
+
 Thread* first_thread();  // Of a list that has those no longer in use too.
 stack_t signal_stack_of(const Thread& thread);
 Thread& thread_with_signal_stack(const stack_t& stack);
@@ -34,6 +41,12 @@ inline bool must_stop_running(const Thread& thread) {
 // Waits while must_stop_running().
 void start_running(Thread& thread);
 inline void stop_running(Thread& thread) { thread.running.store(false, std::memory_order_release); }
+
+// Waits until the thread is not running, or `done` holds for it. A running thread comes to the
+// engine within one budget, unless it has to wait for a CPU or for the tool.
+void wait_for_visit(Thread& thread, bool (*done)(const Thread&), uint64_t patience_ns);
+// One may never come, as in a page fault that userfaultfd leaves unanswered.
+inline constexpr uint64_t kPatienceWithThreadNs = 3'000'000'000;
 
 // For Translator::Pause. Hold the engine lock.
 void with_world_paused(void (*action)());

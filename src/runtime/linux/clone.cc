@@ -8,7 +8,9 @@
 #include <cerrno>
 #include <utility>
 
+#include "runtime/engine/regions.h"
 #include "runtime/engine/threads.h"
+#include "runtime/linux/limits.h"
 #include "runtime/linux/native.h"
 #include "runtime/linux/proc_paths.h"
 #include "runtime/linux/program_access.h"
@@ -64,7 +66,9 @@ void begin_counting(Thread& thread, bool reset_handlers) {
   if (new_process) process.number = announce_process(fd);
 
   start_running(thread);
-  thread.channel = process.number != 0 ? ChannelClaim::open(fd, process.number) : ChannelClaim();
+  thread.channel = process.number != 0
+                       ? ChannelClaim::open(fd, process.number, channel_place(thread))
+                       : ChannelClaim();
   thread.meter.start(thread.context, translator.plan(), thread.channel.get());
   stop_running(thread);
   if (new_process) --session->starting;
@@ -80,6 +84,16 @@ void begin_in_shared_memory(void* child) {
   perfslice_start_engine();
 }
 
+// For the only thread of a new process, which has a copy of its parent's.
+void begin_process(Thread& thread) {
+  thread.founded.shares_regions = false;
+  thread.regions.depth = 0;
+  thread.regions.roles = {};
+  thread.scope.works_in_call = false;
+  thread.open_regions[wire::kFunctionRegion] = thread.scope.call.frame != 0 ? 1 : 0;
+  thread.open_regions[wire::kNamedRegion] = 0;
+}
+
 void inherit(Thread& child, const Thread& parent, const Request& request) {
   child.context.gpr = parent.context.gpr;
   child.context.rip = parent.context.rip;
@@ -87,6 +101,7 @@ void inherit(Thread& child, const Thread& parent, const Request& request) {
   child.context.gs_base = parent.context.gs_base;
   child.gpr(kRax) = 0;
   if (request.stack != 0) child.gpr(kRsp) = request.stack;
+  child.stack_top = request.stack != 0 ? request.stack : parent.stack_top;
   child.signals.mask = parent.signals.mask;
   child.reading_implies_executing = parent.reading_implies_executing;
   child.can_probe = parent.can_probe;
@@ -96,9 +111,14 @@ void inherit(Thread& child, const Thread& parent, const Request& request) {
   if (request.has(CLONE_THREAD)) {
     child.founder = parent.founder;
   } else {
-    child.scope = parent.scope;
-    child.context.stack_watch = parent.context.stack_watch;
+    // On a stack of its own it will never return from the function, and is just a worker.
+    if (request.stack == 0) {
+      child.scope = parent.scope;
+      child.context.stack_watch = parent.context.stack_watch;
+    }
+    child.scope.library_depth = parent.scope.library_depth;
     child.founded = parent.process();
+    begin_process(child);
     if (!child_is_counted(parent, request)) child.founded.number = 0;
   }
 }
@@ -106,8 +126,15 @@ void inherit(Thread& child, const Thread& parent, const Request& request) {
 int64_t clone_sharing_memory(Thread& parent, const Syscall& call, const Request& request,
                              uint64_t seed) {
   std::unique_lock lock(engine_lock);
+  wire::PaddedLimits& limits = parent.process().limits;
+  const bool limited = limits_memory(limits);
+  if (limited) pad_limits(limits, thread_block_bytes());
   Thread* child = allocate_thread();
+  if (limited) pad_limits(limits);
   if (child == nullptr) return -ENOMEM;
+  const wire::RegionTies ties =
+      child_is_counted(parent, request) ? ties_for_child(parent) : wire::RegionTies{};
+  take_ties(*child, ties);
   inherit(*child, parent, request);
   child->random_state = seed;
   lock.unlock();
@@ -119,10 +146,11 @@ int64_t clone_sharing_memory(Thread& parent, const Syscall& call, const Request&
                       request.has(CLONE_CLEAR_SIGHAND) ? begin_in_shared_memory<true>
                                                        : begin_in_shared_memory<false>);
   if (failed(result) && announced) --session->starting;
+  if (failed(result)) drop_ties(ties);
   if (failed(result) || request.has(CLONE_VFORK)) {
     // It has exited or exec'd, perhaps by being killed.
     child->running = false;
-    child->channel.unmap();
+    child->channel = {};
     if (child->scratch.size() != 0) sys(SYS_munmap, child->scratch.begin, child->scratch.size());
     child->in_use = false;
   }
@@ -137,14 +165,25 @@ int64_t clone_with_copy(Thread& thread, const Syscall& call, const Request& requ
   // The lock is held, so that the child's copy of the engine is not in the middle of a change. With
   // CLONE_VFORK that makes other threads wait for the child too.
   std::unique_lock lock(engine_lock);
+  const wire::RegionTies ties = counted ? ties_for_child(thread) : wire::RegionTies{};
   const int64_t result = perfslice_clone(&call, nullptr, 0, nullptr);
+  if (failed(result)) drop_ties(ties);
   if (failed(result) && counted) --session->starting;
   if (result != 0) return result;
 
   forget_other_threads(thread);
   if (thread.founder != &thread) thread.founded = thread.process();
   thread.founder = &thread;
-  thread.halt = 0;
+  thread.halt = thread.departing = 0;
+  thread.exodus = Exodus::kNone;
+  thread.context.pending_signals &= ~kSummoned;
+  future_memory_is_locked = false;
+  if (request.stack != 0) {
+    thread.stack_top = request.stack;
+    thread.scope.call = {};
+  }
+  begin_process(thread);
+  take_ties(thread, ties);
   thread.tid = static_cast<int32_t>(sys(SYS_gettid));
   lock.unlock();
 

@@ -18,8 +18,6 @@
 namespace perfslice::runtime {
 namespace {
 
-// Higher numbers would make the kernel's table, which every fork copies, larger still.
-constexpr uint64_t kHighestNumber = 1024;
 constexpr uint64_t kHiddenCount = std::tuple_size_v<decltype(Process::hidden_fds)>;
 
 // The duplicate is the first free one from `lowest` up, or else from as little below as will do.
@@ -32,13 +30,11 @@ int64_t duplicate_high(int fd, int64_t lowest) {
 int64_t lowest_hidden_number() {
   rlimit limit = {};
   sys(SYS_getrlimit, RLIMIT_NOFILE, &limit);
-  return static_cast<int64_t>(std::min(limit.rlim_cur, kHighestNumber + kHiddenCount) -
+  return static_cast<int64_t>(std::min(limit.rlim_cur, kFirstHiddenNumber + kHiddenCount) -
                               kHiddenCount);
 }
 
-bool move_out_of_the_way(Process& process, int& hidden) {
-  const EngineLock lock(engine_lock);
-  const int64_t copy = duplicate_high(hidden, lowest_hidden_number());
+bool replace_hidden(Process& process, int& hidden, int64_t copy) {
   if (failed(copy)) return false;
   // Closing any descriptor of the session drops the lock that shows us alive.
   ++session->relocks_begun;
@@ -46,6 +42,11 @@ bool move_out_of_the_way(Process& process, int& hidden) {
   if (process.number != 0) lock_process_byte(process.hidden_fds[kSessionFd], process.number);
   ++session->relocks_done;
   return true;
+}
+
+bool move_out_of_the_way(Process& process, int& hidden) {
+  const EngineLock lock(engine_lock);
+  return replace_hidden(process, hidden, duplicate_high(hidden, lowest_hidden_number()));
 }
 
 bool lists_our_descriptors(const Process& process, uint64_t directory) {
@@ -68,21 +69,18 @@ bool names_hidden(const Process& process, std::string_view name) {
 }  // namespace
 
 int hide_descriptor(int fd) {
-  // Above the soft limit, they leave the program all the descriptors that it may have.
-  rlimit limit = {};
-  sys(SYS_getrlimit, RLIMIT_NOFILE, &limit);
-  const rlimit raised = {std::min(limit.rlim_max, kHighestNumber + kHiddenCount), limit.rlim_max};
-  const bool raise = raised.rlim_cur > limit.rlim_cur;
-  if (raise) sys(SYS_prlimit64, 0, RLIMIT_NOFILE, &raised, nullptr);
   const int64_t lowest = lowest_hidden_number();
   const int64_t copy = fd < lowest ? duplicate_high(fd, lowest) : -EMFILE;
-  if (raise) sys(SYS_prlimit64, 0, RLIMIT_NOFILE, &limit, nullptr);
   if (failed(copy)) {
     sys(SYS_fcntl, fd, F_SETFD, FD_CLOEXEC);
     return fd;
   }
   sys(SYS_close, fd);
   return static_cast<int>(copy);
+}
+
+bool move_hidden(Process& process, int& hidden, uint64_t lowest) {
+  return replace_hidden(process, hidden, sys(SYS_fcntl, hidden, F_DUPFD_CLOEXEC, lowest));
 }
 
 bool is_hidden(const Process& process, uint64_t fd) {

@@ -5,6 +5,7 @@
 
 #include "runtime/engine/thread.h"
 #include "runtime/support/gates.h"
+#include "runtime/support/text.h"
 
 namespace perfslice::runtime {
 
@@ -14,6 +15,7 @@ inline constexpr int kStatusFailure = 125;
 SyscallResult exit_thread_or_process(Thread& thread, const Syscall& call);
 
 // The default action of a fatal signal.
+[[noreturn]] void die_of(Thread& thread, const siginfo_t& info);
 [[noreturn]] void die_of(Thread& thread, int signal);
 
 // What seccomp's strict mode does: the process dies of SIGKILL only if this is its last thread.
@@ -25,7 +27,12 @@ SyscallResult exit_thread_or_process(Thread& thread, const Syscall& call);
 // For a fault in the runtime itself, after which nothing can be relied on.
 [[noreturn]] void crash(int signal, uint64_t pc);
 
-// Adds a line about the calling process to the summary.
-void notify_about_process(std::string_view what);
+Message name_of_process();
+
+// A line for the summary, which starts by naming the calling process.
+template <typename... Parts>
+Message about_process(const Parts&... parts) {
+  return Message(name_of_process().view(), parts...);
+}
 
 }  // namespace perfslice::runtime

@@ -2,13 +2,15 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <climits>
 #include <utility>
 
+#include "runtime/engine/regions.h"
 #include "runtime/engine/threads.h"
-#include "runtime/linux/memory_limits.h"
+#include "runtime/linux/limits.h"
 #include "runtime/linux/proc_paths.h"
 #include "runtime/linux/program_access.h"
 #include "runtime/linux/signal_mask.h"
@@ -39,10 +41,13 @@ Path file_name_of(int directory, const char* path) {
   return Path("/dev/fd/", directory, path[0] == '\0' ? "" : "/", path);
 }
 
-Departure obstacle_to_runtime(const Process& process) {
+Departure obstacle_to_runtime(const Thread& thread) {
+  const Process& process = thread.process();
   if (process.bars_runtime) return Departure::kFiltered;
   if (traced_by_translated_process(process)) return Departure::kTraced;
-  return own_libraries_reachable() ? Departure::kNone : Departure::kRuntimeUnavailable;
+  return own_libraries_reachable() && session_reachable(thread.channel.index())
+             ? Departure::kNone
+             : Departure::kRuntimeUnavailable;
 }
 
 SyscallResult exec_natively(Thread& thread, const Syscall& call, Departure why,
@@ -55,18 +60,63 @@ SyscallResult exec_natively(Thread& thread, const Syscall& call, Departure why,
     channel->departure = why;
   }
   ignore_for_exec(thread.process(), true);
-  unpad_limits_for_exec(thread.process(), true);
+  // A hard limit cannot be raised again, so it is left alone for a call that is bound to fail.
+  const bool hopeless = call.number == SYS_execve && failed(sys(SYS_access, call.args[0], X_OK));
+  unpad_limits(thread.process().limits, !hopeless);
   sys(SYS_rt_sigprocmask, SIG_SETMASK, &thread.signals.mask, nullptr, sizeof(SignalSet));
 
   const SyscallResult result = forward(thread, call);
 
-  unpad_limits_for_exec(thread.process(), false);
+  pad_limits(thread.process().limits);
   ignore_for_exec(thread.process(), false);
   if (channel != nullptr) channel->departure = Departure::kNone;
   release_others(thread);
   apply_mask(thread);
   return result;
 }
+
+// The bytes of those strings; -1 if one is unreadable.
+int64_t size_of_strings(uint64_t array, int64_t count) {
+  int64_t size = 0;
+  for (int64_t index = 0; index < count; ++index) {
+    uint64_t pointer = 0;
+    read_guest(array + index * sizeof pointer, pointer);
+    const int64_t length = guest_string_length(pointer);
+    if (length < 0) return -1;
+    size += length + 1;
+  }
+  return size;
+}
+
+// Replaces each variable with a masked copy in `room`, and lists their first letters.
+bool mask_variables(std::span<const char*> variables, std::span<char> room, char* letters) {
+  *letters++ = wire::kMask;
+  for (const char*& variable : variables) {
+    if (!read_guest_string(address_of(variable), room)) return false;
+    variable = room.data();
+    *letters++ = room[0] != '\0' ? std::exchange(room[0], wire::kMask) : wire::kMask;
+    room = room.subspan(std::string_view(variable).size() + 1);
+  }
+  return true;
+}
+
+// Opening the program, and the next runtime's start, need room under the limits.
+class LiftedLimits {
+ public:
+  explicit LiftedLimits(Process& process) : limits_(process.limits) {
+    const EngineLock lock(engine_lock);
+    lift_limits(limits_);
+  }
+  LiftedLimits(const LiftedLimits&) = delete;
+  LiftedLimits& operator=(const LiftedLimits&) = delete;
+  ~LiftedLimits() {
+    const EngineLock lock(engine_lock);
+    pad_limits(limits_);
+  }
+
+ private:
+  wire::PaddedLimits& limits_;
+};
 
 class RuntimeLaunch {
  public:
@@ -89,25 +139,27 @@ class RuntimeLaunch {
   Thread& thread_;
   const Executable& executable_;
   wire::HandoverText handover_ = {};
+  const char** environment_ = nullptr;
 };
 
 int RuntimeLaunch::prepare(const Path& file_name, uint64_t argv, uint64_t envp) {
   int64_t argument_count = count_pointers(argv);
   const int64_t variable_count = count_pointers(envp);
   if (argument_count < 0 || variable_count < 0) return -EFAULT;
+  const int64_t variable_bytes = size_of_strings(envp, variable_count);
+  if (variable_bytes < 0) return -EFAULT;
+
+  // The two lists, then the variables, their first letters, and the path.
   const std::span<const char* const> leading = executable_.script_arguments();
-  const uint64_t size =
-      (wire::kFirstProgramArgument + leading.size() + argument_count + variable_count + 2) *
+  const uint64_t list_bytes =
+      (leading.size() + argument_count + variable_count + wire::kHandoverVariables + 3) *
       sizeof(char*);
+  const uint64_t size = list_bytes + variable_bytes + variable_count + file_name.view().size() + 4;
   const uint64_t memory = reserve_memory(size, PROT_READ | PROT_WRITE);
   if (memory == 0) return -ENOMEM;
   thread_.scratch = {memory, memory + size};
 
   const char** next = pointer_to<const char*>(memory);
-  *next++ = wire::kRuntimeName;
-  *next++ = handover_.data();
-  *next++ = file_name.c_str();
-  const char** arguments = next;
   next = std::ranges::copy(leading, next).out;
   if (leading.empty() && argument_count == 0) *next++ = "";
   if (!leading.empty() && argument_count != 0) {
@@ -115,19 +167,33 @@ int RuntimeLaunch::prepare(const Path& file_name, uint64_t argv, uint64_t envp) 
     --argument_count;
   }
   if (!read_guest(argv, next, argument_count * sizeof(char*))) return -EFAULT;
-  next += argument_count;
-  if (!read_guest(envp, next, variable_count * sizeof(char*))) return -EFAULT;
+  environment_ = next += argument_count + 1;
+
+  char* strings = pointer_to<char>(memory + list_bytes);
+  char* letters = strings + variable_bytes;
+  char* path = letters + variable_count + 2;
+  if (!read_guest(envp, next, variable_count * sizeof(char*)) ||
+      !mask_variables({next, static_cast<size_t>(variable_count)}, {strings, letters}, letters)) {
+    return -EFAULT;
+  }
+  *path = wire::kMask;
+  std::ranges::copy(file_name.view(), path + 1);
+  std::ranges::copy(
+      std::array<const char*, wire::kHandoverVariables>{letters, path, handover_.data()},
+      next + variable_count);
 
   const Process& process = thread_.process();
-  const wire::Handover handover = {.argument_count = static_cast<int32_t>(next - arguments),
-                                   .session_fd = process.hidden_fds[kSessionFd],
+  const EngineLock lock(engine_lock);
+  const wire::Handover handover = {.session_fd = process.hidden_fds[kSessionFd],
+                                   .session_segment = session_segment(),
                                    .runtime_fd = process.hidden_fds[kRuntimeFd],
                                    .program_fd = executable_.program().fd(),
                                    .interpreter_fd = executable_.interpreter().fd(),
                                    .channel = thread_.channel.index(),
                                    .signal_mask = thread_.signals.mask,
                                    .random_state = thread_.random_state,
-                                   .padded_limits = process.padded_limits};
+                                   .limits = process.limits,
+                                   .region_ties = ties_across_exec(thread_)};
   handover_ = encode(handover);
   return 0;
 }
@@ -147,9 +213,8 @@ SyscallResult RuntimeLaunch::exec() {
   keep_descriptors(true);
   ignore_for_exec(thread_.process(), true);
 
-  const char* const no_environment = nullptr;
   const int64_t error = sys(SYS_execveat, thread_.process().hidden_fds[kRuntimeFd], "",
-                            thread_.scratch.begin, &no_environment, AT_EMPTY_PATH);
+                            thread_.scratch.begin, environment_, AT_EMPTY_PATH);
 
   ignore_for_exec(thread_.process(), false);
   keep_descriptors(false);
@@ -184,9 +249,10 @@ SyscallResult execute_program(Thread& thread, Syscall call) {
     return exec_natively(thread, call, Departure::kNone, {});
   }
 
-  Departure why = obstacle_to_runtime(thread.process());
+  Departure why = obstacle_to_runtime(thread);
   if (why == Departure::kNone) {
     why = Departure::kRuntimeUnavailable;
+    const LiftedLimits lifted(thread.process());
     const Executable executable(directory, own ? own->c_str() : path.data(), flags,
                                 file_name.c_str());
     if (executable.missing()) return {-executable.error()};

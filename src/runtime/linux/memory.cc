@@ -4,14 +4,11 @@
 #include <sys/mman.h>
 #include <sys/personality.h>
 #include <sys/shm.h>
-#include <sys/socket.h>
-#include <sys/uio.h>
 
 #include <algorithm>
 #include <cerrno>
 
 #include "runtime/engine/threads.h"
-#include "runtime/linux/ending.h"
 #include "runtime/linux/native.h"
 #include "runtime/linux/program_access.h"
 #include "runtime/meter/code_log.h"
@@ -32,47 +29,55 @@ void complete_protection(const Thread& thread, uint64_t& protection) {
   if ((protection & PROT_EXEC) != 0) protection |= PROT_READ;
 }
 
-SyscallResult decline_overlap(Thread& thread) {
-  return decline(thread, "changed a mapping where the code cache is");
+bool overlaps_ours(Range range) {
+  const EngineLock lock(engine_lock);
+  return own_memory.overlaps(range);
 }
 
-// Runs the call under the engine lock, so that no translation sees the map and the memory disagree.
-// `record` gets the call's result, and returns false if the map is full.
+SyscallResult decline_overlap(Thread& thread) {
+  return decline(thread, "mapped something where the translator has its own memory");
+}
+
+// Whether nothing but memory of ours lies there.
+bool is_natively_free(Range range) {
+  const EngineLock lock(engine_lock);
+  if (!own_memory.overlaps(range)) return false;
+  for (Range part; (part = own_memory.first_gap_in(range)).size() != 0; range.begin = part.end) {
+    if (reserve_memory(part.size(), PROT_NONE, part.begin, MAP_FIXED_NOREPLACE) == 0) return false;
+    unmap_pages(part);
+  }
+  return true;
+}
+
+// Makes a call that changes `affected`. `record` gets its result, and returns false if the map is
+// full. If `exclusive`, that happens under the engine lock, so that no translation sees the map and
+// the memory disagree. But the kernel may wait for another thread, through userfaultfd, so calls
+// that touch no code go without.
 template <typename Record>
-SyscallResult change_map(Thread& thread, const Syscall& call, Range affected, Record record) {
-  if (translator.owns(affected)) return decline_overlap(thread);
-  std::unique_lock lock(engine_lock);
-  translator.release(affected, Writer::kNone);
+SyscallResult change_map(Thread& thread, const Syscall& call, std::unique_lock<Lock>& lock,
+                         bool exclusive, Record record) {
+  if (!exclusive) lock.unlock();
   const SyscallResult result = forward(thread, call);
-  const bool recorded = !result.succeeded() || record(static_cast<uint64_t>(result.value));
-  lock.unlock();
-  if (!recorded) give_up(thread, "made too many executable or shared mappings");
+  if (!result.succeeded()) return result;
+  if (!exclusive) lock.lock();
+  if (!record(static_cast<uint64_t>(result.value))) {
+    decline(thread, "made more executable or shared mappings than the translator has room for");
+  }
   return result;
+}
+
+// Gets memory ready to be replaced or unmapped. Returns whether it holds code.
+bool vacate(Range range, bool unmapping) {
+  translator.release(range, Writer::kNone);
+  translator.probes().doubt(range, unmapping);
+  return translator.memory().has_code_in(range);
 }
 
 bool replace(const Region& region) {
   translator.forget(region.range);
   translator.sections().forget(region.range);
-  translator.probes().forget(region.range);
-  if (!translator.memory().regions_in(region.range).empty()) code_log.remove(region.range);
+  code_log.remove(region.range);
   return translator.memory().set(region);
-}
-
-void prepare_vectors(uint64_t address, uint64_t count) {
-  for (uint64_t at = 0; at < std::min<uint64_t>(count, UIO_MAXIOV); ++at) {
-    iovec buffer;
-    if (!read_guest(address + at * sizeof buffer, buffer)) return;
-    prepare_for_write(address_of(buffer.iov_base), buffer.iov_len, Writer::kKernel);
-  }
-}
-
-void prepare_message(uint64_t address) {
-  msghdr message;
-  if (!read_guest(address, message)) return;
-  prepare_for_write(address, sizeof(mmsghdr), Writer::kKernel);
-  prepare_for_write(address_of(message.msg_name), message.msg_namelen, Writer::kKernel);
-  prepare_for_write(address_of(message.msg_control), message.msg_controllen, Writer::kKernel);
-  prepare_vectors(address_of(message.msg_iov), message.msg_iovlen);
 }
 
 // The part of `range` before its first unmapped page.
@@ -90,10 +95,9 @@ bool record_protection(Range range, uint64_t wanted) {
   CodeMemory& memory = translator.memory();
   const Region* first = memory.region_at(range.begin);
   if ((wanted & PROT_GROWSDOWN) != 0 && first != nullptr) range.begin = first->range.begin;
-  for (const Region& old : memory.regions_in(range)) {
-    if (old.protection == protection) continue;
-    translator.forget({std::max(range.begin, old.range.begin), std::min(range.end, old.range.end)});
-  }
+  memory.regions().for_each_in(range, [&](const Region& old, Range part) {
+    if (old.protection != protection) translator.forget(part);
+  });
   return memory.protect(range, protection);
 }
 
@@ -116,29 +120,68 @@ SyscallResult map_memory(Thread& thread, Syscall mmap) {
     return recorded && translator.probes().map(region.range, file, call.args[5]);
   };
   const bool overwrites = (flags & MAP_FIXED) != 0 && (flags & MAP_FIXED_NOREPLACE) == 0;
-  return change_map(thread, mmap, overwrites ? pages_of(address, size) : Range{}, record);
+  const Range replaced = overwrites ? pages_of(address, size) : Range{};
+  std::unique_lock lock(engine_lock);
+  if (own_memory.overlaps(replaced)) return decline_overlap(thread);
+  const SyscallResult result = change_map(thread, mmap, lock, vacate(replaced, false), record);
+  if (lock) lock.unlock();
+  const bool only_we_are_there =
+      result.value == -EEXIST && can_go_native(thread) && is_natively_free(pages_of(address, size));
+  return only_we_are_there ? decline_overlap(thread) : result;
 }
 
-SyscallResult unmap_memory(Thread& thread, const Syscall& munmap) {
+SyscallResult unmap_memory(Thread& thread, Syscall munmap) {
   const Range range = pages_of(munmap.args[0], munmap.args[1]);
   if (range.end > kUserSpaceEnd || range.begin != munmap.args[0]) return forward(thread, munmap);
-  return change_map(thread, munmap, range, [&](uint64_t) { return replace({range}); });
+  std::unique_lock lock(engine_lock);
+  const bool has_code = vacate(range, true);
+  // Once the lock is free, the addresses may be given to another thread at any moment.
+  if (!has_code) replace({range});
+  return change_map(thread, munmap, lock, has_code,
+                    [&](uint64_t) { return !has_code || replace({range}); });
 }
 
 SyscallResult protect_memory(Thread& thread, Syscall mprotect) {
   complete_protection(thread, mprotect.args[2]);
   const Range range = pages_of(mprotect.args[0], mprotect.args[1]);
   if (range.end > kUserSpaceEnd) return forward(thread, mprotect);
-  const SyscallResult result = change_map(thread, mprotect, range, [&](uint64_t) {
+  std::unique_lock lock(engine_lock);
+  translator.release(range, Writer::kNone);
+  const SyscallResult result = change_map(thread, mprotect, lock, true, [&](uint64_t) {
     return record_protection(range, mprotect.args[2]);
   });
   if (result.value != -ENOMEM) return result;
 
   // The kernel has changed what lies before a hole.
-  const EngineLock lock(engine_lock);
   const Range changed = mapped_prefix(range);
   if (changed.size() != 0 && changed.end != range.end) record_protection(changed, mprotect.args[2]);
   return result;
+}
+
+SyscallResult seal_memory(Thread& thread, Syscall mseal) {
+  // Our write protection could never be lifted again.
+  prepare_for_write(mseal.args[0], mseal.args[1], Writer::kKernel);
+  return forward(thread, mseal);
+}
+
+SyscallResult spare_own_memory(Thread& thread, Syscall call,
+                               SyscallResult (*execute)(Thread&, Syscall)) {
+  Range rest = pages_of(call.args[0], call.args[1]);
+  const bool rounds =
+      call.number == SYS_mlock || call.number == SYS_mlock2 || call.number == SYS_munlock;
+  const bool valid = rest.end <= kUserSpaceEnd && (rounds || rest.begin == call.args[0]);
+  if (!valid || !overlaps_ours(rest)) return execute(thread, call);
+  for (;;) {
+    std::unique_lock lock(engine_lock);
+    const Range part = own_memory.first_gap_in(rest);
+    lock.unlock();
+    if (part.size() == 0) return {};
+    call.args[0] = part.begin;
+    call.args[1] = part.size();
+    const SyscallResult result = execute(thread, call);
+    if (!result.succeeded()) return result;
+    rest.begin = part.end;
+  }
 }
 
 SyscallResult set_personality(Thread& thread, const Syscall& personality) {
@@ -168,21 +211,25 @@ SyscallResult remap_memory(Thread& thread, const Syscall& mremap) {
   const Range old = pages_of(mremap.args[0], mremap.args[1]);
   const uint64_t size = mremap.args[2];
   const uint64_t flags = mremap.args[3];
-  if ((flags & MREMAP_FIXED) != 0) {
-    const Range target = pages_of(mremap.args[4], size);
-    if (translator.owns(target)) return decline_overlap(thread);
-    prepare_for_write(target.begin, target.size(), Writer::kNone);
-  }
-  return change_map(thread, mremap, old, [&](uint64_t start) {
-    const Region* known = translator.memory().region_at(old.begin);
-    Region moved = known != nullptr ? *known : Region{};
+  const Range target = (flags & MREMAP_FIXED) != 0 ? pages_of(mremap.args[4], size) : Range{};
+  std::unique_lock lock(engine_lock);
+  if (own_memory.overlaps(old) || own_memory.overlaps(target)) return decline_overlap(thread);
+  const bool replaces_code = vacate(target, false);
+  vacate(old, false);
+  const bool known = translator.memory().regions().first_in(
+                         {old.begin, std::max(old.end, old.begin + 1)}) != nullptr;
+  return change_map(thread, mremap, lock, known || replaces_code, [&](uint64_t start) {
+    const Region* first = known ? translator.memory().region_at(old.begin) : nullptr;
+    Region moved = first != nullptr ? *first : Region{};
     moved.range = pages_of(start, size);
-    translator.forget(old);
-    return ((flags & MREMAP_DONTUNMAP) != 0 || old.size() == 0 || replace({old})) && replace(moved);
+    translator.probes().follow_move(old, start);
+    if (known) translator.forget(old);
+    const bool stays = !known || (flags & MREMAP_DONTUNMAP) != 0 || old.size() == 0;
+    return (stays || replace({old})) && replace(moved);
   });
 }
 
-SyscallResult advise_on_memory(Thread& thread, const Syscall& madvise) {
+SyscallResult advise_on_memory(Thread& thread, Syscall madvise) {
   const uint64_t advice = madvise.args[2];
   if (advice != MADV_DONTNEED && advice != MADV_FREE && advice != MADV_DONTNEED_LOCKED) {
     return forward(thread, madvise);
@@ -196,9 +243,13 @@ SyscallResult advise_on_memory(Thread& thread, const Syscall& madvise) {
 }
 
 SyscallResult attach_segment(Thread& thread, const Syscall& shmat) {
-  return change_map(thread, shmat, {}, [&](uint64_t start) {
-    shmid_ds segment = {};
-    sys(SYS_shmctl, shmat.args[0], IPC_STAT, &segment);
+  shmid_ds segment = {};
+  sys(SYS_shmctl, shmat.args[0], IPC_STAT, &segment);
+  const Range replaced =
+      (shmat.args[2] & SHM_REMAP) != 0 ? pages_of(shmat.args[1], segment.shm_segsz) : Range{};
+  std::unique_lock lock(engine_lock);
+  if (own_memory.overlaps(replaced)) return decline_overlap(thread);
+  return change_map(thread, shmat, lock, vacate(replaced, false), [&](uint64_t start) {
     const int protection = PROT_READ | ((shmat.args[2] & SHM_RDONLY) != 0 ? 0 : PROT_WRITE) |
                            ((shmat.args[2] & SHM_EXEC) != 0 ? PROT_EXEC : 0);
     return replace({pages_of(start, segment.shm_segsz), protection, true});
@@ -207,50 +258,12 @@ SyscallResult attach_segment(Thread& thread, const Syscall& shmat) {
 
 SyscallResult detach_segment(Thread& thread, const Syscall& shmdt) {
   // The call does not give the size. The region is left until something else is mapped there.
-  return change_map(thread, shmdt, {}, [&](uint64_t) {
+  std::unique_lock lock(engine_lock);
+  return change_map(thread, shmdt, lock, true, [&](uint64_t) {
     const Region* region = translator.memory().region_at(shmdt.args[0]);
     if (region != nullptr) translator.forget(region->range);
     return true;
   });
-}
-
-void prepare_for_kernel_writes(const Syscall& call) {
-  if (!translator.memory().might_be_watchable({0, kUserSpaceEnd})) return;
-  const auto& args = call.args;
-  switch (call.number) {
-    case SYS_write:
-    case SYS_pwrite64:
-    case SYS_sendto:
-      return;
-    case SYS_read:
-    case SYS_pread64:
-    case SYS_recvfrom:
-    case SYS_getdents64:
-      return prepare_for_write(args[1], args[2], Writer::kKernel);
-    case SYS_getrandom:
-      return prepare_for_write(args[0], args[1], Writer::kKernel);
-    case SYS_readv:
-    case SYS_preadv:
-    case SYS_preadv2:
-    case SYS_vmsplice:
-    case SYS_process_vm_readv:
-      return prepare_vectors(args[1], args[2]);
-    case SYS_process_vm_writev:
-      return prepare_vectors(args[3], args[4]);
-    case SYS_recvmsg:
-      return prepare_message(args[1]);
-    case SYS_recvmmsg:
-      for (uint32_t at = 0; at < std::min<uint32_t>(args[2], UIO_MAXIOV); ++at) {
-        prepare_message(args[1] + at * sizeof(mmsghdr));
-      }
-      return;
-    default:
-      // Any argument may point at a small structure.
-      constexpr uint64_t kStructureSize = 512;
-      for (const uint64_t argument : args) {
-        prepare_for_write(argument, kStructureSize, Writer::kProgram);
-      }
-  }
 }
 
 void forget_all_code() {

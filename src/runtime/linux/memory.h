@@ -1,4 +1,4 @@
-// System calls that change the address space, or write to memory that may hold code.
+// System calls that change the address space.
 #pragma once
 
 #include "runtime/engine/thread.h"
@@ -7,18 +7,20 @@
 namespace perfslice::runtime {
 
 SyscallResult map_memory(Thread& thread, Syscall mmap);
-SyscallResult unmap_memory(Thread& thread, const Syscall& munmap);
+SyscallResult unmap_memory(Thread& thread, Syscall munmap);
 SyscallResult protect_memory(Thread& thread, Syscall mprotect);
+SyscallResult seal_memory(Thread& thread, Syscall mseal);
 SyscallResult set_personality(Thread& thread, const Syscall& personality);
 SyscallResult move_break(Thread& thread, const Syscall& brk);
 SyscallResult remap_memory(Thread& thread, const Syscall& mremap);
-SyscallResult advise_on_memory(Thread& thread, const Syscall& madvise);
+SyscallResult advise_on_memory(Thread& thread, Syscall madvise);
 SyscallResult attach_segment(Thread& thread, const Syscall& shmat);
 SyscallResult detach_segment(Thread& thread, const Syscall& shmdt);
 
-// The kernel fails a call that writes to a page that we have write-protected, so this lifts the
-// protection wherever the call may write.
-void prepare_for_kernel_writes(const Syscall& call);
+// For a call whose first two arguments are a range of memory: has `execute` make it for the parts
+// that are not the runtime's. A program that finds ours in /proc/self/maps may try anything on it.
+SyscallResult spare_own_memory(Thread& thread, Syscall call,
+                               SyscallResult (*execute)(Thread&, Syscall));
 
 // After a write that no mapping shows, as through /proc/self/mem.
 void forget_all_code();

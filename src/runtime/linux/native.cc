@@ -1,23 +1,30 @@
 #include "runtime/linux/native.h"
 
+#include <sys/uio.h>
+
 #include <atomic>
 
+#include "runtime/engine/regions.h"
 #include "runtime/engine/threads.h"
 #include "runtime/linux/ending.h"
+#include "runtime/linux/limits.h"
 #include "runtime/linux/program_access.h"
+#include "runtime/linux/rseq.h"
 #include "runtime/linux/signal_catcher.h"
 #include "runtime/linux/signal_frame.h"
 #include "runtime/linux/signal_mask.h"
 #include "runtime/linux/signals.h"
+#include "runtime/loader/identity.h"
+#include "runtime/loader/own_image.h"
+#include "runtime/meter/code_log.h"
 #include "runtime/support/text.h"
+#include "runtime/translator/translator.h"
 
 namespace perfslice::runtime {
 namespace {
 
 constexpr uint64_t kGlanceNs = 1'000'000;
-
-// A futex: the program's actions are the real ones, so summoned threads may go.
-constinit std::atomic<uint32_t> dismissed = 0;
+constexpr int kPatientGlances = 1000;
 
 void hold_signals_after_delivering(Thread& thread) {
   while (!hold_signals(thread)) {
@@ -26,17 +33,12 @@ void hold_signals_after_delivering(Thread& thread) {
   }
 }
 
-void give_process_back(Process& process) {
-  for (const int fd : process.hidden_fds) sys(SYS_close, fd);
-  install_program_actions(process);
-}
-
 // Those that are being created are summoned again. One that sleeps with every signal blocked cannot
-// be woken, and leaves when its system call returns.
-void summon_siblings(Thread& thread) {
-  constexpr int kMostGlances = 1000;
+// be woken, and leaves when its system call returns. Returns whether all have come.
+bool summon_siblings(Thread& thread, int most_glances) {
+  const uint32_t never_woken = 0;
   bool all_wait = false;
-  for (int glances = 0; !all_wait && glances < kMostGlances; ++glances) {
+  for (int glances = 0; !all_wait && glances < most_glances; ++glances) {
     all_wait = true;
     for (Thread* other = first_thread(); other != nullptr; other = other->next) {
       if (other == &thread || !other->in_use || other->founder != thread.founder) continue;
@@ -45,45 +47,135 @@ void summon_siblings(Thread& thread) {
       other->context.pending_signals |= kSummoned;
       summon(other->tid);
     }
-    if (!all_wait) futex_wait(&dismissed, 0, kGlanceNs);
+    if (!all_wait) futex_wait(&never_woken, 0, kGlanceNs);
   }
+  return all_wait;
+}
+
+// Returns whether no other thread can touch the runtime's memory any more. If another thread leads
+// already, this one follows, and never returns.
+bool gather(Thread& thread, Exodus purpose, int most_glances) {
+  Exodus none = Exodus::kNone;
+  if (!thread.founder->exodus.compare_exchange_strong(none, purpose)) obey_summons(thread);
+  return summon_siblings(thread, most_glances) && !shares_memory_with_another_process(thread);
+}
+
+void dismiss(Thread& thread, Exodus order) {
+  thread.founder->exodus = order;
+  futex_wake_all(&thread.founder->exodus);
+}
+
+// The leader goes last: the core dump must find the others in place, and the program may be about
+// to map something over the stacks that they are still on.
+void dismiss_and_wait(Thread& thread, Exodus order) {
+  std::atomic<uint32_t>& departing = thread.founder->departing;
+  uint32_t left = departing;
+  dismiss(thread, order);
+  for (int glances = 0; left != 0 && glances < kPatientGlances; ++glances) {
+    left = departing;
+    futex_wait(&departing, left, kGlanceNs);
+  }
+}
+
+// When the process lets go of the session, the tool marks the thread's last row `lost`.
+void abandon_channel(const Thread& thread) {
+  thread.channel.refresh_name();
+  thread.channel.say_farewell(wire::Farewell::kExplained);
+  if (wire::Channel* channel = thread.channel.get()) channel->whole = false;
+}
+
+bool may_clone(const Thread& thread) { return !thread.process().filtered; }
+
+// Gives the kernel the program's own file, limits and signal actions.
+void give_process_back(Thread& thread, bool alone) {
+  Process& process = thread.process();
   discard_summonses();
+  disarm_critical_section(thread);
+  if (process.shares_regions) free_regions(process.number);
+  const EngineLock lock(engine_lock);
+  translator.memory().suspend_watching();
+  translator.release_all(CodeMemory::Writer::kNone);
+  if (alone) {
+    translator.unmap();
+    code_log.unmap();
+    unmap_own_libraries();
+    unmap_unused_threads(thread);
+  }
+  const int program_fd = process.hidden_fds[kProgramFd];
+  const bool linked = alone && set_exe_link(program_fd, may_clone(thread));
+  if (!linked) bequeath_program(program_fd);
+  for (const int fd : process.hidden_fds) {
+    if (linked || fd != program_fd) sys(SYS_close, fd);
+  }
+  unpad_limits(process.limits, true);
+  install_program_actions(process);
+}
+
+// A thread that was in a system call sleeps in one at that very place, as it does natively.
+[[noreturn]] void hold_still(Thread& thread) {
+  constexpr uint16_t kSyscall = 0x050f;
+  uint16_t next = 0;
+  // Faults are blocked, so the kernel does the reading.
+  const iovec ours = {&next, sizeof next};
+  const iovec code = {pointer_to(thread.context.rip), sizeof next};
+  sys(SYS_process_vm_readv, thread.tid, &ours, 1, &code, 1, 0);
+  if (next != kSyscall || thread.process().filtered) sleep_under_frame(thread);
+  thread.gpr(kRax) = SYS_pause;
+  thread.signals.mask = ~SignalSet{0};
+  resume_natively(thread);
 }
 
 }  // namespace
 
 bool can_go_native(const Thread& thread) {
-  return !has_siblings(thread) && !shares_memory_with_another_process(thread) && !thread.strict;
+  // A child of vfork is soon gone, unless it is the one that asks.
+  const uint32_t never_woken = 0;
+  for (int glances = 0; glances < kPatientGlances && !thread.freed_by_parent &&
+                        shares_memory_with_another_process(thread);
+       ++glances) {
+    futex_wait(&never_woken, 0, kGlanceNs);
+  }
+  return !shares_memory_with_another_process(thread) && !thread.strict;
 }
 
 void go_native_or_give_up(Thread& thread, std::string_view what) {
   if (!can_go_native(thread)) give_up(thread, what);
-  prepare_for_write(0, kUserSpaceEnd, CodeMemory::Writer::kNone);
   vector_layout();  // The first call takes a signal.
-  if (!hold_signals(thread)) return;
-
-  if (wire::Channel* channel = thread.channel.get()) {
-    notify_about_process(Message("ran on natively and uncounted: it ", what,
-                                 ", which the translator does not support")
-                             .view());
-    thread.channel.refresh_name();
-    // When the session is closed the tool takes the process for killed, and marks its row `lost`.
-    channel->whole = false;
+  hold_signals_after_delivering(thread);
+  const bool alone = gather(thread, Exodus::kGatheringToRunOn, kPatientGlances);
+  if (thread.channel.get() != nullptr) {
+    report_omission(about_process("ran on natively and uncounted: it ", what).view());
   }
-  give_process_back(thread.process());
+  abandon_channel(thread);
+  give_process_back(thread, alone);
+  if (alone) detach_from_session();
+  dismiss_and_wait(thread, Exodus::kRunOn);
+  if (alone) shed_block(thread);
   resume_natively(thread);
+}
+
+void pose_others_for_core(Thread& thread, const siginfo_t& info) {
+  constexpr int kMostGlances = 100;
+  vector_layout();
+  block_all_signals();
+  // First, so that it is not lost if another thread is leading the process out.
+  if (failed(sys(SYS_rt_tgsigqueueinfo, sys(SYS_getpid), thread.tid, info.si_signo, &info))) {
+    sys(SYS_tgkill, sys(SYS_getpid), thread.tid, info.si_signo);
+  }
+  disarm_critical_section(thread);
+  const bool alone = gather(thread, Exodus::kGatheringToDump, kMostGlances);
+  if (alone) set_exe_link(thread.process().hidden_fds[kProgramFd], may_clone(thread));
+  dismiss_and_wait(thread, Exodus::kHoldStill);
 }
 
 void hand_over_stopped(Thread& thread) {
   vector_layout();
   hold_signals_after_delivering(thread);
-  summon_siblings(thread);
-  prepare_for_write(0, kUserSpaceEnd, CodeMemory::Writer::kNone);
+  const bool alone = gather(thread, Exodus::kGatheringToStop, kPatientGlances);
   thread.channel.close();
-  Process& process = thread.process();
-  sys(SYS_readlink, Message("/proc/self/fd/", process.hidden_fds[kProgramFd]).c_str(),
+  sys(SYS_readlink, Message("/proc/self/fd/", thread.process().hidden_fds[kProgramFd]).c_str(),
       session->stopped_program.data(), session->stopped_program.size() - 1);
-  give_process_back(process);
+  give_process_back(thread, alone);
 
   std::atomic<wire::Handing>& handing = session->control.handing;
   handing = wire::Handing::kReady;
@@ -91,22 +183,34 @@ void hand_over_stopped(Thread& thread) {
   while (handing == wire::Handing::kReady && tool_alive()) {
     futex_wait(&handing, static_cast<uint32_t>(wire::Handing::kReady), kGlanceNs);
   }
-  dismissed = 1;
-  futex_wake_all(&dismissed);
+  dismiss(thread, Exodus::kRunOn);
   resume_natively(thread);
 }
 
 void obey_summons(Thread& thread) {
   hold_signals_after_delivering(thread);
-  thread.channel.close();
+  disarm_critical_section(thread);
+  Thread& founder = *thread.founder;
+  Exodus order = founder.exodus;
+  if (order == Exodus::kGatheringToRunOn || order == Exodus::kRunOn) {
+    abandon_channel(thread);
+  } else {
+    thread.channel.close();
+  }
   wire::ControlState& state = session->control;
-  if (state.handing == wire::Handing::kNotYet) {
+  if (order == Exodus::kGatheringToStop && state.handing == wire::Handing::kNotYet) {
     const uint32_t index = state.waiting_count++;
     if (index < state.waiting.size()) state.waiting[index] = thread.tid;
   }
+  ++founder.departing;
   thread.summoned = true;
-  while (dismissed == 0) futex_wait(&dismissed, 0, kGlanceNs);
-  resume_natively(thread);
+  for (; order < Exodus::kRunOn; order = founder.exodus) {
+    futex_wait(&founder.exodus, static_cast<uint32_t>(order), kPatientGlances * kGlanceNs);
+  }
+  if (order == Exodus::kRunOn && first_thread() == nullptr) shed_block(thread);
+  --founder.departing;
+  order == Exodus::kRunOn ? resume_natively(thread) : hold_still(thread);
+  __builtin_unreachable();
 }
 
 }  // namespace perfslice::runtime

@@ -1,4 +1,5 @@
-// The way out for a process that needs what the translator cannot give: it runs on, uncounted.
+// The ways out of the translator. The thread that leads summons the others of its process, each of
+// which waits in obey_summons(), and then all take the program's own registers.
 #pragma once
 
 #include <string_view>
@@ -8,19 +9,24 @@
 
 namespace perfslice::runtime {
 
-// Only a thread that has its memory to itself can.
+// For a process that needs what the translator cannot give. It must have its memory to itself.
 bool can_go_native(const Thread& thread);
 
-// Leaves the translator for good at the thread's rip, or else ends the process, and tells the user
-// that it did `what`. It returns only if a signal must be delivered first.
-void go_native_or_give_up(Thread& thread, std::string_view what);
+// The process runs on natively and uncounted from the thread's rip, or else it ends. The user is
+// told that it did `what`.
+[[noreturn]] void go_native_or_give_up(Thread& thread, std::string_view what);
 
-// The same for all threads of the process, and the tool stops them as they leave.
+// The process is about to dump core. Blocks all signals and sends the thread that one, and has the
+// other threads hold still where a debugger finds their own backtraces.
+void pose_others_for_core(Thread& thread, const siginfo_t& info);
+
+// The tool stops the threads as they leave.
 [[noreturn]] void hand_over_stopped(Thread& thread);
 // For the other threads, once they have kSummoned.
 [[noreturn]] void obey_summons(Thread& thread);
 
-// Has go_native_or_give_up() happen in place of the instruction that the engine is executing.
+// Has go_native_or_give_up() happen once the engine is done with the instruction. Returning the
+// result of this undoes the instruction, so that it runs natively.
 inline SyscallResult decline(Thread& thread, const char* what) {
   thread.declined = what;
   return kNotStarted;

@@ -1,4 +1,4 @@
-// What --reproducible gives a program in place of the kernel's random bytes.
+// What --reproducible gives a program in place of the kernel's random bytes, and of its vDSO.
 #pragma once
 
 #include <cstdint>
@@ -10,6 +10,13 @@ namespace perfslice::runtime {
 
 // The next word of a sequence. Each thread has its own, seeded by its parent's.
 uint64_t next_random(uint64_t& state);
+
+bool fill_with_random(Thread& thread, uint64_t address, uint64_t size);
+bool is_random_device(uint64_t fd);
+
+// Makes the copy of the vDSO that wire/steady_vdso.h describes. Returns its address, or 0.
+uint64_t make_steady_vdso(uint64_t original);
+extern constinit Range steady_vdso;
 
 SyscallResult get_reproducible_random(Thread& thread, const Syscall& getrandom);
 

@@ -31,8 +31,8 @@ SyscallResult register_rseq(Thread& thread, const Syscall& rseq) {
 
 uint64_t unrecognised_critical_section(const Thread& thread) {
   const uint64_t descriptor = thread.context.rseq_cs != 0 ? armed_descriptor(thread) : 0;
-  const bool known = descriptor == 0 || translator.owns({descriptor, descriptor + 1}) ||
-                     translator.sections().knows(descriptor);
+  const bool known =
+      descriptor == 0 || translator.holds(descriptor) || translator.sections().knows(descriptor);
   return known ? 0 : descriptor;
 }
 

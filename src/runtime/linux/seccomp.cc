@@ -67,7 +67,8 @@ bool bars_fresh_runtime(std::span<const sock_filter> filter) {
       SYS_munmap,          SYS_newfstatat,      SYS_openat,       SYS_prctl,
       SYS_pread64,         SYS_prlimit64,       SYS_read,         SYS_rseq,
       SYS_rt_sigaction,    SYS_rt_sigprocmask,  SYS_rt_sigreturn, SYS_sched_yield,
-      SYS_set_robust_list, SYS_set_tid_address, SYS_sigaltstack,  SYS_tgkill};
+      SYS_set_robust_list, SYS_set_tid_address, SYS_sigaltstack,  SYS_tgkill,
+      SYS_getrusage};
   return !std::ranges::all_of(kCallsOfRuntime,
                               [&](uint32_t number) { return always_allows(filter, number); });
 }

@@ -192,6 +192,15 @@ void resume_natively(Thread& thread) {
   perfslice_return_to(&context);
 }
 
+void sleep_under_frame(Thread& thread) {
+  // A debugger knows a frame by these bytes at the return address: mov rax, 15; syscall. They are
+  // never run, and lie on the stack so that the core dump has them.
+  const std::array<uint8_t, 9> restorer = {0x48, 0xc7, 0xc0, SYS_rt_sigreturn, 0, 0, 0, 0x0f, 0x05};
+  const Frame frame = {address_of(restorer.data()),
+                       {kContextFlags, 0, kNoAlternateStack, machine_context(thread, {}, 0)}};
+  perfslice_park(&frame);
+}
+
 SyscallResult change_alternate_stack(Thread& thread, const Syscall& sigaltstack) {
   const uint64_t sp = thread.gpr(kRsp);
   stack_t old = thread.signals.alternate_stack;

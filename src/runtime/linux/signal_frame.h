@@ -15,6 +15,9 @@ bool leave_handler(Thread& thread);
 // Gives the CPU and the kernel the program's state, by a real rt_sigreturn.
 [[noreturn]] void resume_natively(Thread& thread);
 
+// Sleeps for ever under a signal frame, through which a debugger finds the program's state.
+[[noreturn]] void sleep_under_frame(Thread& thread);
+
 SyscallResult change_alternate_stack(Thread& thread, const Syscall& sigaltstack);
 
 bool on_alternate_stack(const Thread& thread, uint64_t sp);

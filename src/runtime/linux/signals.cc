@@ -69,7 +69,7 @@ void deliver_sent(Thread& thread, Signal signal, SignalSet mask_in_force) {
   if (default_action(number) == DefaultAction::kStop) return requeue(info);
   // The first process of a PID namespace gets only the signals that it handles.
   if (default_action(number) == DefaultAction::kKill && (forced || sys(SYS_getpid) != 1)) {
-    die_of(thread, number);
+    die_of(thread, info);
   }
 }
 
@@ -151,9 +151,9 @@ SyscallResult send_signal(Thread& thread, const Syscall& kill) {
 
 void deliver_fault(Thread& thread, const Signal& fault) {
   const int number = fault.info.si_signo;
-  if ((thread.signals.mask & signal_bit(number)) != 0) die_of(thread, number);
+  if ((thread.signals.mask & signal_bit(number)) != 0) die_of(thread, fault.info);
   const SignalAction action = take_action(thread.process(), number);
-  if (action.handler <= kIgnoreHandler) die_of(thread, number);
+  if (action.handler <= kIgnoreHandler) die_of(thread, fault.info);
   run_handler(thread, fault, action, thread.signals.mask);
   apply_mask(thread);
 }
@@ -171,6 +171,18 @@ void deliver_fault(Thread& thread, int signal, int code, uint64_t address, uint6
 void deliver_now(Thread& thread, const siginfo_t& info) {
   deliver_sent(thread, {info}, thread.signals.mask);
   apply_mask(thread);
+}
+
+bool woken_in_vain(const Thread& thread) {
+  const ThreadSignals& signals = thread.signals;
+  const uint32_t pending = thread.context.pending_signals & ~kSummoned;
+  for (uint32_t rest = pending; rest != 0; rest &= rest - 1) {
+    const int number = signals.pending[std::countr_zero(rest)].si_signo;
+    const bool unwanted = (signals.wait_mask.value_or(signals.mask) & signal_bit(number)) != 0 ||
+                          thread.process().actions[number].handler == kIgnoreHandler;
+    if (!unwanted || (kFaultSignals & signal_bit(number)) == 0) return false;
+  }
+  return pending != 0;
 }
 
 void deliver_pending_signals(Thread& thread) {

@@ -31,6 +31,9 @@ inline constexpr uint64_t kInvalidOpcodeTrap = 6;
 inline constexpr uint64_t kProtectionTrap = 13;
 inline constexpr uint64_t kPageFaultTrap = 14;
 
+// Whether all that waits is fault signals that the program blocks or ignores, which natively
+// interrupt nothing.
+bool woken_in_vain(const Thread& thread);
 void deliver_pending_signals(Thread& thread);
 // As if it had been sent to the thread, and had come this instant.
 void deliver_now(Thread& thread, const siginfo_t& info);

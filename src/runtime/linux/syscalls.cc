@@ -14,8 +14,10 @@
 #include "runtime/linux/descriptors.h"
 #include "runtime/linux/ending.h"
 #include "runtime/linux/exec.h"
+#include "runtime/linux/kernel_writes.h"
+#include "runtime/linux/limits.h"
 #include "runtime/linux/memory.h"
-#include "runtime/linux/memory_limits.h"
+#include "runtime/linux/memory_locking.h"
 #include "runtime/linux/native.h"
 #include "runtime/linux/proc_paths.h"
 #include "runtime/linux/program_access.h"
@@ -30,6 +32,8 @@
 
 namespace perfslice::runtime {
 namespace {
+
+constexpr uint64_t kSysMseal = 462;
 
 SyscallResult control_architecture(Thread& thread, const Syscall& arch_prctl) {
   constexpr int kEnableShadowStack = 0x5001;
@@ -55,16 +59,15 @@ SyscallResult control_process(Thread& thread, const Syscall& prctl) {
     case PR_SET_SYSCALL_USER_DISPATCH:  // It goes by the address of the call.
       if (prctl.args[1] == PR_SYS_DISPATCH_OFF) return forward(thread, prctl);
       if (!can_go_native(thread)) return {-EINVAL};
-      return decline(thread, "turned on syscall user dispatch");
+      return decline(thread, "turned on syscall user dispatch, which the translator cannot follow");
     case kDenyWriteExecute: {  // No later runtime could make its code cache.
       const SyscallResult result = forward(thread, prctl);
       if (result.succeeded() && prctl.args[1] != 0) thread.process().bars_runtime = true;
       return result;
     }
     case PR_SET_TSC:
-      if (prctl.args[1] == PR_TSC_SIGSEGV && (session->config.events & bit(wire::kTicks)) != 0) {
-        return decline(thread,
-                       "turned off the time-stamp counter while tsc/cycles/ was being counted");
+      if (prctl.args[1] == PR_TSC_SIGSEGV && (session->config.events & wire::kTimedEvents) != 0) {
+        return decline(thread, "turned off the time-stamp counter while the translator needed it");
       }
       return forward(thread, prctl);
     default:
@@ -80,6 +83,11 @@ SyscallResult use_descriptor(Thread& thread, const Syscall& call) {
   if (call.number == SYS_ioctl && static_cast<uint32_t>(call.args[1]) == UFFDIO_API)
     process.serves_kernel = true;
   const SyscallResult result = forward(thread, call);
+  const bool reads = call.number == SYS_read || call.number == SYS_pread64;
+  if (reads && session->config.reproducible && result.succeeded() &&
+      is_random_device(call.args[0])) {
+    fill_with_random(thread, call.args[1], result.value);
+  }
   if (static_cast<int>(call.args[0]) == process.memory_fd && result.succeeded()) {
     constexpr std::array<uint64_t, 5> kWrites = {SYS_write, SYS_pwrite64, SYS_writev, SYS_pwritev,
                                                  SYS_pwritev2};
@@ -170,9 +178,8 @@ SyscallResult execute_other(Thread& thread, Syscall& call) {
     case SYS_prlimit64:
       return change_limit(thread, call);
     case SYS_mlockall:
-      // Else the kernel would fill all the memory that the runtime has reserved.
-      if ((call.args[0] & MCL_CURRENT) != 0) call.args[0] |= MCL_ONFAULT;
-      return forward(thread, call);
+    case SYS_munlockall:
+      return lock_all_memory(thread, call);
     default:
       return forward(thread, call);
   }
@@ -184,10 +191,17 @@ SyscallResult execute(Thread& thread, Syscall call) {
     case SYS_mmap:
       return map_memory(thread, call);
     case SYS_munmap:
-      return unmap_memory(thread, call);
+      return spare_own_memory(thread, call, unmap_memory);
     case SYS_mprotect:
     case SYS_pkey_mprotect:
-      return protect_memory(thread, call);
+      return spare_own_memory(thread, call, protect_memory);
+    case kSysMseal:
+      return spare_own_memory(thread, call, seal_memory);
+    case SYS_mlock:
+    case SYS_mlock2:
+    case SYS_munlock:
+      return spare_own_memory(thread, call,
+                              [](Thread& caller, Syscall part) { return forward(caller, part); });
     case SYS_personality:
       return set_personality(thread, call);
     case SYS_brk:
@@ -195,14 +209,13 @@ SyscallResult execute(Thread& thread, Syscall call) {
     case SYS_mremap:
       return remap_memory(thread, call);
     case SYS_madvise:
-      return advise_on_memory(thread, call);
+      return spare_own_memory(thread, call, advise_on_memory);
     case SYS_shmat:
       return attach_segment(thread, call);
     case SYS_shmdt:
       return detach_segment(thread, call);
     default:
-      prepare_for_kernel_writes(call);
-      return execute_other(thread, call);
+      return allow_kernel_writes(thread, call, execute_other);
   }
 }
 
@@ -219,25 +232,46 @@ bool execute_syscall(Thread& thread, uint8_t length) {
   const uint64_t old_rcx = std::exchange(thread.gpr(kRcx), context.rip += length);
   const uint64_t old_r11 = std::exchange(thread.gpr(kR11), context.flags);
 
+  // Natively the vDSO makes no call, so no filter has a say.
+  if (steady_vdso.contains(pc) && call.number != SYS_getrandom) {
+    Syscall reading = call;
+    thread.gpr(kRax) = allow_kernel_writes(thread, reading, [](Thread&, Syscall& own) {
+                         return SyscallResult{perfslice_own_syscall(&own)};
+                       }).value;
+    return true;
+  }
   if (thread.strict && !allowed_in_strict_mode(call.number)) kill_thread(thread);
   if (call.number == SYS_rt_sigreturn) {
     if (!leave_handler(thread)) deliver_fault(thread, SIGSEGV, SI_KERNEL, 0, 0);
     return true;
   }
-  const SyscallResult result = execute(thread, call);
+  const SyscallResult result = yield_to_program(thread, call, execute(thread, call));
   if (result.progress == Progress::kNotStarted) {
     context.rip = pc;
     thread.gpr(kRcx) = old_rcx;
     thread.gpr(kR11) = old_r11;
     return false;
   }
-  if (result.progress == Progress::kRestart) {
+  const bool interrupted = result.progress == Progress::kRestart || result.value == -EINTR;
+  if (interrupted) note_wait_mask(thread, call);
+  if (result.progress == Progress::kRestart || (interrupted && woken_in_vain(thread))) {
     context.rip = pc;
   } else {
     thread.gpr(kRax) = result.value;
   }
-  if (result.progress == Progress::kRestart || result.value == -EINTR) note_wait_mask(thread, call);
   return true;
+}
+
+bool may_sleep_or_end(uint64_t number) {
+  constexpr std::array kCalls = {SYS_exit,          SYS_exit_group,  SYS_execve,
+                                 SYS_execveat,      SYS_futex,       SYS_poll,
+                                 SYS_ppoll,         SYS_select,      SYS_pselect6,
+                                 SYS_epoll_wait,    SYS_epoll_pwait, SYS_epoll_pwait2,
+                                 SYS_nanosleep,     SYS_pause,       SYS_clock_nanosleep,
+                                 SYS_wait4,         SYS_waitid,      SYS_rt_sigtimedwait,
+                                 SYS_rt_sigsuspend, SYS_accept,      SYS_accept4,
+                                 SYS_kill,          SYS_tgkill};
+  return std::ranges::find(kCalls, static_cast<int>(number)) != kCalls.end();
 }
 
 bool execute_legacy_syscall(Thread& thread, uint8_t length) {
@@ -256,7 +290,8 @@ bool execute_legacy_syscall(Thread& thread, uint8_t length) {
     return false;
   }
   if (std::ranges::find(kIntercepted, number) != kIntercepted.end()) {
-    decline(thread, "used int 0x80 for processes, signals or mappings");
+    decline(thread,
+            "used int 0x80 for processes, signals or mappings, which the translator cannot follow");
     return false;
   }
   const int outcome =

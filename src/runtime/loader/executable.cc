@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -40,7 +42,10 @@ bool gains_privileges(const File& file) {
       ((status.st_mode & S_ISUID) != 0 && status.st_uid != user) ||
       ((status.st_mode & kSetGroup) == kSetGroup && status.st_gid != sys(SYS_getegid)) ||
       (user != 0 && sys(SYS_fgetxattr, file.fd(), "security.capability", nullptr, 0) > 0);
-  return gains && sys(SYS_prctl, PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) != 1;
+  if (!gains) return false;
+  struct statfs mount = {};
+  sys(SYS_fstatfs, file.fd(), &mount);
+  return (mount.f_flags & ST_NOSUID) == 0 && sys(SYS_prctl, PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) != 1;
 }
 
 }  // namespace

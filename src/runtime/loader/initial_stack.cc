@@ -2,13 +2,14 @@
 
 #include <link.h>
 #include <sys/mman.h>
+#include <sys/personality.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
 #include <algorithm>
 #include <string_view>
 
-#include <sys/personality.h>
+#include "runtime/loader/identity.h"
 #include "runtime/support/system.h"
 
 namespace perfslice::runtime {
@@ -16,7 +17,7 @@ namespace {
 
 // For --reproducible. The strings and the vectors each take a multiple of these, and every variable
 // gets a copy that starts a cache line, as string functions branch on where their argument lies.
-constexpr uint64_t kStringsUnit = 128 << 10;
+constexpr uint64_t kStringsUnit = 256 << 10;
 constexpr uint64_t kVectorsUnit = 16 << 10;
 constexpr uint64_t kVariableAlignment = 64;
 
@@ -83,7 +84,6 @@ uint64_t heap_start(const Image& program, uint64_t stack_pointer) {
   return align_up(sys(SYS_brk, 0), fixed ? kLeastRoom : 1);
 }
 
-// A kernel without checkpoint support refuses; then these files of /proc describe the runtime.
 void tell_kernel(const Image& program, uint64_t stack_pointer, Range arguments, Range environment,
                  const AuxiliaryVector& auxiliary) {
   const uint64_t heap = heap_start(program, stack_pointer);
@@ -103,7 +103,7 @@ void tell_kernel(const Image& program, uint64_t stack_pointer, Range arguments, 
                             .auxv = words.data(),
                             .auxv_size = static_cast<uint32_t>(auxiliary.entries().size_bytes()),
                             .exe_fd = ~0U};
-  sys(SYS_prctl, PR_SET_MM, PR_SET_MM_MAP, &map, sizeof map, 0);
+  set_memory_map(map);
 }
 
 }  // namespace
@@ -137,7 +137,10 @@ InitialStack build_initial_stack(const ProgramStart& start, AuxiliaryVector auxi
   const uint64_t file_name = top - sizeof(uint64_t) - size_of(start.file_name);
   const uint64_t strings_size =
       size_of(start.leading_arguments) + size_of(start.arguments) + size_of(start.environment);
-  uint64_t strings = file_name - strings_size;
+  // The strings stay where the kernel has put them, so /proc/PID/cmdline never shows anything else.
+  // Those that must move are copied to below.
+  const Range given = start.given_strings;
+  uint64_t strings = given.begin - (start.leading_arguments.empty() && !fixed ? 0 : strings_size);
   const uint64_t copies =
       align_down(strings, kVariableAlignment) - size_of(start.environment, kVariableAlignment);
   if (fixed) strings = top - align_up(top - copies, kStringsUnit);
@@ -155,6 +158,7 @@ InitialStack build_initial_stack(const ProgramStart& start, AuxiliaryVector auxi
   discard_memory({dirty - 4 * kPageSize, dirty});
   const Draft draft({dirty, top});
   if (!draft) return {};
+  draft.put(given.begin, pointer_to(given.begin), given.size());
   uint64_t vector = draft.put_word(pointer, argument_count);
   const uint64_t arguments_end = draft.put_strings(
       draft.put_strings(strings, start.leading_arguments, vector), start.arguments, vector);

@@ -33,6 +33,7 @@ struct ProgramStart {
   Strings leading_arguments;  // A script's interpreter, and so on.
   Strings arguments;
   Strings environment;
+  Range given_strings;  // The arguments and variables that the kernel gave the runtime.
   Image program;
   uint64_t interpreter_base;
   // With --reproducible: the bytes of AT_RANDOM. Addresses on the stack then do not depend on the

@@ -16,7 +16,7 @@ constexpr wire::EventSet kTransfers = bit(wire::kCalls) | bit(wire::kReturns) |
 constexpr int64_t kSparseOvershoot = 2 * CountingPlan::kShortStretch;
 
 bool counted_by_engine(wire::Event event) {
-  return event == wire::kSyscalls || (event >= wire::kFirstCallee && event < wire::kFirstModelled);
+  return event == wire::kSyscalls || (event >= wire::kFirstCallee && event < wire::kTaskClock);
 }
 
 }  // namespace
@@ -48,7 +48,8 @@ Alarms::Room Alarms::room(const wire::Counts& counts, const CountingPlan& plan) 
     } else if (left > 0) {
       // Cycles and misses are known only afterwards, so such an alarm comes at the next check.
       constexpr int64_t kSlowestInstruction = 16;
-      left = left / kSlowestInstruction + 1;
+      constexpr int64_t kWorthAReading = 2000;
+      left = left / kSlowestInstruction + (wire::is_kernel_event(alarm.event) ? kWorthAReading : 1);
     }
     creeping_ |= left <= 0;
     uint64_t& budget = in_memory ? room.clock_in_memory : room.instructions;

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "runtime/support/address.h"
+#include "runtime/support/own_memory.h"
 
 namespace perfslice::runtime {
 
@@ -16,6 +17,10 @@ namespace perfslice::runtime {
 class CodeLog {
  public:
   constexpr CodeLog() = default;
+
+  // It takes a small part of `memory_limit`. Returns false if the kernel refuses.
+  bool start(uint64_t memory_limit);
+  void unmap() { own_memory.cut(memory_, 0); }
 
   // These do nothing unless the tool wants addresses.
   void add_file(Range memory, int fd, uint64_t offset);
@@ -30,7 +35,21 @@ class CodeLog {
   bool overflowed() const { return overflowed_.load(std::memory_order_relaxed); }
 
  private:
-  std::array<uint64_t, size_t{1} << 17> words_ = {};
+  struct MappedFile {
+    Range range;
+    MappedFile* left;
+    MappedFile* right;
+  };
+
+  void append(Range memory, std::string_view path, uint64_t offset);
+  void overflow();
+
+  OwnRange memory_;
+  std::span<uint64_t> words_;
+  // Where the log has files now, so that anonymous code can come and go without an entry.
+  RangeTree<MappedFile> files_;
+  NodePool<MappedFile> pool_;
+  Arena arena_;
   std::atomic<size_t> size_ = 0;
   std::atomic<bool> overflowed_ = false;
 };

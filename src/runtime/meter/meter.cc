@@ -1,10 +1,11 @@
 #include "runtime/meter/meter.h"
-#include "runtime/meter/code_log.h"
 
 #include <algorithm>
 #include <bit>
 #include <ctime>
 #include <limits>
+
+#include "runtime/meter/code_log.h"
 #include "runtime/support/system.h"
 #include "runtime/translator/fragment.h"
 
@@ -51,13 +52,17 @@ void Meter::start(Context& context, const CountingPlan& plan, wire::Channel* cha
   has_channel_ = true;
   clock_ = config.clock;
   addresses_ = config.addresses;
-  timed_ = timed_rows_ = (config.events & bit(kTicks)) != 0;
+  timed_rows_ = (config.events & bit(kTicks)) != 0;
+  timed_ = (config.events & wire::kTimedEvents) != 0;
   rows_ = RowWriter(*channel, config.events);
   path_ = PathWriter(config, address_of(&context) + kPathTableOffset, rows_, *channel);
   counts_ = rows_.totals();
   previous_instructions_ = counts_[kInstructions];
   previous_ticks_ = counts_[kTicks];
   if (timed_) ticks_ = TickClock(counts_[kTicks]);
+  const bool starts_run = channel->first && channel->version == 0;
+  kernel_ = KernelCounts(config.events, *channel, counts_,
+                         !starts_run && session->counting && !config.control.region);
   if (config.period != 0) boundaries_ = Boundaries(config.period, config.jitter, config.seed);
   boundaries_.advance_past(counts_[clock_]);
   if (clock_ == kTicks) pacer_ = TickPacer(boundaries_);
@@ -84,7 +89,7 @@ void Meter::start_timing() {
   if (!std::exchange(timed_, true)) ticks_ = TickClock(counts_[kTicks]);
 }
 
-void Meter::expect_signals() { alert_until_ = progress_ + kAlertInstructions; }
+void Meter::stay_alert() { alert_until_ = progress_ + kAlertInstructions; }
 
 void Meter::collect() {
   const uint64_t advance = context_->counter - counter_start_;
@@ -109,6 +114,8 @@ bool Meter::read_ticks() {
   if (!counting_ || !timed_) return false;
   const bool called_kernel = ticks_.update();
   counts_[kTicks] = ticks_.ticks();
+  // The budget is short where the tool needs fresh counts.
+  if (kernel_.active()) kernel_.read_if_older(plan_.max_budget / 4, counts_, counts_[kTicks]);
   return called_kernel;
 }
 
@@ -136,8 +143,9 @@ bool Meter::check(Stretch stretch, uint64_t pc) {
   }
   set_budget();
   // The models take long, and a clock of ticks comes here several times a row.
-  if (timed_ && (plan_.traces || clock_ == kTicks)) called_kernel |= ticks_.resume();
-  return called_kernel;
+  const bool read_kernel = kernel_.take_called_kernel();
+  if (timed_ && (plan_.traces || clock_ == kTicks || read_kernel)) called_kernel |= ticks_.resume();
+  return called_kernel || read_kernel;
 }
 
 void Meter::pause(Stretch stretch, bool charged) {
@@ -166,7 +174,7 @@ void Meter::retire(uint8_t events, uint8_t length) {
   if (!counting_) return;
   const Stretch instruction = {&events, 1, 0};
   add(EventSums::from(instruction, 0), 1, +1);
-  if (clock_ != kTicks) cut_rows(instruction);
+  if (!clock_is_read()) cut_rows(instruction);
 }
 
 void Meter::take_back(uint8_t events) {
@@ -175,6 +183,12 @@ void Meter::take_back(uint8_t events) {
   add(EventSums::from({&events, 1, 0}, 0), 1, -1);
   rewind_rows();
   if (path_.active()) path_.take_instruction_back();
+}
+
+void Meter::read_kernel_counts() {
+  if (!kernel_.active() || !counting_) return;
+  kernel_.read(counts_, ticks_.ticks());
+  if (wire::is_kernel_event(clock_)) cut_rows({});
 }
 
 void Meter::publish() {
@@ -210,14 +224,15 @@ void Meter::count_calls(wire::Roles callees, bool in_scope) {
   }
   rows_.confirm();
   address_ = context_->rip;
-  if (clock_ != kTicks) cut_rows({});
+  if (!clock_is_read()) cut_rows({});
   publish();
 }
 
-void Meter::mark(wire::MarkHeader::Kind kind, std::string_view name) {
-  if (!switched_on_) return;
+bool Meter::mark(wire::MarkHeader::Kind kind, std::string_view name, uint16_t tie) {
+  if (!has_channel_ || !session->counting) return false;
+  read_kernel_counts();
   using wire::MarkHeader;
-  const MarkHeader header = {kind, static_cast<uint32_t>(name.size()),
+  const MarkHeader header = {kind, static_cast<uint16_t>(name.size()), tie,
                              session->config.control.wall_time ? clock_ns(CLOCK_MONOTONIC) : 0};
   std::array<uint64_t, MarkHeader::kWords + MarkHeader::kMostNameWords> words = {};
   __builtin_memcpy(words.data(), &header, sizeof header);
@@ -228,11 +243,13 @@ void Meter::mark(wire::MarkHeader::Kind kind, std::string_view name) {
   }
   rows_.append(wire::kRowOfMark, [&](wire::Event event) { return counts_[event]; });
   rows_.confirm();
+  return true;
 }
 
 void Meter::switch_counting(bool in_scope) {
   switched_on_ = has_channel_ && session->counting.load(std::memory_order_relaxed);
   counting_ = switched_on_ && in_scope;
+  kernel_.switch_to(counting_, counts_);
 }
 
 bool Meter::prepare(bool in_scope) {
@@ -253,6 +270,7 @@ void Meter::resume() {
     rows_.set_whole(false);
     if (path_.active()) path_.resume();
     rows_.take_waiting_ticks();
+    kernel_.take_called_kernel();
   }
   set_budget();
   if (timed_) ticks_.resume();
@@ -268,14 +286,23 @@ void Meter::add(EventSums sums, uint32_t instructions, int sign) {
 
 void Meter::rewind_rows() {
   rows_.keep_up_to(counts_[kInstructions]);
-  if (clock_ == kTicks) return;
+  if (clock_is_read()) return;
   while (boundaries_.next() - boundaries_.width() > counts_[clock_]) boundaries_.retreat();
   previous_instructions_ = std::min(previous_instructions_, counts_[kInstructions]);
 }
 
 void Meter::cut_rows(Stretch stretch) {
   if (counts_[clock_] < next_boundary()) return;
-  clock_ == kTicks ? cut_tick_row(stretch) : cut_counted_rows(stretch);
+  if (!clock_is_read()) return cut_counted_rows(stretch);
+  clock_ == kTicks ? cut_tick_row(stretch) : cut_kernel_row(stretch);
+}
+
+void Meter::cut_kernel_row(Stretch stretch) {
+  boundaries_.advance();
+  const bool late = counts_[clock_] >= boundaries_.next();
+  append_row(late ? wire::kRowLate : 0, counts_executed(counts_, stretch));
+  boundaries_.advance_past(counts_[clock_]);
+  rows_.confirm();
 }
 
 void Meter::cut_tick_row(Stretch stretch) {

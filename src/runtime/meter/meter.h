@@ -2,10 +2,11 @@
 
 #include <cstdint>
 #include <optional>
-
 #include <string_view>
+
 #include "core/boundaries.h"
 #include "runtime/meter/alarms.h"
+#include "runtime/meter/kernel_counts.h"
 #include "runtime/meter/path_buffer.h"
 #include "runtime/meter/path_writer.h"
 #include "runtime/meter/row_writer.h"
@@ -37,8 +38,8 @@ class Meter {
   // Instructions executed, whether or not they were being counted.
   uint64_t progress() const { return progress_; }
 
-  // The thread gets signals, so it takes small budgets for a while, to notice them sooner.
-  void expect_signals();
+  // Takes small budgets for a while, to notice sooner a signal, or that a region has opened.
+  void stay_alert();
 
   // A budget was spent in `stretch`, and the thread will go on there, at `pc`. Returns whether it
   // made a system call.
@@ -49,11 +50,15 @@ class Meter {
   // While paused: an instruction that the engine executes, and the undoing of that.
   void retire(uint8_t events, uint8_t length);
   void take_back(uint8_t events);
+  // While paused: brings the kernel's events up to date, as the thread may not come back for long.
+  void read_kernel_counts();
+  bool counts_kernel_events() const { return kernel_.active(); }
   // While paused: tells the tool that the counts are exact as they stand.
   void publish();
   // While paused: a call of each of these functions, and a mark.
   void count_calls(wire::Roles callees, bool in_scope);
-  void mark(wire::MarkHeader::Kind kind, std::string_view name);
+  // Returns false if counting is off, so that the mark is dropped.
+  bool mark(wire::MarkHeader::Kind kind, std::string_view name, uint16_t tie = 0);
   // Settles whether what comes next is counted. Returns whether it must be a single instruction.
   bool prepare(bool in_scope);
   void resume();
@@ -72,6 +77,9 @@ class Meter {
   void cut_rows(Stretch stretch);
   void cut_counted_rows(Stretch stretch);
   void cut_tick_row(Stretch stretch);
+  void cut_kernel_row(Stretch stretch);
+  // The clock is read at visits to the engine, and no instruction makes it reach a boundary.
+  bool clock_is_read() const { return clock_ == wire::kTicks || wire::is_kernel_event(clock_); }
   uint64_t instructions_past_boundary(Stretch stretch) const;
   uint64_t next_boundary() const {
     return clock_ == wire::kTicks ? pacer_.deadline() : boundaries_.next();
@@ -85,9 +93,15 @@ class Meter {
   template <typename CountOf>
   void append_row(uint64_t flags, CountOf count_of) {
     if (path_.counts()) path_.flush();
-    if (ticks_.end_row()) flags |= wire::kRowEstimated;
-    if (!timed_rows_) flags &= ~wire::kRowEstimated;
-    rows_.append(addresses_ ? flags | reported_address() << wire::kRowFlagBits : flags, count_of);
+    if (!timed_rows_ && !kernel_.active()) flags &= ~wire::kRowEstimated;
+    if (ticks_.end_row() && timed_rows_) flags |= wire::kRowEstimated;
+    if (addresses_) flags |= reported_address() << wire::kRowFlagBits;
+    if (!kernel_.active()) return rows_.append(flags, count_of);
+
+    kernel_.end_row(count_of(wire::kTicks), counts_, ticks_.ticks());
+    rows_.append(flags, [&](wire::Event event) {
+      return wire::is_kernel_event(event) ? kernel_.at_end_of_row(event) : count_of(event);
+    });
   }
 
   static constexpr uint64_t kInstructionsPerWord = 8;  // Roughly.
@@ -134,6 +148,7 @@ class Meter {
 
   TickClock ticks_;
   TickPacer pacer_;
+  KernelCounts kernel_;
   RowWriter rows_;
   wire::Counts counts_ = {};  // As charged.
   Alarms alarms_;

@@ -68,7 +68,7 @@ void Meter::step_through(uint32_t marker, size_t instructions, size_t timed_toge
   for (size_t at = 0; at < instructions; address_ += passage.first[at++].length) {
     const uint8_t events = events_at(passage, at);
     add(EventSums::from({&events, 1, 0}, 0), 1, +1);
-    if (clock_ == wire::kTicks || counts_[clock_] < boundaries_.next()) continue;
+    if (clock_is_read() || counts_[clock_] < boundaries_.next()) continue;
 
     boundaries_.advance();
     path_.count_part(marker, std::exchange(counted, at + 1), at + 1);

@@ -82,7 +82,7 @@ void Meter::replay(std::span<uint64_t>& trace) {
     } else {
       whole.advance_to(start.slice_instructions());
       Tally tally = start;
-      if (clock_ != kTicks) cut_replayed_rows(tally, count_in(whole, clock_), ticks);
+      if (!clock_is_read()) cut_replayed_rows(tally, count_in(whole, clock_), ticks);
     }
     count_replayed_blocks(start.slice(), start.slice_instructions());
     for (const wire::Event event : rows_.events()) counts_[event] += count_in(whole, event);

@@ -7,17 +7,13 @@
 #include "runtime/support/system.h"
 
 namespace perfslice::runtime {
-namespace {
 
-// value * numerator / denominator, to about nine digits.
 uint64_t scaled(uint64_t value, uint64_t numerator, uint64_t denominator) {
   const int excess = std::max(0, 32 - std::countl_zero(numerator | denominator));
   numerator >>= excess;
   denominator = std::max<uint64_t>(denominator >> excess, 1);
   return value / denominator * numerator + value % denominator * numerator / denominator;
 }
-
-}  // namespace
 
 TickClock::TickClock(uint64_t ticks)
     : ticks_(ticks), row_start_(ticks), origin_(read_tsc()), origin_ns_(clock_ns(CLOCK_MONOTONIC)) {

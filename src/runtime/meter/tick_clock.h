@@ -7,6 +7,9 @@
 
 namespace perfslice::runtime {
 
+// value * numerator / denominator, to about nine digits.
+uint64_t scaled(uint64_t value, uint64_t numerator, uint64_t denominator);
+
 // Time-stamp-counter ticks during which a thread runs the program's code.
 class TickClock {
  public:

@@ -11,37 +11,50 @@ namespace perfslice::runtime {
 extern wire::Session* session;
 
 // Returns false if the file is not a session of this version.
-bool attach_to_session(int fd);
+bool attach_to_session(int fd, int segment);
+int session_segment();
+void detach_from_session();
+// Whether a fresh runtime could attach, and go on with that channel. System V segments are out of
+// reach in another IPC namespace, or for another user.
+bool session_reachable(int32_t channel);
 
 bool tool_alive();
 void wake_tool();
 // Adds a line to the summary.
 void notify(std::string_view text);
+// The same, for something that goes uncounted.
+void report_omission(std::string_view text);
 
 // Takes a new number for this process and locks that byte of the file.
 uint64_t announce_process(int session_fd);
 void lock_process_byte(int session_fd, uint64_t process);
 void unlock_process_byte(int session_fd, uint64_t process);
 
-// A thread's claim on one channel; empty for a thread that is not counted.
+// A thread's claim on one channel; empty for a thread that is not counted. The channel is mapped
+// over `place`, which the thread has reserved, and stays there until the next thread maps another.
 class ChannelClaim {
  public:
   // Waits while all are taken. Stays empty if the tool has gone.
-  static ChannelClaim open(int session_fd, uint64_t process);
+  static ChannelClaim open(int session_fd, uint64_t process, uint64_t place);
   // The one that the thread had before execve.
-  static ChannelClaim resume(int session_fd, uint64_t process, int32_t index);
+  static ChannelClaim resume(int session_fd, uint64_t process, uint64_t place, int32_t index,
+                             uint64_t& former_process);
 
   wire::Channel* get() const { return channel_; }
   int32_t index() const { return index_; }
 
   // Another thread may ask, even while the claim is being given up.
-  bool waits_for_tool() const;
+  bool waits_for_tool() const {
+    const wire::Channel* channel = channel_;
+    return channel != nullptr && channel->waiting_for_room != 0;
+  }
+  void say_farewell(wire::Farewell farewell) const {
+    if (channel_ != nullptr) channel_->farewell = farewell;
+  }
 
   void refresh_name() const;
   // The tool takes the totals as final, and gives the channel to another thread.
   void close();
-  // Frees our view of a channel that another process ends, or has taken over.
-  void unmap();
 
  private:
   wire::Channel* channel_ = nullptr;

@@ -5,6 +5,7 @@
 namespace perfslice::runtime {
 
 inline constexpr uint64_t kPageSize = 4096;
+inline constexpr uint64_t kHugePage = 2 << 20;
 inline constexpr uint64_t kUserSpaceEnd = 0x7fff'ffff'f000;
 
 constexpr uint64_t align_down(uint64_t value, uint64_t unit) { return value & ~(unit - 1); }
@@ -35,6 +36,9 @@ struct Range {
   constexpr uint64_t size() const { return end - begin; }
   constexpr bool contains(uint64_t address) const { return begin <= address && address < end; }
   constexpr bool overlaps(Range other) const { return begin < other.end && other.begin < end; }
+  constexpr Range overlap_with(Range other) const {
+    return {begin > other.begin ? begin : other.begin, end < other.end ? end : other.end};
+  }
 };
 
 // The pages that hold `size` bytes at `address`.

@@ -22,6 +22,14 @@ inline void clear_alignment_flag() {
 
 inline uint64_t read_tsc() { return __builtin_ia32_rdtsc(); }
 
+// Linux keeps the number of each CPU in the limit of this segment.
+inline uint32_t current_cpu() {
+  constexpr uint32_t kCpuSegment = 0x7b;
+  uint32_t limit = 0;
+  asm volatile("lsl %1, %0" : "+r"(limit) : "r"(kCpuSegment) : "cc");
+  return limit;
+}
+
 inline uint64_t read_fs_base() {
   uint64_t base = 0;
   asm volatile("rdfsbase %0" : "=r"(base));

@@ -5,7 +5,7 @@
         .text
         .globl  perfslice_gates_begin, perfslice_own_gates_end, perfslice_gates_end
         .globl  perfslice_own_syscall, perfslice_clone, perfslice_exit, perfslice_call_on_stack
-        .globl  perfslice_return_to, perfslice_signal_restorer
+        .globl  perfslice_return_to, perfslice_signal_restorer, perfslice_park
 
 // From the Syscall at rdi.
 .macro load_arguments
@@ -58,6 +58,12 @@ perfslice_return_to:
 perfslice_signal_restorer:
         mov     eax, __NR_rt_sigreturn
         syscall
+
+perfslice_park:
+        mov     rsp, rdi
+1:      mov     eax, __NR_pause
+        syscall
+        jmp     1b
 
 perfslice_exit:
         mov     rax, rdi

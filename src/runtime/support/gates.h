@@ -52,6 +52,8 @@ int64_t perfslice_clone(const Syscall* call, void* child, uint64_t stack, void (
 [[noreturn]] void perfslice_exit(uint64_t number, uint64_t status, std::atomic<bool>* in_use);
 [[noreturn]] void perfslice_call_on_stack(void* argument, uint64_t stack, void (*function)(void*));
 [[noreturn]] void perfslice_return_to(const void* user_context);
+// Sleeps for ever, with that stack pointer.
+[[noreturn]] void perfslice_park(const void* stack);
 void perfslice_signal_restorer();
 
 extern const char perfslice_gates_begin[];

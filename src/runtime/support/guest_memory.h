@@ -1,6 +1,7 @@
 // Access to the program's memory, where any address may be bad.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -31,6 +32,18 @@ inline bool read_guest(uint64_t address, void* buffer, size_t size) {
 template <typename T>
 bool read_guest(uint64_t address, T& value) {
   return read_guest(address, &value, sizeof value);
+}
+
+// Without its terminator; -1 if it is unreadable.
+inline int64_t guest_string_length(uint64_t address) {
+  std::array<char, 128> chunk;  // Aligned ones never reach into a page that is not needed.
+  for (uint64_t at = address;;) {
+    const size_t size = chunk.size() - at % chunk.size();
+    if (!read_guest(at, chunk.data(), size)) return -1;
+    for (size_t index = 0; index < size; ++index, ++at) {
+      if (chunk[index] == '\0') return static_cast<int64_t>(at - address);
+    }
+  }
 }
 
 // False if it is unreadable or does not fit.

@@ -8,6 +8,11 @@
 
 namespace perfslice::runtime {
 
+inline void raise_to(std::atomic<uint32_t>& highest, uint32_t value) {
+  for (uint32_t seen = highest; seen < value && !highest.compare_exchange_weak(seen, value);) {
+  }
+}
+
 // A mutex that a forked child may unlock. Use it with std::lock_guard.
 class Lock {
  public:

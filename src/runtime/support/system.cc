@@ -15,10 +15,31 @@ constexpr uint64_t kNsPerSecond = 1'000'000'000;
 
 }  // namespace
 
-uint64_t reserve_memory(uint64_t size, int protection, uint64_t address, int extra_flags) {
-  const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | extra_flags;
-  const int64_t result = sys(SYS_mmap, address, size, protection, flags, -1, 0);
+constinit std::atomic<bool> future_memory_is_locked = false;
+
+uint64_t map_pages(uint64_t address, uint64_t size, int protection, int flags, int fd,
+                   uint64_t offset) {
+  if (!future_memory_is_locked) {
+    const int64_t result = sys(SYS_mmap, address, size, protection, flags, fd, offset);
+    return failed(result) ? 0 : result;
+  }
+  // A mapping that has been unlocked stays so as it grows.
+  const int64_t seed = sys(SYS_mmap, 0, kPageSize, protection, flags & ~MAP_FIXED, fd, offset);
+  if (failed(seed)) return 0;
+  sys(SYS_munlock, seed, kPageSize);
+  const int moves = MREMAP_MAYMOVE | ((flags & MAP_FIXED) != 0 ? MREMAP_FIXED : 0);
+  const int64_t result = sys(SYS_mremap, seed, kPageSize, size, moves, address);
+  if (failed(result)) unmap_pages(pages_of(seed, kPageSize));
   return failed(result) ? 0 : result;
+}
+
+void unmap_pages(Range pages) {
+  if (pages.begin < pages.end) sys(SYS_munmap, pages.begin, pages.size());
+}
+
+uint64_t reserve_memory(uint64_t size, int protection, uint64_t address, int extra_flags) {
+  return map_pages(address, size, protection,
+                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | extra_flags);
 }
 
 void discard_memory(Range pages) {

@@ -46,6 +46,14 @@ int64_t sys(uint64_t number, Args... args) {
 
 constexpr bool failed(int64_t result) { return result < 0 && result > -4096; }
 
+// The program has called mlockall(MCL_FUTURE), which is not meant for our mappings.
+extern constinit std::atomic<bool> future_memory_is_locked;
+
+// mmap, for memory of our own. Returns 0 if the kernel refuses.
+uint64_t map_pages(uint64_t address, uint64_t size, int protection, int flags, int fd = -1,
+                   uint64_t offset = 0);
+void unmap_pages(Range pages);
+
 // Private zeroed memory that costs nothing until it is touched; 0 if the kernel refuses.
 uint64_t reserve_memory(uint64_t size, int protection, uint64_t address = 0, int extra_flags = 0);
 

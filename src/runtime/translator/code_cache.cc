@@ -10,6 +10,9 @@ namespace {
 
 constexpr size_t kSmallestFragment = 64;  // Only to size the index; a full one causes a flush.
 constexpr size_t kExitBytes = 64;
+// A JIT that gives each function its own pages makes thousands of targets share a slot. Beyond this
+// many, a visit to the engine is quicker than the walk.
+constexpr size_t kLongestChain = 64;
 
 // Keys are never 0, though a program may jump there.
 uint64_t key_of(uint64_t pc, Entry entry) {
@@ -121,9 +124,10 @@ void CodeCache::add_to_chain(const Fragment& fragment) const {
   const Entry entry = fragment.entry;
   uint8_t* code = fragment.start();
   uint8_t*& head = space_.table(entry)[fragment.pc % CodeSpace::kTableSlots];
-  // Another thread may have missed at the same time.
+  size_t length = 0;
   for (uint8_t* at = head; at != space_.table_miss(entry); at = next_in_chain(at).target()) {
-    if (at == code) return;
+    if (at == code) return;  // Another thread missed at the same time.
+    if (++length == kLongestChain) next_in_chain(at).aim_at(space_.table_miss(entry));
   }
   next_in_chain(code).aim_at(head);
   std::atomic_ref(head).store(code, std::memory_order_release);

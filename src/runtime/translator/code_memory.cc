@@ -8,7 +8,6 @@
 namespace perfslice::runtime {
 namespace {
 
-constexpr size_t kMaxRegions = 131072;  // Twice the kernel's default limit on mappings.
 constexpr uint8_t kLongestBackOff = 12;
 constexpr uint8_t kNeverWatch = 0xff;
 
@@ -23,22 +22,10 @@ bool continues(const Region& first, const Region& second) {
 
 }  // namespace
 
-void CodeMemory::keep_in(Range memory) {
-  arena_ = Arena(memory);
-  storage_ = arena_.take<Region>(kMaxRegions);
-}
-
-std::span<const Region> CodeMemory::regions_in(Range range) const {
-  const auto first = std::ranges::partition_point(
-      regions(), [&](const Region& region) { return region.range.end <= range.begin; });
-  const auto last = std::partition_point(
-      first, regions().end(), [&](const Region& region) { return region.range.begin < range.end; });
-  return {first, last};
-}
-
-const Region* CodeMemory::region_at(uint64_t address) const {
-  const std::span<const Region> found = regions_in({address, address + 1});
-  return found.empty() ? nullptr : found.data();
+bool CodeMemory::has_code_in(Range range) const {
+  bool found = false;
+  regions_.for_each_in(range, [&](const Region& region, Range) { found |= region.executable(); });
+  return found;
 }
 
 PageKind CodeMemory::kind_of(uint64_t address) const {
@@ -53,35 +40,42 @@ PageKind CodeMemory::kind_of(uint64_t address) const {
   return watch->writes == kNeverWatch ? PageKind::kVolatile : PageKind::kWatchable;
 }
 
-void CodeMemory::replace(size_t first, size_t last, std::span<const Region> with) {
-  __builtin_memmove(&storage_[first + with.size()], &storage_[last],
-                    (count_ - last) * sizeof(Region));
-  std::ranges::copy(with, &storage_[first]);
-  count_ = count_ - (last - first) + with.size();
+void CodeMemory::add(const Region& region) {
+  if (!worth_keeping(region)) return;
+  regions_.insert(pool_.take(arena_) = region);
+  if (region.executable() && !region.stack) code_bytes_ += region.range.size();
+}
+
+void CodeMemory::remove(Region& region) {
+  if (region.executable() && !region.stack) code_bytes_ -= region.range.size();
+  regions_.erase(region);
+  pool_.give_back(region);
 }
 
 bool CodeMemory::set(const Region& region) {
-  if (count_ + 3 > storage_.size()) return false;
+  if (!pool_.has(2, arena_)) return false;
   const Range range = region.range;
-  // The neighbours are rewritten too, so that equal ones merge.
-  const std::span<const Region> old = regions_in({range.begin - (range.begin != 0), range.end + 1});
+  regions_.for_each_in(range, [&](Region& old, Range replaced) {
+    Region before = old;
+    Region after = old;
+    before.range.end = replaced.begin;
+    after.range.begin = replaced.end;
+    remove(old);
+    add(before);
+    add(after);
+  });
 
-  std::array<Region, 3> pieces;
-  size_t count = 0;
-  const auto add = [&](Region piece, Range part) {
-    piece.range = part;
-    if (part.begin >= part.end || !worth_keeping(piece)) return;
-    if (count != 0 && continues(pieces[count - 1], piece)) {
-      pieces[count - 1].range.end = part.end;
-    } else {
-      pieces[count++] = piece;
-    }
-  };
-  if (!old.empty()) add(old.front(), {old.front().range.begin, range.begin});
-  add(region, range);
-  if (!old.empty()) add(old.back(), {range.end, old.back().range.end});
-  const size_t first = old.data() - storage_.data();
-  replace(first, first + old.size(), {pieces.data(), count});
+  Region merged = region;
+  if (Region* before = regions_.at(range.begin - 1);
+      before != nullptr && continues(*before, region)) {
+    merged.range.begin = before->range.begin;
+    remove(*before);
+  }
+  if (Region* after = regions_.at(range.end); after != nullptr && continues(region, *after)) {
+    merged.range.end = after->range.end;
+    remove(*after);
+  }
+  add(merged);
 
   if (region.watchable()) {
     if (watchable_end_ == 0 || range.begin < watchable_begin_) watchable_begin_ = range.begin;
@@ -92,13 +86,13 @@ bool CodeMemory::set(const Region& region) {
 
 bool CodeMemory::protect(Range range, int protection) {
   while (range.begin < range.end) {
-    const std::span<const Region> known = regions_in(range);
+    const Region* known = regions_.first_in(range);
     Region piece = {.range = range};
-    if (!known.empty() && known.front().range.begin <= range.begin) {
-      piece = known.front();
-      piece.range = {range.begin, std::min(range.end, piece.range.end)};
-    } else if (!known.empty()) {
-      piece.range.end = known.front().range.begin;
+    if (known != nullptr && known->range.begin <= range.begin) {
+      piece = *known;
+      piece.range = range.overlap_with(known->range);
+    } else if (known != nullptr) {
+      piece.range.end = known->range.begin;
     }
     piece.protection = protection;
     if (!set(piece)) return false;
@@ -113,11 +107,13 @@ CodeMemory::Watch* CodeMemory::watch_of(uint64_t page) {
 }
 
 bool CodeMemory::warm(uint64_t page) {
-  Watch* watch = kind_of(page) == PageKind::kWatchable ? watch_of(page) : nullptr;
+  Watch* watch =
+      suspensions_ == 0 && kind_of(page) == PageKind::kWatchable ? watch_of(page) : nullptr;
   if (watch == nullptr || ++watch->heat < 1U << watch->writes) return false;
   watch->heat = 0;
   watch->active =
       !failed(sys(SYS_mprotect, page, kPageSize, region_at(page)->protection & ~PROT_WRITE));
+  watched_count_ += watch->active ? 1 : 0;
   return watch->active;
 }
 
@@ -127,7 +123,10 @@ bool CodeMemory::release(uint64_t page, Writer writer) {
   if (watch == nullptr) return false;
 
   const bool was_active = watch->active;
-  if (was_active) sys(SYS_mprotect, page, kPageSize, region_at(page)->protection);
+  if (was_active) {
+    sys(SYS_mprotect, page, kPageSize, region_at(page)->protection);
+    --watched_count_;
+  }
   watch->active = false;
   if (writer == Writer::kKernel) watch->writes = kNeverWatch;
   if (writer == Writer::kProgram && was_active && watch->writes < kLongestBackOff) ++watch->writes;

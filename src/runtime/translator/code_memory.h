@@ -8,6 +8,7 @@
 #include <span>
 
 #include "runtime/support/arena.h"
+#include "runtime/support/range_tree.h"
 #include "runtime/support/word_map.h"
 
 namespace perfslice::runtime {
@@ -25,6 +26,8 @@ struct Region {
   int protection = PROT_NONE;
   bool shared = false;
   bool stack = false;
+  Region* left = nullptr;
+  Region* right = nullptr;
 
   bool executable() const { return (protection & PROT_EXEC) != 0; }
   bool writable() const { return (protection & PROT_WRITE) != 0; }
@@ -35,14 +38,15 @@ struct Region {
 // program's system calls, and keeps only regions that are executable, shared or the stack.
 class CodeMemory {
  public:
-  static constexpr size_t kMemoryNeeded = 16 << 20;
-
   constexpr CodeMemory() = default;
-  void keep_in(Range memory);
+  void keep_in(Range memory) { arena_ = Arena(memory); }
+  Arena& arena() { return arena_; }
 
   PageKind kind_of(uint64_t address) const;
-  const Region* region_at(uint64_t address) const;
-  std::span<const Region> regions_in(Range range) const;
+  const Region* region_at(uint64_t address) const { return regions_.at(address); }
+  const RangeTree<Region>& regions() const { return regions_; }
+  bool has_code_in(Range range) const;
+  uint64_t code_bytes() const { return code_bytes_; }  // Without the stack.
 
   // Watched pages must be released first. These return false if there is no room.
   bool set(const Region& region);
@@ -55,6 +59,18 @@ class CodeMemory {
   // Makes a page of a watchable region writable again, and returns whether it was watched. It will
   // be slower to be watched next time. The kernel's writes cannot be retried, so they end watching.
   bool release(uint64_t page, Writer writer);
+
+  // While the kernel may write anywhere, no page starts to be watched. These nest.
+  void suspend_watching() { ++suspensions_; }
+  void resume_watching() { --suspensions_; }
+  // Calls `visit` with each page that is write-protected now. It may release that.
+  template <typename Visit>
+  void for_each_watched(Visit visit) const {
+    for (const auto& slot : watches_.slots()) {
+      if (watched_count_ == 0) return;
+      if (slot.value.active) visit(slot.key.load(std::memory_order_relaxed));
+    }
+  }
 
   // May be asked without the engine lock.
   bool might_be_watchable(Range range) const {
@@ -70,11 +86,14 @@ class CodeMemory {
   };
 
   Watch* watch_of(uint64_t page);
-  std::span<Region> regions() const { return storage_.first(count_); }
-  void replace(size_t first, size_t last, std::span<const Region> with);
+  void add(const Region& region);
+  void remove(Region& region);
 
-  std::span<Region> storage_;
-  size_t count_ = 0;
+  RangeTree<Region> regions_;
+  NodePool<Region> pool_;
+  uint64_t code_bytes_ = 0;
+  uint64_t watched_count_ = 0;
+  uint32_t suspensions_ = 0;
   Arena arena_;
   WordMap<Watch> watches_;
   std::atomic<uint64_t> watchable_begin_ = 0;

@@ -52,6 +52,11 @@ struct Context {
   std::array<uint64_t, 8> event_counters;  // By wire::Event.
   // Added to a stack pointer that has left the watched function, it gives an upper half of 0.
   uint64_t stack_watch = kNoStackWatch;
+  // The stack pointer before an instruction that may switch stacks. While it is not 0, returns and
+  // indirect jumps come to the engine.
+  uint64_t left_stack;
+  // The same, but a call clears it: code that is called on another stack is still a callee.
+  uint64_t left_stack_without_call;
 };
 
 static_assert(offsetof(Context, gpr) == CONTEXT_GPR && offsetof(Context, flags) == CONTEXT_FLAGS &&
@@ -69,7 +74,7 @@ extern "C" [[noreturn]] void perfslice_start_engine();
 
 // The return table lies this far after the Context. A call notes there, under the low 16 bits of
 // the stack pointer, where translated code continues when it returns. Entries are only hints.
-inline constexpr uint32_t kReturnTableOffset = 8192;
+inline constexpr uint32_t kReturnTableOffset = 20480;
 inline constexpr uint32_t kReturnTableSize = 65536;
 
 // A field of the Context.
@@ -87,6 +92,8 @@ inline constexpr Slot kExitSlot = {offsetof(Context, exit)};
 inline constexpr Slot kReturnAddressSlot = {offsetof(Context, return_address)};
 inline constexpr Slot kGsBaseSlot = {offsetof(Context, gs_base)};
 inline constexpr Slot kStackWatchSlot = {offsetof(Context, stack_watch)};
+inline constexpr Slot kLeftStackSlot = {offsetof(Context, left_stack)};
+inline constexpr Slot kLeftWithoutCallSlot = {offsetof(Context, left_stack_without_call)};
 inline constexpr Slot kRseqSlot = {offsetof(Context, rseq_cs)};
 
 }  // namespace perfslice::runtime

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cstdint>
-
 #include <span>
+
 #include "model/marks.h"
 #include "wire/session.h"
 
@@ -81,7 +81,8 @@ struct CountingPlan {
   bool traces = false;
   bool models = false;  // The trace is theirs.
   bool stops = false;
-  bool watches_stack = false;  // Returns and indirect jumps compare it with Context::stack_watch.
+  bool watches_stack = false;   // Returns and indirect jumps compare it with Context::stack_watch.
+  bool follows_stacks = false;  // Code keeps Context::left_stack.
   uint32_t max_budget = 0;
 
   constexpr CountingPlan() = default;
@@ -89,6 +90,7 @@ struct CountingPlan {
     const auto sites = std::span(config.control.sites).first(config.control.site_count);
     watches_stack =
         config.control.region || std::ranges::any_of(sites, &wire::CalleeSite::resolver);
+    follows_stacks = config.control.region;
     stops = needs.stops;
     max_budget = config.max_budget;
     check_every_block = (config.optimisations & wire::kSparseChecks) == 0;

@@ -52,6 +52,7 @@ std::optional<Range> CriticalSections::learn(uint64_t descriptor) {
   uint32_t signature = 0;
   if (!signature_ || count_ == sections_.size() || !read_guest(descriptor, fields) ||
       fields.version != 0 || fields.post_commit_offset - 1 >= kLongestSection ||
+      fields.abort_ip < kPageSize ||  // Most guesses end here, without the cost of a fault.
       !read_guest(fields.abort_ip - sizeof signature, signature) || signature != *signature_ ||
       knows(descriptor)) {
     return std::nullopt;

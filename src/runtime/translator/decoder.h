@@ -78,6 +78,7 @@ class Decoder {
 
   // An empty range turns remembering off.
   void remember_in(Range memory) { arena_ = Arena(memory); }
+  Arena& arena() { return arena_; }
 
   // Eight bytes must be readable, however few are given.
   void decode(std::span<const uint8_t> bytes, Shape& shape);

@@ -95,6 +95,10 @@ class Emitter {
     encode(kNarrow, 0xc7, 0, to, sizeof value);
     data(value);
   }
+  void clear(Slot slot) {
+    encode(kWide, 0xc7, 0, slot, sizeof(uint32_t));
+    data(uint32_t{0});
+  }
   void store32(Memory to, uint32_t value) {
     encode(kNarrow, 0xc7, 0, to);
     data(value);

@@ -6,6 +6,7 @@
 
 #include "runtime/translator/copying.h"
 #include "runtime/translator/counting.h"
+#include "runtime/translator/stack_switches.h"
 
 namespace perfslice::runtime {
 namespace {
@@ -205,6 +206,13 @@ void FragmentBuilder::emit_instruction(size_t index) {
   step.events = shape.events;
   step.length = shape.length;
   step.traps = shape.traps;
+  if (plan_.follows_stacks) {
+    if (shape.calls()) code_.hot.clear(kLeftWithoutCallSlot);
+    if (may_switch_stacks(instructions_.first(index + 1))) {
+      code_.hot.store(kLeftStackSlot, kRsp);
+      code_.hot.store(kLeftWithoutCallSlot, kRsp);
+    }
+  }
 
   switch (shape.flow) {
     case Flow::kNext: {

@@ -1,17 +1,48 @@
 #include "runtime/translator/probes.h"
 
+#include <elf.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 #include <span>
+#include <string_view>
 
+#include "runtime/support/guest_memory.h"
 #include "runtime/support/system.h"
 
 namespace perfslice::runtime {
 
+namespace {
+
+// Of the first bytes of a function; 0 if they cannot be read. The size of one that a resolver chose
+// is not known.
+uint64_t fingerprint_of(const Probes::Probe& probe) {
+  constexpr size_t kIfUnknown = 16;
+  std::array<uint8_t, 1024> code;
+  const size_t size = probe.size != 0 ? std::min<size_t>(probe.size, code.size()) : kIfUnknown;
+  if (!read_guest(probe.pc, code.data(), size)) return 0;
+  uint64_t hash = 0xcbf2'9ce4'8422'2325;  // FNV-1a
+  for (const uint8_t byte : std::span(code).first(size)) hash = (hash ^ byte) * 0x100'0000'01b3;
+  return hash;
+}
+
+bool is_elf(int fd) {
+  std::array<char, SELFMAG> magic = {};
+  sys(SYS_pread64, fd, magic.data(), magic.size(), 0);
+  return std::string_view(magic.data(), magic.size()) == ELFMAG;
+}
+
+}  // namespace
+
 bool Probes::map(Range memory, int fd, uint64_t offset) {
   struct stat file;
   if (config_->site_count == 0 || failed(sys(SYS_fstat, fd, &file))) return true;
+  // Another library that takes the place of one that was unloaded may well have the same code.
+  if (any_in(memory) && S_ISREG(file.st_mode) && is_elf(fd)) {
+    for (Probe& probe : used()) {
+      if (probe.was_unmapped && memory.contains(probe.pc)) probe.pc = 0;
+    }
+  }
   return std::ranges::all_of(
       std::span(config_->sites).first(config_->site_count), [&](const wire::CalleeSite& site) {
         return site.device != file.st_dev || site.inode != file.st_ino ||
@@ -20,27 +51,65 @@ bool Probes::map(Range memory, int fd, uint64_t offset) {
       });
 }
 
+// The one at `pc`, or a free one, or one whose code has been unmapped.
+Probes::Probe* Probes::slot_for(uint64_t pc) {
+  for (const uint64_t wanted : {pc, uint64_t{0}}) {
+    const auto found =
+        std::ranges::find_if(used(), [&](Probe& probe) { return probe.pc == wanted; });
+    if (found != used().end()) return &*found;
+  }
+  if (count_ < probes_.size()) return &probes_[count_++];
+  const auto stale = std::ranges::find(used(), true, &Probe::was_unmapped);
+  return stale != used().end() ? &*stale : nullptr;
+}
+
 bool Probes::add(uint64_t pc, uint32_t size, wire::Roles roles, bool resolver) {
-  size_t slot = count_;
-  for (size_t index = 0; index < count_; ++index) {
-    if (probes_[index].pc == 0) slot = index;
-    if (probes_[index].pc != pc) continue;
-    probes_[index].roles |= roles;
+  Probe* probe = slot_for(pc);
+  if (probe == nullptr) return false;
+  if (probe->pc == pc && !probe->in_doubt) {
+    probe->roles |= roles;
     return true;
   }
-  if (slot == probes_.size()) return false;
-  probes_[slot].size = size;
-  probes_[slot].roles = roles;
-  probes_[slot].resolver = resolver;
-  probes_[slot].pc = pc;
-  count_ = std::max<size_t>(count_, slot + 1);
+  probe->size = size;
+  probe->roles = roles;
+  probe->resolver = resolver;
+  probe->in_doubt = probe->was_unmapped = false;
+  probe->pc = pc;
   return true;
 }
 
-void Probes::forget(Range memory) {
-  for (Probe& probe : std::span(probes_).first(count_)) {
-    if (memory.contains(probe.pc)) probe.pc = 0;
+bool Probes::any_in(Range memory) const {
+  return std::ranges::any_of(std::span(probes_).first(count_), [&](const Probe& probe) {
+    return probe.pc != 0 && memory.contains(probe.pc);
+  });
+}
+
+void Probes::doubt(Range memory, bool unmapping) {
+  for (Probe& probe : used()) {
+    if (probe.pc == 0 || !memory.contains(probe.pc)) continue;
+    if (!probe.in_doubt) probe.fingerprint = fingerprint_of(probe);
+    probe.in_doubt = true;
+    probe.was_unmapped |= unmapping;
   }
+}
+
+void Probes::follow_move(Range old, uint64_t begin) {
+  if (begin == old.begin) return;
+  for (const Probe& probe : used()) {
+    if (probe.pc == 0 || !old.contains(probe.pc)) continue;
+    const uint64_t pc = probe.pc - old.begin + begin;
+    if (fingerprint_of({pc, probe.size}) == probe.fingerprint) {
+      add(pc, probe.size, probe.roles, probe.resolver);
+    }
+  }
+}
+
+bool Probes::confirm(uint64_t pc) {
+  if (at(pc) == nullptr) return false;
+  Probe& probe = *slot_for(pc);
+  if (probe.in_doubt && probe.fingerprint != fingerprint_of(probe)) probe.pc = 0;
+  probe.in_doubt = probe.was_unmapped = false;
+  return probe.pc != 0;
 }
 
 const Probes::Probe* Probes::at(uint64_t pc) const {

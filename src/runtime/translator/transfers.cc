@@ -29,6 +29,10 @@ void emit_lookup(Assembly& code, Chaining chaining, Entry entry) {
     out.swap_bytes_of_rcx();
     out.bytes(kAddress32);
     out.short_branch(kJumpIfRcxZero, to_engine);
+    out.load(kRcx, kLeftStackSlot);
+    uint8_t* same_stack = out.short_branch_forward(kJumpIfRcxZero);
+    out.short_branch(kShortJump, to_engine);
+    out.land(same_stack);
   }
   out.low16(kRcx, kR10);
   out.jump_through(code.space.table(entry));

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "runtime/support/own_memory.h"
 #include "runtime/translator/code_cache.h"
 #include "runtime/translator/code_memory.h"
 #include "runtime/translator/counting_plan.h"
@@ -24,11 +25,19 @@ class Translator {
   constexpr Translator() = default;
 
   // Reserves all the memory that it will ever use, so that the program's own mappings land in the
-  // same places whatever is counted. `program_begin` is 0 for a PIE. Returns false if the kernel
-  // refuses.
-  bool start(const wire::Config& config, Pause pause, uint64_t program_begin);
-  bool owns(Range memory) const { return memory.overlaps(reserved_) || memory.overlaps(tables_); }
+  // same places whatever is counted. It takes a small part of `memory_limit`. `program_begin` is 0
+  // for a PIE. Returns false if the kernel refuses.
+  bool start(const wire::Config& config, Pause pause, uint64_t program_begin,
+             uint64_t memory_limit);
+  // Gives back all the memory that it can do without. Returns false if it has done so before.
+  bool shrink();
+  // No thread may come back to translated code.
+  void unmap();
 
+  // May be asked without the engine lock.
+  bool holds(uint64_t address) const {
+    return parts_[kCode].range.contains(address) || parts_[kRecords].range.contains(address);
+  }
   const CountingPlan& plan() const { return plan_; }
   const CodeCache& cache() const { return cache_; }
   CodeMemory& memory() { return memory_; }
@@ -55,10 +64,21 @@ class Translator {
   void flush();
   // Lifts our write protection from any of these pages that have it.
   void release(Range pages, CodeMemory::Writer writer);
+  // The same for all pages. Returns whether there were any.
+  bool release_all(CodeMemory::Writer writer);
   // A thread has spent some time at `pc`, in code that verifies itself.
   void warm(uint64_t pc);
 
  private:
+  // In the order of their addresses. The program and its libraries will be mapped just below the
+  // code, in reach.
+  enum Part : uint8_t { kCode, kRecords, kPassages, kRegions, kShapes, kSlack, kTables, kParts };
+
+  bool reserve(uint64_t program_begin, uint64_t memory_limit);
+  uint64_t record_bytes(uint64_t code_bytes) const {
+    return page_end(plan_.traces ? code_bytes : code_bytes / 2);
+  }
+  void lay_out_cache();
   bool program_is_large() const;
   FetchFault read(uint64_t pc, Entry entry);
   Fragment& build(const Arrival& arrival);
@@ -67,8 +87,8 @@ class Translator {
   bool pairing_put_off_ = false;
   uint32_t translations_ = 0;
   Pause pause_ = nullptr;
-  Range reserved_;
-  Range tables_;
+  bool shrunk_ = false;
+  std::array<OwnRange, kParts> parts_ = {};
   const wire::Config* config_ = nullptr;
   Needs needs_;
   CountingPlan plan_;

@@ -63,9 +63,10 @@ static int faults(char** arguments) {
 
 // The same while our parent, which should be emptying the ring, is stopped.
 static int faults_unwatched(char** arguments) {
-  kill(getppid(), SIGSTOP);
+  const pid_t tool = getppid();
+  kill(tool, SIGSTOP);
   fault((void*)atol(arguments[0]));
-  return kill(getppid(), SIGCONT);
+  return kill(tool, SIGCONT);
 }
 
 // Threads that run at once, one for each number of faults.

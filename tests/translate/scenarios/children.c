@@ -19,7 +19,9 @@ static void try_exec(const char* path) {
 
 UNLISTED(show_arguments) {
   for (char** word = arguments; *word != NULL; ++word) printf("<%s>", *word);
-  printf(" from %s\n", (const char*)getauxval(AT_EXECFN));
+  char name[16];
+  pthread_getname_np(pthread_self(), name, sizeof name);
+  printf(" from %s as %s\n", (const char*)getauxval(AT_EXECFN), name);
 }
 
 SCENARIO(nested_scripts) {

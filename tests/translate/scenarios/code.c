@@ -1,6 +1,10 @@
 // Code that changes. Loops are long enough for a writable page to count as hot.
 #include <dlfcn.h>
+#include <linux/aio_abi.h>
+#include <linux/io_uring.h>
+#include <net/if.h>
 #include <sched.h>
+#include <sys/ioctl.h>
 #include <sys/personality.h>
 #include <sys/shm.h>
 #include <sys/socket.h>
@@ -49,6 +53,82 @@ SCENARIO(kernel_writes_to_a_hot_page) {
     if (way == 6) SHOW(fstat(1, (struct stat*)(page + 1024)));
     SHOW(call(page));
   }
+}
+
+// Reads from the start of the file, through one entry of a new ring. -1 if there is no io_uring.
+static long read_by_ring(int fd, uint8_t* page, void (*meanwhile)(uint8_t*)) {
+  struct io_uring_params ring = {0};
+  const int ring_fd = syscall(SYS_io_uring_setup, 1, &ring);
+  if (ring_fd < 0) return -1;
+  uint8_t* rings = mmap(NULL, kPage, kReadWrite, MAP_SHARED, ring_fd, IORING_OFF_SQ_RING);
+  struct io_uring_sqe* entry = mmap(NULL, kPage, kReadWrite, MAP_SHARED, ring_fd, IORING_OFF_SQES);
+  *entry =
+      (struct io_uring_sqe){IORING_OP_READ, .fd = fd, .addr = (long)page, .len = kFunctionSize};
+  meanwhile(page);
+  *(atomic_uint*)(rings + ring.sq_off.tail) = 1;
+  CHECK(syscall(SYS_io_uring_enter, ring_fd, 1, 1, IORING_ENTER_GETEVENTS, NULL, 0) == 1);
+  return ((struct io_uring_cqe*)(rings + ring.cq_off.cqes))->res;
+}
+
+static long read_by_aio(int fd, uint8_t* page, void (*meanwhile)(uint8_t*)) {
+  aio_context_t context = 0;
+  if (syscall(SYS_io_setup, 1, &context) != 0) return -1;
+  struct iocb request = {.aio_fildes = fd, .aio_buf = (long)page, .aio_nbytes = kFunctionSize};
+  struct iocb* requests = &request;
+  struct io_event event;
+  meanwhile(page);
+  CHECK(syscall(SYS_io_submit, context, 1, &requests) == 1);
+  CHECK(syscall(SYS_io_getevents, context, 1, 1, &event, NULL) == 1);
+  return event.res;
+}
+
+SCENARIO(background_writes_to_a_hot_page) {
+  uint8_t bytes[kFunctionSize];
+  write_file("code", emit(bytes, 7), sizeof bytes, 0600);
+  for (int way = 0; way < 2; ++way) {
+    uint8_t* page = emit(map_pages(1, kAnyAccess), -1);
+    IN_CHILD("reader", heat(page);
+             SHOW((way ? read_by_aio : read_by_ring)(open("code", O_RDONLY), page, heat));
+             SHOW(call(page)));
+  }
+}
+
+SCENARIO(pointer_in_a_structure_to_a_hot_page) {
+  uint8_t* pages = map_pages(2, kAnyAccess);
+  uint8_t* hot = emit(pages + kPage, 1);
+  heat(hot);
+  struct ifconf interfaces = {.ifc_len = 1024, .ifc_buf = (char*)hot + 64};
+  SHOW(ioctl(socket(AF_INET, SOCK_DGRAM, 0), SIOCGIFCONF, &interfaces));
+  SHOW(call(hot));
+
+  // A long buffer that starts well before the page.
+  for (int round = 0; round < 5; ++round) heat(hot);
+  SHOW(mincore(mmap(NULL, 1024 * kPage, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
+               1024 * kPage, hot - 1000));
+}
+
+SCENARIO(sealed_hot_page) {
+  uint8_t* page = emit(map_pages(1, kAnyAccess), 1);
+  heat(page);
+  SHOW(syscall(kSysMseal, page, kPage, 0));
+  heat(page);
+  SHOW(call(emit(page, 2)));
+}
+
+// Their addresses have few different low halves, and they come and go in no order.
+SCENARIO(thousands_of_code_mappings) {
+  enum { kCount = 3000 };
+  static uint8_t* functions[kCount];
+  long sum = 0;
+  for (int round = 0; round < 4 * kCount; ++round) {
+    uint8_t** function = &functions[round * 7919 % kCount];
+    if (*function != NULL)
+      CHECK(call(*function) == round - kCount && munmap(*function, 2 * kPage) == 0);
+    *function = emit(map_pages(2, kReadWrite), round);
+    CHECK(mprotect(*function, kPage, PROT_READ | PROT_EXEC) == 0);
+    sum += call(*function);
+  }
+  SHOW(sum);
 }
 
 static uint8_t* shared_page;

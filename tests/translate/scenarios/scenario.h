@@ -18,6 +18,7 @@
 #include "../transparent/check.h"
 
 enum { kPage = 4096, kReadWrite = PROT_READ | PROT_WRITE, kAnyAccess = kReadWrite | PROT_EXEC };
+enum { kSysMseal = 462 };
 
 static struct {
   const char* name;
@@ -100,7 +101,9 @@ static inline void write_file(const char* path, const void* bytes, size_t size, 
 }
 
 int main(int argc, char** argv) {
-  setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+  struct rlimit core;
+  getrlimit(RLIMIT_CORE, &core);
+  setrlimit(RLIMIT_CORE, &(struct rlimit){0, core.rlim_max});
   self = argv[0];
   arguments = argv + 2;
   for (int at = 0; at < scenario_count; ++at) {

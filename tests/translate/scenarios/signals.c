@@ -183,6 +183,26 @@ SCENARIO(one_shot_and_blocked_faults) {
   IN_CHILD("bad frame", __asm__("xor %esp, %esp; mov $15, %eax; syscall"));
 }
 
+static void wait_through(int signal) {
+  int ends[2];
+  CHECK(pipe(ends) == 0);
+  const pid_t waiter = getpid();
+  if (fork() == 0) {
+    usleep(50000);
+    kill(waiter, signal);
+    usleep(50000);
+    _exit(write(ends[1], "x", 1) != 1);
+  }
+  SHOW(poll(&(struct pollfd){ends[0], POLLIN}, 1, -1));
+}
+
+SCENARIO(unwanted_fault_signals_end_no_wait) {
+  IN_CHILD("ignored", signal(SIGSEGV, SIG_IGN), wait_through(SIGSEGV));
+  const sigset_t set = only(SIGSEGV);
+  IN_CHILD("blocked", sigprocmask(SIG_BLOCK, &set, NULL), wait_through(SIGSEGV),
+           join(start_thread((void* (*)(void*))getpid, NULL)));
+}
+
 static void* kill_own_process(void* unused) {
   kill(getpid(), SIGTERM);
   _exit(1);

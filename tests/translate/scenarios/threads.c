@@ -228,7 +228,7 @@ UNLISTED(code_on_demand) {
 static void* unmap(void* page) { return (void*)(long)munmap(page, kPage); }
 
 UNLISTED(unmapping_waits_for_a_thread) {
-  uint8_t* page = map_pages(1, kReadWrite);
+  uint8_t* page = map_pages(1, arguments[0] != NULL ? kAnyAccess : kReadWrite);
   const int faults = serve(page, UFFD_FEATURE_EVENT_UNMAP);
   const pthread_t thread = start_thread(unmap, page);
   // The event is left unread until it has come.

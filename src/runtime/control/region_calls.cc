@@ -1,0 +1,172 @@
+#include "runtime/control/region_calls.h"
+
+#include <sys/mman.h>
+
+#include <utility>
+
+#include "runtime/engine/regions.h"
+#include "runtime/engine/threads.h"
+#include "runtime/linux/signal_frame.h"
+#include "runtime/support/guest_memory.h"
+
+namespace perfslice::runtime {
+namespace {
+
+constexpr uint64_t kWord = sizeof(uint64_t);
+constexpr uint64_t kRedZoneBytes = 128;
+// A stack pointer further than this from a frame is taken to be on another stack.
+constexpr uint64_t kDeepestStack = 256 << 20;
+
+struct SuspendedCall {
+  Range range;  // Of its stack.
+  SuspendedCall* left;
+  SuspendedCall* right;
+  RegionCall call;
+  // The stack pointer at the switch, and the word there. Code that reuses the stack overwrites it.
+  uint64_t left_at;
+  uint64_t word_there;
+  bool open;  // Its workers go on counting.
+};
+
+// These belong to the process, as a coroutine may move between threads. Hold the engine lock.
+constinit RangeTree<SuspendedCall> suspended_calls;
+constinit NodePool<SuspendedCall> suspended_pool;
+constinit Arena suspended_arena;
+constinit OwnRange suspended_memory;
+
+uint64_t word_at(uint64_t address) {
+  uint64_t word = 0;
+  read_guest(address, word);
+  return word;
+}
+
+Range stack_of(const RegionCall& call) {
+  return {call.deepest - kRedZoneBytes, call.frame + 2 * kWord};
+}
+
+bool is_intact(const RegionCall& call) { return word_at(call.frame) == call.return_address; }
+
+void deepen(Thread& thread, uint64_t sp) {
+  RegionCall& call = thread.scope.call;
+  if (sp < call.deepest && call.frame - sp < kDeepestStack &&
+      on_alternate_stack(thread, sp) == on_alternate_stack(thread, call.frame)) {
+    call.deepest = sp;
+  }
+}
+
+std::optional<SuspendedCall> take_suspended(Range stack) {
+  const EngineLock lock(engine_lock);
+  SuspendedCall* found = suspended_calls.first_in(stack);
+  if (found == nullptr) return std::nullopt;
+  const SuspendedCall taken = *found;
+  suspended_calls.erase(*found);
+  suspended_pool.give_back(*found);
+  return taken;
+}
+
+void abandon(Thread& thread, const SuspendedCall& suspended) {
+  if (suspended.open) close_region(thread, wire::kFunctionRegion, suspended.call.shared);
+}
+
+// The stack is in other use, so the calls that were on it will never go on.
+void abandon_calls_on(Thread& thread, Range stack) {
+  while (const std::optional<SuspendedCall> stale = take_suspended(stack)) abandon(thread, *stale);
+}
+
+bool keep(const SuspendedCall& suspended) {
+  constexpr uint64_t kBytes = 8 << 20;
+  const EngineLock lock(engine_lock);
+  if (suspended_memory.range.size() == 0) {
+    const uint64_t begin = reserve_memory(kBytes, PROT_READ | PROT_WRITE);
+    if (begin == 0) return false;
+    own_memory.add(suspended_memory, {begin, begin + kBytes});
+    suspended_arena = Arena(suspended_memory.range);
+  }
+  if (!suspended_pool.has(1, suspended_arena) ||
+      suspended_calls.first_in(suspended.range) != nullptr) {
+    return false;
+  }
+  suspended_calls.insert(suspended_pool.take(suspended_arena) = suspended);
+  return true;
+}
+
+void suspend(Thread& thread, uint64_t left_at) {
+  constexpr uint64_t kUsualStack = 8 << 20;
+  const RegionCall call = std::exchange(thread.scope.call, {});
+  const uint64_t sp = thread.gpr(kRsp);
+  // Further up the thread's own stack is where longjmp and throw go.
+  const bool unwound =
+      call.frame < sp && sp <= thread.stack_top && thread.stack_top - call.frame < kUsualStack;
+  if (unwound) close_region(thread, wire::kFunctionRegion, call.shared);
+  const SuspendedCall suspended = {stack_of(call), nullptr,          nullptr, call,
+                                   left_at,        word_at(left_at), !unwound};
+  abandon_calls_on(thread, suspended.range);
+  if (!keep(suspended)) abandon(thread, suspended);
+  ++session->control.region_departures;
+}
+
+void resume_call_here(Thread& thread) {
+  const uint64_t sp = thread.gpr(kRsp);
+  const std::optional<SuspendedCall> found = take_suspended({sp, sp + 1});
+  if (!found) return;
+  // The switch back may itself push something where the thread left.
+  const bool untouched =
+      found->left_at + 2 * kWord >= sp || word_at(found->left_at) == found->word_there;
+  if (!untouched || !is_intact(found->call)) return abandon(thread, *found);
+  ++session->control.region_resumptions;
+  if (sp > found->call.frame) return abandon(thread, *found);  // The switch was a tail call.
+  thread.scope.call = found->call;
+  if (!found->open) thread.scope.call.shared = open_region(thread, kRegionOfFunction);
+}
+
+void end_call(Thread& thread) {
+  close_region(thread, wire::kFunctionRegion, std::exchange(thread.scope.call, {}).shared);
+}
+
+}  // namespace
+
+void enter_region_call(Thread& thread) {
+  RegionCall& call = thread.scope.call;
+  if (call.frame != 0) return;
+  const uint64_t sp = thread.gpr(kRsp);
+  if (session->control.region_departures != 0) abandon_calls_on(thread, {sp, sp + 1});
+  call = {sp, sp, word_at(sp), open_region(thread, kRegionOfFunction)};
+  thread.context.left_stack = thread.context.left_stack_without_call = 0;
+  if (!session->control.region_entered) session->control.region_entered = true;
+}
+
+void follow_region_call(Thread& thread) {
+  const uint64_t left_at = std::exchange(thread.context.left_stack, 0);
+  const bool switched = std::exchange(thread.context.left_stack_without_call, 0) != 0;
+  const uint64_t sp = thread.gpr(kRsp);
+  const RegionCall& call = thread.scope.call;
+  if (call.frame == 0) {
+    if (left_at == 0 || session->control.region_departures == 0) return;
+    abandon_calls_on(thread, {left_at, left_at + 1});
+    return resume_call_here(thread);
+  }
+
+  if (left_at != 0) deepen(thread, left_at);
+  const bool above = sp - call.frame - 1 < kDeepestStack;
+  const bool at_caller = thread.context.rip == call.return_address;
+  if (sp == call.frame + kWord ||
+      (above && !switched && at_caller && sp - call.frame < kPageSize)) {
+    if (!at_caller) ++session->control.region_departures;
+    return end_call(thread);
+  }
+  const bool in_handler = on_alternate_stack(thread, sp) && !on_alternate_stack(thread, call.frame);
+  if (in_handler || stack_of(call).contains(sp)) return;
+  if (switched) {
+    suspend(thread, left_at);
+    resume_call_here(thread);
+  } else if (above && !is_intact(call)) {
+    end_call(thread);
+    ++session->control.region_departures;
+  }
+}
+
+void note_stack_depth(Thread& thread) {
+  if (thread.context.left_stack == 0) deepen(thread, thread.gpr(kRsp));
+}
+
+}  // namespace perfslice::runtime

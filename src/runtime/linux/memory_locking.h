@@ -1,0 +1,12 @@
+#pragma once
+
+#include "runtime/engine/thread.h"
+#include "runtime/support/gates.h"
+
+namespace perfslice::runtime {
+
+// mlockall and munlockall, for the program's memory alone. The runtime's would be filled, and would
+// count against RLIMIT_MEMLOCK.
+SyscallResult lock_all_memory(Thread& thread, const Syscall& call);
+
+}  // namespace perfslice::runtime

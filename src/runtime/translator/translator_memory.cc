@@ -1,0 +1,105 @@
+// Where the translator keeps its code and tables, and how it makes do with less.
+#include <sys/mman.h>
+
+#include <algorithm>
+
+#include "runtime/translator/passages.h"
+#include "runtime/translator/translator.h"
+
+namespace perfslice::runtime {
+namespace {
+
+constexpr int kReadWrite = PROT_READ | PROT_WRITE;
+constexpr uint64_t kLeastCodeBytes = 2 << 20;
+// Of the map of the program's code, and of the remembered shapes of instructions.
+constexpr uint64_t kLeastTableBytes = 256 << 10;
+constexpr uint64_t kMostTableBytes = 16 << 20;
+
+// The tables need a 32-bit address. Just below a program that lies there, they are out of the way
+// of its heap. Otherwise they keep clear of the round addresses at which programs map things.
+uint64_t reserve_tables(uint64_t program_begin) {
+  constexpr uint64_t kLowest = 0x20000;
+  constexpr uint64_t kUnpopular = 0x6d3e'0000;
+  const uint64_t below = program_begin - CodeSpace::kTableBytes - kLowest;
+  const uint64_t preferred = below >= kLowest && below < kUnpopular ? below : kUnpopular;
+  return reserve_memory(CodeSpace::kTableBytes, kReadWrite, preferred, MAP_32BIT | MAP_POPULATE);
+}
+
+// The program's mappings go below ours, and the models see their addresses. So that those do not
+// depend on the sizes of our libraries or of the vDSO, ours start at a round address, and the holes
+// above are filled.
+Range reserve_at_round_address(uint64_t size) {
+  constexpr uint64_t kRound = 64 << 20;
+  const uint64_t room = reserve_memory(size + kRound, kReadWrite);
+  if (room == 0) return {};
+  const uint64_t begin = align_up(room, kRound);
+  sys(SYS_munmap, room, begin - room);
+  for (uint64_t filler = kHugePage; filler >= kPageSize; filler /= 2) {
+    uint64_t place = 0;
+    while ((place = reserve_memory(filler, PROT_NONE)) > begin) {
+    }
+    if (place != 0) sys(SYS_munmap, place, filler);
+  }
+  return {begin, room + size + kRound};
+}
+
+// The smallest programs stay on small pages, which are cheaper to clear and to fork.
+Range reserve_short_of_huge_page(uint64_t size) {
+  constexpr uint64_t kOnSmallPages = 256 << 10;
+  const uint64_t room = reserve_memory(size + kHugePage, kReadWrite);
+  if (room == 0) return {};
+  const uint64_t begin = align_up(room + kOnSmallPages, kHugePage) - kOnSmallPages;
+  sys(SYS_munmap, room, begin - room);
+  return {begin, room + size + kHugePage};
+}
+
+}  // namespace
+
+bool Translator::reserve(uint64_t program_begin, uint64_t memory_limit) {
+  const uint64_t code_bytes = page_end(
+      std::min<uint64_t>(config_->cache_bytes, std::max(memory_limit / 32, kLeastCodeBytes)));
+  const uint64_t table_bytes =
+      page_end(std::clamp(memory_limit / 256, kLeastTableBytes, kMostTableBytes));
+  const std::array<uint64_t, kSlack> sizes = {code_bytes, record_bytes(code_bytes),
+                                              plan_.traces ? Passages::bytes_needed(*config_) : 0,
+                                              table_bytes, table_bytes};
+  uint64_t size = 0;
+  for (const uint64_t part : sizes) size += part;
+
+  Range all = plan_.models ? reserve_at_round_address(size) : Range{};
+  if (all.size() == 0) all = reserve_short_of_huge_page(size);
+  if (all.size() == 0) return false;
+  sys(SYS_madvise, all.begin, all.size(), MADV_DONTDUMP);
+  for (size_t part = 0; part < sizes.size(); all.begin += sizes[part++]) {
+    own_memory.add(parts_[part], {all.begin, all.begin + sizes[part]});
+  }
+  own_memory.add(parts_[kSlack], all);
+
+  const uint64_t tables = reserve_tables(program_begin);
+  if (tables == 0) return false;
+  own_memory.add(parts_[kTables], {tables, tables + CodeSpace::kTableBytes});
+  return !failed(sys(SYS_mprotect, parts_[kCode].range.begin, code_bytes, kReadWrite | PROT_EXEC));
+}
+
+bool Translator::shrink() {
+  if (std::exchange(shrunk_, true)) return false;
+  own_memory.cut(parts_[kSlack], 0);
+  own_memory.cut(parts_[kRegions], memory_.arena().keep_room(2 * kLeastTableBytes));
+  own_memory.cut(parts_[kShapes], decoder_.arena().keep_room(kLeastTableBytes));
+  pause_([] {
+    auto& parts = translator.parts_;
+    translator.cache_.flush();
+    own_memory.cut(parts[kCode], parts[kCode].range.begin + kLeastCodeBytes);
+    own_memory.cut(parts[kRecords],
+                   parts[kRecords].range.begin + translator.record_bytes(kLeastCodeBytes));
+    discard_memory(parts[kRecords].range);
+    translator.lay_out_cache();
+  });
+  return true;
+}
+
+void Translator::unmap() {
+  for (OwnRange& part : parts_) own_memory.cut(part, 0);
+}
+
+}  // namespace perfslice::runtime
