@@ -5,17 +5,12 @@
 #include <limits>
 #include <numeric>
 
+#include "core/random.h"
+
 namespace perfslice {
 namespace {
 
 constexpr size_t kSpeedAxis = WeightedPoint::kDimensions - 1;
-
-// SplitMix64's finaliser.
-uint64_t scrambled(uint64_t value) {
-  value = (value ^ value >> 30) * 0xbf58476d1ce4e5b9;
-  value = (value ^ value >> 27) * 0x94d049bb133111eb;
-  return value ^ value >> 31;
-}
 
 // Makes the rows differ twice as much in speed as in code.
 void add_speeds(std::vector<WeightedPoint>& points, std::span<const double> cpi,

@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include "core/random.h"
+
 namespace perfslice {
 
 // Where a thread's rows end. Each width is drawn evenly from period - jitter to period + jitter,
@@ -12,13 +14,13 @@ class Boundaries {
   constexpr Boundaries() = default;
   // `jitter` is less than `period`.
   constexpr Boundaries(uint64_t period, uint64_t jitter, uint64_t seed)
-      : period_(period), jitter_(jitter), seed_(mixed(seed)), next_(width()) {}
+      : period_(period), jitter_(jitter), seed_(next_random(seed)), next_(width()) {}
 
   // The end and the width of the current row.
   constexpr uint64_t next() const { return next_; }
   constexpr uint64_t width() const {
     if (jitter_ == 0) return period_;
-    const __uint128_t draw = mixed(seed_ + row_ * kGoldenRatio);
+    const __uint128_t draw = scrambled(seed_ + (row_ + 1) * kSplitMixStep);
     return period_ - jitter_ + static_cast<uint64_t>(draw * (2 * jitter_ + 1) >> 64);
   }
 
@@ -41,16 +43,6 @@ class Boundaries {
   }
 
  private:
-  static constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
-
-  // SplitMix64.
-  static constexpr uint64_t mixed(uint64_t value) {
-    value += kGoldenRatio;
-    value = (value ^ value >> 30) * 0xbf58476d1ce4e5b9;
-    value = (value ^ value >> 27) * 0x94d049bb133111eb;
-    return value ^ value >> 31;
-  }
-
   uint64_t period_ = 0;
   uint64_t jitter_ = 0;
   uint64_t seed_ = 0;

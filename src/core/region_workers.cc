@@ -28,7 +28,13 @@ RegionWorkers::Ties RegionWorkers::regions_around(int32_t tid) const {
   return ties;
 }
 
+void RegionWorkers::expect(int32_t child_tid, int32_t parent_tid) {
+  expected_.erase(child_tid);
+  if (Ties ties = regions_around(parent_tid); !ties.empty()) expected_[child_tid] = std::move(ties);
+}
+
 void RegionWorkers::add(const Thread& thread, Ties ties) {
+  if (auto node = expected_.extract(thread.tid)) ties = std::move(node.mapped());
   const bool inside = !ties.empty();
   follow(thread.tid,
          members_[thread.tid] = {.pid = thread.pid, .ties = std::move(ties), .inside = inside});

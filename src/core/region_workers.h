@@ -36,6 +36,9 @@ class RegionWorkers {
 
   // The open regions that the thread is in, for one that it starts.
   Ties regions_around(int32_t tid) const;
+  // Call it while the parent is in clone: it may open or close a region before the child is added.
+  void expect(int32_t child_tid, int32_t parent_tid);
+  // `ties` are for a thread that was not expected.
   void add(const Thread& thread, Ties ties);
   // These come before the engine reports the same.
   void marked(int32_t tid, const Mark& mark);
@@ -66,6 +69,7 @@ class RegionWorkers {
 
   Engine engine_;
   std::map<int32_t, Member> members_;
+  std::map<int32_t, Ties> expected_;
   std::map<Region, uint64_t> open_;  // How many times each is.
   uint64_t bystanders_ = 0;
 };

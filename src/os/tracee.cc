@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <cstring>
 #include <vector>
+#include "core/random.h"
 
 namespace perfslice::tracee {
 namespace {
@@ -207,8 +208,7 @@ uint64_t make_start_reproducible(pid_t tid) {
   if (!state || !is_64_bit(*state)) return 0;
   const auto block = read_start_block(tid, state->rsp);
   if (!block) return 0;
-  constexpr std::array<uint64_t, 2> kNotRandom = {0x243f6a8885a308d3, 0x13198a2e03707344};
-  write(tid, block->random_address, std::as_bytes(std::span(kNotRandom)));
+  write(tid, block->random_address, std::as_bytes(std::span(kFixedAtRandom)));
 
   const auto bytes = std::as_bytes(std::span(block->words));
   state->rsp = (state->rsp - bytes.size()) / kStackAlignment * kStackAlignment;

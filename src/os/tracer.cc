@@ -24,8 +24,8 @@ constexpr long kOwnOptions = PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT | PTRACE_O_
 constexpr long kThreadOptions = kOwnOptions | PTRACE_O_TRACECLONE;
 constexpr long kChildOptions = PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK;
 constexpr int kSystemCallStop = SIGTRAP | 0x80;
-// For a thread that does not respond, as in uninterruptible I/O.
 constexpr uint64_t kPatienceWithParentNs = 500'000'000;
+// For a thread that does not respond, as in uninterruptible I/O.
 constexpr uint64_t kPatienceNs = 2'000'000'000;
 
 [[noreturn]] void deny(int error_number) {
@@ -181,7 +181,7 @@ void Tracer::on_stop(pid_t tid, int wait_status) {
         // Job control: it stays stopped, and reports again after SIGCONT.
         task.stop_signal.reset();
         ptrace(PTRACE_LISTEN, tid, nullptr, nullptr);
-      } else if (task.pid == 0 && task.parent_tid == 0) {
+      } else if (task.pid == 0 && !task.expected) {
         early_births_.emplace(tid, monotonic_ns());
       } else if (task.pid == 0) {
         on_birth(tid);
@@ -203,8 +203,8 @@ void Tracer::on_stop(pid_t tid, int wait_status) {
       events_.push_back({Kind::kExiting, tid});
       break;
     default:
-      expect_birth(event_message(tid), tid);
-      events_.push_back({Kind::kCloning, tid});
+      events_.push_back({.kind = Kind::kCloning, .tid = tid, .child_tid = event_message(tid)});
+      expect_birth(events_.back().child_tid);
   }
 }
 
@@ -226,7 +226,7 @@ void Tracer::on_birth(pid_t tid) {
   const pid_t pid = tasks_[tid].pid = process_of(tid).value_or(tid);
   // The kernel reports as a clone any child whose exit signal is not SIGCHLD.
   if (follow_children_ || std::ranges::count(roots_, pid) != 0) {
-    events_.push_back({.kind = Kind::kBorn, .tid = tid, .parent_tid = tasks_[tid].parent_tid});
+    events_.push_back({Kind::kBorn, tid});
   } else if (detach(tid, tasks_[tid])) {
     tasks_.erase(tid);
   }
@@ -234,9 +234,9 @@ void Tracer::on_birth(pid_t tid) {
 
 // So that it is not left behind, stopped, if the command ends at once. Its first stop, and even
 // its end, may have come before its parent's report.
-void Tracer::expect_birth(pid_t tid, pid_t parent_tid) {
+void Tracer::expect_birth(pid_t tid) {
   if (!is_our_tracee(tid)) return;
-  tasks_[tid].parent_tid = parent_tid;
+  tasks_[tid].expected = true;
   if (early_births_.erase(tid) != 0) on_birth(tid);
 }
 

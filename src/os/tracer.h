@@ -38,7 +38,7 @@ struct TraceEvent {
   pid_t tid = 0;
   int signal = 0;
   pid_t former_tid = 0;  // Of kExec.
-  pid_t parent_tid = 0;  // Of kBorn: the thread that started it, unless that was killed.
+  pid_t child_tid = 0;   // Of kCloning. Its kBorn comes later.
 };
 
 class PtraceDenied : public Error {
@@ -98,8 +98,8 @@ class Tracer {
 
  private:
   struct Task {
-    pid_t pid = 0;  // 0 until it is born.
-    pid_t parent_tid = 0;
+    pid_t pid = 0;          // 0 until it is born.
+    bool expected = false;  // Its parent has reported it.
     bool exiting = false;
     bool stepped = false;
     bool holds_trap_flag = false;  // Since step(), which the kernel may fail to undo.
@@ -117,7 +117,7 @@ class Tracer {
   void on_signal(pid_t tid, Task& task, int signal, bool advancing);
   void on_stop(pid_t tid, int wait_status);
   void on_birth(pid_t tid);
-  void expect_birth(pid_t tid, pid_t parent_tid);
+  void expect_birth(pid_t tid);
   void release_orphans();
   void restart(pid_t tid, int signal, __ptrace_request request);
   void detach_all();

@@ -150,7 +150,7 @@ File load_program(const Start& start) {
   const uint64_t vdso = auxiliary.get(AT_SYSINFO_EHDR);
   note_vdso(vdso);
   if (session->config.reproducible) {
-    contents.fixed_random = {next_random(thread.random_state), next_random(thread.random_state)};
+    contents.fixed_random = kFixedAtRandom;
     if (vdso != 0) auxiliary.set(AT_SYSINFO_EHDR, make_steady_vdso(vdso));
     note_vdso(steady_vdso.begin);
   }

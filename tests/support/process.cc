@@ -27,7 +27,9 @@ constexpr uint64_t kSecondNs = 1'000'000'000;
   closefrom(STDERR_FILENO + 1);
   // A shell that starts the tests in the background has them ignore Ctrl-C.
   for (int number = 1; number < NSIG; ++number) std::signal(number, SIG_DFL);
-  const rlimit no_core{};
+  rlimit no_core{};
+  getrlimit(RLIMIT_CORE, &no_core);
+  no_core.rlim_cur = 0;
   setrlimit(RLIMIT_CORE, &no_core);
   std::vector<char*> argv;
   for (std::string& word : command) argv.push_back(word.data());

@@ -87,6 +87,10 @@ TEST(Plan, SoftwareEventsUnderTheTranslatorSayThatItIsInThem) {
 
 TEST(Plan, DefaultSetsFitTheEngineAndTheHost) {
   EXPECT_THAT(names(plan_for(kVirtual, "", "", Engine::kTranslate)),
+              ElementsAre("translated/task-clock/", "translated/context-switches/",
+                          "translated/cpu-migrations/", "translated/page-faults/", "tsc/cycles/",
+                          "instructions:u", "branches:u", "syscalls:u"));
+  EXPECT_THAT(names(plan_for(kVirtual, "1M:cycles", "")),
               ElementsAre("tsc/cycles/", "instructions:u", "branches:u", "syscalls:u"));
   EXPECT_EQ(plan_for(kVirtual, "", "").engine, Engine::kTranslate);
   EXPECT_THAT(names(plan_for(kVirtual, "100", "", Engine::kPerf)),

@@ -47,6 +47,7 @@ class ThreadTable {
   // See Observer::mark.
   void mark(const Thread& thread, const Mark& mark);
   RegionWorkers::Ties regions_around(int32_t tid) const { return workers_.regions_around(tid); }
+  void expect(int32_t child_tid, int32_t parent_tid) { workers_.expect(child_tid, parent_tid); }
   // From now on no region has counts, since a thread of one was not counted from its start.
   void miss_worker() { missed_worker_ = true; }
 

@@ -93,7 +93,8 @@ class TracedObserver final : public Observer {
  private:
   void handle(const TraceEvent& event) {
     if (event.kind == Kind::kEnded) return end(event.tid);
-    if (event.kind == Kind::kBorn) begin(event.tid, table_.regions_around(event.parent_tid));
+    if (event.kind == Kind::kCloning) table_.expect(event.child_tid, event.tid);
+    if (event.kind == Kind::kBorn) begin(event.tid, {});
     if (event.kind == Kind::kExec && !follow_exec(event)) return;
 
     ThreadTable::Entry* entry = table_.find(event.tid);

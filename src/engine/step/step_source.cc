@@ -185,7 +185,8 @@ class StepSource final : public Source {
   void handle(const TraceEvent& event) {
     using Kind = TraceEvent::Kind;
     if (event.kind == Kind::kEnded) return end(event.tid);
-    if (event.kind == Kind::kBorn) begin(event.tid, workers_.regions_around(event.parent_tid));
+    if (event.kind == Kind::kCloning) workers_.expect(event.child_tid, event.tid);
+    if (event.kind == Kind::kBorn) begin(event.tid);
     if (event.kind == Kind::kExec) {
       if (let_go_at_exec(event)) return;
       if (job_.reproducible) steady_vdso(event.tid, tracee::make_start_reproducible(event.tid));

@@ -10,6 +10,7 @@
 #include <csignal>
 #include <utility>
 
+#include "core/random.h"
 #include "os/tracee.h"
 
 namespace perfslice {
@@ -20,14 +21,6 @@ using tracee::kTrapFlag;
 
 // The si_code of the stop that the kernel adds on stepping into a signal handler.
 constexpr int kHandlerEntry = SIGTRAP;
-
-// SplitMix64.
-uint64_t next_random(uint64_t& state) {
-  uint64_t mixed = state += 0x9e3779b97f4a7c15;
-  mixed = (mixed ^ mixed >> 30) * 0xbf58476d1ce4e5b9;
-  mixed = (mixed ^ mixed >> 27) * 0x94d049bb133111eb;
-  return mixed ^ mixed >> 31;
-}
 
 // Where a system call puts random bytes, or 0.
 uint64_t random_buffer(pid_t tid, const user_regs_struct& call) {

@@ -11,14 +11,6 @@
 
 namespace perfslice::runtime {
 
-// SplitMix64.
-uint64_t next_random(uint64_t& state) {
-  uint64_t word = state += 0x9e37'79b9'7f4a'7c15;
-  word = (word ^ word >> 30) * 0xbf58'476d'1ce4'e5b9;
-  word = (word ^ word >> 27) * 0x94d0'49bb'1331'11eb;
-  return word ^ word >> 31;
-}
-
 bool fill_with_random(Thread& thread, uint64_t address, uint64_t size) {
   for (uint64_t done = 0; done < size; done += sizeof(uint64_t)) {
     const uint64_t word = next_random(thread.random_state);

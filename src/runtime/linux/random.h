@@ -3,14 +3,13 @@
 
 #include <cstdint>
 
+#include "core/random.h"
 #include "runtime/engine/thread.h"
 #include "runtime/support/gates.h"
 
 namespace perfslice::runtime {
 
-// The next word of a sequence. Each thread has its own, seeded by its parent's.
-uint64_t next_random(uint64_t& state);
-
+// Each thread has its own sequence, seeded by its parent's.
 bool fill_with_random(Thread& thread, uint64_t address, uint64_t size);
 bool is_random_device(uint64_t fd);
 
