@@ -22,6 +22,11 @@ if(PERFSLICE_WERROR)
 endif()
 
 find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(PkgConfig REQUIRED)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  find_library(ZYDIS_LIBRARY Zydis REQUIRED)
+endif()
 
 # Whatever uses a layer inherits this. The runtime and the programs that tests measure use none.
 add_library(perfslice_sanitizers INTERFACE)
@@ -31,16 +36,26 @@ if(PERFSLICE_SANITIZE)
   target_link_options(perfslice_sanitizers INTERFACE -fsanitize=${PERFSLICE_SANITIZE})
 endif()
 
-# perfslice_layer(NAME SOURCES file... [USES target...]) defines the library perfslice_NAME.
-# Headers are included by their path under src/.
+# perfslice_layer(NAME [USES target...]) defines the library perfslice_NAME, of every .cc file in the
+# current folder and below. Headers are included by their path under src/.
 function(perfslice_layer name)
-  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "SOURCES;USES")
-  add_library(perfslice_${name} STATIC ${layer_SOURCES})
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "USES")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+  add_library(perfslice_${name} STATIC ${sources})
   target_include_directories(perfslice_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(perfslice_${name} PUBLIC ${layer_USES} perfslice_sanitizers)
   # They are also parts of libperfslice.so.
   set_target_properties(perfslice_${name} PROPERTIES
     POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
+endfunction()
+
+# For code that does no work for each row, where optimising further only slows the build. GCC 12
+# then takes the strings in a std::variant for uninitialised.
+function(perfslice_optimise_lightly target)
+  if(NOT PERFSLICE_SANITIZE)
+    target_compile_options(${target} PRIVATE
+      -O1 $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+  endif()
 endfunction()
 
 add_subdirectory(src/core)
@@ -56,12 +71,14 @@ add_subdirectory(src/store)
 add_subdirectory(src/symbols)
 
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-  find_library(ZYDIS_LIBRARY Zydis REQUIRED)
   add_subdirectory(src/engine/step)
   add_subdirectory(src/runtime)
   add_subdirectory(src/engine/translate)
 endif()
 
+add_subdirectory(src/measure)
+add_subdirectory(src/report)
+add_subdirectory(src/compare)
 add_subdirectory(src/cli)
 add_subdirectory(src/api)
 add_subdirectory(examples)

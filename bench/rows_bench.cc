@@ -4,10 +4,10 @@
 
 #include <array>
 
-#include "analysis/slicer.h"
+#include "analysis/rows/slicer.h"
 #include "events/event_list.h"
 #include "os/output_file.h"
-#include "output/renderer.h"
+#include "output/formats.h"
 #include "plan/plan.h"
 
 namespace perfslice {

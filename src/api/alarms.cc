@@ -13,8 +13,8 @@
 #include <optional>
 
 #include "api/choice.h"
+#include "api/counter_switch.h"
 #include "api/failure.h"
-#include "api/gate.h"
 #include "api/host.h"
 #include "api/kernel_group.h"
 #include "os/perf_event.h"

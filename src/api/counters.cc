@@ -8,11 +8,12 @@
 #include <optional>
 
 #include "api/choice.h"
+#include "api/counter_switch.h"
 #include "api/failure.h"
-#include "api/gate.h"
 #include "api/host.h"
 #include "api/kernel_group.h"
 #include "api/values.h"
+#include "store/header.h"
 
 namespace perfslice::api {
 
@@ -75,7 +76,7 @@ class RegionCounters {
       "counters count only the thread that opened them; open some in each thread, and again "
       "after fork"};
 
-  bool is_own() const { return Gate::thread_serial() == thread_; }
+  bool is_own() const { return CounterSwitch::thread_serial() == thread_; }
   bool check_thread() {
     if (!is_own()) fault_ = kForeign;
     return is_own();
@@ -122,7 +123,7 @@ class RegionCounters {
     return value_of(column, static_cast<uint64_t>(scaled), PERFSLICE_ESTIMATED);
   }
 
-  const uint64_t thread_ = Gate::thread_serial();
+  const uint64_t thread_ = CounterSwitch::thread_serial();
   const pid_t pid_ = getpid();
   const std::vector<Choice> choices_;
   std::optional<KernelGroup> kernel_;
@@ -183,4 +184,11 @@ int perfslice_close(perfslice_counters* counters) {
   }
   delete counters;
   return 0;
+}
+
+const char* perfslice_version() { return PERFSLICE_VERSION; }
+
+const char* perfslice_origin_name(uint32_t origin) {
+  if (origin > PERFSLICE_MODELLED) return "unknown";
+  return perfslice::origin_name(static_cast<perfslice::Origin>(origin));
 }

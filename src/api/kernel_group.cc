@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "api/gate.h"
+#include "api/counter_switch.h"
+#include "core/column.h"
 #include "core/error.h"
-#include "core/repeatable.h"
 #include "core/schedule.h"
 #include "core/text.h"
 #include "os/perf_event.h"
@@ -65,9 +65,9 @@ void KernelGroup::calibrate(std::span<const Column> columns) {
 // is its own neighbour.
 std::vector<uint64_t> KernelGroup::least_counts_of_an_exit(size_t groups) {
   constexpr int kTrials = 8;
-  Gate& gate = Gate::of_this_thread();
-  const Gate saved = std::exchange(gate, {.depth = 1, .size = groups});
-  gate.leaders.fill(leader().get());
+  CounterSwitch& counter_switch = CounterSwitch::of_this_thread();
+  const CounterSwitch saved = std::exchange(counter_switch, {.depth = 1, .size = groups});
+  counter_switch.leaders.fill(leader().get());
   std::vector<uint64_t> least(tolls_.size(), kForever);
   for (int trial = 0; trial < kTrials; ++trial) {
     const std::vector<uint64_t> before = words_;
@@ -78,25 +78,26 @@ std::vector<uint64_t> KernelGroup::least_counts_of_an_exit(size_t groups) {
       least[event] = std::min(least[event], words_[at] - before[at]);
     }
   }
-  gate = saved;
+  counter_switch = saved;
   std::ranges::replace(least, kForever, uint64_t{0});
   return least;
 }
 
 bool KernelGroup::start() {
   pay_tolls();
-  return running_ = running_ || Gate::of_this_thread().add(leader().get());
+  return running_ = running_ || CounterSwitch::of_this_thread().add(leader().get());
 }
 
 void KernelGroup::stop() {
   pay_tolls();
-  if (std::exchange(running_, false)) Gate::of_this_thread().remove(leader().get());
+  if (std::exchange(running_, false)) CounterSwitch::of_this_thread().remove(leader().get());
 }
 
 void KernelGroup::pay_tolls() {
-  const Gate& gate = Gate::of_this_thread();
-  const uint64_t exits = gate.exits - std::exchange(paid_exits_, gate.exits);
-  const uint64_t neighbours = gate.neighbours - std::exchange(paid_neighbours_, gate.neighbours);
+  const CounterSwitch& counter_switch = CounterSwitch::of_this_thread();
+  const uint64_t exits = counter_switch.exits - std::exchange(paid_exits_, counter_switch.exits);
+  const uint64_t neighbours =
+      counter_switch.neighbours - std::exchange(paid_neighbours_, counter_switch.neighbours);
   for (size_t event = 0; running_ && event < own_.size(); ++event) {
     own_[event] += exits * tolls_[event].exit + neighbours * tolls_[event].neighbour;
   }

@@ -34,7 +34,7 @@ class KernelGroup {
  private:
   static constexpr size_t kHeaderWords = 3;
 
-  // What one event counts of the library; see Gate.
+  // What one event counts of the library; see CounterSwitch.
   struct Toll {
     uint64_t exit = 0;
     uint64_t neighbour = 0;

@@ -9,9 +9,9 @@
 #include <atomic>
 #include <cstring>
 
-#include "api/gate.h"
+#include "api/counter_switch.h"
 #include "api/host.h"
-#include "core/mark.h"
+#include "core/snapshot.h"
 #include "os/descriptor.h"
 #include "os/proc.h"
 #include "wire/mark_socket.h"

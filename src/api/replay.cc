@@ -4,9 +4,9 @@
 #include <cerrno>
 #include <optional>
 
-#include "analysis/column_notes.h"
-#include "analysis/ending.h"
-#include "analysis/slicer.h"
+#include "analysis/rows/column_notes.h"
+#include "analysis/rows/ending.h"
+#include "analysis/rows/slicer.h"
 #include "api/failure.h"
 #include "api/values.h"
 #include "os/input_file.h"
@@ -19,39 +19,15 @@ struct EndedByVisitor {
   int result;
 };
 
-// Cuts each run into rows, and shows those, its marks and its totals to a visitor.
-class Replay final : public RunSink, Sink, TableSink {
+// Shows rows, marks and totals to the caller's visitor.
+class Visits final : public RowSink {
  public:
-  Replay(const Setup& setup, perfslice_visitor* visitor, void* data)
-      : setup_(setup), visitor_(visitor), data_(data), values_(setup.layout.columns.size()) {}
+  Visits(const Job& job, perfslice_visitor* visitor, void* data)
+      : job_(job), visitor_(visitor), data_(data), values_(job.layout.columns.size()) {}
 
-  Sink& run_began(int32_t command_pid) override {
-    slicer_.emplace(setup_.layout, command_pid, static_cast<TableSink&>(*this), setup_.row_limit);
-    return *this;
+  void rows(const RowBatch& batch) override {
+    for (const Row& row : batch.rows) visit_row(PERFSLICE_ROW, batch.thread, row);
   }
-
-  void run_ended(const Outcome& outcome, bool interrupted) override {
-    const uint64_t elapsed_ns = outcome.exit.elapsed_ns;
-    Totals totals = outcome.cut_short
-                        ? slicer_->break_off()
-                        : slicer_->finish(elapsed_ns - std::min(elapsed_ns, setup_.delay_ns));
-    totals.overall.column_times = outcome.column_times;
-    totals.mark_ending(ending_notes(setup_, outcome, interrupted));
-    visit_row(PERFSLICE_TOTALS, totals.overall.thread, totals.overall.row(totals.wall_ns));
-    ++run_;
-  }
-
-  void end() override {}
-
- private:
-  void snapshots(const Batch& batch) override { slicer_->snapshots(batch); }
-  void thread_ended(const Thread& thread, const Snapshot& last) override {
-    slicer_->thread_ended(thread, last);
-  }
-  void thread_ended(const Thread& /*thread*/) override {}
-  void tick(uint64_t time_ns) override { slicer_->tick(time_ns); }
-  void idle() override {}
-  void flush() override {}
 
   void marked(const Thread& thread, const Mark& mark) override {
     if (mark.of_worker()) return;
@@ -63,14 +39,16 @@ class Replay final : public RunSink, Sink, TableSink {
     visit_row(kind, thread, row, mark.name.c_str());
   }
 
-  void rows(const Table& table) override {
-    for (const Row& row : table.rows) visit_row(PERFSLICE_ROW, table.thread, row);
+  void run_ended(const Totals& totals) override {
+    visit_row(PERFSLICE_TOTALS, totals.overall.thread, totals.overall.row(totals.wall_ns));
+    ++run_;
   }
 
+ private:
   void visit_row(uint32_t kind, const Thread& thread, const Row& row, const char* name = "") {
     for (size_t at = 0; at < values_.size(); ++at) {
-      const Column& column = setup_.layout.columns[at];
-      const auto notes = static_cast<uint32_t>(notes_on(row, setup_.layout.columns, at));
+      const Column& column = job_.layout.columns[at];
+      const auto notes = static_cast<uint32_t>(notes_on(row, job_.layout.columns, at));
       values_[at] = row.has_count(at) ? value_of(column, row.counts[at], notes)
                                       : value_of(column, 0, notes | PERFSLICE_NOT_COUNTED);
     }
@@ -81,18 +59,42 @@ class Replay final : public RunSink, Sink, TableSink {
     if (const int result = visitor_(&entry, data_)) throw EndedByVisitor{result};
   }
 
-  const Setup& setup_;
+  const Job& job_;
   perfslice_visitor* const visitor_;
   void* const data_;
   std::vector<perfslice_value> values_;
-  std::optional<Slicer> slicer_;
   uint32_t run_ = 0;
+};
+
+// Unlike a RowPipeline, it gives the totals of every run, and marks even where there are no rows.
+class Replay final : public Sink {
+ public:
+  Replay(const Job& job, Visits& visits) : job_(job), visits_(visits) {}
+
+  void run_began(int32_t command_pid) override {
+    next_ = &slicer_.emplace(job_.layout, command_pid, visits_, job_.row_limit);
+  }
+
+  void marked(const Thread& thread, const Mark& mark) override { visits_.marked(thread, mark); }
+
+  void run_ended(const Outcome& outcome) override {
+    Totals totals = slicer_->finish(outcome, job_.delay_ns);
+    totals.overall.column_times = outcome.column_times;
+    totals.mark_ending(ending_notes(job_, outcome));
+    visits_.run_ended(totals);
+  }
+
+ private:
+  const Job& job_;
+  Visits& visits_;
+  std::optional<Slicer> slicer_;
 };
 
 int replay_file(const char* path, perfslice_visitor* visitor, void* data) {
   InputFile file(path);
   const std::unique_ptr<Input> input = open_input(file, file.name());
-  Replay replay(input->header().setup, visitor, data);
+  Visits visits(input->header().job, visitor, data);
+  Replay replay(input->header().job, visits);
   try {
     const Extent extent = input->replay(replay, Detail::kRows, {});
     if (extent.kind != Extent::Kind::kWhole) throw Refusal(ENODATA, extent.problem, extent.remedy);

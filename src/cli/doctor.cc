@@ -1,59 +1,23 @@
 #include <fmt/core.h>
+#include <nlohmann/json.hpp>
 
 #include <array>
 
-#include "cli/engines.h"
 #include "cli/subcommands.h"
 #include "core/error.h"
 #include "core/text.h"
-#include "os/child.h"
-#include "os/command.h"
+#include "measure/measurement.h"
 #include "output/fields.h"
 #include "plan/diagnosis.h"
-#include "plan/obstacles.h"
+#include "plan/plan.h"
 
 namespace perfslice {
 namespace {
 
 constexpr std::array kStatusNames = {"ok", "limited", "unavailable"};
 
-class CountingSink final : public Sink {
- public:
-  void snapshots(const Batch& /*batch*/) override {}
-  void thread_ended(const Thread& /*thread*/, const Snapshot& last) override {
-    count += last.counts[0];
-  }
-  void tick(uint64_t /*time_ns*/) override {}
-  void idle() override {}
-
-  uint64_t count = 0;
-};
-
-// Empty if it runs `true`.
-std::string translator_failure() {
-  try {
-    const Job job{
-        .program = resolve_command({"true"}),
-        .columns = {{.origin = Origin::kCounted, .encoding = CountedEvent::kInstructions}}};
-    const std::unique_ptr<Source> source = make_source(Engine::kTranslate, job);
-    source->start();
-    CountingSink sink;
-    const int status = shell_status(source->run(sink).exit.wait_status);
-    return status == 0 && sink.count != 0
-               ? ""
-               : fmt::format("`true` ended with status {} under it", status);
-  } catch (const Error& error) {
-    return error.what();
-  }
-}
-
 const char* status_name(const Finding& finding) {
   return kStatusNames[static_cast<size_t>(finding.status)];
-}
-
-// What `auto` takes for cycles and instructions.
-const char* default_engine(const MachineFacts& facts) {
-  return engine_name(facts.host.has_pmu || !facts.host.x86_64 ? Engine::kPerf : Engine::kTranslate);
 }
 
 std::string as_text(const MachineFacts& facts) {
@@ -66,22 +30,23 @@ std::string as_text(const MachineFacts& facts) {
   return text +
          fmt::format(
              "\nOn this machine (Linux {}), `perfslice stat` takes the {} engine by default.\n",
-             printable(facts.kernel), default_engine(facts));
+             printable(facts.kernel), engine_name(default_engine(facts.host)));
 }
 
 std::string as_json(const MachineFacts& facts) {
-  std::string text = fmt::format(
-      "{{\n  \"kernel\": {},\n  \"default_engine\": \"{}\",\n  \"pmu\": {},\n  \"counters\": {},\n "
-      " \"checks\": [",
-      json_string(facts.kernel), default_engine(facts), facts.host.has_pmu, facts.counters);
-  const char* separator = "\n";
+  using Json = nlohmann::ordered_json;
+  Json checks;
   for (const Finding& finding : diagnose(facts)) {
-    text += fmt::format(R"({}    {{"check": "{}", "status": "{}", "detail": {}, "remedy": {}}})",
-                        separator, finding.check, status_name(finding), json_string(finding.detail),
-                        finding.remedy.empty() ? "null" : json_string(finding.remedy));
-    separator = ",\n";
+    checks.push_back({{"check", finding.check},
+                      {"status", status_name(finding)},
+                      {"detail", finding.detail},
+                      {"remedy", finding.remedy.empty() ? Json() : Json(finding.remedy)}});
   }
-  return text + "\n  ]\n}\n";
+  return json_document({{"kernel", facts.kernel},
+                        {"default_engine", engine_name(default_engine(facts.host))},
+                        {"pmu", facts.host.has_pmu},
+                        {"counters", facts.counters},
+                        {"checks", checks}});
 }
 
 }  // namespace
@@ -93,7 +58,7 @@ int run_doctor(const Arguments& arguments) {
        "It changes nothing, and its exit status is 0 whatever it finds."},
       CommandLine::Operands::kWords);
   bool json = false;
-  line.flag("-j,--json", json, "Print JSON");
+  line.flag("-j,--json", "Print JSON", json);
   if (!line.parse(arguments)) return 0;
   if (!line.operands().empty()) {
     throw Error("doctor takes no " + in_quotes(line.operands()[0]), "run `perfslice doctor`");

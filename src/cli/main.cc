@@ -6,13 +6,13 @@
 #include <string>
 #include <vector>
 
-#include "cli/perf_pointers.h"
+#include "cli/options/perf_pointers.h"
 #include "cli/subcommands.h"
-#include "cli/tell.h"
 #include "core/error.h"
 #include "core/text.h"
 #include "os/descriptor.h"
-#include "os/own_limits.h"
+#include "os/output_file.h"
+#include "os/own_process.h"
 #include "os/signals.h"
 
 namespace perfslice {

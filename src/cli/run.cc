@@ -1,14 +1,15 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <csignal>
+#include <cstring>
 
-#include "cli/measurement.h"
-#include "cli/signal_names.h"
-#include "cli/stopped_command.h"
+#include "cli/options/run_options.h"
 #include "cli/subcommands.h"
-#include "cli/tell.h"
 #include "core/error.h"
+#include "core/text.h"
 #include "events/event_list.h"
+#include "measure/hosting.h"
 
 namespace perfslice {
 namespace {
@@ -20,36 +21,29 @@ constexpr const char* kRunExamples = R"(Examples:
   perfslice run -- ./program-that-uses-libperfslice
 )";
 
-// Shows no counts, only what went wrong.
-class Host final : public RunSink, private Sink {
- public:
-  Host(const Setup& setup, bool quiet) : announcement_(quiet ? "" : setup.announcement) {}
-
-  pid_t pid() const { return pid_; }
-  const Outcome& outcome() const { return outcome_; }
-
-  Sink& run_began(int32_t command_pid) override {
-    pid_ = command_pid;
-    if (!announcement_.empty()) tell(announcement_);
-    return *this;
+// USR1, sigusr1, 10 or RTMIN+1.
+int parse_signal(const std::string& text) {
+  std::string name = lowercase(trimmed(text));
+  if (name.starts_with("sig")) name.erase(0, 3);
+  std::vector<std::string> names;
+  for (int number = 1; number <= SIGRTMAX; ++number) {
+    std::vector<std::string> spellings = {std::to_string(number)};
+    if (const char* known = sigabbrev_np(number)) {
+      spellings.push_back(lowercase(names.emplace_back(known)));
+    } else if (number < SIGRTMIN) {
+      continue;  // The C library's own.
+    } else {
+      spellings.push_back(number == SIGRTMIN ? "rtmin"
+                                             : fmt::format("rtmin+{}", number - SIGRTMIN));
+      spellings.push_back(number == SIGRTMAX ? "rtmax"
+                                             : fmt::format("rtmax-{}", SIGRTMAX - number));
+    }
+    if (number == SIGIO) spellings.emplace_back("io");
+    if (std::ranges::count(spellings, name) != 0) return number;
   }
-  void run_ended(const Outcome& outcome, bool /*interrupted*/) override {
-    outcome_ = outcome;
-    for (const std::string& notice : outcome.notices) tell(notice);
-    for (const std::string& omission : outcome.omissions) tell(omission);
-  }
-  void end() override {}
-
- private:
-  void snapshots(const Batch& /*batch*/) override {}
-  void thread_ended(const Thread& /*thread*/, const Snapshot& /*last*/) override {}
-  void tick(uint64_t /*time_ns*/) override {}
-  void idle() override {}
-
-  const std::string announcement_;
-  pid_t pid_ = 0;
-  Outcome outcome_;
-};
+  throw Error("--signal: " + in_quotes(text) + " is not a signal",
+              suggestion(name, names, "give a name or number from `kill -l`, such as USR1"));
+}
 
 }  // namespace
 
@@ -60,42 +54,37 @@ int run_run(const Arguments& arguments) {
        "to a program that uses libperfslice, on a machine that has none.",
        fmt::format("{}\n{}\n{}", kEventsHelp, kRunExamples, kStatusHelp)},
       CommandLine::Operands::kCommand);
-  std::optional<std::string> signal, at, every;
+  Request request;
   bool quiet = false;
-  line.value("-s,--signal", signal, "SIGNAL",
+  line.value("-s,--signal", "SIGNAL",
              "Send it to the first thread: USR1, 10, RTMIN+1. STOP leaves the\n"
-             "program stopped in its own code, for a debugger");
-  line.value("--at", at, "COUNT:EVENT",
-             "When that thread has counted exactly this: 1M:instructions");
-  line.value("--every", every, "COUNT:EVENT", "The same, at each multiple");
-  RunFlags run_flags(line, RunFlags::Use::kRun);
-  line.flag("-q,--quiet", quiet, "Print only what went wrong");
+             "program stopped in its own code, for a debugger",
+             [&](const std::string& text) { request.signal = parse_signal(text); });
+  line.value("--at", "COUNT:EVENT", "When that thread has counted exactly this: 1M:instructions",
+             [&](const std::string& text) { request.alarm = parse_threshold(text, "--at"); });
+  line.value("--every", "COUNT:EVENT", "The same, at each multiple", [&](const std::string& text) {
+    request.alarm = parse_threshold(text, "--every");
+    request.signal_repeats = true;
+  });
+  line.exclusive({"--at", "--every"}, "--at and --every each say when to signal");
+  add_run_options(line, request);
+  line.flag("-q,--quiet", "Print only what went wrong", quiet);
   line.refuse({"-I", "--interval-print", "-o", "--output", "--format", "-x", "-j"},
               "`run` prints no counts; use `perfslice stat`");
   if (!line.parse(arguments)) return 0;
-
-  if (at && every) throw Error("--at and --every each say when to signal", "give only one of them");
-  if (signal && !at && !every) throw Error("--signal needs a moment", "add --at 1M:instructions");
-  if (!signal && (at || every)) throw Error("there is no signal to send", "add --signal USR1");
-  RunOptions options = run_flags.options();
-  Request& request = options.request;
-  if (signal) {
-    options.signal = parse_signal(*signal);
-    options.signal_repeats = every.has_value();
-    request.alarm = parse_threshold(every ? *every : *at, every ? "--every" : "--at");
+  if (request.signal != 0 && !request.alarm) {
+    throw Error("--signal needs a moment", "add --at 1M:instructions");
   }
-  if (options.signal_repeats && options.signal == SIGSTOP) {
-    throw Error("after STOP the program runs uncounted, so that cannot repeat", "use --at");
-  }
-  if (request.events.empty()) request.events = request.named_events();
-  if (request.events.empty()) request.events = parse_events("instructions");
+  if (request.signal == 0 && request.alarm)
+    throw Error("there is no signal to send", "add --signal USR1");
+  take_command(line, request);
 
-  const Measurement measurement(options);
-  Host host(measurement.setup(), quiet);
-  const int status = measurement.run(host);
-  if (!host.outcome().left_stopped) return status;
-  tell_how_to_debug(host.pid(), measurement.job(), host.outcome());
-  return wait_until_continued_and_ended(host.pid());
+  // Nothing is printed, so a default set would only slow the run.
+  if (request.events.empty() && !request.cpu_model) {
+    request.events = request.named_events();
+    if (request.events.empty()) request.events = parse_events("instructions");
+  }
+  return run_without_output(Measurement(request), quiet);
 }
 
 }  // namespace perfslice

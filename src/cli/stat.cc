@@ -1,14 +1,13 @@
 #include <fmt/core.h>
 
-#include "cli/chart_options.h"
-#include "cli/formulas.h"
-#include "cli/measurement.h"
-#include "cli/output_setup.h"
-#include "cli/presenter.h"
+#include "cli/options/output_options.h"
+#include "cli/options/run_options.h"
 #include "cli/subcommands.h"
 #include "core/error.h"
-#include "core/text.h"
+#include "measure/measurement.h"
 #include "os/command.h"
+#include "report/formulas.h"
+#include "report/row_printer.h"
 
 namespace perfslice {
 namespace {
@@ -38,29 +37,29 @@ int run_stat(const Arguments& arguments) {
        "Runs a command, and prints its counts on stderr at every interval of any event.",
        fmt::format("{}\n{}\n{}", kEventsHelp, kStatExamples, kStatusHelp)},
       CommandLine::Operands::kCommand);
-  RunFlags run_flags(line, RunFlags::Use::kStat);
-  OutputFlags output_flags(
-      line, "table (perf's, the default), csv, jsonl or wide; html, svg or perfetto");
-  ChartFlags chart_flags(line);
-  bool summary = false;
-  line.flag("--summary", summary,
-            "Totals too: after the rows of -x and -j; on stderr for --format");
+  Request request;
+  Output output{.live = true};
+  add_interval_option(line, request, "totals");
+  add_run_options(line, request);
+  add_row_options(line, request, "-d,--detailed");
+  add_output_options(line, output,
+                     "table (perf's, the default), csv, jsonl or wide; html, svg or perfetto");
+  add_chart_options(line, output);
+  line.flag("--summary", "Totals too: after the rows of -x and -j; on stderr for --format",
+            output.style.summary_lines);
   if (!line.parse(arguments)) return 0;
+  take_command(line, request);
+  check_not_perf_subcommand(request.program.argv);
+  request.takes_stdout = output.path == "-";
+  request.metrics = output.metric_definitions;
 
-  OutputOptions output = output_flags.options();
-  output.summary = summary;
-  RunOptions run = run_flags.options();
-  check_not_perf_subcommand(run.command);
-  run.takes_stdout = output.path == "-";
-  add_metric_events(output_flags.metrics(), run.request);
-  const Measurement measurement(run);
-  output.metrics = parse_metrics(output_flags.metrics(), measurement.setup().layout);
-  chart_flags.apply(measurement.setup().layout, output);
-  output.live = true;
+  const Measurement measurement(request);
+  const Job& job = measurement.job();
+  fit_to_columns(output, job.layout);
   const Query everything;
-  Presenter presenter(measurement.setup(), everything, output);
-  check_spares_program(presenter.file(), measurement.job().program.path);
-  return measurement.run(presenter);
+  RowPrinter printer(job, everything, output);
+  printer.file().check_spares(job.program.path);
+  return measurement.run(printer);
 }
 
 }  // namespace perfslice

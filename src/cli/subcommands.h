@@ -1,8 +1,10 @@
 #pragma once
 
-#include "cli/command_line.h"
+#include "cli/options/command_line.h"
 
 namespace perfslice {
+
+inline constexpr const char* kDefaultRecording = "run.slices";
 
 // Each takes the arguments after its name, and returns the exit status or throws Error.
 int run_stat(const Arguments& arguments);

@@ -1,15 +1,13 @@
 #include <fmt/core.h>
 
-#include "cli/host_facts.h"
-#include "cli/measurement.h"
-#include "cli/output_setup.h"
-#include "cli/recorder.h"
+#include "cli/options/output_options.h"
+#include "cli/options/run_options.h"
+#include "cli/options/trace_options.h"
 #include "cli/subcommands.h"
-#include "cli/trace_listing.h"
-#include "cli/trace_namer.h"
-#include "cli/trace_options.h"
+#include "core/error.h"
 #include "core/text.h"
-#include "events/event_list.h"
+#include "measure/measurement.h"
+#include "measure/recorder.h"
 
 namespace perfslice {
 namespace {
@@ -20,22 +18,6 @@ constexpr const char* kTraceExamples = R"(Examples:
   perfslice trace --what branches -o run.trace -- bzip2 -9 -k corpus.txt
   perfslice report run.trace --skip 10M --count 20 --symbols
 )";
-
-Engine tracing_engine(const std::string& name, const TraceRequest& request) {
-  const auto engine = choose<Engine>("--engine", name,
-                                     {{"auto", Engine::kTranslate},
-                                      {"perf", Engine::kPerf},
-                                      {"translate", Engine::kTranslate},
-                                      {"step", Engine::kStep}});
-  if (engine == Engine::kPerf) {
-    throw Error("the perf engine cannot trace, as counters do not tell the order of instructions",
-                "use --engine translate or step");
-  }
-  if (engine == Engine::kStep && request.what == Traced::kMemory) {
-    throw Error("the step engine cannot trace memory", "use --engine translate");
-  }
-  return engine;
-}
 
 // Nothing means the stored form.
 std::optional<TraceFormat> trace_format(const std::optional<std::string>& name,
@@ -49,17 +31,6 @@ std::optional<TraceFormat> trace_format(const std::optional<std::string>& name,
                                              {"trace", std::nullopt}});
 }
 
-Threshold parse_instruction_limit(const std::string& text) {
-  const Threshold limit = parse_threshold(text, "--limit");
-  if (limit.event.counted == CountedEvent::kInstructions) return limit;
-  throw Error("--limit: a trace counts only instructions", "write it like --limit 1G:instructions");
-}
-
-int run_named(const Measurement& measurement, RunSink& out) {
-  TraceNamer namer(out);
-  return measurement.run(namer);
-}
-
 }  // namespace
 
 int run_trace(const Arguments& arguments) {
@@ -68,63 +39,50 @@ int run_trace(const Arguments& arguments) {
                     "its branches, calls, memory accesses or system calls.",
                     fmt::format("{}\n{}", kTraceExamples, kStatusHelp)},
                    CommandLine::Operands::kCommand);
-  TraceFlags trace_flags(line);
+  Request request;
+  TraceSelection selection;
+  Output output;
   std::optional<std::string> format_name;
-  std::optional<std::string> engine;
-  std::optional<std::string> limit;
-  OutputOptions output;
-  RunOptions run;
   bool symbols = false;
   bool quiet = false;
-  line.flag("--symbols", symbols, "Add the function, its file, and the offset in that");
-  line.value("--format", format_name, "NAME",
+  add_trace_options(line, selection);
+  line.flag("--symbols", "Add the function, its file, and the offset in that", symbols);
+  line.value("--format", "NAME",
              "table (the default), csv or jsonl; or trace, the compact form that\n"
-             "`perfslice report` expands, and the default for a FILE.trace");
-  line.value("-o,--output", output.path, "FILE",
-             "Write to FILE, or - for stdout, rather than stderr");
-  line.value("--engine", engine, "NAME", "translate (the default), or step, which is far slower");
-  line.value("--region", run.region, "SYMBOL", "Trace only inside this function and what it calls");
-  line.value("--limit", limit, "COUNT:instructions",
-             "End the program, with status 124, when a thread has run so many");
-  line.flag("-i,--no-inherit", run.inherit, "Leave child processes untraced", false);
-  line.flag("--wait-all", run.wait_for_all,
-            "Go on until every child has ended too, as for a daemon");
-  line.flag("--reproducible", run.reproducible,
+             "`perfslice report` expands, and the default for a FILE.trace",
+             format_name);
+  line.value("-o,--output", "FILE", "Write to FILE, or - for stdout, rather than stderr",
+             [&](const std::string& text) { output.path = output_name(text); });
+  add_engine_option(line, request, "translate (the default), or step, which is far slower");
+  add_region_option(line, request, "Trace only inside this function and what it calls");
+  add_limit_option(line, request, "COUNT:instructions",
+                   "End the program, with status 124, when a thread has run so many");
+  line.flag("-i,--no-inherit", "Leave child processes untraced", request.inherit, false);
+  add_wait_option(line, request);
+  line.flag("--reproducible",
             "Fix addresses, stack layout, AT_RANDOM and getrandom, so that the\n"
-            "trace repeats. Never use it on a program that makes secrets");
-  line.flag("-q,--quiet", quiet, "Print only what went wrong");
+            "trace repeats. Never use it on a program that makes secrets",
+            request.reproducible);
+  line.flag("-q,--quiet", "Print only what went wrong", quiet);
   line.refuse(
       {"-I", "--interval-print", "-e", "--event", "-x", "--field-separator", "-j", "--json-output"},
       "that is for `perfslice stat`; here use --what, and --format csv or jsonl");
   if (!line.parse(arguments)) return 0;
-  if (output.path == "--" || output.path == "") {
-    throw Error("-o has no file name", "give one, or - for stdout");
-  }
-
   const std::optional<TraceFormat> format = trace_format(format_name, output.path);
   if (!format && !output.path) throw Error("--format trace needs a file", "add -o FILE.trace");
-  run.trace = trace_flags.request({});
-  run.request = {.engine = tracing_engine(engine.value_or("auto"), *run.trace),
-                 .events = parse_events("instructions"),
-                 .region = run.region.has_value()};
-  if (limit) run.request.limit = parse_instruction_limit(*limit);
-  run.addresses = symbols || !format;
-  run.command = line.operands();
-  if (run.command.empty()) {
-    throw Error("no command to run", "give one last: " + line.name() + " -- COMMAND");
-  }
-  const Measurement measurement(run);
-  const std::string& program = measurement.job().program.path;
+  take_command(line, request);
+  request.trace = selection.request({});
+  request.addresses = symbols || !format;
 
+  const Measurement measurement(request);
+  const Job& job = measurement.job();
   if (!format) {
-    RecordingFile file(expand_output_name(*output.path), program);
-    Recorder recorder({measurement.setup(), {}, host_facts()}, file, false, quiet);
-    return run_named(measurement, recorder);
+    Recorder recorder(job, {.path = expand_output_name(*output.path), .quiet = quiet});
+    return measurement.run(recorder);
   }
-  TraceListing listing(output,
-                       {.request = *run.trace, .style = trace_flags.style(*format, symbols)});
-  check_spares_program(listing.file(), program);
-  return symbols ? run_named(measurement, listing) : measurement.run(listing);
+  TraceListing listing(output, {.request = *job.trace, .style = selection.style(*format, symbols)});
+  listing.file().check_spares(job.program.path);
+  return measurement.run(listing);
 }
 
 }  // namespace perfslice

@@ -1,2 +1,2 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cc)
-perfslice_layer(core SOURCES ${sources})
+pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc)
+perfslice_layer(core USES PkgConfig::UTF8PROC)

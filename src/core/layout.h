@@ -1,22 +1,37 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <vector>
 
 #include "core/column.h"
-#include "core/job.h"
 
 namespace perfslice {
 
-// The shape of the output: all that transforms and renderers know of a request.
+// What cuts the run into rows: the argument of -I.
+struct Clock {
+  enum class Kind : uint8_t { kNone, kEvent, kWallTime };
+
+  Kind kind = Kind::kNone;
+  uint64_t period = 0;  // Events, or nanoseconds of wall time; from 1 to 2^63 - 1.
+  // A row's width may differ from the period by this much; see Boundaries.
+  uint64_t jitter = 0;
+  uint64_t seed = 0;
+  // For -F. If not 0, the source ignores the period, and chooses widths that give this many rows in
+  // a second of the thread's running time. Event clocks only, and never with jitter.
+  uint64_t rate_hz = 0;
+};
+
+// The shape of the rows: their columns, what cuts them, and whose they are.
 struct Layout {
-  std::vector<Column> columns;  // The job's.
+  // No two have the same encoding. An event clock is the first; wall time is not a column.
+  std::vector<Column> columns;
   Clock clock;
   // The columns that have a line in each row of perf's formats, in the order they were asked for.
   std::vector<size_t> listed;
-  bool per_thread = false;
-  bool per_cpu = false;    // Rows are those of CPUs, not of threads.
-  bool estimated = false;  // So is every row, even one in which nothing was seen.
+  bool per_thread = false;  // If not, and without an event clock, a source may sum all threads.
+  bool per_cpu = false;     // Rows are those of CPUs, not of threads.
+  bool estimated = false;   // Every row is estimated, even one in which nothing was seen.
 };
 
 }  // namespace perfslice

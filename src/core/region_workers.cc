@@ -76,7 +76,7 @@ void RegionWorkers::open(Member& member, const std::string& name) {
   if (std::exchange(member.bystander, false)) --bystanders_;
   if (!has_open_region(member.pid)) {
     for (auto& [tid, other] : members_) {
-      if (other.pid == member.pid && !other.has_role()) other.progress = engine_.progress(tid);
+      if (other.pid == member.pid && !other.has_role()) other.progress = hooks_.progress(tid);
     }
   }
   member.own.push_back(name);
@@ -104,10 +104,10 @@ void RegionWorkers::follow(int32_t tid, Member& member) {
       due.insert(region.second);
   }
   for (const std::string& name : member.joined) {
-    if (!due.contains(name)) engine_.report(tid, {Mark::Kind::kLeave, name});
+    if (!due.contains(name)) hooks_.report(tid, {Mark::Kind::kLeave, name});
   }
   for (const std::string& name : due) {
-    if (!member.joined.contains(name)) engine_.report(tid, {Mark::Kind::kJoin, name});
+    if (!member.joined.contains(name)) hooks_.report(tid, {Mark::Kind::kJoin, name});
   }
   member.joined = std::move(due);
 }
@@ -119,7 +119,7 @@ void RegionWorkers::follow_all(const Region& region) {
 }
 
 void RegionWorkers::judge(int32_t tid, Member& member) {
-  if (member.has_role() || engine_.progress(tid) == member.progress) return;
+  if (member.has_role() || hooks_.progress(tid) == member.progress) return;
   member.bystander = true;
   ++bystanders_;
 }

@@ -9,7 +9,6 @@
 #include <utility>
 #include <vector>
 
-#include "core/mark.h"
 #include "core/snapshot.h"
 
 namespace perfslice {
@@ -26,13 +25,13 @@ class RegionWorkers {
   using Region = std::pair<int32_t, std::string>;  // A process, and a name in it.
   using Ties = std::set<Region>;
 
-  struct Engine {
+  struct Hooks {
     std::function<void(int32_t tid, const Mark& mark)> report;
     // A number that grows whenever the thread runs.
     std::function<uint64_t(int32_t tid)> progress;
   };
 
-  explicit RegionWorkers(Engine engine) : engine_(std::move(engine)) {}
+  explicit RegionWorkers(Hooks hooks) : hooks_(std::move(hooks)) {}
 
   // The open regions that the thread is in, for one that it starts.
   Ties regions_around(int32_t tid) const;
@@ -67,7 +66,7 @@ class RegionWorkers {
   void judge(int32_t tid, Member& member);
   bool has_open_region(int32_t pid) const;
 
-  Engine engine_;
+  Hooks hooks_;
   std::map<int32_t, Member> members_;
   std::map<int32_t, Ties> expected_;
   std::map<Region, uint64_t> open_;  // How many times each is.

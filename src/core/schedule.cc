@@ -3,8 +3,8 @@
 namespace perfslice {
 
 Schedule::Schedule(const Job& job) : delay_ns_(job.delay_ns), counting_(delay_ns_ == 0) {
-  if (job.clock.kind == Clock::Kind::kWallTime) {
-    ticks_.emplace(job.clock.period, job.clock.jitter, job.clock.seed);
+  if (job.layout.clock.kind == Clock::Kind::kWallTime) {
+    ticks_.emplace(job.layout.clock.period, job.layout.clock.jitter, job.layout.clock.seed);
   }
 }
 

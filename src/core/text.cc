@@ -1,29 +1,32 @@
 #include "core/text.h"
 
+#include <utf8proc.h>
+
 #include <algorithm>
-#include <array>
-#include <bit>
 #include <cstdint>
 
 namespace perfslice {
 namespace {
 
+// Returns its length, which is negative if it is malformed.
+ssize_t first_character(std::string_view text, int32_t& code) {
+  return utf8proc_iterate(reinterpret_cast<const uint8_t*>(text.data()),
+                          static_cast<ssize_t>(text.size()), &code);
+}
+
 // The length of the first character, or 0 if it is malformed or a control.
 size_t printable_length(std::string_view text) {
-  const auto lead = static_cast<uint8_t>(text[0]);
-  if (lead < 0x80) return lead >= 0x20 && lead != 0x7f ? 1 : 0;
+  int32_t code = 0;
+  const ssize_t length = first_character(text, code);
+  return length > 0 && utf8proc_category(code) != UTF8PROC_CATEGORY_CC ? length : 0;
+}
 
-  const auto length = static_cast<size_t>(std::countl_one(lead));
-  if (length < 2 || length > 4 || length > text.size()) return 0;
-  uint32_t code = lead & (0x7fU >> length);
-  for (const char byte : text.substr(1, length - 1)) {
-    if ((byte & 0xc0) != 0x80) return 0;
-    code = code << 6 | (byte & 0x3f);
-  }
-  // Below these lie the C1 controls and the overlong forms.
-  constexpr std::array<uint32_t, 3> kLowest = {0xa0, 0x800, 0x10000};
-  const bool surrogate = code >= 0xd800 && code <= 0xdfff;
-  return code >= kLowest[length - 2] && code <= 0x10ffff && !surrogate ? length : 0;
+// Removes the first character, and returns its width.
+size_t take_character(std::string_view& text) {
+  int32_t code = 0;
+  const ssize_t length = first_character(text, code);
+  text.remove_prefix(std::max<ssize_t>(length, 1));
+  return length > 0 ? utf8proc_charwidth(code) : 1;
 }
 
 // Insertions, deletions, replacements and swaps of neighbours.
@@ -61,6 +64,21 @@ std::string printable(std::string_view text) {
     }
   }
   return result;
+}
+
+size_t display_width(std::string_view text) {
+  size_t width = 0;
+  while (!text.empty()) width += take_character(text);
+  return width;
+}
+
+std::string cut_to_width(std::string_view text, size_t width) {
+  std::string_view rest = text;
+  for (size_t used = 0; !rest.empty();) {
+    const size_t kept = text.size() - rest.size();
+    if ((used += take_character(rest)) > width) return std::string(text.substr(0, kept));
+  }
+  return std::string(text);
 }
 
 std::string in_quotes(std::string_view text) {

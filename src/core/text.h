@@ -10,6 +10,10 @@ namespace perfslice {
 // become \xNN.
 std::string printable(std::string_view text);
 
+// How many columns of a terminal the text takes.
+size_t display_width(std::string_view text);
+std::string cut_to_width(std::string_view text, size_t width);
+
 // 'text', for messages; shortened if it is very long.
 std::string in_quotes(std::string_view text);
 

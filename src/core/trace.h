@@ -1,17 +1,41 @@
-// The instructions that a thread runs, in order.
+// Which instructions a thread ran: in order as a trace, or summed as basic-block vectors.
 #pragma once
 
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "core/locator.h"
-#include "core/trace_request.h"
+#include "core/code.h"
 
 namespace perfslice {
+
+// What a trace lists. Each such instruction is an *item*; for kMemory, each of its accesses.
+enum class Traced : uint8_t {
+  kInstructions,
+  kBranches,
+  kCalls,
+  kReturns,
+  kCallsAndReturns,
+  kMemory,
+  kSyscalls,
+};
+inline constexpr std::array kTracedNames = {"instructions",  "branches", "calls",   "returns",
+                                            "calls,returns", "memory",   "syscalls"};
+
+struct TraceRequest {
+  static constexpr uint64_t kNoEnd = std::numeric_limits<uint64_t>::max();
+
+  Traced what = Traced::kInstructions;
+  // Of each thread, from 0.
+  uint64_t first_item = 0;
+  uint64_t end_item = kNoEnd;
+};
+
+// The instructions that a thread runs, in order.
 
 struct TracedInstruction {
   enum class Kind : uint8_t {
@@ -123,6 +147,28 @@ struct TracePiece {
   std::span<const uint32_t> passages;
   std::span<const uint64_t> values;
   uint64_t next_address = 0;  // The target, if it ends with an indirect branch or a return.
+};
+
+// A basic block: from where control came in, to the next branch.
+struct CodeBlock {
+  // Of its file among those that its process mapped, from 1 for the program itself; 0 without a
+  // file.
+  uint32_t load_order = 0;
+  std::string path;
+  uint64_t offset = 0;  // In the file, or else its address.
+};
+
+struct BlockCount {
+  uint32_t block;
+  uint64_t instructions;
+};
+
+// Where the instructions of one row ran.
+struct BlockVector {
+  uint64_t clock = 0;  // The thread's cumulative count of the clock, at the end of the row.
+  // The blocks of a run are numbered from 0 as they come here, whatever their thread or process.
+  std::span<const CodeBlock> new_blocks;
+  std::span<const BlockCount> counts;  // In the order of their numbers. None is 0.
 };
 
 }  // namespace perfslice

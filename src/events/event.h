@@ -9,6 +9,15 @@
 
 namespace perfslice {
 
+enum class Vendor : uint8_t { kIntel, kAmd };
+
+// Whose events are meant; by default, this machine's.
+struct Machine {
+  std::string pmu_folder = "/sys/bus/event_source/devices";
+  std::optional<std::string> tracepoint_folder;  // By default, `events` in tracefs.
+  std::optional<Vendor> vendor;                  // Stands for a recent CPU of this maker.
+};
+
 // Which part of the kernel counts an event.
 enum class Family : uint8_t {
   kNone,

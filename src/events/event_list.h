@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "events/event.h"
-#include "events/machine.h"
 
 namespace perfslice {
 
@@ -14,5 +13,8 @@ std::vector<Event> parse_events(std::string_view list, const Machine& machine = 
 
 // As if they had been written after its name. Throws Error.
 void add_modifiers(Event& event, std::string_view modifiers);
+
+// Nothing unless `name` is that of exactly one event.
+std::optional<Event> single_event(std::string_view name);
 
 }  // namespace perfslice

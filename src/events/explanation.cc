@@ -9,7 +9,6 @@
 
 #include "core/text.h"
 #include "events/pmu.h"
-#include "events/pmu_event.h"
 
 namespace perfslice {
 namespace {

@@ -3,7 +3,6 @@
 #include <string>
 
 #include "events/event.h"
-#include "events/machine.h"
 
 namespace perfslice {
 

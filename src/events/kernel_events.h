@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "events/event.h"
-#include "events/machine.h"
 
 namespace perfslice {
 

@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "events/event.h"
-#include "events/machine.h"
 
 namespace perfslice {
 
@@ -57,5 +56,8 @@ std::vector<std::string> split_terms(std::string_view text);
 std::optional<uint64_t> parse_integer(std::string_view text);
 // rNNNN.
 std::optional<uint64_t> parse_raw_code(std::string_view text);
+
+// The event `PMU/TERMS/`. Throws Error.
+Event pmu_event(const Pmu& pmu, const std::vector<std::string>& terms);
 
 }  // namespace perfslice

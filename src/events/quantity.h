@@ -2,7 +2,10 @@
 
 #include <cstdint>
 #include <limits>
+#include <optional>
+#include <string>
 #include <string_view>
+#include <vector>
 
 namespace perfslice {
 
@@ -19,5 +22,10 @@ enum class BareNumber : uint8_t { kMilliseconds, kNanoseconds };
 
 // A number and ns, us, ms, s or min. Returns nanoseconds.
 uint64_t parse_duration(std::string_view text, BareNumber bare, std::string_view option);
+
+// The number of a process, a thread or a descriptor.
+std::optional<int32_t> parse_id(std::string_view text);
+// Between commas, or the spaces and newlines that pidof and pgrep print. Throws Error.
+std::vector<int32_t> parse_ids(const std::vector<std::string>& lists, const std::string& option);
 
 }  // namespace perfslice

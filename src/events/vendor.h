@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "events/event.h"
-#include "events/machine.h"
 
 // The CPU maker's names for its events, from libpfm4.
 namespace perfslice {

@@ -12,18 +12,18 @@
 #include "core/error.h"
 #include "os/clock.h"
 #include "os/command.h"
-#include "os/own_limits.h"
+#include "os/own_process.h"
 
 namespace perfslice {
 namespace {
 
 // What the child tells us before it execs. A successful exec just closes the channel.
 struct Report {
-  enum class Step { kPersonality, kExec } failed_step;
+  enum class Stage { kPersonality, kExec } failed_step;
   int error_number;
 };
 
-void send_report(int channel, Report::Step failed_step) {
+void send_report(int channel, Report::Stage failed_step) {
   const Report report{failed_step, errno};
   send(channel, &report, sizeof report, MSG_NOSIGNAL);
 }
@@ -47,7 +47,7 @@ bool fix_addresses() {
   std::vector<char*> environment;
   if (launch.environment) environment = c_strings(*launch.environment);
   for (const int fd : launch.inherited_fds) fcntl(fd, F_SETFD, 0);
-  if (launch.fixed_addresses && !fix_addresses()) send_report(channel, Report::Step::kPersonality);
+  if (launch.fixed_addresses && !fix_addresses()) send_report(channel, Report::Stage::kPersonality);
   restore_given_limits();
   restore_original_signals();
 
@@ -55,7 +55,7 @@ bool fix_addresses() {
   if (TEMP_FAILURE_RETRY(read(channel, &go, 1)) == 1) {
     execve(launch.program.path.c_str(), argv.data(),
            launch.environment ? environment.data() : environ);
-    send_report(channel, Report::Step::kExec);
+    send_report(channel, Report::Stage::kExec);
   }
   _exit(kStatusFailure);
 }
@@ -101,7 +101,7 @@ void Child::release() {
 void Child::confirm_exec() {
   Report report{};
   while (TEMP_FAILURE_RETRY(read(channel_.get(), &report, sizeof report)) == sizeof report) {
-    if (report.failed_step == Report::Step::kExec) {
+    if (report.failed_step == Report::Stage::kExec) {
       TEMP_FAILURE_RETRY(waitpid(pid_, nullptr, 0));
       throw exec_error(path_, report.error_number);
     }

@@ -7,7 +7,7 @@
 #include <algorithm>
 
 #include "core/error.h"
-#include "core/outlived.h"
+#include "core/outcome.h"
 #include "os/clock.h"
 #include "os/cpu.h"
 #include "os/proc.h"
@@ -24,7 +24,9 @@ bool has_ended(int process_fd) {
 }  // namespace
 
 Lifetime::Lifetime(const Job& job, const Wakeups& wakeups)
-    : target_(job.target), duration_ns_(job.duration_ns), start_ns_(monotonic_ns()) {
+    : target_(job.target),
+      duration_ns_(job.attached() ? job.deadline_ns() : 0),
+      start_ns_(monotonic_ns()) {
   if (job.program.path.empty()) {
     catch_end_requests();
   } else {

@@ -6,7 +6,7 @@
 
 #include "core/job.h"
 #include "os/child.h"
-#include "os/wakeups.h"
+#include "os/clock.h"
 
 namespace perfslice {
 
@@ -24,7 +24,7 @@ class Lifetime {
   uint64_t elapsed_ns() const;
   // For another target than a command, time starts from 0 now, without the setting up.
   void counting_began();
-  // Until Job::duration_ns is up, or kForever.
+  // Until the timeout of an attached job, or kForever.
   uint64_t remaining_ns() const;
   // It reaps nothing, so that a tracer can.
   bool over();

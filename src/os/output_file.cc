@@ -14,6 +14,8 @@
 namespace perfslice {
 namespace {
 
+constexpr uint64_t kGlanceNs = 1'000'000;
+
 bool is_regular(int fd) {
   struct stat info {};
   return fstat(fd, &info) == 0 && S_ISREG(info.st_mode);
@@ -85,34 +87,54 @@ void OutputFile::commit() {
   truncate_ = false;
 }
 
-void OutputFile::write(std::string_view text, const std::function<void()>& stalled) {
-  while (!text.empty() && !failure_) {
-    if (!regular_ && !await_reader(stalled)) return;
-    const std::string_view piece = regular_ ? text : atomic_piece(text);
-    if (const int error_number = write_all(fd_, piece)) fail(error_number);
-    text.remove_prefix(piece.size());
+void OutputFile::write(std::string_view text) {
+  if (failure_) return;
+  if (regular_) {
+    if (const int error_number = write_all(fd_, text)) fail(error_number);
+    return;
   }
+  if (unsent_.empty()) earlier_requests_ = end_requests();
+  unsent_ += text;
+  waits_ ? drain() : static_cast<void>(send(0));
 }
 
-bool OutputFile::await_reader(const std::function<void()>& stalled) {
-  constexpr uint64_t kStallNs = 1'000'000;
-  constexpr uint64_t kPatienceNs = 2'000'000'000;
+bool OutputFile::catch_up() {
+  waits_ = false;
+  if (send(kGlanceNs)) return true;
+  give_up_if_interrupted();
+  return false;
+}
+
+void OutputFile::drain() {
+  waits_ = true;
+  while (!send(kGlanceNs)) give_up_if_interrupted();
+}
+
+// Writes as long as the reader makes room, and waits for that at most once.
+bool OutputFile::send(uint64_t timeout_ns) {
   pollfd writable{.fd = fd_, .events = POLLOUT};
-  const int earlier_requests = end_requests();
-  std::optional<uint64_t> deadline_ns;
-  for (uint64_t timeout_ns = 0; !poll_for({&writable, 1}, timeout_ns); timeout_ns = kStallNs) {
-    if (stalled) stalled();
-    // A reader that has stopped reading must not make us deaf to Ctrl-C.
-    if (!deadline_ns && end_requests() != earlier_requests) {
-      deadline_ns = monotonic_ns() + kPatienceNs;
-    }
-    if (deadline_ns && monotonic_ns() > *deadline_ns) {
-      failure_ = Error("interrupted while the reader of " + name_ + " was not reading",
-                       "the output is incomplete");
-      return false;
-    }
+  while (sent_ < unsent_.size() && !failure_) {
+    if (!poll_for({&writable, 1}, std::exchange(timeout_ns, 0))) return false;
+    const std::string_view piece = atomic_piece(std::string_view(unsent_).substr(sent_));
+    if (const int error_number = write_all(fd_, piece)) fail(error_number);
+    sent_ += piece.size();
+    earlier_requests_ = end_requests();
+    deadline_ns_.reset();
   }
+  unsent_.clear();
+  sent_ = 0;
   return true;
+}
+
+// A reader that has stopped reading must not make us deaf to Ctrl-C.
+void OutputFile::give_up_if_interrupted() {
+  constexpr uint64_t kPatienceNs = 2'000'000'000;
+  if (!deadline_ns_ && end_requests() != earlier_requests_)
+    deadline_ns_ = monotonic_ns() + kPatienceNs;
+  if (deadline_ns_ && monotonic_ns() > *deadline_ns_) {
+    failure_ = Error("interrupted while the reader of " + name_ + " was not reading",
+                     "the output is incomplete");
+  }
 }
 
 void OutputFile::fail(int error_number) {
@@ -125,9 +147,20 @@ void OutputFile::fail(int error_number) {
 }
 
 std::optional<Error> OutputFile::finish() {
+  drain();
   // NFS reports a full disk only here.
-  if (owned_ && close(owned_.release()) != 0) fail(errno);
+  if (owned_ && ::close(owned_.release()) != 0) fail(errno);
   return failure_;
+}
+
+void OutputFile::close() {
+  if (const std::optional<Error> failure = finish()) throw Error(*failure);
+}
+
+void OutputFile::check_spares(const std::string& program) const {
+  if (!regular_ || !is_same_file(program)) return;
+  throw Error("the output would overwrite the program " + in_quotes(program),
+              "give -o another file");
 }
 
 bool OutputFile::is_same_file(int fd) const {
@@ -138,6 +171,11 @@ bool OutputFile::is_same_file(int fd) const {
 bool OutputFile::is_same_file(const std::string& path) const {
   struct stat other {};
   return stat(path.c_str(), &other) == 0 && has_inode(fd_, other);
+}
+
+void tell(const std::string& message, bool as_comment) {
+  write_all(STDERR_FILENO,
+            (as_comment ? "# perfslice: " : "perfslice: ") + printable(message) + "\n");
 }
 
 }  // namespace perfslice

@@ -2,7 +2,6 @@
 
 #include <sys/types.h>
 
-#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -30,11 +29,19 @@ class OutputFile {
   // Truncates the file, unless it is appended to.
   void commit();
 
-  // Blocks for a slow reader, and meanwhile calls `stalled`, if there is one, every millisecond.
-  void write(std::string_view text, const std::function<void()>& stalled = {});
-
+  // Waits for a slow reader, unless catch_up() has taken that over.
+  void write(std::string_view text);
+  // For a caller that must not be kept waiting. From now on, write() keeps what the reader does not
+  // take at once. Gives the reader a millisecond for that text, and returns whether none is left.
+  bool catch_up();
+  // Waits until the reader has it all, and has write() wait again.
+  void drain();
   // Closes a file that was opened by path, and gives the first failure.
   std::optional<Error> finish();
+  // The same, but it throws the failure.
+  void close();
+  // Throws Error if this is the file of the program that is to run.
+  void check_spares(const std::string& program) const;
 
   bool failed() const { return failure_.has_value(); }
   int descriptor() const { return fd_; }
@@ -43,7 +50,8 @@ class OutputFile {
   bool is_same_file(const std::string& path) const;
 
  private:
-  bool await_reader(const std::function<void()>& stalled);
+  bool send(uint64_t timeout_ns);
+  void give_up_if_interrupted();
   void fail(int error_number);
 
   std::string name_;
@@ -53,6 +61,15 @@ class OutputFile {
   bool regular_ = false;
   bool truncate_ = false;
   std::optional<Error> failure_;
+
+  std::string unsent_;  // From `sent_` on.
+  size_t sent_ = 0;
+  bool waits_ = true;
+  int earlier_requests_ = 0;  // end_requests() when the reader last took something.
+  std::optional<uint64_t> deadline_ns_;
 };
+
+// One line on stderr. As a comment, a parser of the rows that go there too skips it.
+void tell(const std::string& message, bool as_comment = false);
 
 }  // namespace perfslice

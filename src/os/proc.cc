@@ -113,4 +113,10 @@ bool is_kernel_at_least(int major, int minor) {
   return version >= std::pair(major, minor);
 }
 
+std::string host_name() {
+  utsname names{};
+  uname(&names);
+  return names.nodename;
+}
+
 }  // namespace perfslice

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/code_mapping.h"
+#include "core/code.h"
 
 namespace perfslice {
 
@@ -29,5 +29,6 @@ std::vector<CodeMapping> code_of(pid_t pid, pid_t tid);
 // The number in /proc/sys/kernel/NAME.
 std::optional<int> kernel_setting(const std::string& name);
 bool is_kernel_at_least(int major, int minor);
+std::string host_name();
 
 }  // namespace perfslice

@@ -1,12 +1,6 @@
-find_package(nlohmann_json REQUIRED)
-
-perfslice_layer(output
-  SOURCES axis.cc count_cells.cc fields.cc grid.cc html.cc json_string.cc json_writer.cc page.cc
-          perf_json.cc perf_lines.cc perf_separated.cc perf_table.cc perfetto.cc phase_grid.cc
-          place_texts.cc plot.cc plotter.cc region_grid.cc renderer.cc row_formats.cc screen.cc
-          svg.cc text_buffer.cc trace_lines.cc trace_printer.cc
-  USES perfslice_core perfslice_analysis fmt::fmt)
-target_link_libraries(perfslice_output PRIVATE nlohmann_json::nlohmann_json)
+pkg_check_modules(SECCOMP REQUIRED IMPORTED_TARGET libseccomp)
+perfslice_layer(output USES perfslice_analysis nlohmann_json::nlohmann_json PkgConfig::SECCOMP
+  ${ZYDIS_LIBRARY})
 
 # The page is one file, so its parts and dygraphs are put together here, and compiled in.
 find_file(DYGRAPHS_SCRIPT dygraph.min.js PATHS /usr/share/javascript/dygraphs REQUIRED)
@@ -20,12 +14,12 @@ function(read_page_part variable)
   set(${variable} "${whole}" PARENT_SCOPE)
 endfunction()
 read_page_part(dygraphs ${DYGRAPHS_SCRIPT})
-read_page_part(page page/page.html)
-read_page_part(style page/page.css)
-read_page_part(scripts page/text.js page/run.js page/charts.js page/bands.js page/panel.js
-  page/view.js page/main.js)
+read_page_part(page page/web/page.html)
+read_page_part(style page/web/page.css)
+read_page_part(scripts page/web/text.js page/web/run.js page/web/charts.js page/web/bands.js page/web/panel.js
+  page/web/view.js page/web/main.js)
 # A browser's tools would ask for that file.
 string(REPLACE "//# sourceMappingURL=dygraph.min.js.map" "" dygraphs "${dygraphs}")
 string(CONFIGURE "${page}" page @ONLY)
-configure_file(page_template.cc.in page_template.cc @ONLY)
+configure_file(page/template.cc.in page_template.cc @ONLY)
 target_sources(perfslice_output PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/page_template.cc)

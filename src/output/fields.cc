@@ -1,12 +1,13 @@
 #include "output/fields.h"
 
 #include <fmt/core.h>
+#include <nlohmann/json.hpp>
 
 #include <array>
 #include <cmath>
 
-#include "analysis/column_notes.h"
-#include "core/column_names.h"
+#include "analysis/rows/column_notes.h"
+#include "core/column.h"
 #include "core/text.h"
 
 namespace perfslice {
@@ -36,7 +37,7 @@ std::string scoped_note_text(Notes notes, const std::vector<Column>& columns) {
     std::string names;
     bool is_on_all = true;
     for (size_t column = 0; column < columns.size(); ++column) {
-      if (counts_samples(columns[column])) continue;
+      if (columns[column].counts_samples) continue;
       if ((notes_on(notes, columns, column) & flag) == 0) {
         is_on_all = false;
       } else {
@@ -84,6 +85,32 @@ std::string separated_field(std::string_view text, std::string_view separator) {
   std::string quoted(1, '"');
   for (const char letter : field) quoted.append(letter == '"' ? 2 : 1, letter);
   return quoted += '"';
+}
+
+std::string json_string(std::string_view text) {
+  // ASCII only, so that no control character reaches a terminal.
+  return nlohmann::json(text).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
+}
+
+std::string json_document(const nlohmann::ordered_json& json) {
+  return json.dump(2, ' ', true, nlohmann::json::error_handler_t::replace) + "\n";
+}
+
+const PlaceTexts::Texts& PlaceTexts::of(const CodePlace& place) {
+  constexpr size_t kMostKnown = 50'000;
+  if (known_.size() == kMostKnown) known_.clear();
+  const auto [found, is_new] = known_.try_emplace(&place);
+  if (is_new) {
+    found->second = {escape_(place.function->name), escape_(place.function->file),
+                     escape_(place.source)};
+  }
+  return found->second;
+}
+
+std::string PlaceTexts::for_people(const Texts& texts) {
+  const auto& [function, file, source] = texts;
+  if (file == kUnknownCode) return function;
+  return function + " (" + base_name(file) + (source.empty() ? "" : ", " + base_name(source)) + ")";
 }
 
 }  // namespace perfslice

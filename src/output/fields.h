@@ -1,10 +1,16 @@
 #pragma once
 
+#include <nlohmann/json_fwd.hpp>
+
+#include <array>
+#include <functional>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
-#include "analysis/labels.h"
+#include "analysis/regions/labels.h"
+#include "core/code.h"
 #include "core/column.h"
 #include "core/snapshot.h"
 #include "output/text_buffer.h"
@@ -37,5 +43,28 @@ std::string markup_text(std::string_view text);
 
 // `text` as a JSON string, quotes included. Bytes that are not UTF-8 become U+FFFD.
 std::string json_string(std::string_view text);
+
+// The fields of places, each escaped once for a format.
+class PlaceTexts {
+ public:
+  static constexpr std::array kNames = {"function", "file", "source"};
+  using Texts = std::array<std::string, kNames.size()>;
+  using Escape = std::function<std::string(std::string_view)>;
+
+  explicit PlaceTexts(Escape escape) : escape_(std::move(escape)) {}
+
+  // Valid until the next call.
+  const Texts& of(const CodePlace& place);
+
+  // "main (bzip2, bzip2.c:1968)".
+  static std::string for_people(const Texts& texts);
+
+ private:
+  Escape escape_;
+  std::unordered_map<const CodePlace*, Texts> known_;
+};
+
+// Indented, with a newline at the end, and with strings as json_string gives them.
+std::string json_document(const nlohmann::ordered_json& json);
 
 }  // namespace perfslice

@@ -1,23 +1,46 @@
 #pragma once
 
 #include <memory>
+#include <span>
+#include <string>
 
 #include "output/renderer.h"
 
 namespace perfslice {
 
-// The cases of make_renderer.
-std::unique_ptr<Renderer> make_perf_table(const Layout& layout, const Style& style,
-                                          TextBuffer& out);
-std::unique_ptr<Renderer> make_perf_separated(const Layout& layout, const Style& style,
-                                              TextBuffer& out);
-std::unique_ptr<Renderer> make_perf_json(const Layout& layout, const Style& style, TextBuffer& out);
-std::unique_ptr<Renderer> make_csv(const Layout& layout, const Style& style, TextBuffer& out);
-std::unique_ptr<Renderer> make_json_lines(const Layout& layout, const Style& style,
-                                          TextBuffer& out);
-std::unique_ptr<Renderer> make_wide(const Layout& layout, const Style& style, TextBuffer& out);
-std::unique_ptr<Renderer> make_html(const Layout& layout, const Style& style, TextBuffer& out);
-std::unique_ptr<Renderer> make_svg(const Layout& layout, const Style& style, TextBuffer& out);
-std::unique_ptr<Renderer> make_perfetto(const Layout& layout, const Style& style, TextBuffer& out);
+using MakeRenderer = std::unique_ptr<Renderer>(const Layout&, const Style&, TextBuffer& out);
+
+struct FormatTraits {
+  enum class Kind : uint8_t {
+    kForPeople,
+    kForPrograms,
+    kDrawn,  // It makes charts of the rows, as one document.
+  };
+
+  Format format;
+  const char* name;  // For --format; null if another option chooses it.
+  Kind kind;
+  bool has_totals;     // If not, --summary prints them on stderr.
+  MakeRenderer* make;  // Null if it is only for grids.
+};
+
+std::span<const FormatTraits> all_formats();
+const FormatTraits& traits_of(Format format);
+
+inline bool is_for_people(Format format) {
+  return traits_of(format).kind == FormatTraits::Kind::kForPeople;
+}
+
+inline bool is_drawn(Format format) { return traits_of(format).kind == FormatTraits::Kind::kDrawn; }
+
+// Of the style's format. Throws Error if that is not for rows.
+MakeRenderer make_renderer;
+
+// Each is defined beside its renderer.
+MakeRenderer make_perf_table, make_perf_separated, make_perf_json, make_csv, make_json_lines,
+    make_wide, make_html, make_svg, make_perfetto;
+
+// The first line of kCsv, with its newline.
+std::string csv_header(const Layout& layout, const Style& style);
 
 }  // namespace perfslice

@@ -77,11 +77,6 @@ std::string percent_text(const Percent& percent) {
   return fmt::format("{}{:.2f}%", sign, percent.value);
 }
 
-size_t characters(const std::string& text) {
-  return static_cast<size_t>(
-      std::ranges::count_if(text, [](char byte) { return (byte & 0xc0) != 0x80; }));
-}
-
 // A column for people.
 struct Aligned {
   Texts texts;  // The header first.
@@ -89,7 +84,7 @@ struct Aligned {
   bool is_numeric = false;
 
   std::string padded(size_t row) const {
-    const std::string padding(width - std::min(width, characters(texts[row])), ' ');
+    const std::string padding(width - std::min(width, display_width(texts[row])), ' ');
     return is_numeric ? padding + texts[row] : texts[row] + padding;
   }
 };
@@ -110,7 +105,7 @@ std::vector<Aligned> aligned_columns(const Grid& grid, const Style& style) {
       column.is_numeric |= !std::holds_alternative<std::string>(cell);
     }
     for (const std::string& text : column.texts) {
-      column.width = std::max(column.width, std::min(characters(text), kWidest));
+      column.width = std::max(column.width, std::min(display_width(text), kWidest));
     }
     if (!is_empty) columns.push_back(std::move(column));
   }

@@ -6,7 +6,7 @@
 #include <variant>
 #include <vector>
 
-#include "output/renderer.h"
+#include "output/formats.h"
 #include "output/text_buffer.h"
 
 namespace perfslice {
@@ -41,10 +41,6 @@ std::string cell_text(const Cell& cell, const Style& style);
 
 // kTable and kWide align it; kJson and kJsonLines give an object for each row.
 void put_grid(const Grid& grid, const Style& style, TextBuffer& out);
-
-inline bool is_for_people(Format format) {
-  return format == Format::kTable || format == Format::kWide || format == Format::kMarkdown;
-}
 
 // `text` on one line, with nothing that Markdown or HTML would act on.
 std::string markdown_text(std::string_view text);

@@ -6,17 +6,16 @@
 #include <vector>
 
 #include <utility>
-#include "analysis/curves.h"
-#include "analysis/metric.h"
-#include "analysis/summary.h"
-#include "analysis/tally.h"
-#include "analysis/totals.h"
+#include "analysis/metrics/curves.h"
+#include "analysis/metrics/metric.h"
+#include "analysis/overview/overview.h"
+#include "analysis/rows/totals.h"
 #include "core/layout.h"
 #include "output/text_buffer.h"
 
 namespace perfslice {
 
-// Only a Grid can be printed as kMarkdown.
+// formats.cc has a line for each.
 enum class Format : uint8_t {
   kTable,
   kSeparated,
@@ -30,16 +29,13 @@ enum class Format : uint8_t {
   kPerfetto
 };
 
-// Whether it makes charts of the rows, as one document.
-inline bool is_drawn(Format format) { return format >= Format::kHtml; }
-
 // Keys and values for people.
 using Facts = std::vector<std::pair<std::string, std::string>>;
 
 struct Style {
   Format format = Format::kTable;
   std::string separator;  // Of kSeparated.
-  // The table's alone; the other formats never vary.
+  // Only the formats for people use these; the others never vary.
   std::string thousands_mark;
   std::string decimal_mark = ".";
   // Whether kSeparated and kJson follow their rows with totals, as `perf stat --summary` does.
@@ -55,8 +51,8 @@ struct Style {
   Facts facts;
 };
 
-// Writes one format. It borrows its layout and its buffer.
-class Renderer : public RunTable {
+// Writes rows and totals in one format. It borrows its layout and its buffer.
+class Renderer : public RowSink {
  public:
   Renderer(const Layout& layout, TextBuffer& out) : layout_(layout), out_(out) {}
 
@@ -66,16 +62,26 @@ class Renderer : public RunTable {
   virtual std::vector<std::string> notices() const { return {}; }
   virtual void end(const Summary& /*summary*/) {}
 
-  void flush() override { out_.flush(); }
+  void idle() override { out_.flush(); }
 
  protected:
   const Layout& layout_;
   TextBuffer& out_;
 };
 
-std::unique_ptr<Renderer> make_renderer(const Layout& layout, const Style& style, TextBuffer& out);
+// For a format that is written at the end, from an overview of the rows.
+class OverviewRenderer : public Renderer {
+ public:
+  OverviewRenderer(const Layout& layout, TextBuffer& out, std::vector<Curve> curves,
+                   const Overview::Limits& limits)
+      : Renderer(layout, out), overview_(layout, std::move(curves), limits) {
+    next_ = &overview_;
+  }
 
-// The first line of kCsv, with its newline.
-std::string csv_header(const Layout& layout, const Style& style);
+  std::vector<std::string> notices() const override { return overview_.notices(); }
+
+ protected:
+  Overview overview_;
+};
 
 }  // namespace perfslice

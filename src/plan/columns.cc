@@ -77,7 +77,7 @@ void require_distinct_names(const std::vector<Column>& columns) {
 }  // namespace
 
 bool uses_models(const Request& request) {
-  return request.cpu_model_named || request.detail != 0 ||
+  return request.cpu_model || request.detail != 0 ||
          std::ranges::any_of(request.named_events(),
                              [](const Event& event) { return event.modelled && !event.counted; });
 }
@@ -91,13 +91,15 @@ std::vector<HostedEvent> hosted_events(bool models) {
   return events;
 }
 
-Layout lay_out(const Request& request, Engine engine, const HostCaps& host,
-               std::vector<Event>& events, StopColumns& stops) {
+std::vector<Event> lay_out(const Request& request, const HostCaps& host, Job& job) {
+  const Engine engine = job.engine;
+  std::vector<Event> events;
   const Clock& clock = request.interval.clock;
   const bool of_cpus = request.target.kind == Target::Kind::kCpus;
-  Layout layout{.clock = clock,
-                .per_thread = request.per_thread,
-                .per_cpu = of_cpus && (request.per_thread || clock.kind == Clock::Kind::kEvent)};
+  Layout& layout = job.layout;
+  layout = {.clock = clock,
+            .per_thread = request.per_thread,
+            .per_cpu = of_cpus && (request.per_thread || clock.kind == Clock::Kind::kEvent)};
   const bool models = uses_models(request);
   const auto column_of = [&](Event event) {
     Column column =
@@ -126,16 +128,18 @@ Layout lay_out(const Request& request, Engine engine, const HostCaps& host,
       layout.listed.push_back(index);
     }
   }
-  const auto stop_column = [&](const std::optional<Threshold>& stop) -> size_t {
-    if (!stop) return 0;
+  const auto stop_column = [&](const Threshold& stop) {
     const size_t known = layout.columns.size();
-    const size_t index = column_of(stop->event);
+    const size_t index = column_of(stop.event);
     if (index == known) layout.listed.push_back(index);
     return index;
   };
-  stops = {stop_column(request.alarm), stop_column(request.limit)};
+  if (const auto& alarm = request.alarm) {
+    job.alarm = {stop_column(*alarm), alarm->count, request.signal_repeats, request.signal};
+  }
+  if (const auto& limit = request.limit) job.limit = {stop_column(*limit), limit->count};
   require_distinct_names(layout.columns);
-  return layout;
+  return events;
 }
 
 }  // namespace perfslice

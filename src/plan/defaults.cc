@@ -31,7 +31,7 @@ Interval default_perf_interval(const Request& request, const HostCaps& host) {
   Interval interval = every(1'000'000, "instructions", request);
   if (obstacle(*interval.event, Engine::kPerf, host)) {
     // Time can neither be stepped to, nor be the same in each pass.
-    if (request.exact || request.passes) return {};
+    if (request.exact || request.may_rerun) return {};
     interval = every(250'000, "task-clock", request);
   }
   Request with_rows = request;
@@ -87,6 +87,17 @@ std::vector<Event> detail_events(const Request& request) {
 Interval default_interval(Engine engine, const Request& request, const HostCaps& host) {
   if (engine == Engine::kPerf) return default_perf_interval(request, host);
   return every(engine == Engine::kStep ? 1000 : 100'000, "instructions", request);
+}
+
+// Without a PMU, -F falls back on CPU time, as in perf. The count of -c would change its meaning.
+Event default_clock(const Request& request, const HostCaps& host) {
+  const Event cycles = parse_events("cycles")[0];
+  if (request.engine == Engine::kStep) return parse_events("instructions")[0];
+  const bool needs_perf = request.engine == Engine::kPerf || !host.x86_64;
+  if (request.interval.clock.rate_hz != 0 && needs_perf && obstacle(cycles, Engine::kPerf, host)) {
+    return parse_events("task-clock")[0];
+  }
+  return cycles;
 }
 
 }  // namespace perfslice

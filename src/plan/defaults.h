@@ -18,4 +18,7 @@ std::vector<Event> detail_events(const Request& request);
 // For Request::wants_rows. The period is fixed, so that `diff` can pair the rows of two runs.
 Interval default_interval(Engine engine, const Request& request, const HostCaps& host);
 
+// For -c and -F without an event.
+Event default_clock(const Request& request, const HostCaps& host);
+
 }  // namespace perfslice

@@ -39,7 +39,7 @@ class Grouper {
   std::vector<CounterPlan> plan() const {
     Columns all;
     for (size_t column = clock_.size(); column < events_.size(); ++column) all.push_back(column);
-    if (!request_.passes) return {plan_run(all)};
+    if (!request_.may_rerun) return {plan_run(all)};
 
     Columns free;
     const auto bundles = bundle(all, {Family::kCore, Family::kBreakpoint}, free);

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "core/counter_plan.h"
+#include "core/job.h"
 #include "plan/host_caps.h"
 #include "plan/request.h"
 

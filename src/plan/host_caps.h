@@ -1,11 +1,12 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "core/counter_plan.h"
+#include "core/job.h"
 #include "plan/request.h"
 
 namespace perfslice {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "core/engine_names.h"
+#include "core/job.h"
 #include "events/event.h"
 #include "plan/host_caps.h"
 

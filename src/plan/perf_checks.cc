@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "core/column.h"
 #include "core/error.h"
-#include "core/repeatable.h"
 #include "core/text.h"
 #include "os/cpu.h"
 #include "os/perf_event.h"
@@ -59,11 +59,11 @@ void check_alarm_and_limit(const Request& request) {
     throw Error(subject + " stops threads with ptrace",
                 "leave out --no-ptrace, or use --engine translate");
   }
-  if (request.passes) throw Error(subject + " is for a single run", "leave out --passes");
+  if (request.may_rerun) throw Error(subject + " is for a single run", "leave out --passes");
 }
 
 void check_passes(const Request& request) {
-  if (request.target.kind != Target::Kind::kCommand) {
+  if (request.attached()) {
     throw Error("--passes runs a command several times", "leave out -p, -t, -a and -C");
   }
   if (request.interval.clock.kind == Clock::Kind::kNone) return;
@@ -74,28 +74,6 @@ void check_passes(const Request& request) {
   }
   throw Error("--passes joins rows on a clock that is the same in every run",
               "give one, as in -I 1M:instructions");
-}
-
-void add_hybrid_caveats(const Request& request, const std::vector<Event>& events,
-                        const HostCaps& host, std::vector<std::string>& lines) {
-  for (const CoreType& type : host.core_types) {
-    for (const Event& event : events) {
-      if (event.family != Family::kCore) continue;
-      if (type.encode(*event.perf, host.core_types) &&
-          std::ranges::count(type.unsupported, event.canonical) == 0) {
-        continue;
-      }
-      const bool is_clock = request.interval.event && &event == events.data();
-      lines.push_back(fmt::format(
-          "{} counted on CPUs {} ({}){}", is_clock ? "nothing is" : event.full_name() + " is not",
-          format_ranges(type.cpus), type.name, is_clock ? ", which lack the clock" : ""));
-    }
-  }
-  if (request.interval.event && request.target.kind != Target::Kind::kCpus) {
-    lines.emplace_back(
-        "each type of core has its own clock, so a row may span a stay on another; `taskset` keeps "
-        "the program on one type");
-  }
 }
 
 }  // namespace
@@ -145,45 +123,9 @@ void check_perf_request(const Request& request, const std::vector<Event>& events
   check_target(request, events, host);
   if (stops_at_boundaries(request)) check_stops(request, events[0]);
   check_alarm_and_limit(request);
-  if (request.passes) check_passes(request);
+  if (request.may_rerun) check_passes(request);
   if (request.interval.clock.rate_hz == 0) return;
   if (const auto limit = rate_limit(request, host)) throw Error(limit->reason, limit->remedy);
-}
-
-std::vector<std::string> perf_caveats(const Request& request, const std::vector<Event>& events,
-                                      const std::vector<CounterPlan>& passes,
-                                      const HostCaps& host) {
-  std::vector<std::string> lines;
-  if (request.events.empty() && !host.has_pmu && host.x86_64 && request.scope != "k") {
-    lines.push_back(fmt::format(
-        "this machine has no hardware counters; --engine translate counts instructions and "
-        "cycles{}",
-        request.target.kind == Target::Kind::kCommand ? ""
-                                                      : " of a command that perfslice starts"));
-  }
-  for (const Event& event : events) {
-    if (event.unit == Unit::kNanoseconds && !event.scope.empty()) {
-      lines.push_back(event.full_name() + " is all CPU time; the kernel ignores the modifier");
-    }
-    if (event.kernel_only && event.perf->exclude_kernel) {
-      lines.push_back(event.full_name() +
-                      (event.family == Family::kSoftware
-                           ? " is always 0, since it happens only in the kernel"
-                           : " may be 0, since most tracepoints fire in the kernel"));
-    }
-    if (!event.scale.empty()) {
-      lines.push_back(fmt::format("one count of {} is {}", event.full_name(), event.scale));
-    }
-  }
-  if (std::ranges::count(events, Family::kCore, &Event::family) != 0 && !host.core_types.empty()) {
-    add_hybrid_caveats(request, events, host, lines);
-  }
-  if (passes.size() > 1) {
-    lines.push_back(
-        fmt::format("the events come from {} runs of the command, and the times from the first",
-                    passes.size()));
-  }
-  return lines;
 }
 
 }  // namespace perfslice

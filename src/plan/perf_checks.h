@@ -6,7 +6,7 @@
 
 #include "plan/obstacles.h"
 
-// What the perf engine cannot do, or does only with reservations. `events` has one per column.
+// What the perf engine cannot do. `events` has one per column.
 namespace perfslice {
 
 // Whether threads must be stopped to place each boundary: the kernel has neither random periods
@@ -22,9 +22,6 @@ std::optional<Obstacle> rate_limit(const Request& request, const HostCaps& host)
 // Throws Error.
 void check_perf_request(const Request& request, const std::vector<Event>& events,
                         const HostCaps& host);
-
-std::vector<std::string> perf_caveats(const Request& request, const std::vector<Event>& events,
-                                      const std::vector<CounterPlan>& passes, const HostCaps& host);
 
 // The shortest period that is not throttled, for a clock that runs at `events_hz`.
 uint64_t shortest_period(uint64_t events_hz, uint64_t most_samples_hz);

@@ -1,26 +1,17 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
-#include "core/layout.h"
-#include "plan/columns.h"
+#include "core/job.h"
 #include "plan/host_caps.h"
 #include "plan/request.h"
 
 namespace perfslice {
 
-struct Plan {
-  Engine engine = Engine::kPerf;
-  Layout layout;
-  std::string announcement;          // What to know before the run, such as why not perf; or empty.
-  std::vector<std::string> caveats;  // How to read the numbers, for the summary.
-  std::vector<CounterPlan> passes;   // For the perf engine.
-  StopColumns stop_columns;
-};
+// Chooses the engine and the columns, or throws an Error with the reason and a remedy. All that it
+// knows of the machine comes from `host`. It opens no file, so finding the program, its functions
+// and the CPU model is left to measure.
+Job plan(const Request& request, const HostCaps& host);
 
-// Chooses the engine and resolves the columns, or throws a reasoned Error. All that it knows
-// of the machine comes from `host`.
-Plan plan(const Request& request, const HostCaps& host);
+// What `auto` takes when no event is named.
+Engine default_engine(const HostCaps& host);
 
 }  // namespace perfslice

@@ -2,16 +2,19 @@
 
 #include <zstd.h>
 
+#include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "store/bytes.h"
 
-// A block is some bytes, compressed: their size, then a zstd frame as text.
 namespace perfslice {
 
+// A block is some bytes, compressed: their size, then a zstd frame as text.
 class BlockWriter {
  public:
   // Each of the `parts` gets its own entropy tables, unless it is too short to pay for them.
@@ -32,5 +35,22 @@ class BlockReader {
   std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context_{ZSTD_createDCtx(), ZSTD_freeDCtx};
   std::string bytes_;
 };
+
+// A series of numbers is stored as its minimum, and then, of each number's excess over that, all
+// the lowest bytes, all the second bytes, and so on. Like bytes thus lie together and compress
+// well.
+using Series = std::vector<uint64_t>;
+
+class PlaneWriter {
+ public:
+  // Appends one block that holds them all.
+  void put(std::string& out, std::span<const Series> all, BlockWriter& blocks);
+
+ private:
+  std::string bytes_;
+};
+
+// Fills `series` with `size` numbers. Throws Malformed.
+void read_series(ByteReader& from, size_t size, Series& series);
 
 }  // namespace perfslice

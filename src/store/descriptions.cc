@@ -90,25 +90,27 @@ Layout decode_layout(const Fields& fields) {
 const char* origin_name(Origin origin) { return kOrigins.at(static_cast<size_t>(origin)); }
 
 std::string encode_header(const Header& header) {
-  const Setup& setup = header.setup;
+  const Job& job = header.job;
   FieldWriter facts;
   for (const auto& [key, value] : header.facts) facts.text(key, value);
   FieldWriter fields;
-  fields.texts("argument", setup.command).choice("engine", setup.engine, kEngineNames);
-  put_layout(setup.layout, fields);
-  fields.texts("caveat", setup.caveats)
-      .number("attached", setup.attached)
-      .number("delay-ns", setup.delay_ns)
-      .number("row-limit", setup.row_limit == kNoRowLimit ? 0 : setup.row_limit)
-      .number("reproducible", setup.reproducible)
-      .texts("metric", header.metrics)
+  fields.texts("argument", job.subject).choice("engine", job.engine, kEngineNames);
+  put_layout(job.layout, fields);
+  fields.texts("caveat", job.caveats)
+      .number("attached", job.attached())
+      .number("delay-ns", job.delay_ns)
+      .number("row-limit", job.row_limit == kNoRowLimit ? 0 : job.row_limit)
+      .number("reproducible", job.reproducible)
+      .texts("metric", header.job.metrics)
       .text("facts", facts.bytes());
-  if (setup.model) fields.text("model", setup.model->name).text("model-json", setup.model->json);
-  if (setup.block_vectors) fields.number("block-vectors", 1);
-  if (setup.trace) {
-    fields.choice("trace", setup.trace->what, kTracedNames)
-        .number("first-item", setup.trace->first_item)
-        .number("end-item", setup.trace->end_item);
+  if (job.model) fields.text("model", job.model->name).text("model-json", job.model->json);
+  if (!job.inherit) fields.number("no-inherit", 1);
+  if (job.region) fields.text("region", job.region->name);
+  if (job.block_vectors) fields.number("block-vectors", 1);
+  if (job.trace) {
+    fields.choice("trace", job.trace->what, kTracedNames)
+        .number("first-item", job.trace->first_item)
+        .number("end-item", job.trace->end_item);
   }
   return fields.bytes();
 }
@@ -116,24 +118,26 @@ std::string encode_header(const Header& header) {
 Header decode_header(std::string_view payload) {
   const Fields fields(payload);
   Header header;
-  Setup& setup = header.setup;
-  setup.command = fields.texts("argument");
-  setup.engine = fields.choice<Engine>("engine", kEngineNames);
-  setup.layout = decode_layout(fields);
-  setup.caveats = fields.texts("caveat");
-  setup.attached = fields.flag("attached");
-  if (fields.text("attached").empty()) migrate_setup(setup);
-  setup.delay_ns = fields.number("delay-ns");
-  if (const uint64_t limit = fields.number("row-limit")) setup.row_limit = limit;
-  setup.reproducible = fields.flag("reproducible");
-  if (!fields.text("model").empty())
-    setup.model = {fields.text("model"), fields.text("model-json")};
-  setup.block_vectors = fields.flag("block-vectors");
+  Job& job = header.job;
+  job.subject = fields.texts("argument");
+  job.engine = fields.choice<Engine>("engine", kEngineNames);
+  job.layout = decode_layout(fields);
+  job.caveats = fields.texts("caveat");
+  if (fields.flag("attached")) job.target.kind = Target::Kind::kProcesses;
+  if (fields.text("attached").empty()) migrate_job(job);
+  const std::string region = fields.text("region");
+  job.region = region.empty() ? region_in_caveats(job.caveats) : Callee{region};
+  job.delay_ns = fields.number("delay-ns");
+  if (const uint64_t limit = fields.number("row-limit")) job.row_limit = limit;
+  job.reproducible = fields.flag("reproducible");
+  if (!fields.text("model").empty()) job.model = {fields.text("model"), fields.text("model-json")};
+  job.inherit = !fields.flag("no-inherit");
+  job.block_vectors = fields.flag("block-vectors");
   if (!fields.text("trace").empty()) {
-    setup.trace = {fields.choice<Traced>("trace", kTracedNames), fields.number("first-item"),
-                   fields.number("end-item")};
+    job.trace = {fields.choice<Traced>("trace", kTracedNames), fields.number("first-item"),
+                 fields.number("end-item")};
   }
-  header.metrics = fields.texts("metric");
+  header.job.metrics = fields.texts("metric");
   const std::string fact_bytes = fields.text("facts");
   const Fields facts(fact_bytes);
   for (const auto& [key, value] : facts.all()) header.facts.emplace(key, value);
@@ -148,10 +152,10 @@ int32_t decode_run_began(std::string_view payload) {
   return static_cast<int32_t>(Fields(payload).number("pid"));
 }
 
-std::string encode_run_ended(const RunEnd& end) {
-  const Exit& exit = end.outcome.exit;
+std::string encode_run_ended(const Outcome& outcome) {
+  const Exit& exit = outcome.exit;
   FieldWriter fields;
-  for (const CounterTime& time : end.outcome.column_times) {
+  for (const CounterTime& time : outcome.column_times) {
     fields.text("column-time", FieldWriter()
                                    .number("enabled-ns", time.enabled_ns)
                                    .number("running-ns", time.running_ns)
@@ -161,38 +165,38 @@ std::string encode_run_ended(const RunEnd& end) {
       .number("elapsed-ns", exit.elapsed_ns)
       .number("user-ns", exit.user_ns)
       .number("system-ns", exit.system_ns)
-      .number("interrupted", end.interrupted)
-      .number("limited", end.outcome.limited)
+      .number("interrupted", outcome.interrupted)
+      .number("limited", outcome.limited)
       // They are among the notices, which every reader prints.
-      .number("omissions", end.outcome.omissions.size())
-      .texts("notice", end.outcome.omissions)
-      .texts("notice", end.outcome.notices)
-      .texts("remark", end.outcome.remarks)
+      .number("omissions", outcome.omissions.size())
+      .texts("notice", outcome.omissions)
+      .texts("notice", outcome.notices)
+      .texts("remark", outcome.remarks)
       .bytes();
 }
 
-RunEnd decode_run_ended(std::string_view payload, size_t columns) {
+Outcome decode_run_ended(std::string_view payload, size_t columns) {
   const Fields fields(payload);
-  RunEnd end;
-  end.outcome.exit = {static_cast<int>(fields.number("wait-status")), fields.number("elapsed-ns"),
-                      fields.number("user-ns"), fields.number("system-ns")};
+  Outcome outcome;
+  outcome.exit = {static_cast<int>(fields.number("wait-status")), fields.number("elapsed-ns"),
+                  fields.number("user-ns"), fields.number("system-ns")};
   const std::vector<std::string> notices = fields.texts("notice");
   const auto omissions = static_cast<ptrdiff_t>(
       within(fields.number("omissions"), notices.size(), "the number of omissions"));
-  end.outcome.omissions.assign(notices.begin(), notices.begin() + omissions);
-  end.outcome.notices.assign(notices.begin() + omissions, notices.end());
-  end.outcome.limited = fields.flag("limited");
-  if (fields.text("omissions").empty()) migrate_outcome(end.outcome);
-  end.outcome.remarks = fields.texts("remark");
-  end.interrupted = fields.flag("interrupted");
-  std::vector<CounterTime>& times = end.outcome.column_times;
+  outcome.omissions.assign(notices.begin(), notices.begin() + omissions);
+  outcome.notices.assign(notices.begin() + omissions, notices.end());
+  outcome.limited = fields.flag("limited");
+  if (fields.text("omissions").empty()) migrate_outcome(outcome);
+  outcome.remarks = fields.texts("remark");
+  outcome.interrupted = fields.flag("interrupted");
+  std::vector<CounterTime>& times = outcome.column_times;
   for (const std::string& bytes : fields.texts("column-time")) {
     const Fields time(bytes);
     times.push_back({time.number("enabled-ns"), time.number("running-ns")});
   }
   if (!times.empty() && times.size() != columns)
     throw Malformed("its times are not one for each event");
-  return end;
+  return outcome;
 }
 
 }  // namespace perfslice

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "core/outcome.h"
 #include "store/header.h"
 
 // The payloads of the chunks HEAD, BEGN and EXIT. Decoders throw Malformed.
@@ -15,11 +16,7 @@ Header decode_header(std::string_view payload);
 std::string encode_run_began(int32_t command_pid);
 int32_t decode_run_began(std::string_view payload);
 
-struct RunEnd {
-  Outcome outcome;
-  bool interrupted = false;
-};
-std::string encode_run_ended(const RunEnd& end);
-RunEnd decode_run_ended(std::string_view payload, size_t columns);
+std::string encode_run_ended(const Outcome& outcome);
+Outcome decode_run_ended(std::string_view payload, size_t columns);
 
 }  // namespace perfslice

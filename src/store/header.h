@@ -5,8 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/engine_names.h"
-#include "core/run_sink.h"
+#include "core/job.h"
 
 namespace perfslice {
 
@@ -29,8 +28,7 @@ inline constexpr const char* kTunables = "GLIBC_TUNABLES";
 
 // What a file says of itself before its first run.
 struct Header {
-  Setup setup;
-  std::vector<std::string> metrics;          // As they were given to `record`.
+  Job job;                                   // Only what says how to read the numbers is stored.
   std::map<std::string, std::string> facts;  // About the machine and the occasion.
   // Each snapshot is one sample of one event, so rows mean little until they are re-binned.
   bool sampled = false;

@@ -6,8 +6,8 @@
 #include <string>
 
 #include "core/byte_source.h"
-#include "core/run_sink.h"
-#include "core/symbol_table.h"
+#include "core/code.h"
+#include "core/source.h"
 #include "store/header.h"
 
 namespace perfslice {
@@ -40,9 +40,9 @@ class Input {
   virtual bool cut_by_time(uint64_t /*period_ns*/) { return false; }
 
   // Once only. It gives `out` all that can be trusted, ends every run that it began, and leaves
-  // RunSink::end to the caller. `take_symbols` gets the tables that the file holds, each before the
+  // Sink::end to the caller. `take_symbols` gets the tables that the file holds, each before the
   // first mapping of its binary; it may be empty.
-  virtual Extent replay(RunSink& out, Detail detail,
+  virtual Extent replay(Sink& out, Detail detail,
                         const std::function<void(SymbolTable)>& take_symbols) = 0;
 };
 

@@ -5,7 +5,6 @@
 #include <string_view>
 #include <vector>
 
-#include "core/mark.h"
 #include "core/snapshot.h"
 #include "store/blocks.h"
 

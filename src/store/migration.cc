@@ -4,7 +4,7 @@
 #include <array>
 #include <string_view>
 
-#include "core/estimation.h"
+#include "core/job.h"
 
 namespace perfslice {
 namespace {
@@ -39,9 +39,21 @@ bool names_target(const std::vector<std::string>& command) {
 
 }  // namespace
 
-void migrate_setup(Setup& setup) {
-  setup.attached = setup.engine == Engine::kPerf && names_target(setup.command);
-  set_estimation(setup.layout, setup.engine, {});
+void migrate_job(Job& job) {
+  if (job.engine == Engine::kPerf && names_target(job.subject)) {
+    job.target.kind = Target::Kind::kProcesses;
+  }
+  set_estimation(job);
+}
+
+std::optional<Callee> region_in_caveats(const std::vector<std::string>& caveats) {
+  constexpr std::string_view kBefore = "only the function '";
+  for (const std::string& caveat : caveats) {
+    if (!caveat.starts_with(kBefore)) continue;
+    const std::string rest = caveat.substr(kBefore.size());
+    return Callee{rest.substr(0, rest.rfind('\''))};
+  }
+  return std::nullopt;
 }
 
 void migrate_outcome(Outcome& outcome) {

@@ -1,12 +1,15 @@
 // What the first recordings hold only by implication, or in words.
 #pragma once
 
-#include "core/run_sink.h"
+#include "core/job.h"
+#include "core/outcome.h"
 
 namespace perfslice {
 
 // For a header without `attached`.
-void migrate_setup(Setup& setup);
+void migrate_job(Job& job);
+// For a header without `region`.
+std::optional<Callee> region_in_caveats(const std::vector<std::string>& caveats);
 
 // For the end of a run without `omissions`.
 void migrate_outcome(Outcome& outcome);

@@ -7,9 +7,9 @@
 #include "core/text.h"
 #include "store/chunk.h"
 #include "store/descriptions.h"
-#include "store/rows_decoder.h"
+#include "store/rows_chunk.h"
 #include "store/symbols_chunk.h"
-#include "store/trace_decoder.h"
+#include "store/trace_chunk.h"
 #include "store/vectors_chunk.h"
 
 namespace perfslice {
@@ -33,9 +33,9 @@ class RecordingReader final : public Input {
 
   const Header& header() const override { return header_; }
 
-  Extent replay(RunSink& out, Detail detail,
+  Extent replay(Sink& out, Detail detail,
                 const std::function<void(SymbolTable)>& take_symbols) override {
-    if (header_.setup.trace && detail != Detail::kPaths) {
+    if (header_.job.trace && detail != Detail::kPaths) {
       throw Error(name_ + " holds a trace, not counts", "give it alone to `perfslice report`");
     }
     Extent extent;
@@ -44,7 +44,7 @@ class RecordingReader final : public Input {
     } catch (const Malformed& fault) {
       extent = unreadable(fault);
     }
-    if (sink_ != nullptr) out.run_ended({.cut_short = true, .timed = false}, false);
+    if (in_run_) out.run_ended({.cut_short = true, .timed = false});
     return extent;
   }
 
@@ -82,39 +82,40 @@ class RecordingReader final : public Input {
   }
 
   void expect_run(bool open) const {
-    if (open != (sink_ != nullptr)) throw Malformed("it is out of order");
+    if (open != in_run_) throw Malformed("it is out of order");
   }
 
-  Extent replay_chunks(RunSink& out, Detail detail,
+  Extent replay_chunks(Sink& out, Detail detail,
                        const std::function<void(SymbolTable)>& take_symbols) {
-    RowsDecoder rows(header_.setup.layout.columns.size());
+    RowsDecoder rows(header_.job.layout.columns.size());
     std::vector<StoredMark> marks;  // Of the next ROWS chunk.
     while (const std::optional<Chunk> chunk = next_chunk()) {
       if (chunk->type == chunk_type::kRows) {
         expect_run(true);
-        rows.replay(chunk->payload, detail, std::exchange(marks, {}), *sink_);
+        rows.replay(chunk->payload, detail, std::exchange(marks, {}), out);
         // A pipe may be live.
-        if (!source_.size()) sink_->idle();
+        if (!source_.size()) out.idle();
       } else if (chunk->type == chunk_type::kMarks) {
         expect_run(true);
-        marks = decode_marks(chunk->payload, header_.setup.layout.columns.size());
+        marks = decode_marks(chunk->payload, header_.job.layout.columns.size());
       } else if (chunk->type == chunk_type::kVectors) {
         expect_run(true);
-        if (detail == Detail::kPaths) vectors_.replay(chunk->payload, *sink_);
+        if (detail == Detail::kPaths) vectors_.replay(chunk->payload, out);
       } else if (chunk->type == chunk_type::kTrace) {
         expect_run(true);
-        if (!header_.setup.trace) throw Malformed("it is a trace among rows");
-        trace_.replay(chunk->payload, *sink_);
-        if (!source_.size()) sink_->idle();
+        if (!header_.job.trace) throw Malformed("it is a trace among rows");
+        trace_.replay(chunk->payload, out);
+        if (!source_.size()) out.idle();
       } else if (chunk->type == chunk_type::kRunBegan) {
         expect_run(false);
         vectors_ = {};
-        sink_ = &out.run_began(decode_run_began(chunk->payload));
+        out.run_began(decode_run_began(chunk->payload));
+        in_run_ = true;
       } else if (chunk->type == chunk_type::kRunEnded) {
         expect_run(true);
-        const RunEnd end = decode_run_ended(chunk->payload, header_.setup.layout.columns.size());
-        sink_ = nullptr;
-        out.run_ended(end.outcome, end.interrupted);
+        const Outcome outcome = decode_run_ended(chunk->payload, header_.job.layout.columns.size());
+        in_run_ = false;
+        out.run_ended(outcome);
       } else if (chunk->type == chunk_type::kSymbols) {
         if (take_symbols) take_symbols(decode_symbols(chunk->payload));
       } else if (chunk->type == chunk_type::kDone) {
@@ -139,7 +140,7 @@ class RecordingReader final : public Input {
   TraceDecoder trace_;
   uint64_t chunks_ = 0;
   uint64_t chunk_offset_ = 0;
-  Sink* sink_ = nullptr;  // During a run.
+  bool in_run_ = false;
 };
 
 }  // namespace

@@ -10,12 +10,13 @@ namespace perfslice {
 RecordingWriter::RecordingWriter(const Header& header, Options options)
     : options_(std::move(options)),
       header_(encode_header(header)),
-      has_ticks_(header.setup.layout.clock.kind == Clock::Kind::kWallTime),
-      rows_(header.setup.layout.columns.size()),
-      marks_(header.setup.layout.columns.size()) {
-  if (header.setup.trace) {
-    trace_.emplace([this](std::string_view payload) { write_chunk(chunk_type::kTrace, payload); },
-                   options_.longest_wait);
+      has_ticks_(header.job.layout.clock.kind == Clock::Kind::kWallTime),
+      rows_(header.job.layout.columns.size()),
+      marks_(header.job.layout.columns.size()) {
+  if (header.job.trace) {
+    next_ = &trace_.emplace(
+        [this](std::string_view payload) { write_chunk(chunk_type::kTrace, payload); },
+        options_.longest_wait);
   }
   // What a reader would refuse is better refused before the run.
   try {
@@ -47,16 +48,14 @@ void RecordingWriter::make_room(size_t snapshots) {
   if (!holds_calls()) due_ = std::chrono::steady_clock::now() + options_.longest_wait;
 }
 
-Sink& RecordingWriter::run_began(int32_t command_pid) {
+void RecordingWriter::run_began(int32_t command_pid) {
   if (chunks_ == 0) write_chunk(chunk_type::kHeader, header_);
   write_chunk(chunk_type::kRunBegan, encode_run_began(command_pid));
   in_run_ = true;
-  if (trace_) return *trace_;
-  return *this;
 }
 
 void RecordingWriter::snapshots(const Batch& batch) {
-  if (batch.empty()) return;
+  if (trace_ || batch.empty()) return;
   make_room(batch.size());
   rows_.snapshots(batch);
   // In wall time the tick completes the row, so the chunk waits for it.
@@ -64,6 +63,7 @@ void RecordingWriter::snapshots(const Batch& batch) {
 }
 
 void RecordingWriter::thread_ended(const Thread& thread, const Snapshot& last) {
+  if (trace_) return trace_->thread_ended(thread, last);
   make_room(1);
   rows_.thread_ended(thread, last);
 }
@@ -75,6 +75,7 @@ void RecordingWriter::tick(uint64_t time_ns) {
 }
 
 void RecordingWriter::code_mapped(const CodeMapping& mapping) {
+  if (trace_) return;
   CodeMapping stored = mapping;
   if (options_.identify) stored.identity = options_.identify(mapping.path);
   if (options_.list_symbols && !stored.identity.empty() &&
@@ -89,6 +90,7 @@ void RecordingWriter::code_mapped(const CodeMapping& mapping) {
 }
 
 void RecordingWriter::marked(const Thread& thread, const Mark& mark) {
+  if (trace_) return;
   make_room(0);
   marks_.add(rows_.steps(), thread, mark);
 }
@@ -99,12 +101,13 @@ void RecordingWriter::blocks_counted(const Thread& thread, const BlockVector& ve
 }
 
 void RecordingWriter::idle() {
+  Sink::idle();
   if (holds_calls() && std::chrono::steady_clock::now() >= due_) write_rows();
 }
 
-void RecordingWriter::run_ended(const Outcome& outcome, bool interrupted) {
+void RecordingWriter::run_ended(const Outcome& outcome) {
   write_rows();
-  write_chunk(chunk_type::kRunEnded, encode_run_ended({outcome, interrupted}));
+  write_chunk(chunk_type::kRunEnded, encode_run_ended(outcome));
   in_run_ = false;
 }
 

@@ -8,19 +8,19 @@
 #include <string>
 #include <string_view>
 
-#include "core/run_sink.h"
-#include "core/symbol_table.h"
+#include "core/code.h"
+#include "core/source.h"
 #include "store/header.h"
 #include "store/marks_chunk.h"
-#include "store/rows_encoder.h"
-#include "store/trace_encoder.h"
+#include "store/rows_chunk.h"
+#include "store/trace_chunk.h"
 #include "store/vectors_chunk.h"
 
 namespace perfslice {
 
 // Stores runs as a recording. Each write is of whole chunks, so whatever has reached the file can
 // be read.
-class RecordingWriter final : public RunSink, private Sink {
+class RecordingWriter final : public Sink {
  public:
   struct Options {
     std::function<void(std::string_view)> write;
@@ -34,13 +34,7 @@ class RecordingWriter final : public RunSink, private Sink {
   // Writes nothing until a run begins. Throws Error if the header cannot be stored.
   RecordingWriter(const Header& header, Options options);
 
-  Sink& run_began(int32_t command_pid) override;
-  void run_ended(const Outcome& outcome, bool interrupted) override;
-  void end() override;
-
-  uint64_t bytes() const { return bytes_; }
-
- private:
+  void run_began(int32_t command_pid) override;
   void snapshots(const Batch& batch) override;
   void thread_ended(const Thread& thread, const Snapshot& last) override;
   void tick(uint64_t time_ns) override;
@@ -48,7 +42,12 @@ class RecordingWriter final : public RunSink, private Sink {
   void marked(const Thread& thread, const Mark& mark) override;
   void blocks_counted(const Thread& thread, const BlockVector& vector) override;
   void idle() override;
+  void run_ended(const Outcome& outcome) override;
+  void end() override;
 
+  uint64_t bytes() const { return bytes_; }
+
+ private:
   bool holds_calls() const { return !rows_.empty() || !marks_.empty(); }
   void make_room(size_t snapshots);
   void write_rows();
@@ -60,7 +59,7 @@ class RecordingWriter final : public RunSink, private Sink {
   RowsEncoder rows_;
   MarksEncoder marks_;
   VectorsEncoder vectors_;
-  std::optional<TraceEncoder> trace_;  // It then takes the run, which has no rows.
+  std::optional<TraceEncoder> trace_;  // The next sink, if the job is a trace and so has no rows.
   std::chrono::steady_clock::time_point due_;
   std::set<std::pair<std::string, std::string>> listed_binaries_;
   uint64_t chunks_ = 0;

@@ -1,12 +1,22 @@
+// The ROWS chunk, which holds the calls that a Sink got.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
 #include <vector>
 
+#include "core/code.h"
 #include "core/snapshot.h"
+#include "core/source.h"
+#include "store/blocks.h"
+#include "store/input.h"
+#include "store/marks_chunk.h"
 
-// What the two sides of the ROWS chunk share.
 namespace perfslice {
 
 inline constexpr size_t kMostSnapshots = 16'384;
@@ -27,6 +37,82 @@ struct ThreadEntry {
 };
 
 // The calls to a Sink, which a chunk keeps in their order.
-enum class Step : uint8_t { kSnapshots, kThreadEnded, kTick, kCodeMapped };
+enum class RowsCall : uint8_t { kSnapshots, kThreadEnded, kTick, kCodeMapped };
+
+// Collects the calls to a Sink into ROWS chunks. Before each, take() unless has_room().
+class RowsEncoder {
+ public:
+  explicit RowsEncoder(size_t columns);
+
+  bool empty() const { return steps_ == 0; }
+  size_t steps() const { return steps_; }
+  bool has_room(size_t snapshots) const;
+
+  void snapshots(const Batch& batch);  // Not an empty one.
+  void thread_ended(const Thread& thread, const Snapshot& last);
+  void tick(uint64_t time_ns);
+  void code_mapped(const CodeMapping& mapping);
+
+  // The chunk's payload. The next chunk begins.
+  std::string take();
+
+ private:
+  struct LiveThread {
+    std::vector<uint64_t> values;
+    std::optional<size_t> entry;  // In this chunk.
+  };
+  using Key = std::pair<int32_t, int32_t>;
+
+  size_t add(const Batch& batch);
+  void begin_step(RowsCall step);
+  std::string entry_table() const;
+
+  size_t columns_;
+  std::map<Key, LiveThread> live_;
+  Batch single_;
+
+  std::vector<ThreadEntry> entries_;
+  std::string script_;
+  size_t steps_ = 0;
+  std::vector<Series> series_;  // The increase of each value, then the notes.
+  Series addresses_;
+
+  BlockWriter blocks_;
+  PlaneWriter planes_;
+};
+
+// Turns ROWS chunks back into the calls that made them.
+class RowsDecoder {
+ public:
+  explicit RowsDecoder(size_t columns);
+
+  // A chunk that throws Malformed has given the sink nothing.
+  void replay(std::string_view payload, Detail detail, std::span<const StoredMark> marks,
+              Sink& sink);
+
+ private:
+  struct Call {
+    RowsCall step;
+    size_t index = 0;    // Of its entry, or its mapping.
+    uint64_t value = 0;  // How many snapshots it has, or its time.
+  };
+
+  void read_entries(ByteReader table);
+  void read_script(ByteReader script, size_t snapshots);
+  void check_sums() const;
+  void replay_ends(Sink& sink);
+  void replay_script(std::span<const StoredMark> marks, Sink& sink);
+  void fill_batch(ThreadEntry& entry, size_t first, size_t count);
+  Snapshot snapshot_of(const std::vector<uint64_t>& values, Notes notes) const;
+
+  size_t columns_;
+  Batch batch_;
+  BlockReader blocks_;
+  std::vector<ThreadEntry> entries_;
+  std::vector<Call> calls_;
+  std::vector<CodeMapping> mappings_;
+  std::vector<Series> series_;
+  Series addresses_;  // Empty unless they are wanted.
+};
 
 }  // namespace perfslice

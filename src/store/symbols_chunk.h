@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/symbol_table.h"
+#include "core/code.h"
 
 namespace perfslice {
 

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "core/block_vector.h"
 #include "core/source.h"
+#include "core/trace.h"
 #include "store/blocks.h"
 
 namespace perfslice {

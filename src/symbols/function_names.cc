@@ -1,6 +1,8 @@
 #include "symbols/function_names.h"
 
-#include <cxxabi.h>
+// Otherwise the header declares basename, against glibc's.
+#define HAVE_DECL_BASENAME 1
+#include <libiberty/demangle.h>
 
 #include <algorithm>
 #include <array>
@@ -13,6 +15,10 @@ namespace {
 
 constexpr std::string_view kOperator = "operator";
 constexpr std::string_view kAnonymous = "(anonymous namespace)::";
+
+bool is_mangled(const std::string& symbol) {
+  return symbol.starts_with("_Z") || symbol.starts_with("_R");
+}
 
 bool is_identifier_letter(char letter) {
   return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_';
@@ -29,12 +35,6 @@ void erase_all(std::string& text, std::string_view opening, std::string_view clo
 std::string tidied(std::string name) {
   erase_all(name, "[abi:", "]");
   erase_all(name, kAnonymous);
-  constexpr std::string_view kRustHash = "::h0123456789abcdef";
-  const size_t hash = name.size() - std::min(name.size(), kRustHash.size());
-  if (name.compare(hash, 3, "::h") == 0 &&
-      name.find_first_not_of("0123456789abcdef", hash + 3) == std::string::npos) {
-    name.resize(hash);
-  }
   return name;
 }
 
@@ -43,46 +43,31 @@ std::string squeezed(std::string text) {
   return text;
 }
 
-// The parts of "int ns::f<char>(long) const".
-struct NameParts {
-  std::string signature;  // "ns::f<char>(long) const".
-  std::string instance;   // "ns::f<char>".
-  std::string plain;      // "ns::f".
-};
+// `options` are libiberty's. A Rust name has no parameters, and loses its hash.
+std::string demangled_with(const std::string& symbol, int options) {
+  using Text = std::unique_ptr<char, void (*)(void*)>;
+  if (!is_mangled(symbol)) return symbol;
+  Text name(rust_demangle(symbol.c_str(), DMGL_NO_OPTS), std::free);
+  if (!name) name.reset(cplus_demangle_v3(symbol.c_str(), options));
+  return name ? name.get() : symbol;
+}
 
-NameParts parts_of(const std::string& name) {
-  NameParts parts;
-  size_t begin = 0;
-  size_t at = 0;
-  for (int depth = 0; at < name.size() && (depth != 0 || name[at] != '('); ++at) {
+// "ns::f<char>" gives "ns::f".
+std::string without_template_arguments(const std::string& name) {
+  std::string plain;
+  int depth = 0;
+  for (size_t at = 0; at < name.size(); ++at) {
     const bool starts_word = at == 0 || !is_identifier_letter(name[at - 1]);
-    const size_t after = at + kOperator.size();
     if (depth == 0 && starts_word && name.compare(at, kOperator.size(), kOperator) == 0 &&
-        after < name.size() && !is_identifier_letter(name[after])) {
-      // The rest of its name may hold any bracket.
-      const size_t end = std::min(name.find('(', after + 1), name.size());
-      parts.plain += name.substr(at, std::min(name.find(" <", after + 1), end) - at);
-      at = end;
-      break;
+        !is_identifier_letter(name[at + kOperator.size()])) {
+      // An operator's own name may hold any bracket.
+      return plain + name.substr(at, name.find(" <", at + kOperator.size() + 1) - at);
     }
     if (name[at] == '<') ++depth;
-    if (depth == 0 && name[at] == ' ') {
-      begin = at + 1;
-      parts.plain.clear();
-    } else if (depth == 0) {
-      parts.plain += name[at];
-    }
+    if (depth == 0) plain += name[at];
     if (name[at] == '>' && depth != 0) --depth;
   }
-  parts.signature = name.substr(begin);
-  parts.instance = name.substr(begin, at - begin);
-  // What is local to a function, such as a lambda, is not that function.
-  if (name.find("::", name.rfind(')')) != std::string::npos ||
-      name.find(")::", at) != std::string::npos || name.find(" const::", at) != std::string::npos ||
-      name.find("thunk to ") != std::string::npos) {
-    return {name, name, name};
-  }
-  return parts;
+  return plain;
 }
 
 // Parts that a compiler splits off are entered from the function itself, so they keep their suffix.
@@ -100,21 +85,20 @@ std::string without_copy_suffix(const std::string& symbol) {
 }  // namespace
 
 std::string demangled(const std::string& symbol) {
-  if (!symbol.starts_with("_Z")) return symbol;
-  const std::unique_ptr<char, void (*)(void*)> plain(
-      abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), std::free);
-  return plain ? plain.get() : symbol;
+  return demangled_with(symbol, DMGL_PARAMS | DMGL_ANSI);
 }
 
 std::string short_name(const std::string& symbol) {
-  return symbol.starts_with("_Z") ? parts_of(tidied(demangled(symbol))).plain : symbol;
+  return without_template_arguments(tidied(demangled_with(symbol, DMGL_NO_OPTS)));
 }
 
 FunctionPattern::FunctionPattern(std::string_view typed)
     : typed_(typed), squeezed_(squeezed(tidied(typed_))) {
   // The standard library's names are abbreviated when mangled.
-  const std::string plain = parts_of(tidied(typed_)).plain;
-  if (plain.find(kOperator) != std::string::npos || plain.starts_with("std::")) return;
+  std::string plain = without_template_arguments(tidied(typed_));
+  if (plain.find(kOperator) != std::string::npos) return;
+  plain.resize(std::min(plain.find('('), plain.size()));
+  if (plain.find("std::") != std::string::npos) return;
   identifier_.assign(std::find_if_not(plain.rbegin(), plain.rend(), is_identifier_letter).base(),
                      plain.end());
 }
@@ -124,11 +108,14 @@ bool FunctionPattern::matches(const std::string& symbol) const {
   if (symbol.find(identifier_) == std::string::npos) return false;
   const std::string original = without_copy_suffix(symbol);
   if (original == typed_ || original + "()" == squeezed_) return true;
-  if (!original.starts_with("_Z")) return false;
+  if (!is_mangled(original)) return false;
   const std::string whole = tidied(demangled(original));
   if (squeezed(whole) == squeezed_) return true;
   if (whole.find("[clone ") != std::string::npos) return false;
-  const auto [signature, instance, plain] = parts_of(whole);
+  const std::string signature =
+      tidied(demangled_with(original, DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP));
+  const std::string instance = tidied(demangled_with(original, DMGL_NO_OPTS));
+  const std::string plain = without_template_arguments(instance);
   const std::string unqualified = signature.substr(0, signature.rfind(')') + 1);
   return std::ranges::any_of(std::array{signature, unqualified, instance, plain},
                              [&](const std::string& part) { return squeezed(part) == squeezed_; });

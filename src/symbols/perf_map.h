@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/symbol_table.h"
+#include "core/code.h"
 
 namespace perfslice {
 

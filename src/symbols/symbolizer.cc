@@ -8,8 +8,8 @@
 #include <utility>
 
 #include "core/text.h"
+#include "symbols/binary.h"
 #include "symbols/function_names.h"
-#include "symbols/identities.h"
 #include "symbols/perf_map.h"
 
 namespace perfslice {

@@ -9,7 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "core/locator.h"
+#include "core/code.h"
 #include "core/range_map.h"
 #include "symbols/binary.h"
 

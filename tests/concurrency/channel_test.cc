@@ -39,8 +39,6 @@ struct RowLog : Sink {
     }
   }
   void thread_ended(const Thread& /*thread*/, const Snapshot& /*last*/) override {}
-  void tick(uint64_t /*time_ns*/) override {}
-  void idle() override {}
 
   Words instructions;
   size_t torn = 0;
@@ -51,7 +49,7 @@ class PacketLog : public PathReader {
  public:
   PacketLog(const RowLog& rows, std::vector<Words>& packets) : rows_(rows), packets_(packets) {}
 
-  void take(wire::Packet kind, PacketFields fields, const Origin& /*origin*/) override {
+  void take(wire::Packet kind, PacketFields fields, const Context& /*context*/) override {
     if (kind == wire::Packet::kFiller) return;
     fields.take_into(packets_.emplace_back(Words{rows_.instructions.size()}));
   }
@@ -87,12 +85,12 @@ class Channel : public testing::Test {
     });
   }
 
-  const Job job_ = {.columns = {{.encoding = CountedEvent::kInstructions},
-                                {.encoding = CountedEvent::kBranches}}};
+  const Job job_ = {.layout = {.columns = {{.encoding = CountedEvent::kInstructions},
+                                           {.encoding = CountedEvent::kBranches}}}};
   const std::unique_ptr<wire::Channel> channel_ = std::make_unique<wire::Channel>();
   std::atomic<bool> done_ = false;
   KnownMappings mappings_;
-  Batch batch_{job_.columns.size()};
+  Batch batch_{job_.layout.columns.size()};
   RowLog rows_;
   std::vector<Words> packets_;
 };

@@ -156,7 +156,7 @@ TEST(Signal, HasItsDefaultActionWithoutAHandler) {
 
 TEST(Signal, BadRequestsNameTheRemedy) {
   const std::vector<std::pair<Words, std::string>> cases = {
-      {{"--signal", "USR"}, "add --at"},
+      {{"--signal", "USR1"}, "add --at"},
       {{"--at", "1:instructions"}, "add --signal"},
       {{"--signal", "USSR1", "--at", "1:instructions"}, "did you mean 'USR1'"},
       {{"--signal", "0", "--at", "1:instructions"}, "is not a signal"},

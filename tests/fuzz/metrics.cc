@@ -2,8 +2,8 @@
 #include <cmath>
 #include <cstdlib>
 
-#include "analysis/metric.h"
-#include "core/column_names.h"
+#include "analysis/metrics/metric.h"
+#include "core/column.h"
 #include "core/error.h"
 #include "fuzz/read_all.h"
 

@@ -2,11 +2,11 @@
 
 #include <functional>
 
-#include "analysis/row_vectors.h"
-#include "analysis/tally.h"
+#include "analysis/rows/row_pipeline.h"
+#include "analysis/simpoints/row_vectors.h"
 #include "core/error.h"
-#include "output/renderer.h"
-#include "output/trace_printer.h"
+#include "output/formats.h"
+#include "output/trace/trace_printer.h"
 #include "store/input.h"
 #include "support/memory_source.h"
 
@@ -28,7 +28,7 @@ class Dice {
 };
 
 Query query_for(Input& input, Dice& dice) {
-  const Layout& layout = input.header().setup.layout;
+  const Layout& layout = input.header().job.layout;
   Query query;
   query.totals = dice.roll(4) == 0;
   query.per_thread = dice.roll(2) == 0;
@@ -43,18 +43,6 @@ Query query_for(Input& input, Dice& dice) {
   return query;
 }
 
-class Printing final : public RunSink {
- public:
-  explicit Printing(Sink& sink) : sink_(sink) {}
-
-  Sink& run_began(int32_t /*command_pid*/) override { return sink_; }
-  void run_ended(const Outcome& /*outcome*/, bool /*interrupted*/) override {}
-  void end() override {}
-
- private:
-  Sink& sink_;
-};
-
 void read_trace(Input& input, Dice& dice, TextBuffer& text) {
   const TracePrinter::Options options = {
       .request = {static_cast<Traced>(dice.roll(kTracedNames.size())), dice.roll(100)},
@@ -62,12 +50,11 @@ void read_trace(Input& input, Dice& dice, TextBuffer& text) {
       .style = {static_cast<TraceFormat>(dice.roll(3)), true,
                 [](uint64_t /*address*/, std::string_view code) { return std::string(code); }}};
   TracePrinter printer(options, text);
-  Printing printing(printer);
-  input.replay(printing, Detail::kPaths, {});
+  input.replay(printer, Detail::kPaths, {});
 }
 
 void read_vectors(Input& input, const Query& query) {
-  RowVectors vectors(input.header().setup.layout, query, [](const VectorRow& /*row*/) {});
+  RowVectors vectors(input.header().job.layout, query, [](const VectorRow& /*row*/) {});
   input.replay(vectors, Detail::kPaths, {});
 }
 
@@ -81,20 +68,20 @@ void read_all(std::string_view file) {
   try {
     const std::unique_ptr<Input> input = open_input(source, "the file");
     const Query query = query_for(*input, dice);
-    const Setup& setup = input->header().setup;
-    const Layout layout = result_layout(setup.layout, query);
+    const Job& job = input->header().job;
+    const Layout layout = result_layout(job.layout, query);
     size_t printed = 0;
     TextBuffer text([&](std::string_view piece) {
       if ((printed += piece.size()) > kEnoughText) throw Error("enough");
     });
-    if (setup.trace) return read_trace(*input, dice, text);
-    if (setup.block_vectors && dice.roll(4) != 0) return read_vectors(*input, query);
+    if (job.trace) return read_trace(*input, dice, text);
+    if (job.block_vectors && dice.roll(4) != 0) return read_vectors(*input, query);
     const auto renderer = make_renderer(layout, {static_cast<Format>(dice.roll(6)), ","}, text);
     renderer->begin();
-    Tally tally(setup, query, *renderer);
-    input->replay(tally, query.needs_rows() ? Detail::kAddresses : Detail::kTotals,
+    RowPipeline pipeline(job, query, *renderer);
+    input->replay(pipeline, query.needs_rows() ? Detail::kAddresses : Detail::kTotals,
                   [](const SymbolTable&) {});
-    if (tally.runs() != 0) renderer->end(tally.summary());
+    if (pipeline.runs() != 0) renderer->end(pipeline.summary());
   } catch (const Error&) {
     // A refusal is a right answer.
   }

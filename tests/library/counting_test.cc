@@ -51,8 +51,7 @@ TEST(Library, WithoutAnyCountersOpeningNamesTheRemedyAndMarksDoNothing) {
 class LibraryOnHardware : public testing::Test {
  protected:
   void SetUp() override {
-    const Result result = run(client({"names", "instructions"}));
-    if (result.out.starts_with("ENODEV")) GTEST_SKIP() << result.out;
+    if (!has_pmu()) GTEST_SKIP() << "this machine has no hardware counters";
   }
 
   // x86 counts an instruction for each interrupt and page fault.

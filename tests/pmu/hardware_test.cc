@@ -58,11 +58,9 @@ std::string copies_of_instructions(int count) {
 class Hardware : public testing::Test {
  protected:
   void SetUp() override {
-    const Result result =
-        run_stat(Words{"--engine", "perf", "-e", "cycles,instructions"} + subject({}));
-    if (result.status != 125) return;
-    ASSERT_FALSE(is_disposable_machine()) << result.err;
-    GTEST_SKIP() << result.err;
+    if (has_pmu()) return;
+    ASSERT_FALSE(is_disposable_machine()) << "the emulated guest has lost its PMU";
+    GTEST_SKIP() << "this machine has no hardware counters";
   }
 
   static CsvResult count(const Words& options, const Words& command) {

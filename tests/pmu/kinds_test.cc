@@ -21,6 +21,8 @@ TEST_F(Kinds, ATracepointIsAClock) {
 }
 
 TEST_F(Kinds, MoreBreakpointsThanRegistersTakePasses) {
+  const int registers = breakpoint_registers();
+  if (registers == 0 || registers >= 7) GTEST_SKIP() << "this CPU has no breakpoints, or enough";
   const uint64_t address = std::stoull(run(subject({"writes", "0"})).out, nullptr, 16);
   std::string events;
   for (int word = 0; word < 7; ++word) {
@@ -29,9 +31,6 @@ TEST_F(Kinds, MoreBreakpointsThanRegistersTakePasses) {
   }
   const Words program = subject({"writes", "30"});
   const Result at_once = run_stat(Words{"-e", events} + program);
-  if (at_once.status == 0 || at_once.err.find("cannot watch") != std::string::npos) {
-    GTEST_SKIP() << "this CPU has no breakpoints, or enough";
-  }
   EXPECT_THAT(at_once.err, HasSubstr("--passes"));
   const Csv csv = run_csv({"--passes", "-c", "10", "-e", events}, program).csv;
   for (uint64_t word = 0; word < 7; ++word) {
@@ -41,12 +40,12 @@ TEST_F(Kinds, MoreBreakpointsThanRegistersTakePasses) {
 }
 
 TEST_F(Kinds, EachPassReadsTheSameInputOrANoticeSaysWhyNot) {
+  if (breakpoint_registers() == 0) GTEST_SKIP() << "this CPU has no breakpoints";
   std::string events;
   for (int word = 0; word < 17; ++word)
     events += "mem:" + std::to_string(4096 + 8 * word) + ":w:u,";
   const Words command = stat_command({"--passes", "-e", events, "cat"});
   const Result piped = run(in_shell(R"(echo line | "$@")", command));
-  if (piped.err.find("cannot watch") != std::string::npos) GTEST_SKIP() << piped.err;
   EXPECT_THAT(piped.err, HasSubstr("stdin is a pipe"));
   const Result rewound = run(in_shell(R"("$@" <)" + folder_.write("input", "line\n"), command));
   EXPECT_THAT(rewound.out, testing::StartsWith("line\nline\n"));

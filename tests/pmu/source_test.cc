@@ -26,11 +26,9 @@ class Collector final : public Sink {
     }
   }
   void thread_ended(const Thread& /*thread*/, const Snapshot& /*last*/) override {}
-  void tick(uint64_t /*time_ns*/) override {}
   void code_mapped(const CodeMapping& mapping) override {
     mappings_.insert(mappings_.begin(), mapping);
   }
-  void idle() override {}
 
   std::vector<std::string> paths;
   std::function<void()> on_row;
@@ -43,11 +41,9 @@ Job job_for(const std::string& interval, const Words& command) {
   const Request request{.engine = Engine::kPerf,
                         .interval = parse_interval(interval),
                         .events = parse_events("faults")};
-  const Plan chosen = plan(request, probe_host(request));
-  return {.program = {command[0], command},
-          .columns = chosen.layout.columns,
-          .clock = chosen.layout.clock,
-          .passes = chosen.passes};
+  Job job = plan(request, probe_host(request));
+  job.program = {command[0], command};
+  return job;
 }
 
 class Sources : public WithPerfEvents {};
@@ -74,7 +70,7 @@ TEST_F(Sources, SteppingLeavesNoTraceEvenIfItIsCutShort) {
     job.exact = true;
     Calibration steering = without_stepping(job, job.passes[0]);
     // With the whole period as its margin, it never stops stepping.
-    steering.margin = cut_short ? job.clock.period : job.clock.period / 2;
+    steering.margin = cut_short ? job.layout.clock.period : job.layout.clock.period / 2;
     Collector sink;
     sink.on_row = [&] {
       if (sink.paths.size() < 5) return;

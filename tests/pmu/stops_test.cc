@@ -33,12 +33,13 @@ std::vector<uint64_t> places_of_signals(const Result& result) {
 class ExactStops : public testing::TestWithParam<const char*> {
  protected:
   void SetUp() override {
-    const Result result = stop({"--limit", "1:instructions"});
-    for (const char* reason :
-         {"no hardware counters", "perf_event_paranoid", "blocked here", "ptrace", "x86-64 only"}) {
-      if (result.err.find(reason) != std::string::npos) GTEST_SKIP() << result.err;
-    }
+    if (const std::string reason = unavailable(GetParam()); !reason.empty()) GTEST_SKIP() << reason;
+    if (on_counters() && !(has_pmu() && can_trace())) GTEST_SKIP() << "it takes a PMU and ptrace";
   }
+
+  static bool on_counters() { return GetParam() == std::string_view("perf"); }
+  // A real PMU may skid further than this short program runs. The emulated one has no skid.
+  static bool may_skid() { return on_counters() && !is_disposable_machine(); }
 
   static Result stop(const Words& options) {
     return run(run_command(GetParam(), options, kSignalled));
@@ -66,8 +67,10 @@ TEST_P(ExactStops, ASignalThatNeverComesIsNoted) {
 
 TEST_P(ExactStops, ARepeatedSignalCountsItsHandler) {
   const Result result = stop({"--signal", "USR1", "--every", "1301:instructions"});
-  if (result.err.find("needs an interval of at least") != std::string::npos)
-    GTEST_SKIP() << result.err;
+  if (may_skid() && result.status == 125) {
+    EXPECT_THAT(result.err, HasSubstr("needs an interval of at least"));
+    return;
+  }
   EXPECT_THAT(places_of_signals(result),
               ElementsAre(1301, 2602 - kInHandler, 3903 - 2 * kInHandler));
 }
@@ -77,7 +80,10 @@ TEST_P(ExactStops, TheLimitEndsTheProgramThere) {
       {"--engine", GetParam(), "-I", "1min", "--limit", "1234:instructions", "-e", "instructions"},
       kSignalled);
   EXPECT_EQ(result.status, 124);
-  if (result.err.find("stepping towards") != std::string::npos) GTEST_SKIP() << result.err;
+  if (may_skid() && result.csv.sum("instructions") > 1234) {
+    EXPECT_THAT(result.err, HasSubstr("stepping towards"));
+    return;
+  }
   EXPECT_EQ(result.csv.sum("instructions"), 1234U);
 }
 

@@ -2,6 +2,8 @@
 #include <csignal>
 #include <filesystem>
 
+#include "analysis/rows/row_pipeline.h"
+#include "measure/measurement.h"
 #include "recording/commands.h"
 #include "recording/runs.h"
 
@@ -176,6 +178,25 @@ TEST_F(Commands, BadInputGetsOneLineWithItsCause) {
     EXPECT_THAT(lines_of(result.err), testing::ElementsAre(HasSubstr(cause)));
   }
   EXPECT_EQ(folder_.read("copy"), contents_of(events));
+}
+
+TEST(Measurement, GivesItsRowsToAnySink) {
+  if (const std::string reason = unavailable("perf"); !reason.empty()) GTEST_SKIP() << reason;
+  Request request{.engine = Engine::kPerf, .interval = parse_interval("2:page-faults")};
+  request.program.argv = {kPhases, "100000", "1"};
+  const Measurement measurement(request);
+  struct Widths final : RowSink {
+    void rows(const RowBatch& batch) override {
+      for (const Row& row : batch.rows) all.push_back(row.counts[0]);
+    }
+    std::vector<uint64_t> all;
+  } widths;
+  const Query everything;
+  RowPipeline pipeline(measurement.job(), everything, widths);
+  EXPECT_EQ(measurement.run(pipeline), 0);
+  ASSERT_GT(widths.all.size(), 5U);
+  widths.all.pop_back();
+  EXPECT_THAT(widths.all, testing::Each(2U));
 }
 
 }  // namespace

@@ -26,12 +26,12 @@ Mark end_at(uint64_t position) { return mark_at(Mark::Kind::kEnd, position); }
 // the marks come first.
 MadeUp marked_run(const std::vector<Mark>& marks, Clock::Kind clock = Clock::Kind::kEvent) {
   MadeUp runs;
-  runs.header.setup.layout = {
+  runs.header.job.layout = {
       {{.name = "instructions", .event = "instructions"}, {.name = "cycles", .event = "cycles"}},
       {clock, 100},
       {1}};
-  runs.play = [=](RunSink& out) {
-    Sink& sink = out.run_began(1);
+  runs.play = [=](Sink& sink) {
+    sink.run_began(1);
     Batch batch(2);
     batch.thread() = {1, 1, "t"};
     for (const Mark& mark : marks) sink.marked(batch.thread(), mark);
@@ -42,7 +42,7 @@ MadeUp marked_run(const std::vector<Mark>& marks, Clock::Kind clock = Clock::Kin
       if (clock == Clock::Kind::kWallTime) sink.tick(position);
     }
     sink.thread_ended(batch.thread(), {std::vector<uint64_t>{450, 900}});
-    out.run_ended({.exit = {.elapsed_ns = 450}}, false);
+    sink.run_ended({.exit = {.elapsed_ns = 450}});
   };
   return runs;
 }

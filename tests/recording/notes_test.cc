@@ -4,7 +4,7 @@
 
 #include <csignal>
 
-#include "core/estimation.h"
+#include "core/job.h"
 #include "recording/commands.h"
 #include "recording/runs.h"
 #include "store/descriptions.h"
@@ -26,14 +26,15 @@ Column kernel_column(const std::string& name, uint32_t type) {
 
 // Each thread ends with its last row, and is within a region throughout.
 MadeUp noted_run(Engine engine, const std::vector<Column>& columns,
-                 const std::vector<std::vector<NotedRow>>& threads, const Outcome& outcome = {},
+                 const std::vector<std::vector<NotedRow>>& threads, Outcome outcome = {},
                  bool interrupted = false) {
+  outcome.interrupted = interrupted;
   MadeUp runs;
-  runs.header.setup = {.command = {"job"}, .engine = engine};
-  runs.header.setup.layout = {columns, {Clock::Kind::kEvent, 100}, {0, 1, 2}};
-  set_estimation(runs.header.setup.layout, engine, {});
-  runs.play = [=](RunSink& out) {
-    Sink& sink = out.run_began(1);
+  runs.header.job = {.engine = engine, .subject = {"job"}};
+  runs.header.job.layout = {columns, {Clock::Kind::kEvent, 100}, {0, 1, 2}};
+  set_estimation(runs.header.job);
+  runs.play = [=](Sink& sink) {
+    sink.run_began(1);
     Batch batch(columns.size());
     batch.thread() = {1, 0, "t"};
     for (const std::vector<NotedRow>& rows : threads) {
@@ -49,7 +50,7 @@ MadeUp noted_run(Engine engine, const std::vector<Column>& columns,
       sink.snapshots(batch);
       sink.thread_ended(batch.thread(), {counts, rows.back().notes});
     }
-    out.run_ended(outcome, interrupted);
+    sink.run_ended(outcome);
   };
   return runs;
 }
@@ -180,10 +181,12 @@ TEST_F(Noted, AnEventThatTookTurnsLeavesTheOthersAlone) {
 }
 
 TEST(Estimation, FollowsTheGroupsAndPassesOfThePerfEngine) {
-  Layout layout = multiplexed_run().header.setup.layout;
+  Job job = multiplexed_run().header.job;
+  Layout& layout = job.layout;
   layout.columns.push_back(kernel_column("beside the clock", PERF_TYPE_HARDWARE));
   const auto kinds = [&](const std::vector<CounterPlan>& passes) {
-    set_estimation(layout, Engine::kPerf, passes);
+    job.passes = passes;
+    set_estimation(job);
     std::string letters;
     for (const Column& column : layout.columns)
       letters += "SAN"[static_cast<int>(column.estimation)];
@@ -247,7 +250,7 @@ TEST_F(Noted, WhatWasLeftOutOrCutShortMarksEveryTotalAndFailsEveryGate) {
 
 TEST(Ending, OneRunOfManyMarksTheMeanAndAnAttachedRunIsNeverPartial) {
   MadeUp runs = translated_run({0}, {.omissions = {"a child hid"}});
-  runs.play = [first = runs.play](RunSink& out) {
+  runs.play = [first = runs.play](Sink& out) {
     first(out);
     translated_run({0}).play(out);
   };
@@ -255,7 +258,7 @@ TEST(Ending, OneRunOfManyMarksTheMeanAndAnAttachedRunIsNeverPartial) {
               AllOf(ContainsRegex("branches:u [^\n]*\\(lost\\)"), HasSubstr("a child hid")));
 
   MadeUp attached = translated_run({0}, {}, true);
-  attached.header.setup.attached = true;
+  attached.header.job.target.kind = Target::Kind::kProcesses;
   EXPECT_THAT(report_of(recording_of(attached), {totals_only(), Format::kTable}).text,
               Not(HasSubstr("partial")));
 }
@@ -263,7 +266,7 @@ TEST(Ending, OneRunOfManyMarksTheMeanAndAnAttachedRunIsNeverPartial) {
 TEST_F(Noted, ARunThatCountedNothingFailsAGate) {
   const MadeUp whole = translated_run({0});
   store("a", whole);
-  store("b", noted_run(Engine::kTranslate, whole.header.setup.layout.columns, {{{{0, 0, 0}}}},
+  store("b", noted_run(Engine::kTranslate, whole.header.job.layout.columns, {{{{0, 0, 0}}}},
                        {.notices = {"'job' was never called"}}));
   EXPECT_THAT(gate("a", "b").out,
               ContainsRegex("FAILED: .*nothing was counted in B: 'job' was never"));
@@ -297,13 +300,11 @@ TEST(Migration, NoticesOfWhatWasLeftOutBecomeOmissions) {
       "and 2 more such notices"};
   const std::string harmless =
       "a process mapped code too often, so its later rows have no addresses";
-  const Outcome old =
-      decode_run_ended(FieldWriter().text("notice", harmless).texts("notice", omissions).bytes(), 1)
-          .outcome;
+  const Outcome old = decode_run_ended(
+      FieldWriter().text("notice", harmless).texts("notice", omissions).bytes(), 1);
   EXPECT_EQ(old.omissions, omissions);
   EXPECT_THAT(old.notices, ElementsAre(harmless));
-  EXPECT_EQ(decode_run_ended(encode_run_ended({{.notices = omissions}}), 1).outcome.notices,
-            omissions);
+  EXPECT_EQ(decode_run_ended(encode_run_ended({.notices = omissions}), 1).notices, omissions);
 }
 
 TEST_F(Recorded, QuietRecordingStillTellsOfAnEarlyEnd) {
@@ -323,13 +324,13 @@ TEST_F(Recorded, OnlyItsOwnerMayReadARecording) {
 
 TEST(Ending, RegionsThatNestTooDeeplyAreToldOf) {
   MadeUp runs = translated_run({});
-  runs.play = [](RunSink& out) {
-    Sink& sink = out.run_began(1);
+  runs.play = [](Sink& sink) {
+    sink.run_began(1);
     const std::vector<uint64_t> counts(3);
     for (int depth = 0; depth < 259; ++depth)
       sink.marked({1, 1}, {Mark::Kind::kBegin, "r", 0, counts});
     sink.thread_ended({1, 1}, {counts});
-    out.run_ended({}, false);
+    sink.run_ended({});
   };
   EXPECT_THAT(report_of(recording_of(runs)).notices,
               ElementsAre(HasSubstr("256 others are left out: 3")));

@@ -5,9 +5,10 @@
 #include <random>
 #include <set>
 
-#include "analysis/distribution.h"
-#include "analysis/timeline.h"
-#include "core/column_names.h"
+#include "analysis/metrics/distribution.h"
+#include "analysis/rows/row_pipeline.h"
+#include "compare/timeline.h"
+#include "core/column.h"
 #include "output/grid.h"
 #include "recording/runs.h"
 #include "support/csv.h"
@@ -23,9 +24,9 @@ using Positions = std::vector<std::vector<uint64_t>>;
 // One thread with the columns a and b. The last of the `snapshots` ends it.
 MadeUp thread_with(const Positions& snapshots, uint64_t period) {
   MadeUp runs;
-  runs.header.setup.layout = {{{.name = "a"}, {.name = "b"}}, {Clock::Kind::kEvent, period}, {1}};
-  runs.play = [=](RunSink& out) {
-    Sink& sink = out.run_began(1);
+  runs.header.job.layout = {{{.name = "a"}, {.name = "b"}}, {Clock::Kind::kEvent, period}, {1}};
+  runs.play = [=](Sink& sink) {
+    sink.run_began(1);
     Batch batch(2);
     batch.thread() = {1, 1, "t"};
     for (size_t at = 0; at + 1 < snapshots.size(); ++at) {
@@ -35,7 +36,7 @@ MadeUp thread_with(const Positions& snapshots, uint64_t period) {
       batch.clear();
     }
     sink.thread_ended(batch.thread(), {snapshots.back()});
-    out.run_ended({}, false);
+    sink.run_ended({});
   };
   return runs;
 }
@@ -100,23 +101,23 @@ TEST(Rebinning, AnotherEventIsCutAtTheNearestBoundaries) {
 }
 
 uint64_t sum_of_rows(const MadeUp& runs, const Query& query) {
-  struct Adder final : RunTable {
-    void rows(const Table& table) override {
-      for (const Row& row : table.rows)
+  struct Adder final : RowSink {
+    void rows(const RowBatch& batch) override {
+      for (const Row& row : batch.rows)
         sum = std::reduce(row.counts.begin(), row.counts.end(), sum);
     }
     uint64_t sum = 0;
   } adder;
-  Tally tally(runs.header.setup, query, adder);
-  runs.play(tally);
+  RowPipeline pipeline(runs.header.job, query, adder);
+  runs.play(pipeline);
   return adder.sum;
 }
 
 TEST(Rebinning, RowsStillSumToTheTotals) {
   for (uint32_t seed = 0; seed < 150; ++seed) {
     MadeUp runs = random_runs(seed, 6);
-    runs.header.setup.row_limit = kNoRowLimit;
-    const Layout& layout = runs.header.setup.layout;
+    runs.header.job.row_limit = kNoRowLimit;
+    const Layout& layout = runs.header.job.layout;
     if (layout.clock.kind == Clock::Kind::kNone) continue;
     Query query = every(seed % layout.columns.size(), uint64_t{1} << (seed % 50));
     if (layout.clock.kind == Clock::Kind::kWallTime && seed % 2 == 0)
@@ -230,10 +231,10 @@ TEST(Timelines, WidenToFitAndStillShowWhereRunsPart) {
       snapshots.push_back({10 * (row + 1), snapshots.back()[1] + (row == 70 ? spike : 1)});
     }
     const MadeUp runs = thread_with(snapshots, 10);
-    Timeline timeline(runs.header.setup.layout, 10, 60);
+    Timeline timeline(runs.header.job.layout, 10, 60);
     const Query query;
-    Tally tally(runs.header.setup, query, timeline);
-    runs.play(tally);
+    RowPipeline pipeline(runs.header.job, query, timeline);
+    runs.play(pipeline);
     return timeline;
   };
   const Timeline flat = timeline_of(1), spiked = timeline_of(6);

@@ -6,6 +6,7 @@
 #include "os/descriptor.h"
 #include "store/recording_writer.h"
 #include "support/memory_source.h"
+#include "analysis/rows/row_pipeline.h"
 
 namespace perfslice::test {
 namespace {
@@ -19,8 +20,8 @@ class RandomRun {
         layout_(layout),
         batch_(layout.columns.size()) {}
 
-  void play(RunSink& out) {
-    Sink& sink = out.run_began(100);
+  void play(Sink& sink) {
+    sink.run_began(100);
     for (uint64_t step = below(80); step != 0; --step) act(sink);
     while (!live_.empty()) end_thread(live_.begin()->first, sink);
     Outcome outcome;
@@ -30,7 +31,7 @@ class RandomRun {
     outcome.limited = below(8) == 0;
     outcome.remarks = {"and this"};
     if (below(4) == 0) outcome.column_times.assign(layout_.columns.size(), {100, below(100)});
-    out.run_ended(outcome, false);
+    sink.run_ended(outcome);
   }
 
  private:
@@ -105,21 +106,21 @@ class RandomRun {
   uint64_t now_ns_ = 0;
 };
 
-// Runs `feed` into a renderer, as Presenter does.
-Report rendered(const Setup& setup, const Query& query, Format format,
-                const std::function<Extent(RunSink&)>& feed) {
+// Runs `feed` into a renderer, as RowPrinter does.
+Report rendered(const Job& job, const Query& query, Format format,
+                const std::function<Extent(Sink&)>& feed) {
   Report report;
   TextBuffer text([&](std::string_view piece) { report.text += piece; });
-  const Layout layout = result_layout(setup.layout, query);
+  const Layout layout = result_layout(job.layout, query);
   const auto renderer =
       make_renderer(layout, {.format = format, .separator = ",", .summary_lines = true}, text);
   renderer->begin();
-  Tally tally(setup, query, *renderer);
-  report.extent = feed(tally);
-  if (tally.runs() != 0) {
-    Summary summary = tally.summary();
+  RowPipeline pipeline(job, query, *renderer);
+  report.extent = feed(pipeline);
+  if (pipeline.runs() != 0) {
+    Summary summary = pipeline.summary();
     report.notices = summary.notices;
-    for (const std::string& caveat : tally.caveats()) summary.notices.push_back(caveat);
+    for (const std::string& caveat : pipeline.caveats()) summary.notices.push_back(caveat);
     renderer->end(summary);
   }
   text.flush();
@@ -131,10 +132,10 @@ Report rendered(const Setup& setup, const Query& query, Format format,
 MadeUp random_runs(uint32_t seed, size_t most, bool with_marks) {
   std::mt19937 random(seed);
   Header header;
-  header.setup.command = {"job", "", "\xff\n"};
-  header.setup.caveats = {"made up"};
-  if (random() % 8 == 0) header.setup.row_limit = 5;
-  Layout& layout = header.setup.layout;
+  header.job.subject = {"job", "", "\xff\n"};
+  header.job.caveats = {"made up"};
+  if (random() % 8 == 0) header.job.row_limit = 5;
+  Layout& layout = header.job.layout;
   for (const char* event : {"instructions", "cycles", "task-clock", "branches", "branch-misses"}) {
     layout.listed.push_back(layout.columns.size());
     Column& column = layout.columns.emplace_back();
@@ -150,15 +151,15 @@ MadeUp random_runs(uint32_t seed, size_t most, bool with_marks) {
   layout.per_thread = random() % 3 == 0;
   layout.per_cpu = !layout.per_thread && random() % 5 == 0;
   const uint32_t runs = random() % 5 == 0 ? 3 : 1;
-  return {header, [=](RunSink& out) {
+  return {header, [=](Sink& out) {
             for (uint32_t run = 0; run < runs; ++run)
               RandomRun(seed + run, most, with_marks, layout).play(out);
           }};
 }
 
 std::string stat_text(const MadeUp& runs, const Query& query, Format format) {
-  return rendered(runs.header.setup, query, format,
-                  [&](RunSink& out) {
+  return rendered(runs.header.job, query, format,
+                  [&](Sink& out) {
                     runs.play(out);
                     return Extent();
                   })
@@ -180,7 +181,7 @@ Report report_of(std::string_view file, const ReportOptions& options) {
   MemorySource source(file, options.from_pipe);
   const std::unique_ptr<Input> input = open_input(source, "it");
   if (options.tick_ns != 0) input->cut_by_time(options.tick_ns);
-  return rendered(input->header().setup, options.query, options.format, [&](RunSink& out) {
+  return rendered(input->header().job, options.query, options.format, [&](Sink& out) {
     return input->replay(out, options.query.needs_rows() ? Detail::kAddresses : Detail::kTotals,
                          {});
   });

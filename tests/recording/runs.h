@@ -4,8 +4,8 @@
 #include <functional>
 #include <string>
 
-#include "analysis/query.h"
-#include "output/renderer.h"
+#include "analysis/rows/query.h"
+#include "output/formats.h"
 #include "store/input.h"
 
 // Made-up runs, and what `stat`, `record` and `report` make of them, without any process.
@@ -14,7 +14,7 @@ namespace perfslice::test {
 // Plays the same calls into any sink.
 struct MadeUp {
   Header header;
-  std::function<void(RunSink&)> play;
+  std::function<void(Sink&)> play;
 };
 
 // Any clock and number of columns; threads that come, go, are renamed and reuse ids; up to `most`

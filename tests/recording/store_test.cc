@@ -37,9 +37,9 @@ TEST(Recording, TotalsFromTheEndsOfChunksEqualThoseOfEverySnapshot) {
 
 MadeUp counting_to(uint64_t rows, int32_t threads) {
   MadeUp runs;
-  runs.header.setup.layout = {{{.name = "n"}}, {Clock::Kind::kEvent, 10}, {0}};
-  runs.play = [=](RunSink& out) {
-    Sink& sink = out.run_began(1);
+  runs.header.job.layout = {{{.name = "n"}}, {Clock::Kind::kEvent, 10}, {0}};
+  runs.play = [=](Sink& sink) {
+    sink.run_began(1);
     Batch batch(1);
     for (int32_t tid = 1; tid <= threads; ++tid) {
       batch.thread() = {1, tid, "t"};
@@ -53,7 +53,7 @@ MadeUp counting_to(uint64_t rows, int32_t threads) {
       counts[0] += 3;
       sink.thread_ended(batch.thread(), {counts});
     }
-    out.run_ended({}, false);
+    sink.run_ended({});
   };
   return runs;
 }
@@ -118,7 +118,7 @@ TEST(Recording, AnUnknownFieldIsSkippedButAnUnknownChoiceNeedsANewerReader) {
     return refusal([&] { report_of(file_signature() + framed("HEAD", payload, 0)); });
   };
   EXPECT_EQ(
-      decode_header(FieldWriter().text("later", "1").bytes() + header).setup.layout.clock.period,
+      decode_header(FieldWriter().text("later", "1").bytes() + header).job.layout.clock.period,
       10U);
   EXPECT_THAT(message(FieldWriter().text("engine", "warp").bytes() + header),
               testing::AllOf(HasSubstr("needs a newer perfslice"), HasSubstr("'warp'")));
@@ -126,7 +126,7 @@ TEST(Recording, AnUnknownFieldIsSkippedButAnUnknownChoiceNeedsANewerReader) {
 
 TEST(Recording, WhatCouldNotBeReadIsNotWritten) {
   MadeUp runs = counting_to(1, 1);
-  runs.header.setup.layout.columns[0].name.assign(kLongestName + 1, 'n');
+  runs.header.job.layout.columns[0].name.assign(kLongestName + 1, 'n');
   EXPECT_THAT(refusal([&] { recording_of(runs); }), HasSubstr("cannot hold this run"));
 }
 

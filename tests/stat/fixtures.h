@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <string>
 
+#include "support/machine.h"
 #include "support/process.h"
 
 namespace perfslice::test {
@@ -17,17 +18,6 @@ inline Words subject(const Words& arguments) { return Words{TEST_PROGRAMS "/subj
 // `script` run by sh, in which "$@" is `command`.
 inline Words in_shell(const std::string& script, const Words& command) {
   return Words{"sh", "-c", script, "sh"} + command;
-}
-
-// Why `engine` cannot run here, or nothing. Only a refusal by the system counts.
-inline std::string unavailable(const std::string& engine) {
-  const Result result =
-      run_stat(Words{"--engine", engine, "--per-thread", "-D", "1min"} + subject({}));
-  if (result.status != 125) return {};
-  for (const char* reason : {"perf_event_paranoid", "blocked here", "ptrace", "x86-64 only"}) {
-    if (result.err.find(reason) != std::string::npos) return result.err;
-  }
-  return {};
 }
 
 // libc's start-up spends tens of thousands of instructions on a large environment, which is

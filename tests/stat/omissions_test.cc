@@ -1,6 +1,7 @@
 // What an engine cannot count marks the totals, and runs as it would natively.
 #include <unistd.h>
 
+#include "os/proc.h"
 #include "stat/fixtures.h"
 
 namespace perfslice::test {
@@ -24,7 +25,7 @@ class Omissions : public testing::TestWithParam<Words> {
     const std::string parent = folder_.path("parent");
     const std::string child = folder_.path("child");
     run({"chmod", "755", folder_.path()});
-    run({"cp", perfslice_path(), tool});
+    run({"cp", perfslice_path(), std::string(perfslice_path()) + "-runtime", folder_.path()});
     run({"cp", subject({})[0], parent});
     run({"install", "-o", "1", "-m", mode, parent, child});
     return run(subject({"as-nobody", tool, "stat"}) + GetParam() +
@@ -58,8 +59,10 @@ TEST_P(Omissions, AChildThatIsNotToBeCountedIsNoOmission) {
 
 TEST_P(Omissions, ASetuidOrUnreadableChildMarksTheTotals) {
   if (geteuid() != 0) GTEST_SKIP() << "only root can make another user's setuid program";
+  if (GetParam()[1] == "perf" && kernel_setting("perf_event_paranoid") > 2) {
+    GTEST_SKIP() << "only root may count here";
+  }
   const Result plain = run_child_as_nobody("755");
-  if (plain.status == 125) GTEST_SKIP() << plain.err;
   EXPECT_THAT(plain.err, Not(HasSubstr("lost")));
   const auto is_marked =
       AllOf(HasSubstr("'child'"), HasSubstr("not counted"), HasSubstr("marked lost"));

@@ -87,7 +87,7 @@ TEST_F(StepEngine, ReproducibleFixesAddressesAndRandomness) {
                subject({"show-randomness"}));
   };
   const Result first = show({"--reproducible"}, "");
-  if (first.err.find("counts may vary") != std::string::npos) GTEST_SKIP() << first.err;
+  if (!can_fix_addresses()) GTEST_SKIP() << "personality is denied here";
   ASSERT_THAT(lines_of(first.out), SizeIs(2)) << first;
   EXPECT_EQ(show({"--reproducible"}, std::string(5000, 'x')).out, first.out);
   EXPECT_NE(lines_of(show({}, "").out).at(1), lines_of(first.out)[1]) << "it is never implied";

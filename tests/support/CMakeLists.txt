@@ -1,4 +1,4 @@
-add_library(perfslice_test_support STATIC csv.cc process.cc temp_dir.cc)
+add_library(perfslice_test_support STATIC csv.cc machine.cc process.cc temp_dir.cc)
 target_include_directories(perfslice_test_support PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 target_compile_definitions(perfslice_test_support PRIVATE PERFSLICE_PATH="$<TARGET_FILE:perfslice>")
 target_link_libraries(perfslice_test_support PUBLIC perfslice_os)

@@ -83,11 +83,11 @@ TEST(AddressSpace, AProgramThatWantsTheTranslatorsAddressesGetsThem) {
 }
 
 TEST(Environment, IsNeverAmongTheArgumentsOfAnExec) {
+  if (!can_trace()) GTEST_SKIP() << "ptrace is denied here";
   const TempDir folder;
   const Result result = run(Words{"env", "TOKEN=hush", "strace", "-f", "-qq", "-s", "4096", "-e",
                                   "trace=execve,execveat", "-o", folder.path("calls")} +
                             translate_command({"sh", "-c", "env"}));
-  if (result.err.find("ptrace") != std::string::npos) GTEST_SKIP() << result.err;
   EXPECT_THAT(result.out, HasSubstr("TOKEN=hush"));
   EXPECT_THAT(folder.read("calls"), AllOf(HasSubstr("execveat"), Not(HasSubstr("hush"))));
 }

@@ -302,7 +302,7 @@ TEST_F(Translated, ReproducibleFixesRandomnessAndAddresses) {
                      {program("identity"), "show_randomness"});
   };
   const CsvResult first = show({"--reproducible"}, 1);
-  if (first.err.find("may vary") != std::string::npos) GTEST_SKIP() << first.err;
+  if (!can_fix_addresses()) GTEST_SKIP() << "personality is denied here";
   EXPECT_EQ(show({"--reproducible"}, 1).csv.anonymous_rows(), first.csv.anonymous_rows());
   EXPECT_EQ(show({"--reproducible"}, 5000).out, first.out);
 
@@ -318,7 +318,7 @@ TEST_F(Translated, ReproducibleCountsDoNotDependOnTheClockOrOnRandomDevices) {
                      {program("clocks"), rounds});
   };
   const CsvResult first = count("100000");
-  if (first.err.find("may vary") != std::string::npos) GTEST_SKIP() << first.err;
+  if (!can_fix_addresses()) GTEST_SKIP() << "personality is denied here";
   ASSERT_EQ(first.status, 0) << first;
   const CsvResult again = count("100000");
   EXPECT_EQ(again.csv.anonymous_rows(), first.csv.anonymous_rows());

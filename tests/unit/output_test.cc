@@ -1,9 +1,9 @@
 #include <gmock/gmock.h>
 
-#include "analysis/slicer.h"
+#include "analysis/rows/slicer.h"
 #include "events/event_list.h"
 #include "output/fields.h"
-#include "output/renderer.h"
+#include "output/formats.h"
 #include "plan/plan.h"
 #include "support/csv.h"
 
@@ -45,7 +45,7 @@ std::string render(const Scene& scene, const Style& style) {
   for (const Counts& counts : scene.snapshots) batch.append({counts});
   slicer.snapshots(batch);
   slicer.thread_ended(scene.thread, {scene.last, 0, scene.time});
-  const Totals totals = slicer.finish(2'000'000);
+  const Totals totals = slicer.finish({.exit = {.elapsed_ns = 2'000'000}}, 0);
   renderer->run_ended(totals);
   Repeats repeats;
   repeats.add(totals, {0, 2'000'000, 1'000'000, 0});
@@ -53,7 +53,7 @@ std::string render(const Scene& scene, const Style& style) {
   summary.command = "job\x1b";
   summary.notices = {"mind this"};
   renderer->end(summary);
-  renderer->flush();
+  renderer->idle();
   return text;
 }
 

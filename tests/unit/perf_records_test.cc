@@ -19,8 +19,9 @@ using Seen = std::pair<Words, Notes>;
 using Groups = std::vector<GroupVariants>;
 
 Job job_of(size_t columns, uint32_t clock_type = PERF_TYPE_HARDWARE) {
-  Job job{.clock = {Clock::Kind::kEvent, 100}};
-  job.columns.resize(columns, {.encoding = PerfEncoding{clock_type, PERF_COUNT_SW_PAGE_FAULTS}});
+  Job job{.layout = {.clock = {Clock::Kind::kEvent, 100}}};
+  job.layout.columns.resize(columns,
+                            {.encoding = PerfEncoding{clock_type, PERF_COUNT_SW_PAGE_FAULTS}});
   return job;
 }
 
@@ -147,7 +148,7 @@ TEST(SampledReadings, ALastRowThatSpansABoundaryIsMarkedWithoutARecord) {
 
 TEST(SampledReadings, AThrottledTaskClockDoesNotOvercount) {
   Job job = job_of(2);
-  job.columns[0].unit = Unit::kNanoseconds;
+  job.layout.columns[0].unit = Unit::kNanoseconds;
   EXPECT_THAT(Sampler(job, {{group_of({0, 1})}}).sample({2, 100, 100, 912, 1}),
               ElementsAre(Seen{{100, 1}, 0}));
 }
@@ -183,7 +184,7 @@ TEST(SampledReadings, GroupsThatTakeTurnsAreScaledByTheirShareOfTheClock) {
 
 TEST(SampledReadings, JitterPicksItsBoundariesFromEveryEvent) {
   Job job = job_of(1, PERF_TYPE_SOFTWARE);
-  job.clock.jitter = 30;
+  job.layout.clock.jitter = 30;
   Sampler sampler(job, {{group_of({0})}});
   Boundaries expected(100, 30, 0);
   for (uint64_t count = 1; count < 1000; ++count) {
@@ -228,7 +229,7 @@ TEST(ScaledReadings, AGroupIsLackingUntilItHasHadATurn) {
 // A simulated x86 counter, which gains one at every trap, and overflows `skid` late.
 std::vector<Seen> approach_rows(const std::vector<uint64_t>& skids, uint64_t margin) {
   Job job = job_of(1);
-  job.clock.period = 5000;
+  job.layout.clock.period = 5000;
   job.exact = true;
   const Calibration calibration{.margin = margin, .step_excess = {1}, .stop_excess = {2}};
   Approach approach(job, calibration);

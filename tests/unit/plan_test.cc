@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "events/event_list.h"
+#include "plan/columns.h"
 #include "plan/diagnosis.h"
 #include "unit/refusal.h"
 
@@ -25,8 +26,8 @@ const HostCaps kDebianUser{.perf_access = Access::kNone, .paranoid = 3};
 const HostCaps kContainer{.perf_access = Access::kNone, .paranoid = 2};
 const HostCaps kVirtualArm{.x86_64 = false};
 
-Plan plan_for(const HostCaps& host, const std::string& interval, const std::string& events,
-              std::optional<Engine> engine = {}) {
+Job plan_for(const HostCaps& host, const std::string& interval, const std::string& events,
+             std::optional<Engine> engine = {}) {
   Request request{.engine = engine};
   if (!interval.empty()) request.interval = parse_interval(interval);
   if (!events.empty()) request.events = parse_events(events);
@@ -38,14 +39,14 @@ std::string refusal_for(const HostCaps& host, const std::string& events,
   return refusal([&] { plan_for(host, "", events, engine); });
 }
 
-std::vector<std::string> names(const Plan& plan) {
+std::vector<std::string> names(const Job& plan) {
   std::vector<std::string> result;
   for (const Column& column : plan.layout.columns) result.push_back(column.name);
   return result;
 }
 
 TEST(Plan, AutoTakesPerfSilentlyWhereItCan) {
-  const Plan result = plan_for(kMetal, "100k:cycles", "instructions,branch-misses");
+  const Job result = plan_for(kMetal, "100k:cycles", "instructions,branch-misses");
   EXPECT_EQ(result.engine, Engine::kPerf);
   EXPECT_THAT(names(result), ElementsAre("cycles", "instructions", "branch-misses"));
   EXPECT_EQ(result.announcement, "");
@@ -53,7 +54,7 @@ TEST(Plan, AutoTakesPerfSilentlyWhereItCan) {
 }
 
 TEST(Plan, AutoSaysWhyItTranslatesAndNamesTheOrigins) {
-  const Plan result = plan_for(kVirtual, "10k:cycles", "instructions,branches");
+  const Job result = plan_for(kVirtual, "10k:cycles", "instructions,branches");
   EXPECT_EQ(result.engine, Engine::kTranslate);
   EXPECT_THAT(names(result), ElementsAre("tsc/cycles/", "instructions:u", "branches:u"));
   EXPECT_THAT(result.announcement, AllOf(HasSubstr("no hardware counters"), HasSubstr("inflates")));
@@ -65,7 +66,7 @@ TEST(Plan, AutoSaysWhyItTranslatesAndNamesTheOrigins) {
 }
 
 TEST(Plan, SoftwareEventsUnderTheTranslatorSayThatItIsInThem) {
-  const Plan mixed = plan_for(kVirtual, "1ms:task-clock", "faults,instructions");
+  const Job mixed = plan_for(kVirtual, "1ms:task-clock", "faults,instructions");
   EXPECT_THAT(names(mixed),
               ElementsAre("translated/task-clock/", "translated/page-faults/", "instructions:u"));
   const Column& clock = mixed.layout.columns[0];
@@ -101,7 +102,7 @@ TEST(Plan, DefaultSetsFitTheEngineAndTheHost) {
 }
 
 TEST(Plan, TheClockIsOneColumnAndHasALineOnlyIfNamed) {
-  const Plan named = plan_for(kVirtual, "1M:cycles", "branches,tsc/cycles/,branches:u");
+  const Job named = plan_for(kVirtual, "1M:cycles", "branches,tsc/cycles/,branches:u");
   EXPECT_THAT(names(named), ElementsAre("tsc/cycles/", "branches:u"));
   EXPECT_THAT(named.layout.listed, ElementsAre(1, 0));
   EXPECT_THAT(plan_for(kVirtual, "1M:instructions", "").layout.listed, ElementsAre(1, 2, 3));
@@ -181,8 +182,8 @@ std::string shape(const std::vector<GroupVariants>& groups) {
   return text;
 }
 
-Plan plan_with(const HostCaps& host, const std::string& interval, const std::string& events,
-               Request request) {
+Job plan_with(const HostCaps& host, const std::string& interval, const std::string& events,
+              Request request) {
   if (!interval.empty()) request.interval = parse_interval(interval);
   request.events = parse_events(events);
   return plan(request, host);
@@ -218,16 +219,16 @@ TEST(Grouping, BracesStayTogether) {
 }
 
 TEST(Grouping, PassesMeasureEverything) {
-  const Plan result = plan_with(kIntel, "1M:instructions", "r1,r2,r3,r4,r5,cs", {.passes = true});
+  const Job result = plan_with(kIntel, "1M:instructions", "r1,r2,r3,r4,r5,cs", {.may_rerun = true});
   ASSERT_EQ(result.passes.size(), 2U);
   EXPECT_EQ(shape(result.passes[0].groups), "012346");
   EXPECT_EQ(shape(result.passes[1].groups), "05");
-  EXPECT_THAT(refusal([] { plan_with(kIntel, "1M:cycles", "r1", {.passes = true}); }),
+  EXPECT_THAT(refusal([] { plan_with(kIntel, "1M:cycles", "r1", {.may_rerun = true}); }),
               HasSubstr("the same in every run"));
 }
 
 TEST(Grouping, AHybridCpuGetsAGroupOnEachTypeOfCore) {
-  const Plan result = plan_for(kHybrid, "1M:cycles", "instructions,r1b0,bus-cycles,cs");
+  const Job result = plan_for(kHybrid, "1M:cycles", "instructions,r1b0,bus-cycles,cs");
   const GroupVariants& variants = result.passes[0].groups.at(0);
   EXPECT_EQ(shape({variants}), "01234+014");
   EXPECT_EQ(variants[0].events[1].config, 0x4'0000'0001U);
@@ -244,25 +245,27 @@ TEST(Plan, APeriodBeyondTheRateLimitIsForetold) {
   host.most_samples_hz = 100'000;
   host.cycles_hz = 3'000'000'000;
   const auto advice = AllOf(HasSubstr("33000:cycles"), HasSubstr("max_sample_rate=330000"));
-  const Plan measured = plan_for(host, "10k:cycles", "cache-misses");
+  const Job measured = plan_for(host, "10k:cycles", "cache-misses");
   EXPECT_EQ(measured.engine, Engine::kPerf);
   EXPECT_THAT(measured.announcement, AllOf(HasSubstr("throttled"), advice));
-  const Plan counted = plan_for(host, "10k:cycles", "instructions");
+  const Job counted = plan_for(host, "10k:cycles", "instructions");
   EXPECT_EQ(counted.engine, Engine::kTranslate);
   EXPECT_THAT(counted.announcement, advice);
   EXPECT_EQ(plan_for(host, "33k:cycles", "instructions").announcement, "");
 }
 
 TEST(Plan, StoppingThreadsNeedsUserScopePtraceAndACounter) {
-  EXPECT_THAT(names(plan_with(kAmd, "1M:instructions", "instructions,cycles,cs", {.exact = true})),
-              ElementsAre("instructions:u", "cycles:u", "cs"));
+  EXPECT_THAT(
+      names(plan_with(kAmd, "1M:instructions", "instructions,cycles,cs", {{.exact = true}})),
+      ElementsAre("instructions:u", "cycles:u", "cs"));
   const auto refused = [](const char* interval, const char* events, const Request& request) {
     return refusal([&] { plan_with(kIntel, interval, events, request); });
   };
-  EXPECT_THAT(refused("1M:instructions:k", "cs", {.exact = true}), HasSubstr("give the clock :u"));
-  EXPECT_THAT(refused("1M:branches", "cs", {.exact = true, .ptrace = false}),
+  EXPECT_THAT(refused("1M:instructions:k", "cs", {{.exact = true}}),
+              HasSubstr("give the clock :u"));
+  EXPECT_THAT(refused("1M:branches", "cs", {{.exact = true, .ptrace = false}}),
               HasSubstr("--no-ptrace"));
-  EXPECT_THAT(refused("1M:branches", "r1,r2,r3", {.exact = true}), HasSubstr("spare counter"));
+  EXPECT_THAT(refused("1M:branches", "r1,r2,r3", {{.exact = true}}), HasSubstr("spare counter"));
 }
 
 TEST(Plan, ALabelNeverHidesAnOrigin) {
@@ -290,7 +293,7 @@ TEST(Plan, DetailAddsWhatTheEngineCanCountAndNamesTheRest) {
               ElementsAre("cs", "L1-dcache-loads", "L1-dcache-load-misses", "LLC-loads",
                           "LLC-load-misses"));
   EXPECT_EQ(plan({.detail = 3}, kMetal).layout.columns.size(), 8U + 12);
-  const Plan simulated = plan_with(kVirtual, "", "cs", {.detail = 2});
+  const Job simulated = plan_with(kVirtual, "", "cs", {.detail = 2});
   EXPECT_THAT(names(simulated), testing::Contains("model/dTLB-load-misses/"));
   EXPECT_THAT(simulated.caveats, testing::Contains(testing::EndsWith("here: iTLB-loads")));
 }
@@ -319,13 +322,48 @@ TEST(Plan, RemediesFitTheOtherOptions) {
     return refusal([&] { plan_with(host, "", events, request); });
   };
   EXPECT_THAT(
-      refused(kVirtual, "instructions", {.target = {Target::Kind::kProcesses, {2}}}),
+      refused(kVirtual, "instructions", {{.target = {Target::Kind::kProcesses, {2}}}}),
       AllOf(HasSubstr("start the program under perfslice"), Not(HasSubstr("use a machine"))));
-  EXPECT_THAT(refused(kMetal, "mem:0x1000:w", {.region = true}), HasSubstr("or --region"));
+  EXPECT_THAT(refused(kMetal, "mem:0x1000:w", {{.region = Callee{"main"}}}),
+              HasSubstr("or --region"));
   EXPECT_THAT(refused(kVirtual, "instructions:k", {}), HasSubstr("(:u)"));
   EXPECT_THAT(refused(with_counters(2), "cs,mem:0x10:w,mem:0x20:w,mem:0x30:w", {}),
               HasSubstr("3 breakpoints are named, and only 2 fit"));
   EXPECT_THAT(refused(kIntel, "{r1,r2,r3,r4,r5}", {}), HasSubstr("only 4 fit"));
+}
+
+TEST(Plan, TracesAndVectorsGetTheirEngineAndInstructions) {
+  const Job trace = plan({{.addresses = true, .trace = TraceRequest()}}, kMetal);
+  EXPECT_EQ(trace.engine, Engine::kTranslate);
+  EXPECT_THAT(names(trace), ElementsAre("instructions:u"));
+  EXPECT_TRUE(trace.addresses);
+  EXPECT_EQ(trace.announcement, "");
+  EXPECT_THAT(refusal([] {
+                plan({{.trace = TraceRequest()}, Engine::kPerf}, kMetal);
+              }),
+              HasSubstr("cannot trace"));
+  EXPECT_THAT(refusal([] {
+                plan({{.trace = TraceRequest{Traced::kMemory}}, Engine::kStep}, kMetal);
+              }),
+              HasSubstr("cannot trace memory"));
+
+  const Job vectors = plan_with(kMetal, "1M:branches", "calls", {{.block_vectors = true}});
+  EXPECT_EQ(vectors.engine, Engine::kTranslate);
+  EXPECT_THAT(names(vectors), ElementsAre("branches:u", "calls:u", "instructions:u"));
+  EXPECT_THAT(refusal([] { plan_with(kMetal, "", "calls", {{.block_vectors = true}}); }),
+              HasSubstr("needs an event clock"));
+}
+
+TEST(Plan, TheJobHasTheSettingsAndTheColumnsOfItsStops) {
+  Request request{{.program = {.argv = {"job", "1"}}, .delay_ns = 5, .addresses = true}};
+  request.limit = parse_threshold("7:branches", "--limit");
+  const Job job = plan_with(kVirtual, "100", "instructions", request);
+  EXPECT_THAT(job.subject, ElementsAre("job", "1"));
+  EXPECT_EQ(job.delay_ns, 5U);
+  EXPECT_FALSE(job.addresses);  // Rows of wall time have none.
+  EXPECT_EQ(job.layout.columns.at(job.limit.value().column).name, "branches:u");
+  EXPECT_EQ(default_engine(kMetal), Engine::kPerf);
+  EXPECT_EQ(default_engine(kContainer), Engine::kTranslate);
 }
 
 TEST(Doctor, EachFaultHasItsRemedy) {

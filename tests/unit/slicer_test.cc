@@ -1,4 +1,4 @@
-#include "analysis/slicer.h"
+#include "analysis/rows/slicer.h"
 
 #include <fmt/format.h>
 #include <gmock/gmock.h>
@@ -17,7 +17,7 @@ using testing::IsEmpty;
 using CountPair = std::array<uint64_t, 2>;
 
 // A slicer of two columns, which keeps its rows as "tid#interval @position counts note".
-class Sliced : public TableSink {
+class Sliced : public RowSink {
  public:
   Sliced(Clock::Kind kind, bool per_thread, uint64_t row_limit = kNoRowLimit)
       : layout_{.columns = {{}, {}}, .clock = {kind, 10}, .per_thread = per_thread},
@@ -37,14 +37,13 @@ class Sliced : public TableSink {
   const std::vector<uint64_t>& sums() const { return sums_; }
 
  private:
-  void rows(const Table& table) override {
-    for (const Row& row : table.rows) {
-      lines_.push_back(fmt::format("{}#{} @{} {} {}", table.thread.tid, row.interval, row.position,
+  void rows(const RowBatch& batch) override {
+    for (const Row& row : batch.rows) {
+      lines_.push_back(fmt::format("{}#{} @{} {} {}", batch.thread.tid, row.interval, row.position,
                                    fmt::join(row.counts, ","), note_text(row.notes)));
       for (size_t column = 0; column < sums_.size(); ++column) sums_[column] += row.counts[column];
     }
   }
-  void flush() override {}
 
   Layout layout_;
   Slicer slicer_;
@@ -63,7 +62,7 @@ TEST(Slicer, EventRowsAreDifferencesPerThread) {
   EXPECT_THAT(run.lines(),
               ElementsAre("1#0 @10 10,3 ", "1#1 @21 11,0 ", "2#0 @10 10,7 late",
                           "1#2 @25 4,1 partial", "2#0 @0 0,5 partial", "3#0 @0 0,0 partial;lost"));
-  const Totals totals = run.slicer().finish(0);
+  const Totals totals = run.slicer().finish({}, 0);
   EXPECT_THAT(totals.overall.counts, ElementsAre(35, 16));
   EXPECT_EQ(totals.overall.notes, kNoteLost);
   EXPECT_THAT(totals.threads, IsEmpty());
@@ -77,7 +76,7 @@ std::vector<std::string> wall_rows(bool per_thread) {
   run.end(2, {9, 2});
   run.slicer().tick(20);
   run.end(1, {6, 1});
-  run.slicer().finish(24);
+  run.slicer().finish({.exit = {.elapsed_ns = 24}}, 0);
   return run.lines();
 }
 
@@ -94,7 +93,7 @@ TEST(Slicer, TheRowLimitSparesTheTotals) {
   run.snapshots(1, {{40, 4}});
   run.end(1, {45, 5});
   EXPECT_THAT(run.lines(), ElementsAre("1#0 @10 10,1 ", "1#1 @20 10,1 "));
-  EXPECT_THAT(run.slicer().finish(0).overall.counts, ElementsAre(45, 5));
+  EXPECT_THAT(run.slicer().finish({}, 0).overall.counts, ElementsAre(45, 5));
   EXPECT_TRUE(run.slicer().dropped_rows());
 }
 
@@ -119,13 +118,16 @@ TEST(Slicer, RowsAlwaysSumToTheTotals) {
       if (wall_time && action % 4 == 0) run.slicer().tick(time_ns += 10);
     }
     for (const auto& [tid, counts] : live) run.end(tid, counts);
-    RC_ASSERT(run.slicer().finish(time_ns + 1).overall.counts == expected);
+    RC_ASSERT(run.slicer().finish({.exit = {.elapsed_ns = time_ns + 1}}, 0).overall.counts ==
+              expected);
     RC_ASSERT(run.sums() == expected);
   });
 }
 
 TEST(Schedule, TicksLieAtMultiplesAfterTheDelay) {
-  Schedule schedule(Job{.clock = {Clock::Kind::kWallTime, 100}, .delay_ns = 30});
+  Job job{.layout = {.clock = {Clock::Kind::kWallTime, 100}}};
+  job.delay_ns = 30;
+  Schedule schedule(job);
   EXPECT_EQ(schedule.wait_ns(10), 20U);
   EXPECT_FALSE(schedule.take_start(29));
   EXPECT_TRUE(schedule.take_start(35));

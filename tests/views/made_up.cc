@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/estimation.h"
+#include "core/job.h"
 #include "store/recording_writer.h"
 
 namespace perfslice::test {
@@ -45,23 +45,23 @@ std::string made_up_recording(const std::vector<MadeUpThread>& threads,
     }
   }
   Header header;
-  header.setup.command = {command};
-  header.setup.engine = Engine::kTranslate;
-  header.setup.layout = {{{"instructions:u", Origin::kCounted, {}, "instructions"},
-                          {"tsc/cycles/", Origin::kPerturbed, {}, "cycles"},
-                          {"branches:u", Origin::kCounted, {}, "branches"}},
-                         {Clock::Kind::kEvent, kRowWidth},
-                         {1, 2}};
-  set_estimation(header.setup.layout, Engine::kTranslate, {});
+  header.job.subject = {command};
+  header.job.engine = Engine::kTranslate;
+  header.job.layout = {{{"instructions:u", Origin::kCounted, {}, "instructions"},
+                        {"tsc/cycles/", Origin::kPerturbed, {}, "cycles"},
+                        {"branches:u", Origin::kCounted, {}, "branches"}},
+                       {Clock::Kind::kEvent, kRowWidth},
+                       {1, 2}};
+  set_estimation(header.job);
   std::string file;
   RecordingWriter writer(header, {.write = [&](std::string_view bytes) { file += bytes; },
                                   .identify = [](const std::string&) { return "abcd"; },
                                   .list_symbols = [&](const std::string&) { return symbols; }});
-  Sink& sink = writer.run_began(100);
-  sink.code_mapped({100, kCodeStart, 2 * kCodeStart, 0, "/nowhere/job"});
+  writer.run_began(100);
+  writer.code_mapped({100, kCodeStart, 2 * kCodeStart, 0, "/nowhere/job"});
   int32_t tid = 100;
-  for (const MadeUpThread& thread : threads) play_thread(thread, tid++, symbols, sink);
-  writer.run_ended({}, false);
+  for (const MadeUpThread& thread : threads) play_thread(thread, tid++, symbols, writer);
+  writer.run_ended({});
   writer.end();
   return file;
 }

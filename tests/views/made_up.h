@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "core/mark.h"
 #include "core/snapshot.h"
 #include "recording/commands.h"
 

@@ -1,4 +1,4 @@
-#include "analysis/overview.h"
+#include "analysis/overview/overview.h"
 
 #include <array>
 

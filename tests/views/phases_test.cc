@@ -1,4 +1,4 @@
-#include "analysis/phases.h"
+#include "analysis/phases/phases.h"
 
 #include <array>
 #include <random>

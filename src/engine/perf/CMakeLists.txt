@@ -1,2 +1,1 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cc)
-perfslice_layer(engine_perf SOURCES ${sources} USES perfslice_core perfslice_os perfslice_wire fmt::fmt)
+perfslice_layer(engine_perf USES perfslice_core perfslice_os perfslice_wire fmt::fmt)

@@ -11,7 +11,7 @@
 #include <cmath>
 #include <csignal>
 
-#include "core/repeatable.h"
+#include "core/column.h"
 #include "engine/perf/counter_group.h"
 #include "engine/perf/group_sum.h"
 #include "engine/perf/pilot.h"
@@ -81,7 +81,7 @@ class Trial {
         confinement_(spinner_.pid(), group.cpus),
         tracer_({Target::Kind::kThreads, {spinner_.pid()}}, false, nullptr),
         counters_(job, group, {}, {spinner_.pid()}),
-        sum_(variants_, job.columns.size()) {
+        sum_(variants_, job.layout.columns.size()) {
     Tracer::interrupt(spinner_.pid());
     await(TraceEvent::Kind::kPaused);
     counters_.enable(true);
@@ -148,7 +148,7 @@ class Trial {
     const Reading end = read();
     std::vector<uint64_t> result(end.counts.size());
     for (size_t column = 0; column < result.size(); ++column) {
-      const std::string& event = job_.columns[column].event;
+      const std::string& event = job_.layout.columns[column].event;
       if (!is_repeatable(event)) continue;
       const uint64_t truth = (end.turns - start.turns) * (event == "branches" ? 1 : kLoopLength);
       const uint64_t counted = end.counts[column] - start.counts[column];
@@ -196,8 +196,8 @@ void keep_least(std::vector<uint64_t>& kept, const std::vector<uint64_t>& more) 
 }  // namespace
 
 Calibration without_stepping(const Job& job, const CounterPlan& plan) {
-  Calibration result{.step_excess = std::vector<uint64_t>(job.columns.size()),
-                     .stop_excess = std::vector<uint64_t>(job.columns.size())};
+  Calibration result{.step_excess = std::vector<uint64_t>(job.layout.columns.size()),
+                     .stop_excess = std::vector<uint64_t>(job.layout.columns.size())};
   for (const EventGroup& group : plan.groups[0]) {
     PerfEncoding clock = group.events[0];
     // A signal that is raised in the kernel could cut a system call short.

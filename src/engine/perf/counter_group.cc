@@ -106,8 +106,9 @@ CounterGroup::CounterGroup(const Job& job, const EventGroup& group, const GroupO
     }
     if (!event) {
       const int error_number = errno;
-      const std::string name =
-          at < group.columns.size() ? in_quotes(job.columns[group.columns[at]].name) : "a counter";
+      const std::string name = at < group.columns.size()
+                                   ? in_quotes(job.layout.columns[group.columns[at]].name)
+                                   : "a counter";
       throw Error::from_errno("the kernel refuses " + name, error_number,
                               open_remedy(attributes, at != 0, error_number));
     }

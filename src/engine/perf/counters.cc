@@ -11,9 +11,9 @@ namespace {
 // A group that takes turns sees only its share of a row, and its rate should be fresh in each.
 uint64_t period_of_turns(const Job& job, size_t turns) {
   constexpr uint64_t kCheapPeriod = 1'000'000;
-  const bool exact = overflows_exactly(std::get<PerfEncoding>(job.columns[0].encoding));
-  const uint64_t shortest = exact ? 1 : std::min(job.clock.period, kCheapPeriod);
-  return std::max(job.clock.period / (2 * turns), shortest);
+  const bool exact = overflows_exactly(std::get<PerfEncoding>(job.layout.columns[0].encoding));
+  const uint64_t shortest = exact ? 1 : std::min(job.layout.clock.period, kCheapPeriod);
+  return std::max(job.layout.clock.period / (2 * turns), shortest);
 }
 
 }  // namespace
@@ -35,7 +35,7 @@ void OpenGroups::read_into(Readings& readings) {
 }
 
 GroupSum OpenGroups::read_sum(const Job& job, const GroupVariants& variants, size_t group) {
-  GroupSum sum(variants, job.columns.size());
+  GroupSum sum(variants, job.layout.columns.size());
   for (Opened& each : opened_) {
     if (each.index.group != group) continue;
     if (const auto values = each.counters.read()) sum.update(each.index.variant, *values);
@@ -44,8 +44,8 @@ GroupSum OpenGroups::read_sum(const Job& job, const GroupVariants& variants, siz
 }
 
 GroupOptions sampling_options(const Job& job) {
-  return {.period = picks_samples(job) ? 1 : job.clock.period,
-          .rate_hz = job.clock.rate_hz,
+  return {.period = picks_samples(job) ? 1 : job.layout.clock.period,
+          .rate_hz = job.layout.clock.rate_hz,
           .addresses = job.addresses && job.target.kind != Target::Kind::kCpus};
 }
 
@@ -144,7 +144,7 @@ Snapshot Counters::read(bool at_end) {
 }
 
 Snapshot Counters::peek(std::vector<uint64_t>& counts) {
-  counts.assign(run_.job.columns.size(), 0);
+  counts.assign(run_.job.layout.columns.size(), 0);
   Snapshot now{counts};
   // Backwards, so that a clock that is in every group is taken from the first.
   for (size_t group = run_.plan.groups.size(); group-- != 0;) {
@@ -153,7 +153,7 @@ Snapshot Counters::peek(std::vector<uint64_t>& counts) {
     now.time = sum.time();
     for (size_t column = 0; column < counts.size(); ++column) {
       // As in the rows; see SampledReadings::advance.
-      const bool is_time = sampled_ && run_.job.columns[column].unit == Unit::kNanoseconds;
+      const bool is_time = sampled_ && run_.job.layout.columns[column].unit == Unit::kNanoseconds;
       if (sum.has(column)) counts[column] = is_time ? sum.time().running_ns : sum.counts()[column];
     }
   }

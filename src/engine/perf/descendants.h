@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "engine/perf/cpu_rings.h"
 #include "engine/perf/observer.h"
+#include "engine/perf/ring.h"
 
 namespace perfslice {
 

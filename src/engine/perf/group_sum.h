@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "core/counter_plan.h"
+#include "core/job.h"
 #include "core/snapshot.h"
 #include "engine/perf/records.h"
 

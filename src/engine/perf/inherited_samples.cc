@@ -3,8 +3,7 @@
 #include <map>
 
 #include "engine/perf/counters.h"
-#include "engine/perf/cpu_rings.h"
-#include "engine/perf/remainder.h"
+#include "engine/perf/ring.h"
 #include "engine/perf/untraced.h"
 #include "os/clock.h"
 #include "os/cpu.h"
@@ -18,7 +17,10 @@ constexpr uint64_t kAfterEndNs = 50'000'000;
 class InheritedSamples final : public Observer {
  public:
   InheritedSamples(Run& run, const Thread& first, Start start, std::string reason)
-      : run_(run), first_(first), reason_(std::move(reason)), remainder_(run.job.columns.size()) {
+      : run_(run),
+        first_(first),
+        reason_(std::move(reason)),
+        remainder_(run.job.layout.columns.size()) {
     GroupOptions options = sampling_options(run.job);
     options.inherit = run.inherit();
     options.enable_on_exec = run.on && start == Start::kAtExec;

@@ -3,10 +3,9 @@
 #include <deque>
 #include <vector>
 
-#include "core/mark.h"
 #include "core/snapshot.h"
+#include "os/clock.h"
 #include "os/descriptor.h"
-#include "os/wakeups.h"
 
 namespace perfslice {
 

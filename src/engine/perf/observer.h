@@ -12,7 +12,7 @@
 #include "engine/perf/reporter.h"
 #include "engine/perf/stop_plan.h"
 #include "os/child.h"
-#include "os/wakeups.h"
+#include "os/clock.h"
 
 namespace perfslice {
 
@@ -36,7 +36,7 @@ struct Run {
   bool on = false;       // Counting is switched on.
   bool ever_on = false;  // Until then, nothing is reported.
 
-  bool has_event_clock() const { return job.clock.kind == Clock::Kind::kEvent; }
+  bool has_event_clock() const { return job.layout.clock.kind == Clock::Kind::kEvent; }
   Inherit inherit() const { return job.inherit ? Inherit::kEverything : Inherit::kThreads; }
 };
 
@@ -54,7 +54,7 @@ class Observer {
   virtual void switched() = 0;
   // Handles what has happened, without waiting.
   virtual void gather() {}
-  // The sink waits for a slow reader; see Source::sink_stalled.
+  // Empties the kernel's rings while the sink's reader is behind. It must not call the sink.
   virtual void rescue() {}
   // Sends the counts for a tick of wall time.
   virtual void report() {}

@@ -5,11 +5,11 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <numeric>
 #include <variant>
 
 #include "core/error.h"
 #include "engine/perf/group_sum.h"
-#include "engine/perf/pass_log.h"
 #include "os/signals.h"
 
 namespace perfslice {
@@ -81,8 +81,8 @@ class JoinedSource final : public Source {
     for (const CounterPlan& plan : job_.passes) {
       std::vector<size_t>& columns = columns_.emplace_back();
       for (const GroupVariants& variants : plan.groups) {
-        const GroupSum group(variants, job_.columns.size());
-        for (size_t column = has_clock() ? 1 : 0; column < job_.columns.size(); ++column) {
+        const GroupSum group(variants, job_.layout.columns.size());
+        for (size_t column = has_clock() ? 1 : 0; column < job_.layout.columns.size(); ++column) {
           if (group.has(column)) columns.push_back(column);
         }
       }
@@ -118,7 +118,7 @@ class JoinedSource final : public Source {
     size_t next = 0;
   };
 
-  bool has_clock() const { return job_.clock.kind == Clock::Kind::kEvent; }
+  bool has_clock() const { return job_.layout.clock.kind == Clock::Kind::kEvent; }
 
   Outcome record(int32_t pid) {
     Outcome outcome = source_->run(passes_.emplace_back(pid, kMostKeptBytes / job_.passes.size()));
@@ -155,7 +155,7 @@ class JoinedSource final : public Source {
     if (has_clock() && most - least > most / 100) {
       outcome.notices.push_back(fmt::format(
           "the passes ran for {} to {} {}, so their rows may not match; try --reproducible", least,
-          most, job_.columns[0].name));
+          most, job_.layout.columns[0].name));
     }
     if (std::ranges::any_of(passes_, &PassLog::overflowed)) {
       outcome.notices.emplace_back(
@@ -164,7 +164,7 @@ class JoinedSource final : public Source {
     }
     if (passes_.size() == job_.passes.size()) return;
     outcome.omissions.emplace_back("not every pass was run, so some events were not counted");
-    outcome.column_times.assign(job_.columns.size(), {1, 1});
+    outcome.column_times.assign(job_.layout.columns.size(), {1, 1});
     for (size_t pass = passes_.size(); pass < columns_.size(); ++pass) {
       for (const size_t column : columns_[pass]) outcome.column_times[column].running_ns = 0;
     }
@@ -173,7 +173,7 @@ class JoinedSource final : public Source {
   std::vector<Joined> pair_up() const {
     const std::vector<size_t> first = passes_[0].by_birth();
     std::vector<Joined> joined(first.size(),
-                               {.counts = std::vector<uint64_t>(job_.columns.size())});
+                               {.counts = std::vector<uint64_t>(job_.layout.columns.size())});
     for (size_t pass = 1; pass < columns_.size(); ++pass) {
       const auto other = pass < passes_.size() ? passes_[pass].by_birth() : std::vector<size_t>{};
       for (size_t rank = 0; rank < first.size(); ++rank) {
@@ -193,20 +193,20 @@ class JoinedSource final : public Source {
     for (Partner& partner : joined.partners) {
       notes |= joined.next == life.points.size()
                    ? partner.fill_last(joined.counts)
-                   : partner.fill(joined.counts[0], job_.clock.period / 100, joined.counts);
+                   : partner.fill(joined.counts[0], job_.layout.clock.period / 100, joined.counts);
     }
     return {joined.counts, notes, life.points[at].time, life.points[at].address};
   }
 
   void replay(Sink& sink) const {
     std::vector<Joined> joined = pair_up();
-    Batch batch(job_.columns.size());
+    Batch batch(job_.layout.columns.size());
     for (const auto& entry : passes_[0].entries) {
       if (const auto* mapping = std::get_if<CodeMapping>(&entry)) {
         sink.code_mapped(*mapping);
         continue;
       }
-      const auto [index, points] = std::get<PassLog::Stretch>(entry);
+      const auto [index, points] = std::get<PassLog::Snapshots>(entry);
       const PassLog::Life& life = passes_[0].lives[index];
       if (joined[index].next + points == life.points.size()) {
         sink.thread_ended(life.thread, join_next(life, joined[index]));
@@ -229,6 +229,47 @@ class JoinedSource final : public Source {
 };
 
 }  // namespace
+
+void PassLog::snapshots(const Batch& batch) {
+  const size_t bytes = batch.size() * (sizeof(Life::Point) + batch.columns() * sizeof(uint64_t));
+  const size_t index = life_of(batch.thread());
+  overflowed |= bytes > budget_bytes_;
+  if (overflowed) return;
+  budget_bytes_ -= bytes;
+  Life& life = lives[index];
+  for (size_t at = 0; at < batch.size(); ++at) {
+    life.points.push_back({batch.notes()[at], batch.times()[at], batch.addresses()[at]});
+    for (size_t column = 0; column < batch.columns(); ++column)
+      life.counts.push_back(batch.counts(column)[at]);
+  }
+  entries.emplace_back(Snapshots{index, batch.size()});
+}
+
+void PassLog::thread_ended(const Thread& thread, const Snapshot& last) {
+  const size_t index = life_of(thread);
+  Life& life = lives[index];
+  life.points.push_back({last.notes | (overflowed ? kNoteLost : 0), last.time, last.address});
+  life.counts.insert(life.counts.end(), last.counts.begin(), last.counts.end());
+  entries.emplace_back(Snapshots{index, 1});
+  live_.erase(thread.tid);
+}
+
+// The kernel hands tids out in order, and wraps around.
+std::vector<size_t> PassLog::by_birth() const {
+  std::vector<size_t> order(lives.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](size_t index) {
+    return static_cast<uint32_t>(lives[index].thread.tid - command_pid_);
+  });
+  return order;
+}
+
+size_t PassLog::life_of(const Thread& thread) {
+  const auto [found, is_new] = live_.try_emplace(thread.tid, lives.size());
+  if (is_new) lives.emplace_back();
+  lives[found->second].thread = thread;
+  return found->second;
+}
 
 std::unique_ptr<Source> join_passes(const Job& job, PassMaker make_pass) {
   return std::make_unique<JoinedSource>(job, std::move(make_pass));

@@ -13,11 +13,10 @@
 #include "engine/perf/thread_table.h"
 #include "os/command.h"
 #include "os/control.h"
-#include "os/library_use.h"
 #include "os/lifetime.h"
+#include "os/own_process.h"
 #include "os/proc.h"
-#include "os/ptrace_conflict.h"
-#include "os/survivor.h"
+#include "os/program_file.h"
 #include "os/tracer.h"
 
 namespace perfslice {
@@ -51,8 +50,9 @@ class PassSource final : public Source {
     run_.steering = std::move(steering);
     run_.ever_on = run_.on = wanted();
     run_.wall_position = [this] {
-      return job_.clock.kind == Clock::Kind::kWallTime ? lifetime_->elapsed_ns() - job_.delay_ns
-                                                       : 0;
+      return job_.layout.clock.kind == Clock::Kind::kWallTime
+                 ? lifetime_->elapsed_ns() - job_.delay_ns
+                 : 0;
     };
   }
 
@@ -75,7 +75,7 @@ class PassSource final : public Source {
   }
 
   Outcome run(Sink& sink) override {
-    run_.out.connect(sink);
+    run_.out.connect(sink, [this] { rescue(); });
     for (;;) {
       const bool over = lifetime_->over();
       // Their threads wait, so all that those did before is gathered first.
@@ -86,9 +86,10 @@ class PassSource final : public Source {
       run_.out.flush();
       if ((over && !waits_for_others()) || run_.halt != Halt::kNone) break;
       if (was_abandoned()) throw Error("killed while counting", "the program runs on, uncounted");
-      keep_schedule(sink);
+      keep_schedule();
       answer(std::move(callers));
-      sink.idle();
+      run_.out.ready_sink().idle();
+      run_.out.ready_sink();
       run_.wakeups.wait(control_.fd(),
                         std::min({over ? kLastExitPollNs : kDeliveryNs, lifetime_->remaining_ns(),
                                   schedule_.wait_ns(lifetime_->elapsed_ns())}));
@@ -118,12 +119,12 @@ class PassSource final : public Source {
     return outcome;
   }
 
-  void sink_stalled() override {
+ private:
+  void rescue() {
     observer_->rescue();
     if (descendants_) descendants_->rescue();
   }
 
- private:
   void watch_descendants(const std::vector<Thread>& threads) {
     const Target::Kind kind = job_.target.kind;
     if (kind != Target::Kind::kCommand && kind != Target::Kind::kProcesses) return;
@@ -173,7 +174,8 @@ class PassSource final : public Source {
       return;
     }
     run_.steering = calibrate(job_, run_.plan);
-    require_free_runs(*run_.steering, job_.clock.period - job_.clock.jitter, "--exact");
+    require_free_runs(*run_.steering, job_.layout.clock.period - job_.layout.clock.jitter,
+                      "--exact");
     run_.out.remark(fmt::format(
         "--exact stepped up to {} events of each row, which inflates all but instructions "
         "and branches; the clock's own overcount of {} a step and {} a stop is taken off",
@@ -185,7 +187,7 @@ class PassSource final : public Source {
     using Kind = Target::Kind;
     const Kind kind = job_.target.kind;
     const Start start = kind == Kind::kCommand ? Start::kAtExec : Start::kNow;
-    const bool each = run_.has_event_clock() || job_.per_thread;
+    const bool each = run_.has_event_clock() || job_.layout.per_thread;
     const bool follows = kind == Kind::kCommand || kind == Kind::kProcesses;
 
     const bool stops = run_.steering || run_.alarm || run_.limit;
@@ -233,7 +235,7 @@ class PassSource final : public Source {
     return {};
   }
 
-  void keep_schedule(Sink& sink) {
+  void keep_schedule() {
     const auto follow_wish = [&] {
       if (std::exchange(run_.on, wanted()) != wanted()) observer_->switched();
       run_.ever_on |= run_.on;
@@ -244,7 +246,7 @@ class PassSource final : public Source {
     if (const auto time_ns = schedule_.take_tick(now_ns)) {
       if (run_.ever_on) observer_->report();
       run_.out.flush();
-      sink.tick(*time_ns);
+      run_.out.ready_sink().tick(*time_ns);
     }
   }
 

@@ -25,8 +25,8 @@ CounterGroup open_trigger(const Job& job, const EventGroup& event, pid_t tid, ui
 Approach::Approach(const Job& job, const Calibration& calibration)
     : job_(job),
       calibration_(calibration),
-      boundaries_(job.clock.period, job.clock.jitter, job.clock.seed),
-      counts_(job.columns.size()),
+      boundaries_(job.layout.clock.period, job.layout.clock.jitter, job.layout.clock.seed),
+      counts_(job.layout.columns.size()),
       stepping_(is_near()) {}
 
 bool Approach::on_stop(Kind kind, const Read& read, const Emit& emit) {
@@ -72,7 +72,7 @@ bool Approach::is_near() const {
 }
 
 bool Approach::is_late() const {
-  return counts_[0] > boundaries_.next() + (job_.exact ? 0 : job_.clock.period / 2);
+  return counts_[0] > boundaries_.next() + (job_.exact ? 0 : job_.layout.clock.period / 2);
 }
 
 Snapshot Approach::corrected(const Snapshot& raw) {

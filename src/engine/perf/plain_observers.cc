@@ -41,7 +41,7 @@ class SumObserver final : public Observer {
   }
 
   void finish() override {
-    const std::vector<uint64_t> nothing(run_.job.columns.size());
+    const std::vector<uint64_t> nothing(run_.job.layout.columns.size());
     for (const auto& [tid, thread] : markers_) run_.out.end(thread, {nothing});
     const Snapshot last = sum([&](Counters& each) { return each.finish(all_); });
     // Zeros from counters that never came on would look like a program that did nothing.
@@ -50,7 +50,7 @@ class SumObserver final : public Observer {
 
  private:
   Snapshot sum(const std::function<Snapshot(Counters&)>& read) {
-    counts_.assign(run_.job.columns.size(), 0);
+    counts_.assign(run_.job.layout.columns.size(), 0);
     Snapshot total{counts_};
     for (Counters& each : counters_) {
       const Snapshot part = read(each);

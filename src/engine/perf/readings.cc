@@ -11,7 +11,7 @@ namespace perfslice {
 namespace {
 
 bool clock_overflows_exactly(const Job& job) {
-  return overflows_exactly(std::get<PerfEncoding>(job.columns[0].encoding));
+  return overflows_exactly(std::get<PerfEncoding>(job.layout.columns[0].encoding));
 }
 
 bool is_shared(const CounterTime& time) { return time.running_ns < time.enabled_ns; }
@@ -21,21 +21,22 @@ bool never_ran(const GroupSum& sum) { return is_shared(sum.time()) && sum.time()
 }  // namespace
 
 bool is_steered(const Job& job) {
-  return job.clock.kind == Clock::Kind::kEvent && !clock_overflows_exactly(job) &&
-         (job.exact || job.clock.jitter != 0);
+  return job.layout.clock.kind == Clock::Kind::kEvent && !clock_overflows_exactly(job) &&
+         (job.exact || job.layout.clock.jitter != 0);
 }
 
 bool picks_samples(const Job& job) {
-  return job.clock.kind == Clock::Kind::kEvent && job.clock.jitter != 0 &&
+  return job.layout.clock.kind == Clock::Kind::kEvent && job.layout.clock.jitter != 0 &&
          clock_overflows_exactly(job);
 }
 
 Readings::Readings(const Job& job, const std::vector<GroupVariants>& groups)
     : job_(job),
-      estimates_(groups.size(), Estimate(job.columns.size())),
-      counts_(job.columns.size()) {
+      estimates_(groups.size(), Estimate(job.layout.columns.size())),
+      counts_(job.layout.columns.size()) {
   sums_.reserve(groups.size());
-  for (const GroupVariants& variants : groups) sums_.emplace_back(variants, job.columns.size());
+  for (const GroupVariants& variants : groups)
+    sums_.emplace_back(variants, job.layout.columns.size());
 }
 
 void Readings::update(GroupIndex index, const std::optional<GroupValues>& values) {
@@ -106,8 +107,9 @@ SampledReadings::SampledReadings(const Job& job, const std::vector<GroupVariants
       picks_(picks_samples(job)),
       steered_(is_steered(job)),
       // A group's share of the page faults would say little of its share of anything else.
-      scales_by_time_(clock_overflows_exactly(job) || job.columns[0].unit == Unit::kNanoseconds),
-      boundaries_(job.clock.period, job.clock.jitter, job.clock.seed),
+      scales_by_time_(clock_overflows_exactly(job) ||
+                      job.layout.columns[0].unit == Unit::kNanoseconds),
+      boundaries_(job.layout.clock.period, job.layout.clock.jitter, job.layout.clock.seed),
       pending_by_variant_(groups[0].size()) {}
 
 void SampledReadings::take(GroupIndex index, const Record& record, const Emit& emit) {
@@ -153,7 +155,7 @@ void SampledReadings::take_sample(size_t variant, uint64_t address, const Emit& 
 }
 
 bool SampledReadings::is_too_wide(uint64_t width) const {
-  const Clock& clock = job_.clock;
+  const Clock& clock = job_.layout.clock;
   return clock.rate_hz == 0 && width > clock.period + clock.jitter + clock.period / 2;
 }
 
@@ -161,13 +163,13 @@ bool SampledReadings::is_too_wide(uint64_t width) const {
 // code that the clock excludes.
 void SampledReadings::mark_if_overdue() {
   const GroupSum& sum = sums_[0];
-  if (sum.has_variants() || ever_throttled_ || job_.clock.rate_hz != 0) return;
-  const bool in_time = job_.columns[0].unit == Unit::kNanoseconds;
+  if (sum.has_variants() || ever_throttled_ || job_.layout.clock.rate_hz != 0) return;
+  const bool in_time = job_.layout.columns[0].unit == Unit::kNanoseconds;
   const uint64_t position = in_time ? sum.time().running_ns : sum.counts()[0];
   const uint64_t width = position - std::min(position, counts_[0]);
   if (!clock_overflows_exactly(job_)) {
     if (is_too_wide(width)) pending_ |= kNoteLate;
-  } else if (picks_ ? position > boundaries_.next() : width > job_.clock.period) {
+  } else if (picks_ ? position > boundaries_.next() : width > job_.layout.clock.period) {
     pending_ |= kNoteLost;
   }
 }
@@ -181,7 +183,7 @@ Snapshot SampledReadings::take_last(const GroupSum* totals, bool may_have_droppe
   const Notes notes = advance(true);
   for (size_t column = 0; totals != nullptr && ever_throttled_ && column < counts_.size();
        ++column) {
-    if (job_.columns[column].unit == Unit::kEvents)
+    if (job_.layout.columns[column].unit == Unit::kEvents)
       raise_to(counts_[column], totals->counts()[column]);
   }
   if (sums_.size() == 1) return {counts_, notes, time_};
@@ -206,7 +208,7 @@ Notes SampledReadings::advance(bool at_end) {
   for (size_t column = 0; column < counts_.size(); ++column) {
     // Throttling makes task-clock overcount several times over. The group's running time is the
     // same quantity, and stays right.
-    const bool is_time = job_.columns[column].unit == Unit::kNanoseconds && sum.has(column);
+    const bool is_time = job_.layout.columns[column].unit == Unit::kNanoseconds && sum.has(column);
     raise_to(counts_[column], is_time ? time_.running_ns : sum.counts()[column]);
   }
   return notes;

@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 
-#include "core/code_mapping.h"
+#include "core/code.h"
 #include "core/snapshot.h"
 
 // What the kernel writes for the groups that we open. Every function checks lengths.

@@ -3,8 +3,7 @@
 #include <list>
 
 #include "core/error.h"
-#include "engine/perf/cpu_rings.h"
-#include "engine/perf/remainder.h"
+#include "engine/perf/ring.h"
 #include "engine/perf/thread_table.h"
 #include "engine/perf/untraced.h"
 #include "os/cpu.h"
@@ -19,7 +18,7 @@ class ReportedBirths final : public Observer {
       : run_(run),
         pid_(threads.at(0).pid),
         reason_(std::move(reason)),
-        remainder_(run.job.columns.size()),
+        remainder_(run.job.layout.columns.size()),
         table_(run, {.totals = !run.plan.fits_twice,
                      .on_end = [this](const Snapshot& last) { remainder_.attribute(last); }}) {
     const std::vector<int32_t> cpus = online_cpus();
@@ -60,7 +59,7 @@ class ReportedBirths final : public Observer {
     table_.end_all();
     if (!run_.ever_on) return;
     const Thread others = unknown_threads(pid_);
-    std::vector<uint64_t> counts(run_.job.columns.size());
+    std::vector<uint64_t> counts(run_.job.layout.columns.size());
     Snapshot total{counts};
     for (Counters& each : totals_) {
       const Snapshot part = each.read(true);

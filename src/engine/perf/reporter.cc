@@ -15,6 +15,11 @@ void add_once(std::vector<std::string>& lines, const std::string& line) {
 
 }  // namespace
 
+Sink& Reporter::ready_sink() {
+  while (!sink_->catch_up()) rescue_();
+  return *sink_;
+}
+
 void Reporter::add(const Thread& thread, const Snapshot& snapshot) {
   if (snapshot.address != 0 && maps_.lacks(thread.pid, snapshot.address)) read_mappings(thread);
   if (batch_.full() || batch_.thread().tid != thread.tid || batch_.thread().cpu != thread.cpu)
@@ -27,33 +32,33 @@ void Reporter::add(const Thread& thread, const Snapshot& snapshot) {
 void Reporter::end(const Thread& thread, const Snapshot& last) {
   flush();
   notes_ |= last.notes;
-  sink_->thread_ended(thread, last);
+  ready_sink().thread_ended(thread, last);
   if (thread.tid == thread.pid) maps_.forget(thread.pid);
 }
 
 void Reporter::mark(const Thread& thread, const Mark& mark) {
   flush();
-  sink_->marked(thread, mark);
+  ready_sink().marked(thread, mark);
 }
 
 void Reporter::flush() {
-  if (!batch_.empty()) sink_->snapshots(batch_);
+  if (!batch_.empty()) ready_sink().snapshots(batch_);
   batch_.clear();
 }
 
 void Reporter::mapped(const CodeMapping& mapping) {
   flush();
-  maps_.add(mapping, *sink_);
+  maps_.add(mapping, ready_sink());
 }
 
 void Reporter::read_mappings(const Thread& thread) {
   flush();
-  maps_.refresh(thread, *sink_);
+  maps_.refresh(thread, ready_sink());
 }
 
 void Reporter::copy_mappings(int32_t parent, int32_t child) {
   flush();
-  maps_.copy(parent, child, *sink_);
+  maps_.copy(parent, child, ready_sink());
 }
 
 void Reporter::note_refusal(const std::string& reason) {
@@ -86,8 +91,9 @@ void Reporter::explain_sharing() {
   for (size_t column = 0; column < column_times_.size(); ++column) {
     const auto [enabled_ns, running_ns] = column_times_[column];
     if (running_ns >= enabled_ns) continue;
-    shares += fmt::format("{}{} {:.1f}%", shares.empty() ? "" : ", ", job_.columns[column].name,
-                          100 * static_cast<double>(running_ns) / static_cast<double>(enabled_ns));
+    shares +=
+        fmt::format("{}{} {:.1f}%", shares.empty() ? "" : ", ", job_.layout.columns[column].name,
+                    100 * static_cast<double>(running_ns) / static_cast<double>(enabled_ns));
   }
   if (shares.empty()) return;
   notice("estimated from the share of the time that each had a counter (--passes measures all): " +

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -14,9 +15,16 @@ namespace perfslice {
 // explains at the end what went wrong.
 class Reporter {
  public:
-  explicit Reporter(const Job& job) : job_(job), batch_(job.columns.size()) {}
+  explicit Reporter(const Job& job) : job_(job), batch_(job.layout.columns.size()) {}
 
-  void connect(Sink& sink) { sink_ = &sink; }
+  // While the sink's reader is behind, `rescue` is called about every millisecond, to empty the
+  // kernel's rings before they overflow.
+  void connect(Sink& sink, std::function<void()> rescue) {
+    sink_ = &sink;
+    rescue_ = std::move(rescue);
+  }
+  // Returns once the sink can take a call without waiting.
+  Sink& ready_sink();
 
   void add(const Thread& thread, const Snapshot& snapshot);
   void end(const Thread& thread, const Snapshot& last);
@@ -46,6 +54,7 @@ class Reporter {
 
   const Job& job_;
   Sink* sink_ = nullptr;
+  std::function<void()> rescue_;
   Batch batch_;
   CodeMaps maps_;
   Notes notes_ = 0;

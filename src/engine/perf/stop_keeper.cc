@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/missed_alarm.h"
+#include "core/job.h"
 #include "os/tracee.h"
 
 namespace perfslice {
@@ -13,7 +13,7 @@ namespace perfslice {
 Sentry::Sentry(const StopPlan& plan, pid_t tid, bool on, Start start)
     : plan_(plan),
       pilot_(plan.job, plan.calibration, tid, on && start == Start::kAtExec),
-      next_(plan.job.clock.period) {
+      next_(plan.job.layout.clock.period) {
   counter_.open(plan.job, plan.counter(), 0, {.enable_on_exec = on && start == Start::kAtExec},
                 {tid});
   if (on && start == Start::kNow) enable(true);
@@ -34,7 +34,7 @@ Pace Sentry::on_stop(const TraceEvent& event) {
         return Snapshot{{&count_, 1}};
       },
       [&](const Snapshot& arrival) {
-        const uint64_t period = plan_.job.clock.period;
+        const uint64_t period = plan_.job.layout.clock.period;
         overshoot_ = arrival.counts[0] - next_;
         next_ = (arrival.counts[0] / period + 1) * period;
       });
@@ -147,7 +147,7 @@ void StopKeeper::explain() const {
 
 void StopKeeper::explain(const char* what, const StopPlan& plan, uint64_t overshoot,
                          bool of_many) const {
-  const Column& column = plan.job.columns[0];
+  const Column& column = plan.job.layout.columns[0];
   if (overshoot != 0) {
     run_.out.notice(fmt::format("{} came {}{}{} {} late", what, of_many ? "up to " : "", overshoot,
                                 column.unit == Unit::kNanoseconds ? " ns of" : "", column.name));

@@ -5,7 +5,7 @@
 
 #include "engine/perf/counters.h"
 #include "engine/perf/pilot.h"
-#include "os/handler_watch.h"
+#include "os/quiet_step.h"
 
 namespace perfslice {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/repeatable.h"
+#include "core/column.h"
 #include "os/perf_event.h"
 
 namespace perfslice {
@@ -27,11 +27,11 @@ GroupVariants counter_alone(const CounterPlan& plan, size_t column) {
 }  // namespace
 
 StopPlan::StopPlan(const Job& whole, size_t column, uint64_t count, bool repeats)
-    : job{.columns = {whole.columns[column]},
-          .clock = {Clock::Kind::kEvent, count},
+    : job{.layout = {.columns = {whole.layout.columns[column]},
+                     .clock = {Clock::Kind::kEvent, count}},
           .passes = {{.groups = {counter_alone(whole.passes[0], column)}}}} {
-  const std::string& event = job.columns[0].event;
-  const auto& encoding = std::get<PerfEncoding>(job.columns[0].encoding);
+  const std::string& event = job.layout.columns[0].event;
+  const auto& encoding = std::get<PerfEncoding>(job.layout.columns[0].encoding);
   job.exact = is_repeatable(event) && encoding.exclude_kernel;
   if (job.exact) {
     calibration = calibrate(job, job.passes[0]);

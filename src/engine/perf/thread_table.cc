@@ -77,7 +77,7 @@ void ThreadTable::end(int32_t id) {
   if (!node || !run_.ever_on) return;
   Entry& entry = node.mapped();
   if (!entry.counters) {
-    const std::vector<uint64_t> nothing(run_.job.columns.size());
+    const std::vector<uint64_t> nothing(run_.job.layout.columns.size());
     return run_.out.end(entry.thread, {nothing, kNoteLost, {.enabled_ns = 1, .running_ns = 0}});
   }
   deliver(entry);

@@ -7,7 +7,7 @@
 #include "engine/perf/thread_table.h"
 #include "os/privileged_exec.h"
 #include "os/proc.h"
-#include "os/ptrace_conflict.h"
+#include "os/program_file.h"
 #include "os/tracee.h"
 #include "os/tracer.h"
 
@@ -34,7 +34,7 @@ class TracedObserver final : public Observer {
     for (const pid_t tid : tracer_.threads()) {
       table_.add(tracer_.describe(tid), attached_ ? Start::kNow : Start::kAtExec);
     }
-    if (std::ranges::count(run.job.columns, "context-switches", &Column::event) != 0) {
+    if (std::ranges::count(run.job.layout.columns, "context-switches", &Column::event) != 0) {
       run.out.remark(fmt::format(
           "context switches include a ptrace stop at each {}clone, exec, signal and exit",
           run.steering ? "boundary, " : ""));

@@ -11,7 +11,7 @@
 #include <utility>
 
 #include "core/error.h"
-#include "core/missed_alarm.h"
+#include "core/job.h"
 #include "core/region_workers.h"
 #include "core/schedule.h"
 #include "core/text.h"
@@ -24,10 +24,10 @@
 #include "os/command.h"
 #include "os/control.h"
 #include "os/lifetime.h"
+#include "os/own_process.h"
 #include "os/privileged_exec.h"
 #include "os/proc.h"
-#include "os/ptrace_conflict.h"
-#include "os/survivor.h"
+#include "os/program_file.h"
 #include "os/tracee.h"
 #include "os/tracer.h"
 #include "wire/steady_vdso.h"
@@ -50,7 +50,11 @@ void steady_vdso(pid_t tid, uint64_t address) {
 class StepSource final : public Source {
  public:
   explicit StepSource(const Job& job)
-      : job_(job), schedule_(job), control_(job), batch_(job.columns.size()), ever_on_(on()) {}
+      : job_(job),
+        schedule_(job),
+        control_(job),
+        batch_(job.layout.columns.size()),
+        ever_on_(on()) {}
 
   int32_t start() override {
     child_.emplace(Launch{.program = job_.program, .fixed_addresses = job_.reproducible});
@@ -151,7 +155,7 @@ class StepSource final : public Source {
   }
 
   CountedEvent event_of(size_t column) const {
-    return std::get<CountedEvent>(job_.columns[column].encoding);
+    return std::get<CountedEvent>(job_.layout.columns[column].encoding);
   }
 
   void set_alarm(Task& task, const Alarm& alarm) const {
@@ -205,18 +209,17 @@ class StepSource final : public Source {
       return tracer_->resume(event.tid, event.signal);
     }
     Task& task = found->second;
-    const SteppedThread::Progress progress = task.stepper.on_stop(event);
-    if (progress.retired && wanted()) retire(task, *progress.retired);
+    const SteppedThread::StepResult result = task.stepper.on_stop(event);
+    if (result.retired && wanted()) retire(task, *result.retired);
     if (event.kind != Kind::kExiting && halts(task)) return;
-    if (progress.handled != 0) {
-      task.host.alarms().handler_entered(progress.handled, task.stepper.registers().rsp);
+    if (result.handled != 0) {
+      task.host.alarms().handler_entered(result.handled, task.stepper.registers().rsp);
     }
     if (event.kind == Kind::kExec) task.host.alarms().program_replaced();
     if (event.kind == Kind::kExec) task.trace.forget_code();
     if (event.kind == Kind::kExec || !on()) task.host.forget_markers();
     // Only a system call can rename a thread, or map code.
-    const bool after_call =
-        progress.retired && progress.retired->counts_as(CountedEvent::kSyscalls);
+    const bool after_call = result.retired && result.retired->counts_as(CountedEvent::kSyscalls);
     if (after_call || event.kind != Kind::kSignal) {
       task.thread.name = thread_name(event.tid).value_or(task.thread.name);
       task.mappings_known = false;
@@ -224,15 +227,15 @@ class StepSource final : public Source {
     // Inside a system call, the trap of the last step is still to come.
     if (!wanted() && event.kind == Kind::kSignal && !tracee::has_step_trap_queued(event.tid)) {
       task.stepper.leave();
-      return tracer_->resume(event.tid, progress.signal);
+      return tracer_->resume(event.tid, result.signal);
     }
     // After popf the kernel takes our trap flag for the program's, and would pass it on to signal
     // frames and children, until the thread has once been let go.
-    if (progress.retired && progress.retired->kind == SteppedInstruction::Kind::kPopFlags) {
+    if (result.retired && result.retired->kind == SteppedInstruction::Kind::kPopFlags) {
       Tracer::interrupt(event.tid);
-      return tracer_->resume(event.tid, progress.signal);
+      return tracer_->resume(event.tid, result.signal);
     }
-    tracer_->step(event.tid, progress.signal);
+    tracer_->step(event.tid, result.signal);
   }
 
   // The execve is the last instruction of the thread that made it.
@@ -249,10 +252,10 @@ class StepSource final : public Source {
   void begin(pid_t tid, RegionWorkers::Ties ties = {}) {
     // Each thread has its own stream, so that two never make the same "random" name.
     const auto seed = job_.reproducible ? std::optional(births_++ << 32) : std::nullopt;
-    const Clock& clock = job_.clock;
+    const Clock& clock = job_.layout.clock;
     const uint64_t period = clock.rate_hz != 0 ? 1'000'000'000 / clock.rate_hz : clock.period;
     tasks_.emplace(tid, Task{tracer_->describe(tid), SteppedThread(seed),
-                             std::vector<uint64_t>(job_.columns.size()),
+                             std::vector<uint64_t>(job_.layout.columns.size()),
                              Boundaries(period, clock.jitter, clock.seed),
                              LibraryHost(job_.delay_ns == 0 && !job_.control)});
     workers_.add(tasks_.at(tid).thread, std::move(ties));
@@ -282,8 +285,8 @@ class StepSource final : public Source {
     for (size_t column = 0; column < task.counts.size(); ++column) {
       if (instruction.counts_as(event_of(column))) ++task.counts[column];
     }
-    if (job_.clock.kind != Clock::Kind::kEvent) return;
-    const uint64_t position = job_.clock.rate_hz != 0 ? running_time(task) : task.counts[0];
+    if (job_.layout.clock.kind != Clock::Kind::kEvent) return;
+    const uint64_t position = job_.layout.clock.rate_hz != 0 ? running_time(task) : task.counts[0];
     if (task.counts[0] != clock_before && position >= task.boundaries.next()) {
       task.boundaries.advance_past(position);
       report(task);
@@ -299,8 +302,8 @@ class StepSource final : public Source {
 
   void report_mark(const Task& task, Mark mark) const {
     mark.counts = task.counts;
-    if (job_.clock.kind == Clock::Kind::kEvent) mark.position = task.counts[0];
-    if (job_.clock.kind == Clock::Kind::kWallTime)
+    if (job_.layout.clock.kind == Clock::Kind::kEvent) mark.position = task.counts[0];
+    if (job_.layout.clock.kind == Clock::Kind::kWallTime)
       mark.position = child_->elapsed_ns() - job_.delay_ns;
     sink_->marked(task.thread, mark);
   }

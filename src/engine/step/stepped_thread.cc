@@ -40,31 +40,31 @@ void clear_trap_flag_in_r11(pid_t tid, user_regs_struct& now) {
 
 }  // namespace
 
-SteppedThread::Progress SteppedThread::on_stop(const TraceEvent& event) {
+SteppedThread::StepResult SteppedThread::on_stop(const TraceEvent& event) {
   using Stop = TraceEvent::Kind;
   auto now = tracee::registers(event.tid);
   if (!now) return {};  // It has been killed.
 
-  Progress progress{.signal = event.signal};
+  StepResult result{.signal = event.signal};
   if (!std::exchange(begun_, true)) {
     if (event.kind == Stop::kBorn) clear_trap_flag_in_r11(event.tid, *now);
     look_ahead(event.tid, *now);
     finishing_call_ |= event.kind == Stop::kExec || event.kind == Stop::kCloning;
   } else if (event.kind == Stop::kSignal) {
-    progress = on_signal(event.tid, event.signal, *now);
+    result = on_signal(event.tid, event.signal, *now);
     look_ahead(event.tid, *now);
   } else if (event.kind == Stop::kExiting) {
-    if (completed_before_exit(*now)) progress.retired = next_;
+    if (completed_before_exit(*now)) result.retired = next_;
   } else if (event.kind == Stop::kExec && !finishing_call_) {
     // Counted here, since the thread may go on under another tid.
-    progress.retired = next_;
+    result.retired = next_;
     finishing_call_ = true;
   }
-  delivering_ = progress.signal;
-  return progress;
+  delivering_ = result.signal;
+  return result;
 }
 
-SteppedThread::Progress SteppedThread::on_signal(pid_t tid, int signal, user_regs_struct& now) {
+SteppedThread::StepResult SteppedThread::on_signal(pid_t tid, int signal, user_regs_struct& now) {
   const auto info = signal == SIGTRAP ? tracee::signal_info(tid) : std::nullopt;
   if (!info) return {.signal = signal};
   if (info->si_code == kHandlerEntry) {

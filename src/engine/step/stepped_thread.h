@@ -14,7 +14,7 @@ namespace perfslice {
 // Follows one thread from stop to stop, and tells which instructions it has completed.
 class SteppedThread {
  public:
-  struct Progress {
+  struct StepResult {
     std::optional<SteppedInstruction> retired;
     int signal = 0;   // The program's own, to be delivered with the next step.
     int handled = 0;  // The signal whose handler is about to begin.
@@ -24,7 +24,7 @@ class SteppedThread {
   explicit SteppedThread(std::optional<uint64_t> random_seed) : random_state_(random_seed) {}
 
   // For every stop, from the one at which stepping begins.
-  Progress on_stop(const TraceEvent& event);
+  StepResult on_stop(const TraceEvent& event);
 
   bool begun() const { return begun_; }
   // The thread is to run freely; the next stop begins anew.
@@ -33,7 +33,7 @@ class SteppedThread {
   const user_regs_struct& registers() const { return before_; }
 
  private:
-  Progress on_signal(pid_t tid, int signal, user_regs_struct& now);
+  StepResult on_signal(pid_t tid, int signal, user_regs_struct& now);
   bool completed_before_exit(const user_regs_struct& now) const;
   void look_ahead(pid_t tid, const user_regs_struct& now);
   void hide_trap_flag(pid_t tid, user_regs_struct& now) const;

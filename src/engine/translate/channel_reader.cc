@@ -22,9 +22,9 @@ Notes notes_of(uint64_t flags) {
 RowFormat::RowFormat(const Job& job, wire::EventSet counted)
     : words(wire::row_words(counted)),
       addresses(job.addresses),
-      event_clock(job.clock.kind == Clock::Kind::kEvent),
+      event_clock(job.layout.clock.kind == Clock::Kind::kEvent),
       make_path_reader(path_readers(job)) {
-  for (size_t column = 0; column < job.columns.size(); ++column) {
+  for (size_t column = 0; column < job.layout.columns.size(); ++column) {
     const wire::Event event = column_event(job, column);
     events.push_back(event);
     positions.push_back(1 + std::popcount(counted & (bit(event) - 1U)));

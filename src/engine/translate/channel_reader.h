@@ -5,8 +5,8 @@
 #include <memory>
 #include <vector>
 
-#include "core/batch.h"
 #include "core/job.h"
+#include "core/snapshot.h"
 #include "core/source.h"
 #include "engine/translate/mapping_reader.h"
 #include "engine/translate/mark_reader.h"

@@ -14,7 +14,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
-#include "engine/translate/control_configuration.h"
+#include "engine/translate/control.h"
 #include "engine/translate/path_reader.h"
 #include "os/clock.h"
 #include "os/descriptor.h"
@@ -55,10 +55,10 @@ constexpr uint64_t kMaxBudget = 1 << 19;
 // So it is with a clock that the kernel counts, which is read between budgets.
 uint32_t max_budget(const Job& job) {
   constexpr uint64_t kLeast = 2000;
-  const Clock& clock = job.clock;
+  const Clock& clock = job.layout.clock;
   const bool by_kernel = clock.kind == Clock::Kind::kEvent && clock.rate_hz == 0 &&
                          wire::is_kernel_event(column_event(job, 0));
-  if (by_kernel && job.columns[0].unit == Unit::kEvents) {
+  if (by_kernel && job.layout.columns[0].unit == Unit::kEvents) {
     constexpr uint64_t kLeastBetweenFaults = 100;
     return std::clamp(std::min(clock.period, kMaxBudget) * kLeastBetweenFaults, kLeast, kMaxBudget);
   }
@@ -151,8 +151,9 @@ wire::Event column_event(const Job& job, size_t column) {
   const auto is_callee = [](const Column& each) {
     return std::holds_alternative<Callee>(each.encoding);
   };
-  if (!is_callee(job.columns[column])) return wire_event(job.columns[column]);
-  const size_t earlier = std::ranges::count_if(std::span(job.columns).first(column), is_callee);
+  if (!is_callee(job.layout.columns[column])) return wire_event(job.layout.columns[column]);
+  const size_t earlier =
+      std::ranges::count_if(std::span(job.layout.columns).first(column), is_callee);
   if (earlier >= wire::kCalleeEvents) {
     throw Error(fmt::format("more than {} call: events", wire::kCalleeEvents),
                 "count them in several runs");
@@ -173,20 +174,20 @@ wire::Config configure_runtime(const Job& job, CpuTraits cpu, std::string_view t
   config.path = path_request(job);
   if (job.model) std::ranges::copy(job.model->words, config.cpu_model.begin());
   config.control = configure_control(job);
-  for (size_t column = 0; column < job.columns.size(); ++column) {
+  for (size_t column = 0; column < job.layout.columns.size(); ++column) {
     config.events |= bit(column_event(job, column));
   }
-  if (job.clock.kind == Clock::Kind::kEvent) {
+  if (job.layout.clock.kind == Clock::Kind::kEvent) {
     config.clock = column_event(job, 0);
-    config.period = job.clock.period;
-    config.jitter = job.clock.jitter;
-    config.seed = job.clock.seed;
+    config.period = job.layout.clock.period;
+    config.jitter = job.layout.clock.jitter;
+    config.seed = job.layout.clock.seed;
   }
-  if (job.clock.rate_hz != 0) {
+  if (job.layout.clock.rate_hz != 0) {
     config.for_rate = true;
     config.rate_clock = std::exchange(config.clock, wire::kTicks);
     config.events |= bit(wire::kTicks);
-    config.period = std::max<uint64_t>(measure_tick_rate() / job.clock.rate_hz, 1);
+    config.period = std::max<uint64_t>(measure_tick_rate() / job.layout.clock.rate_hz, 1);
   }
   if (!cpu.fast_loop_instruction) config.optimisations &= ~wire::kLoopGuards;
   if (!cpu.has_bmi2) config.optimisations &= ~wire::kRotateChecks;

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/outlived.h"
+#include "core/outcome.h"
 #include "core/source.h"
 #include "engine/translate/channel_reader.h"
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/mark.h"
+#include "core/snapshot.h"
 
 namespace perfslice {
 

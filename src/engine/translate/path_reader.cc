@@ -29,9 +29,10 @@ wire::PathRequest path_request(const Job& job) {
 PathReaders path_readers(const Job& job) {
   if (job.trace) return [] { return std::make_unique<TraceAssembler>(); };
   if (!job.block_vectors) return [] { return std::make_unique<PathReader>(); };
-  const auto instructions =
-      std::ranges::find(job.columns, Encoding(CountedEvent::kInstructions), &Column::encoding);
-  return [blocks = std::make_shared<BlockTable>(), column = instructions - job.columns.begin()] {
+  const auto instructions = std::ranges::find(
+      job.layout.columns, Encoding(CountedEvent::kInstructions), &Column::encoding);
+  return [blocks = std::make_shared<BlockTable>(),
+          column = instructions - job.layout.columns.begin()] {
     return std::make_unique<VectorAssembler>(blocks, column);
   };
 }

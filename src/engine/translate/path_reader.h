@@ -1,22 +1,57 @@
 #pragma once
 
+#include <algorithm>
+#include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <functional>
 #include <memory>
+#include <span>
+#include <vector>
 
 #include "core/job.h"
 #include "core/source.h"
 #include "engine/translate/mapping_reader.h"
-#include "engine/translate/packet_fields.h"
 #include "wire/path.h"
 
 namespace perfslice {
+
+// The parts of a packet, in turn. The program could have overwritten it, so what is missing reads
+// as zeros, or as fewer elements.
+class PacketFields {
+ public:
+  explicit PacketFields(std::span<const std::byte> bytes) : rest_(bytes) {}
+
+  bool empty() const { return rest_.empty(); }
+
+  template <typename T>
+  T take() {
+    T value = {};
+    if (rest_.size() >= sizeof value) std::memcpy(&value, rest_.data(), sizeof value);
+    rest_ = rest_.subspan(std::min(sizeof value, rest_.size()));
+    return value;
+  }
+
+  // Appends at most `count`.
+  template <typename Container>
+  void take_into(Container& elements, size_t count = ~size_t{0}) {
+    constexpr size_t kSize = sizeof(typename Container::value_type);
+    count = std::min(count, rest_.size() / kSize);
+    if (count == 0) return;
+    elements.resize(elements.size() + count);
+    std::memcpy(&elements[elements.size() - count], rest_.data(), count * kSize);
+    rest_ = rest_.subspan(count * kSize);
+  }
+
+ private:
+  std::span<const std::byte> rest_;
+};
 
 // Passes on one thread's packets, as block vectors or as a trace. This one is for a job that has
 // neither.
 class PathReader {
  public:
-  struct Origin {
+  struct Context {
     const Thread& thread;
     MappingReader& mappings;
     Sink& sink;
@@ -24,11 +59,11 @@ class PathReader {
 
   virtual ~PathReader() = default;
 
-  virtual void take(wire::Packet /*kind*/, PacketFields /*fields*/, const Origin& /*origin*/) {}
+  virtual void take(wire::Packet /*kind*/, PacketFields /*fields*/, const Context& /*context*/) {}
   // Before the sink gets these rows.
-  virtual void rows_coming(const Batch& /*batch*/, const Origin& /*origin*/) {}
+  virtual void rows_coming(const Batch& /*batch*/, const Context& /*context*/) {}
   // Before the sink gets the thread's end.
-  virtual void thread_ending(std::span<const uint64_t> /*counts*/, const Origin& /*origin*/) {}
+  virtual void thread_ending(std::span<const uint64_t> /*counts*/, const Context& /*context*/) {}
 };
 
 wire::PathRequest path_request(const Job& job);

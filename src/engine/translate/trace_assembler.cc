@@ -37,16 +37,16 @@ TracedAccess traced_access(const wire::PathAccess& access) {
 
 }  // namespace
 
-void TraceAssembler::take(wire::Packet kind, PacketFields fields, const Origin& origin) {
+void TraceAssembler::take(wire::Packet kind, PacketFields fields, const Context& context) {
   using enum wire::Packet;
   if (kind == kFiller) return;
   if (kind == kTakenBack) return begun_.reset();
-  if (kind == kReturned) return finish_instruction(fields.take<uint64_t>(), origin);
-  finish_instruction(std::nullopt, origin);
+  if (kind == kReturned) return finish_instruction(fields.take<uint64_t>(), context);
+  finish_instruction(std::nullopt, context);
   if (kind == kPassage) {
     learn(fields);
   } else if (kind == kPath) {
-    follow(fields, origin);
+    follow(fields, context);
   } else if (kind == kEngineInstruction) {
     begun_ = fields.take<wire::EngineInstruction>();
     // An execve is over only when the next program's mappings have replaced its own.
@@ -57,7 +57,7 @@ void TraceAssembler::take(wire::Packet kind, PacketFields fields, const Origin& 
     if (is_new) {
       const Described passage = {
           {.pc = begun_->pc, .mapping_known = begun_->mapping_known}, {instruction}, {}, code};
-      known->second = describe(passage, 1, origin).number;
+      known->second = describe(passage, 1, context).number;
     }
     passages_ = {known->second};
   } else if (kind == kRestart) {
@@ -65,18 +65,18 @@ void TraceAssembler::take(wire::Packet kind, PacketFields fields, const Origin& 
   }
 }
 
-void TraceAssembler::thread_ending(std::span<const uint64_t> /*counts*/, const Origin& origin) {
-  finish_instruction(std::nullopt, origin);
+void TraceAssembler::thread_ending(std::span<const uint64_t> /*counts*/, const Context& context) {
+  finish_instruction(std::nullopt, context);
 }
 
-void TraceAssembler::finish_instruction(std::optional<uint64_t> result, const Origin& origin) {
+void TraceAssembler::finish_instruction(std::optional<uint64_t> result, const Context& context) {
   if (!begun_) return;
   values_.clear();
   if (traced_kind(begun_->instruction) == TracedInstruction::Kind::kSyscall) {
     values_.assign(begun_->call.begin(), begun_->call.end());
     values_.insert(values_.end(), {result ? uint64_t{1} : 0, result.value_or(0)});
   }
-  origin.sink.traced(origin.thread, {begun_->instructions, begun_->items, passages_, values_});
+  context.sink.traced(context.thread, {begun_->instructions, begun_->items, passages_, values_});
   begun_.reset();
 }
 
@@ -95,7 +95,7 @@ void TraceAssembler::learn(PacketFields fields) {
 }
 
 TraceAssembler::Numbered TraceAssembler::describe(const Described& passage, size_t instructions,
-                                                  const Origin& origin) {
+                                                  const Context& context) {
   Passage result = {.number = next_number_++,
                     .address = passage.header.pc,
                     .taken = passage.header.taken && instructions == passage.instructions.size(),
@@ -113,8 +113,8 @@ TraceAssembler::Numbered TraceAssembler::describe(const Described& passage, size
   }
   result.code = passage.code;
   result.code.resize(bytes);
-  origin.mappings.announce(origin.sink);
-  origin.sink.passage_described(origin.thread, result);
+  context.mappings.announce(context.sink);
+  context.sink.passage_described(context.thread, result);
   return {result.number, static_cast<uint32_t>(result.accesses.size())};
 }
 
@@ -143,7 +143,7 @@ void TraceAssembler::take_values(const wire::PathAccess& access, PacketFields& f
   }
 }
 
-void TraceAssembler::follow(PacketFields fields, const Origin& origin) {
+void TraceAssembler::follow(PacketFields fields, const Context& context) {
   const auto header = fields.take<wire::PathHeader>();
   passages_.clear();
   values_.clear();
@@ -156,13 +156,13 @@ void TraceAssembler::follow(PacketFields fields, const Origin& origin) {
     const Described& passage = described_[number];
     if (known->number == kUndescribed) {
       if (cut >= passage.instructions.size()) break;
-      *known = describe(passage, passage.instructions.size() - cut, origin);
+      *known = describe(passage, passage.instructions.size() - cut, context);
     }
     passages_.push_back(known->number);
     for (size_t at = 0; at < known->accesses; ++at) take_values(passage.accesses[at], fields);
   }
-  origin.sink.traced(origin.thread,
-                     {header.instructions, header.items, passages_, values_, header.next_pc});
+  context.sink.traced(context.thread,
+                      {header.instructions, header.items, passages_, values_, header.next_pc});
 }
 
 }  // namespace perfslice

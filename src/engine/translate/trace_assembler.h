@@ -16,8 +16,8 @@ namespace perfslice {
 // since a passage that was cut short and an instruction that the engine executed each get one too.
 class TraceAssembler final : public PathReader {
  public:
-  void take(wire::Packet kind, PacketFields fields, const Origin& origin) override;
-  void thread_ending(std::span<const uint64_t> counts, const Origin& origin) override;
+  void take(wire::Packet kind, PacketFields fields, const Context& context) override;
+  void thread_ending(std::span<const uint64_t> counts, const Context& context) override;
 
  private:
   static constexpr uint32_t kUndescribed = ~uint32_t{0};
@@ -34,10 +34,10 @@ class TraceAssembler final : public PathReader {
   };
 
   void learn(PacketFields fields);
-  void follow(PacketFields fields, const Origin& origin);
-  Numbered describe(const Described& passage, size_t instructions, const Origin& origin);
+  void follow(PacketFields fields, const Context& context);
+  Numbered describe(const Described& passage, size_t instructions, const Context& context);
   void take_values(const wire::PathAccess& access, PacketFields& fields);
-  void finish_instruction(std::optional<uint64_t> result, const Origin& origin);
+  void finish_instruction(std::optional<uint64_t> result, const Context& context);
 
   // By the runtime's number.
   std::vector<Described> described_;

@@ -21,9 +21,8 @@
 #include "core/text.h"
 #include "engine/translate/channel_reader.h"
 #include "engine/translate/configuration.h"
-#include "engine/translate/control_configuration.h"
+#include "engine/translate/control.h"
 #include "engine/translate/endings.h"
-#include "engine/translate/handing_over.h"
 #include "engine/translate/shared_session.h"
 #include "os/child.h"
 #include "os/clock.h"
@@ -68,7 +67,7 @@ class TranslateSource : public Source {
         control_(job),
         session_(configuration(job), counting()),
         format_(job, session_->config.events),
-        batch_(job.columns.size()) {
+        batch_(job.layout.columns.size()) {
     offer_events(hosted, *session_);
     session_->control.alarm_due = job.alarm ? job.alarm->count : 0;
   }

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include <vector>
-#include "core/hosted_event.h"
+#include "core/column.h"
 #include "core/job.h"
 #include "core/source.h"
 

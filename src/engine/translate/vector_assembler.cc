@@ -39,10 +39,10 @@ void BlockTable::send(uint64_t clock, const Thread& thread, Sink& sink) {
   new_blocks_.clear();
 }
 
-void VectorAssembler::take(wire::Packet kind, PacketFields fields, const Origin& origin) {
+void VectorAssembler::take(wire::Packet kind, PacketFields fields, const Context& context) {
   using enum wire::Packet;
   if (kind == kPassage) {
-    learn(fields, origin.mappings);
+    learn(fields, context.mappings);
   } else if (kind == kCounts) {
     count(fields);
   } else if (kind == kPart) {
@@ -50,7 +50,7 @@ void VectorAssembler::take(wire::Packet kind, PacketFields fields, const Origin&
   } else if (kind == kEngineInstruction) {
     const auto packet = fields.take<wire::EngineInstruction>();
     engine_block_ = blocks_->number_of(
-        packet.mapping_known ? origin.mappings.code_at(packet.pc) : nullptr, packet.pc);
+        packet.mapping_known ? context.mappings.code_at(packet.pc) : nullptr, packet.pc);
     ++by_block_[*engine_block_];
   } else if (kind == kTakenBack && engine_block_) {
     if (--by_block_[*engine_block_] == 0) by_block_.erase(*engine_block_);
@@ -110,7 +110,7 @@ void VectorAssembler::settle_passages() {
 
 // Only a thread that was killed can have run other instructions than it told of. Those go to a
 // block at address 0.
-void VectorAssembler::end_row(uint64_t clock, uint64_t instructions, const Origin& origin) {
+void VectorAssembler::end_row(uint64_t clock, uint64_t instructions, const Context& context) {
   uint64_t left = instructions - std::exchange(row_start_, instructions);
   if (left == 0) return;
   const auto add = [&](uint32_t block, uint64_t wanted) {
@@ -130,17 +130,17 @@ void VectorAssembler::end_row(uint64_t clock, uint64_t instructions, const Origi
   counted_.clear();
   by_block_.clear();
   engine_block_.reset();
-  blocks_->send(clock, origin.thread, origin.sink);
+  blocks_->send(clock, context.thread, context.sink);
 }
 
-void VectorAssembler::rows_coming(const Batch& batch, const Origin& origin) {
+void VectorAssembler::rows_coming(const Batch& batch, const Context& context) {
   for (size_t row = 0; row < batch.size(); ++row) {
-    end_row(batch.counts(0)[row], batch.counts(instructions_column_)[row], origin);
+    end_row(batch.counts(0)[row], batch.counts(instructions_column_)[row], context);
   }
 }
 
-void VectorAssembler::thread_ending(std::span<const uint64_t> counts, const Origin& origin) {
-  end_row(counts[0], counts[instructions_column_], origin);
+void VectorAssembler::thread_ending(std::span<const uint64_t> counts, const Context& context) {
+  end_row(counts[0], counts[instructions_column_], context);
 }
 
 }  // namespace perfslice

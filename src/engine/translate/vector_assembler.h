@@ -8,7 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "core/block_vector.h"
+#include "core/trace.h"
 #include "engine/translate/path_reader.h"
 
 namespace perfslice {
@@ -45,9 +45,9 @@ class VectorAssembler final : public PathReader {
   VectorAssembler(std::shared_ptr<BlockTable> blocks, size_t instructions_column)
       : blocks_(std::move(blocks)), instructions_column_(instructions_column) {}
 
-  void take(wire::Packet kind, PacketFields fields, const Origin& origin) override;
-  void rows_coming(const Batch& batch, const Origin& origin) override;
-  void thread_ending(std::span<const uint64_t> counts, const Origin& origin) override;
+  void take(wire::Packet kind, PacketFields fields, const Context& context) override;
+  void rows_coming(const Batch& batch, const Context& context) override;
+  void thread_ending(std::span<const uint64_t> counts, const Context& context) override;
 
  private:
   // A passage is a series of these. They are counted in place until the row ends.
@@ -65,7 +65,7 @@ class VectorAssembler final : public PathReader {
   void count(PacketFields fields);
   void count_part(wire::PassagePart part);
   void settle_passages();
-  void end_row(uint64_t clock, uint64_t instructions, const Origin& origin);
+  void end_row(uint64_t clock, uint64_t instructions, const Context& context);
 
   std::shared_ptr<BlockTable> blocks_;
   size_t instructions_column_;

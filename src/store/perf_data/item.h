@@ -6,7 +6,7 @@
 #include <variant>
 #include <vector>
 
-#include "core/code_mapping.h"
+#include "core/code.h"
 #include "core/snapshot.h"
 
 namespace perfslice {

@@ -7,7 +7,6 @@
 #include "store/buffered_source.h"
 #include "store/perf_data/preamble.h"
 #include "store/perf_data/record.h"
-#include "store/perf_data/unpacker.h"
 
 namespace perfslice {
 

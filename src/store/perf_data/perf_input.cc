@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/column_names.h"
+#include "core/column.h"
 #include "core/error.h"
 #include "store/perf_data/item_parser.h"
 #include "store/perf_data/perf_file.h"
@@ -57,7 +57,7 @@ class PerfInput final : public Input {
                   "record again without --threads");
     }
     header_.facts = preamble.facts;
-    header_.setup.command =
+    header_.job.subject =
         preamble.command.empty() ? std::vector<std::string>{"perf record"} : preamble.command;
     lay_out(preamble.events);
   }
@@ -68,13 +68,13 @@ class PerfInput final : public Input {
     for (const Attribute& event : file_.preamble().events) {
       if (event.counts_events() && (event.sample_type & PERF_SAMPLE_TIME) == 0) return false;
     }
-    header_.setup.layout.clock = {Clock::Kind::kWallTime, period_ns};
+    header_.job.layout.clock = {Clock::Kind::kWallTime, period_ns};
     // Even a group's counts were not read at the ticks.
-    header_.setup.layout.estimated |= !header_.sampled;
+    header_.job.layout.estimated |= !header_.sampled;
     return true;
   }
 
-  Extent replay(RunSink& out, Detail /*detail*/,
+  Extent replay(Sink& out, Detail /*detail*/,
                 const std::function<void(SymbolTable)>& /*take_symbols*/) override {
     SamplePlayer player(header_, file_.preamble().events, columns_, out);
     Extent extent;
@@ -104,7 +104,7 @@ class PerfInput final : public Input {
 
  private:
   void lay_out(const std::vector<Attribute>& events) {
-    Layout& layout = header_.setup.layout;
+    Layout& layout = header_.job.layout;
     std::vector<const Attribute*> counted;
     for (const Attribute& event : events) {
       EventColumns& columns = columns_.emplace_back();
@@ -130,20 +130,21 @@ class PerfInput final : public Input {
     const bool has_period = !header_.sampled && !counted[0]->has_frequency();
     layout.clock = {Clock::Kind::kEvent, has_period ? counted[0]->period : 0};
     if (!header_.sampled) {
-      header_.setup.caveats = {"what a counter counted after its last sample is not in the file"};
+      header_.job.caveats = {"what a counter counted after its last sample is not in the file"};
       return;
     }
-    header_.setup.caveats = {"each count is the sum of the periods of that event's samples"};
+    header_.job.caveats = {"each count is the sum of the periods of that event's samples"};
     if (std::ranges::count_if(counted, needs_counter) > 1) {
-      header_.setup.caveats.emplace_back(
+      header_.job.caveats.emplace_back(
           "if the events took turns on the hardware their counts are short, and the file does not "
           "tell");
     }
     for (EventColumns& columns : columns_) {
       if (!columns.counts) continue;
       columns.samples = layout.columns.size();
-      const std::string name = std::string(kSamplesPrefix) + layout.columns[*columns.counts].name;
-      layout.columns.push_back({.name = name, .estimation = Estimation::kNever});
+      const std::string name = samples_name(layout.columns[*columns.counts]);
+      layout.columns.push_back(
+          {.name = name, .estimation = Estimation::kNever, .counts_samples = true});
     }
   }
 

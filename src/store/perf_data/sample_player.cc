@@ -15,13 +15,13 @@ uint64_t tick_of(const Layout& layout) {
 }  // namespace
 
 SamplePlayer::SamplePlayer(const Header& header, const std::vector<Attribute>& events,
-                           const std::vector<EventColumns>& columns, RunSink& out)
+                           const std::vector<EventColumns>& columns, Sink& out)
     : events_(events),
       columns_(columns),
       out_(out),
-      tick_ns_(tick_of(header.setup.layout)),
-      every_note_(header.setup.layout.estimated ? kNoteEstimated : 0),
-      batch_(header.setup.layout.columns.size()) {}
+      tick_ns_(tick_of(header.job.layout)),
+      every_note_(header.job.layout.estimated ? kNoteEstimated : 0),
+      batch_(header.job.layout.columns.size()) {}
 
 void SamplePlayer::play(const Item& item) {
   switch (item.kind) {
@@ -44,9 +44,10 @@ void SamplePlayer::play(const Item& item) {
 
 void SamplePlayer::begin_run(const Item& first_sample) {
   start_time_ = first_sample.time;
-  sink_ = &out_.run_began(first_sample.pid);
+  out_.run_began(first_sample.pid);
+  began_ = true;
   for (const auto& [pid, mappings] : mappings_) {
-    for (const CodeMapping& mapping : mappings) sink_->code_mapped(mapping);
+    for (const CodeMapping& mapping : mappings) out_.code_mapped(mapping);
   }
 }
 
@@ -65,7 +66,7 @@ void SamplePlayer::count(Task& task, uint32_t event, uint64_t increase) const {
 
 void SamplePlayer::take_sample(const Item& item) {
   if (!columns_[item.event].counts && !item.detail) return;
-  if (sink_ == nullptr) begin_run(item);
+  if (!began_) begin_run(item);
   advance_to(item.time);
   ++samples_;
   if (tick_ns_ != 0 && item.time < start_time_ + last_tick_ns_) ++misplaced_;
@@ -97,7 +98,7 @@ void SamplePlayer::snapshot(Task& task, uint64_t address) {
 void SamplePlayer::flush() {
   if (batch_.empty()) return;
   batch_.thread() = batch_task_->thread;
-  sink_->snapshots(batch_);
+  out_.snapshots(batch_);
   batch_.clear();
 }
 
@@ -111,7 +112,7 @@ Notes SamplePlayer::note_of(const Item& gap) const {
 
 void SamplePlayer::take_gap(const Item& item) {
   constexpr size_t kMostOpenGaps = 4096;
-  if (sink_ != nullptr) advance_to(item.time);
+  if (began_) advance_to(item.time);
   mark(item.tid, note_of(item));
   if (tick_ns_ != 0 && item.value > item.time && gaps_.size() < kMostOpenGaps) {
     gaps_.push_back({item.tid, note_of(item), item.value});
@@ -140,7 +141,7 @@ void SamplePlayer::advance_to(uint64_t time) {
     last_tick_ns_ += tick_ns_ * (due > kMostEmptyRows + 1 && batch_.empty() ? due : 1);
     flush();
     for (const int32_t tid : std::exchange(exited_, {})) end(tasks_[tid]);
-    sink_->tick(last_tick_ns_);
+    out_.tick(last_tick_ns_);
     std::erase_if(gaps_, [&](const Gap& gap) { return gap.end <= start_time_ + last_tick_ns_; });
     if (due > kMostEmptyRows) gaps_.clear();
     for (const Gap& gap : gaps_) mark(gap.tid, gap.note);
@@ -149,7 +150,7 @@ void SamplePlayer::advance_to(uint64_t time) {
 
 // Samples may still follow, so the thread lasts until the next tick, or until its tid is reused.
 void SamplePlayer::exit(const Item& item) {
-  if (tick_ns_ == 0 || sink_ == nullptr || !tasks_.contains(item.tid)) return;
+  if (tick_ns_ == 0 || !began_ || !tasks_.contains(item.tid)) return;
   advance_to(item.time);
   exited_.insert(item.tid);
 }
@@ -180,20 +181,20 @@ void SamplePlayer::map(const CodeMapping& mapping) {
     known.pop_back();
   }
   known.push_back(mapping);
-  if (sink_ == nullptr) return;
+  if (!began_) return;
   flush();
-  sink_->code_mapped(mapping);
+  out_.code_mapped(mapping);
 }
 
 void SamplePlayer::end(Task& task) {
   if (task.counts.empty()) return;
   flush();
-  sink_->thread_ended(task.thread, {task.counts, std::exchange(task.pending, 0)});
+  out_.thread_ended(task.thread, {task.counts, std::exchange(task.pending, 0)});
   task.counts.clear();
 }
 
 void SamplePlayer::finish(Outcome outcome) {
-  if (sink_ == nullptr) begin_run({});
+  if (!began_) begin_run({});
   flush();
   if (batch_task_ != nullptr && unowned_notes_ != 0) {
     batch_task_->pending |= unowned_notes_;
@@ -209,7 +210,7 @@ void SamplePlayer::finish(Outcome outcome) {
   }
   outcome.exit.elapsed_ns = now_ns_;
   outcome.timed = false;
-  out_.run_ended(outcome, false);
+  out_.run_ended(outcome);
 }
 
 }  // namespace perfslice

@@ -8,7 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "core/run_sink.h"
+#include "core/source.h"
 #include "store/header.h"
 #include "store/perf_data/attribute.h"
 #include "store/perf_data/item.h"
@@ -26,7 +26,7 @@ class SamplePlayer {
  public:
   // It borrows everything. `columns` has an element for each of the `events`.
   SamplePlayer(const Header& header, const std::vector<Attribute>& events,
-               const std::vector<EventColumns>& columns, RunSink& out);
+               const std::vector<EventColumns>& columns, Sink& out);
 
   void play(const Item& item);
   void finish(Outcome outcome);
@@ -65,10 +65,10 @@ class SamplePlayer {
 
   const std::vector<Attribute>& events_;
   const std::vector<EventColumns>& columns_;
-  RunSink& out_;
+  Sink& out_;
   const uint64_t tick_ns_;  // 0 unless the clock is wall time.
   const Notes every_note_;
-  Sink* sink_ = nullptr;  // From the first sample, which gives the command's pid.
+  bool began_ = false;  // The run begins at the first sample, which gives the command's pid.
 
   std::map<int32_t, Task> tasks_;
   std::unordered_map<int32_t, std::vector<CodeMapping>> mappings_;

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "analysis/metrics/metric.h"
+#include "analysis/metrics/ratio.h"
+#include "core/layout.h"
+
+namespace perfslice {
+
+// A value of each row that can be charted: a column's count, a ratio or a metric.
+struct Curve {
+  std::string name;  // With its origin, as everywhere.
+  std::string unit;  // Empty if the name says it.
+  std::variant<size_t, Ratio, Metric> source;
+  bool shown = true;  // Whether it has a chart without being asked for.
+
+  std::optional<double> of(const Row& row) const {
+    if (const auto* ratio = std::get_if<Ratio>(&source)) return ratio->value(row);
+    if (const auto* metric = std::get_if<Metric>(&source)) return metric->of(row);
+    const size_t column = *std::get_if<size_t>(&source);
+    return row.has_count(column) ? std::optional<double>(row.counts[column]) : std::nullopt;
+  }
+
+  std::vector<size_t> parts() const;  // The columns that it reads.
+
+  // What weighs a row in a mean. A quotient's divisor makes the mean the quotient of the sums.
+  struct Weight {
+    std::optional<size_t> column;
+    bool is_wall_time = false;
+
+    double of(const Row& row) const {
+      return static_cast<double>(column ? row.counts[*column] : is_wall_time ? row.wall_ns : 1);
+    }
+  };
+  Weight weight() const;
+};
+
+// IPC, the metrics, each event, and then the other ratios.
+std::vector<Curve> curves_of(const Layout& layout, const std::vector<Metric>& metrics);
+
+// The columns that --cpi-stack adds.
+struct CpiStack {
+  static constexpr std::array kParts = {"base", "branch", "frontend", "memory"};
+
+  static std::optional<CpiStack> find(const std::vector<Column>& columns);
+
+  size_t instructions = 0;
+  std::array<size_t, kParts.size()> parts{};
+};
+
+}  // namespace perfslice

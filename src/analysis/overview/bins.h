@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "analysis/metrics/curves.h"
+
+namespace perfslice {
+
+// A curve over some rows.
+struct Envelope {
+  double low = HUGE_VAL;
+  double high = -HUGE_VAL;
+  double sum = 0;  // Weighted.
+  double weight = 0;
+  const Function* at_low = nullptr;  // Where that row ended, if it is known.
+  const Function* at_high = nullptr;
+
+  bool empty() const { return weight == 0; }
+  double mean() const { return sum / weight; }
+  void add(const Envelope& other);
+};
+
+// Consecutive rows, summed, with the extremes of each curve.
+struct Bin {
+  uint64_t begin = 0;  // On the clock.
+  uint64_t end = 0;
+  uint64_t rows = 0;
+  Notes notes = 0;
+  uint64_t doubtful_rows = 0;  // Lost, throttled or estimated.
+  std::vector<uint64_t> counts;
+  std::vector<Envelope> curves;
+
+  void add(const Bin& later);
+};
+
+// One thread's rows, so many to a bin.
+class Bins {
+ public:
+  // `begin` is where the first of the rows does.
+  void add(std::span<const Row> rows, uint64_t begin, const std::vector<Curve>& curves);
+  size_t size() const { return bins_.size(); }
+  void halve();
+
+  const std::vector<Bin>& all() const { return bins_; }
+  uint64_t rows_per_bin() const { return rows_per_bin_; }
+
+  // Cuts the whole range into `count` equal parts, and gives the sum of the bins that touch each.
+  std::vector<Bin> resampled(size_t count) const;
+
+ private:
+  std::vector<Bin> bins_;
+  uint64_t rows_per_bin_ = 1;
+};
+
+// Adds each odd element to the one before, and removes it.
+template <typename Element>
+void merge_pairs(std::vector<Element>& elements) {
+  for (size_t at = 1; at < elements.size(); ++at) {
+    if (at % 2 == 0) {
+      elements[at / 2] = std::move(elements[at]);
+    } else {
+      elements[at / 2].add(elements[at]);
+    }
+  }
+  elements.resize((elements.size() + 1) / 2);
+}
+
+}  // namespace perfslice

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "analysis/regions/open_regions.h"
+#include "analysis/rows/query.h"
+#include "analysis/rows/totals.h"
+#include "core/snapshot.h"
+
+namespace perfslice {
+
+// Counts the marks of each name, and sums what happened in the regions of each name, with their
+// workers. In a query with a range, only those that lie wholly within it count.
+class RegionTotals {
+ public:
+  static constexpr size_t kMostNames = 1000;
+  static constexpr const char* kOtherNames = "[other names]";
+
+  explicit RegionTotals(const Query& query) : query_(query) {}
+
+  void marked(const Thread& thread, const Mark& mark);
+  // Its open regions end with it.
+  void thread_ended(const Thread& thread, uint64_t position, std::span<const uint64_t> counts);
+
+  // In the order in which the names first came, with the columns in `order`.
+  std::vector<RegionTotal> finish(const std::vector<size_t>& order);
+  uint64_t too_deep() const { return too_deep_; }  // The regions that were left out for that.
+
+ private:
+  struct Open {
+    std::optional<size_t> total;  // Nothing if it began out of range.
+    // At its beginning, plus what regions of its own name within it have added already.
+    std::vector<uint64_t> counts;
+  };
+
+  struct Nest {
+    OpenRegions<Open> own;
+    std::map<std::string, Open> joined;  // Those that the thread was started in.
+  };
+
+  size_t index_of(const Mark& mark);
+  bool in_range(const Mark& mark) const;
+  Open open(const Mark& mark);
+  void close(Nest& nest, const Mark& end);
+  void close_all(Nest& nest, const Mark& end);
+  // Adds the region's counts to its total, and returns them.
+  std::vector<uint64_t> add(const Open& region, const Mark& end);
+
+  const Query& query_;
+  std::vector<RegionTotal> totals_;
+  std::map<std::pair<Mark::Kind, std::string>, size_t> indices_;
+  std::map<ThreadKey, Nest> threads_;
+  uint64_t too_deep_ = 0;
+};
+
+}  // namespace perfslice

@@ -1,0 +1,28 @@
+// The options that say how to print, and where.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/options/command_line.h"
+#include "report/output.h"
+
+namespace perfslice {
+
+// Each declares options that fill in its second argument, which must outlast the parsing.
+
+// --metric, and -M for the metrics that perf has names for. Each becomes NAME=FORMULA.
+void add_metric_options(CommandLine& line, std::vector<std::string>& definitions, const char* help);
+
+// Metrics, the format and the file: for `stat`, `report` and `diff`. If `vectors` is given, it is
+// set by `--format bbv`.
+void add_output_options(CommandLine& line, Output& output, const char* formats_help,
+                        bool* vectors = nullptr);
+
+// --plot and --chart: for `stat` and `report`.
+void add_chart_options(CommandLine& line, Output& output);
+
+// The argument of -o. Throws Error if the name was left out.
+std::string output_name(const std::string& text);
+
+}  // namespace perfslice

@@ -1,0 +1,1 @@
+perfslice_layer(compare USES perfslice_report)

@@ -1,0 +1,47 @@
+#include "compare/compared_run.h"
+#include "output/page/page.h"
+
+namespace perfslice {
+
+void ComparedRun::keep_overview(const std::vector<Metric>& metrics) {
+  const std::vector<Curve> curves = curves_of(layout(), metrics);
+  overview_.emplace(layout(), curves, page_limits(layout(), curves.size(), 2));
+}
+
+void ComparedRun::read(uint64_t bin_width, bool with_functions) {
+  if (bin_width != 0) timeline_.emplace(layout(), bin_width);
+  Query query;
+  query.sums_rows = true;
+  query.totals = !timeline_ && !with_functions && !overview_;
+  RowPipeline pipeline(recording_.job(), query, *this,
+                       with_functions ? &recording_.locate_code(false) : nullptr);
+  recording_.replay(pipeline, query);
+  summary_ = pipeline.summary();
+  flaw_ = pipeline.flaw();
+  notices_ = pipeline.notices();
+  omissions_ = pipeline.omissions();
+}
+
+void ComparedRun::rows(const RowBatch& batch) {
+  if (timeline_) timeline_->rows(batch);
+  if (overview_) overview_->rows(batch);
+  // Of repeated runs, only the first is looked into.
+  if (summary_.runs == 0) functions_.rows(batch);
+}
+
+void ComparedRun::marked(const Thread& thread, const Mark& mark) {
+  if (overview_) overview_->marked(thread, mark);
+}
+
+void ComparedRun::thread_ended(const Thread& thread) {
+  if (timeline_) timeline_->thread_ended(thread);
+  if (overview_) overview_->thread_ended(thread);
+}
+
+void ComparedRun::run_ended(const Totals& totals) {
+  if (timeline_) timeline_->run_ended(totals);
+  if (overview_) overview_->run_ended(totals);
+  ++summary_.runs;
+}
+
+}  // namespace perfslice

@@ -1,0 +1,116 @@
+#include "compare/timeline.h"
+
+#include <algorithm>
+#include <tuple>
+
+namespace perfslice {
+namespace {
+
+// Calls `visit` with each thread and bin of either run, until it returns false.
+template <typename Visit>
+void for_each_bin(const Timeline& a, const Timeline& b, Visit visit) {
+  for (size_t thread = 0; thread < std::max(a.threads(), b.threads()); ++thread) {
+    for (size_t bin = 0; bin < std::max(a.bins(thread), b.bins(thread)); ++bin) {
+      if (!visit(thread, bin)) return;
+    }
+  }
+}
+
+Parting parting_at(const Timeline& a, const Timeline& b, size_t thread, size_t bin,
+                   ColumnPair pair) {
+  return {thread, bin, pair, a.count(thread, bin, pair.a), b.count(thread, bin, pair.b)};
+}
+
+}  // namespace
+
+Timeline::Timeline(const Layout& layout, uint64_t bin_width, size_t most_cells)
+    : columns_(layout.columns.size()),
+      in_wall_time_(layout.clock.kind == Clock::Kind::kWallTime),
+      most_cells_(most_cells),
+      bin_width_(std::max<uint64_t>(bin_width, 1)) {}
+
+void Timeline::rows(const RowBatch& batch) {
+  if (ended_) return;
+  const auto [found, is_new] = live_.try_emplace(key_of(batch.thread), tracks_.size());
+  if (is_new) tracks_.emplace_back().thread = batch.thread;
+  std::vector<uint64_t>& cells = tracks_[found->second].cells;
+  for (const Row& row : batch.rows) {
+    // By its middle, so that skid does not move a row into the next bin.
+    const uint64_t width = in_wall_time_ ? row.wall_ns : row.counts[0];
+    const uint64_t middle = row.position - width + width / 2;
+    const auto overflows = [&](uint64_t bin) {
+      const uint64_t held = cells.size() / columns_;
+      return bin != 0 && bin >= held &&
+             (bin > most_cells_ || cells_ + (bin + 1 - held) * columns_ > most_cells_);
+    };
+    while (overflows(middle / bin_width_) && bin_width_ <= UINT64_MAX / 2) widen();
+    const size_t first = middle / bin_width_ * columns_;
+    if (first >= cells.size()) {
+      cells_ += first + columns_ - cells.size();
+      cells.resize(first + columns_);
+    }
+    for (size_t column = 0; column < columns_; ++column)
+      cells[first + column] += row.counts[column];
+  }
+}
+
+void Timeline::widen() {
+  bin_width_ *= 2;
+  cells_ = 0;
+  for (Track& track : tracks_) {
+    std::vector<uint64_t> merged((track.cells.size() / columns_ + 1) / 2 * columns_);
+    for (size_t at = 0; at < track.cells.size(); ++at) {
+      merged[at / columns_ / 2 * columns_ + at % columns_] += track.cells[at];
+    }
+    track.cells = std::move(merged);
+    cells_ += track.cells.size();
+  }
+}
+
+void Timeline::run_ended(const Totals& /*totals*/) {
+  ended_ = true;
+  std::ranges::stable_sort(tracks_, {}, [](const Track& track) {
+    return std::tuple(track.thread.pid, track.thread.tid, track.thread.cpu);
+  });
+}
+
+size_t Timeline::bins(size_t thread) const {
+  return thread < tracks_.size() ? tracks_[thread].cells.size() / columns_ : 0;
+}
+
+uint64_t Timeline::count(size_t thread, size_t bin, size_t column) const {
+  return bin < bins(thread) ? tracks_[thread].cells[bin * columns_ + column] : 0;
+}
+
+std::optional<Parting> first_parting(const Timeline& a, const Timeline& b,
+                                     const std::vector<ColumnPair>& columns, double share) {
+  std::optional<Parting> first;
+  for_each_bin(a, b, [&](size_t thread, size_t bin) {
+    for (const ColumnPair pair : columns) {
+      const Parting here = parting_at(a, b, thread, bin, pair);
+      if (static_cast<double>(here.size()) >
+          share * static_cast<double>(std::max(here.a, here.b))) {
+        first = here;
+        return false;
+      }
+    }
+    return true;
+  });
+  return first;
+}
+
+std::vector<Parting> largest_partings(const Timeline& a, const Timeline& b, ColumnPair columns,
+                                      size_t count) {
+  std::vector<Parting> largest;
+  for_each_bin(a, b, [&](size_t thread, size_t bin) {
+    const Parting here = parting_at(a, b, thread, bin, columns);
+    if (here.size() == 0) return true;
+    largest.insert(std::ranges::upper_bound(largest, here.size(), std::greater(), &Parting::size),
+                   here);
+    if (largest.size() > count) largest.pop_back();
+    return true;
+  });
+  return largest;
+}
+
+}  // namespace perfslice

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "core/snapshot.h"
+
+namespace perfslice {
+
+// How the command ended.
+struct Exit {
+  int wait_status = 0;
+  uint64_t elapsed_ns = 0;  // From the start of the program, any delay included.
+  uint64_t user_ns = 0;
+  uint64_t system_ns = 0;
+};
+
+// What is known of a run once it is over.
+struct Outcome {
+  Exit exit;
+  std::vector<std::string> notices;  // For the summary; one line each, with no full stop.
+  // What the counts leave out though it was asked for, and why: a child that could not be counted,
+  // or one that outlived the command. Each makes the totals `lost`. Worded like notices.
+  std::vector<std::string> omissions;
+  // Like notices, but about how the rows were cut (widths, skid). Only people are shown them.
+  std::vector<std::string> remarks;
+  // One for each column, if the events took turns on the hardware; otherwise empty.
+  std::vector<CounterTime> column_times;
+
+  bool interrupted = false;     // perfslice itself was asked to end.
+  bool limited = false;         // Job::limit ended the program.
+  bool left_stopped = false;    // Job::alarm stopped the command, which has not ended.
+  std::string stopped_program;  // The stopped command's file, if /proc does not tell.
+
+  // Only a run that is read from a file can have these.
+  bool cut_short = false;  // The file ends before the run does, and threads are left unended.
+  bool timed = true;       // If not, `exit` holds at most the time that the rows span.
+};
+
+// A process that was still running when the command ended.
+struct Daemon {
+  int32_t pid;
+  std::string name;
+};
+
+// The summary's line about such processes.
+std::string outlived_notice(const std::vector<Daemon>& daemons);
+
+}  // namespace perfslice

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analysis/overview/overview.h"
+
+// What the terminal plot and the SVG figure share.
+namespace perfslice {
+
+// To three digits: "0.85", "12.5k", "300M".
+std::string short_number(double value);
+
+struct Tick {
+  double value = 0;
+  std::string label;
+};
+
+// The clock, from one end of a track to the other.
+struct ClockAxis {
+  // With at most about `most_ticks`.
+  ClockAxis(const Layout& layout, const Track& track, size_t most_ticks);
+
+  double share(double position) const { return (position - begin) / (end - begin); }
+
+  std::string name;  // "instructions:u", "time (ms)".
+  double begin = 0;
+  double end = 0;  // Beyond `begin`.
+  std::vector<Tick> ticks;
+};
+
+// A curve's values. It takes in 0, and stops short of extremes that would flatten the means.
+struct ValueAxis {
+  ValueAxis(const std::vector<Bin>& bins, size_t curve, size_t steps);
+
+  // From 0 at the bottom to 1 at the top, and never beyond.
+  double share(double value) const;
+
+  Envelope whole;
+  double low = 0;
+  double high = 0;  // Above `low`.
+  std::vector<Tick> ticks;
+};
+
+// "tsc/cycles/ per row".
+std::string curve_title(const Curve& curve);
+// "mean 1.12, min 0.2, max 2.87".
+std::string envelope_text(const Envelope& envelope);
+// "thread bzip2-4711: 45740 rows".
+std::string track_text(const Overview& overview, const Track& track);
+
+// Those that --chart named, or else all that are shown without being asked for.
+std::vector<Curve> charted_curves(const Layout& layout, const std::vector<Metric>& metrics,
+                                  const std::vector<Curve>& named);
+
+}  // namespace perfslice

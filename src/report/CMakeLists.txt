@@ -1,0 +1,2 @@
+perfslice_layer(report USES perfslice_events perfslice_output perfslice_store perfslice_symbols)
+perfslice_optimise_lightly(perfslice_report)

@@ -1,0 +1,127 @@
+#include "report/recording.h"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "core/error.h"
+#include "os/clock.h"
+#include "os/descriptor.h"
+#include "os/proc.h"
+
+namespace perfslice {
+namespace {
+
+constexpr uint64_t kPatienceNs = 300'000'000;
+constexpr uint64_t kRedrawNs = 100'000'000;
+constexpr size_t kBarWidth = 20;
+
+}  // namespace
+
+void ProgressBar::start() {
+  if (isatty(STDERR_FILENO) == 0 || size().value_or(0) == 0) return;
+  start_ns_ = monotonic_ns();
+  due_ns_ = start_ns_ + kPatienceNs;
+}
+
+void ProgressBar::stop() {
+  if (drawn_ != 0) write_all(STDERR_FILENO, "\r" + std::string(drawn_, ' ') + "\r");
+  drawn_ = 0;
+  due_ns_ = UINT64_MAX;
+}
+
+size_t ProgressBar::read(std::span<char> into) {
+  const size_t length = source_.read(into);
+  offset_ += length;
+  if (const uint64_t now_ns = monotonic_ns(); now_ns >= due_ns_ && length != 0) draw(now_ns);
+  return length;
+}
+
+void ProgressBar::seek(uint64_t offset) {
+  source_.seek(offset);
+  offset_ = offset;
+}
+
+void ProgressBar::draw(uint64_t now_ns) {
+  const double done = std::min(1.0, static_cast<double>(offset_) / static_cast<double>(*size()));
+  const double seconds_left = static_cast<double>(now_ns - start_ns_) / 1e9 * (1 - done) / done;
+  const std::string line = fmt::format("[{:<{}}] {:3.0f}%, {:.0f} s left",
+                                       std::string(static_cast<size_t>(done * kBarWidth), '#'),
+                                       kBarWidth, 100 * done, seconds_left);
+  drawn_ = std::max(drawn_, line.size());
+  write_all(STDERR_FILENO, fmt::format("\r{:<{}}", line, drawn_));
+  due_ns_ = now_ns + kRedrawNs;
+}
+
+std::string clock_text(const Header& header) {
+  const Layout& layout = header.job.layout;
+  if (layout.clock.kind == Clock::Kind::kNone || header.sampled) return "none";
+  if (layout.clock.kind == Clock::Kind::kWallTime) return fmt::format("{}ns", layout.clock.period);
+  if (layout.clock.period == 0 || layout.clock.rate_hz != 0) {
+    return layout.columns[0].name + ", at a varying period";
+  }
+  return fmt::format("{}:{}", layout.clock.period, layout.columns[0].name);
+}
+
+std::string origin_text(const Header& header, const Column& column) {
+  return fmt::format("{} ({})", column.name,
+                     header.sampled ? "sampled" : origin_name(column.origin));
+}
+
+Recording::Recording(const std::string& path)
+    : file_(path), progress_(file_), input_(open_input(progress_, file_.name())) {}
+
+std::optional<time_t> Recording::started() const {
+  const std::string seconds = header().fact(fact::kStarted);
+  return seconds.empty() ? std::nullopt : std::optional(std::strtoll(seconds.c_str(), nullptr, 10));
+}
+
+Locator& Recording::locate_code(bool with_sources) {
+  const std::string host = header().fact(fact::kHost);
+  Symbolizer::Options options{with_sources, host.empty() || host == host_name()};
+  // File times are coarse, and those of a file server may be a little off.
+  constexpr time_t kSlackSeconds = 2;
+  options.earliest = std::max(started().value_or(0), kSlackSeconds) - kSlackSeconds;
+  if (struct stat info{}; file_.size() && fstat(file_.descriptor(), &info) == 0) {
+    options.latest = info.st_mtime + kSlackSeconds;
+  }
+  return symbolizer_.emplace(options);
+}
+
+void Recording::protect_from(const OutputFile& output) const {
+  if (output.is_regular_file() && output.is_same_file(file_.descriptor())) {
+    throw Error("the output would overwrite " + name(), "give -o another file");
+  }
+}
+
+void Recording::replay(Sink& out, RowPipeline& pipeline, const Query& query, bool show_progress) {
+  Detail detail = query.needs_rows() ? Detail::kRows : Detail::kTotals;
+  std::function<void(SymbolTable)> take_symbols;
+  if (symbolizer_) {
+    detail = Detail::kAddresses;
+    take_symbols = [this](SymbolTable table) { symbolizer_->add_symbols(std::move(table)); };
+  }
+  if (show_progress) progress_.start();
+  extent_ = input_->replay(out, detail, take_symbols);
+  progress_.stop();
+
+  if (pipeline.runs() == 0) {
+    throw Error(extent_.problem.empty() ? name() + " holds no run" : extent_.problem,
+                "nothing can be read from it, so " + extent_.remedy);
+  }
+  if (extent_.kind != Extent::Kind::kWhole) pipeline.mark_incomplete();
+  if (extent_.kind == Extent::Kind::kIncomplete) pipeline.add_notice(extent_.problem);
+  if (!symbolizer_) return;
+  for (const std::string& notice : symbolizer_->notices()) pipeline.add_notice(notice);
+}
+
+void Recording::check_readable() const {
+  if (extent_.kind == Extent::Kind::kUnreadable) {
+    throw Error(extent_.problem, "only what comes before it was printed, so " + extent_.remedy);
+  }
+}
+
+}  // namespace perfslice

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <cstdint>
+#include <ctime>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "analysis/rows/row_pipeline.h"
+#include "core/byte_source.h"
+#include "os/input_file.h"
+#include "os/output_file.h"
+#include "store/input.h"
+#include "symbols/symbolizer.h"
+
+namespace perfslice {
+
+// Passes a file through, and shows a bar on stderr once reading it has taken a while.
+class ProgressBar final : public ByteSource {
+ public:
+  explicit ProgressBar(ByteSource& source) : source_(source) {}
+  ~ProgressBar() override { stop(); }
+
+  // It does nothing unless stderr is a terminal.
+  void start();
+  // Wipes the bar.
+  void stop();
+
+  size_t read(std::span<char> into) override;
+  std::optional<uint64_t> size() const override { return source_.size(); }
+  void seek(uint64_t offset) override;
+
+ private:
+  void draw(uint64_t now_ns);
+
+  ByteSource& source_;
+  uint64_t offset_ = 0;
+  uint64_t start_ns_ = 0;
+  uint64_t due_ns_ = UINT64_MAX;
+  size_t drawn_ = 0;
+};
+
+// "10000:instructions:u", and "instructions:u (counted)".
+std::string clock_text(const Header& header);
+std::string origin_text(const Header& header, const Column& column);
+
+// A recording or perf.data, opened for one pass by `report` or `diff`.
+class Recording {
+ public:
+  // Reads the header, or throws Error.
+  explicit Recording(const std::string& path);
+
+  const std::string& name() const { return file_.name(); }  // In quotes.
+  const Header& header() const { return input_->header(); }
+  const Job& job() const { return header().job; }
+  const Layout& layout() const { return job().layout; }
+  std::optional<time_t> started() const;
+
+  bool cut_by_time(uint64_t period_ns) { return input_->cut_by_time(period_ns); }
+  // Makes replay() read addresses. The result lasts as long as this does.
+  Locator& locate_code(bool with_sources);
+  // The same without source lines; null if the rows have no addresses.
+  Locator* locate_functions() {
+    return layout().clock.kind == Clock::Kind::kEvent ? &locate_code(false) : nullptr;
+  }
+  // Throws Error if `output` is this very file.
+  void protect_from(const OutputFile& output) const;
+
+  // Plays the file into `out`, which is `pipeline` or leads to it. What is wrong with the file goes
+  // into the pipeline's notices. Throws Error if there is not even the start of a run.
+  void replay(Sink& out, RowPipeline& pipeline, const Query& query, bool show_progress = true);
+  void replay(RowPipeline& pipeline, const Query& query) { replay(pipeline, pipeline, query); }
+
+  // The same for vectors or a trace. The caller tells of an incomplete file.
+  void play(Sink& out) { extent_ = input_->replay(out, Detail::kPaths, {}); }
+
+  const Extent& extent() const { return extent_; }
+  // Call it once all that could be read is printed. Throws Error if the rest is damaged.
+  void check_readable() const;
+
+ private:
+  InputFile file_;
+  ProgressBar progress_;
+  std::unique_ptr<Input> input_;
+  std::optional<Symbolizer> symbolizer_;
+  Extent extent_;
+};
+
+}  // namespace perfslice

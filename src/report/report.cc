@@ -1,0 +1,168 @@
+#include "report/report.h"
+
+#include <algorithm>
+#include <array>
+
+#include "core/error.h"
+#include "report/formulas.h"
+#include "report/row_printer.h"
+#include "report/tables.h"
+#include "report/vectors.h"
+
+namespace perfslice {
+namespace {
+
+// Whether anything is asked of the counts beyond their rows and totals.
+bool has_view(const ReportRequest& request) {
+  return request.statistics || request.top != 0 || request.by || request.by_function ||
+         request.regions || request.header || request.phases || request.output.plot;
+}
+
+// These are about where the program went, and not about its counts.
+bool asks_for_paths(const ReportRequest& request) {
+  return request.vectors || request.simpoints.prefix || request.trace.any();
+}
+
+bool draws(const Output& output) { return output.plot || is_drawn(output.style.format); }
+
+void check_views(const ReportRequest& request) {
+  const bool lists_rows = (request.top != 0 || request.symbols) && !request.by_function;
+  const std::array views = {
+      request.selection.totals, request.statistics, request.by_function, request.phases,
+      request.regions,          request.header,     lists_rows};
+  if (std::ranges::count(views, true) > 1) {
+    throw Error(
+        "--totals, --summary, --by-function, --phases, --regions, --header and the rows of "
+        "--top or --symbols are different reports",
+        "ask for one at a time");
+  }
+  if (draws(request.output) && (request.statistics || request.top != 0 || request.by_function ||
+                                request.regions || request.header)) {
+    throw Error("only rows can be drawn", "leave out --plot or --format, or the other report");
+  }
+  if (request.phases && request.output.style.format == Format::kPerfetto) {
+    throw Error("--format perfetto has no phases", "use --format html");
+  }
+  if (request.by && request.top == 0 && !request.by_function) {
+    throw Error("--by ranks nothing", "add --top N or --by-function");
+  }
+}
+
+void check_has_rows(const Recording& recording, const ReportRequest& request) {
+  const Clock::Kind clock = recording.layout().clock.kind;
+  if ((request.symbols || request.by_function) && clock != Clock::Kind::kEvent) {
+    throw Error("only rows that an event cuts have an address",
+                recording.header().sampled
+                    ? "leave out times in -I, --from and --to"
+                    : "record with an event clock, as in -I 100k:instructions");
+  }
+  const bool needs_rows =
+      request.statistics || request.phases || (request.top != 0 && !request.by_function);
+  if (!needs_rows && (!draws(request.output) || request.selection.totals)) return;
+  if (clock == Clock::Kind::kNone && needs_rows) {
+    throw Error(recording.name() + " holds only totals", "record it again, without --totals");
+  }
+  if (recording.header().sampled && !request.selection.interval) {
+    throw Error(recording.name() + " holds samples, not rows", "add an interval, as in -I 10ms");
+  }
+}
+
+Metric ranking(const ReportRequest& request, const Layout& layout, const Style& style) {
+  if (request.by) return parse_key(*request.by, layout, style.metrics, "--by");
+  // Rows are all as long on their clock, so that would not rank them.
+  const bool skips_clock =
+      !request.by_function && layout.clock.kind == Clock::Kind::kEvent && layout.columns.size() > 1;
+  return Metric::of_column(skips_clock ? 1 : 0);
+}
+
+void report_rows(Recording& recording, const Query& query, const Output& output) {
+  const Style& style = output.style;
+  Locator* locator = style.places ? &recording.locate_code(true) : nullptr;
+  if (locator == nullptr && (style.phases || style.format == Format::kHtml)) {
+    locator = recording.locate_functions();
+  }
+  RowPrinter printer(recording.job(), query, output, locator);
+  recording.protect_from(printer.file());
+  // A progress bar would break into the rows, or into a pager's screen.
+  const bool rows_elsewhere =
+      printer.file().is_regular_file() || printer.file().is_same_file("/dev/null");
+  recording.replay(printer, printer.pipeline(), query,
+                   rows_elsewhere || query.totals || query.top != 0 ||
+                       (output.plot && style.format == Format::kTable));
+  printer.end();
+  recording.check_readable();
+}
+
+void report_counts(Recording& recording, const ReportRequest& request) {
+  const Header& header = recording.header();
+  Query query = query_for(request.selection, recording);
+  query.totals |=
+      header.sampled && !request.selection.interval && !has_view(request) && !request.symbols;
+  query.sums_rows =
+      request.statistics || request.by_function || request.phases || draws(request.output);
+  check_has_rows(recording, request);
+  const Layout layout = result_layout(recording.layout(), query);
+
+  Output output = request.output;
+  output.started = recording.started();
+  output.metric_definitions = with_recorded(header.job.metrics, output.metric_definitions, layout);
+  output.style.places = request.symbols;
+  output.style.phases = request.phases;
+  output.style.input = request.paths[0] == "-" ? "" : request.paths[0];
+  output.style.facts = facts_of(recording);
+  fit_to_columns(output, layout);
+  query.top = request.top;
+  if (request.top != 0 || request.by_function) query.by = ranking(request, layout, output.style);
+
+  if (request.phases && !draws(output)) return report_phases(recording, query, output);
+  if (request.statistics) return report_statistics(recording, query, output);
+  if (request.regions) return report_regions(recording, query, output);
+  if (request.by_function) return report_functions(recording, query, output);
+  report_rows(recording, query, output);
+}
+
+void report_paths(Recording& recording, const ReportRequest& request) {
+  const Selection& selection = request.selection;
+  const Output& output = request.output;
+  const bool asks_for_counts =
+      has_view(request) || is_drawn(output.style.format) || !output.metric_definitions.empty();
+  if (recording.job().trace) {
+    if (asks_for_counts || request.vectors || request.simpoints.prefix || selection.interval ||
+        selection.totals || selection.has_range()) {
+      throw Error(recording.name() + " holds a trace, which has no counts or vectors",
+                  "narrow it with --what, --skip, --count, --pid and --tid");
+    }
+    return report_trace(recording, request.trace, query_for(selection, recording), request.symbols,
+                        output);
+  }
+  if (request.trace.any()) {
+    throw Error("--what, --skip, --count and --disassemble are for a trace, and " +
+                    recording.name() + " holds counts",
+                "store one with `perfslice trace -o FILE.trace`");
+  }
+  if (request.symbols || asks_for_counts || (request.vectors && request.simpoints.prefix)) {
+    throw Error("--format bbv and --simpoints are reports of their own", "ask for one at a time");
+  }
+  const Query query = query_for(selection, recording);
+  request.vectors ? report_vectors(recording, query, output)
+                  : report_simpoints(recording, query, request.simpoints, output);
+}
+
+}  // namespace
+
+void report(const ReportRequest& request) {
+  check_views(request);
+  if (request.paths.size() > 1) {
+    if (has_view(request) || request.symbols || asks_for_paths(request) ||
+        request.selection.interval || request.selection.narrows()) {
+      throw Error("of many files, report gives only the totals", "name one file for anything else");
+    }
+    return report_ranks(request.paths, request.output);
+  }
+  Recording recording(request.paths.at(0));
+  if (request.header) return report_header(recording, request.output);
+  if (asks_for_paths(request) || recording.job().trace) return report_paths(recording, request);
+  report_counts(recording, request);
+}
+
+}  // namespace perfslice

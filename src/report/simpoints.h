@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "report/output.h"
+#include "report/recording.h"
+
+namespace perfslice {
+
+struct SimPointRequest {
+  std::optional<std::string> prefix;  // Of the files to write; nothing if SimPoints are not wanted.
+  size_t most = 10;
+  uint64_t seed = 0;
+  bool code_only = false;
+};
+
+// Writes PREFIX.simpoints and PREFIX.weights, and prints how well they stand for the run. Throws
+// Error.
+void report_simpoints(Recording& recording, const Query& query, const SimPointRequest& request,
+                      const Output& output);
+
+}  // namespace perfslice
