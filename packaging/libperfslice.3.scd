@@ -2,7 +2,7 @@ libperfslice(3)
 
 # NAME
 
-libperfslice - count a piece of a program, set alarms in events, and read recordings
+libperfslice - count a piece of a program, act after N events, and read recordings
 
 # SYNOPSIS
 
@@ -36,50 +36,51 @@ const char* perfslice_version(void);
 ```
 
 Compile with *pkg-config --cflags --libs perfslice*, or link with the CMake target
-*perfslice::perfslice*. _perfslice/perfslice.hpp_ has owners for C++.
+*perfslice::perfslice*. _perfslice/perfslice.hpp_ has RAII wrappers for C++.
 
 # DESCRIPTION
 
-The same program counts with the kernel's counters where they exist, and under *perfslice-run*(1)
-where they do not. The library's own instructions are not counted.
+The library uses the kernel's counters where they exist. Where they do not, run the same program
+under *perfslice-run*(1). The library's own instructions are not counted.
 
 *perfslice_open* takes a list of events, as *perfslice-stat*(1) does. The counters count the thread
 that opened them. *perfslice_start* counts from 0, and *perfslice_resume* from the last
-*perfslice_stop*. *perfslice_read* gives each event's count, name, origin and notes, and returns how
-many events there are.
+*perfslice_stop*. *perfslice_read* gives each event's count, name, origin (how it was counted) and
+notes (flags such as *PERFSLICE_ESTIMATED*), and returns the number of events.
 
-*perfslice_call_after* and *perfslice_signal_after* act when the calling thread has counted _count_
-more of _event_. _repetition_ is *PERFSLICE_ONCE* or *PERFSLICE_REPEAT*. Both return a number for
-*perfslice_cancel*. A thread may have four alarms. A callback runs in the handler of *SIGSTKFLT*,
-uncounted, and must return.
+*perfslice_call_after* and *perfslice_signal_after* set an alarm, which calls _callback_ or raises a
+signal when the calling thread has counted _count_ more of _event_. _repetition_ is *PERFSLICE_ONCE*
+or *PERFSLICE_REPEAT*. Both functions return a number for *perfslice_cancel*. A thread may have four
+alarms. A callback runs in the handler of *SIGSTKFLT*, uncounted, and must return.
 
-Marks and regions show in the rows of *perfslice-stat*(1) and *perfslice-record*(1). Without
-perfslice they do nothing.
+*perfslice_mark* names a point in the run, and *perfslice_region_begin* and *perfslice_region_end*
+name a stretch. The names appear in the rows (the counts of each interval) of *perfslice-stat*(1)
+and *perfslice-record*(1). Without perfslice, these calls do nothing.
 
 *perfslice_replay* calls _visitor_ for each row, mark and total of a recording or a perf.data file,
-until that returns other than 0.
+until _visitor_ returns a value other than 0.
 
-All but the last four are also macros, which stop counting before their arguments are evaluated.
-Those must not block, throw or jump away.
+The functions from *perfslice_open* to *perfslice_region_end* in the synopsis are also macros, which
+pause counting before their arguments are evaluated. Arguments must not block, throw or jump away.
 
 # ERRORS
 
-A failure returns minus an error number, and *perfslice_error* gives its cause and remedy.
+A function that fails returns a negated error number. *perfslice_error* gives the cause and remedy.
 
 *EINVAL*
-	An unknown event, a bad argument, or a file that is no recording.
+	An unknown event, a bad argument, or a file that is not a recording.
 
 *ENODEV*
-	Nothing here can count the event.
+	Neither the kernel nor a perfslice that runs the program can count the event.
 
 *EPERM*
 	The counters belong to another thread, or to the parent process.
 
 *ENOSPC*
-	The thread has four alarms, or 32 sets of kernel counters running.
+	The thread already has four alarms, or 32 sets of kernel counters running.
 
 *ENODATA*
-	The recording is cut short or damaged. What is sound has been visited.
+	The recording is truncated or damaged. Its intact part has been visited.
 
 # SEE ALSO
 

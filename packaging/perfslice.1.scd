@@ -12,9 +12,11 @@ perfslice - perf stat -I, with the interval in any event
 
 # DESCRIPTION
 
-perfslice cuts a run into rows of counts: one every 10,000 cycles, every million instructions, or
-every page fault. It uses hardware counters where they exist. Where they do not, as on most virtual
-machines, it runs the program under its own binary translator.
+perfslice runs a command and prints a _row_ of counts for each interval: every 10,000 cycles, every
+million instructions, or every page fault. The event that sets the interval is the _clock_.
+
+perfslice uses hardware counters where they exist. Where they do not, as on most virtual machines,
+it runs the program under its own binary translator.
 
 # SUBCOMMANDS
 
@@ -22,34 +24,39 @@ machines, it runs the program under its own binary translator.
 
 # ENGINES
 
+An engine is a way of counting. *--engine* chooses one.
+
 *perf*
 	The kernel's counters, through *perf_event_open*(2).
 
 *translate*
-	Exact counts of user code on x86-64, time-stamp-counter ticks, and simulated CPUs.
+	The binary translator, for x86-64. It gives exact counts of user code, time-stamp-counter
+	ticks, and the events of a simulated CPU.
 
 *step*
-	Single steps with *ptrace*(2). It is very slow, and the reference for the translator.
+	Single-stepping with *ptrace*(2). It is very slow, and is the reference for testing the
+	translator.
 
-The default takes *perf* if the kernel can count all that is asked for, and otherwise *translate*.
+The default is *perf* if the kernel can count every event that you name, and otherwise *translate*.
 
 # WHAT A NUMBER MEANS
 
-A number's name says where it came from.
+An event's printed name says how it was counted.
 
 *cycles*, *instructions:u*
 	Measured by the kernel, or counted exactly. *:u* is user code only.
 
 *tsc/cycles/*
-	Real time under the translator, inflated by the cost of counting.
+	Time-stamp-counter ticks under the translator, inflated by the cost of counting.
 
 *translated/task-clock/*, *translated/page-faults/*
-	The kernel's counts under the translator, whose own time and faults are in them.
+	The kernel's counts, including the translator's own time and faults.
 
 *model/cycles/*, *model/branch-misses/*
 	Simulated.
 
-Rows sum to the totals. One that is *partial*, *late*, *lost*, *throttled* or *estimated* says so.
+Rows sum to the totals. An irregular row carries a one-word _note_: *partial*, *late*, *lost*,
+*throttled* or *estimated*.
 
 # EXAMPLES
 
