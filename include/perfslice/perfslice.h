@@ -16,7 +16,7 @@
 extern "C" {
 #endif
 
-/* Why the calling thread's latest failure happened. Valid until its next one. */
+/* Why the calling thread's latest failure happened. Valid until its next failure. */
 PERFSLICE_API const char* perfslice_error(void);
 PERFSLICE_API const char* perfslice_version(void);
 
@@ -56,13 +56,15 @@ typedef struct perfslice_counters perfslice_counters;
  * -ENODEV if nothing here can count one of them. After a failure, *counters is NULL. */
 PERFSLICE_API int perfslice_open(perfslice_counters** counters, const char* events);
 
-/* Start counts from 0, and resume goes on from the last stop. perfslice_read reports a misuse. */
+/* perfslice_start counts from 0, and perfslice_resume goes on from the last stop. A misuse of these
+ * is reported by the next perfslice_read. */
 PERFSLICE_API void perfslice_start(perfslice_counters* counters);
 PERFSLICE_API void perfslice_stop(perfslice_counters* counters);
 PERFSLICE_API void perfslice_resume(perfslice_counters* counters);
 
 /* Fills at most `capacity` values, in the order of the list, and returns how many events there are.
- * The names last until the counters are closed. Another thread may read and close stopped ones. */
+ * The names last until the counters are closed. Stopped counters may be read and closed by any
+ * thread. */
 PERFSLICE_API int perfslice_read(perfslice_counters* counters, perfslice_value* values,
                                  size_t capacity);
 PERFSLICE_API int perfslice_close(perfslice_counters* counters);
@@ -75,7 +77,7 @@ enum perfslice_repetition { PERFSLICE_ONCE, PERFSLICE_REPEAT };
  * alarm was set, and `address` is that of the thread's next instruction. */
 typedef void perfslice_callback(uint64_t count, uintptr_t address, void* data);
 
-/* After `count` more of `event`. Both return the alarm's number, which is positive. */
+/* These fire after `count` more of `event`. Both return the alarm's number, which is positive. */
 PERFSLICE_API int perfslice_call_after(uint64_t count, const char* event, int repetition,
                                        perfslice_callback* callback, void* data);
 PERFSLICE_API int perfslice_signal_after(uint64_t count, const char* event, int repetition,
@@ -93,9 +95,9 @@ PERFSLICE_API void perfslice_region_end(void);
 /* Recordings */
 
 enum perfslice_entry_kind {
-  PERFSLICE_ROW,    /* The values are the row's own. */
+  PERFSLICE_ROW,    /* The values are this row's counts alone. */
   PERFSLICE_TOTALS, /* The last entry of each run. */
-  /* Each of these comes before the row that holds it. The values are the thread's so far. */
+  /* Each of these comes before the row that holds it. The values are the thread's counts so far. */
   PERFSLICE_MARK,
   PERFSLICE_REGION_BEGIN,
   PERFSLICE_REGION_END
@@ -110,7 +112,7 @@ typedef struct perfslice_entry {
   int32_t cpu;       /* -1 unless whole CPUs were counted. */
   uint32_t notes;    /* A set of perfslice_note. */
   uint64_t interval; /* A row's number in its thread. */
-  uint64_t position; /* On the clock, in events or nanoseconds; that of a row is its end. */
+  uint64_t position; /* The clock's count, in events or nanoseconds; for a row, at its end. */
   const char* name;  /* Of the mark or the region that begins; otherwise "". */
   const perfslice_value* values;
   size_t value_count;
@@ -119,8 +121,8 @@ typedef struct perfslice_entry {
 /* Returns 0 to go on, or a positive number to end the replay. */
 typedef int perfslice_visitor(const perfslice_entry* entry, void* data);
 
-/* Visits what a recording or a perf.data file holds; "-" is stdin. Returns 0, or what the visitor
- * did. Of a file that is cut short or damaged it visits what is sound, and returns -ENODATA. */
+/* Visits what a recording or a perf.data file holds; "-" is stdin. Returns 0, or the visitor's
+ * nonzero result. For a truncated or damaged file, visits the intact part and returns -ENODATA. */
 PERFSLICE_API int perfslice_replay(const char* path, perfslice_visitor* visitor, void* data);
 
 /* What follows keeps the library out of the counts. Each call above is a macro that stops counting
@@ -148,7 +150,7 @@ PERFSLICE_API void perfslice_leave(void);
   perfslice_leave();                    \
   PERFSLICE_MARKER_(0x70736c01)
 
-/* Runs statements of your own uncounted, on the same terms. */
+/* Runs statements of your own uncounted. They too must not block, throw or jump away. */
 #define PERFSLICE_UNCOUNTED(...) __extension__({ PERFSLICE_BETWEEN_MARKERS_(__VA_ARGS__); })
 
 #define PERFSLICE_UNCOUNTED_INT_(call)                      \

@@ -1,5 +1,5 @@
-// Owners and exceptions for perfslice.h, in C++11. Without optimisation the compiler passes `this`
-// in a few instructions that are counted; the C macros, given handle(), are exact even then.
+// RAII classes and exceptions for perfslice.h, in C++11. Without optimisation, the few instructions
+// that pass `this` are counted; the C macros, used with handle(), are exact even then.
 #ifndef PERFSLICE_PERFSLICE_HPP
 #define PERFSLICE_PERFSLICE_HPP
 
@@ -56,7 +56,7 @@ class Counters {
   PERFSLICE_INLINE_ void stop() { perfslice_stop(handle_); }
   PERFSLICE_INLINE_ void resume() { perfslice_resume(handle_); }
 
-  // It allocates, which running counters count.
+  // This allocates, and running counters count the allocation.
   std::vector<Value> read() const {
     std::vector<perfslice_value> raw(
         static_cast<size_t>(detail::checked(perfslice_read(handle_, nullptr, 0))));
@@ -84,7 +84,7 @@ class Counters {
   perfslice_counters* handle_ = nullptr;
 };
 
-// Is cancelled when it ends, which must be in the thread that set it.
+// The destructor cancels the alarm, and must run in the thread that set it.
 class Alarm {
  public:
   // Borrows `callback`, which takes the count and the address, and must not throw.
@@ -120,7 +120,7 @@ class Region {
   PERFSLICE_INLINE_ ~Region() { perfslice_region_end(); }
 };
 
-// Calls `visit` with each perfslice_entry. What it throws ends the replay, and is passed on.
+// Calls `visit` with each perfslice_entry. An exception from it ends the replay, and is rethrown.
 template <typename Visit>
 void replay(const std::string& path, Visit visit) {
   struct Visitor {

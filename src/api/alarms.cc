@@ -22,8 +22,8 @@
 namespace perfslice::api {
 namespace {
 
-// Linux itself never sends it. It does not queue, so a thread that blocks it cannot overflow a
-// queue; in return, the handler has to look at each alarm.
+// The signal that drives callbacks. Linux itself never sends it. It does not queue, so a thread
+// that blocks it cannot overflow a queue; in return, the handler has to check every alarm.
 constexpr int kOwnSignal = SIGSTKFLT;
 
 struct Action {
@@ -54,7 +54,7 @@ class ThreadAlarm {
     call_host(call);
   }
 
-  // The host raises a program's own signal without us, and may then reuse the alarm's place.
+  // The host raises a program's own signal without telling us, and may then reuse the alarm's slot.
   void retire_if_raised() {
     if (armed_ && is_raised_by_host() && !repeats_ && count() >= due_) cancel();
   }
@@ -64,11 +64,11 @@ class ThreadAlarm {
     const uint64_t now = count();
     const bool due = now >= due_;
     if (due) due_ = (now / period_ + 1) * period_;
-    // The kernel's period goes by raw counts, which hold some of the library's.
+    // The kernel's period is in raw counts, which include some of the library's own events.
     if (kernel_) set_perf_period(kernel_->leader(), due_ - now);
     if (!due) return;
     if (!repeats_) cancel();
-    // A signal waits until our handler has returned, so that its context is the program's.
+    // raise() takes effect when our handler returns, so the signal's context is the program's.
     action_.callback != nullptr ? action_.callback(now, address, action_.data)
                                 : void(raise(action_.signal));
   }
@@ -121,8 +121,8 @@ class ThreadAlarm {
   bool armed_ = true;
 };
 
-// The handler frees nothing, so an alarm that has rung or was cancelled there stays until its place
-// is needed, or its thread ends.
+// The handler frees nothing, so an alarm that fired or was cancelled in it stays until its slot is
+// needed, or its thread ends.
 struct ThreadAlarms {
   ~ThreadAlarms();
 
@@ -130,7 +130,8 @@ struct ThreadAlarms {
   bool ringing = false;
 };
 
-// Null until the thread sets one. Unlike what it points to, a handler may be the first to use it.
+// Null until the thread sets an alarm. Unlike the ThreadAlarms, this pointer needs no construction,
+// so a signal handler may be the first to use it.
 constinit thread_local ThreadAlarms* own_alarms = nullptr;
 
 ThreadAlarms::~ThreadAlarms() {
@@ -141,7 +142,7 @@ ThreadAlarms::~ThreadAlarms() {
   }
 }
 
-// As timers are not inherited, nor are alarms.
+// A forked child does not inherit alarms, just as it does not inherit timers.
 [[gnu::constructor]] void drop_alarms_in_children() {
   pthread_atfork(nullptr, nullptr, [] {
     for (size_t at = 0; own_alarms != nullptr && at < wire::kHostAlarms; ++at) {
@@ -166,7 +167,7 @@ void on_own_signal(int /*number*/, siginfo_t* /*info*/, void* context) {
   own_alarms->ringing = false;
 }
 
-// Keeps the handler out while the alarms change.
+// Blocks kOwnSignal while the alarms change.
 class OwnSignalHeld {
  public:
   OwnSignalHeld() {

@@ -16,7 +16,7 @@ namespace {
 
 constexpr size_t kMostChoices = 64;
 
-// libpfm4 is not made for threads.
+// libpfm4 is not thread-safe.
 constinit std::mutex parsing;
 
 [[gnu::constructor]] void keep_lock_free_in_children() {
@@ -68,7 +68,7 @@ Choice from_kernel(Event event, const HostCaps& host, bool hosted) {
                       : "simulate it, with `perfslice run -e " + event.name + " -- PROGRAM`";
     refuse(event, found->reason, run + ", or " + found->remedy);
   }
-  // So that a hardware event means what it does under the translator.
+  // Count user code only, so that a hardware event means the same as under the translator.
   const bool user_only =
       event.family == Family::kCore || host.perf_access == HostCaps::PerfAccess::kUserOnly;
   if (user_only && event.scope.empty()) {

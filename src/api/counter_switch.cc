@@ -13,12 +13,12 @@ namespace {
 constinit thread_local CounterSwitch own_gate;
 constinit thread_local uint64_t own_serial = 0;
 
-// One loop for both directions, so that a neighbour costs the same on either side of a group.
+// One loop for both directions, so that a neighbour costs the same wherever it is in the list.
 [[gnu::noinline]] void switch_groups(unsigned long request) {
   for (size_t at = 0; at < own_gate.size; ++at) ioctl(own_gate.leaders[at], request, 0);
 }
 
-// A child's descriptors still stand for its parent's counters.
+// A forked child's descriptors still refer to its parent's counters.
 [[gnu::constructor]] void close_gate_in_children() {
   pthread_atfork(nullptr, nullptr, [] {
     own_gate.size = 0;

@@ -16,22 +16,23 @@ struct CounterSwitch {
   static constexpr size_t kMostGroups = 32;
 
   static CounterSwitch& of_this_thread();
-  // Tells the calling thread from every other, and from its copy in a forked child.
+  // An id that is unique to the calling thread, and that changes in a forked child.
   static uint64_t thread_serial();
 
-  // From inside the library. False if there are too many.
+  // Call these inside the library. add() returns false if there are too many groups.
   bool add(int leader_fd);
   void remove(int leader_fd);
 
   int depth = 0;
   size_t size = 0;
   std::array<int, kMostGroups> leaders{};
-  // A group counts the way out of the library and back in, and the switching of the other groups.
+  // Each exit from the library adds overhead to a group's counts: the way out and back in, plus the
+  // switching of each other group (its neighbours). These count both.
   uint64_t exits = 0;
   uint64_t neighbours = 0;
 };
 
-// For each entry point, since not every caller uses the header's macros. It keeps errno.
+// A guard for each entry point, since not every caller uses the header's macros. Preserves errno.
 class Inside {
  public:
   [[gnu::always_inline]] Inside() {

@@ -17,7 +17,7 @@
 
 namespace perfslice::api {
 
-// Nothing but the constructor allocates, so that a callback may use them.
+// Only the constructor allocates, so that a callback may use the counters.
 class RegionCounters {
  public:
   explicit RegionCounters(const char* events)
@@ -60,7 +60,7 @@ class RegionCounters {
     return static_cast<int>(choices_.size());
   }
 
-  // Whether they may now be freed. Their thread may still be using running ones.
+  // Returns whether the counters may be freed now. Another thread may still be using running ones.
   bool let_go() {
     if (is_own()) stop();
     return !running_ || getpid() != pid_;

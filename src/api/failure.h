@@ -22,7 +22,7 @@ class Refusal : public Error {
 // Sets perfslice_error() to a literal, and returns -code. Safe in a signal handler.
 int fail(int code, const char* message);
 
-// Returns what `action` does, or turns what it throws into a failure.
+// Returns the result of `action`, or turns its exception into a call of fail().
 int guarded(const std::function<int()>& action);
 
 }  // namespace perfslice::api

@@ -4,7 +4,8 @@
 
 namespace perfslice::api {
 
-// Returns the call's result, which is HostCall::kNoHost if no engine of ours runs this thread.
+// Makes a request of the *host*: the translate or step engine, if one runs this thread. Returns the
+// call's result, which is HostCall::kNoHost if there is none.
 inline int32_t call_host(wire::HostCall& call) {
 #ifdef __x86_64__
   asm volatile(".long %c0, %c1"

@@ -13,11 +13,11 @@
 namespace perfslice::api {
 namespace {
 
-// The others vary too much from call to call for anything to be taken off.
+// Other events vary too much from call to call for an overhead to be subtracted.
 bool repeats_exactly(const Column& column) { return is_repeatable(column.event); }
 
-// What a program runs between two macros, through the PLT too. It stands alone so that the compiler
-// has nothing to move in between, and its markers are ones that no host acts on.
+// The code that a program runs between two macros, including the PLT. It is not inlined, so that
+// the compiler can move nothing into it, and its markers have a number that no host acts on.
 [[gnu::noinline]] void leave_and_enter() {
   perfslice_leave();
   PERFSLICE_MARKER_(0);
@@ -36,7 +36,7 @@ KernelGroup::KernelGroup(std::span<const Column> columns, uint64_t period)
         PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
     attributes.disabled = events_.empty();
     attributes.sample_period = events_.empty() ? period : 0;
-    // An alarm that took turns would come late.
+    // Pinned, since a multiplexed alarm would fire late.
     attributes.pinned = events_.empty() && period != 0;
     Descriptor event = open_perf_event(attributes, {}, events_.empty() ? -1 : leader().get());
     if (!event) {
@@ -61,8 +61,8 @@ void KernelGroup::calibrate(std::span<const Column> columns) {
   }
 }
 
-// The least of several, since x86 counts an instruction for each interrupt. Listed twice, the group
-// is its own neighbour.
+// The minimum of several trials, since x86 counts an extra instruction for each interrupt. With
+// `groups` = 2 the group is listed twice, and so acts as its own neighbour.
 std::vector<uint64_t> KernelGroup::least_counts_of_an_exit(size_t groups) {
   constexpr int kTrials = 8;
   CounterSwitch& counter_switch = CounterSwitch::of_this_thread();

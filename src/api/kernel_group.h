@@ -11,8 +11,8 @@
 
 namespace perfslice::api {
 
-// Kernel counters of the calling thread, which count together while it is outside the library.
-// Only the constructor allocates. All of it is for use inside the library.
+// A group of kernel counters for the calling thread, which count only while it is outside the
+// library. Only the constructor allocates. Call every function from inside the library.
 class KernelGroup {
  public:
   // With a period, the first event overflows. Throws Error.
@@ -20,21 +20,21 @@ class KernelGroup {
 
   const Descriptor& leader() const { return events_.front(); }
 
-  // False if the thread has too many running.
+  // Returns false if the thread has too many groups running.
   bool start();
   void stop();
 
-  // Brings counts() and time() up to date. False if the kernel has lost the counters.
+  // Brings count() and time() up to date. Returns false if the kernel has lost the counters.
   bool update();
-  // Cumulative, with the library's own instructions and branches taken off. A caller that needs
-  // fewer than were measured makes it go back.
+  // Cumulative, minus the library's own instructions and branches. It can decrease, if a caller's
+  // way in and out is shorter than the calibrated one.
   int64_t count(size_t event) const;
   CounterTime time() const { return {words_[1], words_[2]}; }
 
  private:
   static constexpr size_t kHeaderWords = 3;
 
-  // What one event counts of the library; see CounterSwitch.
+  // The library's overhead in one event, per exit and per neighbour; see CounterSwitch.
   struct Toll {
     uint64_t exit = 0;
     uint64_t neighbour = 0;
@@ -47,7 +47,7 @@ class KernelGroup {
   std::vector<Descriptor> events_;
   std::vector<uint64_t> words_;
   std::vector<Toll> tolls_;
-  std::vector<uint64_t> own_;  // Of each count, what is the library's.
+  std::vector<uint64_t> own_;  // The library's share of each count.
   bool running_ = false;
   uint64_t paid_exits_ = 0;
   uint64_t paid_neighbours_ = 0;

@@ -22,7 +22,7 @@ namespace {
 constinit std::atomic<pid_t> listener = 0;
 constinit sockaddr_un listener_address{};
 
-// Empty unless that very process listens there.
+// Returns an empty descriptor unless the process `tool` is the one listening at `address`.
 Descriptor connect_to(pid_t tool, const sockaddr_un& address) {
   Descriptor link(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
   ucred peer{};
@@ -34,12 +34,12 @@ Descriptor connect_to(pid_t tool, const sockaddr_un& address) {
   return found ? std::move(link) : Descriptor();
 }
 
-// At load time, before the program has threads, a sandbox, or another parent.
+// Runs at load time, before the program has threads, a sandbox, or another parent.
 [[gnu::constructor]] void find_listener() {
   const Inside inside;
   wire::HostCall nothing{.request = wire::HostRequest::kRead};
   if (call_host(nothing) != wire::HostCall::kNoHost) return;
-  // Whoever starts a setuid program must not be able to hold it at a mark.
+  // Whoever starts a setuid program must not be able to block it at a mark.
   if (getauxval(AT_SECURE) != 0) return;
   for (pid_t ancestor = getppid(); ancestor > 0; ancestor = parent_of(ancestor).value_or(0)) {
     listener_address = wire::mark_socket_address(ancestor);
@@ -63,7 +63,7 @@ void tell_listener(wire::HostRequest request, const char* name, size_t size) {
   pthread_setcancelstate(cancel_state, nullptr);
 }
 
-// A cut falls between UTF-8 characters.
+// A long name is cut between UTF-8 characters.
 size_t kept_size(const char* name) {
   size_t size = strnlen(name, Mark::kLongestName);
   for (int most = 3; most != 0 && (name[size] & 0xc0) == 0x80; --most) --size;

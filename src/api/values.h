@@ -16,7 +16,7 @@ static_assert(PERFSLICE_PARTIAL == kNotePartial && PERFSLICE_LATE == kNoteLate &
               PERFSLICE_LOST == kNoteLost && PERFSLICE_THROTTLED == kNoteThrottled &&
               PERFSLICE_ESTIMATED == kNoteEstimated);
 
-// It borrows the column's name.
+// The value borrows the column's name.
 inline perfslice_value value_of(const Column& column, uint64_t count, uint32_t notes) {
   return {count, column.name.c_str(), static_cast<uint32_t>(column.origin), notes};
 }

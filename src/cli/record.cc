@@ -60,7 +60,7 @@ int run_record(const Arguments& arguments) {
   if (recording.keep_symbols && !job.addresses) {
     throw Error("--symbols needs an event clock", "add one, as in -I 100k:instructions");
   }
-  // A clock that the plan chose must not rule out a formula with time-ns, which totals can show.
+  // A default event clock must not rule out a formula with time-ns, which totals can still show.
   Layout as_asked = job.layout;
   as_asked.clock = request.interval.clock;
   parse_metrics(job.metrics, as_asked);

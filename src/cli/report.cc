@@ -118,7 +118,7 @@ int run_report(const Arguments& arguments) {
   if (paths.empty()) paths = {kDefaultRecording};
   if (!request.output.path && !request.output.fd) request.output.path = "-";
 
-  // There is no program to see to its end, so `report | head` may end as any filter does.
+  // No measured program must run to its end, so `report | head` may die of SIGPIPE as usual.
   std::signal(SIGPIPE, SIG_DFL);
   report(request);
   return 0;

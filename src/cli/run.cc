@@ -31,7 +31,7 @@ int parse_signal(const std::string& text) {
     if (const char* known = sigabbrev_np(number)) {
       spellings.push_back(lowercase(names.emplace_back(known)));
     } else if (number < SIGRTMIN) {
-      continue;  // The C library's own.
+      continue;  // Reserved by the C library.
     } else {
       spellings.push_back(number == SIGRTMIN ? "rtmin"
                                              : fmt::format("rtmin+{}", number - SIGRTMIN));

@@ -19,7 +19,7 @@ constexpr const char* kTraceExamples = R"(Examples:
   perfslice report run.trace --skip 10M --count 20 --symbols
 )";
 
-// Nothing means the stored form.
+// nullopt means the binary .trace format.
 std::optional<TraceFormat> trace_format(const std::optional<std::string>& name,
                                         const std::optional<std::string>& path) {
   const bool stores = path && lowercase(*path).ends_with(".trace");

@@ -25,7 +25,7 @@ void ComparedRun::read(uint64_t bin_width, bool with_functions) {
 void ComparedRun::rows(const RowBatch& batch) {
   if (timeline_) timeline_->rows(batch);
   if (overview_) overview_->rows(batch);
-  // Of repeated runs, only the first is looked into.
+  // With repeated runs, only the first is broken down by function.
   if (summary_.runs == 0) functions_.rows(batch);
 }
 

@@ -17,9 +17,9 @@ class ComparedRun final : private RowSink {
  public:
   explicit ComparedRun(const std::string& path) : recording_(path) {}
 
-  // Makes read() keep what a page needs.
+  // Makes read() keep what the HTML page needs.
   void keep_overview(const std::vector<Metric>& metrics);
-  // Bins of `bin_width` are kept, unless that is 0.
+  // Builds a Timeline with bins of `bin_width`, unless that is 0.
   void read(uint64_t bin_width, bool with_functions);
 
   const Recording& recording() const { return recording_; }

@@ -20,7 +20,8 @@ Cell elapsed_of(const Summary& summary) {
   return summary.timed ? Cell(summary.exit.elapsed_ns) : Cell();
 }
 
-// The column of the same name, or else the only one of the same event that has no namesake.
+// The column of `other` with the same name, or else its only column of the same event whose name is
+// not in `own`.
 std::optional<size_t> counterpart(const Column& column, const Layout& own, const Layout& other) {
   std::vector<size_t> alike;
   for (size_t index = 0; index < other.columns.size(); ++index) {
@@ -116,7 +117,7 @@ std::vector<Change> Comparison::totals() const {
                        notes_on(b_.total(), of_b, column)});
   }
   if (a_.summary().timed || b_.summary().timed) {
-    // It takes no counter, so only an early end touches it.
+    // Elapsed time needs no counter, so only `partial` applies to it.
     changes.push_back({"elapsed-ns", elapsed_of(a_.summary()), elapsed_of(b_.summary()), "",
                        a_.total().notes & kNotePartial, b_.total().notes & kNotePartial});
   }
@@ -157,7 +158,7 @@ std::optional<IntervalChange> Comparison::first_interval() const {
 
 std::vector<IntervalChange> Comparison::largest_intervals(std::optional<ColumnPair> by,
                                                           size_t count) const {
-  // The clock is the same in every interval, and an exact count shows more than a noisy one.
+  // The clock is the same in every interval, and an exact count says more than a noisy one.
   if (!by || is_clock(*by)) {
     by = *std::ranges::min_element(
         pairs_, {}, [this](ColumnPair pair) { return std::pair(is_clock(pair), !is_exact(pair)); });
@@ -170,7 +171,7 @@ std::vector<IntervalChange> Comparison::largest_intervals(std::optional<ColumnPa
 }
 
 std::vector<Change> Comparison::largest_functions(ColumnPair by, size_t count) const {
-  // By name alone, since two builds may lie in different files.
+  // Match functions by name alone, since two builds may be in different files.
   std::map<std::string, Change> by_name;
   const auto add = [&](const ComparedRun& run, size_t column, Cell Change::*side) {
     for (const FunctionTotal& each : run.functions()) {

@@ -14,16 +14,16 @@ namespace perfslice {
 struct Change {
   std::string name;
   Cell a, b;
-  std::string detail;  // A function's file; or, of a total, its name in B if that differs.
-  Notes notes_a = 0, notes_b = 0;  // Of a total.
+  std::string detail;              // A function's file; or a total's name in B, if it differs.
+  Notes notes_a = 0, notes_b = 0;  // For a total.
 
   Cell difference() const;
-  std::optional<long double> percent() const;  // Nothing from a baseline of 0.
+  std::optional<long double> percent() const;  // nullopt if the baseline is 0.
   std::string note() const;                    // "lost in B", or empty.
 };
 
 struct IntervalChange {
-  size_t thread = 0;  // From 1, in the order of their ids.
+  size_t thread = 0;  // Numbered from 1, in order of pid and tid.
   uint64_t from = 0;
   uint64_t to = 0;
   Change change;
@@ -32,7 +32,7 @@ struct IntervalChange {
 // What differs between two runs. A is the baseline.
 class Comparison {
  public:
-  // Matches their events; read() does the rest.
+  // Pairs the two runs' columns; read() does the rest.
   Comparison(ComparedRun& a, ComparedRun& b);
 
   void read();
@@ -44,7 +44,8 @@ class Comparison {
 
   bool same_clock() const;
   bool has_intervals() const { return bin_width_ != 0; }
-  // Any difference in an exact count; or, if there is none to go by, a large one in another.
+  // The first interval with any difference in an exact count or, if exact counts cannot be
+  // compared, with a large difference in another.
   std::optional<IntervalChange> first_interval() const;
   std::vector<IntervalChange> largest_intervals(std::optional<ColumnPair> by, size_t count) const;
 

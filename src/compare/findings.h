@@ -11,7 +11,7 @@
 
 namespace perfslice {
 
-// All that `diff` has to say.
+// Everything that `diff` reports.
 struct Findings {
   std::string a, b;  // Each file, with its command.
   std::vector<Change> totals;
@@ -26,9 +26,9 @@ struct Findings {
   bool passed() const { return std::ranges::all_of(verdicts, &Verdict::passed); }
 };
 
-// As people read them, without the warnings.
+// The findings as sections for people, without the warnings.
 std::vector<PageSection> sections_of(const Findings& found);
-// The warnings and the failed gates, on stderr.
+// Prints the warnings and the failed gates on stderr.
 void tell_faults(const Findings& found);
 
 void print_findings(const Findings& found, GridPrinter& printer);
@@ -42,7 +42,7 @@ class DiffPage {
     std::vector<Metric> metrics;
   };
 
-  // Before the runs are read. Throws Error if their rows have no clock in common.
+  // Construct this before the runs are read. Throws Error if their rows have different clocks.
   DiffPage(const Comparison& comparison, Side a, Side b);
 
   void print(const Findings& found, GridPrinter& printer) const;

@@ -35,7 +35,7 @@ void Timeline::rows(const RowBatch& batch) {
   if (is_new) tracks_.emplace_back().thread = batch.thread;
   std::vector<uint64_t>& cells = tracks_[found->second].cells;
   for (const Row& row : batch.rows) {
-    // By its middle, so that skid does not move a row into the next bin.
+    // Bin a row by its midpoint, so that skid does not move it into the next bin.
     const uint64_t width = in_wall_time_ ? row.wall_ns : row.counts[0];
     const uint64_t middle = row.position - width + width / 2;
     const auto overflows = [&](uint64_t bin) {

@@ -23,9 +23,9 @@ class Timeline final : public RowSink {
   void run_ended(const Totals& totals) override;
 
   uint64_t bin_width() const { return bin_width_; }
-  void widen();  // To twice that.
+  void widen();  // Doubles the bin width.
 
-  // Threads are in the order of their ids, which is nearly that of their creation.
+  // Threads are sorted by pid and tid, which is nearly their order of creation.
   size_t threads() const { return tracks_.size(); }
   size_t bins(size_t thread) const;
   uint64_t count(size_t thread, size_t bin, size_t column) const;  // 0 past the end.
@@ -63,7 +63,7 @@ struct Parting {
   uint64_t size() const { return a > b ? a - b : b - a; }
 };
 
-// These need bins of the same width. A thread or a bin that one run lacks counts 0 there.
+// The functions below need equal bin widths. A thread or bin that one run lacks counts as 0 there.
 
 // The first bin in which any of the `columns` differs by more than `share` of the larger count.
 std::optional<Parting> first_parting(const Timeline& a, const Timeline& b,

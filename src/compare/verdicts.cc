@@ -44,7 +44,7 @@ Error misspelt(std::string_view text) {
                "write it like instructions=1% or cycles=2.5%");
 }
 
-// Without its percent sign. An event's name may hold `=` too.
+// `text` has no percent sign. An event's name may contain `=` too, so split at the last.
 Gate parse_gate(std::string_view text, std::string_view whole) {
   const size_t equals = text.rfind('=');
   if (equals == std::string_view::npos) throw misspelt(whole);
@@ -59,7 +59,7 @@ Gate parse_gate(std::string_view text, std::string_view whole) {
   return gate;
 }
 
-// The warnings have them all.
+// The first few causes; the warnings list them all.
 std::string causes_in(const ComparedRun& run) {
   constexpr size_t kMostNamed = 3;
   const std::vector<std::string>& causes =
@@ -71,7 +71,7 @@ std::string causes_in(const ComparedRun& run) {
   return causes.size() > kMostNamed ? text + "; and more" : text;
 }
 
-// Why a run's total, which has these `notes` of its own, proves nothing; or empty.
+// Why this run's total, whose own notes are `notes`, cannot be judged; or empty.
 std::string objection_to(const ComparedRun& run, Notes notes, const char* letter) {
   const Row total = run.total();
   if (!run.flaw().empty()) {
@@ -87,7 +87,8 @@ std::string objection_to(const ComparedRun& run, Notes notes, const char* letter
   return "";
 }
 
-// As when --region names a function that is no longer called. Any limit would pass.
+// All of B's counts may be 0, as when --region names a function that is no longer called. Any limit
+// would then pass.
 std::string objection_to_silence(const ComparedRun& b) {
   const auto is_zero = [](uint64_t count) { return count == 0; };
   if (!std::ranges::all_of(b.summary().totals.overall.counts, is_zero)) return "";

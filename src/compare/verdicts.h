@@ -1,3 +1,4 @@
+// Whether two runs can be compared, and the gates of --fail-above.
 #pragma once
 
 #include <string>
@@ -8,11 +9,11 @@
 
 namespace perfslice {
 
-// Why a difference between two runs that have been read may not be the program's.
+// Why a difference between two runs may not be due to the program. Both must have been read.
 std::vector<std::string> comparability_warnings(const ComparedRun& run_a, const ComparedRun& run_b,
                                                 const std::vector<ColumnPair>& pairs);
 
-// How much a total may grow.
+// One limit of --fail-above: how much a total may grow.
 struct Gate {
   std::string name;
   long double percent = 0;
@@ -26,7 +27,7 @@ struct Verdict {
   std::string text;
 };
 
-// `change` is null if neither run has what the gate names. What cannot be judged fails.
+// `change` is null if neither run has what the gate names. A gate that cannot be judged fails.
 Verdict judge(const Gate& gate, const Change* change, const ComparedRun& a, const ComparedRun& b);
 
 }  // namespace perfslice

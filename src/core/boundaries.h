@@ -6,9 +6,9 @@
 
 namespace perfslice {
 
-// Where a thread's rows end. Each width is drawn evenly from period - jitter to period + jitter,
-// and depends only on the seed and the row's number. The widths add up, so the phase wanders over
-// the whole period, and no loop can keep step with it.
+// The clock counts at which a thread's rows end. Each row's width is drawn uniformly from period -
+// jitter to period + jitter, and depends only on the seed and the row's number. The offsets
+// accumulate, so boundaries drift over the whole period and no loop stays in step with them.
 class Boundaries {
  public:
   constexpr Boundaries() = default;

@@ -12,9 +12,9 @@ class ByteSource {
  public:
   virtual ~ByteSource() = default;
 
-  // Returns how many bytes it read; 0 only at the end.
+  // Returns the number of bytes read; 0 only at the end of the input.
   virtual size_t read(std::span<char> into) = 0;
-  // Nothing for a pipe, which cannot seek either.
+  // nullopt for a pipe, which also cannot seek.
   virtual std::optional<uint64_t> size() const = 0;
   virtual void seek(uint64_t offset) = 0;
 };

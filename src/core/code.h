@@ -7,25 +7,25 @@
 
 namespace perfslice {
 
-// Executable memory of a process. It replaces whatever it overlaps.
+// An executable mapping of a process. A new mapping replaces any that it overlaps.
 struct CodeMapping {
   int32_t pid = 0;
   uint64_t start = 0;
   uint64_t end = 0;
-  uint64_t offset = 0;  // Of `start` in the file.
+  uint64_t offset = 0;  // File offset of `start`.
   std::string path;     // As in /proc/PID/maps: "[vdso]", or empty for anonymous memory.
-  // Which file that was, so that a later one is not taken for it: its build id in hex, or else
-  // "SIZE@TIME". Engines leave it empty.
+  // Identifies the file's contents, so that a rebuilt file is not mistaken for it: the build id in
+  // hex, or else "SIZE@TIME". Engines leave it empty.
   std::string identity;
 };
 
 struct Symbol {
-  uint64_t offset = 0;  // In the file, so that it holds wherever that is mapped.
+  uint64_t offset = 0;  // File offset, so independent of where the file is mapped.
   uint64_t size = 0;
   std::string name;  // Mangled.
 };
 
-// Functions of one binary, by offset.
+// The functions of one binary, sorted by offset.
 struct SymbolTable {
   std::string path;
   std::string identity;  // As in CodeMapping.
@@ -35,14 +35,14 @@ struct SymbolTable {
 // Where a function's code lies.
 struct FunctionSite {
   std::string path;
-  uint64_t offset = 0;  // In that file.
+  uint64_t offset = 0;  // File offset in `path`.
   uint64_t size = 0;
-  bool resolver = false;  // It only returns the address of the real one: an IFUNC.
+  bool resolver = false;  // An IFUNC resolver, which returns the real function's address.
 
   bool operator==(const FunctionSite&) const = default;
 };
 
-// A function whose calls are watched.
+// A function named by `call:NAME` or --region.
 struct Callee {
   std::string name;  // As the user gave it.
   std::vector<FunctionSite> sites;
@@ -57,13 +57,13 @@ struct Function {
   std::string file;  // The binary that holds it; or kUnknownCode.
 };
 
-// Where an address lies.
+// The function and source line of an address.
 struct CodePlace {
   const Function* function = nullptr;  // Never null, and the same object for the same function.
   std::string source;                  // "parse.c:120", or empty.
 };
 
-// Follows the mappings of a run. What it returns lasts as long as it does.
+// Maps addresses to functions, given a run's mappings. Results live as long as the Locator.
 class Locator {
  public:
   virtual ~Locator() = default;

@@ -1,3 +1,4 @@
+// A column of counts: its event's encoding, its origin and its printed name.
 #pragma once
 
 #include <cstddef>
@@ -14,7 +15,7 @@ namespace perfslice {
 
 // The fields of perf_event_attr that select an event.
 struct PerfEncoding {
-  static constexpr uint8_t kMostPrecise = 4;  // The highest level that the CPU accepts.
+  static constexpr uint8_t kMostPrecise = 4;  // :P, the highest precise_ip that the CPU accepts.
 
   uint32_t type = 0;
   uint64_t config = 0;
@@ -27,8 +28,8 @@ struct PerfEncoding {
   bool pinned = false;
   bool exclusive = false;
   uint8_t precision = 0;
-  uint64_t config1 = 0;  // Or a breakpoint's address.
-  uint64_t config2 = 0;  // Or its length.
+  uint64_t config1 = 0;  // For a breakpoint, bp_addr.
+  uint64_t config2 = 0;  // For a breakpoint, bp_len.
   uint32_t breakpoint_type = 0;
 
   bool operator==(const PerfEncoding&) const = default;
@@ -42,7 +43,7 @@ enum class Origin : uint8_t {
   kModelled,
 };
 
-// What the engines that see every instruction can count.
+// The exact events, which the translate and step engines count themselves.
 enum class CountedEvent : uint8_t {
   kInstructions,
   kBranches,
@@ -68,21 +69,21 @@ using Encoding = std::variant<CountedEvent, PerfEncoding, ModelledEvent, Callee>
 
 enum class Unit : uint8_t { kEvents, kNanoseconds };
 
-// What the note `estimated` on a row says of one of its columns.
+// What a row's `estimated` note means for one column.
 enum class Estimation : uint8_t {
-  kScaled,       // It was worked out from a part that was seen, and so is any sum of it.
-  kApportioned,  // A known count was shared out between rows, so their sum is not estimated.
-  kNever,        // Nothing: the note is about other columns.
+  kScaled,       // Scaled up from a measured part, so sums of rows are estimates too.
+  kApportioned,  // A known count was divided among rows, so the sum of the rows is exact.
+  kNever,        // Not estimated: the note is about other columns.
 };
 
 struct Column {
   std::string name;  // As printed, with its origin and scope: "tsc/cycles/", "instructions:u".
   Origin origin = Origin::kMeasured;
   Encoding encoding;
-  std::string event;  // The canonical name alone, which ratios look for: "cycles".
+  std::string event;  // The bare canonical name, by which ratios find it: "cycles".
   Unit unit = Unit::kEvents;
   Estimation estimation = Estimation::kScaled;
-  bool counts_samples = false;  // It counts the samples from which another column is estimated.
+  bool counts_samples = false;  // It counts the samples behind another column's estimate.
 
   // Whether it is the kernel's count under the translator, such as translated/task-clock/.
   bool is_translated() const {
@@ -90,26 +91,27 @@ struct Column {
   }
 };
 
-// The columns that `name` may mean, in any case: the one that is called so, or else all that count
-// this event, so that "cycles" finds "tsc/cycles/" and "cycles:u".
+// The indices of the columns that `name` may mean, ignoring case: the column with exactly that
+// name, or else all that count that event, so that "cycles" finds "tsc/cycles/" and "cycles:u".
 std::vector<size_t> columns_named(const std::vector<Column>& columns, std::string_view name);
 
-// For a column that is estimated from samples: the name and the place of the one that counts them.
+// A column that is estimated from samples has a companion that counts those samples. These return
+// the companion's name and index.
 inline std::string samples_name(const Column& column) { return "samples:" + column.name; }
 std::optional<size_t> samples_of(const std::vector<Column>& columns, size_t index);
 
-// "a, b, c", without the columns of samples.
+// "a, b, c", leaving out the columns that count samples.
 std::string column_names(const std::vector<Column>& columns);
 
-// Whether the hardware counts this canonical event alike each time the same code runs. Only such an
-// event can be stepped to, or have a known overcount taken off.
+// Whether the hardware gives the same count of this canonical event each time the same code runs.
+// Only such an event can be reached by single-stepping, or have a known overcount subtracted.
 inline bool is_repeatable(std::string_view event) {
   return event == "instructions" || event == "branches";
 }
 
-// An event that a program under the translator may ask for, through the library.
+// An event that a translated program may open through libperfslice.
 struct HostedEvent {
-  std::string typed;  // In lower case.
+  std::string typed;  // The name that the program passes, in lower case.
   Column column;
 };
 

@@ -9,8 +9,7 @@ inline constexpr int kStatusFailure = 125;
 inline constexpr int kStatusCannotExecute = 126;
 inline constexpr int kStatusNotFound = 127;
 
-// The one exception of the tool. `main` prints it as one line, "cause; remedy", and exits with
-// its status.
+// The tool's exception. `main` prints it as one line, "cause; remedy", and exits with its status.
 class Error : public std::runtime_error {
  public:
   explicit Error(const std::string& cause, const std::string& remedy = {},
@@ -21,7 +20,7 @@ class Error : public std::runtime_error {
                           const std::string& remedy = {}, int status = kStatusFailure);
 
   int status() const { return status_; }
-  int error_number() const { return error_number_; }  // 0 unless it is from_errno.
+  int error_number() const { return error_number_; }  // 0 unless made by from_errno.
 
  private:
   int status_;

@@ -22,7 +22,7 @@ Estimation under_perf(const Layout& layout, size_t column, const std::vector<Cou
   if (layout.clock.kind != Clock::Kind::kEvent) {
     return is_breakpoint ? Estimation::kNever : Estimation::kScaled;
   }
-  // The clock's own group is read at each boundary. Later passes are interpolated to those.
+  // The clock's group is read at each boundary. Later passes are interpolated to those points.
   if (is_in_first_group(column, passes)) return Estimation::kNever;
   return is_breakpoint || passes.size() > 1 ? Estimation::kApportioned : Estimation::kScaled;
 }

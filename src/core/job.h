@@ -1,3 +1,4 @@
+// A Job and its parts: the settings, the target, alarms and limits, and the counter groups.
 #pragma once
 
 #include <array>
@@ -16,12 +17,12 @@ namespace perfslice {
 
 inline constexpr int kStatusLimited = 124;
 
-// A signal for the command's first thread, as soon as its count of a column is `count`.
+// A signal that is sent to the command's first thread when its count of `column` reaches `count`.
 //
-// If it repeats, it comes at each multiple, and its handler's events count too. A multiple that
-// passes while that handler runs (up to its sigreturn) is skipped, so that the program gets on.
-// SIGSTOP leaves the process stopped and untraced, and in its process group, since the caller goes
-// on to wait for it. When continued it runs natively, uncounted.
+// A repeating alarm fires at each multiple of `count`, and the handler's events count too. A
+// multiple that passes while the handler runs (up to its sigreturn) is skipped, so that the program
+// makes progress. SIGSTOP leaves the process stopped and untraced, and in its process group, since
+// the caller goes on to wait for it. When continued, the process runs natively and uncounted.
 struct Alarm {
   size_t column = 0;
   uint64_t count = 0;
@@ -29,32 +30,32 @@ struct Alarm {
   int signal = 0;
 };
 
-// As soon as any one thread's count of a column is `count`, all counted processes are killed, and
+// When any one thread's count of `column` reaches `count`, all counted processes are killed, and
 // the source sets Outcome::limited.
 struct Limit {
   size_t column = 0;
   uint64_t count = 0;
 };
 
-// Events that the kernel schedules together, so that their counts cover the same stretch.
+// Events that the kernel schedules together, so that their counts cover the same time.
 struct EventGroup {
-  std::vector<size_t> columns;       // With an event clock, that comes first.
+  std::vector<size_t> columns;       // An event clock comes first.
   std::vector<PerfEncoding> events;  // One per column, then perhaps one that is not reported.
-  std::vector<int32_t> cpus;         // Where it can count; empty for everywhere.
+  std::vector<int32_t> cpus;         // CPUs on which it can count; empty for all.
 };
 
-// The same group once for each type of core. A thread's counts are their sum.
+// A group's variants: one copy for each core type of a hybrid CPU. A thread's counts are their sum.
 using GroupVariants = std::vector<EventGroup>;
 
 // How the perf engine spreads the columns of one run over the hardware.
 struct CounterPlan {
-  // With an event clock, the first is always on the counters, and any others take turns.
+  // With an event clock, the first group is always on the PMU, and any others are multiplexed.
   std::vector<GroupVariants> groups;
   bool multiplexed = false;
-  // A copy that does not sample, so that throttling cannot stop it: of the first group, of its
-  // clock, or of nothing, as far as there are counters.
+  // A non-sampling copy, which throttling cannot stop. Depending on the counters left, it copies
+  // the first group, only the clock, or nothing.
   GroupVariants totals;
-  bool fits_twice = false;  // There are counters for a copy of every group.
+  bool fits_twice = false;  // There are enough counters to open every group twice.
 };
 
 // The first two arguments of execve.
@@ -63,7 +64,7 @@ struct Program {
   std::vector<std::string> argv;
 };
 
-// What is counted. With any but kCommand, a program only says for how long, and may be missing.
+// What is counted. For any kind but kCommand, the program is optional and only sets the duration.
 struct Target {
   enum class Kind : uint8_t { kCommand, kProcesses, kThreads, kCpus };
 
@@ -71,11 +72,11 @@ struct Target {
   std::vector<int32_t> ids;
 };
 
-// Where commands to switch counting on and off come from.
+// --control: where the commands that switch counting on and off come from.
 struct ControlChannel {
   std::string commands;
   std::string acks;          // May be empty.
-  bool descriptors = false;  // Whether those are the numbers of open descriptors, or paths.
+  bool descriptors = false;  // True if the two strings are descriptor numbers, false if paths.
 };
 
 enum class Engine : uint8_t { kPerf, kTranslate, kStep };
@@ -90,20 +91,20 @@ inline const char* engine_name(Engine engine) {
 struct CpuModel {
   std::string name;             // With the model's version: "zen4, version 1".
   std::string json;             // Its parameters, as --cpu-model reads them.
-  std::vector<uint32_t> words;  // The same, as the runtime reads them.
+  std::vector<uint32_t> words;  // The same parameters, as the runtime reads them.
 };
 
 inline constexpr uint64_t kNoRowLimit = std::numeric_limits<uint64_t>::max();
 
-// The options that reach a run as the user gave them. A Request and a Job both have these.
+// The options that pass from a Request to its Job as the user gave them.
 struct RunSettings {
-  Program program;  // Only `argv` is given; measure finds the path.
+  Program program;  // The user gives only `argv`; src/measure resolves the path.
   Target target;
-  // Counts, rows and times all start from 0 this long after the program does. A thread that ends
-  // earlier is not reported.
+  // -D: counts, rows and times all start from 0 this long after the program starts. A thread that
+  // ends earlier is not reported.
   uint64_t delay_ns = 0;
   std::optional<ControlChannel> control;
-  // Nothing is counted until `control` says so. Wall time runs from the start all the same.
+  // Nothing is counted until `control` sends `enable`. Wall time still runs from the start.
   bool start_disabled = false;
   bool reproducible = false;
   // When false, child processes run uncounted. The command's own threads are always counted.
@@ -115,25 +116,26 @@ struct RunSettings {
   uint64_t runs = 1;                     // 0 repeats until interrupted.
   uint64_t timeout_ns = 0;               // From the end of the delay; 0 for none.
   std::optional<std::string> pre, post;  // Shell lines to run around each run.
-  bool takes_stdout = false;             // Our output goes there, so theirs must not.
-  uint64_t row_limit = kNoRowLimit;      // --interval-count.
-  std::vector<std::string> metrics;      // Each as NAME=FORMULA.
+  bool takes_stdout = false;  // Our output goes to stdout, so that of `pre` and `post` must not.
+  uint64_t row_limit = kNoRowLimit;  // --interval-count.
+  std::vector<std::string> metrics;  // Each as NAME=FORMULA.
 
-  // Snapshots carry addresses, and the source reports the mappings that hold them. The plan turns
-  // this off unless there is an event clock or a trace.
+  // Snapshots carry instruction addresses, and the source reports the mappings that contain them.
+  // plan() turns this off unless there is an event clock or a trace.
   bool addresses = false;
-  std::optional<TraceRequest> trace;  // Then there is no clock, and the counts mean nothing.
+  std::optional<TraceRequest> trace;  // A trace has no clock, and its counts mean nothing.
 
   // For the translate engine.
   bool block_vectors = false;
-  std::optional<Callee> region;          // Nothing is counted outside it and what it calls.
+  std::optional<Callee> region;          // Only this function and its callees are counted.
   std::optional<std::string> cpu_model;  // As --cpu-model names it.
 
   // For the perf engine.
   bool exact = false;  // Single-step to each boundary.
-  bool ptrace = true;  // May be used to follow threads.
+  bool ptrace = true;  // Whether ptrace may be used to follow threads.
 
-  // To running processes or to CPUs. However counting then ends, no command is cut short.
+  // Whether the target is running processes, threads or CPUs. If so, the end of counting never cuts
+  // a counted program short.
   bool attached() const { return target.kind != Target::Kind::kCommand; }
   // The timeout from the start of the program; 0 for none.
   uint64_t deadline_ns() const;
@@ -146,16 +148,16 @@ struct Job : RunSettings {
   Layout layout;
   std::optional<Alarm> alarm;
   std::optional<Limit> limit;
-  std::optional<CpuModel> model;    // If a column is modelled.
+  std::optional<CpuModel> model;    // Set if any column is modelled.
   std::vector<CounterPlan> passes;  // For the perf engine, which runs the command once for each.
 
   std::vector<std::string> subject;  // As the summary names it: the command, or "process 4711".
-  std::string announcement;          // What to know before the run, such as why not perf; or empty.
+  std::string announcement;  // Printed before the run, e.g. why perf is not used; may be empty.
   std::vector<std::string> caveats;  // How to read the numbers, for the summary.
 };
 
-// Sets each column's `estimation` from the engine and its passes. Without passes, any event that
-// needs a hardware counter is taken to have shared it.
+// Sets each column's `estimation` from the engine and the passes. If the job has no passes, every
+// event that needs a hardware counter is assumed to have been multiplexed.
 void set_estimation(Job& job);
 
 // The notice for a run that ended before Job::alarm was due.

@@ -22,15 +22,15 @@ struct Clock {
   uint64_t rate_hz = 0;
 };
 
-// The shape of the rows: their columns, what cuts them, and whose they are.
+// The shape of the rows: their columns, their clock, and whether they are per thread or per CPU.
 struct Layout {
-  // No two have the same encoding. An event clock is the first; wall time is not a column.
+  // No two columns have the same encoding. An event clock is column 0; wall time is not a column.
   std::vector<Column> columns;
   Clock clock;
-  // The columns that have a line in each row of perf's formats, in the order they were asked for.
+  // The columns that get a line in each row of perf's formats, in the order that the user gave.
   std::vector<size_t> listed;
-  bool per_thread = false;  // If not, and without an event clock, a source may sum all threads.
-  bool per_cpu = false;     // Rows are those of CPUs, not of threads.
+  bool per_thread = false;  // If false and there is no event clock, a source may sum the threads.
+  bool per_cpu = false;     // Rows belong to CPUs, not to threads.
   bool estimated = false;   // Every row is estimated, even one in which nothing was seen.
 };
 

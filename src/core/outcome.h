@@ -20,22 +20,22 @@ struct Exit {
 struct Outcome {
   Exit exit;
   std::vector<std::string> notices;  // For the summary; one line each, with no full stop.
-  // What the counts leave out though it was asked for, and why: a child that could not be counted,
-  // or one that outlived the command. Each makes the totals `lost`. Worded like notices.
+  // What was asked for but is missing from the counts, and why: a child that could not be counted,
+  // or that outlived the command. Any omission marks the totals `lost`. Worded like notices.
   std::vector<std::string> omissions;
-  // Like notices, but about how the rows were cut (widths, skid). Only people are shown them.
+  // Like notices, but about how the rows were cut (widths, skid). Shown only in output for people.
   std::vector<std::string> remarks;
-  // One for each column, if the events took turns on the hardware; otherwise empty.
+  // One per column if the events were multiplexed; otherwise empty.
   std::vector<CounterTime> column_times;
 
   bool interrupted = false;     // perfslice itself was asked to end.
   bool limited = false;         // Job::limit ended the program.
   bool left_stopped = false;    // Job::alarm stopped the command, which has not ended.
-  std::string stopped_program;  // The stopped command's file, if /proc does not tell.
+  std::string stopped_program;  // The stopped command's executable, if /proc does not show it.
 
-  // Only a run that is read from a file can have these.
-  bool cut_short = false;  // The file ends before the run does, and threads are left unended.
-  bool timed = true;       // If not, `exit` holds at most the time that the rows span.
+  // These two matter only for a run that is read from a file.
+  bool cut_short = false;  // The file ends before the run does, so some threads never end.
+  bool timed = true;       // If false, `exit` holds at most the time that the rows span.
 };
 
 // A process that was still running when the command ended.
@@ -44,7 +44,7 @@ struct Daemon {
   std::string name;
 };
 
-// The summary's line about such processes.
+// The summary's line about the processes that outlived the command.
 std::string outlived_notice(const std::vector<Daemon>& daemons);
 
 }  // namespace perfslice

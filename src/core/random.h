@@ -17,7 +17,7 @@ constexpr uint64_t scrambled(uint64_t value) {
 
 constexpr uint64_t next_random(uint64_t& state) { return scrambled(state += kSplitMixStep); }
 
-// What AT_RANDOM points at under --reproducible.
+// The bytes that AT_RANDOM points at under --reproducible.
 inline constexpr std::array<uint64_t, 2> kFixedAtRandom = {0x243f6a8885a308d3, 0x13198a2e03707344};
 
 }  // namespace perfslice

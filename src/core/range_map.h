@@ -6,7 +6,7 @@
 
 namespace perfslice {
 
-// Values for ranges of addresses. A new range replaces whatever it overlaps.
+// A map from address ranges to values. A new range replaces whatever it overlaps.
 template <typename Value>
 class RangeMap {
  public:
@@ -25,7 +25,7 @@ class RangeMap {
     return address < range.end ? &range.value : nullptr;
   }
 
-  // Whether every address from `start` to `end` has that value.
+  // Whether every address in [start, end) maps to `value`.
   bool holds(uint64_t start, uint64_t end, const Value& value) const {
     auto next = ranges_.upper_bound(start);
     if (next != ranges_.begin()) --next;

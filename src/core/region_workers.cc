@@ -99,7 +99,7 @@ void RegionWorkers::close(Member& member) {
 void RegionWorkers::follow(int32_t tid, Member& member) {
   std::set<std::string> due;
   for (const Region& region : member.ties) {
-    // In a region of its own with that name, it counts already.
+    // A thread that has opened a region of that name itself already counts in it.
     if (open_.contains(region) && std::ranges::count(member.own, region.second) == 0)
       due.insert(region.second);
   }

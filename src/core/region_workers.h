@@ -15,14 +15,16 @@ namespace perfslice {
 
 inline constexpr const char* kNamedRegions = "the program's regions";
 
-// The summary's line about threads that ran while `region` was open, and do not count in it.
+// The summary's line about bystanders: threads that ran while `region` was open, but are not
+// counted in it.
 std::string bystanders_notice(uint64_t threads, const std::string& region);
 
-// For engines that see threads from outside: tells when those that were started in one of the
-// library's regions join it and leave it. The translator does the same in runtime/engine/regions.h.
+// A thread that starts inside a libperfslice region is its *worker*, and counts in the region while
+// the region is open. This class reports when workers join and leave, for the perf and step
+// engines. The runtime does the same in runtime/engine/regions.h.
 class RegionWorkers {
  public:
-  using Region = std::pair<int32_t, std::string>;  // A process, and a name in it.
+  using Region = std::pair<int32_t, std::string>;  // A pid and a region name.
   using Ties = std::set<Region>;
 
   struct Hooks {
@@ -33,13 +35,14 @@ class RegionWorkers {
 
   explicit RegionWorkers(Hooks hooks) : hooks_(std::move(hooks)) {}
 
-  // The open regions that the thread is in, for one that it starts.
+  // The open regions that the thread is in, which a thread that it starts inherits as its ties.
   Ties regions_around(int32_t tid) const;
-  // Call it while the parent is in clone: it may open or close a region before the child is added.
+  // Call this while the parent is stopped in clone, since the parent may open or close a region
+  // before the child is added.
   void expect(int32_t child_tid, int32_t parent_tid);
-  // `ties` are for a thread that was not expected.
+  // `ties` is used only if expect() was not called for this thread.
   void add(const Thread& thread, Ties ties);
-  // These come before the engine reports the same.
+  // Call these before the engine reports the same mark or end to its sink.
   void marked(int32_t tid, const Mark& mark);
   void ended(int32_t tid);
 
@@ -48,13 +51,13 @@ class RegionWorkers {
  private:
   struct Member {
     int32_t pid = 0;
-    std::vector<std::string> own;  // The open ones, innermost last.
+    std::vector<std::string> own;  // Regions that it has open itself, innermost last.
     uint64_t too_deep = 0;
     Ties ties;
     std::set<std::string> joined;
-    bool inside = false;  // Of any region, at some time.
+    bool inside = false;  // It has been in some region.
     bool bystander = false;
-    uint64_t progress = 0;  // When its process last came to have an open region.
+    uint64_t progress = 0;  // Hooks::progress when its process went from no open region to one.
 
     bool has_role() const { return inside || bystander; }
   };
@@ -69,7 +72,7 @@ class RegionWorkers {
   Hooks hooks_;
   std::map<int32_t, Member> members_;
   std::map<int32_t, Ties> expected_;
-  std::map<Region, uint64_t> open_;  // How many times each is.
+  std::map<Region, uint64_t> open_;  // How many times each region is open.
   uint64_t bystanders_ = 0;
 };
 

@@ -22,10 +22,10 @@ class Schedule {
   // True once, when a delay has passed and the source must begin to count. Never without a delay.
   bool take_start(uint64_t now_ns);
 
-  // The argument of Sink::tick, if a tick is due. Missed ones are skipped.
+  // The argument for Sink::tick, if a tick is due. Missed ticks are skipped.
   std::optional<uint64_t> take_tick(uint64_t now_ns);
 
-  // How long the source may wait before either is due; kForever if neither will be.
+  // The time until the start or the next tick is due; kForever if neither will come.
   uint64_t wait_ns(uint64_t now_ns) const;
 
  private:

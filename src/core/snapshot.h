@@ -1,3 +1,4 @@
+// What a source reports about a thread: snapshots of its counts, batches of them, and marks.
 #pragma once
 
 #include <cstddef>
@@ -17,8 +18,8 @@ struct Thread {
   int32_t cpu = -1;  // When whole CPUs are counted, each is a Thread, and pid and tid are -1.
 };
 
-// A thread's cumulative time on a CPU with counters wanted, and with counters really counting.
-// Both stay 0 under an engine that does not measure them.
+// A thread's cumulative time_enabled and time_running, as perf_event_open reports them. Both stay 0
+// under an engine that does not measure them.
 struct CounterTime {
   uint64_t enabled_ns = 0;
   uint64_t running_ns = 0;
@@ -27,12 +28,12 @@ struct CounterTime {
 // One thread's counts since counting began. They never decrease.
 struct Snapshot {
   std::span<const uint64_t> counts;  // One per column of the job.
-  Notes notes = 0;                   // About the stretch since the previous snapshot.
+  Notes notes = 0;                   // They apply to the span since the previous snapshot.
   CounterTime time;
-  uint64_t address = 0;  // Of the instruction at the boundary, or near it; 0 if unknown.
+  uint64_t address = 0;  // The instruction at or near the boundary; 0 if unknown.
 };
 
-// Consecutive snapshots of one thread, in columns. It allocates once and is meant to be reused,
+// Consecutive snapshots of one thread, stored by column. A Batch allocates once and can be reused
 // for any thread. Fill it with append(), or in place after resize().
 class Batch {
  public:
@@ -49,7 +50,7 @@ class Batch {
   bool full() const { return size_ == kCapacity; }
 
   void clear() { size_ = 0; }
-  // New snapshots have no notes, times or addresses, and unspecified counts. At most kCapacity.
+  // New snapshots get no notes, times or addresses, and unspecified counts. `size` <= kCapacity.
   void resize(size_t size);
   // The batch must not be full.
   void append(const Snapshot& snapshot) {
@@ -84,20 +85,23 @@ class Batch {
   std::vector<uint64_t> addresses_;
 };
 
-// A place in a thread that the program named, through the library.
+// A point or a region's edge in a thread, which the program named through libperfslice.
 struct Mark {
   static constexpr size_t kLongestName = 255;
 
-  // Regions nest. An end has no name, and closes the thread's latest open region, if there is one.
-  // A thread that was started in a region joins it while another thread has it open, and leaves it
-  // by name. Those do not nest, and never overlap a region of its own with that name.
+  // Regions nest. kEnd has no name, and closes the thread's innermost open region, if any.
+  //
+  // kJoin and kLeave are for a worker, a thread that was started inside a region: it is joined
+  // while another thread has the region open. Both carry the name. Joins do not nest, and never
+  // overlap a region of the same name that the worker opened itself.
   enum class Kind : uint8_t { kPoint, kBegin, kEnd, kJoin, kLeave };
 
   bool of_worker() const { return kind >= Kind::kJoin; }
 
   Kind kind = Kind::kPoint;
   std::string name;
-  // The thread's cumulative count of an event clock, or wall time since counting began; else 0.
+  // The thread's cumulative count of the event clock, or the wall time since counting began; 0 if
+  // there is no clock.
   uint64_t position = 0;
   std::vector<uint64_t> counts;  // Cumulative, one per column; empty if the source cannot tell.
 };

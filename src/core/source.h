@@ -10,11 +10,11 @@
 
 namespace perfslice {
 
-// Takes the runs of one command, live or from a file. For each run it gets run_began, the run's
+// Receives the runs of one command, live or from a file. For each run it gets run_began, the run's
 // data, and run_ended.
 //
-// Sinks form a chain. One overrides the calls that it cares about, and the others go on to `next`,
-// or nowhere. A call may wait for a slow reader, but never throws because output failed.
+// Sinks form a chain. A sink overrides the calls that it needs; by default a call is forwarded to
+// `next`, if any. A call may wait for a slow reader, but never throws because output failed.
 class Sink {
  public:
   explicit Sink(Sink* next = nullptr) : next_(next) {}
@@ -23,8 +23,8 @@ class Sink {
   // The program has really started, so earlier output may now be overwritten.
   virtual void run_began(int32_t command_pid);
 
-  // With an event clock, each snapshot closes a row. With wall time, the last one is the thread's
-  // state at the coming tick. A thread exists from the first call that names it.
+  // With an event clock, each snapshot closes a row. With wall time, a thread's latest snapshot is
+  // its state at the next tick. A thread exists from the first call that names it.
   virtual void snapshots(const Batch& batch);
   // Every counted thread ends exactly once, even one that outlives the command, and its tid may
   // then be reused. `last` makes a row only if it adds to the previous snapshot, or has notes.
@@ -32,18 +32,18 @@ class Sink {
   // Wall time only: closes a row, `time_ns` after counting began. A live thread that gave no
   // snapshot since the previous tick counted nothing. The end of the run needs no tick.
   virtual void tick(uint64_t time_ns);
-  // With Job::addresses: comes before the first snapshot of that process whose address lies in the
-  // mapping. A forked child gets its mappings too.
+  // With Job::addresses: comes before the process's first snapshot with an address in the mapping.
+  // A forked child's inherited mappings are reported too.
   virtual void code_mapped(const CodeMapping& mapping);
-  // Comes before the snapshot, tick or thread's end that closes the mark's row.
+  // Comes before the snapshot, tick or thread_ended that closes the mark's row.
   virtual void marked(const Thread& thread, const Mark& mark);
-  // With Job::block_vectors: comes before the snapshot or thread's end that closes its row.
+  // With Job::block_vectors: comes before the snapshot or thread_ended that closes its row.
   virtual void blocks_counted(const Thread& thread, const BlockVector& vector);
-  // With Job::trace. A passage comes before the first piece of its thread that names it, and with
-  // Job::addresses after its mapping.
+  // With Job::trace. A passage is described before the thread's first piece that refers to it, and
+  // with Job::addresses after its code_mapped.
   virtual void passage_described(const Thread& thread, const Passage& passage);
   virtual void traced(const Thread& thread, const TracePiece& piece);
-  // The source is about to wait, so what is buffered should be shown. Cheap when there is nothing.
+  // The source is about to wait, so buffered output should be flushed. Cheap if there is none.
   virtual void idle();
 
   virtual void run_ended(const Outcome& outcome);
@@ -52,9 +52,9 @@ class Sink {
 
   // False once nobody reads the trace, so that the program can run to its end at full speed.
   virtual bool wants_trace() const;
-  // For a source that must never be kept waiting: it calls this before each call with data, and
-  // does its own work until the answer is true. It waits a millisecond at most for the reader to
-  // take earlier output. Until the run ends, the other calls then keep their output and do not
+  // For a source that must never block. Before each call with data, the source calls this, and does
+  // its own work until it returns true. It waits at most a millisecond for the reader to take
+  // earlier output. From then until the run ends, the other calls buffer their output and never
   // wait.
   virtual bool catch_up();
 

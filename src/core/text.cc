@@ -8,13 +8,13 @@
 namespace perfslice {
 namespace {
 
-// Returns its length, which is negative if it is malformed.
+// Decodes the first UTF-8 character. Returns its length in bytes; negative if it is malformed.
 ssize_t first_character(std::string_view text, int32_t& code) {
   return utf8proc_iterate(reinterpret_cast<const uint8_t*>(text.data()),
                           static_cast<ssize_t>(text.size()), &code);
 }
 
-// The length of the first character, or 0 if it is malformed or a control.
+// The length in bytes of the first character, or 0 if it is malformed or a control character.
 size_t printable_length(std::string_view text) {
   int32_t code = 0;
   const ssize_t length = first_character(text, code);

@@ -13,7 +13,7 @@
 
 namespace perfslice {
 
-// What a trace lists. Each such instruction is an *item*; for kMemory, each of its accesses.
+// What a trace lists. Each listed instruction is an *item*; for kMemory, each access is one.
 enum class Traced : uint8_t {
   kInstructions,
   kBranches,
@@ -30,12 +30,12 @@ struct TraceRequest {
   static constexpr uint64_t kNoEnd = std::numeric_limits<uint64_t>::max();
 
   Traced what = Traced::kInstructions;
-  // Of each thread, from 0.
+  // The range of items to list, counted from 0 in each thread.
   uint64_t first_item = 0;
   uint64_t end_item = kNoEnd;
 };
 
-// The instructions that a thread runs, in order.
+// One instruction of a Passage.
 
 struct TracedInstruction {
   enum class Kind : uint8_t {
@@ -51,8 +51,8 @@ struct TracedInstruction {
 
   uint8_t length = 0;
   Kind kind = Kind::kPlain;
-  uint8_t accesses = 0;      // None, unless the trace is of memory.
-  int32_t displacement = 0;  // Of a direct branch's target, from the next instruction.
+  uint8_t accesses = 0;      // Memory operands; 0 unless the trace is of memory.
+  int32_t displacement = 0;  // A direct branch's target, relative to the next instruction.
 
   bool branches() const { return kind != Kind::kPlain && kind != Kind::kSyscall; }
   bool calls() const { return kind == Kind::kCall || kind == Kind::kIndirectCall; }
@@ -77,27 +77,27 @@ struct TracedInstruction {
   }
 };
 
-// A memory operand, and the values that tell what it touched.
+// A memory operand. Its form says which entries it has in TracePiece::values.
 struct TracedAccess {
   enum class Kind : uint8_t { kLoad, kStore, kModify };
   enum class Form : uint8_t {
     kScalar,  // The address.
     kString,  // The lowest address, and the size.
-    kLanes,   // A bit for each lane that was on, then an address for every lane.
+    kLanes,   // A mask of the enabled lanes, then an address for every lane.
   };
   static constexpr size_t kMostLanes = 16;
 
   Kind kind = Kind::kLoad;
   Form form = Form::kScalar;
   uint8_t lanes = 0;
-  uint32_t bytes = 0;  // Of the scalar, or of one lane.
+  uint32_t bytes = 0;  // The size of the scalar, or of one lane.
 
   size_t values() const {
     return form == Form::kScalar ? 1 : form == Form::kString ? 2 : 1 + lanes;
   }
 };
 
-// The values of a system call.
+// The entries of a system call in TracePiece::values.
 struct TracedCall {
   static constexpr size_t kValues = 9;
 
@@ -107,19 +107,18 @@ struct TracedCall {
   uint64_t result;
 };
 
-// Where the instructions of a passage lie, from one of them on.
+// The function that contains a passage's instructions, from index `instruction` on.
 struct CodeName {
   uint32_t instruction = 0;
-  const Function* function = nullptr;  // It outlives the run.
-  uint64_t offset = 0;                 // Of that instruction in its file; 0 without a file.
+  const Function* function = nullptr;  // The pointee outlives the run.
+  uint64_t offset = 0;                 // That instruction's file offset; 0 if there is no file.
 };
 
-// Straight code that runs from its first instruction to its last, which alone can be a taken
-// branch.
+// Straight-line code that runs from start to end. Only its last instruction can be a taken branch.
 struct Passage {
   static constexpr size_t kMostInstructions = 128;
 
-  // A thread's passages are numbered as they are described. Another 0 replaces them all.
+  // Passages are numbered per thread, in order. A new number 0 discards all earlier passages.
   uint32_t number = 0;
   uint64_t address = 0;
   bool taken = false;
@@ -129,7 +128,7 @@ struct Passage {
   std::string code;
   std::vector<CodeName> names;  // Engines leave it empty.
 
-  // How many it has each time it runs: those of its accesses, or of the system call that it is.
+  // The entries that each execution adds to TracePiece::values, for its accesses or system call.
   size_t values() const {
     size_t count =
         instructions.back().kind == TracedInstruction::Kind::kSyscall ? TracedCall::kValues : 0;
@@ -138,24 +137,24 @@ struct Passage {
   }
 };
 
-// Passages that one thread ran one after the other. A few items may lie outside the request.
+// Consecutive passages that one thread ran. A few items may lie outside the requested range.
 struct TracePiece {
   static constexpr size_t kMostPassages = 65'536;
 
-  uint64_t instructions = 0;  // Of the thread, before it.
+  uint64_t instructions = 0;  // How many the thread ran before this piece.
   uint64_t items = 0;
   std::span<const uint32_t> passages;
   std::span<const uint64_t> values;
-  uint64_t next_address = 0;  // The target, if it ends with an indirect branch or a return.
+  uint64_t next_address = 0;  // The target, if the piece ends with an indirect branch or a return.
 };
 
-// A basic block: from where control came in, to the next branch.
+// A basic block: from the point where control entered, to the next branch.
 struct CodeBlock {
-  // Of its file among those that its process mapped, from 1 for the program itself; 0 without a
-  // file.
+  // The position of its file in the order that the process mapped them; the program itself is 1. 0
+  // if there is no file.
   uint32_t load_order = 0;
   std::string path;
-  uint64_t offset = 0;  // In the file, or else its address.
+  uint64_t offset = 0;  // File offset, or the address if there is no file.
 };
 
 struct BlockCount {
@@ -163,12 +162,13 @@ struct BlockCount {
   uint64_t instructions;
 };
 
-// Where the instructions of one row ran.
+// A basic-block vector: how many of one row's instructions ran in each block.
 struct BlockVector {
   uint64_t clock = 0;  // The thread's cumulative count of the clock, at the end of the row.
-  // The blocks of a run are numbered from 0 as they come here, whatever their thread or process.
+  // Blocks not seen before. A run's blocks are numbered from 0 in the order that they appear here,
+  // across all threads and processes.
   std::span<const CodeBlock> new_blocks;
-  std::span<const BlockCount> counts;  // In the order of their numbers. None is 0.
+  std::span<const BlockCount> counts;  // Sorted by block number. No count is 0.
 };
 
 }  // namespace perfslice

@@ -17,7 +17,7 @@ namespace {
 
 constexpr const char* kSeeList = "`perfslice list` lists the events";
 
-// A label must not pass for an origin, for another field of a row, or for a spreadsheet's formula.
+// A label must not look like an origin prefix, another field of a row, or a spreadsheet formula.
 std::string checked_label(std::string_view label) {
   constexpr size_t kLongest = 64;
   constexpr std::array kTaken = {"pid", "tid", "cpu", "interval", "time-ns", "note"};
@@ -89,7 +89,7 @@ std::vector<Event> look_up_plain(const std::string& name, const std::vector<Pmu>
   const std::string lower = lowercase(name);
   if (lower.starts_with("mem:")) return {parse_breakpoint(name)};
   const size_t colon = name.find(':');
-  // That event shares its name with a subsystem of tracepoints.
+  // `syscalls` is both an event and a tracepoint subsystem.
   if (colon != std::string::npos && !lower.starts_with("syscalls:") &&
       find_in_catalogue(name.substr(0, colon))) {
     throw Error(in_quotes(name.substr(colon + 1)) + " in " + in_quotes(name) + " is no modifier",
@@ -159,7 +159,7 @@ std::string_view take_word(std::string_view& text) {
   return word;
 }
 
-// A C++ name has spaces, commas and brackets of its own.
+// Parses `call:NAME`. A C++ name can contain spaces, commas and brackets.
 Event take_call(std::string_view& text) {
   constexpr size_t kLongestName = 4000;
   constexpr std::string_view kOperatorLetters = "<>=-,";
@@ -206,7 +206,7 @@ void encode_modifiers(const Event& event, PerfEncoding& encoding) {
                                 : static_cast<uint8_t>(std::ranges::count(event.flags, 'p'));
 }
 
-// In libpfm4's syntax, :e asks for edges, and a mask may be called I or S.
+// In libpfm4's syntax, :e means edge detection, and a unit mask may be called I or S.
 bool is_vendor_syntax(std::string_view word, size_t mark, const Machine& machine) {
   if (word[mark] != ':' || has_only(word.substr(mark + 1), "ukhp") ||
       find_in_catalogue(word.substr(0, word.find(':')))) {
@@ -252,7 +252,7 @@ void add_modifiers(Event& event, std::string_view modifiers) {
     return wanted.find_first_of(letters) != std::string::npos;
   };
   event.scope.clear();
-  // H is perf's "host", so only U and K may be taken for their lower case.
+  // H is perf's "host", so only U and K are accepted as upper-case spellings.
   for (const std::string_view spellings : {"uU", "kK", "h"}) {
     if (has(spellings)) event.scope += spellings[0];
   }
@@ -304,7 +304,7 @@ std::optional<Event> single_event(std::string_view name) {
     const std::vector<Event> events = parse_events(name);
     if (events.size() == 1) return events[0];
   } catch (const Error&) {
-    // The caller tries other readings, and words the refusal.
+    // The caller tries other meanings of the name, and reports the error itself.
   }
   return std::nullopt;
 }

@@ -11,10 +11,10 @@ namespace perfslice {
 // spaces. Throws Error.
 std::vector<Event> parse_events(std::string_view list, const Machine& machine = {});
 
-// As if they had been written after its name. Throws Error.
+// Applies modifiers as if they had been written after the event's name. Throws Error.
 void add_modifiers(Event& event, std::string_view modifiers);
 
-// Nothing unless `name` is that of exactly one event.
+// Returns nullopt unless `name` names exactly one event.
 std::optional<Event> single_event(std::string_view name);
 
 }  // namespace perfslice

@@ -53,7 +53,7 @@ std::string pmu_fields(const PerfEncoding& encoding, const Pmu& pmu) {
   std::string terms;
   PerfEncoding rest = encoding;
   for (const Field& field : pmu.fields()) {
-    // Fields that share bits are for different events, so the widest speaks for them.
+    // Overlapping fields belong to different events, so only the first of them is shown.
     const uint64_t value = field.value_in(rest);
     if (value == 0 && field.word != &PerfEncoding::config) continue;
     const bool is_flag = (field.mask & (field.mask - 1)) == 0;
@@ -80,7 +80,7 @@ std::string pmu_line(const Pmu& pmu) {
                                  pmu.vendor == Vendor::kIntel ? "Intel" : "AMD"));
 }
 
-// What the kernel makes of one of its generic names.
+// The PMU's fields for a generic event such as `cycles`, as the kernel maps it.
 std::string generic_fields(const Event& event, const Pmu& pmu) {
   const std::string name = event.canonical == "cycles"     ? "cpu-cycles"
                            : event.canonical == "branches" ? "branch-instructions"

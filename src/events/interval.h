@@ -27,11 +27,11 @@ struct Threshold {
 Threshold parse_threshold(std::string_view text, std::string_view option);
 
 // perf's -c COUNT and -F HZ. The clock is the first of `events` with :S, or else the first; with no
-// events it is left to the plan. Both throw Error.
+// events, plan() chooses it. Both throw Error.
 Interval parse_period(std::string_view text, const std::vector<Event>& events);
 Interval parse_rate(std::string_view text, const std::vector<Event>& events);
 
-// The argument of --jitter, such as 10%, as a distance from the period. Throws Error.
+// Converts the argument of --jitter, such as 10%, to a distance from the period. Throws Error.
 uint64_t parse_jitter(std::string_view text, uint64_t period);
 
 }  // namespace perfslice

@@ -1,3 +1,4 @@
+// Tracepoints and hardware breakpoints.
 #pragma once
 
 #include <string>

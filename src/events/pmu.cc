@@ -51,7 +51,7 @@ std::optional<uint64_t> parse_digits(std::string_view text, int base) {
   return value;
 }
 
-// Nothing for a word that this build's perf_event_attr lacks.
+// Returns nullopt for a config word that this build's perf_event_attr lacks.
 std::optional<Field> parse_field(const std::string& name, const std::string& place) {
   const size_t colon = place.find(':');
   Field field{name, place};

@@ -34,19 +34,19 @@ struct Pmu {
   std::string name;
   uint32_t type = 0;
   Family family = Family::kOtherPmu;
-  std::vector<int32_t> cpus;  // Empty if it does not say.
-  std::string folder;         // Empty if it is built in.
+  std::vector<int32_t> cpus;  // Empty if sysfs lists none.
+  std::string folder;         // Its sysfs folder; empty for a built-in PMU.
 
   std::vector<Field> fields() const;  // In the order of their bits.
   std::vector<std::string> event_names() const;
-  // The terms that one of those stands for.
+  // The terms that one of event_names() stands for, such as "event=0xc0".
   std::optional<std::string> terms_of(const std::string& event_name) const;
 
-  std::optional<Vendor> vendor;  // Of a built-in one.
+  std::optional<Vendor> vendor;  // Set only for a built-in PMU.
 };
 
-// By name. On x86 there is always a core PMU, built in if the kernel has none, so that its events
-// can be explained, and refused for the right reason.
+// The PMUs in sysfs, sorted by name. On x86 there is always a core PMU: if the kernel has none, a
+// built-in one is appended, so that its events can be explained, and refused for the right reason.
 std::vector<Pmu> find_pmus(const Machine& machine);
 
 // The pieces between commas, trimmed.
@@ -54,7 +54,7 @@ std::vector<std::string> split_terms(std::string_view text);
 
 // Decimal, or hexadecimal after 0x.
 std::optional<uint64_t> parse_integer(std::string_view text);
-// rNNNN.
+// Parses rNNNN.
 std::optional<uint64_t> parse_raw_code(std::string_view text);
 
 // The event `PMU/TERMS/`. Throws Error.

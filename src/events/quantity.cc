@@ -33,7 +33,7 @@ constexpr std::array<Suffix, 11> kTimeUnits = {{{"ns", 0},
                                                 {"s", 9},
                                                 {"sec", 9},
                                                 {"min", 10, 6}}};
-// With the no-break and thin spaces that documents use.
+// Digit group separators, including the no-break and thin spaces found in documents.
 constexpr std::array<std::string_view, 7> kGroupMarks = {"_",      ",",      " ",     "'",
                                                          "\u00a0", "\u2009", "\u202f"};
 
@@ -65,7 +65,7 @@ class Number {
 
   std::string suffix() const { return lowercase(trimmed(rest_)); }
 
-  // Ten thousand in much of Europe.
+  // "10.000" means ten thousand in much of Europe.
   bool looks_grouped_by_dot() const { return dot_and_three_digits_ && rest_.empty(); }
 
   uint64_t scaled(const Suffix& suffix, std::string_view unit) const {
@@ -101,7 +101,7 @@ class Number {
     return digits;
   }
 
-  // The mark, if one follows and leads to more digits.
+  // Takes and returns a group separator, if one comes next and is followed by a digit.
   std::string_view take_group_mark() {
     for (const std::string_view mark : kGroupMarks) {
       if (rest_.starts_with(mark) && starts_with_digit(rest_.substr(mark.size()))) {

@@ -1,3 +1,4 @@
+// Parsers for the counts, durations and ids in options.
 #pragma once
 
 #include <cstdint>
@@ -12,7 +13,7 @@ namespace perfslice {
 // The kernel's limit on a period.
 inline constexpr uint64_t kLargestQuantity = std::numeric_limits<int64_t>::max();
 
-// Both throw an Error that starts with `option`, such as "-I". Both accept 0.
+// parse_count and parse_duration accept 0. Their Errors start with `option`, such as "-I".
 
 // 10000, 10k, 2.5M, 1G, 1e6, 10_000, 10,000 or "10 000", in any case.
 uint64_t parse_count(std::string_view text, std::string_view option);
@@ -23,9 +24,9 @@ enum class BareNumber : uint8_t { kMilliseconds, kNanoseconds };
 // A number and ns, us, ms, s or min. Returns nanoseconds.
 uint64_t parse_duration(std::string_view text, BareNumber bare, std::string_view option);
 
-// The number of a process, a thread or a descriptor.
+// Parses a pid, a tid or a descriptor number.
 std::optional<int32_t> parse_id(std::string_view text);
-// Between commas, or the spaces and newlines that pidof and pgrep print. Throws Error.
+// Ids separated by commas, or by the spaces and newlines that pidof and pgrep print. Throws Error.
 std::vector<int32_t> parse_ids(const std::vector<std::string>& lists, const std::string& option);
 
 }  // namespace perfslice

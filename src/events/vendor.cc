@@ -1,6 +1,6 @@
 #include "events/vendor.h"
 
-// It has its own copy of <linux/perf_event.h>, so that must stay out of this file.
+// libpfm4 has its own copy of <linux/perf_event.h>, so this file must not include the kernel's.
 #include <perfmon/pfmlib_perf_event.h>
 
 #include <algorithm>
@@ -19,7 +19,7 @@ std::vector<std::string> models_of(Vendor vendor) {
   return {"amd64_fam19h_zen4", "amd64_fam19h_zen3", "amd64_fam17h_zen2", "amd64_fam17h_zen1"};
 }
 
-// Loads the library's tables for as long as it lives.
+// Keeps libpfm4 initialised for this object's lifetime.
 class Library {
  public:
   explicit Library(const Machine& machine) {
@@ -48,7 +48,7 @@ pfm_event_info_t event_info(int index) {
   return info;
 }
 
-// libpfm4's error if there is no event.
+// Sets `event` on success; otherwise returns libpfm4's error code.
 int encode(const std::string& name, const Machine& machine, std::optional<Event>& event) {
   perf_event_attr attributes{};
   pfm_perf_encode_arg_t result{.attr = &attributes, .size = sizeof result};

@@ -9,8 +9,8 @@
 // The CPU maker's names for its events, from libpfm4.
 namespace perfslice {
 
-// NAME, NAME.MASK or NAME:MASK:c=2, perhaps after MODEL::. Nothing if there is no such NAME;
-// throws Error if the rest is wrong. Its canonical name is libpfm4's, with the model.
+// NAME, NAME.MASK or NAME:MASK:c=2, perhaps after MODEL::. Returns nullopt if there is no such
+// NAME; throws Error if the rest is wrong. The canonical name is libpfm4's, with the model.
 std::optional<Event> find_vendor_event(const std::string& name, const Machine& machine);
 
 struct VendorName {

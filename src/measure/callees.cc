@@ -24,7 +24,7 @@ std::string absolute(const std::string& path) {
   return std::filesystem::canonical(path, error);
 }
 
-// The file that a word of a command stands for, if any: `env ./program` runs its argument.
+// The file that a word of the command names, if any: `env ./program` runs its argument.
 std::string file_named(const std::string& word) {
   try {
     return absolute(word.find('/') == std::string::npos ? resolve_command({word}).path : word);
@@ -58,7 +58,7 @@ class CalleeSearch {
  public:
   explicit CalleeSearch(const std::string& name) : name_(name), pattern_(name) {}
 
-  // In this very file.
+  // Searches only this file, not its libraries.
   const std::vector<FunctionSite>& look_in(const std::string& path) {
     const auto [known, is_new] = searched_.try_emplace(path);
     std::vector<FunctionSite>& sites = known->second;
@@ -74,8 +74,8 @@ class CalleeSearch {
     return sites;
   }
 
-  // In the program, or else in the first of its libraries that has it. Listing those runs the
-  // loader that the file names, so a file that may be mere data has to name ours.
+  // Searches the program, or else the first of its libraries that has the name. Listing libraries
+  // runs the file's own loader, so a file that may be mere data must name the same loader as we do.
   std::vector<FunctionSite> look_up(const std::string& program, bool will_run) {
     if (!look_in(program).empty()) return look_in(program);
     const std::string loader = loader_of(program);
@@ -87,7 +87,7 @@ class CalleeSearch {
     return {};
   }
 
-  // A name whose last part is the one given is nearest of all.
+  // Prefers a function whose unqualified name is the one given.
   std::string remedy(const std::string& fallback) const {
     const std::string wanted = name_.substr(0, name_.find('('));
     std::vector<std::string> names;

@@ -29,11 +29,11 @@ std::string_view nearest_preset() {
   const std::string cpu = read_file("/proc/cpuinfo", kFirstProcessor).value_or("");
   const auto has = [&](const char* word) { return cpu.find(word) != std::string::npos; };
   if (has("AuthenticAMD") || has("HygonGenuine")) return has(" avx512f ") ? "zen4" : "zen3";
-  // GFNI came with Ice Lake, whose caches and window are nearer to those of its successor.
+  // GFNI came with Ice Lake, whose caches and window are closer to Golden Cove's than to Skylake's.
   return has(" gfni ") ? "golden-cove" : "skylake";
 }
 
-// Where a virtual machine hides a cache or makes one up, the preset's stays.
+// Where a virtual machine hides a cache or reports an impossible one, the preset's values are kept.
 void read_caches(model::Parameters& cpu) {
   for (int index = 0;; ++index) {
     const auto field = [&](const char* name) {
@@ -64,8 +64,8 @@ model::Preset host_cpu() {
       *std::ranges::find(model::kPresets, nearest_preset(), &model::Preset::name);
   read_caches(preset.parameters);
 
-  // A guest is told of the whole last level, but keeps about the part that goes with its cores. A
-  // virtual CPU is usually half of one.
+  // A guest sees the size of the whole last-level cache, but gets about its own cores' share. A
+  // virtual CPU is usually half a core.
   const uint64_t share =
       uint64_t{preset.llc_bytes_per_core} * ((sysconf(_SC_NPROCESSORS_CONF) + 1) / 2);
   if (!hypervisor_signature().empty() && share < preset.parameters.llc.bytes) {
@@ -108,7 +108,7 @@ std::string suggest_preset(std::string_view name, const std::string& otherwise) 
   return suggestion(normalised(name), names, otherwise);
 }
 
-// Each value under its dotted name.
+// Flattens the JSON to a map from dotted names, such as "l1d.size", to values.
 std::map<std::string, Json> read_values(const std::string& text) {
   std::map<std::string, Json> values;
   std::vector<std::string> path;
@@ -183,7 +183,7 @@ void set(const CpuModelKey& key, const Json& value) {
   key.value = static_cast<uint32_t>(*number);
 }
 
-// A file changes the preset that it names. By default that is one that does not depend on the host.
+// A file overrides the preset named by "base". The default, zen4, does not depend on the host.
 model::Parameters parameters_in(const std::string& text) {
   std::map<std::string, Json> values = read_values(text);
   const auto named = values.extract("base");
@@ -256,7 +256,7 @@ std::optional<CpuModel> model_for(const Layout& layout, const std::string& choic
   if (std::ranges::count(layout.columns, Origin::kModelled, &Column::origin) != 0) {
     return choose_cpu_model(choice);
   }
-  // A mistake in it should not wait until it is needed.
+  // Validate the model now, even though this run does not need it.
   if (choice != "host") choose_cpu_model(choice);
   return std::nullopt;
 }

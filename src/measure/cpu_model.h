@@ -11,7 +11,7 @@ namespace perfslice {
 // What --cpu-model names: `host`, a preset or a JSON file. Throws Error.
 CpuModel choose_cpu_model(const std::string& choice);
 
-// The same, if any column is modelled.
+// The same if any column is modelled; otherwise nullopt.
 std::optional<CpuModel> model_for(const Layout& layout, const std::string& choice);
 
 }  // namespace perfslice

@@ -21,7 +21,7 @@ struct CpuModelKey {
 
 std::vector<CpuModelKey> keys_of(model::Parameters& cpu);
 
-// Throws an Error that names the keys if values that are each in range do not go together.
+// Throws an Error that names the keys, if values that are each in range are inconsistent.
 void check_geometry(const model::Parameters& cpu);
 
 }  // namespace perfslice

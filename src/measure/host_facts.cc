@@ -51,7 +51,7 @@ std::optional<std::string> first_number(std::initializer_list<const char*> varia
 }  // namespace
 
 std::optional<std::string> job_rank() {
-  // Slurm's comes last: under mpirun it numbers the launcher's daemons, one to a host.
+  // Slurm's variable comes last: under mpirun it numbers the launcher's daemons, one per host.
   return first_number({"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID"});
 }
 

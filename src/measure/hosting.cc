@@ -41,14 +41,14 @@ void tell_how_to_debug(pid_t pid, const Job& job, const Outcome& outcome) {
       fmt::format("process {0} is stopped after {1} {2}; `kill -CONT {0}` runs it on, natively "
                   "and uncounted. For its backtrace:",
                   pid, alarm.count, job.layout.columns[alarm.column].name));
-  // Under the translator, the kernel names the runtime as the process's file.
+  // Under the translator, /proc/PID/exe is the runtime, so gdb must ignore the mismatch.
   write_all(STDERR_FILENO,
             printable(fmt::format("  gdb -batch -iex 'set exec-file-mismatch off' -ex bt {} -p {}",
                                   for_shell(program), pid)) +
                 "\n");
 }
 
-// The relay passes on a request to end, which a stopped process would not notice.
+// A stopped process would not act on a relayed request to end, so each request also continues it.
 int wait_until_continued_and_ended(pid_t pid) {
   const SignalRelay relay(pid);
   constexpr uint64_t kGlanceNs = 20'000'000;

@@ -33,7 +33,7 @@
 namespace perfslice {
 namespace {
 
-// Asks for the events that the metrics name, unless they are asked for already.
+// Adds the events that the metrics name to the request, unless it has them already.
 void add_metric_events(Request& request) {
   const auto find = [&](std::string_view name) -> std::optional<size_t> {
     const std::vector<Event> named = request.named_events();
@@ -106,7 +106,7 @@ Measurement::Measurement(Request request) {
   if (request.cpu_model) complete_modelled_events(request.events, false);
   add_metric_events(request);
   job_ = plan(request, probe_host(request));
-  run_hook(job_, "--pre", job_.pre);  // It may be what builds the program.
+  run_hook(job_, "--pre", job_.pre);  // --pre may be what builds the program.
   look_up_files(job_);
   if (job_.engine == Engine::kStep || (job_.engine == Engine::kPerf && needs_survivor(job_))) {
     continue_as_survivor();

@@ -12,12 +12,12 @@ namespace perfslice {
 class Measurement {
  public:
   // Plans the job, runs the first --pre, and finds the program and its functions; or throws Error.
-  // It may return in a child process (see continue_as_survivor), so open output afterwards.
+  // It may return in a child process (see continue_as_survivor), so open the output afterwards.
   explicit Measurement(Request request);
 
   const Job& job() const { return job_; }
 
-  // Sends every run to `out`, and ends that. Returns the status of the last run that failed, or 0.
+  // Sends every run to `out`, then calls its end(). Returns the last failed run's status, or 0.
   int run(Sink& out) const;
 
  private:

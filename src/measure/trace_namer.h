@@ -12,8 +12,8 @@
 
 namespace perfslice {
 
-// Passes a live trace on, with the functions of its passages, which it looks up while the binaries
-// are still there.
+// Forwards a live trace, adding the functions of each passage. It looks them up now, while the
+// binaries still exist.
 class TraceNamer final : public Sink {
  public:
   explicit TraceNamer(Sink& next) : Sink(&next) {}
@@ -24,7 +24,7 @@ class TraceNamer final : public Sink {
  private:
   Identities identities_;
   Symbolizer symbolizer_{{}};
-  std::map<int32_t, RangeMap<std::optional<uint64_t>>> biases_;  // An address less its offset.
+  std::map<int32_t, RangeMap<std::optional<uint64_t>>> biases_;  // Address minus file offset.
   Passage named_;
 };
 

@@ -17,7 +17,7 @@
 namespace perfslice {
 namespace {
 
-// What the child tells us before it execs. A successful exec just closes the channel.
+// A failure that the child sends to the parent. A successful exec just closes the channel.
 struct Report {
   enum class Stage { kPersonality, kExec } failed_step;
   int error_number;

@@ -18,9 +18,9 @@ namespace perfslice {
 
 struct Launch {
   Program program;
-  std::optional<std::vector<std::string>> environment;  // Ours, if there is none.
-  std::vector<int> inherited_fds;                       // Stay open across exec, as these numbers.
-  bool fixed_addresses = false;                         // Turns address randomisation off.
+  std::optional<std::vector<std::string>> environment;  // nullopt passes on our own.
+  std::vector<int> inherited_fds;  // These stay open across exec, with the same numbers.
+  bool fixed_addresses = false;    // Turns address randomisation off.
 };
 
 // The process that runs the command. It gets the signal dispositions, signal mask, limits and
@@ -31,14 +31,14 @@ class Child {
   explicit Child(const Launch& launch);
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
-  // Ends a process that is still waiting. One that has started runs on.
+  // Kills the process if it has not been released. A released process runs on.
   ~Child();
 
   pid_t pid() const { return pid_; }
 
   // Returns when execve has succeeded. Otherwise throws Error, with status 126 or 127.
   void exec();
-  // The halves of exec(), for a tracer, which must handle stops between them.
+  // The two halves of exec(), for a tracer, which must handle stops between them.
   void release();
   void confirm_exec();
 
@@ -53,7 +53,7 @@ class Child {
   // For a tracer, which reaps the process itself.
   Exit reaped(int wait_status, const rusage& usage);
 
-  // What could not be arranged, for Outcome::notices.
+  // Parts of the Launch that failed, for Outcome::notices.
   const std::vector<std::string>& notices() const { return notices_; }
 
  private:

@@ -1,3 +1,4 @@
+// The monotonic clock, and waiting for descriptors with a timeout.
 #pragma once
 
 #include <poll.h>
@@ -15,15 +16,15 @@ uint64_t monotonic_ns();
 // whether any of them is ready.
 bool poll_for(std::span<pollfd> fds, uint64_t timeout_ns);
 
-// Descriptors to wait for, at a cost that does not grow with their number. Each wakes us once when
-// something happens to it, so one that has hung up does no harm. Closing one removes it.
+// An edge-triggered epoll set. Each descriptor wakes us once per event, so one that has hung up
+// does not cause a busy loop. Closing a descriptor removes it.
 class Wakeups {
  public:
   // Throws Error.
   Wakeups();
 
   void add(int fd) const;
-  // Also until `other`, which may be negative, is readable, or a signal comes.
+  // Also returns when `other` is readable (pass -1 for none), or a signal arrives.
   void wait(int other, uint64_t timeout_ns) const;
 
  private:

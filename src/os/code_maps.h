@@ -9,16 +9,16 @@
 
 namespace perfslice {
 
-// Tells a sink of each process's code, and remembers what it has told.
+// Reports each process's executable mappings to a sink, skipping those already reported.
 class CodeMaps {
  public:
   void add(const CodeMapping& mapping, Sink& sink);
-  // Adds what has changed in /proc.
+  // Adds the mappings that have changed in /proc/PID/maps.
   void refresh(const Thread& thread, Sink& sink);
   void copy(int32_t parent, int32_t child, Sink& sink);
   void forget(int32_t pid) { processes_.erase(pid); }
 
-  // Whether a refresh may find out about this address. It says so once for each page.
+  // Whether no known mapping has the address, so that a refresh may help. True once per page.
   bool lacks(int32_t pid, uint64_t address);
 
  private:

@@ -12,8 +12,8 @@ namespace perfslice {
 // `#!` to /bin/sh. Throws Error with status 127 (missing) or 126 (cannot be executed).
 Program resolve_command(const std::vector<std::string>& argv);
 
-// Whether executing `path` would give us another user, another group or capabilities. The kernel
-// then takes counters off the process, and withholds the privileges from a traced one.
+// Whether executing `path` would change our user or group, or grant capabilities. The kernel then
+// detaches the process's counters, and withholds the privileges from a traced process.
 bool gains_privileges(const std::string& path);
 
 // The Error, with status 126 or 127, for an execve of `path` that failed with `error_number`.

@@ -19,7 +19,7 @@ constexpr size_t kLongestCommand = 64;
 // With the final NUL, as perf sends it: its clients read five bytes.
 constexpr std::string_view kAck{"ack\n\0", 5};
 
-// For reading and writing, so that neither opening nor a writer's leaving disturbs us.
+// Opened read-write, so that open does not block and we see no EOF when a writer closes.
 Descriptor open_fifo(const std::string& path) {
   const std::string remedy = "make it with mkfifo";
   struct stat status {};

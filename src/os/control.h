@@ -9,20 +9,19 @@
 
 namespace perfslice {
 
-// Whether counting is switched on, and perf's protocol for switching it: the lines `enable`,
-// `disable` and `ping`, each answered with `ack`.
+// perf's --control protocol: the commands `enable`, `disable` and `ping`, each answered by `ack`.
 class Control {
  public:
-  // Throws Error. Without a channel in the job, it is on for good.
+  // Throws Error. If the job has no control channel, counting is always on.
   explicit Control(const Job& job);
 
   bool enabled() const { return enabled_; }
   bool ever_enabled() const { return ever_enabled_; }
-  // To poll for input; negative if none can come.
+  // The descriptor to poll for commands; negative if none can come.
   int fd() const { return commands_.get(); }
 
-  // Obeys what has arrived, without waiting. `switched` is called at each change of enabled(), and
-  // the answer is sent when it returns.
+  // Executes the commands that have arrived, without waiting. Calls `switched` at each change of
+  // enabled(), and sends the `ack` after it returns.
   void serve(const std::function<void()>& switched);
 
   void add_notices(std::vector<std::string>& notices) const;

@@ -1,3 +1,4 @@
+// Lists of CPUs, affinity, and CPUID signatures.
 #pragma once
 
 #include <sched.h>
@@ -13,14 +14,15 @@ namespace perfslice {
 
 inline constexpr int32_t kLargestCpu = 8191;
 
-// The kernel's lists, such as "0-3,8", in order and without repeats. Nothing if it is malformed or
-// goes beyond `largest`.
+// Parses a kernel-style list such as "0-3,8" into sorted, distinct numbers. Returns nullopt if it
+// is malformed or goes beyond `largest`.
 std::optional<std::vector<int32_t>> parse_ranges(std::string_view text, int32_t largest);
 std::string format_ranges(const std::vector<int32_t>& numbers);
 
 std::vector<int32_t> online_cpus();
 
-// Keeps a thread (0 for ourselves) to `cpus` while it lives. No CPUs means no change.
+// Sets the affinity of a thread (0 for ourselves) to `cpus` for this object's lifetime. An empty
+// list changes nothing.
 class Confinement {
  public:
   Confinement(pid_t tid, const std::vector<int32_t>& cpus);
@@ -28,7 +30,7 @@ class Confinement {
   Confinement& operator=(const Confinement&) = delete;
   ~Confinement();
 
-  // Whether it could be moved there.
+  // Whether the affinity could be set.
   bool holds() const { return holds_; }
 
  private:

@@ -9,7 +9,7 @@ namespace perfslice {
 
 class InputFile final : public ByteSource {
  public:
-  // "-" is stdin. Throws Error, for a directory or a terminal too.
+  // "-" is stdin. Throws Error if the file cannot be opened, or is a directory or a terminal.
   explicit InputFile(const std::string& path);
 
   size_t read(std::span<char> into) override;

@@ -23,7 +23,7 @@ bool InterruptedWait::take_expiry() {
 
 namespace {
 
-// The kernel's own error number for a call that restarts unless a handler runs.
+// ERESTARTNOHAND, the kernel's internal error for a call that restarts unless a handler runs.
 constexpr int64_t kRestartUnlessHandled = -514;
 
 struct Wait {
@@ -31,7 +31,7 @@ struct Wait {
   int64_t result = 0;
 };
 
-// Nothing for one of centuries, which could overflow.
+// Returns nullopt for a timeout of centuries, which could overflow.
 std::optional<uint64_t> timeout_of(uint64_t seconds, uint64_t nanoseconds) {
   if (seconds >> 32 != 0) return std::nullopt;
   return seconds * 1'000'000'000 + nanoseconds;
@@ -63,7 +63,7 @@ std::optional<uint64_t> ring_timeout(pid_t tid, const user_regs_struct& state) {
   return timespec_at(tid, tracee::read_word(tid, state.r8 + kTimespecOffset).value_or(0));
 }
 
-// Nothing unless the call is known to have done nothing when it fails with EINTR.
+// Returns nullopt unless the system call is known to have had no effect when it fails with EINTR.
 std::optional<Wait> wait_of(pid_t tid, const user_regs_struct& state) {
   switch (state.orig_rax) {
     case SYS_epoll_wait:
@@ -126,7 +126,7 @@ void InterruptedWait::forget_if_over(pid_t tid) {
   if (!timed_) return;
   const auto state = tracee::registers(tid);
   const auto result = static_cast<int64_t>(state ? state->rax : 0);
-  // At the entry to a call, the result reads ENOSYS.
+  // At a system call's entry, rax holds -ENOSYS.
   const bool unfinished = result == -EINTR || result == kRestartUnlessHandled || result == -ENOSYS;
   if (!unfinished || state->orig_rax != timed_->call || state->rip != timed_->address) {
     timed_.reset();

@@ -7,19 +7,20 @@
 
 namespace perfslice {
 
-// Tracing wakes a thread for signals that it ignores, and some system calls, such as epoll_wait,
-// then fail with EINTR. This has such a call restart unless a handler runs. A restart begins the
-// timeout anew, so it also ends the call one timeout after its first interruption. x86-64 only.
+// A traced thread is woken even by signals that it ignores, and some system calls, such as
+// epoll_wait, then fail with EINTR. This class makes such a call restart unless a handler runs. A
+// restart resets the call's timeout, so the class also ends the call one timeout after its first
+// interruption. x86-64 only.
 class InterruptedWait {
  public:
-  // At a stop for a signal or a pause.
+  // Call at a signal-delivery stop or a PTRACE_INTERRUPT stop.
   void hide_interruption(pid_t tid);
-  // At every stop, before that.
+  // Call at every stop, before hide_interruption.
   void forget_if_over(pid_t tid);
 
-  // While it is, the thread must stop at each system call, so that the end of this one is seen.
+  // While true, the thread must stop at each system call, so that we see the timed call end.
   bool is_timed() const { return timed_.has_value(); }
-  // Whether the thread should now be interrupted, to time out. It is true only once.
+  // Whether the deadline has passed, so that the thread should be interrupted. True only once.
   bool take_expiry();
 
  private:

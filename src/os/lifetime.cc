@@ -65,10 +65,10 @@ bool Lifetime::over() {
 
 Outcome Lifetime::finish() {
   if (target_.kind == Target::Kind::kCommand) return {child_->wait(), child_->notices()};
-  // The program's user and system time are not those of what was counted.
+  // The program is not what was counted, so its user and system time are left out.
   Exit exit{.elapsed_ns = elapsed_ns()};
   if (!child_) return {exit};
-  // It only says for how long to count, so it has not failed if the time is up first.
+  // The program only sets the duration, so it has not failed if the timeout comes first.
   const bool outlasts_run = !has_ended(child_->exit_fd());
   if (outlasts_run) end_family(child_->pid());
   const int wait_status = child_->wait().wait_status;

@@ -10,23 +10,23 @@
 
 namespace perfslice {
 
-// How long a run lasts: as long as its program. Without one, until we are asked to end, its time
-// is up, or the processes or threads that are counted have ended.
+// Decides when a run ends: when its program does. Without a program, the run ends when we are asked
+// to end, the timeout expires, or the counted processes or threads have ended.
 class Lifetime {
  public:
-  // Forks the program's process, which waits. Throws Error.
+  // Forks the program's process, which waits to be released. Throws Error.
   Lifetime(const Job& job, const Wakeups& wakeups);
 
   Child* child() { return child_ ? &*child_ : nullptr; }
-  // Of the command, or of the first process that is counted; -1 for CPUs.
+  // The pid of the command, or of the first counted process; -1 when CPUs are counted.
   int32_t pid() const { return pid_; }
 
   uint64_t elapsed_ns() const;
-  // For another target than a command, time starts from 0 now, without the setting up.
+  // For an attached job, restarts elapsed_ns() from 0, so that it excludes the setup.
   void counting_began();
-  // Until the timeout of an attached job, or kForever.
+  // The time left until an attached job's timeout; otherwise kForever.
   uint64_t remaining_ns() const;
-  // It reaps nothing, so that a tracer can.
+  // Whether the run has ended. Reaps no child, so that a tracer still can.
   bool over();
   Outcome finish();
 
@@ -39,11 +39,11 @@ class Lifetime {
   int32_t pid_ = -1;
 };
 
-// Names these processes, if there are any, as having outlived the command.
+// Adds an omission that names the `running` processes, if any, as having outlived the command.
 void note_outliving(const std::set<pid_t>& running, Outcome& outcome);
 
-// With each thread of a process replaced by the process, and no id twice. Throws Error if one does
-// not exist, or a CPU is not online.
+// Returns `target` without duplicates and, for -p, with each tid replaced by its pid. Throws Error
+// if a process or thread does not exist, or a CPU is not online.
 Target checked_target(Target target);
 
 }  // namespace perfslice

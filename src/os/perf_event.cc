@@ -67,7 +67,8 @@ bool share_perf_ring(const Descriptor& event, const Descriptor& owner) {
 }
 
 bool read_perf_event(const Descriptor& event, std::span<uint64_t> words) {
-  // Since Linux 6.6 an inherited group gives ECHILD while a child's copy is half made or half gone.
+  // Since Linux 6.6, reading an inherited group fails with ECHILD while a child's copy is being
+  // built or torn down.
   constexpr int kAttempts = 10'000;
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
     const ssize_t size = read(event.get(), words.data(), words.size_bytes());
@@ -92,7 +93,7 @@ std::optional<std::string> tracepoint_folder() {
   for (const char* folder : {"/sys/kernel/tracing/events", "/sys/kernel/debug/tracing/events"}) {
     if (access(folder, R_OK | X_OK) == 0) return folder;
   }
-  // Root can read it through a mount that is attached nowhere, and so leaves the system as it was.
+  // Root can read tracefs through a detached mount, which leaves the system's mounts unchanged.
   static const Descriptor mount = [] {
     const Descriptor context(fsopen("tracefs", FSOPEN_CLOEXEC));
     fsconfig(context.get(), FSCONFIG_CMD_CREATE, nullptr, nullptr, 0);

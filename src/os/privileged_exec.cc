@@ -33,7 +33,8 @@ std::string exec_path(pid_t tid) {
   return path.data();
 }
 
-// The path that was given names the process, but may be a script's, or a closed descriptor's.
+// Prefers the path that execve was given, since it sets the process's name. But that path may be a
+// script's, or a closed descriptor's.
 std::string path_to_repeat(pid_t tid) {
   const std::string given = exec_path(tid);
   const std::string seen_from_here =
@@ -47,7 +48,7 @@ std::string path_to_repeat(pid_t tid) {
 }  // namespace
 
 bool was_denied_privileges(pid_t tid) {
-  // A process that asked for no new privileges would not have had them anyway.
+  // A process with no_new_privs set would not have gained the privileges anyway.
   return geteuid() != 0 && gains_privileges(program_link(tid)) &&
          read_file(fmt::format("/proc/{}/status", tid), 1 << 16)
                  .value_or("")

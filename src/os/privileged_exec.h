@@ -2,17 +2,18 @@
 
 #include <sys/types.h>
 
-// The kernel withholds the privileges of a setuid program from a process that is traced, unless by
-// root. All of these are for a thread at its stop after exec.
+// The kernel withholds the privileges of a setuid program from a traced process, unless the tracer
+// is root. Call the functions below while the thread is in its exec stop.
 namespace perfslice {
 
 bool was_denied_privileges(pid_t tid);
 
-// Has the thread make the same exec again as soon as it goes on, which it should do untraced.
-// Returns whether that could be arranged. x86-64 only.
+// Makes the thread repeat its execve as soon as it resumes; the caller should then detach from it.
+// Returns whether that succeeded. x86-64 only.
 bool repeat_exec(pid_t tid);
 
-// Whether we may not read its program, and so can neither count it nor tell if it is setuid.
+// Whether the thread's executable is unreadable, so that we can neither count it nor tell whether
+// it is setuid.
 bool runs_unreadable_program(pid_t tid);
 
 }  // namespace perfslice

@@ -23,7 +23,7 @@ std::optional<int> status_field(pid_t tid, std::string_view key) {
   return std::stoi(status->substr(at + key.size()));
 }
 
-// As ps shows it; X for one that has gone.
+// The state letter, as ps shows it; 'X' if the thread has gone.
 char state_of(pid_t tid) {
   const auto status = read_file(fmt::format("/proc/{0}/task/{0}/stat", tid), 128);
   const size_t name_end = status ? status->rfind(')') : std::string::npos;

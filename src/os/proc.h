@@ -10,17 +10,17 @@
 
 namespace perfslice {
 
-// What /proc says of a thread; nothing once it has been reaped.
+// These read /proc, and return nullopt once the thread has been reaped.
 std::optional<std::string> thread_name(pid_t tid);
 std::optional<pid_t> process_of(pid_t tid);
 std::optional<pid_t> parent_of(pid_t tid);
-bool is_alive(pid_t tid);    // A zombie is not.
-bool is_stopped(pid_t tid);  // By job control.
+bool is_alive(pid_t tid);    // False for a zombie.
+bool is_stopped(pid_t tid);  // In a job-control stop.
 
 // Whether its effective user or group is not its real one, as after the exec of a setuid program.
 bool has_borrowed_ids(pid_t tid);
 
-// The process, then all that descend from it now, parents first.
+// `pid` and all its current descendants, parents first.
 std::vector<pid_t> family_of(pid_t pid);
 std::vector<pid_t> threads_of(pid_t pid);
 // The executable mappings of the process `pid`, as its thread `tid` sees them.

@@ -32,10 +32,10 @@ Next next_instruction(pid_t tid, uint64_t address) {
 __ptrace_request QuietStep::prepare(pid_t tid) {
   const auto now = tracee::position(tid);
   if (!now || in_call_) return PTRACE_SYSCALL;
-  // Its trap is on the way, or the program steps itself and is to get one.
+  // Our last step's trap is still pending, or the program is single-stepping itself.
   if (stepping_ || now->trap_flag) return PTRACE_CONT;
   const Next next = next_instruction(tid, now->instruction);
-  // After an interrupted call the mask may be a temporary one, which must not be touched.
+  // After an interrupted system call the signal mask may be temporary, and must not be touched.
   if (next == Next::kSystemCall || now->call_interrupted) {
     return PTRACE_SYSCALL;
   }
@@ -52,7 +52,7 @@ bool QuietStep::on_stop(pid_t tid, bool at_system_call) {
     in_call_ = now && now->entering_call;
   }
   if (!stepping_) return false;
-  // Once it has met popf, the kernel takes our trap flag for the program's, and leaves it set.
+  // After a popf, the kernel mistakes our trap flag for the program's, and leaves it set.
   const auto now = tracee::position(tid);
   const bool just_loaded = now && loads_flags_at_ != 0 && now->instruction != loads_flags_at_;
   if (now && now->trap_flag && !just_loaded) tracee::clear_trap_flag(tid);

@@ -1,3 +1,4 @@
+// Helpers for tracers: invisible single steps, and noticing the end of a signal handler.
 #pragma once
 
 #include <sys/ptrace.h>
@@ -7,31 +8,31 @@
 
 namespace perfslice {
 
-// Single steps of one thread that leave no trace in the program. A plain step would unblock SIGTRAP
-// and reset its handler, and pushf or a system call would show the trap flag.
+// Single-steps one thread without the program noticing. A plain step would unblock SIGTRAP and
+// reset its handler, and pushf or a system call would reveal the trap flag.
 class QuietStep {
  public:
-  // The request that takes the stopped thread one step on.
+  // Returns the ptrace request that advances the stopped thread by one step.
   __ptrace_request prepare(pid_t tid);
-  // For every stop. Returns whether a SIGTRAP may be the end of such a step.
+  // Call at every stop. Returns whether a SIGTRAP may be the end of one of our steps.
   bool on_stop(pid_t tid, bool at_system_call);
-  // At a stop inside a system call whose entry was not seen.
+  // Call at a stop inside a system call whose entry was not seen.
   void finish_call_first() { in_call_ = true; }
-  // The thread is to run freely.
+  // Call when the thread resumes without stepping.
   void abandon() { in_call_ = false; }
 
  private:
   bool stepping_ = false;
   bool trap_unblocked_ = false;
-  bool in_call_ = false;         // It runs from a system call's entry to its exit.
-  uint64_t former_stack_ = 0;    // If the step pushes the flags.
-  uint64_t loads_flags_at_ = 0;  // If it pops them.
+  bool in_call_ = false;         // The thread is between a system call's entry and exit.
+  uint64_t former_stack_ = 0;    // The stack pointer before the step, if it is a pushf.
+  uint64_t loads_flags_at_ = 0;  // The step's address, if it is a popf or iret.
 };
 
 // Tells from a traced thread's stack pointer whether it is still in a signal handler.
 class HandlerWatch {
  public:
-  // `stack` is where the handler begins.
+  // `stack` is the stack pointer at the handler's first instruction.
   void enter(uint64_t stack) { top_ = stack + kReturnAddressSize; }
 
   // The handler ends with its own sigreturn, or by a jump out of it.

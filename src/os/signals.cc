@@ -18,7 +18,7 @@ namespace {
 constexpr std::array kRelayed = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
 constexpr std::array kTakenOver = {SIGPIPE, SIGXFSZ, SIGCHLD};
 
-// After exec a signal is either ignored or has its default action, so two sets say it all.
+// After exec a signal is either ignored or has its default action, so two sets are enough.
 sigset_t original_mask;
 sigset_t originally_ignored;
 
@@ -60,8 +60,9 @@ bool take_pending(int number) {
 }
 
 // A signal does not say whether it was sent to one process or to its group, and many programs take
-// a second one as "stop at once". So another member of the group keeps them blocked: one that it
-// has too has already reached the program. The kernel signals a group's newest member first.
+// a second signal as "stop at once". So a *witness* process in our group keeps the signals blocked:
+// if one is pending there too, it was sent to the group, and the program already has it. The kernel
+// signals a group's newest member first, so the witness gets the signal before we do.
 [[noreturn]] void be_witness(int channel, pid_t target) {
   prctl(PR_SET_NAME, "signal-relay");
   dup2(channel, STDIN_FILENO);
@@ -118,7 +119,7 @@ SignalRelay::SignalRelay(pid_t target) {
 
 SignalRelay::~SignalRelay() {
   witness_channel = -1;
-  // It may be stopped, and then would never see the channel close.
+  // The witness may be stopped, and would then never see the channel close.
   if (waitpid(witness_, nullptr, WNOHANG) == 0) {
     kill(witness_, SIGKILL);
     TEMP_FAILURE_RETRY(waitpid(witness_, nullptr, 0));

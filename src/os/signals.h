@@ -6,16 +6,16 @@
 
 namespace perfslice {
 
-// Makes a failed write an error rather than a death, and our children waitable. Call it first
-// in `main`: it remembers the dispositions and the mask that we were started with.
+// Ignores SIGPIPE and SIGXFSZ, so that a failed write is an error, and resets SIGCHLD, so that
+// children can be waited for. Call it first in `main`: it saves our original dispositions and mask.
 void take_over_signals();
 
-// Brings those back, in a child that is about to exec.
+// Restores the saved dispositions and mask, in a child that is about to exec.
 void restore_original_signals();
 
-// While it lives, a signal that asks a program to end or to act (HUP, INT, QUIT, TERM, USR1, USR2)
-// leaves us running and reaches `target` once, whether it was sent to us alone or, as Ctrl-C is,
-// to the whole process group. There is one relay at a time.
+// While a relay exists, HUP, INT, QUIT, TERM, USR1 and USR2 leave us running and reach `target`
+// exactly once, whether they were sent to us alone or, like Ctrl-C, to the whole process group.
+// Only one relay may exist at a time.
 class SignalRelay {
  public:
   explicit SignalRelay(pid_t target);
@@ -32,11 +32,11 @@ class SignalRelay {
 // ignored, as they are in a shell's background job.
 void catch_end_requests();
 
-// How many of HUP, INT, QUIT and TERM have come since the first relay began. The first never ends
-// us, so that totals are printed; a later one does, if no relay lives.
+// How many of HUP, INT, QUIT and TERM have arrived since the first relay began. The first signal
+// never kills us, so that totals are printed; a later one does, unless a relay exists.
 int end_requests();
 
-// Adds one to that for as long as a timeout has expired. Any thread may call it.
+// While set, end_requests() is higher by one. Any thread may call this.
 void set_timed_out(bool expired);
 
 }  // namespace perfslice

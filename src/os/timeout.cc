@@ -24,7 +24,7 @@ Descriptor open_process(pid_t pid) {
   return Descriptor(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
 }
 
-// For a process, whether it has ended by then.
+// For a pidfd, ready means that the process has ended.
 bool is_ready_by(const Descriptor& descriptor, uint64_t deadline_ns) {
   pollfd ready{.fd = descriptor.get(), .events = POLLIN};
   return !descriptor || poll_for({&ready, 1}, deadline_ns - std::min(deadline_ns, monotonic_ns()));

@@ -9,21 +9,21 @@
 
 namespace perfslice {
 
-// Ends a process and its descendants: with SIGTERM, and what outlasts that with SIGKILL.
+// Sends SIGTERM to a process and its descendants, then SIGKILL to those that survive it.
 void end_family(pid_t head);
 
-// Does that to a command after a time. It works from a thread, since an engine may be waiting for a
-// slow reader.
+// Calls end_family on a command after a time. It uses its own thread, since the engine may be
+// blocked on a slow reader.
 class Timeout {
  public:
-  // With `outlasts_command` it expires even if the command has ended, which then only shows in
-  // end_requests(). Throws Error.
+  // With `outlasts_command`, the timeout expires even if the command has already ended; its only
+  // effect is then on end_requests(). Throws Error.
   Timeout(pid_t command, uint64_t after_ns, bool outlasts_command);
   Timeout(const Timeout&) = delete;
   Timeout& operator=(const Timeout&) = delete;
   ~Timeout() { cancel(); }
 
-  // Returns whether it had expired, and then only once all that it signalled has ended.
+  // Returns whether the timeout had expired. If so, first waits for the signalled processes to end.
   bool cancel();
 
  private:
@@ -31,7 +31,7 @@ class Timeout {
 
   const pid_t command_;
   const Descriptor command_fd_;
-  Descriptor cancelled_;  // Hangs up when the next is closed.
+  Descriptor cancelled_;  // Hangs up when `canceller_` is closed.
   Descriptor canceller_;
   bool expired_ = false;
   std::thread watcher_;

@@ -17,7 +17,7 @@ namespace {
 
 constexpr size_t kWord = sizeof(uint64_t);
 
-// The kernel's own error numbers, which only a tracer sees.
+// The kernel's internal ERESTART* codes, which only a tracer sees.
 constexpr int64_t kRestartSys = -512;
 [[maybe_unused]] constexpr int64_t kRestartNoIntr = -513;
 [[maybe_unused]] constexpr int64_t kRestartNoHand = -514;
@@ -31,7 +31,7 @@ bool has_queued(pid_t tid, bool (*matches)(const siginfo_t&)) {
   return false;
 }
 
-// Returns whether that is a change.
+// Returns whether the mask changed.
 bool set_blocked(pid_t tid, int number, bool blocked) {
   const uint64_t bit = uint64_t{1} << (number - 1);
   uint64_t mask = 0;
@@ -84,7 +84,7 @@ bool write_word(pid_t tid, uint64_t address, uint64_t word) {
   return ptrace(PTRACE_POKEDATA, tid, address, word) == 0;
 }
 
-// Aligned words, so that none reaches into a page that is not wanted.
+// Reads aligned words, so that no read crosses into a page outside the range.
 size_t read(pid_t tid, uint64_t address, std::span<std::byte> bytes) {
   size_t done = 0;
   while (done < bytes.size()) {
@@ -157,7 +157,7 @@ std::optional<Position> position(pid_t tid) {
   const auto state = registers(tid);
   if (!state) return std::nullopt;
   now.trap_flag = (state->eflags & kTrapFlag) != 0;
-  // Other CPUs have been wound back to the call by now.
+  // On other architectures the kernel has already rewound the thread to the system call.
   if (info.op == PTRACE_SYSCALL_INFO_NONE) now.call_interrupted = restart_pending(*state);
 #endif
   return now;
@@ -183,7 +183,7 @@ void clear_trap_flag(pid_t tid) {
 }
 
 void clear_pushed_trap_flag(pid_t tid, uint64_t stack) {
-  std::byte second{};  // Of the flags, whatever their size.
+  std::byte second{};  // The second byte of the flags holds TF, whatever their size.
   if (read(tid, stack + 1, {&second, 1}) == 0) return;
   second &= ~std::byte{kTrapFlag >> 8};
   write(tid, stack + 1, {&second, 1});
@@ -202,7 +202,7 @@ bool restart_pending(const user_regs_struct& registers) {
 }
 
 uint64_t make_start_reproducible(pid_t tid) {
-  // The kernel maps this much below a new stack, so the copy needs no growth.
+  // The kernel maps this much below a new stack, so the stack need not grow to hold the copy.
   constexpr uint64_t kStackAlignment = uint64_t{128} << 10;
   auto state = registers(tid);
   if (!state || !is_64_bit(*state)) return 0;

@@ -9,33 +9,33 @@
 #include <optional>
 #include <span>
 
-// Reads and changes a thread that is in a ptrace stop. It may be killed at any moment, so failure
-// is ordinary: its end is reported later.
+// Reads and changes a thread that is in a ptrace stop. The thread may be killed at any moment, so a
+// failure is normal, and the tracer reports the thread's end later.
 namespace perfslice::tracee {
 
-// Returns how many bytes could be read, from the start.
+// Returns the number of leading bytes that could be read.
 size_t read(pid_t tid, uint64_t address, std::span<std::byte> bytes);
-// Whether all could be written.
+// Returns whether all the bytes were written.
 bool write(pid_t tid, uint64_t address, std::span<const std::byte> bytes);
 
 std::optional<uint64_t> read_word(pid_t tid, uint64_t address);
 bool write_word(pid_t tid, uint64_t address, uint64_t word);
 
-// The signal that it has stopped for.
+// The signal that the thread has stopped for.
 std::optional<siginfo_t> signal_info(pid_t tid);
 
-// Whether that signal, or one that waits behind it, is the trap of a single step.
+// Whether this signal, or for has_*_queued a pending one, is the trap of a single step.
 bool is_step_trap(const siginfo_t& info);
 bool has_step_trap_queued(pid_t tid);
 
-// Whether it is the signal of an overflow (see stop_on_overflow), or one waits behind it.
+// The same for the signal of a counter overflow; see stop_on_overflow.
 bool is_overflow(const siginfo_t& info);
 bool has_overflow_queued(pid_t tid);
 
-// The signal waits until the thread goes on, and then comes before any instruction does.
+// The signal stays pending until the thread resumes, and arrives before its next instruction.
 void send_signal(pid_t pid, pid_t tid, int number, uint64_t value = 0);
 
-// Returns whether it was blocked.
+// Returns whether the signal was blocked.
 bool unblock_signal(pid_t tid, int number);
 void block_signal(pid_t tid, int number);
 
@@ -45,12 +45,12 @@ struct Position {
   uint64_t stack = 0;
   bool entering_call = false;
   bool call_interrupted = false;  // A system call has just been cut short by a signal.
-  bool trap_flag = false;         // Is set, and the kernel will leave it so. x86-64 only.
+  bool trap_flag = false;         // Set, and the kernel will not clear it. x86-64 only.
   bool entering_sigreturn = false;
 };
 std::optional<Position> position(pid_t tid);
 
-// In the register, and in what pushf has just left at `stack`. x86-64 only.
+// These clear the trap flag in rflags, or in the copy that pushf stored at `stack`. x86-64 only.
 void clear_trap_flag(pid_t tid);
 void clear_pushed_trap_flag(pid_t tid, uint64_t stack);
 

@@ -92,7 +92,7 @@ void Tracer::attach(const Target& target) {
   const long options =
       whole ? kThreadOptions | (follow_children_ ? kChildOptions : 0) : kOwnOptions;
   roots_ = target.ids;
-  // A thread that is not yet ours may start another.
+  // Repeat until nothing is new, since a thread that is not yet seized may start another.
   size_t known = 0;
   do {
     known = tasks_.size();
@@ -100,7 +100,7 @@ void Tracer::attach(const Target& target) {
       for (const pid_t tid : whole ? threads_of(id) : std::vector{id}) {
         if (tasks_.contains(tid) || seize(tid, options)) continue;
         const int error_number = errno;
-        // One that a seized thread has just started is ours already.
+        // A thread that a seized thread has just started is traced already.
         if (is_alive(tid) && !is_our_tracee(tid)) deny(error_number);
       }
     }
@@ -178,7 +178,7 @@ void Tracer::on_stop(pid_t tid, int wait_status) {
       break;
     case PTRACE_EVENT_STOP:
       if (signal != SIGTRAP && !detaching_) {
-        // Job control: it stays stopped, and reports again after SIGCONT.
+        // A job-control stop: the thread stays stopped, and reports again after SIGCONT.
         task.stop_signal.reset();
         ptrace(PTRACE_LISTEN, tid, nullptr, nullptr);
       } else if (task.pid == 0 && !task.expected) {
@@ -232,15 +232,15 @@ void Tracer::on_birth(pid_t tid) {
   }
 }
 
-// So that it is not left behind, stopped, if the command ends at once. Its first stop, and even
-// its end, may have come before its parent's report.
+// Registers a new child, so that it is not left stopped if the command ends at once. The child's
+// first stop, and even its end, may have come before its parent's clone event.
 void Tracer::expect_birth(pid_t tid) {
   if (!is_our_tracee(tid)) return;
   tasks_[tid].expected = true;
   if (early_births_.erase(tid) != 0) on_birth(tid);
 }
 
-// A parent that is killed inside clone makes no report.
+// Stops waiting for a parent's clone event, which never comes if the parent is killed inside clone.
 void Tracer::release_orphans() {
   std::erase_if(early_births_, [&](const auto& birth) {
     if (monotonic_ns() - birth.second < kPatienceWithParentNs) return false;
@@ -266,7 +266,7 @@ void Tracer::step(pid_t tid, int signal) {
 void Tracer::advance(pid_t tid, int signal) {
   const auto found = tasks_.find(tid);
   if (found == tasks_.end()) return;
-  // The pause comes when the handler, if there is one, is about to begin.
+  // The interrupt stops the thread just before the signal's handler, if it has one.
   if (signal != 0) interrupt(tid);
   restart(tid, signal, signal != 0 ? PTRACE_CONT : found->second.quiet_step.prepare(tid));
 }
@@ -316,7 +316,7 @@ void Tracer::kill_all() {
   std::vector<pollfd> nothing_else;
   for (const uint64_t start_ns = monotonic_ns();
        !exit_ || (!tasks_.empty() && monotonic_ns() - start_ns < kPatienceNs);) {
-    // A tracee's number is not reused until we have reaped it. Killed threads stop once more.
+    // A tracee's tid is not reused until we have reaped it. Killed threads stop once more.
     for (const auto& [tid, task] : tasks_) kill(tid, SIGKILL);
     wait(nothing_else, kPatienceNs / 100);
     collect();
@@ -346,8 +346,8 @@ void Tracer::await_group_stop() const {
   }
 }
 
-// Only a stopped thread can be detached. One that will not stop, such as in uninterruptible I/O,
-// is set free by our exit.
+// Only a stopped thread can be detached. A thread that will not stop, as in uninterruptible I/O, is
+// detached when we exit.
 void Tracer::detach_all() {
   if (std::exchange(detaching_, true)) return;
   for (const auto& [tid, task] : tasks_) {
@@ -371,14 +371,15 @@ void Tracer::detach_all() {
 bool Tracer::detach(pid_t tid, Task& task) {
   int signal = task.stop_signal.value_or(0);
   if (task.stepped && signal == SIGTRAP && is_caused_by_stepping(tid)) signal = 0;
-  // Left in the queue, the trap of the last step would kill the program, and an overflow stop it.
+  // If left pending, the last step's SIGTRAP would kill the program, and an overflow's SIGSTOP
+  // would stop it.
   if (!task.exiting &&
       ((task.stepped && tracee::has_step_trap_queued(tid)) || tracee::has_overflow_queued(tid))) {
     resume(tid, signal);
     return false;
   }
   if (task.holds_trap_flag) tracee::clear_trap_flag(tid);
-  // Only now, or it might merge with the SIGSTOP of an overflow, and be dropped with that.
+  // Sent only now, or it might merge with an overflow's SIGSTOP and be discarded with it.
   if (leaves_stopped_ && tid == child_->pid()) tracee::send_signal(tid, tid, SIGSTOP);
   task.stop_signal.reset();
   return ptrace(PTRACE_DETACH, tid, nullptr, long{signal}) == 0;

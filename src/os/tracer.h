@@ -26,10 +26,10 @@ struct TraceEvent {
     kExec,        // Inside a successful execve. The thread may have taken over its leader's tid.
     kCloning,     // Inside clone, fork or vfork.
     kSignal,      // About to receive `signal`.
-    kPaused,      // By interrupt(), at the end of a job-control stop, or in an InterruptedWait.
-    kOverflow,    // Of an event that was given to stop_on_overflow().
-    kStepped,     // By advance(), with a trap.
-    kSystemCall,  // By advance(), at the entry or the exit.
+    kPaused,      // After interrupt() or a job-control stop, or for an InterruptedWait.
+    kOverflow,    // An event that was passed to stop_on_overflow() overflowed.
+    kStepped,     // advance() completed a single step.
+    kSystemCall,  // At a system call's entry or exit, after advance() or run_to_call().
     kExiting,
     kEnded,
   };
@@ -37,8 +37,8 @@ struct TraceEvent {
   Kind kind = Kind::kPaused;
   pid_t tid = 0;
   int signal = 0;
-  pid_t former_tid = 0;  // Of kExec.
-  pid_t child_tid = 0;   // Of kCloning. Its kBorn comes later.
+  pid_t former_tid = 0;  // For kExec: the tid before the exec.
+  pid_t child_tid = 0;   // For kCloning. The child's kBorn comes later.
 };
 
 class PtraceDenied : public Error {
@@ -51,31 +51,31 @@ class Tracer {
  public:
   // Attaches to a child that has not been released. Throws PtraceDenied.
   Tracer(Child& child, bool follow_children);
-  // Attaches to running processes or threads, without stopping them. Throws PtraceDenied. Since a
-  // tracer reaps all our children, it needs to know of one that runs beside them.
+  // Attaches to running processes or threads, without stopping them. Throws PtraceDenied. A tracer
+  // reaps all our children, so it must be given any uncounted child as `bystander`.
   Tracer(const Target& target, bool follow_children, Child* bystander);
   Tracer(const Tracer&) = delete;
   Tracer& operator=(const Tracer&) = delete;
   ~Tracer();
 
-  // Releases the child and throws as Child::exec does. Its kExec is the first event.
+  // Releases the child and throws as Child::exec does. The child's kExec is the first event.
   void start();
 
-  // Everything that has happened, without waiting. Handling all of it before the next call is
-  // what keeps a busy thread from starving the others.
+  // Returns all pending events, without waiting. Handle all of them before the next call, so that a
+  // busy thread cannot starve the others.
   std::span<const TraceEvent> collect();
-  // Waits until there may be more, or one of `others` is ready.
+  // Waits until there may be more events, or one of `others` is ready.
   void wait(std::vector<pollfd>& others, uint64_t timeout_ns);
 
   void resume(pid_t tid, int signal = 0);
   void step(pid_t tid, int signal = 0);
-  // Goes on by at most one instruction, in a way that the program cannot notice; see QuietStep.
+  // Runs at most one instruction, in a way that the program cannot notice; see QuietStep.
   void advance(pid_t tid, int signal = 0);
-  // Goes on as far as the next kSystemCall.
+  // Runs until the next kSystemCall.
   void run_to_call(pid_t tid, int signal = 0) { restart(tid, signal, PTRACE_SYSCALL); }
-  // Lets a stopped thread run on untraced, with no further event.
+  // Detaches from a stopped thread, which gives no further event.
   void let_go(pid_t tid);
-  // Brings about a kPaused, unless another stop comes first.
+  // Causes a kPaused, unless another stop comes first.
   static void interrupt(pid_t tid);
 
   // Readable when wait() would return.
@@ -90,23 +90,23 @@ class Tracer {
 
   // Kills every process that is followed, and returns when they have ended, with no more events.
   void kill_all();
-  // Has finish() leave the command stopped, exactly where its first thread now waits for us.
+  // Makes finish() leave the command stopped, exactly at its first thread's current ptrace stop.
   void leave_stopped() { leaves_stopped_ = true; }
 
-  // Lets whatever outlives the command run on.
+  // Detaches from all threads, so that any that outlive the command run on.
   Outcome finish();
 
  private:
   struct Task {
-    pid_t pid = 0;          // 0 until it is born.
-    bool expected = false;  // Its parent has reported it.
+    pid_t pid = 0;          // 0 until its kBorn.
+    bool expected = false;  // Its parent's clone event has been seen.
     bool exiting = false;
     bool stepped = false;
-    bool holds_trap_flag = false;  // Since step(), which the kernel may fail to undo.
+    bool holds_trap_flag = false;  // Set by step(); the kernel may fail to clear the flag.
     QuietStep quiet_step;
     InterruptedWait wait;
-    bool hides_calls = false;        // It stops at system calls only for the sake of `wait`.
-    std::optional<int> stop_signal;  // While it waits for us: what it is to receive, or 0.
+    bool hides_calls = false;        // It stops at system calls only because `wait` needs it to.
+    std::optional<int> stop_signal;  // Set while in a ptrace stop: the signal to deliver, or 0.
   };
 
   void watch_children();
@@ -126,10 +126,10 @@ class Tracer {
 
   Child* const child_;  // May be null.
   const bool follow_children_;
-  std::vector<pid_t> roots_;  // The processes whose threads are followed in any case.
+  std::vector<pid_t> roots_;  // Processes whose threads are followed even without follow_children_.
   Descriptor child_signals_;
   std::map<pid_t, Task> tasks_;
-  std::map<pid_t, uint64_t> early_births_;  // Since when each waits for its parent's report.
+  std::map<pid_t, uint64_t> early_births_;  // Children awaiting a clone event, and since when.
   std::vector<TraceEvent> events_;
   std::vector<TraceEvent> collected_;
   std::optional<Exit> exit_;

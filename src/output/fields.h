@@ -1,3 +1,4 @@
+// The text of notes, numbers and code places, and escaping for each format.
 #pragma once
 
 #include <nlohmann/json_fwd.hpp>
@@ -25,13 +26,13 @@ const std::string& note_text(Notes notes);
 // The same, then the marks and regions, which may hold any printable text.
 std::string note_text(Notes notes, const Labels& labels);
 
-// For people, where one text is about all the columns: "lost; estimated (tsc/cycles/)".
+// For people, where one text covers all the columns: "lost; estimated (tsc/cycles/)".
 std::string scoped_note_text(Notes notes, const std::vector<Column>& columns);
 
-// One of the first two, as a JSON string.
+// Writes note_text, with the labels if there are any, as a JSON string.
 void put_json_note(Notes notes, const Labels* labels, TextBuffer& out);
 
-// A finite value for people: three decimals, or three digits if it is tiny.
+// A finite value for people: three decimals, or three significant digits if it is tiny.
 std::string rounded(double value);
 
 // `text` as one field between separators: quoted if it holds the separator or a quote, and with a
@@ -44,7 +45,7 @@ std::string markup_text(std::string_view text);
 // `text` as a JSON string, quotes included. Bytes that are not UTF-8 become U+FFFD.
 std::string json_string(std::string_view text);
 
-// The fields of places, each escaped once for a format.
+// A cache of each CodePlace's function, file and source line, escaped for one format.
 class PlaceTexts {
  public:
   static constexpr std::array kNames = {"function", "file", "source"};
@@ -64,7 +65,7 @@ class PlaceTexts {
   std::unordered_map<const CodePlace*, Texts> known_;
 };
 
-// Indented, with a newline at the end, and with strings as json_string gives them.
+// Indented, with a final newline, and with strings escaped as by json_string.
 std::string json_document(const nlohmann::ordered_json& json);
 
 }  // namespace perfslice

@@ -14,7 +14,7 @@ struct FormatTraits {
   enum class Kind : uint8_t {
     kForPeople,
     kForPrograms,
-    kDrawn,  // It makes charts of the rows, as one document.
+    kDrawn,  // One document of charts of the rows.
   };
 
   Format format;
@@ -33,7 +33,7 @@ inline bool is_for_people(Format format) {
 
 inline bool is_drawn(Format format) { return traits_of(format).kind == FormatTraits::Kind::kDrawn; }
 
-// Of the style's format. Throws Error if that is not for rows.
+// The renderer for the style's format. Throws Error if that format cannot show rows.
 MakeRenderer make_renderer;
 
 // Each is defined beside its renderer.

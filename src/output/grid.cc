@@ -18,7 +18,7 @@ const Cell& cell_at(const std::vector<Cell>& row, size_t column) {
   return column < row.size() ? row[column] : kEmpty;
 }
 
-// False, with nothing put, if the cell holds no number.
+// Returns false, and writes nothing, if the cell holds no number.
 bool put_number(const Cell& cell, TextBuffer& out) {
   const size_t start = out.mark();
   if (const auto* count = std::get_if<uint64_t>(&cell)) out.put_integer(*count);
@@ -70,7 +70,7 @@ std::string localised(std::string number, const Style& style) {
 }
 
 std::string percent_text(const Percent& percent) {
-  // A change must not read as none.
+  // A tiny change must not be printed as 0.00%.
   const bool is_tiny = percent.value != 0 && std::abs(percent.value) < 0.005;
   const char* sign = percent.is_change && percent.value > 0 ? "+" : "";
   if (is_tiny && percent.is_change) return fmt::format("{}{:.1g}%", sign, percent.value);
@@ -89,7 +89,7 @@ struct Aligned {
   }
 };
 
-// Those that hold anything.
+// The columns that are not entirely empty.
 std::vector<Aligned> aligned_columns(const Grid& grid, const Style& style) {
   // One long name should not push the rest of every line off the screen.
   constexpr size_t kWidest = 48;
@@ -161,7 +161,7 @@ std::string markdown_text(std::string_view text) {
     if (letter == '<') {
       result += "&lt;";
     } else if (letter == '@') {
-      result += "@&#8203;";  // Or a pull request would call somebody.
+      result += "@&#8203;";  // Or GitHub would notify a user of that name.
     } else {
       if (std::string_view("\\`*_[]|>&~#$").find(letter) != std::string_view::npos) result += '\\';
       result += letter;

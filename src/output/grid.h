@@ -11,7 +11,7 @@
 
 namespace perfslice {
 
-// A number that people see with its sign or unit, as in "+1.50%", and programs see bare.
+// A percentage. Formats for people print "+1.50%"; formats for programs print the bare number.
 struct Percent {
   double value = 0;
   bool is_change = false;
@@ -22,7 +22,7 @@ using Cell = std::variant<std::monostate, std::string, uint64_t, int64_t, double
 
 inline Cell cell_of(std::optional<double> value) { return value ? Cell(*value) : Cell(); }
 
-// In a type that holds any count exactly.
+// The cell's number, in a type that holds any count exactly.
 inline std::optional<long double> number_in(const Cell& cell) {
   if (const auto* count = std::get_if<uint64_t>(&cell)) return *count;
   if (const auto* change = std::get_if<int64_t>(&cell)) return *change;
@@ -30,16 +30,16 @@ inline std::optional<long double> number_in(const Cell& cell) {
   return std::nullopt;
 }
 
-// A small table with a header: anything that is printed other than intervals.
+// A small table with a header, used for all output other than intervals.
 struct Grid {
   std::vector<std::string> header;
-  std::vector<std::vector<Cell>> rows;  // A short one ends in empty cells.
+  std::vector<std::vector<Cell>> rows;  // A short row ends in empty cells.
 };
 
-// As people see it.
+// The cell's text in the formats for people.
 std::string cell_text(const Cell& cell, const Style& style);
 
-// kTable and kWide align it; kJson and kJsonLines give an object for each row.
+// kTable and kWide align the columns; kJson and kJsonLines give an object for each row.
 void put_grid(const Grid& grid, const Style& style, TextBuffer& out);
 
 // `text` on one line, with nothing that Markdown or HTML would act on.

@@ -8,7 +8,7 @@
 namespace perfslice {
 namespace {
 
-// IPC first. If any event is a miss, people get only the ratios of those.
+// IPC first. If any event counts misses, people get only IPC and the ratios of misses.
 std::vector<Ratio> phase_ratios(const std::vector<Column>& columns, bool for_people) {
   const auto is_miss = [](const Column& column) { return column.event.ends_with("misses"); };
   const bool only_misses = for_people && std::ranges::any_of(columns, is_miss);
@@ -107,7 +107,7 @@ Grid region_grid(const Totals& totals, const Layout& layout, const std::vector<M
   const CountCells counts(layout, metrics);
   Grid grid{{"kind", "name", "times"}};
   counts.add_names(grid.header);
-  // What the run left out may have been in any region, and any may have been cut short.
+  // Whatever the run lost may have been in any region, and any region may have been cut short.
   const Notes notes = totals.ending_notes | (totals.overall.notes & kNoteLost);
   if (notes != 0) grid.header.emplace_back("note");
 

@@ -14,13 +14,13 @@
 
 namespace perfslice {
 
-// The part of a grid that shows a sum: its counts, its IPC and the metrics. It borrows those.
+// The cells of a grid that show a sum: its counts, its IPC and the metrics. Borrows its arguments.
 class CountCells {
  public:
   CountCells(const Layout& layout, const std::vector<Metric>& metrics);
 
   void add_names(std::vector<std::string>& header) const;
-  // The sum has no wall time, so a metric of that is left empty.
+  // The sum has no wall time, so a metric that uses time-ns is left empty.
   void add(const Row& sum, std::vector<Cell>& cells) const;
 
  private:
@@ -32,8 +32,8 @@ class CountCells {
 // A line for each name of a region or a mark.
 Grid region_grid(const Totals& totals, const Layout& layout, const std::vector<Metric>& metrics);
 
-// A line for each phase of the `tracks`. People get the ratios that tell most; programs get all of
-// them, and the counts.
+// A line for each phase of the `tracks`. People get the most useful ratios; programs get all the
+// ratios, and the counts.
 Grid phase_grid(const std::vector<const Track*>& tracks, const Layout& layout,
                 const std::vector<Metric>& metrics, bool for_people);
 

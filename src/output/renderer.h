@@ -15,7 +15,7 @@
 
 namespace perfslice {
 
-// formats.cc has a line for each.
+// The table in formats.cc has an entry for each.
 enum class Format : uint8_t {
   kTable,
   kSeparated,
@@ -34,8 +34,8 @@ using Facts = std::vector<std::pair<std::string, std::string>>;
 
 struct Style {
   Format format = Format::kTable;
-  std::string separator;  // Of kSeparated.
-  // Only the formats for people use these; the others never vary.
+  std::string separator;  // For kSeparated.
+  // Only the formats for people use these; the others ignore the locale.
   std::string thousands_mark;
   std::string decimal_mark = ".";
   // Whether kSeparated and kJson follow their rows with totals, as `perf stat --summary` does.
@@ -44,9 +44,9 @@ struct Style {
   std::vector<Metric> metrics;
   bool places = false;  // Whether rows end with their address, function, file and source line.
 
-  // Of charts.
+  // Settings for charts.
   std::vector<Curve> charts;  // If empty, the format chooses.
-  bool phases = false;        // A page always has them.
+  bool phases = false;        // The HTML page always has phases.
   std::string input;          // The path of the recording, if there is one.
   Facts facts;
 };
@@ -58,7 +58,7 @@ class Renderer : public RowSink {
 
   // In this order: begin; for each run, run_began, rows and run_ended; then end.
   virtual void begin() {}
-  // Asked for just before the end: what it had to leave out.
+  // Remarks on what the renderer had to leave out. Called just before end().
   virtual std::vector<std::string> notices() const { return {}; }
   virtual void end(const Summary& /*summary*/) {}
 

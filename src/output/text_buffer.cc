@@ -40,7 +40,7 @@ void TextBuffer::put_real(double value) {
 void TextBuffer::put_scaled(uint64_t value, int decimals) {
   const uint64_t one = kPowersOfTen[static_cast<size_t>(decimals)];
   put_integer(value / one);
-  // The leading 1 keeps the fraction's zeros, and then makes way for the point.
+  // Adding `one` keeps the fraction's leading zeros; its 1 is then overwritten by the point.
   const size_t point = size_;
   put_integer(value % one + one);
   bytes_[point] = '.';

@@ -10,7 +10,7 @@
 
 namespace perfslice {
 
-// Collects text and hands it on in large pieces of whole rows. Nothing here reads the locale.
+// Buffers text, and passes it to the writer in large pieces of whole rows. It ignores the locale.
 class TextBuffer {
  public:
   using Writer = std::function<void(std::string_view)>;
@@ -41,7 +41,7 @@ class TextBuffer {
   // A finite value that is not negative, with up to 9 decimals.
   void put_fixed(double value, int decimals);
 
-  // A place in the current row, for the calls below, which pad the text put since to `width`.
+  // A position in the current row. The align functions pad the text written since then to `width`.
   size_t mark() const { return size_; }
   void align_right(size_t mark, size_t width);
   void align_left(size_t mark, size_t width);

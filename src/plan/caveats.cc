@@ -126,7 +126,7 @@ std::vector<std::string> perf_caveats(const Request& request, const std::vector<
   return lines;
 }
 
-// Where perf prints <not supported>.
+// The events of -d that the engine cannot count, for which perf would print <not supported>.
 std::string missing_details(const Request& request, Engine engine, const HostCaps& host) {
   std::string names;
   for (const Event& event : detail_events(request)) {

@@ -8,11 +8,11 @@
 
 namespace perfslice {
 
-// What to say before the run; or empty. `reason` is why `auto` did not take perf, if it did not.
+// The message to print before the run, if any. `reason` is why `auto` rejected perf, if it did.
 std::string announcement_for(const Job& job, const Request& request, const HostCaps& host,
                              const std::string& reason);
 
-// How to read the job's numbers. `events` has one for each column.
+// Remarks on how to read the job's numbers. `events` has one entry per column.
 std::vector<std::string> caveats_for(const Job& job, const Request& request,
                                      const std::vector<Event>& events, const HostCaps& host);
 

@@ -16,7 +16,7 @@
 namespace perfslice {
 namespace {
 
-// Of those that were not named, only what the engine can count here.
+// The named events, plus those of the default and -d events that the engine can count here.
 std::vector<Event> listed_events(const Request& request, Engine engine, const HostCaps& host) {
   std::vector<Event> events = request.events;
   const auto add_possible = [&](const std::vector<Event>& more) {
@@ -29,13 +29,13 @@ std::vector<Event> listed_events(const Request& request, Engine engine, const Ho
 }
 
 Column perf_column(Event& event, const Request& request, const HostCaps& host) {
-  // The kernel's work at each stop is ours, not the program's.
+  // The kernel's work at each ptrace stop is our overhead, so it must not be counted.
   const bool user_only = host.perf_access == HostCaps::PerfAccess::kUserOnly ||
                          (stops_at_boundaries(request) && event.family == Family::kCore) ||
                          is_stepped_to(event, request);
   if (user_only && event.scope.empty()) {
     event.perf->exclude_kernel = event.perf->exclude_hypervisor = true;
-    // The clocks go on counting in the kernel whatever is excluded.
+    // task-clock and cpu-clock include kernel time even with exclude_kernel.
     if (event.unit != Unit::kNanoseconds) {
       event.scope = "u";
       if (!event.label.empty()) event.label += ":u";
@@ -44,7 +44,7 @@ Column perf_column(Event& event, const Request& request, const HostCaps& host) {
   return {event.full_name(), Origin::kMeasured, *event.perf, event.canonical, event.unit};
 }
 
-// A label never hides an origin.
+// A name= label never hides the origin: `cycles/name=x/` becomes `tsc/x/`.
 Column counted_column(const Event& event, bool models) {
   const auto named = [&](const std::string& name) {
     return event.label.empty() ? name : event.label;

@@ -12,14 +12,15 @@ namespace perfslice {
 
 inline constexpr size_t kMostColumns = 32;
 
-// The models' cost would swamp the real clock, so with any of them `cycles` are modelled too.
+// Whether the run simulates the CPU. The models' cost would swamp the TSC, so `cycles` is then
+// modelled too.
 bool uses_models(const Request& request);
 
-// Gives the job, which has its engine, its layout, alarm and limit. An event that is named twice,
-// under any of its names, is one column. Returns the event of each column. Throws Error.
+// Sets the job's layout, alarm and limit; its engine must already be set. An event that is named
+// twice, even by an alias, gets one column. Returns the event of each column. Throws Error.
 std::vector<Event> lay_out(const Request& request, const HostCaps& host, Job& job);
 
-// All that the translator can count or simulate.
+// Every event that the translator can count or simulate, for libperfslice to open.
 std::vector<HostedEvent> hosted_events(bool models);
 
 }  // namespace perfslice

@@ -18,7 +18,7 @@ std::vector<Event> events_in_scope(const std::string& list, const Request& reque
   return events;
 }
 
-// If the user named that event, perhaps with a modifier, the clock shares its column.
+// If the user also named the event, perhaps with a modifier, the clock shares that column.
 Interval every(uint64_t period, const std::string& name, const Request& request) {
   const auto named = std::ranges::find(request.events, name, &Event::canonical);
   return {{Clock::Kind::kEvent, period},
@@ -26,11 +26,11 @@ Interval every(uint64_t period, const std::string& name, const Request& request)
 }
 
 Interval default_perf_interval(const Request& request, const HostCaps& host) {
-  // It keeps the addresses of no program, and an uncore event has no other clock.
+  // Rows of CPUs carry no addresses, and an uncore event works only with wall time.
   if (request.target.kind == Target::Kind::kCpus) return {{Clock::Kind::kWallTime, 100'000'000}};
   Interval interval = every(1'000'000, "instructions", request);
   if (obstacle(*interval.event, Engine::kPerf, host)) {
-    // Time can neither be stepped to, nor be the same in each pass.
+    // task-clock can be neither reached by stepping nor matched between passes.
     if (request.exact || request.may_rerun) return {};
     interval = every(250'000, "task-clock", request);
   }
@@ -62,9 +62,9 @@ std::vector<Event> default_events(Engine engine, const Request& request) {
   if (engine == Engine::kStep) {
     return events_in_scope("instructions,branches,loads,stores,syscalls", request);
   }
-  // Reading the kernel's counts takes system calls, too many for fine rows or a function's calls.
+  // Reading the kernel's counts takes system calls, which is too slow at every row or region call.
   const bool reads_often = request.interval.event || request.region;
-  // The models are slow, so branch misses come only where they run anyway.
+  // The models are slow, so branch-misses is a default only when -d needs them anyway.
   return events_in_scope((reads_often ? "" : software) + "cycles,instructions,branches," +
                              (request.detail != 0 ? "branch-misses," : "") + "syscalls",
                          request);
@@ -89,7 +89,7 @@ Interval default_interval(Engine engine, const Request& request, const HostCaps&
   return every(engine == Engine::kStep ? 1000 : 100'000, "instructions", request);
 }
 
-// Without a PMU, -F falls back on CPU time, as in perf. The count of -c would change its meaning.
+// Without a PMU, -F falls back on CPU time, as in perf. -c does not: its count would change units.
 Event default_clock(const Request& request, const HostCaps& host) {
   const Event cycles = parse_events("cycles")[0];
   if (request.engine == Engine::kStep) return parse_events("instructions")[0];

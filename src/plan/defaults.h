@@ -8,10 +8,10 @@
 // What is counted, and how often, when the user does not say.
 namespace perfslice {
 
-// With Request::scope, if there is one. Throws Error if the event has another.
+// Applies Request::scope (--all-user, --all-kernel) to the event. Throws Error if they conflict.
 Event in_scope(Event event, const Request& request);
 
-// Without regard to the host.
+// These two ignore what the host supports.
 std::vector<Event> default_events(Engine engine, const Request& request);
 std::vector<Event> detail_events(const Request& request);
 

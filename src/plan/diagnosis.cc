@@ -24,7 +24,7 @@ using Access = HostCaps::PerfAccess;
 using Status = Finding::Status;
 
 struct Platform {
-  const char* sign;  // In the kernel's release, the firmware's names or the hypervisor's.
+  const char* sign;  // Searched for in the kernel release, DMI strings and hypervisor signature.
   const char* name;
   const char* remedy;
 };
@@ -160,7 +160,7 @@ Finding rate(const MachineFacts& facts) {
 }
 
 Finding locked_memory(const MachineFacts& facts) {
-  // What the rings of the first 32 threads take.
+  // The size of the ring buffers of the first 32 threads.
   constexpr uint64_t kComfortableKb = 3500;
   const char* check = "locked-memory";
   if (!facts.lockable_kb) return {check, Status::kOk, "no limit on rings"};
@@ -231,8 +231,8 @@ bool can_trace_a_child() {
   return traced;
 }
 
-// With an event that no dedicated counter takes, if there is one. On a hybrid CPU, of the first
-// type.
+// Finds by trial how many copies of one event fit, preferring an event that has no fixed counter.
+// On a hybrid CPU, it tries the first core type.
 size_t count_counters(const HostCaps& host) {
   constexpr size_t kMost = 32;
   for (const uint64_t config : {PERF_COUNT_HW_BRANCH_MISSES, PERF_COUNT_HW_INSTRUCTIONS}) {

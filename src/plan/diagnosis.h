@@ -1,3 +1,4 @@
+// The checks of `perfslice doctor`.
 #pragma once
 
 #include <cstdint>
@@ -9,11 +10,11 @@
 
 namespace perfslice {
 
-// All that `doctor` looks at. It comes from this machine's files and from trials, never from a
-// network.
+// Everything that `doctor` looks at. It comes from this machine's files and from experiments, never
+// from the network.
 struct MachineFacts {
   HostCaps host;
-  std::string kernel;      // Its release.
+  std::string kernel;      // As `uname -r` prints it.
   std::string hypervisor;  // CPUID's signature.
   std::string firmware;    // DMI's vendor and product.
   bool perf_in_kernel = true;
@@ -23,10 +24,10 @@ struct MachineFacts {
   std::optional<int> ptrace_scope;
   bool nmi_watchdog = false;
   size_t counters = 0;                  // How many events can be counted at once.
-  std::optional<uint64_t> lockable_kb;  // For rings; nothing if there is no limit.
-  bool tracepoints = true;              // They can be looked up.
+  std::optional<uint64_t> lockable_kb;  // For ring buffers; nullopt if there is no limit.
+  bool tracepoints = true;              // tracefs is readable.
   bool inherited_samples = true;        // Linux 6.12 and later.
-  std::string translator_failure;       // Empty if it works. Left to the caller of gather_facts.
+  std::string translator_failure;  // Empty if it works. The caller of gather_facts fills it in.
 };
 
 MachineFacts gather_facts();
@@ -40,7 +41,7 @@ struct Finding {
   std::string remedy;  // Empty if all is well.
 };
 
-// No system calls.
+// A pure function of `facts`: it makes no system calls.
 std::vector<Finding> diagnose(const MachineFacts& facts);
 
 }  // namespace perfslice

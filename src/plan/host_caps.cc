@@ -30,12 +30,12 @@ std::optional<TimedCount> read_event(const Descriptor& event) {
   return TimedCount{words[0], words[1], words[2]};
 }
 
-// They take no counter, and a tracepoint takes tens of milliseconds to close.
+// These need no counter, so probes skip them; closing a tracepoint takes tens of milliseconds.
 bool is_free(const PerfEncoding& event) {
   return event.type == PERF_TYPE_SOFTWARE || event.type == PERF_TYPE_TRACEPOINT;
 }
 
-// The leader first. Nothing if the kernel refuses one.
+// Opens the group's events that need a counter, leader first. Returns nullopt if one is refused.
 std::optional<std::vector<Descriptor>> open_costly(const EventGroup& group) {
   std::vector<Descriptor> opened;
   for (const PerfEncoding& event : group.events) {
@@ -58,7 +58,7 @@ bool run_together(const std::vector<EventGroup>& groups) {
       std::ranges::find_if(groups, [](const EventGroup& group) { return !group.cpus.empty(); });
   const Confinement confinement(
       0, particular != groups.end() ? particular->cpus : std::vector<int32_t>{});
-  // Where we cannot run, nor can the program.
+  // If we cannot run on those CPUs, neither can the program.
   if (!confinement.holds()) return true;
 
   std::vector<std::vector<Descriptor>> opened;
@@ -74,7 +74,7 @@ bool run_together(const std::vector<EventGroup>& groups) {
   });
 }
 
-// Events a second in a busy loop on one of `cpus`; nothing if it got no counter.
+// Events per second in a busy loop on one of `cpus`; nullopt if the event got no counter.
 std::optional<uint64_t> measure_rate(const PerfEncoding& event, const std::vector<int32_t>& cpus) {
   constexpr uint64_t kLengthNs = 200'000;
   const Confinement confinement(0, cpus);
@@ -97,7 +97,7 @@ using PerfAccess = HostCaps::PerfAccess;
 constexpr PerfEncoding kNoSuchEvent{PERF_TYPE_SOFTWARE, ~uint64_t{0}};
 constexpr PerfEncoding kCycles{PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, false, true, true};
 
-// 0 or errno.
+// Returns 0 or errno.
 int try_open(PerfEncoding encoding, bool user_only, Place place = {}) {
   if (user_only) {
     encoding.exclude_user = false;
@@ -108,8 +108,8 @@ int try_open(PerfEncoding encoding, bool user_only, Place place = {}) {
   return open_perf_event(attributes, place) ? 0 : errno;
 }
 
-// The kernel checks permissions before it looks the event up, so one that does not exist tells
-// them without the cost of setting a counter up.
+// The kernel checks permissions before it looks the event up, so opening a nonexistent event tests
+// them without the cost of setting up a counter.
 PerfAccess probe_access() {
   const auto allowed = [](int error) { return error == 0 || error == ENOENT; };
   if (allowed(try_open(kNoSuchEvent, false))) return PerfAccess::kFull;
@@ -117,7 +117,8 @@ PerfAccess probe_access() {
   return PerfAccess::kNone;
 }
 
-// None either if the kernel cannot aim a generic event at one type, as on Arm before Linux 6.6.
+// Empty unless the CPU is hybrid and the kernel can direct a generic event at one core type, which
+// it cannot on Arm before Linux 6.6.
 std::vector<CoreType> probe_core_types() {
   std::vector<CoreType> types;
   for (const Pmu& pmu : find_pmus({})) {
@@ -168,7 +169,7 @@ std::optional<PerfEncoding> CoreType::encode(PerfEncoding event,
     event.config |= uint64_t{type} << PERF_PMU_TYPE_SHIFT;
     return event;
   }
-  // Intel's raw codes are the big cores'. Arm's are the architecture's.
+  // On Intel, PERF_TYPE_RAW is the big cores' PMU. On Arm, raw codes apply to every core type.
   if (std::ranges::count(all, event.type, &CoreType::type) == 0) event.type = type;
   if (event.type != type) return std::nullopt;
   return event;

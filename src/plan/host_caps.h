@@ -16,9 +16,9 @@ struct CoreType {
   std::string name;
   uint32_t type = 0;
   std::vector<int32_t> cpus;
-  std::vector<std::string> unsupported;  // Canonical names of events that only it lacks.
+  std::vector<std::string> unsupported;  // Canonical names of events that this type lacks.
 
-  // The event on this type of core; nothing if it is another type's.
+  // The event's encoding for this core type; nullopt if it belongs to another type's PMU.
   std::optional<PerfEncoding> encode(PerfEncoding event, const std::vector<CoreType>& all) const;
 };
 
@@ -31,9 +31,9 @@ struct HostCaps {
   std::optional<int> paranoid;  // kernel.perf_event_paranoid.
   bool has_pmu = false;
   std::vector<std::string> unsupported;  // Canonical names of events that their PMU refuses.
-  bool pmu_reads_zero = false;           // A virtual one opens events, and counts nothing.
+  bool pmu_reads_zero = false;           // A virtual PMU opens events, but counts nothing.
   bool counts_cpus = true;               // We may count whole CPUs.
-  std::vector<CoreType> core_types;      // Empty unless there are several.
+  std::vector<CoreType> core_types;      // Empty unless the CPU is hybrid.
   uint64_t most_samples_hz = 0;          // kernel.perf_event_max_sample_rate; 0 if unknown.
   uint64_t cycles_hz = 0;                // 0 if unknown.
   // Whether the counters can hold these groups all at once.

@@ -44,7 +44,7 @@ std::vector<Entry> all_entries(const Machine& machine) {
       try {
         entries.push_back({pmu_event(pmu, {name}), "pmu", pmu.terms_of(name).value_or("")});
       } catch (const Error&) {
-        // It needs a field that this build cannot set, so nothing here can count it.
+        // The event needs a field that this build cannot set, so it is left out.
       }
     }
   }
@@ -67,7 +67,7 @@ bool matches(const Entry& entry, const std::string& pattern) {
   return fnmatch(glob.c_str(), entry.event.name.c_str(), FNM_CASEFOLD) == 0;
 }
 
-// Another machine is taken to count all that its maker names.
+// With --vendor, assume a machine that can count every event of that vendor.
 HostCaps host_for(const std::vector<Event>& events, const Machine& machine) {
   if (machine.vendor) return {.has_pmu = true};
   return probe_host({.events = events});
@@ -82,7 +82,7 @@ std::vector<std::string> engines_for(const Event& event, const HostCaps& host) {
   return engines;
 }
 
-// Under `translate`, a name may stand for something else than under `perf`.
+// The name that a perf event gets under `translate`, such as tsc/cycles/; empty if it is exact.
 std::string stand_in(const Event& event, const HostCaps& host) {
   if (!event.perf || obstacle(event, Engine::kTranslate, host)) return {};
   if (event.counted == CountedEvent::kTscCycles) return "tsc/cycles/";

@@ -41,7 +41,7 @@ std::optional<Obstacle> perf_obstacle(const Event& event, const HostCaps& host) 
   return std::nullopt;
 }
 
-// :u passes, as it does on perf's clocks; the column's name drops it, and a caveat says so.
+// :u is accepted, as perf accepts it on task-clock. The column name drops it, and a caveat says so.
 std::optional<Obstacle> translated_obstacle(const Event& event, Engine engine) {
   if (engine == Engine::kStep) {
     return Obstacle{"each step takes time and a context switch of its own",

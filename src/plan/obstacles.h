@@ -17,7 +17,7 @@ struct Obstacle {
 
 std::optional<Obstacle> obstacle(const Event& event, Engine engine, const HostCaps& host);
 
-// For what needs kernel.perf_event_paranoid to be at most `needed_level`.
+// The obstacle for an operation that needs kernel.perf_event_paranoid <= `needed_level`.
 Obstacle permission_obstacle(const HostCaps& host, int needed_level);
 
 }  // namespace perfslice

@@ -15,7 +15,7 @@
 namespace perfslice {
 namespace {
 
-// Traces and vectors are in instructions. With no event named, every engine's own set has them.
+// Traces and block vectors need an `instructions` column. Every engine's default events include it.
 void add_instructions(Request& request) {
   const Event instructions = parse_events("instructions")[0];
   if (request.trace) request.events = {instructions};
@@ -25,7 +25,7 @@ void add_instructions(Request& request) {
   }
 }
 
-// Settles what the options imply.
+// Fills in what the options imply.
 Request completed(Request request, const HostCaps& host) {
   request.engine = required_engine(request);
   add_instructions(request);
@@ -39,7 +39,7 @@ Request completed(Request request, const HostCaps& host) {
   return request;
 }
 
-// A counted clock, and one that the kernel counts in software, are exact as they are.
+// --exact also accepts an exact event, or one that the kernel counts in software: neither skids.
 void check_exact(const Request& request, const Layout& layout) {
   if (!request.exact || request.alarm || request.limit) return;
   if (layout.clock.kind == Clock::Kind::kEvent && layout.clock.rate_hz == 0) {
@@ -90,7 +90,7 @@ Engine default_engine(const HostCaps& host) {
   try {
     return choose_engine({}, host).engine;
   } catch (const Error&) {
-    return Engine::kPerf;  // The only one that could be made to work here.
+    return Engine::kPerf;  // No engine works, and only perf could be made to.
   }
 }
 

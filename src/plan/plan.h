@@ -6,12 +6,12 @@
 
 namespace perfslice {
 
-// Chooses the engine and the columns, or throws an Error with the reason and a remedy. All that it
-// knows of the machine comes from `host`. It opens no file, so finding the program, its functions
-// and the CPU model is left to measure.
+// Chooses the engine and the columns, or throws an Error with the reason and a remedy. It knows the
+// machine only through `host`, and opens no file: src/measure finds the program, its functions and
+// the CPU model.
 Job plan(const Request& request, const HostCaps& host);
 
-// What `auto` takes when no event is named.
+// The engine that `auto` chooses when no event is named.
 Engine default_engine(const HostCaps& host);
 
 }  // namespace perfslice

@@ -12,13 +12,13 @@ namespace perfslice {
 
 // What the user asked to measure. The command line fills it in, and plan() makes a Job of it.
 struct Request : RunSettings {
-  std::optional<Engine> engine;  // Nothing means auto.
+  std::optional<Engine> engine;  // nullopt means auto.
   Interval interval;
   std::vector<Event> events;  // Empty for the engine's default set.
-  int detail = 0;             // How many of perf's sets of cache events to add, where possible.
-  std::string scope;          // If not empty, "u" or "k", for every event.
-  bool wants_rows = false;    // Without an interval, one is chosen that suits the engine.
-  bool per_thread = false;    // Or per CPU, if those are the target.
+  int detail = 0;             // -d: how many of perf's sets of cache events to add, where possible.
+  std::string scope;          // "u" or "k" for --all-user or --all-kernel; otherwise empty.
+  bool wants_rows = false;    // If there is no interval, choose one that suits the engine.
+  bool per_thread = false;    // Per CPU, if the target is CPUs.
   bool may_rerun = false;     // --passes: the command may run more than once for one measurement.
   std::optional<Threshold> alarm;
   int signal = 0;  // To send at the alarm.

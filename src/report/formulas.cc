@@ -71,7 +71,7 @@ std::vector<Curve> named_curves(const std::vector<std::string>& lists, const Lay
   const std::vector<Curve> curves = curves_of(layout, metrics);
   std::vector<Curve> named;
   for (const std::string& list : lists) {
-    // An event's own name may hold commas, so the shortest piece that is a name is taken.
+    // An event's own name may contain commas, so take the shortest piece that is a valid name.
     size_t start = 0;
     for (size_t end = 0; end <= list.size(); ++end) {
       if (end < list.size() && list[end] != ',') continue;
@@ -95,7 +95,7 @@ std::optional<size_t> find_column(const Layout& layout, std::string_view name,
   std::vector<size_t> found = columns_named(layout.columns, name);
   if (found.empty()) {
     const std::optional<Event> event = single_event(name);
-    // A name with a slash or a scope means that column and no other.
+    // A name with a slash or a modifier means exactly that column, so aliases do not apply.
     if (event && event->scope.empty() && name.find('/') == std::string_view::npos) {
       found = columns_named(layout.columns, event->canonical);
     }

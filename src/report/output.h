@@ -1,3 +1,4 @@
+// The output options, and the printer for reports that consist of grids.
 #pragma once
 
 #include <ctime>
@@ -17,7 +18,7 @@ namespace perfslice {
 struct Output {
   Style style;
   std::optional<std::string> path;  // "-" is stdout.
-  std::optional<int> fd;            // With neither, stderr.
+  std::optional<int> fd;            // Without `path` and `fd`, stderr.
   bool append = false;
   bool plot = false;
   bool live = false;              // The rows come as the program runs.
@@ -27,17 +28,17 @@ struct Output {
   std::vector<std::string> chart_names;
 
   bool names_file() const { return path && *path != "-"; }
-  // The file is left as it is until it is committed. Throws Error.
+  // The file is not modified until it is committed. Throws Error.
   std::unique_ptr<OutputFile> open() const;
 };
 
 // "Sat Mar  1 12:00:00 2025".
 std::string local_date(time_t when);
 
-// Prints grids, with words around them if the format is for people.
+// Prints grids, with text around them if the format is for people.
 class GridPrinter {
  public:
-  // Throws Error if the output cannot be written, and leaves it as it is until there is text.
+  // Throws Error if the output cannot be written. The file is not modified until there is text.
   explicit GridPrinter(const Output& options, bool takes_html = false);
 
   const OutputFile& file() const { return *file_; }
@@ -45,7 +46,7 @@ class GridPrinter {
 
   void say(const std::string& line);  // Machine formats leave it out.
   void put(const Grid& grid);
-  void put(const PageContent& content) { put_page(content, text_); }  // The whole of kHtml.
+  void put(const PageContent& content) { put_page(content, text_); }  // A whole HTML page.
   void note(const std::string& notice);  // Machine formats send it to stderr.
   void flush() { text_.flush(); }
   // Throws Error if any output was lost.

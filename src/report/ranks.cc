@@ -105,7 +105,7 @@ class Ranks {
     }
   }
 
-  // A pattern that matches too much or too little would give a plausible, wrong total.
+  // Notes repeated and missing ranks: a bad file pattern would give a plausible, wrong total.
   void check_numbers() {
     std::set<uint64_t> seen;
     std::optional<uint64_t> repeated;
@@ -126,7 +126,7 @@ class Ranks {
                                    expected - seen.size(), expected, first));
   }
 
-  // Of the ranks that have the value.
+  // Statistics of one value, over the ranks that have it.
   struct Spread {
     long double sum = 0, lowest = HUGE_VALL, highest = -HUGE_VALL, count = 0;
 
@@ -189,7 +189,7 @@ class Ranks {
     return grid;
   }
 
-  // Every line is a file's, so that a script can sum them.
+  // No footer: every line is one file's, so that a script can sum the lines.
   Grid grid_for_programs() const {
     Grid grid = lines();
     for (size_t index = 0; index < names_.size(); ++index) {

@@ -15,7 +15,7 @@
 
 namespace perfslice {
 
-// Passes a file through, and shows a bar on stderr once reading it has taken a while.
+// Wraps a ByteSource, and shows a bar on stderr once reading has taken a while.
 class ProgressBar final : public ByteSource {
  public:
   explicit ProgressBar(ByteSource& source) : source_(source) {}
@@ -57,25 +57,25 @@ class Recording {
   std::optional<time_t> started() const;
 
   bool cut_by_time(uint64_t period_ns) { return input_->cut_by_time(period_ns); }
-  // Makes replay() read addresses. The result lasts as long as this does.
+  // Makes replay() read addresses. The Locator lives as long as this object.
   Locator& locate_code(bool with_sources);
   // The same without source lines; null if the rows have no addresses.
   Locator* locate_functions() {
     return layout().clock.kind == Clock::Kind::kEvent ? &locate_code(false) : nullptr;
   }
-  // Throws Error if `output` is this very file.
+  // Throws Error if `output` is the file that is being read.
   void protect_from(const OutputFile& output) const;
 
-  // Plays the file into `out`, which is `pipeline` or leads to it. What is wrong with the file goes
-  // into the pipeline's notices. Throws Error if there is not even the start of a run.
+  // Replays the file into `out`, which is `pipeline` or forwards to it. Problems with the file
+  // become the pipeline's notices. Throws Error if the file lacks even the start of a run.
   void replay(Sink& out, RowPipeline& pipeline, const Query& query, bool show_progress = true);
   void replay(RowPipeline& pipeline, const Query& query) { replay(pipeline, pipeline, query); }
 
-  // The same for vectors or a trace. The caller tells of an incomplete file.
+  // Replays vectors or a trace. The caller must report an incomplete file; see extent().
   void play(Sink& out) { extent_ = input_->replay(out, Detail::kPaths, {}); }
 
   const Extent& extent() const { return extent_; }
-  // Call it once all that could be read is printed. Throws Error if the rest is damaged.
+  // Call after printing all that could be read. Throws Error if the rest of the file is damaged.
   void check_readable() const;
 
  private:

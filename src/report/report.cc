@@ -12,13 +12,13 @@
 namespace perfslice {
 namespace {
 
-// Whether anything is asked of the counts beyond their rows and totals.
+// Whether the request wants more from the counts than their plain rows and totals.
 bool has_view(const ReportRequest& request) {
   return request.statistics || request.top != 0 || request.by || request.by_function ||
          request.regions || request.header || request.phases || request.output.plot;
 }
 
-// These are about where the program went, and not about its counts.
+// Whether the request is about the code that ran (vectors, SimPoints, a trace), not about counts.
 bool asks_for_paths(const ReportRequest& request) {
   return request.vectors || request.simpoints.prefix || request.trace.any();
 }
@@ -69,7 +69,7 @@ void check_has_rows(const Recording& recording, const ReportRequest& request) {
 
 Metric ranking(const ReportRequest& request, const Layout& layout, const Style& style) {
   if (request.by) return parse_key(*request.by, layout, style.metrics, "--by");
-  // Rows are all as long on their clock, so that would not rank them.
+  // All rows have the same width on their clock, so the clock cannot rank them.
   const bool skips_clock =
       !request.by_function && layout.clock.kind == Clock::Kind::kEvent && layout.columns.size() > 1;
   return Metric::of_column(skips_clock ? 1 : 0);
@@ -83,7 +83,7 @@ void report_rows(Recording& recording, const Query& query, const Output& output)
   }
   RowPrinter printer(recording.job(), query, output, locator);
   recording.protect_from(printer.file());
-  // A progress bar would break into the rows, or into a pager's screen.
+  // A progress bar would garble the rows on a terminal, or a pager's screen.
   const bool rows_elsewhere =
       printer.file().is_regular_file() || printer.file().is_same_file("/dev/null");
   recording.replay(printer, printer.pipeline(), query,

@@ -17,7 +17,7 @@ struct ReportRequest {
   Selection selection;
   Output output;
 
-  // The views, of which only some go together.
+  // The views. Only some can be combined.
   bool statistics = false;  // --summary.
   bool by_function = false;
   bool phases = false;
@@ -28,11 +28,11 @@ struct ReportRequest {
   TraceSelection trace;
 
   bool symbols = false;
-  size_t top = 0;                 // If not 0, only so many rows or functions.
-  std::optional<std::string> by;  // What ranks them.
+  size_t top = 0;                 // If not 0, show only this many rows or functions.
+  std::optional<std::string> by;  // The key by which `top` and `by_function` rank.
 };
 
-// Prints the report to its output. Throws Error, for a damaged file after what could be read.
+// Prints the report. Throws Error; for a damaged file, only after printing the readable part.
 void report(const ReportRequest& request);
 
 }  // namespace perfslice

@@ -20,7 +20,7 @@ std::string variable(const char* name) {
   return value != nullptr ? value : "";
 }
 
-// By the locale's name, since it need not be installed for the terminal to show its characters.
+// Goes by the locale's name, since the terminal can show UTF-8 even if the locale is not installed.
 bool wants_utf8() {
   for (const char* name : {"LC_ALL", "LC_CTYPE", "LANG"}) {
     const std::string locale = lowercase(variable(name));
@@ -50,7 +50,7 @@ Screen screen_of(int fd) {
           .live = takes_codes};
 }
 
-// Appended rows go under the file's header, which therefore has to be theirs too.
+// Whether the file to append to already has this header. Throws Error if it has another.
 bool has_csv_header(const std::string& path, const std::string& header) {
   const std::string start = read_file(path, header.size()).value_or("");
   if (start.empty() || start == header) return !start.empty();
@@ -94,7 +94,7 @@ std::unique_ptr<Renderer> RowPrinter::choose_renderer() {
                                    std::move(renderer));
 }
 
-// Then our messages must be comments, which a parser of the rows skips.
+// If so, our messages must be comments, which a parser of the rows skips.
 bool RowPrinter::shares_stderr() const {
   return output_.style.format != Format::kTable && file_->is_same_file(STDERR_FILENO);
 }
@@ -103,7 +103,7 @@ void RowPrinter::run_began(int32_t command_pid) {
   if (pipeline_.runs() == 0) {
     const Format format = output_.style.format;
     if (!job_.announcement.empty()) tell(job_.announcement, shares_stderr());
-    // An earlier document stays until there is a new one.
+    // A drawn format keeps the earlier file until the new document is written.
     if (!is_drawn(format)) file_->commit();
     // perf begins a file with these two lines, and scripts skip them.
     if ((format == Format::kTable || format == Format::kSeparated) && output_.names_file()) {

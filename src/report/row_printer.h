@@ -8,12 +8,12 @@
 
 namespace perfslice {
 
-// Prints runs as rows and a summary. `stat` and `report` share it, so they cannot differ. What a
-// format for programs has no place for goes to stderr.
+// Prints runs as rows and a summary. `stat` and `report` share it, so their output cannot differ.
+// Messages that a format for programs cannot hold go to stderr.
 class RowPrinter final : public Sink {
  public:
-  // Borrows everything. Throws Error if the output cannot be written, and leaves it as it is until
-  // a run begins.
+  // Borrows all its arguments. Throws Error if the output cannot be written. The file is not
+  // modified until a run begins.
   RowPrinter(const Job& job, const Query& query, const Output& output, Locator* locator = nullptr);
 
   const OutputFile& file() const { return *file_; }

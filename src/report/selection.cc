@@ -20,7 +20,7 @@ Amount amount_of(const Layout& layout, size_t column, std::string_view text, con
                       : parse_count(text, option)};
 }
 
-// COUNT:EVENT, or nothing if `text` has no such form.
+// Parses COUNT:EVENT; nullopt if `text` has no colon.
 std::optional<Amount> named_amount(const Layout& layout, std::string_view text,
                                    const char* option) {
   const size_t colon = text.find(':');
@@ -34,7 +34,7 @@ bool has_time_unit(std::string_view text) {
   return lower.ends_with('s') || lower.ends_with("min");
 }
 
-// Without an event, it is on the count of `clock`, or in wall time if that is nothing.
+// A position without an event is a count of `clock`, or wall time if `clock` is nullopt.
 Amount parse_position(const Layout& layout, std::optional<size_t> clock, std::string_view text,
                       const char* option) {
   if (const std::optional<Amount> named = named_amount(layout, text, option)) return *named;
@@ -54,7 +54,7 @@ Error has_no_times(const Recording& recording, const std::string& option) {
 std::optional<Amount> interval_of(const Selection& selection, Recording& recording) {
   const Layout& layout = recording.layout();
   const std::string_view text = trimmed(*selection.interval);
-  // parse_interval has the words for what is misspelt, but does not know the file's events.
+  // parse_interval gives good errors for bad syntax, but does not know the file's events.
   const bool has_count = !text.empty() && text.find_first_of("0123456789.") == 0;
   std::optional<Amount> every = has_count ? named_amount(layout, text, "-I") : std::nullopt;
   if (!every) every = {std::nullopt, parse_interval(text).clock.period};

@@ -9,9 +9,9 @@
 
 namespace perfslice {
 
-// The part of a run that `report` is asked for, and in what rows.
+// The part of a run that `report` is asked for, and its interval.
 struct Selection {
-  std::optional<std::string> interval, from, to;  // As typed, since they name the file's events.
+  std::optional<std::string> interval, from, to;  // As typed; they name the file's events.
   std::vector<int32_t> pids, tids;
   bool totals = false;
   bool per_thread = false;
@@ -20,7 +20,7 @@ struct Selection {
   bool narrows() const { return has_range() || !pids.empty() || !tids.empty() || per_thread; }
 };
 
-// It may have the recording cut by time. Throws Error if the recording cannot give that selection.
+// May call Recording::cut_by_time. Throws Error if the recording cannot give that selection.
 Query query_for(const Selection& selection, Recording& recording);
 
 }  // namespace perfslice

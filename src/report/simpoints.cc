@@ -13,12 +13,12 @@
 namespace perfslice {
 namespace {
 
-// Of one thread.
+// The rows of one thread.
 struct ThreadRows {
   ProjectedRows projected;
   std::vector<std::vector<uint64_t>> counts;
 
-  // Of each row.
+  // Each row's count of `column` per instruction.
   std::vector<double> per_instruction(size_t column) const {
     std::vector<double> rates;
     for (size_t row = 0; row < counts.size(); ++row) {
@@ -45,7 +45,7 @@ Grid points_grid(const ThreadRows& rows, const std::vector<SimPoint>& points, si
   return grid;
 }
 
-// Each point gives its events per instruction, as a simulator would.
+// A column's events per instruction: in the whole run, and as the points predict them.
 struct Prediction {
   double actual = 0;
   double predicted = 0;
@@ -87,7 +87,7 @@ void write_points(const std::vector<SimPoint>& points, OutputFile& intervals_fil
   write_whole(weights_file, weights);
 }
 
-// Real ticks would give other points for each recording of the same instructions.
+// Only modelled cycles: real ones would give different points for each recording of the same run.
 std::optional<size_t> modelled_cycles(const Layout& layout) {
   for (size_t at = 0; at < layout.columns.size(); ++at) {
     const Column& column = layout.columns[at];

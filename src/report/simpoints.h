@@ -9,14 +9,14 @@
 namespace perfslice {
 
 struct SimPointRequest {
-  std::optional<std::string> prefix;  // Of the files to write; nothing if SimPoints are not wanted.
+  std::optional<std::string> prefix;  // Of the output files; nullopt for no SimPoints.
   size_t most = 10;
   uint64_t seed = 0;
   bool code_only = false;
 };
 
-// Writes PREFIX.simpoints and PREFIX.weights, and prints how well they stand for the run. Throws
-// Error.
+// Writes PREFIX.simpoints and PREFIX.weights, and prints how well the points represent the run.
+// Throws Error.
 void report_simpoints(Recording& recording, const Query& query, const SimPointRequest& request,
                       const Output& output);
 

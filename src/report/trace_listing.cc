@@ -22,7 +22,8 @@ TraceFormat listing_format(Format format) {
   throw Error("a trace has no such format", "use --format table, csv or jsonl");
 }
 
-// All but a trace of system calls holds every instruction of its range.
+// Throws Error unless the stored trace can give `wanted`. Every kind of trace but one of system
+// calls holds all the instructions of its range.
 void check_held(const Recording& recording, const TraceRequest& stored,
                 const TraceRequest& wanted) {
   const bool whole = stored.first_item == 0 && stored.end_item == TraceRequest::kNoEnd;

@@ -17,7 +17,7 @@ struct TraceSelection {
   bool disassemble = false;
 
   bool any() const { return what || skip || count || disassemble; }
-  // What is not given is as in `defaults`.
+  // Options that were not given are taken from `defaults`.
   TraceRequest request(const TraceRequest& defaults) const;
   TraceStyle style(TraceFormat format, bool symbols) const;
 };
@@ -25,17 +25,17 @@ struct TraceSelection {
 // "--what branches --skip 100 --count 10".
 std::string trace_text(const TraceRequest& request);
 
-// A trace on its way to a file as text, live or from a recording.
+// Prints a trace as text, live or from a recording.
 class TraceListing final : public Sink {
  public:
-  // Throws Error if the output cannot be written, and leaves it as it is until the run begins.
+  // Throws Error if the output cannot be written. The file is not modified until the run begins.
   TraceListing(const Output& output, const TracePrinter::Options& options);
 
   const OutputFile& file() const { return *file_; }
 
   void run_began(int32_t command_pid) override;
   void run_ended(const Outcome& outcome) override;
-  // A reader that has had enough is no failure.
+  // A reader that closes the pipe early is not a failure.
   void end() override;
 
   void tell(const std::string& notice) const;

@@ -15,8 +15,9 @@
 namespace perfslice {
 namespace {
 
-// From 1, by file and offset. The program's own come first, so that they keep their ids even if a
-// library takes another path. Code without a file is last, in the order in which it first ran.
+// Numbers the blocks from 1, by file and offset. The program's own blocks come first, so that they
+// keep their ids even if a library takes another path. Code without a file is last, in the order in
+// which it first ran.
 std::vector<uint32_t> ids_of(const std::vector<CodeBlock>& blocks) {
   std::vector<uint32_t> order(blocks.size());
   std::iota(order.begin(), order.end(), 0);
@@ -82,7 +83,7 @@ void read_vectors(Recording& recording, const Query& query, RowVectors& vectors)
 void report_vectors(Recording& recording, const Query& query, const Output& output) {
   std::unique_ptr<OutputFile> file = output.open();
   recording.protect_from(*file);
-  // Ids are known only at the end.
+  // Block ids are known only at the end, so the vectors are held in packed form.
   std::vector<std::string> packed;
   RowVectors vectors(recording.layout(), query, [&](const VectorRow& row) {
     packed.resize(std::max(packed.size(), row.thread + 1));

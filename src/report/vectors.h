@@ -6,7 +6,7 @@
 
 namespace perfslice {
 
-// Plays the file into `vectors`. Throws Error if it has none, or none that `query` keeps.
+// Replays the file into `vectors`. Throws Error if it has no vectors, or none that `query` keeps.
 void read_vectors(Recording& recording, const Query& query, RowVectors& vectors);
 
 // Writes SimPoint's .bb format. Throws Error.

@@ -8,7 +8,7 @@
 namespace perfslice {
 namespace {
 
-// Free of the members' aliasing, these loops are vectorised.
+// These loops are free functions so that no member can alias their output, and they vectorise.
 void extract_plane(const uint64_t* values, size_t size, uint64_t base, size_t plane, char* out) {
   for (size_t at = 0; at < size; ++at)
     out[at] = static_cast<char>((values[at] - base) >> 8 * plane);

@@ -14,7 +14,7 @@
 
 namespace perfslice {
 
-// A block is some bytes, compressed: their size, then a zstd frame as text.
+// Writes a compressed *block*: the uncompressed size, then a length-prefixed zstd frame.
 class BlockWriter {
  public:
   // Each of the `parts` gets its own entropy tables, unless it is too short to pay for them.
@@ -28,7 +28,7 @@ class BlockWriter {
 
 class BlockReader {
  public:
-  // The result lasts until the next call. Throws Malformed.
+  // The result is valid until the next call. Throws Malformed.
   ByteReader read(ByteReader& from);
 
  private:
@@ -36,14 +36,13 @@ class BlockReader {
   std::string bytes_;
 };
 
-// A series of numbers is stored as its minimum, and then, of each number's excess over that, all
-// the lowest bytes, all the second bytes, and so on. Like bytes thus lie together and compress
-// well.
+// A series is stored as its minimum, then the numbers minus that minimum in *byte planes*: all the
+// lowest bytes, all the second bytes, and so on. Similar bytes thus lie together and compress well.
 using Series = std::vector<uint64_t>;
 
 class PlaneWriter {
  public:
-  // Appends one block that holds them all.
+  // Appends one block that holds all the series.
   void put(std::string& out, std::span<const Series> all, BlockWriter& blocks);
 
  private:

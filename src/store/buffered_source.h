@@ -10,12 +10,12 @@
 
 namespace perfslice {
 
-// Gives a source's bytes in contiguous pieces. A view lasts until the next call.
+// Buffers a ByteSource, to give its bytes in contiguous pieces. A view lasts until the next call.
 class BufferedSource {
  public:
   explicit BufferedSource(ByteSource& source) : source_(&source) {}
 
-  // The next `count` bytes; fewer only at the end. Memory grows with what is really there.
+  // The next `count` bytes; fewer only at the end. Memory grows only with the bytes really read.
   std::string_view peek(size_t count) {
     if (end_ - begin_ < count) fill(count);
     return {buffer_.data() + begin_, std::min(count, end_ - begin_)};
@@ -26,7 +26,7 @@ class BufferedSource {
     offset_ += bytes.size();
     return bytes;
   }
-  // False if the end came first.
+  // Returns false if the input ended first.
   bool skip(uint64_t count);
   void seek(uint64_t offset);
 

@@ -9,13 +9,13 @@
 
 namespace perfslice {
 
-// Bytes that break the rules of their format. Readers turn it into an Error that says where.
+// Thrown for input that violates its format. Readers turn it into an Error that says where.
 class Malformed : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
 
-// Bytes that a later perfslice may have written, and that cannot be passed over.
+// Thrown for input that a newer perfslice may have written, and that cannot be skipped.
 class TooNew : public Malformed {
  public:
   using Malformed::Malformed;
@@ -24,7 +24,7 @@ class TooNew : public Malformed {
 // Returns `value`, or throws Malformed if it exceeds `limit`. Call it before allocating.
 size_t within(uint64_t value, uint64_t limit, const char* what);
 
-// Reads from memory, and throws Malformed rather than pass its end.
+// Reads from memory, and throws Malformed rather than read past the end.
 class ByteReader {
  public:
   // `swapped`: fixed-width numbers are big-endian.
@@ -72,7 +72,7 @@ class ByteReader {
   bool swapped_;
 };
 
-// Each appends what ByteReader's function of that name reads.
+// Each appends what the ByteReader function of the same name reads.
 void put_u32(std::string& out, uint32_t value);
 void put_u64(std::string& out, uint64_t value);
 void put_varint(std::string& out, uint64_t value);

@@ -10,7 +10,7 @@ namespace {
 constexpr size_t kCheckedBytes = 16;
 constexpr size_t kFrameBytes = kCheckedBytes + 4;
 
-// The frame has a check of its own, so that a damaged length is not taken for a cut file.
+// The frame has its own checksum, so that a damaged length is not mistaken for a truncated file.
 uint32_t frame_check(std::string_view frame, uint64_t index) {
   return static_cast<uint32_t>(XXH3_64bits_withSeed(frame.data(), kCheckedBytes, index));
 }

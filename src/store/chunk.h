@@ -38,10 +38,11 @@ struct Chunk {
 // The magic and the version.
 std::string file_signature();
 
-// The bytes of the chunk that is `index` chunks into its file.
+// A chunk with its frame. `index` is the number of chunks before it in the file.
 std::string framed(std::string_view type, std::string_view payload, uint64_t index);
 
-// Nothing if the file ends before the chunk does. Throws Malformed if it is damaged or misplaced.
+// Returns nullopt if the file ends before the chunk does. Throws Malformed if the chunk is damaged
+// or out of sequence.
 std::optional<Chunk> read_chunk(BufferedSource& source, uint64_t index);
 
 }  // namespace perfslice

@@ -32,7 +32,7 @@ std::string encode_column(const Column& column) {
   return fields.bytes();
 }
 
-// Of the encoding, only what ratios look at comes back.
+// Restores only those fields of the encoding that ratios need.
 Column decode_column(const Fields& fields) {
   Column column;
   column.name = fields.text("name");
@@ -167,7 +167,7 @@ std::string encode_run_ended(const Outcome& outcome) {
       .number("system-ns", exit.system_ns)
       .number("interrupted", outcome.interrupted)
       .number("limited", outcome.limited)
-      // They are among the notices, which every reader prints.
+      // Omissions are stored as the first notices, so that every reader prints them.
       .number("omissions", outcome.omissions.size())
       .texts("notice", outcome.omissions)
       .texts("notice", outcome.notices)

@@ -1,5 +1,4 @@
-// Keys with values, both as text. A key may repeat, and a reader ignores those that it does not
-// know.
+// Writes key-value pairs, both as text. A key may repeat, and readers ignore unknown keys.
 #pragma once
 
 #include <algorithm>
@@ -40,7 +39,8 @@ class FieldWriter {
   std::string bytes_;
 };
 
-// Borrows its bytes. A missing key reads as empty, or 0. Everything throws Malformed.
+// Reads what FieldWriter wrote, and borrows the bytes. A missing key reads as empty, or 0. Every
+// function may throw Malformed.
 class Fields {
  public:
   struct Field {

@@ -12,9 +12,9 @@
 
 namespace perfslice {
 
-// How much of a run is wanted. Less is faster.
+// How much of a run to decode. Less detail is faster.
 enum class Detail : uint8_t {
-  kTotals,  // Each thread's last counts and all its notes, in as few snapshots as is convenient.
+  kTotals,  // Only each thread's last counts and all its notes, in any number of snapshots.
   kRows,
   kAddresses,
   kPaths,  // Rows and their basic-block vectors, or a trace.
@@ -36,17 +36,18 @@ class Input {
 
   virtual const Header& header() const = 0;
 
-  // If snapshots have timestamps, makes wall time the clock, and returns true.
+  // If the snapshots have timestamps, makes wall time the clock and returns true.
   virtual bool cut_by_time(uint64_t /*period_ns*/) { return false; }
 
-  // Once only. It gives `out` all that can be trusted, ends every run that it began, and leaves
-  // Sink::end to the caller. `take_symbols` gets the tables that the file holds, each before the
-  // first mapping of its binary; it may be empty.
+  // Call only once. Sends `out` all the data that can be trusted, ends every run that it began, and
+  // leaves Sink::end to the caller. `take_symbols`, which may be empty, gets the file's symbol
+  // tables, each before the first mapping of its binary.
   virtual Extent replay(Sink& out, Detail detail,
                         const std::function<void(SymbolTable)>& take_symbols) = 0;
 };
 
-// Borrows `source`. Throws an Error that says what it is instead; `name` is for messages.
+// Borrows `source`. For any other kind of file, throws an Error that says what the file is; `name`
+// is for messages.
 std::unique_ptr<Input> open_input(ByteSource& source, const std::string& name);
 
 }  // namespace perfslice

@@ -10,14 +10,14 @@
 
 namespace perfslice {
 
-// A call to Sink::marked, and its place among the calls of the next ROWS chunk.
+// A call to Sink::marked, and its position among the calls of the next ROWS chunk.
 struct StoredMark {
   size_t steps_before = 0;
   Thread thread;
   Mark mark;
 };
 
-// Marks are stored as differences from the one before, which compress better.
+// Delta-codes marks, each against the previous one, so that they compress better.
 struct MarkList {
   explicit MarkList(size_t columns) : counts(columns) {}
 
@@ -29,7 +29,7 @@ struct MarkList {
   std::vector<uint64_t> counts;
 };
 
-// Collects marks into `mrks` chunks. Before each, take() unless has_room().
+// Collects marks into `mrks` chunks. Before each add(), call take() if has_room() is false.
 class MarksEncoder {
  public:
   explicit MarksEncoder(size_t columns) : own_(columns), of_workers_(columns) {}
@@ -38,11 +38,11 @@ class MarksEncoder {
   bool has_room() const;
   void add(size_t steps_before, const Thread& thread, const Mark& mark);
 
-  // The chunk's payload. The next chunk begins.
+  // Returns the chunk's payload, and starts the next chunk.
   std::string take();
 
  private:
-  // Joins and leaves have a block of their own, which readers that do not know them pass over.
+  // Joins and leaves have their own block, which older readers skip.
   MarkList own_;
   MarkList of_workers_;
   std::string own_bytes_;

@@ -9,7 +9,7 @@
 namespace perfslice {
 namespace {
 
-// These are the words of the files, and do not follow those of today's engines.
+// The wording in old files. Do not update it when the engines' messages change.
 constexpr std::array kWordsOfOmissions = {
     " ran natively and was not counted: it ",
     " more programs ran natively and were not counted",

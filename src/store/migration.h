@@ -1,4 +1,4 @@
-// What the first recordings hold only by implication, or in words.
+// Recovers the fields that early recordings lack, from their other fields and their messages.
 #pragma once
 
 #include "core/job.h"
@@ -11,7 +11,7 @@ void migrate_job(Job& job);
 // For a header without `region`.
 std::optional<Callee> region_in_caveats(const std::vector<std::string>& caveats);
 
-// For the end of a run without `omissions`.
+// For an EXIT chunk without `omissions`.
 void migrate_outcome(Outcome& outcome);
 
 }  // namespace perfslice

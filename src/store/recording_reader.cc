@@ -88,12 +88,12 @@ class RecordingReader final : public Input {
   Extent replay_chunks(Sink& out, Detail detail,
                        const std::function<void(SymbolTable)>& take_symbols) {
     RowsDecoder rows(header_.job.layout.columns.size());
-    std::vector<StoredMark> marks;  // Of the next ROWS chunk.
+    std::vector<StoredMark> marks;  // For the next ROWS chunk.
     while (const std::optional<Chunk> chunk = next_chunk()) {
       if (chunk->type == chunk_type::kRows) {
         expect_run(true);
         rows.replay(chunk->payload, detail, std::exchange(marks, {}), out);
-        // A pipe may be live.
+        // The pipe may come from a running recorder, so show the rows now.
         if (!source_.size()) out.idle();
       } else if (chunk->type == chunk_type::kMarks) {
         expect_run(true);

@@ -18,7 +18,7 @@ RecordingWriter::RecordingWriter(const Header& header, Options options)
         [this](std::string_view payload) { write_chunk(chunk_type::kTrace, payload); },
         options_.longest_wait);
   }
-  // What a reader would refuse is better refused before the run.
+  // Check now that a reader would accept the header, rather than fail after the run.
   try {
     within(header_.size(), kLargestChunk, "the size of its header");
     decode_header(header_);
@@ -58,7 +58,7 @@ void RecordingWriter::snapshots(const Batch& batch) {
   if (trace_ || batch.empty()) return;
   make_room(batch.size());
   rows_.snapshots(batch);
-  // In wall time the tick completes the row, so the chunk waits for it.
+  // Under a wall-time clock the tick completes the row, so the chunk is not written before it.
   if (!has_ticks_) idle();
 }
 

@@ -18,8 +18,7 @@
 
 namespace perfslice {
 
-// Stores runs as a recording. Each write is of whole chunks, so whatever has reached the file can
-// be read.
+// Stores runs as a recording. It writes whole chunks, so whatever reached the file can be read.
 class RecordingWriter final : public Sink {
  public:
   struct Options {
@@ -27,7 +26,7 @@ class RecordingWriter final : public Sink {
     // Both are optional, and take the path of a mapped file.
     std::function<std::string(const std::string&)> identify;
     std::function<std::vector<Symbol>(const std::string&)> list_symbols;
-    // Sources call at least every quarter of a second, so no row waits for a whole one.
+    // Sources call at least every 250 ms, so no row waits a whole second to be written.
     std::chrono::milliseconds longest_wait{700};
   };
 
@@ -59,7 +58,7 @@ class RecordingWriter final : public Sink {
   RowsEncoder rows_;
   MarksEncoder marks_;
   VectorsEncoder vectors_;
-  std::optional<TraceEncoder> trace_;  // The next sink, if the job is a trace and so has no rows.
+  std::optional<TraceEncoder> trace_;  // For a trace, this is the next sink, and there are no rows.
   std::chrono::steady_clock::time_point due_;
   std::set<std::pair<std::string, std::string>> listed_binaries_;
   uint64_t chunks_ = 0;

@@ -6,7 +6,7 @@
 namespace perfslice {
 namespace {
 
-// Differences wrap around, so any sequence comes back as it was.
+// Differences wrap modulo 2^64, so even a decreasing sequence is restored exactly.
 template <typename Element, typename Value>
 void append_increases(std::span<const Element> elements, Value value_of, uint64_t& latest,
                       Series& series) {
@@ -148,7 +148,7 @@ void RowsDecoder::replay(std::string_view payload, Detail detail, std::span<cons
   ByteReader chunk(payload);
   const size_t snapshots = within(chunk.varint(), kMostSnapshots, "the number of snapshots");
   read_entries(blocks_.read(chunk));
-  // Only the script tells which of two threads of one tid a mark belongs to.
+  // Marks need the script: only it tells apart two threads that had the same tid.
   if (detail == Detail::kTotals && marks.empty()) return replay_ends(sink);
 
   read_script(blocks_.read(chunk), snapshots);
@@ -239,7 +239,7 @@ void RowsDecoder::replay_ends(Sink& sink) {
   }
 }
 
-// Advances the entry's `before` to the last of them.
+// Fills `batch_` with `count` snapshots, and advances the entry's `before` to the last of them.
 void RowsDecoder::fill_batch(ThreadEntry& entry, size_t first, size_t count) {
   batch_.clear();
   batch_.resize(count);

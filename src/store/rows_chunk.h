@@ -1,4 +1,4 @@
-// The ROWS chunk, which holds the calls that a Sink got.
+// The ROWS chunk, which stores calls to a Sink. Each call is a *step* of the chunk's *script*.
 #pragma once
 
 #include <cstddef>
@@ -27,10 +27,10 @@ inline constexpr size_t kMostRecordedColumns = 128;
 // A snapshot's values are its counts, then the time enabled and the time running.
 inline constexpr size_t kTimeValues = 2;
 
-// One thread's part of a chunk, under one name.
+// One thread's part of a chunk. A thread that changes its name gets a new entry.
 struct ThreadEntry {
   Thread thread;
-  Notes notes = 0;  // Of all its snapshots; but kLacking is only its last one's.
+  Notes notes = 0;  // The union of its snapshots' notes, but kLacking only from the last.
   bool ended = false;
   std::vector<uint64_t> before;  // The values before its first snapshot.
   std::vector<uint64_t> last;
@@ -39,7 +39,7 @@ struct ThreadEntry {
 // The calls to a Sink, which a chunk keeps in their order.
 enum class RowsCall : uint8_t { kSnapshots, kThreadEnded, kTick, kCodeMapped };
 
-// Collects the calls to a Sink into ROWS chunks. Before each, take() unless has_room().
+// Collects the calls to a Sink into ROWS chunks. Before each, call take() if has_room() is false.
 class RowsEncoder {
  public:
   explicit RowsEncoder(size_t columns);
@@ -48,18 +48,18 @@ class RowsEncoder {
   size_t steps() const { return steps_; }
   bool has_room(size_t snapshots) const;
 
-  void snapshots(const Batch& batch);  // Not an empty one.
+  void snapshots(const Batch& batch);  // The batch must not be empty.
   void thread_ended(const Thread& thread, const Snapshot& last);
   void tick(uint64_t time_ns);
   void code_mapped(const CodeMapping& mapping);
 
-  // The chunk's payload. The next chunk begins.
+  // Returns the chunk's payload, and starts the next chunk.
   std::string take();
 
  private:
   struct LiveThread {
     std::vector<uint64_t> values;
-    std::optional<size_t> entry;  // In this chunk.
+    std::optional<size_t> entry;  // Its index in `entries_`, if it is in this chunk.
   };
   using Key = std::pair<int32_t, int32_t>;
 
@@ -86,15 +86,15 @@ class RowsDecoder {
  public:
   explicit RowsDecoder(size_t columns);
 
-  // A chunk that throws Malformed has given the sink nothing.
+  // If this throws Malformed, the sink has received nothing from the chunk.
   void replay(std::string_view payload, Detail detail, std::span<const StoredMark> marks,
               Sink& sink);
 
  private:
   struct Call {
     RowsCall step;
-    size_t index = 0;    // Of its entry, or its mapping.
-    uint64_t value = 0;  // How many snapshots it has, or its time.
+    size_t index = 0;    // Into `entries_` or `mappings_`.
+    uint64_t value = 0;  // The number of snapshots, or a tick's time.
   };
 
   void read_entries(ByteReader table);
@@ -112,7 +112,7 @@ class RowsDecoder {
   std::vector<Call> calls_;
   std::vector<CodeMapping> mappings_;
   std::vector<Series> series_;
-  Series addresses_;  // Empty unless they are wanted.
+  Series addresses_;  // Empty unless the detail is kAddresses.
 };
 
 }  // namespace perfslice

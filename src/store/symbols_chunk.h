@@ -8,7 +8,7 @@
 
 namespace perfslice {
 
-// A large table takes several chunks.
+// The payloads of the table's `syms` chunks; a large table takes several.
 std::vector<std::string> encode_symbols(const SymbolTable& table);
 // Throws Malformed.
 SymbolTable decode_symbols(std::string_view payload);

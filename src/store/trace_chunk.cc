@@ -10,7 +10,7 @@ namespace {
 constexpr size_t kLongestTracedInstruction = 15;
 constexpr size_t kMostTracedAccesses = 2;
 
-// A number below `count`.
+// Returns `number`, or throws Malformed unless it is below `count`.
 size_t one_of(uint64_t number, size_t count, const char* what) {
   if (number >= count) throw Malformed(std::string("it names an unknown ") + what);
   return number;

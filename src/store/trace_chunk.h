@@ -19,12 +19,12 @@
 
 namespace perfslice {
 
-// What the writer and the reader of a trace both remember of a thread, so that a passage can be
-// named by its place among those that came after the same one before. The same path then gives the
-// same few bytes, which zstd finds.
+// A predictor of a thread's next passage, which the writer and the reader of a trace keep in step.
+// A passage is coded as its *place*: its index among the passages that have followed the previous
+// one. A repeated path then gives the same few bytes, which zstd compresses well.
 class TraceHistory {
  public:
-  // A byte that names no place: the passage's number is given instead.
+  // The place of a passage that is not among the candidates. Its number is stored instead.
   static constexpr uint8_t kUnforeseen = 255;
 
   size_t passages() const { return shapes_.size(); }
@@ -44,7 +44,7 @@ class TraceHistory {
     if (candidates().size() < kUnforeseen) followers_[context_].push_back(number);
   }
 
-  // Moves on, and returns the values that the passage had last time.
+  // Advances past the passage, and returns the values that it had last time.
   std::span<uint64_t> pass(uint32_t number) {
     const Shape shape = shapes_[number];
     context_ = 2 * number + 1;
@@ -69,8 +69,8 @@ class TraceHistory {
   };
 
   std::vector<Shape> shapes_;
-  // Those that came first of all; then for each passage those after it, and those after the return
-  // from its call.
+  // The candidates of each context: 0 is the start, 2n + 1 follows passage n, and 2n + 2 follows
+  // the return from passage n's call.
   std::vector<std::vector<uint32_t>> followers_{1};
   size_t context_ = 0;
   std::vector<uint32_t> callers_;
@@ -89,7 +89,7 @@ struct TracedThread {
   uint64_t offset = 0;
 };
 
-// Stores the trace of one run as TRAC chunks. Each needs those before it.
+// Stores the trace of one run as TRAC chunks. Decoding a chunk needs all the earlier ones.
 class TraceEncoder final : public Sink {
  public:
   using Writer = std::function<void(std::string_view payload)>;
@@ -122,7 +122,7 @@ class TraceEncoder final : public Sink {
   BlockWriter blocks_;
 };
 
-// Plays the TRAC chunks of one run.
+// Replays the TRAC chunks of one run.
 class TraceDecoder {
  public:
   // Throws Malformed.

@@ -13,9 +13,9 @@
 
 namespace perfslice {
 
-// Counts as a chunk holds them, in about three bytes each.
+// Appends a vector's counts in the chunk's encoding, about three bytes each.
 void put_block_counts(std::string& out, std::span<const BlockCount> counts);
-// Throws Malformed if one is 0, or its block is not below `blocks`.
+// Throws Malformed if a count is 0, or its block number is not below `blocks`.
 void read_block_counts(ByteReader& from, size_t blocks, std::vector<BlockCount>& counts);
 
 class VectorsEncoder {
@@ -24,7 +24,7 @@ class VectorsEncoder {
   bool full() const { return vectors_.size() >= kEnoughBytes; }
 
   void add(const Thread& thread, const BlockVector& vector);
-  // The chunk's payload. The next chunk begins.
+  // Returns the chunk's payload, and starts the next chunk.
   std::string take();
 
  private:
@@ -34,7 +34,7 @@ class VectorsEncoder {
   BlockWriter blocks_;
 };
 
-// For the chunks of one run.
+// Decodes the chunks of one run.
 class VectorsDecoder {
  public:
   // Throws Malformed.

@@ -17,19 +17,19 @@ const Dwfl_Callbacks kLocalFilesOnly = {.find_debuginfo = dwfl_build_id_find_deb
 }  // namespace
 
 struct Binary::Candidate {
-  Symbol symbol;  // Of size 0 if it is a label of hand-written code.
+  Symbol symbol;  // A label in assembly code has size 0.
   uint64_t section_end;
   bool is_local;
   bool is_resolver;
 
-  // Of aliases, the public name wins: "malloc" over "__libc_malloc".
+  // Among aliases, the public name wins: "malloc" over "__libc_malloc".
   auto rank() const {
     return std::tuple(symbol.offset, symbol.size == 0, symbol.name.find_first_not_of('_'), is_local,
                       symbol.name.size(), std::string_view(symbol.name));
   }
 };
 
-// A label reaches to the next symbol, unless it lies within a function.
+// A label extends to the next symbol, and is dropped if it lies within a function.
 std::vector<Symbol> Binary::resolve(std::vector<Candidate> candidates) {
   std::ranges::sort(candidates, {}, &Candidate::rank);
   const auto are_aliases = [](const Candidate& left, const Candidate& right) {
@@ -89,7 +89,7 @@ void Binary::read_segments() {
   }
 }
 
-// libdw's own search by address is linear in the number of symbols.
+// Callers index this list themselves, since libdw's search by address is linear.
 std::vector<Symbol> Binary::functions() const { return resolve(candidates()); }
 
 std::vector<Binary::EntryPoint> Binary::entry_points() const {

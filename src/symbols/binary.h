@@ -20,19 +20,19 @@ namespace perfslice {
 // fetched from the network.
 class Binary {
  public:
-  // Nothing unless `path` is a regular ELF file that can be read.
+  // Returns nullopt unless `path` is a readable, regular ELF file.
   static std::optional<Binary> open(const std::string& path);
 
   const std::string& identity() const { return identity_; }  // As in CodeMapping.
-  // By offset, with one name for each.
+  // Sorted by offset, with one name for each function.
   std::vector<Symbol> functions() const;
   struct EntryPoint {
     Symbol symbol;
     bool resolver;  // As in FunctionSite.
   };
-  // Every name of a function or of a label in code.
+  // Every function and code label, including aliases.
   std::vector<EntryPoint> entry_points() const;
-  std::string interpreter() const;  // Empty if it has none.
+  std::string interpreter() const;  // PT_INTERP; empty if there is none.
   // "file.c:12", or empty.
   std::string source_at(uint64_t offset) const;
 
@@ -56,10 +56,10 @@ class Binary {
   std::string identity_;
 };
 
-// The identities of files, as in CodeMapping. Each version of a file is read once.
+// A cache of file identities (see CodeMapping::identity). Each version of a file is read once.
 class Identities {
  public:
-  // Empty if it is no ELF file.
+  // Empty if `path` is not an ELF file.
   std::string of(const std::string& path);
 
  private:

@@ -1,6 +1,6 @@
 #include "symbols/function_names.h"
 
-// Otherwise the header declares basename, against glibc's.
+// Otherwise libiberty's header declares basename, in conflict with glibc's.
 #define HAVE_DECL_BASENAME 1
 #include <libiberty/demangle.h>
 
@@ -31,7 +31,7 @@ void erase_all(std::string& text, std::string_view opening, std::string_view clo
   }
 }
 
-// A demangled name without what people never type.
+// Removes what users never type from a demangled name: ABI tags and anonymous namespaces.
 std::string tidied(std::string name) {
   erase_all(name, "[abi:", "]");
   erase_all(name, kAnonymous);
@@ -70,7 +70,7 @@ std::string without_template_arguments(const std::string& name) {
   return plain;
 }
 
-// Parts that a compiler splits off are entered from the function itself, so they keep their suffix.
+// Strips a clone's suffix. Pieces (.cold, .part.) keep theirs, as the function itself enters them.
 std::string without_copy_suffix(const std::string& symbol) {
   if (symbol.find(".cold") != std::string::npos || symbol.find(".part.") != std::string::npos) {
     return symbol;

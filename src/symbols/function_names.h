@@ -1,4 +1,4 @@
-// From the names that people give functions to the symbols of a binary.
+// Matches the function names that users type against the symbols of a binary.
 #pragma once
 
 #include <string>
@@ -6,15 +6,15 @@
 
 namespace perfslice {
 
-// The same text if it is not mangled.
+// Returns `symbol` unchanged if it is not mangled.
 std::string demangled(const std::string& symbol);
 
 // Demangled, with no return type, template arguments or parameters: "ns::Parser::next".
 std::string short_name(const std::string& symbol);
 
 // A function's name as typed: mangled, or demangled with any spacing. Without parameters or
-// template arguments it stands for all overloads and instances. It also stands for the copies that
-// a compiler specialises, such as "f.constprop.0".
+// template arguments it matches all overloads and instantiations. It also matches the compiler's
+// specialised clones, such as "f.constprop.0".
 class FunctionPattern {
  public:
   explicit FunctionPattern(std::string_view typed);
@@ -24,7 +24,7 @@ class FunctionPattern {
  private:
   std::string typed_;
   std::string squeezed_;
-  std::string identifier_;  // A matching symbol has it, however it is mangled. It may be empty.
+  std::string identifier_;  // A substring of every matching symbol; may be empty.
 };
 
 }  // namespace perfslice

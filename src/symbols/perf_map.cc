@@ -21,7 +21,7 @@ bool take_hex(std::string_view& text, uint64_t& value) {
 }  // namespace
 
 PerfMap read_perf_map(const std::string& path) {
-  // Anybody can put a FIFO in /tmp.
+  // Read only a regular file, since anybody can put a FIFO in /tmp.
   struct stat info {};
   if (stat(path.c_str(), &info) != 0 || !S_ISREG(info.st_mode)) return {};
   PerfMap map{.modified = info.st_mtime};

@@ -84,7 +84,7 @@ void Symbolizer::index(Module& module) {
 void Symbolizer::load(Module& module) {
   if (is_file(module.path)) open_binary(module);
   if (module.binary && module.symbols.empty()) module.symbols = module.binary->functions();
-  // Each holds a descriptor, and a build may run thousands of programs.
+  // Each Binary holds a descriptor, and a build may run thousands of programs.
   if (!options_.sources) module.binary.reset();
   index(module);
 }

@@ -15,22 +15,22 @@
 
 namespace perfslice {
 
-// Names addresses from the binaries on this machine, from tables that a recording holds, and from
-// the maps of JITs. It would rather leave a function unknown than take it from the wrong file.
+// Resolves addresses to functions, using the binaries on this machine, a recording's symbol tables,
+// and JIT map files. It leaves a function unknown rather than take it from the wrong file.
 class Symbolizer final : public Locator {
  public:
   struct Options {
-    bool sources = false;  // Source lines too, which is slower.
-    // Whether the run was on this machine, so that files without an identity may be believed.
+    bool sources = false;  // Look up source lines too, which is slower.
+    // Whether the run was on this machine, so that files without an identity can be trusted.
     bool same_host = true;
-    // The run lay within these. A map written at another time may be a namesake's, as pids repeat.
+    // The run's time span. A JIT map written outside it may be another process's, as pids repeat.
     time_t earliest = 0;
     time_t latest = std::numeric_limits<time_t>::max();
   };
 
   explicit Symbolizer(Options options);
 
-  // Preferred to the binary itself, which may have changed since.
+  // A recorded table is preferred to the binary, which may have changed since.
   void add_symbols(SymbolTable table);
 
   void code_mapped(const CodeMapping& mapping) override;
@@ -48,12 +48,12 @@ class Symbolizer final : public Locator {
     std::optional<Binary> binary;
     std::vector<Symbol> symbols;
     RangeMap<size_t> by_offset;                           // Into `symbols`.
-    std::unordered_map<size_t, const CodePlace*> places;  // Of each symbol, without a source line.
+    std::unordered_map<size_t, const CodePlace*> places;  // By symbol; without source lines.
     std::unordered_map<uint64_t, const CodePlace*> lines;
   };
   struct Mapped {
     Module* module;
-    uint64_t bias;  // An address less its offset.
+    uint64_t bias;  // Address minus file offset.
   };
 
   struct Recent {
@@ -81,7 +81,8 @@ class Symbolizer final : public Locator {
   std::map<std::pair<const Function*, std::string>, CodePlace> places_;
   const CodePlace& nowhere_;
   const CodePlace& kernel_;
-  // Most rows end in the same few loops. A new epoch, for another process or mapping, forgets them.
+  // A lookup cache, since most rows end in the same few loops. Changing process or mappings starts
+  // a new epoch, which invalidates it.
   std::vector<Recent> recent_{size_t{1} << 14};
   uint64_t epoch_ = 1;
   int32_t recent_pid_ = 0;

@@ -42,7 +42,7 @@ std::vector<Curve> curves_of(const Layout& layout, const std::vector<Metric>& me
   for (size_t column = 0; column < columns.size(); ++column) {
     const std::optional<Ratio> ratio = Ratio::choose(columns, column);
     if (!ratio || std::ranges::count(curves, ratio->name(columns), &Curve::name) != 0) continue;
-    // Such rows have no wall time, and a ratio over their clock has the shape of the count.
+    // An event clock's rows have no wall time, and a ratio over the clock only repeats the count.
     if (layout.clock.kind == Clock::Kind::kEvent && ratio->denominator().value_or(0) == 0) continue;
     curves.push_back({ratio->name(columns), "", *ratio, false});
   }

@@ -15,10 +15,10 @@ namespace perfslice {
 
 // A value of each row that can be charted: a column's count, a ratio or a metric.
 struct Curve {
-  std::string name;  // With its origin, as everywhere.
+  std::string name;  // With its origin: "tsc/cycles/".
   std::string unit;  // Empty if the name says it.
   std::variant<size_t, Ratio, Metric> source;
-  bool shown = true;  // Whether it has a chart without being asked for.
+  bool shown = true;  // Whether it is charted by default.
 
   std::optional<double> of(const Row& row) const {
     if (const auto* ratio = std::get_if<Ratio>(&source)) return ratio->value(row);
@@ -29,7 +29,7 @@ struct Curve {
 
   std::vector<size_t> parts() const;  // The columns that it reads.
 
-  // What weighs a row in a mean. A quotient's divisor makes the mean the quotient of the sums.
+  // A row's weight in a mean. A quotient is weighted by its divisor, to give the quotient of sums.
   struct Weight {
     std::optional<size_t> column;
     bool is_wall_time = false;

@@ -12,15 +12,15 @@ class Distribution {
  public:
   explicit Distribution(size_t capacity) : capacity_(capacity) {}
 
-  void add(double value);  // It must be finite.
+  void add(double value);  // The value must be finite.
 
   uint64_t size() const { return size_; }
   bool exact() const { return !rounded_ || minimum_ == maximum_; }
 
-  // These need a value.
+  // These three need size() != 0.
   double minimum() const { return minimum_; }
   double maximum() const { return maximum_; }
-  // The lowest value that `percent` in a hundred do not exceed.
+  // The lowest value that `percent`% of the values do not exceed.
   double percentile(unsigned percent);
 
  private:
@@ -31,7 +31,7 @@ class Distribution {
   double minimum_ = 0;
   double maximum_ = 0;
   std::vector<double> values_;
-  // Once those are too many: by sign and exponent, then by the first bits of the mantissa.
+  // Beyond `capacity`, a histogram: by sign and exponent, then by the top bits of the mantissa.
   std::vector<std::vector<uint64_t>> octaves_;
   bool rounded_ = false;
 };

@@ -169,9 +169,9 @@ Metric Metric::parse_definition(std::string_view text, const Names& names) {
 
 std::optional<double> Metric::of(const Row& row) const {
   if (!row.counted) return std::nullopt;
-  // Each level of brackets leaves at most a sum and a product waiting.
+  // Each level of brackets leaves at most two operands on the stack: a sum and a product.
   std::array<double, 2 * kDeepest + 4> stack;
-  double* top = stack.data();  // Below the first value.
+  double* top = stack.data();  // Slot 0 stays unused.
   for (const Term& term : terms_) {
     switch (term.operation) {
       case Operation::kNumber:

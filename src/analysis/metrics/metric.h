@@ -19,8 +19,8 @@ class Metric {
   static constexpr size_t kLongest = 1000;
   static constexpr size_t kDeepest = 32;
 
-  // What the names in a formula mean. Events hold `-` and `/`, so `find` is asked about each
-  // possible reading of a name, longest first. Either may throw Error.
+  // Resolves the names in a formula. Event names can contain `-` and `/`, so `find` is called with
+  // each possible extent of a name, longest first. Either function may throw Error.
   struct Names {
     std::function<std::optional<size_t>(std::string_view)> find;  // Gives a column.
     std::function<std::string(std::string_view)> remedy;          // For a name that is not found.
@@ -32,15 +32,15 @@ class Metric {
 
   static Metric of_column(size_t column);
 
-  // Nothing if the row was not counted, or a divisor is 0.
+  // Returns nullopt if the row was not counted, or a divisor is 0.
   std::optional<double> of(const Row& row) const;
 
   const std::string& name() const { return name_; }
-  // The name with the weakest origin of its parts, as a column's has it: "model/mpki/".
+  // The name, prefixed like a column's with the weakest origin of its inputs: "model/mpki/".
   std::string label(const std::vector<Column>& columns) const;
-  std::optional<size_t> single_column() const;  // If the formula is just that.
+  std::optional<size_t> single_column() const;  // Set if the formula is only a column.
   bool uses_wall_time() const;
-  // The column that it divides by, if it divides by just that and by numbers.
+  // The column that the formula divides by, if that is its only divisor apart from constants.
   std::optional<size_t> denominator() const;
   bool is_per_wall_time() const;      // The same for time-ns.
   std::vector<size_t> parts() const;  // The columns that it reads.

@@ -40,12 +40,13 @@ std::optional<Share> share_of(const std::string& event) {
   return std::nullopt;
 }
 
-// User cycles over kernel instructions would mean nothing. Time has no scope.
+// Whether both count the same privilege levels: user cycles over kernel instructions would mean
+// nothing. Time matches any level.
 bool same_scope(const Column& left, const Column& right) {
   const auto* first = std::get_if<PerfEncoding>(&left.encoding);
   const auto* second = std::get_if<PerfEncoding>(&right.encoding);
   if (first == nullptr || second == nullptr || right.unit == Unit::kNanoseconds) return true;
-  // Nor would those of two kinds of core, whose PMU is in the top half of a generic event.
+  // They must also count on the same core type, whose PMU is in the top half of a generic config.
   if (first->type == 0 && second->type == 0 && first->config >> 32 != second->config >> 32) {
     return false;
   }
@@ -58,7 +59,7 @@ bool is_kernel_event(const std::string& event) {
   return event.ends_with("-faults") || event == "context-switches" || event == "cpu-migrations";
 }
 
-// The weakest origin of a ratio's parts, as the name of that column starts.
+// " (model)", " (tsc)" or " (translated)" for the weaker origin of the two columns; else empty.
 std::string origin_mark(const Column& numerator, const Column& denominator) {
   const Column& weakest = denominator.origin > numerator.origin ? denominator : numerator;
   if (weakest.origin == Origin::kModelled) return " (model)";
@@ -76,7 +77,7 @@ std::optional<Ratio> Ratio::choose(const std::vector<Column>& columns, size_t in
     std::optional<size_t> found;
     for (size_t other = 0; other < columns.size(); ++other) {
       if (columns[other].event != event || !same_scope(column, columns[other])) continue;
-      // Modelled misses belong to modelled cycles, even beside real ones.
+      // Prefer the same origin: modelled misses go with modelled cycles, even beside measured ones.
       if (columns[other].origin == column.origin) return other;
       if (!found) found = other;
     }
@@ -106,7 +107,7 @@ std::optional<Ratio> Ratio::choose(const std::vector<Column>& columns, size_t in
   auto cpu_time = find("task-clock") ? find("task-clock") : find("cpu-clock");
   // The time that a simulation takes says nothing of the CPU that it simulates.
   if (column.origin == Origin::kModelled) cpu_time.reset();
-  // IPC moves to the line of cycles when instructions, being the clock, have none.
+  // IPC goes on the line of cycles if instructions, being the clock, have no line.
   if (instructions && cycles) {
     const bool has_line = std::count(shown.begin(), shown.end(), *instructions) != 0;
     if (index == (has_line ? *instructions : *cycles)) {
@@ -114,7 +115,7 @@ std::optional<Ratio> Ratio::choose(const std::vector<Column>& columns, size_t in
     }
   }
   if (index == cycles) {
-    // Ticks leave out the translating and the system calls that CPU time has, so they give no rate.
+    // No GHz from TSC ticks: they exclude the translation and system calls in CPU time.
     if (!cpu_time || column.origin == Origin::kPerturbed) return std::nullopt;
     return make(index, cpu_time, "GHz", 1, 3);
   }

@@ -15,25 +15,25 @@ struct RatioValue {
   double value = 0;  // Finite and not negative.
   int decimals = 2;
   bool percent = false;
-  std::string_view unit;  // With the weakest origin of the parts: "insn per cycle (tsc)".
+  std::string_view unit;  // With the inputs' weakest origin: "insn per cycle (tsc)".
 };
 
 // What is printed after `#` on one event's line.
 class Ratio {
  public:
-  // The most telling ratio for column `index`, if any. `shown` are the columns that have lines.
+  // The most useful ratio for column `index`, if any. `shown` lists the columns that are printed.
   static std::optional<Ratio> choose(const std::vector<Column>& columns, size_t index,
                                      const std::vector<size_t>& shown);
 
-  // The same where every column has a line.
+  // The same, when every column is printed.
   static std::optional<Ratio> choose(const std::vector<Column>& columns, size_t index);
-  // Nothing without both events.
+  // Returns nullopt unless both events are among the columns.
   static std::optional<Ratio> instructions_per_cycle(const std::vector<Column>& columns);
 
-  // Nothing if the row was not counted or the divisor is 0.
+  // Returns nullopt if the row was not counted or the divisor is 0.
   std::optional<RatioValue> of(const Row& row) const;
 
-  // The same, with rates left per second so that rows can be compared, and its name.
+  // As of(), but a rate stays per second, not K/sec or M/sec, so that rows can be compared.
   std::optional<double> value(const Row& row) const {
     if (divisor(row) == 0 || !row.has_count(numerator_) ||
         !row.has_count(denominator_.value_or(numerator_))) {
@@ -54,12 +54,12 @@ class Ratio {
   enum class Notation : uint8_t { kPlain, kPercent, kPerSecond };
 
   size_t numerator_ = 0;
-  std::optional<size_t> denominator_;  // Wall time, if there is none.
+  std::optional<size_t> denominator_;  // nullopt means wall time.
   double scale_ = 1;
   int decimals_ = 2;
   Notation notation_ = Notation::kPlain;
   std::string unit_;
-  std::vector<std::string> rates_;  // Of kPerSecond: the unit for each power of 1000.
+  std::vector<std::string> rates_;  // For kPerSecond: the unit for each power of 1000.
 };
 
 }  // namespace perfslice

@@ -22,7 +22,7 @@ class RowStatistics final : public RowSink {
     bool is_count;
     std::vector<size_t> parts;  // The columns that it reads.
     std::function<std::optional<double>(const Row&)> value_of;
-    // The same for a whole table, since a call for each row would cost more than its value.
+    // Adds value_of for a whole batch, since an indirect call per row would be too slow.
     std::function<void(std::span<const Row>, Distribution&)> add_all;
     Distribution distribution;
   };
@@ -34,7 +34,7 @@ class RowStatistics final : public RowSink {
   // The columns come first, in their order.
   std::vector<Series>& series() { return series_; }
   uint64_t partial_rows() const { return partial_rows_; }
-  Notes notes() const { return notes_ & kNotesOfTotals; }  // Of the other rows.
+  Notes notes() const { return notes_ & kNotesOfTotals; }  // Of the full rows.
 
  private:
   std::vector<Series> series_;

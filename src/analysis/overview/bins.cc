@@ -86,7 +86,7 @@ std::vector<Bin> Bins::resampled(size_t count) const {
   };
   std::vector<Bin> parts(count, {.curves = std::vector<Envelope>(bins_[0].curves.size())});
   for (const Bin& bin : bins_) {
-    // A part that it only reaches into is the next bin's, so a narrow spike stands once.
+    // The part in which a bin ends is the next bin's, so that a narrow spike is drawn once.
     const size_t first = part_at(bin.begin);
     const size_t end = &bin == &bins_.back() ? count : std::max(part_at(bin.end), first + 1);
     for (size_t part = first; part < end; ++part) parts[part].add(bin);

@@ -9,13 +9,13 @@
 
 namespace perfslice {
 
-// A curve over some rows.
+// The minimum, maximum and mean of a curve over some rows.
 struct Envelope {
   double low = HUGE_VAL;
   double high = -HUGE_VAL;
   double sum = 0;  // Weighted.
   double weight = 0;
-  const Function* at_low = nullptr;  // Where that row ended, if it is known.
+  const Function* at_low = nullptr;  // Where the extreme row ended, if known.
   const Function* at_high = nullptr;
 
   bool empty() const { return weight == 0; }
@@ -25,7 +25,7 @@ struct Envelope {
 
 // Consecutive rows, summed, with the extremes of each curve.
 struct Bin {
-  uint64_t begin = 0;  // On the clock.
+  uint64_t begin = 0;  // Clock counts.
   uint64_t end = 0;
   uint64_t rows = 0;
   Notes notes = 0;
@@ -36,10 +36,10 @@ struct Bin {
   void add(const Bin& later);
 };
 
-// One thread's rows, so many to a bin.
+// One thread's rows, in bins of rows_per_bin() rows.
 class Bins {
  public:
-  // `begin` is where the first of the rows does.
+  // `begin` is the clock's count at the start of the first row.
   void add(std::span<const Row> rows, uint64_t begin, const std::vector<Curve>& curves);
   size_t size() const { return bins_.size(); }
   void halve();
@@ -47,7 +47,7 @@ class Bins {
   const std::vector<Bin>& all() const { return bins_; }
   uint64_t rows_per_bin() const { return rows_per_bin_; }
 
-  // Cuts the whole range into `count` equal parts, and gives the sum of the bins that touch each.
+  // Cuts the whole range into `count` equal parts, and returns the sum of the bins that touch each.
   std::vector<Bin> resampled(size_t count) const;
 
  private:

@@ -40,7 +40,8 @@ Track& Overview::track_of(const Thread& thread) {
   return *track;
 }
 
-// Calls `action` on a track's part, then halves the largest of those parts until all fit again.
+// Calls `action` on one member of the track, then halves that member in whichever track has the
+// largest, until the budget is met.
 template <typename Part, typename Change>
 void Overview::change(Track& track, Part Track::*part, Budget& budget, Change action) {
   if (budget.limit == 0) return;
@@ -53,7 +54,7 @@ void Overview::change(Track& track, Part Track::*part, Budget& budget, Change ac
     const size_t before = largest.size();
     if (before > 1) largest.halve();
     budget.used -= before - largest.size();
-    // With thousands of live threads, or of functions, it cannot shrink.
+    // With thousands of live threads or functions, halving may free nothing, so raise the limit.
     if (largest.size() == before) budget.limit += budget.limit / 16 + 1;
   }
 }

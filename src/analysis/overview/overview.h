@@ -18,16 +18,16 @@ namespace perfslice {
 // One series of rows: a thread's, a CPU's, or the sum of all.
 struct Track {
   Thread thread;
-  uint64_t begin = 0;  // On the clock.
+  uint64_t begin = 0;  // Clock counts.
   uint64_t end = 0;
   uint64_t rows = 0;
-  uint64_t work = 0;  // Its count of the first column, which ranks it.
+  uint64_t work = 0;  // Its count of the first column, by which tracks are ranked.
   bool ended = false;
   Bins bins;
   Profile profile;
   RowLog log;
   Spans spans;
-  std::vector<Phase> phases;  // Once the run has ended.
+  std::vector<Phase> phases;  // Set when the run has ended.
 
   std::string title() const;
 };
@@ -35,15 +35,15 @@ struct Track {
 // "bzip2-4711", "CPU3" or "all threads".
 std::string track_title(const Thread& thread);
 
-// Whose rows hold what this thread does: its own, or those of all threads.
+// The thread whose rows hold this thread's counts: itself, or kAllThreads if rows are summed.
 Thread row_owner(const Layout& layout, const Thread& thread);
 
-// The first run's rows, reduced as far as needed to draw them from bounded memory.
+// The first run's rows, downsampled as needed to draw them from bounded memory.
 class Overview final : public RowSink {
  public:
   static constexpr size_t kMostTracks = 200;
 
-  // How much of each part is kept, over all threads. Of 0, nothing is.
+  // How many entries of each kind to keep, over all threads. With 0, none are collected.
   struct Limits {
     size_t bins = 0;
     size_t functions = 0;
@@ -51,7 +51,7 @@ class Overview final : public RowSink {
     bool phases = false;
   };
 
-  // It borrows the layout.
+  // Borrows `layout`.
   Overview(const Layout& layout, std::vector<Curve> curves, const Limits& limits);
 
   void rows(const RowBatch& batch) override;
@@ -61,7 +61,7 @@ class Overview final : public RowSink {
 
   const Layout& layout() const { return layout_; }
   const std::vector<Curve>& curves() const { return curves_; }
-  // Once the run has ended, all have rows, and they are in the order of their ids.
+  // Once the run has ended, every track has rows, and they are sorted by pid, tid and CPU.
   const std::list<Track>& tracks() const { return tracks_; }
   const Track* busiest() const;  // Null if there is no row yet.
 
@@ -69,7 +69,7 @@ class Overview final : public RowSink {
   std::vector<std::string> notices() const;
 
  private:
-  // What all tracks hold of one part.
+  // The entries of one kind, summed over all tracks.
   struct Budget {
     size_t limit = 0;
     size_t used = 0;

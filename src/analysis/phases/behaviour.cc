@@ -16,11 +16,11 @@ bool counts_time(const Column& column) {
   return column.unit == Unit::kNanoseconds || column.event.find("cycles") != std::string::npos;
 }
 
-// By what factor a column's rate has to change.
+// The factor by which a column's rate must change to make a new phase.
 double telling_factor(const Column& column) {
   if (column.origin == Origin::kCounted) return 1.15;
   if (column.origin == Origin::kModelled) return column.event == "cycles" ? 1.15 : 1.4;
-  // A busy sibling of the core nearly halves the speed of a steady program.
+  // A busy SMT sibling nearly halves the speed of a steady program.
   return counts_time(column) ? 2.2 : 1.5;
 }
 
@@ -34,10 +34,10 @@ double negligible_rate(const Column& column) {
   return is_costly ? 1e-5 : 1e-3;
 }
 
-// The share of rows that has to move to other functions.
+// The share of rows that must move to other functions to make a new phase.
 constexpr double kTellingShare = 0.4;
-// Exact boundaries may favour one instruction of a loop for long. So where this share moves to
-// other addresses in the same function, a rate has to move too, if only by this part of a step.
+// Exact boundaries may land on one instruction of a loop for a long time. So if this share of rows
+// moves to other addresses in the same function, a rate must also move, by kSupportingGap.
 constexpr double kTellingShareOfSites = 0.6;
 constexpr double kSupportingGap = 0.35;
 
@@ -66,7 +66,7 @@ std::vector<double> without_bursts(const std::vector<double>& values) {
   return smooth;
 }
 
-// Adds to each entry's odds the log of how much likelier its class is after `boundary` than before.
+// Adds to each entry's odds the log-likelihood ratio of its class, after `boundary` versus before.
 void add_evidence(std::span<const uint8_t> classes, size_t boundary, std::vector<double>& odds) {
   std::array<double, CodeShares::kBuckets> before{}, after{}, weights{};
   for (size_t at = 0; at < classes.size(); ++at) ++(at < boundary ? before : after)[classes[at]];
@@ -185,7 +185,7 @@ double Rate::level_of_sum(const RowLog& log, size_t first, size_t end) const {
 
 double Rate::level(const RowLog& log, size_t first, size_t end) const {
   if (!is_timing_ || end - first == 1) return level_of_sum(log, first, end);
-  // One row that was interrupted would outweigh all the others in a sum.
+  // Average the entries' levels, since one preempted row would dominate a sum.
   double sum = 0;
   for (size_t entry = first; entry < end; ++entry) sum += level_of_sum(log, entry, entry + 1);
   return sum / static_cast<double>(end - first);
@@ -242,7 +242,8 @@ double Behaviour::median(size_t rate, const Stretch& stretch) const {
   return median_of(std::move(levels));
 }
 
-// A blip moves only the mean, and a mixture of two levels may move only the median.
+// The smaller of the gaps in mean and in median: a blip moves only the mean, and a mixture of two
+// levels may move only the median.
 double Behaviour::gap_in(size_t rate, const Stretch& left, const Stretch& right) const {
   const double of_means = std::abs(left.sums[rate] / left.size() - right.sums[rate] / right.size());
   if (of_means < kSupportingGap) return of_means;
@@ -270,8 +271,8 @@ double Behaviour::function_gap(const Stretch& left, const Stretch& right) {
   return left.functions.moved(right.functions) / kTellingShare;
 }
 
-// A t-test with the pooled variance and with each side's own, whichever is harder to pass. Levels
-// are held between the two medians, so that no outlier can hide a step.
+// A t-test with the pooled variance or with each side's own, whichever is harder to pass. Levels
+// are clamped between the two medians, so that no outlier can hide a step.
 bool Behaviour::beyond_chance(size_t rate, const Stretch& left, const Stretch& right) const {
   const auto [low, high] = std::minmax({median(rate, left), median(rate, right)});
   const auto moments = [&, lowest = low, highest = high](const Stretch& stretch) {
@@ -328,13 +329,13 @@ size_t Behaviour::best_boundary(size_t first, size_t boundary, size_t end) const
     const auto middle = levels.begin() + static_cast<ptrdiff_t>(split);
     const double before = std::reduce(levels.begin(), middle) / static_cast<double>(split);
     const double after = std::reduce(middle, levels.end()) / static_cast<double>(size - split);
-    // What hardly differs would add only its noise.
+    // A rate that hardly differs would add only noise.
     if (std::abs(before - after) < 0.5) continue;
     for (size_t at = 0; at < size; ++at) sides[at] = levels[at] > (before + after) / 2 ? 1 : 0;
     add_evidence(sides, split, odds);
   }
 
-  // Each keeps at least half of its entries.
+  // Each stretch keeps at least half of its entries.
   std::partial_sum(odds.begin(), odds.end(), odds.begin());
   size_t best = split;
   for (size_t at = (split + 1) / 2; at <= split + (size - split) / 2; ++at) {

@@ -1,3 +1,4 @@
+// The statistics by which phase detection compares two stretches of rows.
 #pragma once
 
 #include <algorithm>
@@ -14,21 +15,21 @@
 
 namespace perfslice {
 
-// How the rows of a stretch are spread over functions, or over addresses.
+// A histogram of a stretch's rows over functions, or over addresses.
 class CodeShares {
  public:
   static constexpr size_t kBuckets = 128;
 
-  // A bucket for each of the `keys`. Rare ones share theirs with commoner ones.
+  // Assigns each of the `keys` a bucket. Rare keys share buckets with commoner ones.
   static std::vector<uint8_t> buckets_for(std::span<const uint64_t> keys);
 
   CodeShares() = default;
-  // Rows in step with one another tell little more than one does, so these count as one sample.
+  // The rows of one block. They are correlated, so together they count as one sample.
   explicit CodeShares(std::span<const uint8_t> buckets);
 
   void add(const CodeShares& other);
 
-  // The share of the rows that would have to move to make the two alike.
+  // Total variation distance: the share of the rows that would have to move to make the two equal.
   double moved(const CodeShares& other) const;
   double squared_distance(const CodeShares& other) const;
   // The statistic of a G-test, less an allowance for its degrees of freedom.
@@ -43,18 +44,18 @@ class CodeShares {
   double samples_ = 0;
 };
 
-// One count over another, on a scale on which a step of 1 is just enough to make another phase.
+// The ratio of two counts, as a *level* on a log scale where a change of 1 makes a new phase.
 class Rate {
  public:
   // Each event per instruction, or else per unit of the clock.
   static std::vector<Rate> all_of(const Layout& layout);
 
-  // Of the entries from `first` up to `end`.
+  // The level over the log's entries [first, end).
   double level(const RowLog& log, size_t first, size_t end) const;
-  bool is_timing() const { return is_timing_; }  // Whatever else the machine does changes it.
+  bool is_timing() const { return is_timing_; }  // Other load on the machine changes it.
 
  private:
-  using Part = std::optional<size_t>;  // A column, or else wall time.
+  using Part = std::optional<size_t>;  // A column; nullopt means wall time.
 
   Rate(const Layout& layout, Part numerator, Part denominator);
   double level_of_sum(const RowLog& log, size_t first, size_t end) const;
@@ -66,16 +67,16 @@ class Rate {
   double log_step_ = 0;
 };
 
-// A thread's log in at most kMostBlocks equal blocks, each with the level of every rate and the
-// share of every function; and the measures by which two stretches of blocks are compared.
+// Divides a thread's log into at most kMostBlocks equal blocks, each with the level of every rate
+// and the share of every function, and compares stretches of those blocks.
 class Behaviour {
  public:
   static constexpr size_t kMostBlocks = 1024;
 
   struct Stretch {
-    size_t first = 0;  // Blocks.
+    size_t first = 0;  // Block indices.
     size_t end = 0;
-    std::vector<double> sums;  // Of each rate's levels.
+    std::vector<double> sums;  // For each rate, the sum of the blocks' levels.
     CodeShares functions;
     CodeShares sites;
 
@@ -83,30 +84,32 @@ class Behaviour {
     void add(const Stretch& later);
   };
 
-  // It borrows the log, which is not empty.
+  // Borrows the log, which must not be empty.
   Behaviour(const RowLog& log, const Layout& layout);
 
   const std::vector<Stretch>& blocks() const { return blocks_; }
   size_t first_entry(size_t block) const { return block * log_.size() / blocks_.size(); }
 
-  // How much detail is lost by taking the two for one: Ward's measure.
+  // Ward's criterion: how much detail is lost by merging the two stretches.
   static double merging_cost(const Stretch& left, const Stretch& right);
-  // The largest difference in a rate, and the difference in functions. From 1 on, each matters.
+  // The largest difference in any rate, and the difference in functions. 1 or more matters.
   double rate_gap(const Stretch& left, const Stretch& right) const;
   static double function_gap(const Stretch& left, const Stretch& right);
-  // Whether there are rates, and they are all but equal.
+  // Whether there are rates, and all are nearly equal.
   bool has_same_rates(const Stretch& left, const Stretch& right) const;
-  // Whether a difference matters, and is more than chance would give.
+  // Whether some difference is large enough to matter, and statistically significant.
   bool differ(const Stretch& left, const Stretch& right) const;
 
-  // The entry at which the second of two stretches most likely begins. All three are entries.
+  // Refines `boundary`: returns the entry at which the second stretch most likely begins. All the
+  // arguments are indices of log entries.
   size_t best_boundary(size_t first, size_t boundary, size_t end) const;
 
  private:
   double median(size_t rate, const Stretch& stretch) const;
   double gap_in(size_t rate, const Stretch& left, const Stretch& right) const;
   double telling_gap(size_t rate, const Stretch& left, const Stretch& right) const;
-  // A boundary is put where the gap is largest, so more places to put it call for more evidence.
+  // A multiple-comparison correction: a boundary goes where the gap is largest, so more candidate
+  // places need more evidence.
   double log_places() const {
     return std::log(std::max(static_cast<double>(blocks_.size()), 16.0));
   }

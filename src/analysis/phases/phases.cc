@@ -17,16 +17,16 @@ using Stretches = std::vector<Behaviour::Stretch>;
 bool is_too_short(const Behaviour::Stretch& stretch, size_t blocks) {
   // A row that straddles a change is like neither side, so one row is never a phase.
   const double fewest = blocks < 12 ? 2 : 3;
-  // Every program starts up and exits, which nobody means by a phase.
+  // Start-up and exit are not phases, so a stretch at either end must be longer.
   const double least_share = stretch.first == 0 || stretch.end == blocks ? 0.03 : 0.009;
   return stretch.size() < std::max(fewest, least_share * static_cast<double>(blocks));
 }
 
-// Merges the most similar neighbours that may be merged, until none may.
+// Repeatedly merges the most similar neighbours, among those that are too short or do not differ.
 Stretches merged_blocks(const Behaviour& behaviour) {
   Stretches stretches = behaviour.blocks();
   const size_t blocks = stretches.size();
-  // Each is kept at the place of its first block, with the cost of taking in the next.
+  // A stretch is stored at the index of its first block, with the cost of merging it with the next.
   std::vector<double> costs(blocks, HUGE_VAL);
   std::vector<size_t> previous(blocks + 1);
   const auto price = [&](size_t first) {
@@ -56,7 +56,7 @@ Stretches merged_blocks(const Behaviour& behaviour) {
   return result;
 }
 
-// Each stretch has the kind of the nearest of those that began a kind, if it is near enough.
+// A stretch gets the kind whose first stretch is nearest, if near enough; otherwise a new kind.
 std::vector<size_t> kinds_of(const Stretches& stretches, const Behaviour& behaviour) {
   std::vector<size_t> kinds, founders;
   for (const Behaviour::Stretch& stretch : stretches) {
@@ -76,8 +76,8 @@ std::vector<size_t> kinds_of(const Stretches& stretches, const Behaviour& behavi
   return kinds;
 }
 
-// Boundaries that are nearly in step with a steady loop creep through its functions again and
-// again, while no rate changes. Those are not phases.
+// Removes aliasing: boundaries that are nearly in step with a steady loop drift through its
+// functions again and again, while no rate changes. Such stretches are not phases.
 Stretches without_aliases(const Stretches& stretches, const Behaviour& behaviour) {
   constexpr ptrdiff_t kFewestRounds = 3;
   const std::vector<size_t> kinds = kinds_of(stretches, behaviour);
@@ -124,7 +124,7 @@ Phase phase_of(const RowLog& log, size_t first, size_t end, const Layout& layout
   return phase;
 }
 
-// In a short run, the dynamic loader's work is enough to stand out.
+// Whether the first phase is just the dynamic loader, which stands out in a short run.
 bool is_loading(const Phase& first, const RowLog& log) {
   return first.function != nullptr && base_name(first.function->file).starts_with("ld-") &&
          first.rows < log.rows() / 4;

@@ -8,11 +8,11 @@
 
 namespace perfslice {
 
-// One thread's rows, as compactly as phases can be found from. An entry is a row until it is
-// halved.
+// A compact copy of one thread's rows, for finding phases. An entry is one row until halve() merges
+// pairs of them.
 class RowLog {
  public:
-  // `begin` is where the first of the rows does.
+  // `begin` is the clock's count at the start of the first row.
   void add(std::span<const Row> rows, uint64_t begin);
   size_t size() const { return entries_.size(); }
   void halve();
@@ -25,7 +25,7 @@ class RowLog {
   uint64_t count(size_t entry, size_t column) const { return counts_[entry * columns_ + column]; }
   Notes notes(size_t entry) const { return entries_[entry].flags; }
   const Function* function(size_t entry) const { return entries_[entry].function; }  // Or null.
-  // Of the address: just enough to tell two loops apart.
+  // The entry's address / 16: just enough to tell two loops apart.
   uint32_t site(size_t entry) const { return entries_[entry].site; }
 
  private:

@@ -5,8 +5,8 @@
 
 namespace perfslice {
 
-// Its rows are scattered, so what they shared with their neighbours does not cancel out. But a few
-// such rows among many are negligible.
+// A function's rows are scattered, so counts apportioned among neighbouring rows do not cancel out
+// in its sum. But a few estimated rows among many are negligible.
 Notes FunctionTotal::notes(const std::vector<Column>& columns) const {
   constexpr uint64_t kNegligiblePart = 100;
   const bool matters = sums_are_estimated(columns) || estimated_rows * kNegligiblePart >= rows;

@@ -21,12 +21,12 @@ struct FunctionTotal {
   Notes notes(const std::vector<Column>& columns) const;
 };
 
-// Sums rows by the function in which each one ended. Rows without places are left out.
+// Sums rows by the function in which each one ended. Rows without a Row::place are left out.
 class FunctionTotals final : public RowSink {
  public:
   void rows(const RowBatch& batch) override;
 
-  // In the order in which they first came.
+  // In order of first appearance.
   const std::vector<FunctionTotal>& functions() const { return functions_; }
 
  private:
@@ -34,23 +34,23 @@ class FunctionTotals final : public RowSink {
   std::vector<FunctionTotal> functions_;
 };
 
-// One thread's rows, summed by the function in which each one ended, in stretches of so many rows.
-// Halving it loses resolution, and never a function.
+// One thread's rows, in stretches of a fixed number of rows, each summed by the function in which
+// the rows ended. halve() loses resolution, but never a function.
 class Profile {
  public:
-  // The clock, then the two parts of IPC.
+  // The columns of the clock, instructions and cycles.
   using Columns = std::array<size_t, 3>;
   using Counts = std::array<uint64_t, 3>;
 
   struct Stretch {
-    uint64_t end = 0;  // On the clock.
+    uint64_t end = 0;  // A clock count.
     uint64_t rows = 0;
     std::unordered_map<const Function*, Counts> functions;
 
     void add(const Stretch& later);
   };
 
-  // Rows without places are left out.
+  // Rows without a Row::place are left out.
   void add(std::span<const Row> rows, const Columns& columns);
   size_t size() const { return entries_; }
   void halve();

@@ -3,7 +3,7 @@
 namespace perfslice {
 
 void Labeller::marked(const Thread& thread, const Mark& mark) {
-  // No source runs this far ahead of its snapshots, so the oldest is in the coming row.
+  // No source runs this far ahead of its snapshots, so the oldest mark belongs to the next row.
   constexpr size_t kMostWaiting = size_t{1} << 16;
   Track& track = threads_[key_of(thread)];
   track.waiting.push_back(

@@ -18,10 +18,10 @@ class Labeller {
   void marked(const Thread& thread, const Mark& mark);
   bool empty() const { return threads_.empty(); }
 
-  // Each adds those of a row, from `begin` to `end` on the clock.
+  // These add to `labels` the labels of the row from clock count `begin` to `end`.
   void label(const Thread& thread, uint64_t begin, uint64_t end, Labels& labels);
   void label_all_threads(uint64_t begin, uint64_t end, Labels& labels);
-  // Adds all that is left of a thread, and forgets it.
+  // Adds the thread's remaining labels, and forgets the thread.
   void end_thread(const Thread& thread, uint64_t begin, Labels& labels);
 
  private:
@@ -37,7 +37,7 @@ class Labeller {
     std::deque<Waiting> waiting;
     OpenRegions<std::string> open;
     std::vector<std::string> joined;
-    Labels early;  // Of the coming row, from marks that could wait no longer.
+    Labels early;  // Labels for the next row, from marks that overflowed `waiting`.
 
     void take_next(Labels& labels);
     void add_regions(Labels& labels) const;

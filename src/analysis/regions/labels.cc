@@ -7,7 +7,7 @@
 namespace perfslice {
 namespace {
 
-// Removes it from the list.
+// Removes the first entry from the list, and returns it.
 std::string_view take_entry(std::string_view& list) {
   const std::string_view entry = list.substr(0, list.find(';'));
   list.remove_prefix(std::min(entry.size() + 1, list.size()));

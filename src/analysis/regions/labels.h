@@ -12,9 +12,9 @@ namespace perfslice {
 class Labels {
  public:
   static constexpr size_t kMost = 8;
-  static constexpr std::string_view kMore = "more-marks";  // Stands for those beyond kMost.
+  static constexpr std::string_view kMore = "more-marks";  // Replaces entries beyond kMost.
 
-  // "mark=NAME" or "region=NAME". The name is printable, and its semicolons are \x3b.
+  // "mark=NAME" or "region=NAME". The name is made printable, and its semicolons become \x3b.
   static std::string entry_for(const Mark& mark);
 
   void add(std::string_view entry);
@@ -25,7 +25,7 @@ class Labels {
   }
 
   bool empty() const { return entries_ == 0; }
-  bool has_mark() const;  // Not only regions.
+  bool has_mark() const;  // False if it has only regions.
   const std::string& text() const { return text_; }
 
  private:

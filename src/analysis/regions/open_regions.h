@@ -8,7 +8,7 @@
 
 namespace perfslice {
 
-// The regions that one thread is in. Those within kDeepest others are left out of every view.
+// One thread's stack of open regions. Those nested beyond kDeepest are left out of every view.
 template <typename Region>
 class OpenRegions {
  public:
@@ -19,7 +19,7 @@ class OpenRegions {
   std::span<const Region> all() const { return open_; }
   std::span<Region> all() { return open_; }
 
-  // `make` gives the region, and is not called for one that is left out; then this is false.
+  // Pushes make(). For a region that is too deep, returns false without calling `make`.
   template <typename Make>
   bool begin(Make make) {
     if (depth_++ >= kDeepest) return false;
@@ -27,7 +27,7 @@ class OpenRegions {
     return true;
   }
 
-  // Nothing if none is open, or the innermost was left out.
+  // Pops the innermost region. Returns nullopt if none is open, or the innermost was too deep.
   std::optional<Region> end() {
     if (depth_ == 0 || --depth_ >= kDeepest) return std::nullopt;
     std::optional<Region> region = std::move(open_.back());

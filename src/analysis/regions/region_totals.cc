@@ -62,7 +62,8 @@ void RegionTotals::close(Nest& nest, const Mark& end) {
   if (!region || !region->total || !in_range(end)) return;
   ++totals_[*region->total].times;
   const std::vector<uint64_t> added = add(*region, end);
-  // An outer one of its name may yet end out of range, so this cannot be left to that.
+  // Add the inner region now and discount it from outer ones of the same name, since those may yet
+  // end out of range.
   for (Open& outer : nest.own.all()) {
     if (outer.total != region->total || outer.counts.empty()) continue;
     for (size_t column = 0; column < added.size(); ++column) outer.counts[column] += added[column];
@@ -84,7 +85,7 @@ void RegionTotals::thread_ended(const Thread& thread, uint64_t position,
 }
 
 std::vector<RegionTotal> RegionTotals::finish(const std::vector<size_t>& order) {
-  // The run broke off within these.
+  // Close the regions that were still open when the run was cut short.
   for (auto& [key, nest] : threads_) close_all(nest, {Mark::Kind::kEnd, "", UINT64_MAX});
   std::erase_if(totals_, [](const RegionTotal& total) { return total.times == 0; });
   for (RegionTotal& total : totals_) {

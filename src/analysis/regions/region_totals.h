@@ -13,8 +13,8 @@
 
 namespace perfslice {
 
-// Counts the marks of each name, and sums what happened in the regions of each name, with their
-// workers. In a query with a range, only those that lie wholly within it count.
+// Counts the marks of each name, and sums the events in the regions of each name, workers included.
+// If the query has a range, only marks and regions wholly within it count.
 class RegionTotals {
  public:
   static constexpr size_t kMostNames = 1000;
@@ -23,23 +23,23 @@ class RegionTotals {
   explicit RegionTotals(const Query& query) : query_(query) {}
 
   void marked(const Thread& thread, const Mark& mark);
-  // Its open regions end with it.
+  // Ends the thread's open regions too.
   void thread_ended(const Thread& thread, uint64_t position, std::span<const uint64_t> counts);
 
-  // In the order in which the names first came, with the columns in `order`.
+  // In order of each name's first appearance, with the columns in `order`.
   std::vector<RegionTotal> finish(const std::vector<size_t>& order);
-  uint64_t too_deep() const { return too_deep_; }  // The regions that were left out for that.
+  uint64_t too_deep() const { return too_deep_; }  // Regions left out for their depth.
 
  private:
   struct Open {
-    std::optional<size_t> total;  // Nothing if it began out of range.
-    // At its beginning, plus what regions of its own name within it have added already.
+    std::optional<size_t> total;  // Into `totals_`; nullopt if it began out of range.
+    // The counts at its start, plus what nested regions of the same name have already added.
     std::vector<uint64_t> counts;
   };
 
   struct Nest {
     OpenRegions<Open> own;
-    std::map<std::string, Open> joined;  // Those that the thread was started in.
+    std::map<std::string, Open> joined;  // The regions in which it is a worker.
   };
 
   size_t index_of(const Mark& mark);

@@ -46,7 +46,7 @@ std::vector<Span> Spans::within(uint64_t begin, uint64_t end) const {
     span.begin = std::max(span.begin, begin);
     span.end = std::min(span.end, end);
   }
-  // An outer region ended later than an inner one of the same range, and has to come first.
+  // Of two regions with the same range, the outer was stored later, and must come first.
   std::ranges::reverse(spans);
   std::ranges::stable_sort(spans, [](const Span& left, const Span& right) {
     return left.begin != right.begin ? left.begin < right.begin : left.end > right.end;

@@ -17,21 +17,21 @@ struct Span {
   bool is_point = false;
   int32_t pid = 0;
   int32_t tid = 0;
-  uint64_t begin = 0;  // On the clock.
+  uint64_t begin = 0;  // Clock counts.
   uint64_t end = 0;
-  uint64_t repeat = 0;  // How many of its name came before it.
+  uint64_t repeat = 0;  // How many spans of the same name came before it.
 };
 
-// Pairs marks into spans. Halving it keeps every other one of each name, so rare names stay.
+// Pairs marks into spans. halve() keeps every second span of each name, so rare names survive.
 class Spans {
  public:
   void marked(const Thread& thread, const Mark& mark);
   size_t size() const { return spans_.size(); }
   void halve();
 
-  uint64_t stride() const { return stride_; }  // One in so many is kept.
+  uint64_t stride() const { return stride_; }  // One span in stride() is kept.
 
-  // Those that touch the range, cut to it, in the order of their beginnings. They borrow the names.
+  // The spans that overlap the range, clipped to it and sorted by start. They borrow their names.
   std::vector<Span> within(uint64_t begin, uint64_t end) const;
 
  private:

@@ -5,7 +5,8 @@
 namespace perfslice {
 namespace {
 
-// The translator marks a lone row when it takes a preemption out, if the row has fewer ticks.
+// The runtime marks a single row `estimated` when it subtracts a preemption, if the row has fewer
+// than kLongInTicks TSC ticks.
 bool is_short(std::span<const uint64_t> counts, const std::vector<Column>& columns) {
   constexpr uint64_t kLongInTicks = 2'000'000;
   for (size_t column = 0; column < columns.size(); ++column) {
@@ -16,7 +17,7 @@ bool is_short(std::span<const uint64_t> counts, const std::vector<Column>& colum
   return false;
 }
 
-// Wall time alone has no column, but a stretch of it is still partial, or missing from the file.
+// A value of wall time alone has no `parts`, but can still be `partial` or `lost`.
 template <typename Noted>
 Notes union_on(const Noted& noted, Notes all, const std::vector<Column>& columns,
                std::span<const size_t> parts) {

@@ -1,4 +1,4 @@
-// Which of a row's notes are true of each of its columns, and of a sum of rows.
+// Which of a row's notes apply to each of its columns, and to a sum of rows.
 #pragma once
 
 #include <cstddef>
@@ -11,24 +11,24 @@
 
 namespace perfslice {
 
-// The flags that stand on one column, or on what is worked out from the columns `parts`.
+// The flags that apply to one column, or to a value computed from the columns `parts`.
 Notes notes_on(Notes notes, const std::vector<Column>& columns, size_t column);
 Notes notes_on(Notes notes, const std::vector<Column>& columns, std::span<const size_t> parts);
 
-// The same, where a count may be missing, or be known to have had its counter throughout.
+// The same, but without `estimated` for a count that is missing or was never multiplexed.
 Notes notes_on(const Row& row, const std::vector<Column>& columns, size_t column);
 Notes notes_on(const Row& row, const std::vector<Column>& columns, std::span<const size_t> parts);
 
 std::vector<size_t> parts_of(const Ratio& ratio);
 
-// Whether a sum is estimated if any of its rows is, wherever it ends.
+// Whether a column is scaled, so that any sum with an estimated row is estimated too.
 bool sums_are_estimated(const std::vector<Column>& columns);
 
-// The notes, where column `n` is what was column `order[n]`.
+// Permutes the per-column notes, so that column `n` gets those of column `order[n]`.
 Notes reordered(Notes notes, std::span<const size_t> order);
 
-// Follows one thread's rows, to tell whether a sum of consecutive ones is still `estimated`. What
-// was shared out between them is whole again, unless some of it lies beyond an edge.
+// Follows one thread's rows, to tell whether a sum of consecutive rows is still `estimated`. A
+// count apportioned among rows is exact in the sum, unless some of those rows lie outside it.
 class Apportioning {
  public:
   void add(Notes notes) {
@@ -38,16 +38,16 @@ class Apportioning {
     is_empty_ = false;
     streak_ = estimated ? streak_ + 1 : 0;
   }
-  // For a row before the sum.
+  // Call for a row that precedes the sum.
   void pass(Notes notes) {
     if (is_empty_) streak_ = (notes & kNoteEstimated) != 0 ? streak_ + 1 : 0;
   }
 
-  // Ends a sum, which has these counts and the union of its rows' notes, and gives its own notes.
+  // Ends a sum, given its counts and the union of its rows' notes. Returns the sum's own notes.
   Notes close(Notes notes, std::span<const uint64_t> counts, const std::vector<Column>& columns);
 
  private:
-  uint64_t streak_ = 0;  // Of estimated rows, up to the latest.
+  uint64_t streak_ = 0;  // Consecutive estimated rows, up to the latest.
   bool is_empty_ = true;
   bool begins_within_ = false;
   bool holds_lone_row_ = false;

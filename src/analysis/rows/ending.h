@@ -1,4 +1,4 @@
-// What the way in which a run ended says of its totals.
+// The notes and remarks that follow from how a run ended.
 #pragma once
 
 #include <string>
@@ -9,13 +9,13 @@
 
 namespace perfslice {
 
-// `lost` if anything was left out, and `partial` if the command was ended before it was done.
+// `lost` if anything was left out, and `partial` if the command was killed or interrupted.
 Notes ending_notes(const Job& job, const Outcome& outcome);
 
-// Lines that follow the outcome's omissions, and account for those notes.
+// Lines that explain ending_notes. They are printed after the outcome's omissions.
 std::vector<std::string> ending_remarks(const Job& job, const Outcome& outcome);
 
-// The notices, the omissions and then those.
+// The notices, the omissions and then the ending_remarks.
 std::vector<std::string> all_remarks(const Job& job, const Outcome& outcome);
 
 // Why the totals are not those of a whole, successful run: "was ended by signal 11"; or empty.

@@ -32,7 +32,7 @@ Layout result_layout(const Layout& recorded, const Query& query) {
   }
 
   const std::vector<size_t> order = column_order(recorded, query);
-  // A clock that is one no longer would not be printed at all.
+  // List the old clock as a column, or it would not be printed at all.
   const bool loses_clock = recorded.clock.kind == Clock::Kind::kEvent &&
                            (result.clock.kind != Clock::Kind::kEvent || order[0] != 0);
   if (loses_clock && std::ranges::count(result.listed, 0) == 0) {

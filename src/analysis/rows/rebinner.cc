@@ -26,7 +26,7 @@ Rebinner::Series& Rebinner::series_of(const RowBatch& batch) {
     series.kept.counts.resize(order_.size());
     series.bin.counts.resize(order_.size());
     if (query_.every) {
-      // In wall time, a thread may begin anywhere.
+      // Under a wall-time clock, a thread's first row may begin at any time.
       Bounds first;
       first.advance(*query_.every, batch.rows[0]);
       series.bin_start = first.begin;
@@ -57,14 +57,14 @@ void Rebinner::marked(const Thread& thread, const Mark& mark) {
   const bool same_clock =
       !query_.every || !query_.every->column || (recorded_by_event_ && order_[0] == 0);
   if (same_clock) return next_->marked(thread, mark);
-  // Its place on the new clock is its own thread's count, which says nothing of a sum of threads.
+  // A mark's position on the new clock is its own thread's count, which is no use in summed rows.
   if (mark.counts.empty() || !(recorded_by_event_ || by_thread_)) return;
   Mark moved{mark.kind, mark.name, mark.counts[order_[0]]};
   for (const size_t column : order_) moved.counts.push_back(mark.counts[column]);
   next_->marked(thread, moved);
 }
 
-// By its middle, so that the range ends at the nearest boundaries, whatever their skid.
+// Tests the row's midpoint, so that the range ends at the nearest boundaries, whatever their skid.
 bool Rebinner::keep(Series& series, const Row& row) {
   if (query_.from) series.on_from.advance(*query_.from, row);
   if (query_.to) series.on_to.advance(*query_.to, row);
@@ -92,7 +92,7 @@ void Rebinner::merge(Series& series, const Row& row, bool kept) {
   series.boundary = last + query_.every->value;
   if (to_nearest_ && series.begun && first - begin < end - first) cut(series, 0);
   add_to_bin(series, row, kept);
-  // For a multiple, a live run would have cut at the first snapshot past the boundary.
+  // For a multiple of the period, cut as a live run would: at the first snapshot past the boundary.
   const bool cuts_here = !to_nearest_ || end - last <= last - begin;
   if (cuts_here && (row.notes & kNotePartial) == 0) cut(series, 0);
 }

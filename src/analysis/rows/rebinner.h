@@ -12,8 +12,8 @@
 
 namespace perfslice {
 
-// Keeps the rows in a query's range, and merges them into those of its interval. It never splits
-// a row, so every count that it gives was really taken.
+// Keeps the rows in a query's range, and merges them to the query's interval. It never splits a
+// row, so no count is interpolated.
 class Rebinner final : public RowSink {
  public:
   Rebinner(const Layout& recorded, const Query& query, RowSink& out);
@@ -22,11 +22,11 @@ class Rebinner final : public RowSink {
   void thread_ended(const Thread& thread) override;
   void marked(const Thread& thread, const Mark& mark) override;
 
-  // Ends the run, whose own totals are `whole`. Returns those of the result.
+  // Ends the run, given its totals `whole`. Returns the totals of the selected range.
   Totals finish(Totals whole, bool cut_short);
 
  private:
-  // Where a row begins and ends, on some count.
+  // Where a row begins and ends, in the units of an Amount.
   struct Bounds {
     uint64_t begin = 0;
     uint64_t end = 0;
@@ -40,17 +40,17 @@ class Rebinner final : public RowSink {
     Total kept;  // All its rows in the range.
     Apportioning kept_apportioning;
 
-    // The coming row.
+    // The merged row that is being built.
     Total bin;
     Apportioning bin_apportioning;
-    Row last;  // The latest that went into it.
+    Row last;  // The latest row added to `bin`.
     Labels labels;
     uint64_t bin_start = 0;
     uint64_t bin_end = 0;
     uint64_t bin_wall_ns = 0;
     uint64_t boundary = 0;
     uint64_t interval = 0;
-    bool begun = false;  // A row has fallen in it, in the range or not.
+    bool begun = false;  // Some row has fallen in `bin`, even if outside the range.
     bool holds_rows = false;
   };
 

@@ -13,16 +13,16 @@ namespace perfslice {
 // The tid of rows and totals that are summed over threads.
 inline constexpr int32_t kAllThreads = 0;
 
-// Tells apart the threads that have not ended. Whole CPUs share a tid.
+// Identifies a live thread by tid and CPU, since whole CPUs all have the same tid.
 using ThreadKey = std::pair<int32_t, int32_t>;
 inline ThreadKey key_of(const Thread& thread) { return {thread.tid, thread.cpu}; }
 
-// Whether counters were wanted but never got onto the hardware.
+// Whether the counters were enabled but never scheduled on the PMU.
 inline bool never_ran(const CounterTime& time) {
   return time.enabled_ns != 0 && time.running_ns == 0;
 }
 
-// A stretch of a run: an interval, or all of it.
+// The counts of a span of a run: one interval, or the whole run.
 struct Row {
   uint64_t interval = 0;
   uint64_t position = 0;  // The clock's cumulative value at the end.
@@ -30,16 +30,16 @@ struct Row {
   CounterTime time;
   Notes notes = 0;
   bool counted = true;                        // If not, the counts mean nothing.
-  std::span<const uint64_t> counts;           // The stretch's own, one per column.
-  uint64_t address = 0;                       // At its end; 0 if it is not known.
-  const CodePlace* place = nullptr;           // Of that address, if places were asked for.
-  const CounterTime* column_times = nullptr;  // In place of `time`, where columns differ.
+  std::span<const uint64_t> counts;           // One per column; not cumulative.
+  uint64_t address = 0;                       // The instruction at its end; 0 if unknown.
+  const CodePlace* place = nullptr;           // The function at `address`, if there is a Locator.
+  const CounterTime* column_times = nullptr;  // If set, one per column, replacing `time`.
   const Labels* labels = nullptr;             // Null if it has none.
 
   const CounterTime& time_of(size_t column) const {
     return column_times != nullptr ? column_times[column] : time;
   }
-  // The usual case, which spares a question about each column.
+  // A fast path for the usual case: if true, has_count() is true for every column.
   bool surely_has_counts() const {
     return counted && column_times == nullptr && (notes & kLacking.on_any()) == 0;
   }
@@ -49,7 +49,7 @@ struct Row {
   }
 };
 
-// Consecutive rows of one thread. It borrows everything, for the length of a call.
+// Consecutive rows of one thread. Everything is borrowed for the length of a call.
 struct RowBatch {
   const Thread& thread;
   std::span<const Row> rows;
@@ -57,8 +57,8 @@ struct RowBatch {
 
 struct Totals;
 
-// Takes rows, as a Sink takes snapshots: the Slicer turns the one into the other. Row sinks form a
-// chain in the same way, in which a call that is not overridden goes on to `next`, or nowhere.
+// Receives rows, as a Sink receives snapshots; the Slicer turns snapshots into rows. Row sinks form
+// a chain like Sinks: a call that is not overridden is forwarded to `next`, if any.
 class RowSink {
  public:
   explicit RowSink(RowSink* next = nullptr) : next_(next) {}
@@ -70,15 +70,15 @@ class RowSink {
   virtual void rows(const RowBatch& batch) {
     if (next_ != nullptr) next_->rows(batch);
   }
-  // Comes before the mark's row, and even if that row is left out.
+  // Comes before the mark's row, even if that row is left out.
   virtual void marked(const Thread& thread, const Mark& mark) {
     if (next_ != nullptr) next_->marked(thread, mark);
   }
-  // No more rows of the thread come, so its tid may be reused. Sums over threads never end.
+  // The thread has no more rows, so its tid may be reused. Not called for kAllThreads.
   virtual void thread_ended(const Thread& thread) {
     if (next_ != nullptr) next_->thread_ended(thread);
   }
-  // No more rows come for a while, so what is buffered should be shown.
+  // No more rows will come for a while, so buffered output should be flushed.
   virtual void idle() {
     if (next_ != nullptr) next_->idle();
   }

@@ -23,7 +23,7 @@ void add_once(std::vector<std::string>& lines, const std::string& line) {
   if (lines.size() < kMostLines && std::ranges::count(lines, line) == 0) lines.push_back(line);
 }
 
-// Where the source marked a thread `lost`, and gave no reason.
+// A remark for when the source marked a thread `lost` and gave no reason; otherwise empty.
 std::string unexplained_loss(Engine engine, const Outcome& outcome) {
   if (outcome.cut_short || !outcome.omissions.empty()) return "";
   if (engine == Engine::kTranslate) {

@@ -21,7 +21,7 @@ namespace perfslice {
 // passes each run through a Slicer, and if the query needs them through a Rebinner and TopRows.
 class RowPipeline final : public Sink {
  public:
-  // Rows get places if there is a `locator`. It borrows everything.
+  // With a `locator`, rows get a Row::place. All arguments are borrowed.
   RowPipeline(const Job& job, const Query& query, RowSink& out, Locator* locator = nullptr);
 
   void run_began(int32_t command_pid) override;
@@ -33,14 +33,14 @@ class RowPipeline final : public Sink {
   void run_ended(const Outcome& outcome) override;
 
   uint64_t runs() const { return repeats_.runs(); }
-  // Needs a run.
+  // Needs at least one run.
   Summary summary() const;
-  // How to read the numbers. A script needs none of these lines: the status, the options and the
-  // names of the columns tell it the same.
+  // Remarks on how to read the numbers. A script needs none of them: the exit status, the options
+  // and the column names give the same information.
   std::vector<std::string> caveats() const;
   // Why the totals are not those of a whole, successful run: "was ended by signal 11"; or empty.
   const std::string& flaw() const { return flaw_; }
-  // Those of all the runs' outcomes, each once.
+  // From the outcomes of all runs, without duplicates.
   const std::vector<std::string>& notices() const { return notices_; }
   const std::vector<std::string>& omissions() const { return omissions_; }
 
@@ -59,7 +59,7 @@ class RowPipeline final : public Sink {
   Locator* const locator_;
   const Layout sliced_;
 
-  // Of the current run.
+  // State of the current run.
   std::optional<TopRows> top_;
   std::optional<Rebinner> rebinner_;
   std::optional<Slicer> slicer_;
@@ -67,7 +67,7 @@ class RowPipeline final : public Sink {
   uint64_t last_tick_ns_ = 0;
 
   bool selected_any_ = false;
-  std::set<std::pair<int32_t, int32_t>> passed_over_;  // The first few, as pid and tid.
+  std::set<std::pair<int32_t, int32_t>> passed_over_;  // The first few unselected (pid, tid).
   Repeats repeats_;
   std::vector<std::string> notices_;
   std::vector<std::string> omissions_;

@@ -32,7 +32,7 @@ void RowWidths::snapshots(const Batch& batch) {
     if (clock.rate_hz != 0) continue;
     const uint64_t boundary = series.boundaries.next();
     if (whole) skids_.add(static_cast<double>(position - std::min(position, boundary)));
-    // A timer may come a little early, and is then that boundary's all the same.
+    // A timer may fire a little early; the row still counts as reaching the boundary.
     series.boundaries.advance_past(std::max(position, boundary));
   }
 }

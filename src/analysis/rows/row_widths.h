@@ -12,8 +12,8 @@
 
 namespace perfslice {
 
-// Passes one run on, and adds a remark on how wide its whole rows were, and on their skid.
-// Rows that are marked lost or throttled are left out.
+// Forwards one run, and adds a remark on the width and skid of its full rows. Rows that are marked
+// lost or throttled are left out.
 class RowWidths final : public Sink {
  public:
   RowWidths(const Layout& layout, Sink& next) : Sink(&next), layout_(layout) {}

@@ -192,7 +192,7 @@ void Slicer::cut_pending(Series& series, uint64_t position, uint64_t wall_ns, No
 Totals Slicer::finish(const Outcome& outcome, uint64_t delay_ns) {
   if (outcome.cut_short) return break_off();
   uint64_t time_ns = outcome.exit.elapsed_ns - std::min(outcome.exit.elapsed_ns, delay_ns);
-  // A tick may have come between the end of the command and the source's noticing it.
+  // A tick may have come after the command ended, but before the source noticed.
   time_ns = std::max(time_ns, last_tick_ns_);
   if (layout_.clock.kind == Clock::Kind::kWallTime && all_.total.reported) {
     cut_wall_rows(time_ns, kNotePartial);

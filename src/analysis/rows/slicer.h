@@ -14,11 +14,11 @@
 namespace perfslice {
 
 // Turns one run's cumulative snapshots into rows and totals. It keeps a little state per live
-// thread, and nothing of those that have ended unless the layout is per thread.
+// thread, and none for ended threads unless the layout is per thread.
 class Slicer final : public Sink {
  public:
-  // Rows stop after `row_limit` ticks, or after that many of each thread. Totals never do.
-  // With a `locator`, the rows of an event clock have places.
+  // Rows stop after `row_limit` ticks, or after that many rows of each thread; totals go on. With a
+  // `locator`, the rows of an event clock get a Row::place.
   Slicer(const Layout& layout, int32_t command_pid, RowSink& out, uint64_t row_limit = kNoRowLimit,
          Locator* locator = nullptr);
 
@@ -38,8 +38,8 @@ class Slicer final : public Sink {
   // A series of rows: a thread's, or the sum of all.
   struct Series {
     Total total;    // Up to the latest snapshot.
-    Total pending;  // The part of that which no row holds yet.
-    Labels labels;  // Of that part.
+    Total pending;  // The part of `total` that is in no row yet.
+    Labels labels;  // The labels of `pending`.
     uint64_t next_interval = 0;
   };
 
@@ -51,7 +51,7 @@ class Slicer final : public Sink {
   void cut_wall_rows(uint64_t time_ns, Notes notes);
   void cut_pending(Series& series, uint64_t position, uint64_t wall_ns, Notes notes,
                    uint64_t address = 0);
-  // For a run whose rest is missing. Totals that might have grown are marked `lost`.
+  // Ends a run whose file was cut short. Totals that might have grown are marked `lost`.
   Totals break_off();
   bool by_thread() const { return layout_.per_thread || layout_.per_cpu; }
 

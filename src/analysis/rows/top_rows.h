@@ -9,7 +9,7 @@
 
 namespace perfslice {
 
-// Holds back all rows but those with the highest values of a metric.
+// Keeps only the rows with the highest values of a metric, and outputs them at the end.
 class TopRows final : public RowSink {
  public:
   static constexpr size_t kMost = 100'000;
@@ -18,7 +18,7 @@ class TopRows final : public RowSink {
 
   void rows(const RowBatch& batch) override;
 
-  // Highest first; of equal rows, the earliest.
+  // Outputs the highest row first; among equal rows, the earliest.
   void finish(RowSink& out);
 
  private:
@@ -36,7 +36,7 @@ class TopRows final : public RowSink {
   size_t count_;
   const Metric& by_;
   uint64_t arrivals_ = 0;
-  std::vector<Entry> heap_;  // The lowest is in front.
+  std::vector<Entry> heap_;  // The lowest-ranked row is at the front.
 };
 
 }  // namespace perfslice

@@ -96,7 +96,7 @@ Summary Repeats::summary() const {
   }
   overall.notes = notes_;
   summary.totals.ending_notes = ending_notes_;
-  // A run that counted nothing must not pass for one that counted 0.
+  // A run in which nothing was counted must not look like one that counted 0.
   overall.reported = always_counted_;
   overall.time = {enabled_.rounded(), running_.rounded()};
   summary.totals.wall_ns = wall_.rounded();

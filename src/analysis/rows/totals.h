@@ -11,7 +11,7 @@
 
 namespace perfslice {
 
-// A row's `partial` and `late` say where a boundary fell, which does not touch a sum.
+// The notes that a sum keeps. `partial` and `late` only say where a boundary fell.
 inline constexpr Notes kNotesOfTotals = ~(kNotePartial | kNoteLate);
 
 // The counts of a thread, a process or a whole run.
@@ -20,7 +20,7 @@ struct Total {
   std::vector<uint64_t> counts;
   Notes notes = 0;
   CounterTime time;
-  bool reported = false;                  // Whether any source ever counted for it.
+  bool reported = false;                  // Whether the source ever sent counts for it.
   std::vector<CounterTime> column_times;  // As in Outcome; only a whole run has them.
 
   void add(const Total& other);
@@ -41,19 +41,19 @@ struct RegionTotal {
   bool is_point = false;
   uint64_t times = 0;
   bool counted = true;           // If not, the counts mean nothing.
-  std::vector<uint64_t> counts;  // Those of inner regions included.
+  std::vector<uint64_t> counts;  // Including nested regions.
 };
 
 struct Totals {
   Total overall;
   std::vector<Total> threads;  // Only if asked for; by process, then by tid.
-  uint64_t wall_ns = 0;        // For how long counting went on.
+  uint64_t wall_ns = 0;        // How long counting lasted.
   std::vector<RegionTotal> regions;
-  // Those of `overall` that come from how the run ended. No one thread has them.
+  // The notes of `overall` that come from how the run ended, and belong to no single thread.
   Notes ending_notes = 0;
 
   void mark_ending(Notes notes) { overall.notes |= ending_notes = notes; }
-  // For a line that stands in for the run's, or that may be what lacks something.
+  // Adds ending_notes to a total that is printed in place of the run's, or that they may apply to.
   Total with_ending(Total part) const {
     part.notes |= ending_notes;
     return part;
@@ -66,7 +66,7 @@ void sort_by_process(std::vector<Total>& threads);
 // Sums `threads`, which are ordered by process. Each sum has its first thread's name.
 std::vector<Total> sum_by_process(const std::vector<Total>& threads);
 
-// What is printed at the end. After several runs, every figure is a mean.
+// The data of the closing summary. After several runs, every figure is a mean.
 struct Summary {
   std::string command;
   uint64_t runs = 0;
@@ -84,7 +84,7 @@ class Repeats {
  public:
   void add(Totals totals, const Exit& exit);
   uint64_t runs() const { return runs_; }
-  // Needs a run. The command and the notices are left empty.
+  // Needs at least one run. The command and the notices are left empty.
   Summary summary() const;
 
  private:

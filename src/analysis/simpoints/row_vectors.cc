@@ -109,7 +109,7 @@ void RowVectors::thread_ended(const Thread& thread, const Snapshot& last) {
 std::vector<size_t> RowVectors::thread_order() const {
   std::vector<size_t> order(threads_.size());
   std::iota(order.begin(), order.end(), 0);
-  // Ids wrap around, so they are taken from the command's on.
+  // Tids wrap around, so the order starts at the command's pid.
   std::ranges::stable_sort(order, {}, [&](size_t at) {
     return std::tuple(threads_[at].tid < command_pid_, threads_[at].tid);
   });

@@ -16,7 +16,7 @@
 
 namespace perfslice {
 
-// A row in which instructions ran, and where they did.
+// A row with at least one instruction, and its basic-block vector.
 struct VectorRow {
   size_t thread;  // Into RowVectors::threads().
   std::span<const uint64_t> counts;
@@ -24,8 +24,8 @@ struct VectorRow {
   bool partial;
 };
 
-// Joins the rows of a recording's first run with their vectors, and merges them if the query has a
-// multiple of their interval. The counts of a row without instructions go to the next.
+// Joins the rows of a recording's first run with their vectors, and merges them if the query's
+// interval is a multiple of theirs. The counts of a row without instructions go to the next row.
 class RowVectors final : public Sink {
  public:
   using Take = std::function<void(const VectorRow&)>;
@@ -40,16 +40,16 @@ class RowVectors final : public Sink {
 
   const Outcome& outcome() const { return outcome_; }
   const std::vector<CodeBlock>& blocks() const { return blocks_; }
-  // Those that the query keeps, as they came.
+  // The threads that the query keeps, in order of appearance.
   const std::vector<Thread>& threads() const { return threads_; }
-  // Places in threads(): the command's first thread, and then the others by their ids.
+  // Indices into threads(): the command's first thread, then the others by tid.
   std::vector<size_t> thread_order() const;
 
  private:
   struct Series {
     size_t thread;
     std::vector<uint64_t> latest;
-    // The coming row.
+    // The row that is being built.
     std::vector<uint64_t> counts;
     std::vector<BlockCount> blocks;
     uint64_t boundary;
@@ -69,10 +69,10 @@ class RowVectors final : public Sink {
   std::vector<CodeBlock> blocks_;
   std::vector<Thread> threads_;
   std::map<int32_t, Series> live_;
-  std::map<int32_t, std::deque<std::vector<BlockCount>>> waiting_;  // For their rows, by tid.
+  std::map<int32_t, std::deque<std::vector<BlockCount>>> waiting_;  // Vectors ahead of their rows.
 };
 
-// The column of this plain name, if there is one.
+// The first column with this canonical event name, if any.
 std::optional<size_t> column_of_event(const Layout& layout, std::string_view event);
 
 }  // namespace perfslice

@@ -12,7 +12,7 @@
 namespace perfslice {
 namespace {
 
-// The standard's distributions differ between libraries, and a seed must not.
+// A weighted draw. The std:: distributions differ between libraries, and a seed's results must not.
 size_t draw(const std::vector<double>& chances, std::mt19937_64& random) {
   double left =
       std::reduce(chances.begin(), chances.end()) * static_cast<double>(random() >> 11) * 0x1p-53;
@@ -59,7 +59,7 @@ void move_centres(std::span<const WeightedPoint> points, const std::vector<size_
 
 constexpr size_t kSpeedAxis = WeightedPoint::kDimensions - 1;
 
-// Makes the rows differ twice as much in speed as in code.
+// Puts the CPI on the last axis, scaled so that the rows spread twice as much in speed as in code.
 void add_speeds(std::vector<WeightedPoint>& points, std::span<const double> cpi,
                 std::mt19937_64& random) {
   std::vector<WeightedPoint> speeds(points.size());
@@ -74,7 +74,7 @@ void add_speeds(std::vector<WeightedPoint>& points, std::span<const double> cpi,
   }
 }
 
-// Of very many rows, a sample finds the same centres.
+// The best of several k-means runs. With very many rows, a sample of them finds the same centres.
 Clustering best_clustering(std::span<const WeightedPoint> points, size_t centres,
                            std::mt19937_64& random) {
   constexpr size_t kMostPoints = 10'000;
@@ -92,7 +92,7 @@ Clustering best_clustering(std::span<const WeightedPoint> points, size_t centres
   return best;
 }
 
-// The one nearest to their mean, where speed matters most.
+// The member nearest to the cluster's mean, with speed weighted most.
 SimPoint representative(const std::vector<WeightedPoint>& points,
                         const std::vector<size_t>& members, size_t whole_rows,
                         const WeightedPoint::Coordinates& centre) {
@@ -108,7 +108,7 @@ SimPoint representative(const std::vector<WeightedPoint>& points,
     const double off = points[row].place[kSpeedAxis] - speed / weight;
     return squared_distance(points[row].place, centre) + kSpeedEmphasis * off * off;
   };
-  // Of equals the middle one, as the first ran with cold caches.
+  // Among ties take the middle row, as the first ran with cold caches.
   const double least = distance(std::ranges::min(members, {}, distance));
   std::vector<size_t> nearest;
   std::ranges::copy_if(members, std::back_inserter(nearest),
@@ -118,7 +118,7 @@ SimPoint representative(const std::vector<WeightedPoint>& points,
 
 }  // namespace
 
-// In separate sums, which the compiler can keep in one vector.
+// Uses eight partial sums, so that the compiler can vectorise the loop.
 float squared_distance(const WeightedPoint::Coordinates& one,
                        const WeightedPoint::Coordinates& other) {
   std::array<float, 8> sums = {};
@@ -161,7 +161,7 @@ Clustering k_means(std::span<const WeightedPoint> points, size_t centres, std::m
   return result;
 }
 
-// The root of each share keeps a few hot blocks from hiding all other differences.
+// Taking the square root of each share keeps a few hot blocks from hiding all other differences.
 WeightedPoint Projection::of(std::span<const BlockCount> vector,
                              std::span<const CodeBlock> blocks) {
   for (size_t at = signs_.size(); at < blocks.size(); ++at) {
@@ -202,7 +202,7 @@ std::vector<SimPoint> choose_simpoints(ProjectedRows rows, std::span<const doubl
   double all = 0;
   for (size_t row = 0; row < points.size(); ++row) {
     size_t cluster = clustering.nearest(points[row].place);
-    // A centre may have lost its rows, and the partial one must not make it a cluster again.
+    // A centre may have lost all its rows; the partial row must not form a cluster there alone.
     if (row >= whole_rows && members[cluster].empty())
       cluster = clustering.nearest(points[row - 1].place);
     members[cluster].push_back(row);

@@ -20,7 +20,7 @@ CommandLine::CommandLine(const Help& help, Operands operands)
       kind_(operands) {
   operands == Operands::kCommand ? app_->prefix_command() : app_->allow_extras();
   app_->footer(help.footer);
-  // CLI11 closes the last bracket.
+  // Puts the operands in the usage line by relabelling [OPTIONS]; CLI11 adds the last bracket.
   if (help.operands.ends_with(']')) {
     app_->get_formatter()->label("OPTIONS",
                                  "OPTIONS] " + help.operands.substr(0, help.operands.size() - 1));
@@ -132,7 +132,7 @@ void CommandLine::take_operands() {
 
 void CommandLine::refuse_option(const std::string& word) const {
   const std::string typed = word.substr(0, word.find('='));
-  // A letter may have its value or other letters behind it.
+  // A short option may be followed by its value or by other options, as in -ofile.
   const std::string option = typed.starts_with("--") ? typed : typed.substr(0, 2);
   std::vector<std::string> names;
   for (const CLI::Option* each : app_->get_options()) names.push_back(each->get_name());

@@ -53,12 +53,12 @@ class CommandLine {
   void counted_flag(const char* names, const char* help, int& target);
   // An action that always runs, after those that were declared before it.
   void then(std::function<void()> action);
-  // It is an error to give more than one of these options, for this reason.
+  // Makes it an error to give more than one of these options; `reason` is the message.
   void exclusive(std::vector<std::string> names, std::string reason);
-  // Options that other subcommands have, and this one answers with `remedy`.
+  // Options of other subcommands, which this one refuses with `remedy`.
   void refuse(std::vector<std::string> names, std::string remedy);
 
-  // False if help was asked for, and printed. Throws Error.
+  // Returns false if help was asked for, and printed. Throws Error.
   bool parse(const Arguments& arguments);
 
   bool has(const std::string& name) const;  // Whether the option is declared, and was given.
@@ -80,7 +80,7 @@ class CommandLine {
   std::string refusal_remedy_;
 };
 
-// The place of `text` in `names`, whatever its case. Otherwise throws an Error about `option`.
+// The index of `text` in `names`, ignoring case. Throws an Error about `option` if it is not there.
 size_t choice_index(const std::string& option, const std::string& text,
                     const std::vector<std::string>& names);
 

@@ -21,7 +21,7 @@ struct NamedMetric {
   std::string_view formula;
 };
 
-// Those of perf's that generic events can give, so that they mean the same on every CPU.
+// perf's metrics that need only generic events, and so mean the same on every CPU.
 constexpr auto kNamedMetrics = std::to_array<NamedMetric>({
     {"IPC", "instructions/cycles"},
     {"CPI", "cycles/instructions"},
@@ -86,7 +86,7 @@ std::string separator_of(const std::string& text) {
     throw Error("-x: " + in_quotes(text) + " cannot separate fields",
                 "choose one without digits, dots, quotes or newlines, as in -x,");
   }
-  // `-x -- ls` and `-x -e cycles` have left the separator out.
+  // In `-x -- ls` and `-x -e cycles`, the user forgot the separator.
   if (text.size() > 1 && text[0] == '-') {
     throw Error("-x takes a separator, but " + in_quotes(text) + " follows it", "write -x,");
   }

@@ -9,7 +9,7 @@
 
 namespace perfslice {
 
-// Each declares options that fill in its second argument, which must outlast the parsing.
+// Each function declares options that fill in its second argument, which must outlive the parsing.
 
 // --metric, and -M for the metrics that perf has names for. Each becomes NAME=FORMULA.
 void add_metric_options(CommandLine& line, std::vector<std::string>& definitions, const char* help);

@@ -7,7 +7,7 @@ namespace perfslice {
 namespace {
 
 struct Pointer {
-  std::string_view names;  // Between spaces.
+  std::string_view names;  // Separated by spaces.
   std::string_view advice;
 };
 
@@ -165,7 +165,7 @@ constexpr Pointer kOfList[] = {
     {"--raw-dump -o --output", "use --json, and redirect stdout"},
 };
 
-// What `run` and `trace` lack of the options that we share with perf.
+// Options that we share with perf, but that `run` and `trace` lack.
 constexpr Pointer kOfOthers[] = {
     {"-I --interval-print -e --event -c --count -F --freq -p --pid -t --tid -a --all-cpus -C --cpu "
      "-A --no-aggr --per-thread -r --repeat --interval-count -D --delay --control --timeout --pre "
@@ -204,7 +204,7 @@ constexpr Pointer kOfPerf[] = {
 
 using PointerTables = std::vector<std::span<const Pointer>>;
 
-// The same letter means different things in perf's subcommands, so the nearest comes first.
+// A letter means different things in perf's subcommands, so the closest one's table is first.
 PointerTables tables_for(std::string_view subcommand) {
   if (subcommand == "stat" || subcommand == "run") return {kOfStat, kOfOthers, kOfRecord};
   if (subcommand == "record") return {kOfRecord, kOfStat};

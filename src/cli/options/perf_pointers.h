@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-// What to do instead, for what perf has and we do not. Nothing if perf does not have it either.
+// Advice for options and subcommands that perf has and we lack; nullopt if perf lacks them too.
 namespace perfslice {
 
 // `option` is like "-g" or "--call-graph", and was given to our `subcommand`.

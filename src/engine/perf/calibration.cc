@@ -25,7 +25,7 @@ namespace {
 constexpr int kOverflows = 48;
 constexpr int kSteps = 96;
 constexpr uint64_t kTrialPeriod = 20'000;
-// Worse than any CPU that is known; an emulator may wait for the next timer tick.
+// More skid than any known CPU has; an emulator may wait for the next timer tick.
 constexpr uint64_t kHopelessSkid = 30'000;
 
 #ifdef __x86_64__
@@ -42,7 +42,7 @@ constexpr uint64_t kLoopLength = 3;
 }
 #endif
 
-// A child in a loop of one branch, which shows how often it has gone round.
+// A child that spins in a loop with one branch, and counts its iterations in shared memory.
 class Spinner {
  public:
   Spinner()
@@ -72,7 +72,7 @@ class Spinner {
   pid_t pid_;
 };
 
-// Measures one variant of the group, on its type of core.
+// Measures skid and overcount for one variant of the group, on its core type.
 class Trial {
  public:
   Trial(const Job& job, const EventGroup& group)
@@ -104,7 +104,7 @@ class Trial {
     std::vector<uint64_t> excess;
   };
 
-  // Nothing if they come hopelessly late.
+  // Returns nullopt if the skid is hopeless.
   std::optional<Overflows> overflows(const EventGroup& trigger_event, bool is_clock) {
     CounterGroup trigger = open_trigger(job_, trigger_event, spinner_.pid(), kTrialPeriod, false);
     trigger.enable(true);
@@ -143,7 +143,7 @@ class Trial {
     return {{sum_.counts().begin(), sum_.counts().end()}, spinner_.turns()};
   }
 
-  // Only counts of instructions and branches have a known truth.
+  // The overcount per stop. The true count is known only for instructions and branches.
   std::vector<uint64_t> excess(const Reading& start, int stops) {
     const Reading end = read();
     std::vector<uint64_t> result(end.counts.size());
@@ -158,7 +158,7 @@ class Trial {
     return result;
   }
 
-  // If that stop does not come, the thread is left in another.
+  // Waits for the next stop, and returns whether it is `wanted`. The thread stays stopped.
   bool await(TraceEvent::Kind wanted) {
     constexpr uint64_t kPatienceNs = 2'000'000'000;
     std::vector<pollfd> nothing_else;
@@ -179,14 +179,14 @@ class Trial {
   GroupSum sum_;
 };
 
-// Cycles of the same type of core.
+// The trigger with its event replaced by cycles, on the same core type.
 EventGroup cycles_like(EventGroup trigger) {
   trigger.events[0].config &= ~uint64_t{PERF_HW_EVENT_MASK};
   trigger.events[0].config |= PERF_COUNT_HW_CPU_CYCLES;
   return trigger;
 }
 
-// Of types of core that differ, the one that adds less decides, so that no count falls short.
+// Where core types differ, keep the smaller overcount, so that no corrected count is too low.
 void keep_least(std::vector<uint64_t>& kept, const std::vector<uint64_t>& more) {
   if (kept.empty()) kept = more;
   for (size_t column = 0; column < kept.size(); ++column)
@@ -203,7 +203,7 @@ Calibration without_stepping(const Job& job, const CounterPlan& plan) {
     // A signal that is raised in the kernel could cut a system call short.
     clock.exclude_user = false;
     clock.exclude_kernel = clock.exclude_hypervisor = true;
-    // It then comes first, and gets the CPU's dedicated counter, which has the least skid.
+    // Pinned, so it is scheduled first and gets the fixed counter, which has the least skid.
     clock.pinned = true;
     result.trigger.push_back({{0}, {clock}, group.cpus});
   }
@@ -224,7 +224,7 @@ Calibration calibrate(const Job& job, const CounterPlan& plan) {
         throw Error("this CPU's overflows come too late for --exact",
                     "leave it out, or use --engine translate");
       }
-      // Other code may go twice as fast as the loop, so each overflow covers half of the way.
+      // Other code may run twice as fast as the loop, so aim each overflow at half the distance.
       result.trigger_scale = std::min(result.trigger_scale, 0.5 / overflows->events_per_trigger);
     }
     // The loop is not the worst case, and a wider margin costs only steps.
@@ -237,7 +237,7 @@ Calibration calibrate(const Job& job, const CounterPlan& plan) {
   return result;
 }
 
-// Atomic sequences never succeed under stepping.
+// Threads must also run unstepped, since an LL/SC atomic sequence never succeeds when stepped.
 void require_free_runs(const Calibration& calibration, uint64_t narrowest, const char* option) {
   const uint64_t shortest = 2 * (calibration.margin + kShortestTriggerPeriod);
   if (narrowest >= shortest) return;

@@ -59,10 +59,10 @@ void make_following(std::vector<perf_event_attr>& group) {
     event.clockid = CLOCK_MONOTONIC;
   }
   leader.task = leader.comm = 1;
-  // Some kernels then record a thread's last counts. They take its group apart from the back, so
-  // only the last member's record is whole.
+  // Some kernels then write a PERF_RECORD_READ with an exiting thread's counts. They tear the group
+  // down from the back, so only the last member's record has all the counts.
   group.back().inherit_stat = samples;
-  // A birth is then urgent, as the new thread waits for nobody.
+  // Without samples, wake up at every record: a new thread runs uncounted until we see its FORK.
   leader.watermark = leader.wakeup_watermark = samples ? 0 : 1;
 }
 

@@ -22,13 +22,13 @@ struct GroupOptions {
   Inherit inherit = Inherit::kNothing;
   bool enable_on_exec = false;  // Otherwise it waits for enable().
   bool addresses = false;       // Samples say where they were taken, and mappings are recorded.
-  // Records say whose they are and when they were made, and there are some for births and ends.
+  // Records carry a tid and a timestamp, and FORK, EXIT and COMM records are written.
   bool follows_threads = false;
-  // With that: there are records of execs and mappings too, and none wakes us by itself.
+  // With follows_threads: also record execs and mappings, and do not wake us for each record.
   bool follows_execs = false;
 };
 
-// One for each event, the leader first. No system calls.
+// One perf_event_attr per event, leader first. Makes no system calls.
 std::vector<perf_event_attr> group_attributes(const EventGroup& group, const GroupOptions& options);
 
 class CounterGroup {
@@ -39,7 +39,7 @@ class CounterGroup {
   const Descriptor& leader() const { return events_.front(); }
   const Descriptor& last_member() const { return events_.back(); }
   void enable(bool on) const { switch_perf_event(leader(), on); }
-  // Valid until the next call.
+  // The result is valid until the next call.
   std::optional<GroupValues> read();
 
  private:
@@ -47,7 +47,7 @@ class CounterGroup {
   std::vector<uint64_t> words_;
 };
 
-// Whether the group can count anything on that CPU, or with -1 on any.
+// Whether the group can count on `cpu`; always true for -1 (any CPU).
 bool counts_on(const EventGroup& group, int32_t cpu);
 
 }  // namespace perfslice

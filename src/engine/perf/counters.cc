@@ -8,7 +8,8 @@
 namespace perfslice {
 namespace {
 
-// A group that takes turns sees only its share of a row, and its rate should be fresh in each.
+// The sample period of multiplexed groups. Each sees only its share of a row, and should still give
+// a fresh rate in every row.
 uint64_t period_of_turns(const Job& job, size_t turns) {
   constexpr uint64_t kCheapPeriod = 1'000'000;
   const bool exact = overflows_exactly(std::get<PerfEncoding>(job.layout.columns[0].encoding));
@@ -60,7 +61,7 @@ Counters::Counters(Run& run, const Options& options) : run_(run), has_totals_(op
   const bool samples = options.ring_pages != 0;
   const GroupOptions counting{.inherit = options.inherit,
                               .enable_on_exec = run.on && options.start == Start::kAtExec};
-  // The clock first, so that it gets the CPU's dedicated counter, which has the least skid.
+  // The clock's group is opened first, so that it gets the fixed counter, which has the least skid.
   for (size_t group = 0; group < groups.size(); ++group) {
     GroupOptions how = samples ? sampling_options(job) : counting;
     how.enable_on_exec = counting.enable_on_exec;
@@ -85,7 +86,7 @@ Counters::Counters(Run& run, const Options& options) : run_(run), has_totals_(op
   if (run.on && options.start == Start::kNow) switched();
 }
 
-// The totals are on for longer, so that they hold all that the rows do.
+// The totals are enabled first and disabled last, so that they include everything in the rows.
 void Counters::switched() const {
   if (run_.on) totals_.enable(true);
   groups_.enable(run_.on);
@@ -110,7 +111,7 @@ void Counters::deliver(const Thread& thread) {
     GroupIndex index;
     size_t events = 0;
 
-    // All groups of a thread are enabled for the same time, which so puts their samples in order.
+    // All groups of a thread share one time_enabled, so it orders their samples.
     uint64_t next_time() const {
       std::span<const uint64_t> rest = words;
       const auto record = take_record(rest);
@@ -152,7 +153,7 @@ Snapshot Counters::peek(std::vector<uint64_t>& counts) {
     if (sum.time().running_ns < sum.time().enabled_ns) now.notes = kNoteEstimated;
     now.time = sum.time();
     for (size_t column = 0; column < counts.size(); ++column) {
-      // As in the rows; see SampledReadings::advance.
+      // Use the running time for task-clock, as the rows do; see SampledReadings::advance.
       const bool is_time = sampled_ && run_.job.layout.columns[column].unit == Unit::kNanoseconds;
       if (sum.has(column)) counts[column] = is_time ? sum.time().running_ns : sum.counts()[column];
     }

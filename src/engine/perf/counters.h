@@ -10,7 +10,7 @@
 
 namespace perfslice {
 
-// Opened groups, each with its place in a plan.
+// Open counter groups, each with its index in a CounterPlan.
 class OpenGroups {
  public:
   struct Opened {
@@ -31,10 +31,10 @@ class OpenGroups {
   std::vector<Opened> opened_;
 };
 
-// How a group samples on the job's clock.
+// The options for a group that samples on the job's clock.
 GroupOptions sampling_options(const Job& job);
 
-// Whether throttling leaves the totals whole, given the plan's copy that does not sample.
+// Whether the plan's non-sampling copy keeps the totals right when the kernel throttles.
 bool totals_survive_throttling(const CounterPlan& plan);
 
 // The counters of one thread or CPU.
@@ -44,8 +44,8 @@ class Counters {
     Place place;
     Inherit inherit = Inherit::kNothing;
     Start start = Start::kNow;
-    size_t ring_pages = 0;  // With none, nothing samples.
-    bool totals = true;     // Opens the plan's copy that throttling cannot stop.
+    size_t ring_pages = 0;  // 0 for counting without sampling.
+    bool totals = true;     // Also open CounterPlan::totals, which throttling cannot stop.
   };
 
   // Throws Error.
@@ -53,18 +53,18 @@ class Counters {
 
   void switched() const;
 
-  // Empties the rings into our own memory, and returns whether there was anything. It is safe to
-  // call while deliver() waits for the sink.
+  // Copies the ring buffers into our own memory, and returns whether they held anything. It is safe
+  // to call while deliver() waits for the sink.
   bool collect();
   size_t backlog_bytes() const;
   // Reports the rows that were collected.
   void deliver(const Thread& thread);
 
-  // The counts now, if nothing samples.
+  // The current counts. Only for counters that do not sample.
   Snapshot read(bool at_end = false);
-  // The counts now, without effect on the rows. They are marked `estimated` unless all are whole.
+  // The current counts, without affecting the rows. `estimated` if any group was multiplexed.
   Snapshot peek(std::vector<uint64_t>& counts);
-  // The counts at the end, after deliver(). Rows that were held back are reported first.
+  // The final counts; call after deliver(). Rows that were held back are reported first.
   Snapshot finish(const Thread& thread);
 
  private:

@@ -9,7 +9,7 @@
 namespace perfslice {
 
 Descendants::Descendants(Run& run, const std::vector<Thread>& threads) : run_(run) {
-  // Each takes a descriptor, and time in which the counters run already.
+  // Each listener takes a descriptor, and time to open while the counters are already running.
   constexpr size_t kMostListeners = 8192;
   constexpr size_t kRingPages = 16;
   const std::vector<int32_t> cpus = online_cpus();
@@ -39,8 +39,8 @@ void Descendants::gather() {
   rings_.deliver([&](int32_t /*cpu*/, const ThreadRecord& record) { handle(record); });
 }
 
-// Where the kernel drops the counters, it reports the end of the thread between the new name and
-// the first mapping of the program.
+// When the kernel drops the counters at an exec, it writes an EXIT record between the COMM record
+// and the new program's first MMAP.
 void Descendants::handle(const ThreadRecord& record) {
   const uint32_t type = record.record.type;
   if (type == PERF_RECORD_LOST) {
@@ -61,7 +61,7 @@ void Descendants::handle(const ThreadRecord& record) {
   }
 }
 
-// A thread that execs in its leader's place has no record of its end.
+// Checks /proc too, since a thread that execs and takes its leader's tid leaves no EXIT record.
 std::set<pid_t> Descendants::running() const {
   std::set<pid_t> pids;
   for (const auto& [tid, pid] : living_) {

@@ -11,11 +11,11 @@
 
 namespace perfslice {
 
-// Learns from the kernel's records what counters do not tell: which of the counted processes still
-// run, and which lost their counters at an exec.
+// Follows the kernel's side-band records to learn which counted processes still run, and which lost
+// their counters at an exec.
 class Descendants {
  public:
-  // Of these threads. Throws Error.
+  // Watches the descendants of `threads`. Throws Error.
   Descendants(Run& run, const std::vector<Thread>& threads);
 
   void gather();
@@ -32,8 +32,8 @@ class Descendants {
   std::set<pid_t> roots_;
   std::deque<CounterGroup> listeners_;
   CpuRings rings_;
-  std::map<pid_t, pid_t> living_;         // The process of each thread.
-  std::map<pid_t, std::string> loading_;  // Programs that have been exec'd, and not yet mapped.
+  std::map<pid_t, pid_t> living_;         // From tid to pid.
+  std::map<pid_t, std::string> loading_;  // By tid, programs that were exec'd but not yet mapped.
   std::vector<std::pair<pid_t, std::string>> dropped_;
   bool lost_records_ = false;
 };

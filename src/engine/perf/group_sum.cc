@@ -30,7 +30,7 @@ CounterTime GroupSum::time() const {
 }
 
 bool Estimate::advance(std::span<const uint64_t> counts, uint64_t seen, uint64_t whole) {
-  // Until it has a rate, the stretch grows.
+  // Until the group has run, there is no rate, so the span is carried over to the next call.
   if (seen == 0 && whole != 0) return true;
   const uint64_t seen_step = raise_to(seen_basis_, seen);
   const uint64_t whole_step = raise_to(whole_basis_, whole);

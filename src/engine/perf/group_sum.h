@@ -1,3 +1,4 @@
+// Arithmetic on a group's raw values: sums over core types, and scaling for multiplexing.
 #pragma once
 
 #include <cstdint>
@@ -30,7 +31,7 @@ class GroupSum {
   void update(size_t variant, const GroupValues& values);
 
   bool has(size_t column) const { return (columns_ >> column & 1) != 0; }
-  std::span<const uint64_t> counts() const { return counts_; }  // By column of the job.
+  std::span<const uint64_t> counts() const { return counts_; }  // Indexed by the job's columns.
   CounterTime time() const;
   bool has_variants() const { return latest_.size() > 1; }
 
@@ -47,14 +48,14 @@ class GroupSum {
   CounterTime time_;
 };
 
-// What a group that takes turns would have counted had it been on throughout. Each stretch is
-// scaled on its own, and one in which the group had no turn gets the rate of its latest.
+// Scales up the counts of a multiplexed group. Each span between calls is scaled separately, and a
+// span in which the group never ran uses the group's latest rate.
 class Estimate {
  public:
   explicit Estimate(size_t columns) : seen_(columns), rates_(columns), counts_(columns) {}
 
-  // Both are cumulative, in time or in the clock: how much the group saw, and how much there was.
-  // Returns whether the new stretch had to be scaled.
+  // `seen` is how much of `whole` the group ran for; both are cumulative, in time or in clock
+  // events. Returns whether the new span had to be scaled.
   bool advance(std::span<const uint64_t> counts, uint64_t seen, uint64_t whole);
 
   uint64_t count(size_t column) const;

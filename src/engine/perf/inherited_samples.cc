@@ -11,7 +11,7 @@
 namespace perfslice {
 namespace {
 
-// A thread's last counts follow the record of its end.
+// How long to wait after a thread's EXIT record for the READ records with its final counts.
 constexpr uint64_t kAfterEndNs = 50'000'000;
 
 class InheritedSamples final : public Observer {
@@ -75,7 +75,7 @@ class InheritedSamples final : public Observer {
   void finish() override {
     gather();
     if (!run_.ever_on) return;
-    // The first thread's counters are the originals, and give no record of their last counts.
+    // The first thread has the original counters, which write no READ record when it exits.
     auto first = lives_.extract(first_.tid);
     while (!lives_.empty()) end(lives_.begin()->first);
     std::vector<uint64_t> counts;
@@ -102,8 +102,8 @@ class InheritedSamples final : public Observer {
 
     Thread thread;
     SampledReadings readings;
-    size_t last_readings = 0;  // How many CPUs have given its last counts.
-    uint64_t position = 0;     // Of its latest row.
+    size_t last_readings = 0;  // How many CPUs have sent its final counts.
+    uint64_t position = 0;     // The clock's count at its latest row.
     bool ended = false;
   };
 
@@ -152,7 +152,7 @@ class InheritedSamples final : public Observer {
     if (is_process && run_.job.addresses) run_.out.copy_mappings(birth.parent_pid, birth.pid);
   }
 
-  // The record does not say whose samples are gone.
+  // A LOST record does not say whose samples were lost, so every thread is marked.
   void mark_loss(GroupIndex index, const Record& record) {
     all_attributed_ = false;
     lost_ = true;
@@ -201,7 +201,7 @@ class InheritedSamples final : public Observer {
   OpenGroups totals_;
   CpuRings rings_;
   std::map<int32_t, Life> lives_;
-  std::deque<std::pair<uint64_t, int32_t>> endings_;  // When, and which tid.
+  std::deque<std::pair<uint64_t, int32_t>> endings_;  // The time and tid of each exit.
   Remainder remainder_;
   bool all_attributed_ = true;
   bool throttled_ = false;

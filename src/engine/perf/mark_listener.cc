@@ -11,7 +11,7 @@
 namespace perfslice {
 namespace {
 
-// So that strangers cannot use up our descriptors.
+// A limit, so that unrelated processes cannot use up our descriptors.
 constexpr size_t kMostSilentCallers = 512;
 
 Mark mark_in(const wire::MarkMessage& message) {

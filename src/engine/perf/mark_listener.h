@@ -14,20 +14,20 @@ class MarkListener {
  public:
   struct Caller {
     Descriptor link;  // The thread waits until this is closed.
-    Thread thread;    // Any process may call, so it need not be one that is counted.
+    Thread thread;    // Any process may connect, so this may be an uncounted thread.
     Mark mark;        // Without position and counts.
   };
 
-  // Where the socket cannot be had, nobody calls.
+  // If the socket cannot be bound, no marks arrive.
   explicit MarkListener(const Wakeups& wakeups);
 
-  // Without waiting.
+  // Returns the marks that have arrived, without waiting.
   std::vector<Caller> take();
 
  private:
   const Wakeups& wakeups_;
   Descriptor socket_;
-  std::deque<Descriptor> silent_;  // Have connected, and sent nothing yet.
+  std::deque<Descriptor> silent_;  // Connections that have sent nothing yet.
 };
 
 }  // namespace perfslice

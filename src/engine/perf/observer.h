@@ -1,3 +1,4 @@
+// The state of one run of the perf engine, and the strategies for counting its threads.
 #pragma once
 
 #include <functional>
@@ -30,20 +31,20 @@ struct Run {
   std::optional<Calibration> steering;  // If threads are stopped at their boundaries.
   std::optional<StopPlan> alarm;
   std::optional<StopPlan> limit;
-  std::function<uint64_t()> wall_position;  // Of a mark that is made now.
-  std::set<pid_t> privileged_execs;         // Those that an observer saw, and has dealt with.
+  std::function<uint64_t()> wall_position;  // The wall-time position of a mark made now.
+  std::set<pid_t> privileged_execs;  // Privileged execs that an observer has already handled.
   Halt halt = Halt::kNone;
   bool on = false;       // Counting is switched on.
-  bool ever_on = false;  // Until then, nothing is reported.
+  bool ever_on = false;  // Nothing is reported until this is set.
 
   bool has_event_clock() const { return job.layout.clock.kind == Clock::Kind::kEvent; }
   Inherit inherit() const { return job.inherit ? Inherit::kEverything : Inherit::kThreads; }
 };
 
-// When counters that are opened while the run is on begin to count.
+// When new counters start, if counting is on while they are opened.
 enum class Start : uint8_t { kNow, kAtExec };
 
-// Counts some threads or CPUs in one way.
+// One strategy for counting a set of threads or CPUs.
 class Observer {
  public:
   virtual ~Observer() = default;
@@ -52,37 +53,37 @@ class Observer {
   virtual void launch(Child& child) { child.exec(); }
   // Run::on has changed.
   virtual void switched() = 0;
-  // Handles what has happened, without waiting.
+  // Handles pending records and stops, without waiting.
   virtual void gather() {}
-  // Empties the kernel's rings while the sink's reader is behind. It must not call the sink.
+  // Empties the kernel's ring buffers while the sink's reader is behind. It must not call the sink.
   virtual void rescue() {}
   // Sends the counts for a tick of wall time.
   virtual void report() {}
-  // After gather(). Reports the mark, with what is known of the counts, if this counts the thread,
-  // which waits.
+  // Call after gather(), while the thread is blocked in its mark. If this observer counts the
+  // thread, it reports the mark, with the counts if it knows them.
   virtual void mark(const Thread& /*thread*/, const Mark& /*mark*/) {}
   // Does what Run::halt says.
   virtual void halt() {}
-  // Whether all that it counts is known to have ended.
+  // Whether every thread that it counts is known to have ended.
   virtual bool idle() const { return false; }
   // The processes that it knows to be running.
   virtual std::set<pid_t> running() const { return {}; }
   virtual void finish() = 0;
 };
 
-// The ways. All throw Error if the kernel refuses.
+// The observers. Each function throws Error if the kernel refuses the counters.
 
-// One sum, from counters that new threads inherit, as in perf.
+// One sum of all threads, from inherited counters, as `perf stat` does.
 std::unique_ptr<Observer> observe_sum(Run& run, const Thread& all, const std::vector<Place>& places,
                                       Inherit inherit, Start start);
-// These threads or CPUs, each for itself, and no others.
+// Counts each of these threads or CPUs separately, and follows no new threads.
 std::unique_ptr<Observer> observe_each(Run& run, const std::vector<Thread>& threads);
 
-// Each thread for itself, from its first ptrace stop. `child` is the command, or with another
-// target whatever runs beside it. Throws PtraceDenied.
+// Counts each thread separately, from its first ptrace stop. `child` is the command or, for an
+// attached job, the program that sets the duration. Throws PtraceDenied.
 std::unique_ptr<Observer> observe_traced(Run& run, Child* child);
-// The best that can be had without ptrace of these threads and those that they start. `reason`
-// says why, for the notice about what that lacks.
+// Counts these threads and their descendants separately, as well as is possible without ptrace.
+// `reason` is why ptrace is not used, for the notice.
 std::unique_ptr<Observer> observe_untraced(Run& run, const std::vector<Thread>& threads,
                                            Start start, const std::string& reason);
 

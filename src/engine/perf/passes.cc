@@ -17,7 +17,7 @@ namespace {
 
 constexpr size_t kMostKeptBytes = size_t{2} << 30;
 
-// Reads another pass's columns at rising positions of the clock.
+// Interpolates another pass's columns for one thread, at increasing clock counts.
 class Partner {
  public:
   // `life` is null if that pass had no such thread.
@@ -111,7 +111,7 @@ class JoinedSource final : public Source {
   }
 
  private:
-  // A life of the first pass, as far as it has been reported.
+  // A thread of the first pass, and how far it has been reported.
   struct Joined {
     std::vector<Partner> partners;
     std::vector<uint64_t> counts;
@@ -221,7 +221,7 @@ class JoinedSource final : public Source {
 
   const Job job_;
   const PassMaker make_pass_;
-  std::vector<std::vector<size_t>> columns_;  // Of each pass, without the clock.
+  std::vector<std::vector<size_t>> columns_;  // The columns of each pass, without the clock.
   std::unique_ptr<Source> source_;
   int32_t pid_ = 0;
   const off_t input_offset_ = lseek(STDIN_FILENO, 0, SEEK_CUR);

@@ -12,7 +12,7 @@
 
 namespace perfslice {
 
-// Keeps what one run of the command reported, in its order.
+// Stores what one pass of --passes reported, in order.
 class PassLog final : public Sink {
  public:
   // A thread's snapshots in one pass, its last counts included.
@@ -25,7 +25,7 @@ class PassLog final : public Sink {
 
     Thread thread;
     std::vector<Point> points;
-    std::vector<uint64_t> counts;  // Those of each point in turn.
+    std::vector<uint64_t> counts;  // All columns of each point, point after point.
 
     std::span<const uint64_t> counts_at(size_t point) const {
       const size_t columns = counts.size() / points.size();
@@ -33,13 +33,13 @@ class PassLog final : public Sink {
     }
   };
 
-  // The next `points` of a life.
+  // A log entry: the next `points` points of lives[life].
   struct Snapshots {
     size_t life;
     size_t points;
   };
 
-  // Beyond the budget it keeps only each thread's last counts, marked `lost`.
+  // Once the budget is used up, only each thread's final counts are kept, marked `lost`.
   PassLog(int32_t command_pid, size_t budget_bytes)
       : command_pid_(command_pid), budget_bytes_(budget_bytes) {}
 
@@ -47,7 +47,7 @@ class PassLog final : public Sink {
   void thread_ended(const Thread& thread, const Snapshot& last) override;
   void code_mapped(const CodeMapping& mapping) override { entries.emplace_back(mapping); }
 
-  // Indices of the lives.
+  // Indices into `lives`, in order of thread creation.
   std::vector<size_t> by_birth() const;
 
   std::vector<Life> lives;
@@ -64,8 +64,8 @@ class PassLog final : public Sink {
 
 using PassMaker = std::function<std::unique_ptr<Source>(size_t pass)>;
 
-// Runs each of the job's passes, then reports the first one's rows with the others' columns, as
-// they stood at the same point of the clock. Threads are paired in the order of their birth.
+// Runs each of the job's passes, then reports the first pass's rows, with the other passes' columns
+// interpolated to the same clock counts. Threads are paired in order of creation.
 std::unique_ptr<Source> join_passes(const Job& job, PassMaker make_pass);
 
 }  // namespace perfslice

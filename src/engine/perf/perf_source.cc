@@ -78,7 +78,7 @@ class PassSource final : public Source {
     run_.out.connect(sink, [this] { rescue(); });
     for (;;) {
       const bool over = lifetime_->over();
-      // Their threads wait, so all that those did before is gathered first.
+      // Take marks first: their threads are blocked, so gather() gets all their earlier rows.
       std::vector<MarkListener::Caller> callers;
       if (marks_) callers = marks_->take();
       observer_->gather();
@@ -94,7 +94,7 @@ class PassSource final : public Source {
                         std::min({over ? kLastExitPollNs : kDeliveryNs, lifetime_->remaining_ns(),
                                   schedule_.wait_ns(lifetime_->elapsed_ns())}));
     }
-    // What still runs would go on sampling between its last delivery and its last reading.
+    // Disable the counters, or live threads would sample between their last delivery and last read.
     run_.on = false;
     observer_->switched();
     marks_.reset();
@@ -137,7 +137,7 @@ class PassSource final : public Source {
     }
   }
 
-  // Counted processes, but for the command.
+  // The counted processes that still run, other than the command.
   std::set<pid_t> others_running() const {
     std::set<pid_t> pids = observer_->running();
     if (descendants_) pids.merge(descendants_->running());
@@ -145,13 +145,13 @@ class PassSource final : public Source {
     return pids;
   }
 
-  // For when the command has ended.
+  // After the command has ended: whether --wait-all keeps the run going.
   bool waits_for_others() {
     if (!job_.wait_for_all || end_requests() != 0) return false;
-    // A daemon may be waiting for its parent to be gone.
+    // Reap the command, since a daemon may be waiting for its parent to be gone.
     lifetime_->child()->wait();
     if (!others_running().empty()) return true;
-    // One may have forked and ended since the last look.
+    // A process may have forked and exited since the last gather.
     descendants_->gather();
     return !others_running().empty();
   }
@@ -191,7 +191,7 @@ class PassSource final : public Source {
     const bool follows = kind == Kind::kCommand || kind == Kind::kProcesses;
 
     const bool stops = run_.steering || run_.alarm || run_.limit;
-    // A mark has counts only if its thread is counted for itself.
+    // A mark has counts only if its thread has its own counters.
     const bool has_marks = kind == Kind::kCommand && links_with_library(job_.program.path);
 
     std::string obstacle;
@@ -224,7 +224,7 @@ class PassSource final : public Source {
                        follows ? run_.inherit() : Inherit::kNothing, start);
   }
 
-  // Empty if none is known.
+  // Why ptrace must not be used; empty if no reason is known.
   std::string obstacle_to_ptrace() const {
     if (!job_.ptrace) return "as --no-ptrace asks";
     if (job_.target.kind == Target::Kind::kCommand) return ptrace_conflict(job_.program.path);

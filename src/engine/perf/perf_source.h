@@ -9,14 +9,16 @@
 
 namespace perfslice {
 
-// Counts with perf_event_open. Every column of `job` has a PerfEncoding, and it has a pass.
+// Counts with perf_event_open. Every column of `job` must have a PerfEncoding, and Job::passes must
+// not be empty.
 std::unique_ptr<Source> make_perf_source(const Job& job);
 
-// One of its passes. With `steering`, threads are stopped by that, and nothing is calibrated.
+// The source for one of Job::passes. If `steering` is given, it is used in place of a calibration.
 std::unique_ptr<Source> make_pass_source(const Job& job, size_t pass,
                                          std::optional<Calibration> steering = {});
 
-// Whether the job stops threads in a way that they would not survive if we were killed.
+// Whether the job stops threads in a way that would harm them if we were killed; see
+// continue_as_survivor.
 bool needs_survivor(const Job& job);
 
 }  // namespace perfslice

@@ -10,7 +10,7 @@ namespace {
 
 using Kind = TraceEvent::Kind;
 
-// A rep string traps at every turn, and may have millions.
+// Steps that do not advance the clock: a rep string traps at each of maybe millions of iterations.
 constexpr uint64_t kMostStepsOnTheSpot = 2000;
 
 }  // namespace
@@ -52,7 +52,7 @@ bool Approach::on_stop(Kind kind, const Read& read, const Emit& emit) {
 
 uint64_t Approach::trigger_period() const {
   const uint64_t distance = boundaries_.next() - counts_[0];
-  // While stepping, it only catches a thread that gets away, as through an interrupted call.
+  // While stepping, the trigger only catches a thread that escapes, as through an interrupted call.
   if (stepping_) return 4 * (distance + kShortestTriggerPeriod);
   const uint64_t free_run = distance - std::min(distance, calibration_.margin);
   return std::max(

@@ -1,3 +1,4 @@
+// Stops a traced thread at a given count, for --exact, --jitter, --signal and --limit.
 #pragma once
 
 #include <functional>
@@ -14,8 +15,8 @@ namespace perfslice {
 CounterGroup open_trigger(const Job& job, const EventGroup& event, pid_t tid, uint64_t period,
                           bool enable_on_exec);
 
-// Decides how one thread gets to each boundary: by overflows to within the margin, then by single
-// steps. No system calls.
+// Decides how to bring one thread to each boundary: by overflows until it is within the margin,
+// then by single steps. Makes no system calls.
 class Approach {
  public:
   using Read = std::function<Snapshot()>;
@@ -23,14 +24,14 @@ class Approach {
 
   Approach(const Job& job, const Calibration& calibration);
 
-  // Returns whether the trigger is to be set anew.
+  // Returns whether the trigger's period must be set again.
   bool on_stop(TraceEvent::Kind kind, const Read& read, const Emit& emit);
   bool stepping() const { return stepping_; }
   uint64_t trigger_period() const;
 
-  // The thread's last counts, as its rows have them.
+  // The thread's final counts, corrected like its rows.
   Snapshot finish(const Snapshot& last);
-  // Without what stopping and stepping have added.
+  // `raw` minus the overcount of our stops and steps.
   Snapshot corrected(const Snapshot& raw);
 
  private:
@@ -48,14 +49,14 @@ class Approach {
   bool stepping_;
 };
 
-// An Approach with its trigger.
+// Steers one thread to its boundaries: an Approach, plus the trigger counters that it programs.
 class Pilot {
  public:
   // Throws Error.
   Pilot(const Job& job, const Calibration& calibration, pid_t tid, bool enable_on_exec);
 
   void enable(bool on) const;
-  // For every stop. Returns whether the thread is to go on by one step only.
+  // Call at every stop. Returns whether the thread must be single-stepped.
   bool on_stop(TraceEvent::Kind kind, const Approach::Read& read, const Approach::Emit& emit);
   Snapshot finish(const Snapshot& last) { return approach_.finish(last); }
   Snapshot corrected(const Snapshot& raw) { return approach_.corrected(raw); }

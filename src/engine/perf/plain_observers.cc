@@ -1,4 +1,4 @@
-// The ways of counting that need not know when threads start.
+// The observers that need not know when threads start.
 #include <cerrno>
 #include <list>
 #include <map>
@@ -31,7 +31,7 @@ class SumObserver final : public Observer {
     run_.out.add(all_, sum([](Counters& each) { return each.read(); }));
   }
 
-  // The sum does not tell a thread's own counts.
+  // The mark gets no counts, since the sum does not give a thread's own.
   void mark(const Thread& thread, const Mark& mark) override {
     std::optional<pid_t> pid = thread.pid;
     while (run_.job.inherit && pid.value_or(0) != 0 && pid != all_.pid) pid = parent_of(*pid);
@@ -68,7 +68,7 @@ class SumObserver final : public Observer {
   const bool waits_for_exec_;
   std::list<Counters> counters_;
   std::vector<uint64_t> counts_;
-  std::map<int32_t, Thread> markers_;  // Other threads that the sink has heard of.
+  std::map<int32_t, Thread> markers_;  // Other threads that made marks, and so must be ended.
 };
 
 class EachObserver final : public Observer {

@@ -84,7 +84,7 @@ Snapshot ScaledReadings::take(bool at_end) {
   if (std::ranges::all_of(sums_, never_ran)) time.running_ns = 0;
   raise_to(time_, time);
   Notes notes = std::exchange(pending_, 0) | waiting;
-  // A group's first count covers the rows that lacked it too. It is whole in the total.
+  // A group's first count also covers the earlier rows that lacked it. The total is complete.
   const Notes caught_up = std::exchange(waiting_, waiting) & ~waiting;
   if (caught_up != 0) notes |= at_end ? kNoteLate : caught_up;
 
@@ -133,18 +133,18 @@ void SampledReadings::take_sample(size_t variant, uint64_t address, const Emit& 
   pending_ |= std::exchange(pending_by_variant_[variant], 0);
   if (picks_) {
     const uint64_t position = sums_[0].counts()[0];
-    // Only the sample at a boundary can be missed.
+    // Only the loss of the sample at the boundary matters.
     if (position <= boundaries_.next()) pending_ &= ~kNoteLost;
     if (position < boundaries_.next()) return;
     boundaries_.advance_past(position);
   }
   const uint64_t start = counts_[0];
   Notes notes = advance(false);
-  // Where threads cannot be steered after all, no boundary is where it was meant to be.
+  // If the job needs steering but ended up sampling, no boundary is where it should be.
   if (notes == 0 && (is_too_wide(counts_[0] - start) || steered_)) notes = kNoteLate;
   if (sums_.size() == 1) return emit({counts_, notes, time_, address});
 
-  // Rows wait until each group has a rate. If that takes too long, they merge.
+  // Rows are held until every group has a rate. Beyond this many, new rows are merged.
   constexpr size_t kMostHeld = 100'000;
   if (held_.size() == kMostHeld) {
     notes |= kNoteLost;
@@ -203,7 +203,7 @@ Notes SampledReadings::advance(bool at_end) {
   CounterTime time = sum.time();
   // A sample of one variant says nothing of the others' time.
   if (sum.has_variants() && !at_end) time.enabled_ns = time.running_ns;
-  // The clock stood still too while the group was off the hardware, so scaling would move rows.
+  // The clock stopped too while the group was off the PMU, so scaling would move the boundaries.
   if (is_shared(raise_to(time_, time))) notes |= kNoteLost;
   for (size_t column = 0; column < counts_.size(); ++column) {
     // Throttling makes task-clock overcount several times over. The group's running time is the

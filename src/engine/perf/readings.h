@@ -9,11 +9,11 @@
 #include "core/job.h"
 #include "engine/perf/group_sum.h"
 
-// From the kernel's raw values to snapshots, without system calls. A snapshot is valid until the
-// next call on the object that made it.
+// Converts the kernel's raw values to snapshots, without system calls. A snapshot is valid until
+// the next call on the object that made it.
 namespace perfslice {
 
-// The place of an EventGroup in CounterPlan::groups.
+// The index of an EventGroup in CounterPlan::groups.
 struct GroupIndex {
   size_t group = 0;
   size_t variant = 0;
@@ -21,7 +21,7 @@ struct GroupIndex {
 
 // Whether threads are stopped to place each boundary.
 bool is_steered(const Job& job);
-// Whether every event of the clock is sampled, and the boundaries are picked out of those.
+// Whether the clock samples every event, and the jittered boundaries are picked from the samples.
 bool picks_samples(const Job& job);
 
 // The latest values of all the groups of a plan.
@@ -29,14 +29,14 @@ class Readings {
  public:
   Readings(const Job& job, const std::vector<GroupVariants>& groups);
 
-  // Without values, because the read failed, the counts stand still and are marked `lost`.
+  // nullopt means that the read failed: the counts stay as they are, and are marked `lost`.
   void update(GroupIndex index, const std::optional<GroupValues>& values);
 
   // Adds, for each column, the time of the group that counts it.
   void add_column_times(std::vector<CounterTime>& times) const;
 
  protected:
-  // For a group that has not had a turn.
+  // kLacking on the columns of a multiplexed group that has not run yet.
   Notes lacking(const GroupSum& sum, size_t first_column) const;
 
   const Job& job_;
@@ -47,43 +47,43 @@ class Readings {
   Notes pending_ = 0;
 };
 
-// For groups that do not sample. Those that share the hardware are scaled up to the time that they
-// were wanted, and marked `estimated`.
+// For groups that do not sample. Multiplexed groups are scaled by time_enabled / time_running, and
+// marked `estimated`.
 class ScaledReadings : public Readings {
  public:
   using Readings::Readings;
 
-  // The columns of a group are lacking until it has had a turn.
+  // A group's columns are marked kLacking until the group has run.
   Snapshot take(bool at_end);
 
  private:
   Notes waiting_ = 0;
 };
 
-// For groups whose leaders sample on the job's clock. Each sample of the first is a row; the others
-// take turns, and are estimated.
+// For groups whose leaders sample on the job's clock. Each sample of the first group is a row; the
+// other groups are multiplexed, and estimated.
 class SampledReadings : public Readings {
  public:
   using Emit = std::function<void(const Snapshot&)>;
 
   SampledReadings(const Job& job, const std::vector<GroupVariants>& groups);
 
-  // Other records than samples leave their mark on the next row.
+  // A LOST or UNTHROTTLE record puts a note on the next row.
   void take(GroupIndex index, const Record& record, const Emit& emit);
 
-  // The latest values as they are, where there is no last reading of every variant.
+  // The latest values as they stand, for when not every variant has a final reading.
   Snapshot take_latest();
 
   bool throttled() const { return ever_throttled_; }
 
-  // For a thread's own group, after its last update: marks a last row that spans a boundary.
+  // For a non-inherited group, after its last update: notes a last row that spans a boundary.
   void mark_if_overdue();
 
-  // The thread's end, after its last updates. `totals` replace what throttling kept short.
+  // The final snapshot, after the last updates. `totals` replace counts that throttling cut short.
   Snapshot take_last(const GroupSum* totals, bool may_have_dropped, const Emit& emit);
 
  private:
-  // A row as the first group saw it.
+  // A row of the first group, held until the multiplexed groups have rates.
   struct Held {
     std::vector<uint64_t> counts;
     Notes notes;
@@ -102,7 +102,7 @@ class SampledReadings : public Readings {
   const std::vector<GroupVariants>& groups_;
   const bool picks_;
   const bool steered_;
-  const bool scales_by_time_;  // Rather than by the clock.
+  const bool scales_by_time_;  // If false, multiplexed groups are scaled by the clock.
   Boundaries boundaries_;
   std::vector<Notes> pending_by_variant_;
   std::vector<Held> held_;

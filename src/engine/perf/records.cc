@@ -31,7 +31,7 @@ std::optional<Record> take_record(std::span<const uint64_t>& words) {
 std::optional<Sample> parse_sample(std::span<const uint64_t> words, size_t events) {
   const size_t size = GroupValues::words_for(events);
   if (words.size() < size || words[0] != events) return std::nullopt;
-  // The kind of registers follows, and the one that we asked for unless there are none.
+  // Next come the register ABI and, unless that is NONE, the instruction pointer.
   return Sample{GroupValues(words), words.size() >= size + 2 ? words[size + 1] : 0};
 }
 

@@ -9,7 +9,7 @@
 #include "core/code.h"
 #include "core/snapshot.h"
 
-// What the kernel writes for the groups that we open. Every function checks lengths.
+// Parsers for the ring buffer records of our groups. Every function checks lengths.
 namespace perfslice {
 
 struct Record {
@@ -18,7 +18,7 @@ struct Record {
   uint16_t misc = 0;
 };
 
-// Takes the first record off `words`; nothing if there is no whole one.
+// Removes the first record from `words`; nullopt if there is no complete record.
 std::optional<Record> take_record(std::span<const uint64_t>& words);
 
 // A group's values, as read() and samples both lay them out.
@@ -42,24 +42,24 @@ struct Sample {
   uint64_t address = 0;
 };
 
-// `words` start at the values of a group of `events`.
+// `words` starts at the values of a group with `events` events.
 std::optional<Sample> parse_sample(std::span<const uint64_t> words, size_t events);
 std::optional<CodeMapping> parse_mapping(const Record& record);
 
 // The rest is for groups with GroupOptions::follows_threads.
 
-// A record without the words that say when it was made and whom it is about.
+// A record, with its tid and time fields parsed and removed from the body.
 struct ThreadRecord {
   Record record;
   uint64_t time_ns = 0;
   int32_t pid = 0;
   int32_t tid = 0;
-  int32_t parent_pid = 0;  // Of a birth.
+  int32_t parent_pid = 0;  // For FORK and EXIT.
   int32_t parent_tid = 0;
 };
 
 std::optional<ThreadRecord> parse_thread_record(const Record& record);
-// Of PERF_RECORD_COMM.
+// The name in a PERF_RECORD_COMM.
 std::string parse_name(const ThreadRecord& record);
 
 }  // namespace perfslice

@@ -25,7 +25,7 @@ class ReportedBirths final : public Observer {
     for (const Thread& thread : threads) {
       try {
         for (const int32_t cpu : cpus) listen({thread.tid, cpu});
-        // Before the totals, so that the clock gets the CPU's dedicated counter.
+        // Opened before the totals, so that the clock gets the CPU's fixed counter.
         table_.add(thread, start);
         if (run.plan.fits_twice)
           totals_.emplace_back(run, Counters::Options{{thread.tid}, run.inherit(), start});
@@ -122,7 +122,7 @@ std::unique_ptr<Observer> observe_reported_births(Run& run, const std::vector<Th
 
 std::unique_ptr<Observer> observe_untraced(Run& run, const std::vector<Thread>& threads,
                                            Start start, const std::string& reason) {
-  // Threads that exist already can each have exact rows.
+  // Inherited samples are only for a command: threads that already exist can each have exact rows.
   const bool is_new = run.job.target.kind == Target::Kind::kCommand;
   try {
     if (is_new && run.has_event_clock() && run.plan.groups.size() == 1) {

@@ -11,14 +11,14 @@
 
 namespace perfslice {
 
-// The way to the sink: it batches snapshots, keeps mappings ahead of the addresses in them, and
-// explains at the end what went wrong.
+// The perf engine's output to the sink. It batches snapshots, sends each mapping before the
+// addresses in it, and collects notices for the Outcome.
 class Reporter {
  public:
   explicit Reporter(const Job& job) : job_(job), batch_(job.layout.columns.size()) {}
 
   // While the sink's reader is behind, `rescue` is called about every millisecond, to empty the
-  // kernel's rings before they overflow.
+  // kernel's ring buffers before they overflow.
   void connect(Sink& sink, std::function<void()> rescue) {
     sink_ = &sink;
     rescue_ = std::move(rescue);
@@ -37,12 +37,12 @@ class Reporter {
 
   void add_times(const Readings& readings) { readings.add_column_times(column_times_); }
   void note_refusal(const std::string& reason);
-  // The kernel took the counters off this program at its exec.
+  // The kernel detached this program's counters at its exec.
   void note_dropped(const std::string& name);
   void note_ringless() { ++ringless_threads_; }
   void note_throttling(bool totals_are_right);
   bool throttled() const { return (notes_ & kNoteThrottled) != 0; }
-  // Each is given once.
+  // These ignore a line that was already added.
   void notice(const std::string& line);
   void omission(const std::string& line);
   void remark(const std::string& line);

@@ -42,7 +42,7 @@ Ring::Ring(const Descriptor& event, size_t pages) {
 }
 
 bool Ring::collect() {
-  // A sample of the most events that a run may have.
+  // The size of a sample with the most events that a run may have.
   constexpr size_t kLargestSampleBytes = 320;
   if (!mapping_) return false;
   const size_t before = backlog_.size();
@@ -79,7 +79,7 @@ void CpuRings::collect() {
 }
 
 void CpuRings::deliver(const Handler& handle) {
-  // A newer record may have a predecessor in a ring that has been emptied already.
+  // Later records are held back: an earlier one may yet arrive in a ring that was already read.
   const uint64_t cutoff_ns = monotonic_ns();
   for (auto& [cpu, each] : cpus_) each.ring.collect();
 

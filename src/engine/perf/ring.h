@@ -14,14 +14,14 @@
 
 namespace perfslice {
 
-// Appends all unread records of a mapped ring to `words`, in one piece, and gives their room back
-// to the kernel. Returns how many bytes of the ring were free.
+// Appends all unread records of a mapped ring buffer to `words`, unwrapped, and advances data_tail.
+// Returns how many bytes of the ring were free.
 size_t drain_ring(std::span<std::byte> mapping, std::vector<uint64_t>& words);
 
-// A perf_event ring, and what has been taken from it but not yet handled.
+// A perf_event ring buffer, and a backlog of records that were copied out but not yet handled.
 class Ring {
  public:
-  // `pages` is a power of two; fewer are taken if locked memory is short, and perhaps none.
+  // `pages` is a power of two. If locked memory is short, the ring is smaller or does not exist.
   Ring(const Descriptor& event, size_t pages);
 
   bool exists() const { return static_cast<bool>(mapping_); }
@@ -33,7 +33,8 @@ class Ring {
   // The backlog, valid until the next call.
   std::span<const uint64_t> take();
 
-  // The kernel reports a loss only with the next record, so this has to stand in for the report.
+  // Whether the ring was last seen full, or is missing. The kernel reports a loss only with the
+  // next record, which may never come.
   bool may_have_dropped() const { return may_have_dropped_; }
 
  private:
@@ -43,15 +44,15 @@ class Ring {
   std::vector<uint64_t> taken_;
 };
 
-// A ring on each CPU for groups that new threads inherit, read as one in the order of time.
+// One ring buffer per CPU for inherited groups, read as one stream in time order.
 class CpuRings {
  public:
   using Handler = std::function<void(int32_t cpu, const ThreadRecord&)>;
 
-  // The group has GroupOptions::follows_threads, and outlives this. Throws Error.
+  // The group must have GroupOptions::follows_threads, and outlive this object. Throws Error.
   void add(int32_t cpu, const Descriptor& leader, size_t pages, const Wakeups& wakeups);
 
-  // As Ring::collect, within a limit.
+  // As Ring::collect, up to a limit on the backlog.
   void collect();
   void deliver(const Handler& handle);
 

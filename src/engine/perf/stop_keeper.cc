@@ -19,7 +19,8 @@ Sentry::Sentry(const StopPlan& plan, pid_t tid, bool on, Start start)
   if (on && start == Start::kNow) enable(true);
 }
 
-// The counter is on for longer, so that it has reached the stop when the trigger overflows.
+// The counter is enabled first and disabled last, so that it has reached the target when the
+// trigger overflows.
 void Sentry::enable(bool on) const {
   if (on) counter_.enable(true);
   pilot_.enable(on);
@@ -120,7 +121,7 @@ Pace StopKeeper::keep_alarm(const TraceEvent& event) {
   return Pace::kFree;
 }
 
-// From the delivery of our signal to the end of its handler, if it has one.
+// Tracks the thread from the delivery of our signal to the end of its handler, if any.
 Pace StopKeeper::follow_handler(const TraceEvent& event) {
   if (event.kind == TraceEvent::Kind::kExec) handler_ = {};
   const bool delivering = event.signal == run_.job.alarm->signal && std::exchange(raised_, false);

@@ -9,33 +9,33 @@
 
 namespace perfslice {
 
-// How a traced thread goes on from a stop. Of two wishes, the later in this list wins.
+// How to resume a traced thread. When two paces are wanted, the later in this list wins.
 enum class Pace : uint8_t { kFree, kToSystemCall, kStep, kHold };
 
-// Brings one thread to the multiples of a StopPlan's count.
+// Stops one thread at each multiple of a StopPlan's count.
 class Sentry {
  public:
   // Throws Error.
   Sentry(const StopPlan& plan, pid_t tid, bool on, Start start);
 
   void enable(bool on) const;
-  // For every stop.
+  // Call at every stop.
   Pace on_stop(const TraceEvent& event);
-  // If it has reached a multiple, by how many events it is past it. One that is reached by entering
-  // a system call waits until that is complete.
+  // If the thread has reached a multiple, returns the overshoot in events. A multiple that is
+  // reached on entering a system call is reported when the call completes.
   std::optional<uint64_t> take_arrival(const TraceEvent& event);
   void drop_arrival() { overshoot_.reset(); }
 
  private:
   const StopPlan& plan_;
-  Pilot pilot_;  // First, so that it gets the CPU's dedicated counter.
+  Pilot pilot_;  // Declared first, so that it gets the CPU's fixed counter.
   OpenGroups counter_;
   uint64_t count_ = 0;
   uint64_t next_;
   std::optional<uint64_t> overshoot_;
 };
 
-// Carries out Job::alarm and Job::limit for traced threads, up to setting Run::halt.
+// Implements Job::alarm and Job::limit for traced threads. To end the run, it only sets Run::halt.
 class StopKeeper {
  public:
   explicit StopKeeper(Run& run) : run_(run) {}
@@ -46,7 +46,7 @@ class StopKeeper {
   void end(pid_t tid);
   void switched() const;
 
-  // For every stop.
+  // Call at every stop.
   Pace on_stop(const TraceEvent& event);
   void explain() const;
 
@@ -63,8 +63,8 @@ class StopKeeper {
   uint64_t limit_overshoot_ = 0;
   bool alarm_reached_ = false;
   uint64_t worst_alarm_overshoot_ = 0;
-  bool raised_ = false;                      // And not yet delivered.
-  std::optional<uint64_t> stack_at_signal_;  // While it is being delivered.
+  bool raised_ = false;                      // The signal was sent, but not yet delivered.
+  std::optional<uint64_t> stack_at_signal_;  // Set while the signal is being delivered.
   HandlerWatch handler_;
 };
 

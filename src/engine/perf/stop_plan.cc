@@ -8,7 +8,7 @@
 namespace perfslice {
 namespace {
 
-// On each type of core, and never taking turns with others.
+// A pinned group of just this column's event, for each core type.
 GroupVariants counter_alone(const CounterPlan& plan, size_t column) {
   GroupVariants alone;
   for (const GroupVariants& variants : plan.groups) {
@@ -39,7 +39,7 @@ StopPlan::StopPlan(const Job& whole, size_t column, uint64_t count, bool repeats
     return;
   }
   calibration = without_stepping(job, job.passes[0]);
-  // Kernel code too may bring the stop about, as the signal would cut a system call short anyway.
+  // The trigger may fire in kernel code too, as the signal would cut a system call short anyway.
   calibration.trigger = counter();
   if (overflows_exactly(encoding)) calibration.shortest_period = 1;
 }

@@ -8,11 +8,11 @@
 
 namespace perfslice {
 
-// How to bring a thread to Job::alarm or Job::limit. It is a job of its own, with the stop's event
-// for a clock, so that the rows may have any other.
+// How to stop a thread at Job::alarm or Job::limit. It holds a separate Job whose clock is the
+// stop's event, so that the rows can use another clock.
 struct StopPlan {
-  // Instructions and branches in user code are reached by stepping, and so calibrated: there must
-  // be no child yet. Throws Error.
+  // Instructions and branches in user code are reached by stepping, which needs calibrate(), so we
+  // must have no child yet. Throws Error.
   StopPlan(const Job& whole, size_t column, uint64_t count, bool repeats);
 
   const GroupVariants& counter() const { return job.passes[0].groups[0]; }

@@ -14,10 +14,10 @@ namespace {
 
 // How far a thread may run ahead of a slow reader.
 constexpr size_t kLargestBacklogBytes = size_t{1} << 20;
-// Beyond this, one that cannot be paused loses samples rather than take more of our memory.
+// Beyond this, a thread that cannot be paused loses samples rather than take more of our memory.
 constexpr size_t kUnpausedBacklogBytes = size_t{64} << 20;
 
-// Rings are locked memory, of which a user has about 8 MB: the first few threads get the most.
+// Ring buffers are locked memory, of which a user has about 8 MB: the first threads get the most.
 size_t ring_pages(const Thread& thread, size_t live_threads) {
   static const std::optional<uint64_t> allowance_kb = ring_allowance_kb();
   if (thread.cpu >= 0) return 128;

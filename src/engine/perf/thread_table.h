@@ -15,22 +15,22 @@ class ThreadTable {
  public:
   struct Entry {
     Thread thread;
-    std::optional<Counters> counters;  // None if the kernel refused them.
+    std::optional<Counters> counters;  // nullopt if the kernel refused them.
     std::optional<Pilot> pilot;
   };
 
   struct Options {
     bool steered = false;
     bool totals = true;  // See Counters::Options.
-    // Is shown the last snapshot of each.
+    // Called with each thread's last snapshot.
     std::function<void(const Snapshot&)> on_end;
   };
 
   ThreadTable(Run& run, Options options);
 
-  // Throws Error, unless the thread has ended.
+  // Throws Error if the kernel refuses the counters, unless the thread has already ended.
   void add(const Thread& thread, Start start = Start::kNow, RegionWorkers::Ties ties = {});
-  // For when the run is under way: a refusal leaves the thread one row, marked `lost`.
+  // As add(), for use during the run: a refused thread gets one row, marked `lost`.
   void add_or_note(const Thread& thread, RegionWorkers::Ties ties = {});
   void end(int32_t id);
   void end_all();
@@ -40,7 +40,7 @@ class ThreadTable {
 
   void deliver(Entry& entry);
   void deliver_all();
-  // Calls `overflowing` for a thread that is far ahead of the reader.
+  // Empties the ring buffers. Calls `overflowing` for each thread that is far ahead of the reader.
   void rescue(const std::function<void(int32_t)>& overflowing = {});
   void switched();
   void report();
@@ -48,7 +48,7 @@ class ThreadTable {
   void mark(const Thread& thread, const Mark& mark);
   RegionWorkers::Ties regions_around(int32_t tid) const { return workers_.regions_around(tid); }
   void expect(int32_t child_tid, int32_t parent_tid) { workers_.expect(child_tid, parent_tid); }
-  // From now on no region has counts, since a thread of one was not counted from its start.
+  // A region's worker was not counted from its start, so later marks carry no counts.
   void miss_worker() { missed_worker_ = true; }
 
   static void rename(Entry& entry);

@@ -60,8 +60,8 @@ class TracedObserver final : public Observer {
     }
   }
 
-  // A paused thread goes on when its kPaused is handled, which is after its backlog is delivered.
-  // A process that we did not start is not ours to slow down.
+  // Pauses threads whose backlog is large; each resumes at its kPaused, after the backlog is
+  // delivered. An attached process is never paused.
   void rescue() override {
     attached_ ? table_.rescue() : table_.rescue(Tracer::interrupt);
     for (const auto& other : untraced_) other->rescue();
@@ -129,7 +129,7 @@ class TracedObserver final : public Observer {
     stops_.begin(tid);
   }
 
-  // False if the process is traced no more.
+  // Returns false if the process is no longer traced.
   bool follow_exec(const TraceEvent& event) {
     if (!may_count_program(event.tid)) {
       end(event.tid);
@@ -138,11 +138,11 @@ class TracedObserver final : public Observer {
       return false;
     }
     if (run_.job.reproducible) tracee::make_start_reproducible(event.tid);
-    // The command itself has been looked at before.
+    // The command itself was checked before it started.
     const std::string conflict = attached_ || std::exchange(command_started_, true)
                                      ? ptrace_conflict(fmt::format("/proc/{}/exe", event.tid))
                                      : "";
-    // The kernel has taken the counters off a setuid program, and root may give it new ones.
+    // The kernel has detached a setuid program's counters, but root may open new ones.
     const bool dropped = has_borrowed_ids(event.tid);
     if (dropped) run_.privileged_execs.insert(event.tid);
     // The counters would follow the thread to its new tid, but its rows cannot.
@@ -158,7 +158,8 @@ class TracedObserver final : public Observer {
     return conflict.empty();
   }
 
-  // If not, the program is to run untraced, and with its privileges if they can be given back.
+  // If false, the program must run untraced; its exec is repeated to restore its privileges, if
+  // that is possible.
   bool may_count_program(pid_t tid) {
     const bool unreadable = runs_unreadable_program(tid);
     if (!unreadable && !was_denied_privileges(tid)) return true;
@@ -199,7 +200,7 @@ class TracedObserver final : public Observer {
 
   Run& run_;
   const bool attached_;
-  // Before the table, so that no overflow can stop a thread once it has been let go.
+  // Before the table, so that the counters close first and no overflow stops a detached thread.
   Tracer tracer_;
   ThreadTable table_;
   StopKeeper stops_;

@@ -1,4 +1,4 @@
-// The two ways of observe_untraced, and what they share.
+// The two implementations of observe_untraced, and what they share.
 #pragma once
 
 #include <algorithm>
@@ -9,7 +9,7 @@
 
 namespace perfslice {
 
-// What inherited counters saw, and no thread's own rows hold.
+// The part of the inherited counters' total that is in no thread's own rows.
 class Remainder {
  public:
   explicit Remainder(size_t columns) : attributed_(columns), rest_(columns) {}
@@ -34,15 +34,15 @@ class Remainder {
   uint64_t running_ns_ = 0;
 };
 
-// Whose row that is.
+// The pseudo-thread that gets the Remainder's row.
 inline Thread unknown_threads(int32_t pid) { return {pid, 0, "unattributed"}; }
 
-// Groups that sample are inherited, one for each CPU, and a sample holds its thread's own counts.
-// That takes Linux 6.12; before, the kernel refuses it with EINVAL.
+// Opens an inherited sampling group on each CPU; each sample holds its own thread's counts. Needs
+// Linux 6.12: older kernels refuse with EINVAL.
 std::unique_ptr<Observer> observe_inherited_samples(Run& run, const Thread& first, Start start,
                                                     const std::string& reason);
 
-// Each thread gets groups of its own as soon as the kernel has reported its birth.
+// Opens counters for each thread as soon as its FORK record arrives.
 std::unique_ptr<Observer> observe_reported_births(Run& run, const std::vector<Thread>& threads,
                                                   Start start, const std::string& reason);
 

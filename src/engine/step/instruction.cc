@@ -15,7 +15,7 @@ namespace {
 
 using StepKind = SteppedInstruction::Kind;
 
-// Nothing if it is not a conditional branch. By mnemonic, since Zydis files xbegin with them.
+// nullopt if it is not a conditional branch. Uses mnemonics, since Zydis classes xbegin as one.
 std::optional<bool> condition_holds(const ZydisDecodedInstruction& instruction,
                                     const user_regs_struct& registers) {
   const auto flag = [&](uint64_t mask) { return (registers.eflags & mask) != 0; };
@@ -127,7 +127,7 @@ SteppedInstruction classify_step(std::span<const std::byte> code, const user_reg
   } else {
     ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_COMPAT_32, ZYDIS_STACK_WIDTH_32);
   }
-  // Linux has no MPX, so its instructions are the hints that they were before.
+  // Linux does not enable MPX, so its instructions execute as nops.
   ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MPX, ZYAN_FALSE);
   ZydisDecodedInstruction instruction;
   std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> operands;

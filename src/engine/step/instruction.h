@@ -17,7 +17,7 @@ inline constexpr size_t kLongestInstruction = 15;
 // What one instruction adds to the counts if it completes. The step engine is the reference for
 // the translator, so the two share no classification.
 struct SteppedInstruction {
-  // Those that need care under single-stepping.
+  // The kinds of instruction that need care under single-stepping.
   enum class Kind : uint8_t {
     kUndecoded,  // Unreadable or invalid, so it should be about to fault.
     kPlain,
@@ -31,8 +31,8 @@ struct SteppedInstruction {
   Kind kind = Kind::kUndecoded;
   uint8_t length = 0;
   std::bitset<kCountedEvents> events;
-  uint32_t marker = 0;  // Its number, if it is one of wire/host_call.h.
-  uint64_t stack = 0;   // Before it.
+  uint32_t marker = 0;  // The marker's number (wire/host_call.h), or 0.
+  uint64_t stack = 0;   // rsp before the instruction.
   bool is_sigreturn = false;
   // For a trace.
   std::array<std::byte, kLongestInstruction> code = {};
@@ -41,7 +41,7 @@ struct SteppedInstruction {
   bool counts_as(CountedEvent event) const { return events[static_cast<size_t>(event)]; }
 };
 
-// `before` are the registers with which it is about to run: they decide whether a branch is taken.
+// `before` holds the registers before the instruction runs; they decide whether a branch is taken.
 SteppedInstruction classify_step(std::span<const std::byte> code, const user_regs_struct& before);
 
 }  // namespace perfslice

@@ -13,29 +13,29 @@
 
 namespace perfslice {
 
-// The signals that one stepped thread is to get: the job's, and those that it asks the library for.
+// The alarms of one stepped thread: Job::alarm, and those that the thread set through the library.
 class SteppedAlarms {
  public:
-  static constexpr size_t kOfJob = wire::kHostAlarms;  // The library's places come first.
+  static constexpr size_t kOfJob = wire::kHostAlarms;  // The library's slots come first.
 
   struct Setting {
     CountedEvent event = CountedEvent::kInstructions;
     uint64_t period = 0;
     int signal = 0;
     bool repeats = false;
-    bool uncounted = false;  // Its handler is the library's.
+    bool uncounted = false;  // The handler is the library's, so it is not counted.
     uint64_t value = 0;      // The signal's si_value.
   };
 
   std::optional<size_t> free_place() const;
   void set(size_t place, const Setting& setting) { places_[place] = {setting, setting.period}; }
   void cancel(size_t place) { places_[place].remaining = 0; }
-  // Only the job's outlasts an exec.
+  // Call at an exec, which only the job's alarm survives.
   void program_replaced();
 
-  // For each instruction that is counted. Raises the signals that it makes due.
+  // Call for each counted instruction. Sends the signals that become due.
   void count(const Thread& thread, const SteppedInstruction& instruction);
-  // For each instruction, after that.
+  // Call for every instruction, after count().
   void observe(const SteppedInstruction& instruction);
   void handler_entered(int signal, uint64_t stack);
 
@@ -44,8 +44,8 @@ class SteppedAlarms {
  private:
   struct Slot {
     Setting setting;
-    uint64_t remaining = 0;  // 0 if it is not set.
-    bool raised = false;     // And not yet delivered.
+    uint64_t remaining = 0;  // 0 if the slot is free.
+    bool raised = false;     // The signal was sent, but not yet delivered.
     HandlerWatch handler;
   };
 
@@ -59,12 +59,12 @@ class LibraryHost {
   // `whole_run`: counting is never switched off.
   explicit LibraryHost(bool whole_run) : whole_run_(whole_run) {}
 
-  // For each instruction that has completed. Returns whether it is the program's, to be counted.
+  // Call for each completed instruction. Returns whether it counts, which the library's own do not.
   bool admit(const Thread& thread, const SteppedInstruction& instruction);
-  // After a kMarkerCall. A mark that it returns lacks position and counts.
+  // Serves the HostCall of a kMarkerCall. A returned mark has no position or counts yet.
   std::optional<Mark> serve(pid_t tid, uint64_t call_address);
 
-  // When the thread has run unseen, or has a new program.
+  // Call when the thread has run without stepping, or has exec'd.
   void forget_markers() { depth_ = 0; }
   SteppedAlarms& alarms() { return alarms_; }
 

@@ -37,7 +37,7 @@ namespace {
 
 constexpr uint64_t kIdlePeriodNs = 50'000'000;
 
-// The process gets pages of its own, as when a debugger sets a breakpoint there.
+// Patches the vDSO (wire/steady_vdso.h). The write is copy-on-write, like a debugger's breakpoint.
 void steady_vdso(pid_t tid, uint64_t address) {
   Elf64_Ehdr header{};
   if (tracee::read(tid, address, std::as_writable_bytes(std::span(&header, 1))) == 0) return;
@@ -108,10 +108,10 @@ class StepSource final : public Source {
     std::vector<uint64_t> counts;
     Boundaries boundaries;
     LibraryHost host;
-    bool has_alarm = false;  // The job's.
+    bool has_alarm = false;  // Job::alarm applies to this thread.
     Notes notes = 0;
     uint64_t retired = 0;
-    uint64_t stepped_ns = 0;  // For a rate, which goes by the time that its steps took.
+    uint64_t stepped_ns = 0;  // For -F: the total time that its steps took.
     uint64_t last_step_ns = 0;
     bool mappings_known = false;
     SteppedTrace trace;
@@ -141,9 +141,10 @@ class StepSource final : public Source {
     return calls_ptrace(program) ? "a debugger or tracer would fail under ptrace" : "";
   }
 
-  // Returns whether it did. The execve is the last instruction that is counted.
+  // Detaches if the new program must run untraced, and returns whether it did. The execve is the
+  // last instruction that is counted.
   bool let_go_at_exec(const TraceEvent& event) {
-    // The command itself has been looked at before.
+    // The command itself was checked before it started.
     if (!std::exchange(command_started_, true)) return false;
     const std::string reason = reason_to_let_go(event.tid);
     if (reason.empty()) return false;
@@ -229,8 +230,8 @@ class StepSource final : public Source {
       task.stepper.leave();
       return tracer_->resume(event.tid, result.signal);
     }
-    // After popf the kernel takes our trap flag for the program's, and would pass it on to signal
-    // frames and children, until the thread has once been let go.
+    // After popf, the kernel mistakes our trap flag for the program's, and would copy it to signal
+    // frames and children, until the thread is resumed once without stepping.
     if (result.retired && result.retired->kind == SteppedInstruction::Kind::kPopFlags) {
       Tracer::interrupt(event.tid);
       return tracer_->resume(event.tid, result.signal);
@@ -250,7 +251,7 @@ class StepSource final : public Source {
   }
 
   void begin(pid_t tid, RegionWorkers::Ties ties = {}) {
-    // Each thread has its own stream, so that two never make the same "random" name.
+    // Each thread has its own random stream, so that two never make the same "random" name.
     const auto seed = job_.reproducible ? std::optional(births_++ << 32) : std::nullopt;
     const Clock& clock = job_.layout.clock;
     const uint64_t period = clock.rate_hz != 0 ? 1'000'000'000 / clock.rate_hz : clock.period;
@@ -308,7 +309,7 @@ class StepSource final : public Source {
     sink_->marked(task.thread, mark);
   }
 
-  // A step that takes very long has slept.
+  // A very long step has slept, so each step's time is capped.
   static uint64_t running_time(Task& task) {
     constexpr uint64_t kLongestStepNs = 1'000'000;
     const uint64_t now_ns = monotonic_ns();
@@ -350,7 +351,7 @@ class StepSource final : public Source {
   Schedule schedule_;
   Control control_;
   Batch batch_;
-  bool ever_on_;  // Until then, nothing is reported.
+  bool ever_on_;  // Nothing is reported until this is set.
   CodeMaps maps_;
   std::optional<Child> child_;
   std::optional<Tracer> tracer_;

@@ -22,7 +22,7 @@ using tracee::kTrapFlag;
 // The si_code of the stop that the kernel adds on stepping into a signal handler.
 constexpr int kHandlerEntry = SIGTRAP;
 
-// Where a system call puts random bytes, or 0.
+// The buffer that this system call fills with random bytes, or 0.
 uint64_t random_buffer(pid_t tid, const user_regs_struct& call) {
   if (call.rax == SYS_getrandom) return call.rdi;
   if (call.rax != SYS_read && call.rax != SYS_pread64) return 0;
@@ -90,7 +90,7 @@ SteppedThread::StepResult SteppedThread::on_signal(pid_t tid, int signal, user_r
 // The exit system call never traps; nor does anything else when another thread ends the process.
 bool SteppedThread::completed_before_exit(const user_regs_struct& now) const {
   if (finishing_call_ || now.rip == before_.rip) return false;
-  // With a signal on its way, a jump may only have been into the handler.
+  // If a signal was being delivered, a change of rip may only be the entry to its handler.
   return delivering_ == 0 || now.rip == before_.rip + next_.length;
 }
 

@@ -16,20 +16,20 @@ class SteppedThread {
  public:
   struct StepResult {
     std::optional<SteppedInstruction> retired;
-    int signal = 0;   // The program's own, to be delivered with the next step.
+    int signal = 0;   // A signal of the program's own, to deliver with the next step.
     int handled = 0;  // The signal whose handler is about to begin.
   };
 
-  // With a seed, getrandom and /dev/urandom give bytes that depend on nothing else.
+  // With a seed, the bytes from getrandom and /dev/urandom depend only on the seed.
   explicit SteppedThread(std::optional<uint64_t> random_seed) : random_state_(random_seed) {}
 
-  // For every stop, from the one at which stepping begins.
+  // Call at every stop, starting with the one at which stepping begins.
   StepResult on_stop(const TraceEvent& event);
 
   bool begun() const { return begun_; }
-  // The thread is to run freely; the next stop begins anew.
+  // Call when the thread resumes without stepping; the next stop starts afresh.
   void leave() { begun_ = false; }
-  // With which the thread is about to go on.
+  // The registers with which the thread will resume.
   const user_regs_struct& registers() const { return before_; }
 
  private:
@@ -42,8 +42,8 @@ class SteppedThread {
   bool begun_ = false;
   user_regs_struct before_{};
   SteppedInstruction next_;
-  // The next trap ends a system call that is not ours to count: it began before stepping did, or
-  // is run again only because tracing interrupted it.
+  // The next trap ends a system call that must not be counted: the call began before stepping did,
+  // or is restarted only because tracing interrupted it.
   bool finishing_call_ = false;
   int delivering_ = 0;
   std::optional<uint64_t> random_state_;

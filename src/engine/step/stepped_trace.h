@@ -17,11 +17,11 @@ namespace perfslice {
 class SteppedTrace {
  public:
   bool wants_more(const TraceRequest& request) const { return items_ < request.end_item; }
-  // After a system call that does not come back, `after` is as before it.
+  // For a system call that does not return, `after` equals the registers before the call.
   void add(const TraceRequest& request, const Thread& thread, const SteppedInstruction& stepped,
            const user_regs_struct& after, Sink& sink);
 
-  // Other code may be mapped where it has run.
+  // Call at an exec, since other code may now be at the same addresses.
   void forget_code() { numbers_.clear(); }
 
  private:

@@ -66,7 +66,7 @@ void ChannelReader::drain_up_to(uint64_t end, Batch& batch, Sink& sink) {
     path_->rows_coming(batch, {thread_, mappings_, sink});
     sink.snapshots(batch);
   }
-  // At once, so that a file is identified before it can be replaced.
+  // Announce mappings at once, so that a file is identified before it can be replaced.
   mappings_.announce(sink);
 }
 
@@ -77,7 +77,7 @@ void ChannelReader::pass_mark(const uint64_t* row, Sink& sink) {
   sink.marked(thread_, mark);
 }
 
-// Returns how many rows it takes up.
+// Returns how many rows of the ring the packet occupies.
 size_t ChannelReader::take_packet(const uint64_t* rows, Sink& sink) {
   const uint64_t header = rows[0];
   const auto room = static_cast<size_t>(channel_.ring.data() + kRingWords - rows - 1);
@@ -88,7 +88,7 @@ size_t ChannelReader::take_packet(const uint64_t* rows, Sink& sink) {
   return wire::packet_words(bytes, format_.words) / format_.words;
 }
 
-// Returns how many it took: one that is not a row of counts, or the rows up to the next such.
+// Takes one mapping, mark or packet, or else consecutive rows of counts. Returns the rows consumed.
 size_t ChannelReader::take_rows(const uint64_t* rows, size_t count, Batch& batch, Sink& sink) {
   constexpr uint64_t kOtherRows =
       wire::kRowOfMapping | wire::kRowOfMarkWord | wire::kRowOfMark | wire::kRowOfPacket;
@@ -146,7 +146,7 @@ void ChannelReader::sample(Batch& batch, Sink& sink) {
 }
 
 void ChannelReader::finish(Fate fate, Batch& batch, Sink& sink) {
-  // They are read before the rows, so that no boundary below them is missing.
+  // Read the totals before the rows, so that every boundary below the totals has its row.
   const wire::Counts totals = read_totals();
   const bool whole = fate != Fate::kRunning && channel_.whole;
   drain_up_to(whole ? channel_.written : channel_.published, batch, sink);

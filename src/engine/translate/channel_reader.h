@@ -28,7 +28,7 @@ struct RowFormat {
   PathReaders make_path_reader;
 };
 
-// Passes one thread's channel on to a sink.
+// Reads one thread's ring in shared memory (wire/channel.h), and passes its contents to a sink.
 class ChannelReader {
  public:
   // `tid` is the id to report, which may differ from the thread's own.
@@ -38,15 +38,15 @@ class ChannelReader {
   const wire::Channel& channel() const { return channel_; }
   const Thread& thread() const { return thread_; }
 
-  // The rows that have been confirmed. Returns whether the ring was filling up.
+  // Passes on the published rows. Returns whether the ring was at least half full.
   bool drain(Batch& batch, Sink& sink);
-  // The counts so far, for a wall-time tick.
+  // Passes on the counts so far, for a wall-time tick.
   void sample(Batch& batch, Sink& sink);
 
   enum class Fate : uint8_t {
-    kEnded,    // It closed the channel.
+    kEnded,    // The thread closed its channel.
     kKilled,   // Its process has gone.
-    kRunning,  // It outlives the command.
+    kRunning,  // It is still running after the command has ended.
   };
   void finish(Fate fate, Batch& batch, Sink& sink);
 
@@ -69,7 +69,7 @@ class ChannelReader {
   std::vector<uint64_t> latest_;  // The counts last passed on.
 };
 
-// A string of the program's, which might have overwritten its terminator.
+// A string in shared memory, whose terminator the program might have overwritten.
 template <size_t kSize>
 std::string_view text_of(const std::array<char, kSize>& field) {
   const std::string_view text(field.data(), kSize);

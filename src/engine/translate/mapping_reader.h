@@ -1,6 +1,6 @@
-// Each thread sends all the mappings of its process, so that they come before its addresses. But
-// threads are read in turn, so the rows of one may be read after another has unmapped their code.
-// Each thread therefore has its own picture, and before its rows the sink is told what differs.
+// Each thread sends all the mappings of its process, so that they precede its addresses. But
+// threads are read in turn, so one thread's rows may be read after another has unmapped their code.
+// Each thread therefore keeps its own map, and before its rows the sink is sent the differences.
 #pragma once
 
 #include <cstddef>
@@ -20,9 +20,9 @@ namespace perfslice {
 class MappingReader {
  public:
   struct Code {
-    size_t serial = 0;  // Its place in the log, since a file may be rebuilt and mapped again.
+    size_t serial = 0;  // Its index in the mapping log; a file may be rebuilt and mapped again.
     const std::string* path = nullptr;
-    uint64_t bias = 0;  // An address less its offset.
+    uint64_t bias = 0;  // Address minus file offset.
 
     bool operator==(const Code&) const = default;
   };
@@ -38,7 +38,7 @@ class MappingReader {
 
   void take(uint64_t word);
   const Code* code_at(uint64_t address) const { return own_.find(address); }
-  // Makes the sink's picture of the process that of this thread. Cheap if it already is.
+  // Sends the sink the mappings in which this thread's map differs. Cheap if there are none.
   void announce(Sink& sink);
 
  private:

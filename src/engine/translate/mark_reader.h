@@ -9,16 +9,16 @@
 
 namespace perfslice {
 
-// Puts together the marks of one thread from the words of its ring.
+// Assembles one thread's marks from the words in its ring.
 class MarkReader {
  public:
   void take(uint64_t word);
-  // The mark whose words have been taken. `position` is 0 unless it has a time after `origin_ns`.
+  // The mark made of the words taken so far. `position` is its time since `origin_ns`, or 0.
   Mark finish(uint64_t origin_ns);
 
  private:
   std::vector<uint64_t> words_;
-  std::map<uint16_t, std::string> joined_;  // The names of regions, by the thread's tie to them.
+  std::map<uint16_t, std::string> joined_;  // Names of joined regions, by MarkHeader::tie.
 };
 
 }  // namespace perfslice

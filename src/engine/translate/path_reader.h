@@ -16,8 +16,8 @@
 
 namespace perfslice {
 
-// The parts of a packet, in turn. The program could have overwritten it, so what is missing reads
-// as zeros, or as fewer elements.
+// Reads the fields of a packet in order. The program could have overwritten the packet, so missing
+// data reads as zeros, or as fewer elements.
 class PacketFields {
  public:
   explicit PacketFields(std::span<const std::byte> bytes) : rest_(bytes) {}
@@ -32,7 +32,7 @@ class PacketFields {
     return value;
   }
 
-  // Appends at most `count`.
+  // Appends at most `count` elements.
   template <typename Container>
   void take_into(Container& elements, size_t count = ~size_t{0}) {
     constexpr size_t kSize = sizeof(typename Container::value_type);
@@ -47,8 +47,8 @@ class PacketFields {
   std::span<const std::byte> rest_;
 };
 
-// Passes on one thread's packets, as block vectors or as a trace. This one is for a job that has
-// neither.
+// Turns one thread's packets (wire/path.h) into block vectors or a trace. This base class ignores
+// them, for a job that wants neither.
 class PathReader {
  public:
   struct Context {
@@ -60,15 +60,15 @@ class PathReader {
   virtual ~PathReader() = default;
 
   virtual void take(wire::Packet /*kind*/, PacketFields /*fields*/, const Context& /*context*/) {}
-  // Before the sink gets these rows.
+  // Called before the sink gets these rows.
   virtual void rows_coming(const Batch& /*batch*/, const Context& /*context*/) {}
-  // Before the sink gets the thread's end.
+  // Called before the sink gets the thread's end.
   virtual void thread_ending(std::span<const uint64_t> /*counts*/, const Context& /*context*/) {}
 };
 
 wire::PathRequest path_request(const Job& job);
 
-// Makes the readers of one run.
+// A factory for the PathReaders of one run.
 using PathReaders = std::function<std::unique_ptr<PathReader>()>;
 PathReaders path_readers(const Job& job);
 

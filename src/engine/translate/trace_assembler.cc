@@ -49,7 +49,7 @@ void TraceAssembler::take(wire::Packet kind, PacketFields fields, const Context&
     follow(fields, context);
   } else if (kind == kEngineInstruction) {
     begun_ = fields.take<wire::EngineInstruction>();
-    // An execve is over only when the next program's mappings have replaced its own.
+    // Describe the instruction now: when an execve ends, the new program's mappings are in place.
     const wire::PathInstruction instruction = begun_->instruction;
     const std::string code(begun_->code.begin(),
                            begun_->code.begin() + instruction.length % (begun_->code.size() + 1));
@@ -121,7 +121,7 @@ TraceAssembler::Numbered TraceAssembler::describe(const Described& passage, size
 void TraceAssembler::take_values(const wire::PathAccess& access, PacketFields& fields) {
   const auto address = fields.take<uint64_t>();
   if (access.form == AccessForm::kString) {
-    // Going down, the pointer ends one element below the last.
+    // With the direction flag set, the pointer ends one element below the last one accessed.
     const auto after = fields.take<uint64_t>();
     values_.push_back(after >= address ? address : after + access.bytes);
     values_.push_back(after >= address ? after - address : address - after);

@@ -12,8 +12,8 @@
 
 namespace perfslice {
 
-// Makes passages and pieces of one thread's packets. The sink's numbers are not the runtime's,
-// since a passage that was cut short and an instruction that the engine executed each get one too.
+// Turns one thread's packets into Passages and TracePieces. It renumbers passages, since a passage
+// that was cut short, and an instruction that the runtime executed itself, each need a number too.
 class TraceAssembler final : public PathReader {
  public:
   void take(wire::Packet kind, PacketFields fields, const Context& context) override;
@@ -39,14 +39,14 @@ class TraceAssembler final : public PathReader {
   void take_values(const wire::PathAccess& access, PacketFields& fields);
   void finish_instruction(std::optional<uint64_t> result, const Context& context);
 
-  // By the runtime's number.
+  // Indexed by the runtime's passage number.
   std::vector<Described> described_;
   std::vector<Numbered> numbers_;
   std::map<std::pair<uint32_t, size_t>, Numbered> cut_short_;
   std::map<std::pair<uint64_t, std::string>, uint32_t> engine_instructions_;
   uint32_t next_number_ = 0;
 
-  std::optional<wire::EngineInstruction> begun_;  // It may yet be taken back, or return.
+  std::optional<wire::EngineInstruction> begun_;  // It may still be undone, or return a result.
   std::vector<uint32_t> passages_;
   std::vector<uint64_t> values_;
 };

@@ -38,15 +38,15 @@ using Fate = ChannelReader::Fate;
 using wire::ChannelState;
 using wire::Departure;
 
-// A thread rings when its ring is half full, so this only sets how soon a few rows appear.
+// A thread rings the doorbell when its ring is half full, so this only delays sparse rows.
 constexpr uint64_t kPollNs = 10'000'000;
 constexpr uint64_t kControlPollNs = 500'000;
 constexpr uint64_t kLivenessPollNs = 50'000'000;
-// How long a child that has been created may take to show itself.
+// How long a new child may take to claim a channel.
 constexpr uint64_t kStragglerNs = 200'000'000;
 constexpr uint64_t kGlanceNs = 200'000;
 
-// As wire/handover.h describes it.
+// Our environment in the masked form that wire/handover.h describes.
 std::vector<std::string> runtime_environment(const std::string& path,
                                              const wire::Handover& handover) {
   std::vector<std::string> variables;
@@ -82,7 +82,7 @@ class TranslateSource : public Source {
   }
 
   bool counting() const { return schedule_.counting() && control_.enabled(); }
-  // Until counting has once been on, there is nothing to report, not even zeros.
+  // Until counting has been enabled once, there is nothing to report, not even zeros.
   bool reporting() const { return schedule_.counting() && control_.ever_enabled(); }
   bool waits_for_others(Sink& sink);
   void wait_for_starting_children();
@@ -214,7 +214,8 @@ Outcome TranslateSource::run(Sink& sink) {
   return outcome;
 }
 
-// A thread that runs notices the limit at its next check, and ends its process with exact counts.
+// A running thread notices the limit at its next check, and ends its process with exact counts, so
+// it gets some time before it is killed.
 void TranslateSource::kill_all(Sink& sink) {
   const uint64_t patience_ends_ns = monotonic_ns() + kStragglerNs;
   const uint64_t deadline_ns = patience_ends_ns + 5 * kStragglerNs;
@@ -231,7 +232,7 @@ void TranslateSource::kill_all(Sink& sink) {
     }
     poll_for({}, kGlanceNs);
   } while ((!readers_.empty() || session_->starting != 0) && monotonic_ns() < deadline_ns);
-  // It may have gone on to a program that is not counted.
+  // The command may have exec'd a program that is not counted.
   if (!child_->wait_for(0)) kill(child_->pid(), SIGKILL);
 }
 
@@ -273,7 +274,7 @@ bool TranslateSource::waits_for_others(Sink& sink) {
   if (!readers_.empty()) return true;
   wait_for_starting_children();
   read_channels(sink);
-  // One may have started another, and ended, while the channels were read.
+  // A process may have started another, and ended, while the channels were read.
   return session_->starting > stragglers_ ||
          std::ranges::any_of(std::span(session_->states).first(channels_used()),
                              [](const auto& state) {
@@ -294,7 +295,7 @@ void TranslateSource::adopt(size_t index, Sink& sink) {
   wire::Channel& channel = session_.channel(index);
   int32_t tid = channel.tid;
   if (live_tids_.contains(tid)) finish_the_dead(sink);
-  // Threads in different PID namespaces can share an id. No real one is this high.
+  // Threads in different PID namespaces can share a tid. No real tid is this high.
   constexpr int32_t kAboveAllIds = 10'000'000;
   while (!live_tids_.insert(tid).second) tid += kAboveAllIds;
   readers_.try_emplace(index, channel, format_, tid, mappings_.reader_for(channel.pid));

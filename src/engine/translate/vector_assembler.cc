@@ -21,7 +21,7 @@ uint32_t BlockTable::number_of(const MappingReader::Code* code, uint64_t address
 }
 
 void BlockTable::send(uint64_t clock, const Thread& thread, Sink& sink) {
-  // To look at every block is faster than to sort a good part of them.
+  // Scanning every block is faster than sorting a large share of them.
   constexpr size_t kSparse = 32;
   counts_.clear();
   if (summed_.size() * kSparse < sums_.size()) {
@@ -108,8 +108,8 @@ void VectorAssembler::settle_passages() {
   }
 }
 
-// Only a thread that was killed can have run other instructions than it told of. Those go to a
-// block at address 0.
+// Only a killed thread can have run other instructions than it reported. Unreported instructions go
+// to a block at address 0.
 void VectorAssembler::end_row(uint64_t clock, uint64_t instructions, const Context& context) {
   uint64_t left = instructions - std::exchange(row_start_, instructions);
   if (left == 0) return;

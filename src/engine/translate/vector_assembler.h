@@ -13,7 +13,7 @@
 
 namespace perfslice {
 
-// The blocks of all the threads of a run, and the room to sum one vector of them.
+// Numbers the basic blocks of all threads of a run, and accumulates one vector at a time.
 class BlockTable {
  public:
   // `code` is what is mapped at the address, or null.
@@ -23,7 +23,7 @@ class BlockTable {
     if (sums_[block] == 0) summed_.push_back(block);
     sums_[block] += instructions;
   }
-  // Gives the sink what was added, and starts afresh.
+  // Sends the accumulated vector to the sink, and clears it.
   void send(uint64_t clock, const Thread& thread, Sink& sink);
 
  private:
@@ -50,14 +50,14 @@ class VectorAssembler final : public PathReader {
   void thread_ending(std::span<const uint64_t> counts, const Context& context) override;
 
  private:
-  // A passage is a series of these. They are counted in place until the row ends.
+  // The part of a passage that lies in one block. Counts are kept per passage until the row ends.
   struct Share {
     uint32_t block;
     uint32_t instructions;
   };
   struct Known {
     uint64_t times = 0;
-    uint32_t begin;  // In `shares_`.
+    uint32_t begin;  // A range in `shares_`.
     uint32_t end;
   };
 
@@ -72,10 +72,10 @@ class VectorAssembler final : public PathReader {
   std::vector<Share> shares_;
   std::vector<Known> passages_;
 
-  // Of the row so far.
+  // The counts of the current row.
   std::vector<uint32_t> counted_;          // The passages whose `times` is not 0.
-  std::map<uint32_t, uint64_t> by_block_;  // The rest of it.
-  std::optional<uint32_t> engine_block_;   // Of the latest instruction that the engine began.
+  std::map<uint32_t, uint64_t> by_block_;  // Instructions not counted through `times`.
+  std::optional<uint32_t> engine_block_;   // The block of the runtime's latest EngineInstruction.
   uint64_t row_start_ = 0;
   std::vector<wire::PathInstruction> instructions_;
 };

@@ -75,7 +75,7 @@ ValueAxis::ValueAxis(const std::vector<Bin>& bins, size_t curve, size_t steps) {
   if (highest_mean > 0 && top > kRoomAboveMeans * highest_mean) top = 1.5 * highest_mean;
   if (top - bottom < 1e-300) top = 1;
 
-  // Below 0, a step may be needed on each side.
+  // If the range includes negative values, an extra step may be needed to cover both sides of 0.
   const auto parts = static_cast<double>(steps - (bottom < 0 && top > 0 ? 1 : 0));
   const double step = round_above((top - bottom) / parts, {1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8});
   const double first = std::floor(bottom / step);

@@ -8,7 +8,7 @@
 // What the terminal plot and the SVG figure share.
 namespace perfslice {
 
-// To three digits: "0.85", "12.5k", "300M".
+// Three significant digits: "0.85", "12.5k", "300M".
 std::string short_number(double value);
 
 struct Tick {
@@ -16,7 +16,7 @@ struct Tick {
   std::string label;
 };
 
-// The clock, from one end of a track to the other.
+// The x axis: the clock, from the start of a track to its end.
 struct ClockAxis {
   // With at most about `most_ticks`.
   ClockAxis(const Layout& layout, const Track& track, size_t most_ticks);
@@ -25,20 +25,20 @@ struct ClockAxis {
 
   std::string name;  // "instructions:u", "time (ms)".
   double begin = 0;
-  double end = 0;  // Beyond `begin`.
+  double end = 0;  // Greater than `begin`.
   std::vector<Tick> ticks;
 };
 
-// A curve's values. It takes in 0, and stops short of extremes that would flatten the means.
+// The y axis of a curve. It includes 0, and clips extremes that would flatten the line of means.
 struct ValueAxis {
   ValueAxis(const std::vector<Bin>& bins, size_t curve, size_t steps);
 
-  // From 0 at the bottom to 1 at the top, and never beyond.
+  // The value's height, clamped from 0 at the bottom to 1 at the top.
   double share(double value) const;
 
   Envelope whole;
   double low = 0;
-  double high = 0;  // Above `low`.
+  double high = 0;  // Greater than `low`.
   std::vector<Tick> ticks;
 };
 
@@ -49,7 +49,7 @@ std::string envelope_text(const Envelope& envelope);
 // "thread bzip2-4711: 45740 rows".
 std::string track_text(const Overview& overview, const Track& track);
 
-// Those that --chart named, or else all that are shown without being asked for.
+// The curves that --chart named, or else those that are charted by default.
 std::vector<Curve> charted_curves(const Layout& layout, const std::vector<Metric>& metrics,
                                   const std::vector<Curve>& named);
 

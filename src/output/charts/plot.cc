@@ -26,7 +26,7 @@ constexpr const char* kRed = "31";
 constexpr std::array kCurveColours = {"36", "33", "35", "32"};
 
 struct Glyphs {
-  const char* mean;  // In the key.
+  const char* mean;  // The mean's symbol in the legend.
   const char* range;
   const char* beyond;
   const char* upright;
@@ -83,7 +83,7 @@ class Plot {
     return std::min(static_cast<size_t>(std::max(column, 0.0)), columns_ - 1);
   }
 
-  // By line, from the bottom.
+  // Indexed by line from the bottom, then by column.
   std::vector<std::vector<PlotCell>> cells_of(size_t curve, const ValueAxis& axis) const {
     constexpr std::array<std::array<uint8_t, kDotsHigh>, kDotsWide> kDots = {
         {{0x40, 0x04, 0x02, 0x01}, {0x80, 0x20, 0x10, 0x08}}};
@@ -165,14 +165,14 @@ class Plot {
     lines_.insert(lines_.end(), {line, labels, std::string(indent, ' ') + name});
   }
 
-  // One character for each column, under the charts; nothing if all are spaces.
+  // Adds a line under the charts with one character per column, unless it is all spaces.
   void add_strip(const char* name, const std::string& strip, const char* style) {
     const std::string text = strip.substr(0, strip.find_last_not_of(' ') + 1);
     if (text.empty()) return;
     lines_.push_back(fmt::format("{:>{}}  {}", name, kMargin - 1, styled(text, style)));
   }
 
-  // As "[name----", as far as there is room.
+  // Writes "[name----" over the range, as far as there is room.
   void write_band(std::string& strip, uint64_t begin, uint64_t end, const std::string& name) const {
     const size_t first = column_at(static_cast<double>(begin));
     const size_t last = column_at(static_cast<double>(end));

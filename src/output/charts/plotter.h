@@ -14,7 +14,7 @@
 
 namespace perfslice {
 
-// What a plot is shown on.
+// The terminal on which a plot is shown.
 struct Screen {
   struct Size {
     size_t columns = 80;
@@ -26,11 +26,11 @@ struct Screen {
   std::function<Size()> size;  // It may change at any time.
   bool unicode = false;
   bool colour = false;
-  bool live = false;  // Whether to draw while rows still come.
+  bool live = false;  // Whether to draw while rows are still arriving.
 };
 
-// The last lines of a terminal, kept out of its scrolling so that the measured program can go on
-// writing above them. The cursor always returns to where that program left it.
+// The bottom lines of a terminal, kept out of its scroll region so that the measured program can go
+// on writing above them. The cursor always returns to where that program left it.
 class PinnedLines {
  public:
   explicit PinnedLines(TextBuffer& out) : out_(out) {}
@@ -38,9 +38,9 @@ class PinnedLines {
   PinnedLines& operator=(const PinnedLines&) = delete;
   ~PinnedLines() { release(); }
 
-  // There have to be fewer `lines` than the terminal has.
+  // There must be fewer `lines` than the terminal has.
   void show(const std::vector<std::string>& lines, Screen::Size size);
-  // Erases them, and lets the whole terminal scroll again.
+  // Erases the pinned lines, and lets the whole terminal scroll again.
   void release();
 
  private:
@@ -49,8 +49,8 @@ class PinnedLines {
   size_t pinned_ = 0;
 };
 
-// --plot: charts of the busiest thread, before another renderer's totals. They take the place of
-// that one's rows if it is perf's table.
+// --plot: draws charts of the busiest thread, before the totals of the `inner` renderer. If that is
+// perf's table, the charts replace its rows.
 class Plotter final : public Renderer {
  public:
   Plotter(const Layout& layout, Style style, Screen screen, TextBuffer& out,

@@ -23,7 +23,7 @@ constexpr double kTextHeight = 16;
 constexpr double kLetterWidth = 6.4;
 constexpr size_t kPoints = 648;
 
-// Okabe and Ito's, which people with any colour vision can tell apart.
+// Okabe and Ito's palette, which people with any colour vision can tell apart.
 constexpr std::array kInks = {"#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"};
 
 class Figure {
@@ -45,7 +45,7 @@ class Figure {
     add_text(kLeft + kPlotWidth / 2, top_ + 6 + kTextHeight, clock_.name, "middle");
     top_ += 6 + 2 * kTextHeight;
     add_key();
-    // A figure travels without what was printed beside it.
+    // A figure gets copied without the text printed beside it, so it carries the remarks itself.
     if ((summary.totals.overall.notes & ~kNoteEstimated) != 0) {
       for (const std::string& notice : summary.notices) add_paragraph("Note: " + notice + ".");
     }
@@ -100,7 +100,7 @@ class Figure {
                          path, ink, opacity);
   }
 
-  // Steps along the points from `first` up to `end`, or back along them.
+  // An SVG path that steps through the points [first, end), forwards or backwards.
   template <typename Share>
   std::string steps(size_t first, size_t end, bool backwards, Share share) const {
     std::string path, level;
@@ -267,7 +267,7 @@ class Figure {
   const std::vector<Bin> bins_;
   const ClockAxis clock_;
   std::string body_;
-  double top_ = 6;  // Of what comes next.
+  double top_ = 6;  // The y at which the next element is drawn.
   Notes notes_ = 0;
   bool is_clipped_ = false;
 };

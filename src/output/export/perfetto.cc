@@ -30,7 +30,7 @@ class Perfetto final : public Renderer {
   void rows(const RowBatch& batch) override {
     if (runs_ != 0 || batch.rows.empty()) return;
     Series& series = series_of(batch.thread);
-    // Counters belong to a process, so the thread is told by their name, which must never change.
+    // Counters belong to a process, so their name identifies the thread, and must not change.
     if (series.head.empty()) {
       series.head = head("C", batch.thread, track_title(batch.thread));
       series.begin = begin_of(batch.rows[0]);
@@ -101,7 +101,7 @@ class Perfetto final : public Renderer {
  private:
   struct Series {
     Thread thread;
-    std::string head;  // Of its counter events; empty until it has a row.
+    std::string head;  // The start of its counter events; empty until it has a row.
     uint64_t begin = 0;
     uint64_t end = 0;
     Spans spans;
@@ -113,7 +113,7 @@ class Perfetto final : public Renderer {
     return row.position - (by_event_ ? row.counts[0] : row.wall_ns);
   }
 
-  // A viewer takes a tid of 0 for the idle task, and has no negative ids.
+  // The start of an event. Viewers take tid 0 for the idle task, and accept no negative ids.
   static std::string head(const char* phase, const Thread& thread, std::string_view name) {
     const int32_t pid = thread.cpu >= 0 ? 1 : thread.pid;
     const int32_t tid = thread.cpu >= 0 ? thread.cpu + 1 : thread.tid;
@@ -121,7 +121,7 @@ class Perfetto final : public Renderer {
                        tid == kAllThreads ? pid : tid, json_string(name));
   }
 
-  // It is left open. Timestamps are in microseconds.
+  // Writes an event without its closing brace. Timestamps are in microseconds.
   void put_event(const std::string& event_head, uint64_t position) {
     out_.end_row();
     out_.put(std::exchange(is_first_, false) ? "\n" : ",\n");
@@ -129,7 +129,7 @@ class Perfetto final : public Renderer {
     out_.put_scaled(position, 3);
   }
 
-  // Each value holds until the next of its name. One that is missing is left out.
+  // A counter keeps its value until the next event of the same name. Missing values are left out.
   template <typename Value>
   void put_counters(const Series& series, uint64_t position, Value value_of) {
     bool is_open = false;

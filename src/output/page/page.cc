@@ -23,7 +23,7 @@ using Json = nlohmann::json;
 // Control characters and bytes that are not UTF-8 show as \xNN, as in a terminal.
 Json json_text(std::string_view text) { return printable(text); }
 
-// Whole, or to five digits, which keeps the page small.
+// An integer, or five significant digits, which keeps the page small.
 Json json_number(double value) {
   if (!std::isfinite(value)) return nullptr;
   if (std::abs(value) >= 0x1p63) return value;
@@ -40,7 +40,7 @@ Json json_array(const Range& range, Convert convert) {
 
 Json grid_json(const Grid& grid) {
   const Style style{.thousands_mark = ","};
-  // A number is in an array of its own, which tells it from text.
+  // A number is wrapped in an array, so that the page can tell it from text.
   const auto cell_json = [&](const Cell& cell) {
     const std::string text = cell_text(cell, style);
     const bool is_text = text.empty() || std::holds_alternative<std::string>(cell);
@@ -51,7 +51,7 @@ Json grid_json(const Grid& grid) {
       {"rows", json_array(grid.rows, [&](const auto& row) { return json_array(row, cell_json); })}};
 }
 
-// Numbers the functions of a run from 1, busiest first, as far as their names fit. The rest are 0.
+// Numbers a run's functions from 1, busiest first, until the names fill `most_bytes`. Others get 0.
 class FunctionNumbers {
  public:
   FunctionNumbers(const Overview& overview, size_t most_bytes) {
@@ -68,7 +68,7 @@ class FunctionNumbers {
     });
     size_t bytes = 0;
     for (const Function* function : ranked_) {
-      // A bracket takes six.
+      // An angle bracket takes six bytes once escaped.
       const std::string name = name_of(*function);
       bytes += name.size() + 10 * static_cast<size_t>(std::ranges::count(name, '<')) +
                base_name(function->file).size() + 8;
@@ -214,7 +214,7 @@ class RunData {
       json["atLow"] = of_each([&](const Envelope& each) { return functions_.of(each.at_low); });
       json["atHigh"] = of_each([&](const Envelope& each) { return functions_.of(each.at_high); });
     }
-    // A curve has notes of its own only if they are not those of the rows.
+    // A curve gets its own notes only if they differ from those of the rows.
     const std::vector<size_t> parts = overview_.curves()[curve].parts();
     const auto own = [&](const Bin& bin) { return notes_on(bin.notes, layout_.columns, parts); };
     if (std::ranges::any_of(bins,
@@ -224,7 +224,7 @@ class RunData {
     return json;
   }
 
-  // Each stretch is its width, then a function's number and its three counts, over and over.
+  // Each stretch is an array: its width, then for each function its number and its three counts.
   Json profile_json(const Track& track) const {
     uint64_t begin = track.begin;
     return json_array(track.profile.stretches(), [&](const Profile::Stretch& stretch) {
@@ -258,7 +258,7 @@ void put_page_data(const PageContent& content, TextBuffer& out) {
   const Json data = {{"runs", json_array(content.runs, run_json)},
                      {"sections", json_array(content.sections, section_json)},
                      {"notices", json_array(content.notices, json_text)}};
-  // The data stands in a script element, which a bracket in a name must not end.
+  // The data is inside a script element, which a "</script>" in a name must not end.
   for (const char letter : data.dump(-1, ' ', /*ensure_ascii=*/true)) {
     letter == '<' ? out.put("\\u003c") : letter == '>' ? out.put("\\u003e") : out.put(letter);
   }

@@ -13,12 +13,12 @@ namespace perfslice {
 
 struct PageRun {
   std::string command;
-  std::string file;  // Empty if there is none to ask again.
+  std::string file;  // The recording's path; empty if there is none.
   const Overview* overview = nullptr;
   std::vector<Metric> metrics;
 };
 
-// A heading or a sentence, and the table below it, if that has rows.
+// A heading or a sentence, and a table below it if `grid` has rows.
 struct PageSection {
   std::string text;
   Grid grid;
@@ -30,16 +30,15 @@ struct PageContent {
   std::vector<std::string> notices;
 };
 
-// Within these, a page of so many runs stays under 10 MB.
+// Limits that keep a page with this many runs under 10 MB.
 Overview::Limits page_limits(const Layout& layout, size_t curves, size_t runs);
 
-// Each event's origin, in plain words.
+// The column's origin, in plain words.
 std::string origin_words(const Layout& layout, const Column& column);
 
 void put_page(const PageContent& content, TextBuffer& out);
 
-// web/page.html with its style, its scripts and dygraphs, as the build put them together. It has
-// one
+// web/page.html with its style, its scripts and dygraphs inlined by the build. It contains one
 // {{title}}, and then one {{data}}.
 extern const std::string_view kPageTemplate;
 

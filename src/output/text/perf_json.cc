@@ -1,4 +1,4 @@
-// The format of `perf stat -j`, to the spaces around its colons.
+// The format of `perf stat -j`, down to the spaces around its colons.
 #include "output/fields.h"
 #include "output/formats.h"
 #include "output/text/perf_lines.h"

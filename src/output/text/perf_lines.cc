@@ -63,7 +63,7 @@ void PerfLines::narrow_notes(Line& line, const Entry& entry) const {
   line.ratio_is_doubtful =
       line.ratio && notes_on(row, layout_.columns, entry.ratio_parts) != line.notes;
   if (row.column_times != nullptr || !row.counted) return;
-  // A row has one running time, which is that of the events that took turns.
+  // A row has only one running time: that of the multiplexed events.
   if (!line.counted) {
     line.time.running_ns = 0;
   } else if ((row.notes & ~line.notes & kNoteEstimated) != 0) {
@@ -152,7 +152,7 @@ void PerfLines::put_running_percent(const CounterTime& time) {
 
 Notes PerfLines::machine_notes(const Line& line) const {
   if (has_event_clock() || line.samples) return line.notes;
-  // There the running share says that a count is scaled.
+  // In perf's own format, the running percentage already shows that a count is scaled.
   const bool is_scaled = line.time.running_ns < line.time.enabled_ns;
   return line.notes & ~((line.is_total ? 0 : kNotePartial) | (is_scaled ? kNoteEstimated : 0));
 }

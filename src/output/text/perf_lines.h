@@ -29,17 +29,17 @@ class PerfLines : public Renderer {
     size_t column = 0;
     std::optional<RatioValue> ratio;
     std::optional<double> spread;
-    std::optional<uint64_t> samples;  // From which the count is estimated.
-    bool is_first = false;            // Of its row.
-    Notes notes = 0;                  // Those that are true of this event or metric.
-    bool ratio_is_doubtful = false;   // Its other event has a note that this one has not.
+    std::optional<uint64_t> samples;  // How many samples the estimate is based on.
+    bool is_first = false;            // The first line of its row.
+    Notes notes = 0;                  // The notes that apply to this event or metric.
+    bool ratio_is_doubtful = false;   // The ratio's other event has a note that this one lacks.
     bool counted = true;
     CounterTime time;
   };
 
   virtual std::string escaped(std::string_view text) const = 0;
   virtual void put_line(const Line& line) = 0;
-  // As in perf, a further metric has a line without a count. `name` is escaped.
+  // As in perf, an extra metric gets a line without a count. `name` is already escaped.
   virtual void put_metric(const Line& line, const std::string& name,
                           std::optional<double> value) = 0;
 
@@ -53,20 +53,21 @@ class PerfLines : public Renderer {
   std::string_view unit(size_t column) const { return is_time(column) ? "msec" : ""; }
   const std::string& name(size_t column);
 
-  // A clock in time is in seconds, as in perf.
+  // A clock that counts time is printed in seconds, as in perf.
   void put_position(const Row& row);
   // The count, or milliseconds with `decimals`, or <not counted>.
   void put_count(const Line& line, int decimals);
-  // It ends in "(approx.)" if the ratio is in more doubt than the count beside it.
+  // Appends "(approx.)" if the ratio is less certain than the count beside it.
   void put_ratio_unit(const Line& line) {
     if (!line.ratio) return;
     out_.put(line.ratio->unit);
     if (line.ratio_is_doubtful) out_.put(" (approx.)");
   }
   void put_running_percent(const CounterTime& time);
-  // Parsers of perf's output know its last row to be short, and expect no further field on it.
+  // The notes for -x and -j. Parsers of perf's output know that its last row is short, and expect
+  // no extra field on it, so `partial` is left out of wall-time rows.
   Notes machine_notes(const Line& line) const;
-  // Escaped; null if the line shows no place.
+  // The escaped function, file and source line; null if the line shows none.
   const PlaceTexts::Texts* place(const Line& line);
 
   const Style style_;
@@ -88,7 +89,7 @@ class PerfLines : public Renderer {
   std::vector<Entry> row_entries_;
   std::vector<Entry> total_entries_;
   std::vector<std::vector<size_t>> metric_parts_;
-  std::vector<std::string> names_;  // Of the columns, then of the metrics.
+  std::vector<std::string> names_;  // The columns' names, then the metrics'.
   PlaceTexts places_;
 };
 

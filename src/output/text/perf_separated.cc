@@ -17,7 +17,7 @@ class PerfSeparated final : public PerfLines {
 
   void next_field() { out_.put(style_.separator); }
 
-  // Our own words hold no quotes or formulas, so most need no second look.
+  // Quotes the text since `start` if it holds the separator. Our own words need no other escaping.
   void quote_since(size_t start) {
     if (out_.since(start).find(style_.separator) == std::string_view::npos) return;
     const std::string field = escaped(out_.since(start));

@@ -61,7 +61,7 @@ class PerfTable final : public PerfLines {
  private:
   std::string escaped(std::string_view text) const override { return printable(text); }
 
-  // With the first row, so that it does not stand above the program's own early output.
+  // Printed with the first row, so that it does not come above the program's own early output.
   void put_header() {
     header_due_ = false;
     const std::string clock = has_event_clock() ? name(0) : "time";
@@ -188,7 +188,7 @@ class PerfTable final : public PerfLines {
 
   // Whose row it is, and where it ended.
   void put_owner(const Line& line, size_t name_start) {
-    // Each thread has its own clock, so a row of any but the first must say whose it is.
+    // Each thread has its own clock, so rows of any thread but the first must name their thread.
     if (has_event_clock() && !line.is_total && !has_labels() && line.thread.tid != command_pid_ &&
         line.thread.tid != kAllThreads) {
       out_.align_left(name_start, name_width_ + kRatioAndUnitWidth);
@@ -228,7 +228,7 @@ class PerfTable final : public PerfLines {
       out_.put(" seconds time elapsed");
     }
     out_.put("\n\n");
-    // They are not known of a process that was attached to.
+    // User and system time are unknown for an attached process.
     if (summary.exit.user_ns == 0 && summary.exit.system_ns == 0) return;
     put_seconds(summary.exit.user_ns);
     out_.put(" seconds user\n");

@@ -15,7 +15,7 @@ constexpr size_t kLeadingFields = 3;
 
 bool has_wall_clock(const Layout& layout) { return layout.clock.kind == Clock::Kind::kWallTime; }
 
-// Those before the note.
+// The fields before the note.
 std::vector<std::string> numeric_fields(const Layout& layout) {
   std::vector<std::string> names = {"pid", "tid", "interval"};
   if (has_wall_clock(layout)) names.emplace_back("time-ns");
@@ -23,7 +23,7 @@ std::vector<std::string> numeric_fields(const Layout& layout) {
   return names;
 }
 
-// The numbers after the note. Being last, they move no field that a script may count on.
+// The numeric fields after the note. They come last so as not to move a field that scripts rely on.
 std::vector<std::string> added_fields(const Layout& layout, const Style& style) {
   std::vector<std::string> names;
   if (layout.per_cpu) names.emplace_back("cpu");
@@ -176,7 +176,7 @@ class Wide final : public RowRenderer {
  public:
   Wide(const Layout& layout, const Style& style, TextBuffer& out)
       : RowRenderer(layout, style, out, printable), names_(numeric_fields(layout)) {
-    // For the eye, the numbers stay together.
+    // In this format all the numbers come before the note, for readability.
     for (const std::string& name : added_fields(layout, style)) names_.push_back(name);
   }
 

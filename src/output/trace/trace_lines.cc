@@ -67,7 +67,7 @@ void TraceLines::put_field(const Field& field, TextBuffer& out, Put put) const {
   put();
 }
 
-// JSON's numbers do not hold 64 bits, so there it is a string.
+// JSON's numbers cannot hold 64 bits, so in JSON an address is a string.
 void TraceLines::put_address(const Field& field, uint64_t address, TextBuffer& out) const {
   put_field(field, out, [&] {
     if (style_.format == TraceFormat::kJsonLines) out.put('"');
@@ -76,7 +76,7 @@ void TraceLines::put_address(const Field& field, uint64_t address, TextBuffer& o
   });
 }
 
-// One of ours, which needs no escapes.
+// For our own words, which need no escaping.
 void TraceLines::put_word(const Field& field, std::string_view word, TextBuffer& out) const {
   put_field(field, out, [&] {
     if (style_.format == TraceFormat::kJsonLines) out.put('"');
@@ -97,7 +97,7 @@ void TraceLines::put_header(TextBuffer& out) const {
   using namespace trace_field;
   if (style_.format == TraceFormat::kJsonLines) return;
   std::vector<Field> fields;
-  fields.reserve(16);  // Or GCC 12 sees copies out of bounds.
+  fields.reserve(16);  // Avoids a false out-of-bounds warning in GCC 12.
   fields.push_back(kAddress);
   if (of_branches()) fields.insert(fields.end(), {kTarget, kBranchKind, kTaken});
   if (what_ == Traced::kMemory) fields.insert(fields.end(), {kData, kAccessKind, kSize});
@@ -225,7 +225,7 @@ void TraceLines::put_call(uint64_t index, const Prepared& line, const uint64_t* 
   using namespace trace_field;
   TracedCall call;
   std::memcpy(&call, values, sizeof call);
-  // The kernel ignores the upper half.
+  // The kernel ignores the upper half of the number.
   const auto number = static_cast<int32_t>(call.number);
   put_start(index, line, out);
   put_field(kNumber, out, [&] { out.put_signed(number); });

@@ -18,7 +18,7 @@ enum class TraceFormat : uint8_t { kTable, kCsv, kJsonLines };
 struct TraceStyle {
   TraceFormat format = TraceFormat::kTable;
   bool symbols = false;
-  // Of an instruction's address and code; empty if that is not wanted.
+  // Takes an instruction's address and bytes; empty if there is no disassembly.
   std::function<std::string(uint64_t, std::string_view)> disassemble;
   std::function<std::string_view(uint64_t)> name_call;
 };
@@ -26,10 +26,10 @@ struct TraceStyle {
 // The text of a trace's lines.
 class TraceLines {
  public:
-  // All of an instruction's line that is the same every time.
+  // The part of an instruction's line that is the same at every execution.
   struct Prepared {
     std::string text;
-    uint16_t gap;  // Where the rest goes.
+    uint16_t gap;  // Offset in `text` at which the varying fields go.
     uint8_t instruction;
     bool needs_target;
   };
@@ -37,7 +37,7 @@ class TraceLines {
   TraceLines(TraceStyle style, Traced what) : style_(std::move(style)), what_(what) {}
 
   void put_header(TextBuffer& out) const;
-  // For those of its instructions that have items.
+  // One entry for each of the passage's instructions that has items.
   std::vector<Prepared> prepare(const Passage& passage);
 
   void set_thread(const Thread& thread);

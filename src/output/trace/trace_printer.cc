@@ -33,7 +33,7 @@ void TracePrinter::traced(const Thread& thread, const TracePiece& piece) {
     position.values += sizes.values;
   }
   code.items = position.items;
-  // The rest of a large file takes seconds to pass over.
+  // Flush now, since skipping the rest of a large file takes seconds.
   if (position.items >= request_.end_item) out_.flush();
 }
 

@@ -20,7 +20,7 @@ class TracePrinter final : public Sink {
  public:
   struct Options {
     TraceRequest request;
-    // The pieces hold all of a run, but count another kind of item.
+    // The trace was stored for another kind of item, so count the items again. Needs a whole run.
     bool recounts = false;
     TraceStyle style;
     Query threads;  // Only its pids and tids matter.
@@ -35,7 +35,7 @@ class TracePrinter final : public Sink {
 
   void begin() { lines_.put_header(out_); }
 
-  // Nobody reads any more.
+  // Call when the output has no reader any more.
   void stop() { request_.end_item = 0; }
 
   bool wants_trace() const override { return request_.end_item != 0; }
@@ -47,7 +47,7 @@ class TracePrinter final : public Sink {
   void idle() override { out_.flush(); }
 
  private:
-  // What it takes to pass over a passage.
+  // All that is needed to skip a passage.
   struct Sizes {
     uint16_t instructions;
     uint16_t items;
@@ -55,14 +55,14 @@ class TracePrinter final : public Sink {
   };
   struct Known {
     Passage passage;
-    std::vector<TraceLines::Prepared> prepared;  // Once it is printed, for each that has items.
+    std::vector<TraceLines::Prepared> prepared;  // Filled when first printed.
   };
   struct ThreadCode {
     std::vector<Sizes> sizes;
     std::vector<Known> passages;
     uint64_t items = 0;
   };
-  // Before a passage.
+  // The state at the start of a passage.
   struct Position {
     uint64_t instructions;
     uint64_t items;

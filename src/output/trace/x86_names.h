@@ -6,8 +6,8 @@
 
 namespace perfslice {
 
-// One x86-64 instruction in Intel's syntax, as Zydis's AT&T leaves the star out of indirect
-// branches. A build for another CPU gives its bytes in hex.
+// One x86-64 instruction, in Intel syntax because Zydis's AT&T syntax omits the star of indirect
+// branches. A build for another CPU gives the bytes in hex.
 std::string disassemble(uint64_t address, std::string_view code);
 
 // "openat"; empty if libseccomp does not know the call.

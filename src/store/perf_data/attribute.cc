@@ -48,7 +48,7 @@ std::string cache_event(uint64_t config) {
                      (config >> 16 & 0xff) == 0 ? kAccesses[operation] : kMisses[operation]);
 }
 
-// Empty unless the kernel defines the event.
+// The name of a generic event, such as "cycles"; empty for any other event.
 std::string generic_event(uint32_t type, uint64_t config) {
   constexpr std::array kHardware = {"cycles",
                                     "instructions",
@@ -70,7 +70,7 @@ std::string generic_event(uint32_t type, uint64_t config) {
   return type == PERF_TYPE_HW_CACHE ? cache_event(config) : "";
 }
 
-// As `perf evlist` spells them.
+// The event's modifiers, as `perf evlist` spells them.
 std::string modifiers(uint64_t flags) {
   std::string letters;
   const auto unless = [&](Flag excluded, char letter) {

@@ -19,21 +19,21 @@ struct Attribute {
   uint64_t read_format = 0;
   uint64_t flags = 0;
   std::vector<uint64_t> ids;  // One for each counter that was opened.
-  std::string name;           // Empty unless the file gives one.
+  std::string name;           // Empty unless the file names the event.
 
   static Attribute parse(ByteReader bytes);
 
   bool inherits() const;
   bool has_frequency() const;
-  bool has_sample_id() const;  // On records other than samples.
+  bool has_sample_id() const;  // sample_id_all.
 
-  // False for the dummy that carries mappings, and for instruction traces.
+  // False for the dummy event that carries mappings, and for instruction traces.
   bool counts_events() const;
   bool is_trace() const;
-  // A member of a group may only be read when its leader overflows.
+  // False for a group member that is only read when its leader overflows.
   bool takes_samples() const;
 
-  // The file's name for it, or else the one that perf would make up.
+  // The event's name in the file, or else the name that perf would make up.
   std::string full_name() const;
   Column column() const;
 };

@@ -18,22 +18,22 @@ struct CounterReading {
   uint64_t value = 0;
 };
 
-// What a record of perf.data says, kept until its turn comes in the order of time.
+// A parsed perf.data record, which is queued so that items can be played in time order.
 struct Item {
   enum class Kind : uint8_t {
-    kSample,  // `value` is its period, unless the detail holds readings.
+    kSample,  // `value` is its period, unless `detail` holds readings.
     kGap,     // Samples are missing until the time `value`, for the reason `note`.
-    kName,    // Of the thread.
+    kName,    // The thread's new name is in `detail`.
     kFork,    // `value` is the parent's tid, and `address` its pid.
     kExit,
-    kMapping,  // Of the process.
+    kMapping,  // A new mapping of the process is in `detail`.
   };
   static constexpr uint32_t kAnyEvent = UINT32_MAX;
   using Detail = std::variant<std::vector<CounterReading>, std::string, CodeMapping>;
 
   Kind kind = Kind::kSample;
-  uint8_t note = 0;    // One flag.
-  uint32_t event = 0;  // Of a gap, it may be kAnyEvent.
+  uint8_t note = 0;    // A single flag of Notes.
+  uint32_t event = 0;  // May be kAnyEvent for a gap.
   int32_t pid = -1;
   int32_t tid = -1;
   uint64_t time = 0;

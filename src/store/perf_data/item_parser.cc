@@ -41,7 +41,7 @@ ItemParser::ItemParser(const Preamble& preamble) : preamble_(preamble) {
 }
 
 std::optional<uint32_t> ItemParser::event_of(uint64_t id) const {
-  // The records that perf makes up have the id 0.
+  // The records that perf synthesizes have the id 0.
   if (id == 0 || preamble_.events.size() == 1) return 0;
   const auto found = events_by_id_.find(id);
   return found == events_by_id_.end() ? std::nullopt : std::optional(found->second);
@@ -99,7 +99,7 @@ std::vector<CounterReading> ItemParser::parse_readings(ByteReader& body, uint32_
   return readings;
 }
 
-// It ends the record, and is taken off `body`.
+// Parses the sample_id at the end of the record, and removes it from `body`.
 ItemParser::Stamp ItemParser::take_stamp(ByteReader& body) const {
   const Attribute* event = preamble_.events.data();
   if (!event->has_sample_id()) return {.time = latest_time_};
@@ -154,7 +154,7 @@ std::optional<CodeMapping> ItemParser::parse_mapping(PerfRecord record) const {
 void ItemParser::parse_gap(PerfRecord record, const Stamp& stamp, std::vector<Item>& items) {
   // perf adds its counts of lost samples at the end, without a time.
   const uint64_t now = stamp.time != 0 ? stamp.time : latest_time_;
-  // Events share a ring, so a loss may be of any of them.
+  // Events share a ring buffer, so a loss may affect any of them.
   uint32_t event = Item::kAnyEvent;
   const auto add = [&](uint8_t note, uint64_t since) {
     items.push_back(
@@ -162,11 +162,11 @@ void ItemParser::parse_gap(PerfRecord record, const Stamp& stamp, std::vector<It
   };
   if (record.type == PERF_RECORD_LOST_SAMPLES) {
     lost_samples_ += record.body.u64();
-    // Those at the end repeat the LOST records, which have marked the right rows.
+    // The counts at the end repeat the LOST records, which have already marked the right rows.
     if (stamp.time != 0 || lost_records_ == 0) add(kNoteLost, now);
   } else if (record.type == PERF_RECORD_LOST) {
     lost_records_ += word_at(record.body, kWord);
-    // It is written once the ring has room again, which is after the gap.
+    // LOST is written once the ring has room again, so the gap began after the last sample.
     const auto last = last_sample_times_.find(stamp.ring);
     add(kNoteLost, last == last_sample_times_.end() ? now : last->second + 1);
   } else {

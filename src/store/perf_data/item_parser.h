@@ -15,24 +15,24 @@ namespace perfslice {
 // Turns the kernel's records into items.
 class ItemParser {
  public:
-  // Throws Malformed if records cannot be told apart.
+  // Throws Malformed if the samples do not identify their events.
   explicit ItemParser(const Preamble& preamble);
 
-  // Appends what `record` gives, if anything. Throws Malformed.
+  // Appends the items of `record`, if any. Throws Malformed.
   void parse(PerfRecord record, std::vector<Item>& items);
 
   uint64_t latest_time() const { return latest_time_; }
-  // What was lost, throttled or passed over.
+  // Lines about the samples that were lost, throttled or skipped.
   std::vector<std::string> notices() const;
   std::vector<std::string> omissions() const;
 
  private:
-  // What a record says of where and when it was written.
+  // A record's sample_id: where and when it was written.
   struct Stamp {
     int32_t pid = -1;
     int32_t tid = -1;
     uint64_t time = 0;
-    int32_t ring = 0;  // The CPU if that is known, and otherwise the thread.
+    int32_t ring = 0;  // Identifies the ring buffer: the CPU if known, otherwise the tid.
   };
 
   std::optional<uint32_t> event_of(uint64_t id) const;
@@ -44,10 +44,10 @@ class ItemParser {
 
   const Preamble& preamble_;
   std::unordered_map<uint64_t, uint32_t> events_by_id_;
-  std::optional<size_t> id_offset_;  // In a sample, if there are several events.
+  std::optional<size_t> id_offset_;  // Offset of the id in a sample, if there are several events.
   uint64_t latest_time_ = 0;
   std::unordered_map<int32_t, uint64_t> last_sample_times_;  // By ring.
-  std::unordered_map<uint64_t, uint64_t> throttle_times_;    // By stream.
+  std::unordered_map<uint64_t, uint64_t> throttle_times_;    // By stream id.
   uint64_t lost_records_ = 0;
   uint64_t lost_samples_ = 0;
   uint64_t throttles_ = 0;

@@ -89,7 +89,7 @@ void PerfFile::read_events(const Section& attributes, uint64_t entry_size,
 }
 
 void PerfFile::read_features(const std::string& bitmap) {
-  // Those that are wanted are all in the first word, and each has a section in the order of bits.
+  // The features that we need are all in the first word. Each set bit has a section, in bit order.
   const uint64_t present = ByteReader(bitmap, swapped_).u64();
   Section entry = {*data_end_, kSectionBytes};
   for (uint64_t feature = 0; feature < 64; ++feature) {
@@ -155,7 +155,7 @@ std::optional<PerfRecord> PerfFile::next_stored() {
     if (bytes.size() == size) {
       PerfRecord record = PerfRecord::of(bytes, swapped_);
       if (record.type != kRecordAuxTrace && record.type != kRecordTracingData) return record;
-      // These two are followed by bytes that their size leaves out.
+      // These two records are followed by data that their size does not include.
       if (source_.skip(record.type == kRecordAuxTrace ? record.body.u64() : record.body.u32())) {
         continue;
       }
@@ -178,7 +178,7 @@ std::optional<PerfRecord> PerfFile::next() {
     ByteReader& body = record->body;
     if (record->type == kRecordBuildId) absorb(*record);
     if (record->type != kRecordCompressed && record->type != kRecordCompressed2) return record;
-    // The second form is padded, and so gives its length.
+    // COMPRESSED2 is padded, so it starts with the length of its data.
     unpacker_.feed(record->type == kRecordCompressed2 ? body.bytes(body.u64()) : body.rest());
   }
 }

@@ -10,16 +10,16 @@
 
 namespace perfslice {
 
-// The records of perf.data, in the order of the file, whatever its form, byte order or compression.
+// Reads perf.data's records in file order, whatever its form, byte order or compression.
 class PerfFile {
  public:
-  // `source` is at the magic. Throws Malformed, or Error if it is cut before its data or cannot be
-  // read from a pipe; `name` is for those.
+  // `source` is at the magic. Throws Malformed, or an Error that uses `name` if the file is
+  // truncated before its data or cannot be read from a pipe.
   PerfFile(BufferedSource source, const std::string& name);
 
   const Preamble& preamble() const { return preamble_; }
 
-  // Nothing at the end. Throws Malformed.
+  // Returns nullopt at the end. Throws Malformed.
   std::optional<PerfRecord> next();
 
   // Whether the data has ended early, or perf never wrote its size.
@@ -48,7 +48,7 @@ class PerfFile {
   uint64_t record_offset_ = 0;
   bool incomplete_ = false;
   bool ended_ = false;
-  std::optional<PerfRecord> held_;  // The first after a pipe's preamble.
+  std::optional<PerfRecord> held_;  // The first record after a pipe's preamble.
   Unpacker unpacker_;
 };
 

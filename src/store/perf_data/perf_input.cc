@@ -29,7 +29,7 @@ bool needs_counter(const Attribute* event) {
          event->type != PERF_TYPE_BREAKPOINT;
 }
 
-// Then the sum of the periods is the count.
+// Whether every occurrence is sampled, so that the sum of the periods is the exact count.
 bool samples_all(const Attribute* event) {
   return !event->has_frequency() && event->period == 1 && !needs_counter(event) &&
          event->column().unit == Unit::kEvents;
@@ -69,7 +69,7 @@ class PerfInput final : public Input {
       if (event.counts_events() && (event.sample_type & PERF_SAMPLE_TIME) == 0) return false;
     }
     header_.job.layout.clock = {Clock::Kind::kWallTime, period_ns};
-    // Even a group's counts were not read at the ticks.
+    // Even a group's counts were not read at the ticks, so its rows are estimated.
     header_.job.layout.estimated |= !header_.sampled;
     return true;
   }
@@ -148,8 +148,8 @@ class PerfInput final : public Input {
     }
   }
 
-  // perf empties one CPU's ring after another. Once a round is finished, nothing can still come
-  // from before the end of the round before it.
+  // perf drains the CPUs' ring buffers in rounds. After a FINISHED_ROUND, no record can still come
+  // that is older than the end of the previous round.
   void read_items(SamplePlayer& player) {
     constexpr size_t kMostWaiting = 1'000'000;
     uint64_t settled = 0;

@@ -69,7 +69,7 @@ void Preamble::add_feature(uint64_t feature, ByteReader contents) {
   constexpr size_t kMostArguments = 1'000'000;
   if (feature == kStat) from_perf_stat = true;
   if (feature == kDirectory) has_data_beside = true;
-  // perf leaves a feature empty where the machine cannot tell.
+  // perf leaves a feature empty if the machine does not provide the information.
   if (contents.empty()) return;
   if (const char* key = fact_of(feature)) {
     facts[key] = (feature == kVersion ? "perf " : "") + counted_string(contents);

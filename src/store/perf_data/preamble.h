@@ -13,15 +13,15 @@ namespace perfslice {
 inline constexpr size_t kMostPerfEvents = 1024;
 inline constexpr size_t kMostPerfIds = size_t{1} << 20;
 
-// What perf.data says of its events and its machine. A file has it in sections around the data,
-// and a pipe in records before the first sample. Everything here throws Malformed.
+// perf.data's description of its events and its machine: sections around the data in a file, or
+// records before the first sample in a pipe. Every function may throw Malformed.
 struct Preamble {
   std::vector<Attribute> events;
-  std::vector<std::string> command;  // perf's own.
+  std::vector<std::string> command;  // perf's own command line.
   std::map<std::string, std::string> facts;
   std::map<std::string, std::string> build_ids;  // By path.
   bool from_perf_stat = false;
-  bool has_data_beside = false;  // In other files, one for each thread of perf.
+  bool has_data_beside = false;  // `perf record --threads` put the data in other files.
 
   static bool wants_feature(uint64_t feature);
 

@@ -3,7 +3,7 @@
 namespace perfslice {
 
 bool Unpacker::unpack_more() {
-  // Holds the largest record, and as much again.
+  // Twice the largest record.
   constexpr size_t kRoom = size_t{128} << 10;
   if (packed_.pos == packed_.size && !context_holds_more_) return false;
   if (!context_) context_.reset(ZSTD_createDCtx());

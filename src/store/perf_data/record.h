@@ -18,9 +18,9 @@ inline constexpr size_t kRecordHeaderBytes = 8;
 struct PerfRecord {
   uint32_t type = 0;
   uint16_t misc = 0;
-  ByteReader body;  // Lasts until the next record is read.
+  ByteReader body;  // Valid until the next record is read.
 
-  // Of the whole record that `header` begins. Throws Malformed.
+  // The size of the whole record that starts with `header`. Throws Malformed.
   static size_t size_in(std::string_view header, bool swapped) {
     const size_t size = ByteReader(header.substr(6), swapped).u16();
     if (size < kRecordHeaderBytes) throw Malformed("a record is shorter than its header");
@@ -49,12 +49,13 @@ enum PerfToolRecord : uint8_t {
   kRecordCompressed2 = 83,
 };
 
-// The records within compressed ones. Those are all one zstd stream, and a record may span two.
+// Extracts the records inside COMPRESSED records. Those form one zstd stream, and an inner record
+// may span two of them.
 class Unpacker {
  public:
-  // `packed` is borrowed until next() gives nothing.
+  // `packed` is borrowed until next() returns nullopt.
   void feed(std::string_view packed) { packed_ = {packed.data(), packed.size(), 0}; }
-  // Nothing if more must be fed. Throws Malformed.
+  // Returns nullopt if more input is needed. Throws Malformed.
   std::optional<PerfRecord> next(bool swapped);
   bool is_within_record() const { return begin_ != end_; }
 

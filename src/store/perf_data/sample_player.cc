@@ -76,7 +76,7 @@ void SamplePlayer::take_sample(const Item& item) {
   if (!item.detail) {
     count(task, item.event, item.value);
   } else {
-    // An inherited counter reads as its thread's own, under the id that all threads share.
+    // An inherited counter gives each thread's own value, under an id that all the threads share.
     Counters& counters = events_[item.event].inherits() ? task.inherited : counters_;
     for (const auto& [event, id, value] : std::get<std::vector<CounterReading>>(*item.detail)) {
       const uint64_t before = std::exchange(counters[id], value);
@@ -102,7 +102,8 @@ void SamplePlayer::flush() {
   batch_.clear();
 }
 
-// An event that samples on its own is throttled on its own. One that reads others stops them too.
+// Throttling of an independent event affects only its columns. If its samples read other events, it
+// affects the whole row.
 Notes SamplePlayer::note_of(const Item& gap) const {
   if (gap.event == Item::kAnyEvent) return gap.note;
   const EventColumns& columns = columns_[gap.event];
@@ -119,7 +120,7 @@ void SamplePlayer::take_gap(const Item& item) {
   }
 }
 
-// In wall time the open row gets the note, and otherwise the thread's next.
+// Under a wall-time clock the current row gets the note; otherwise the thread's next row does.
 void SamplePlayer::mark(int32_t tid, Notes note) {
   const auto found = tasks_.find(tid);
   Task* task = found != tasks_.end() && !found->second.counts.empty() ? &found->second : nullptr;
@@ -160,7 +161,7 @@ void SamplePlayer::fork(const Item& item) {
   const auto parent = tasks_.find(static_cast<int32_t>(item.value));
   const std::string name = parent != tasks_.end() ? parent->second.thread.name : "";
   Task& task = task_of(item.pid, item.tid);
-  // perf also makes up a FORK, without a time, for each thread that was there before it.
+  // perf also synthesizes a FORK, with no time, for each thread that already existed.
   if (item.time == 0) return;
   end(task);
   exited_.erase(item.tid);

@@ -15,16 +15,16 @@
 
 namespace perfslice {
 
-// Where an event's counts go, and the number of its samples if that is kept.
+// The columns for an event's counts and, if it is kept, for its number of samples.
 struct EventColumns {
   std::optional<size_t> counts;
   std::optional<size_t> samples;
 };
 
-// Plays items, in the order of time, as one run. Each sample is a snapshot of its thread.
+// Sends items, in time order, to a sink as one run. Each sample becomes a snapshot of its thread.
 class SamplePlayer {
  public:
-  // It borrows everything. `columns` has an element for each of the `events`.
+  // Borrows all its arguments. `columns` has an element for each of the `events`.
   SamplePlayer(const Header& header, const std::vector<Attribute>& events,
                const std::vector<EventColumns>& columns, Sink& out);
 
@@ -38,7 +38,7 @@ class SamplePlayer {
 
   struct Task {
     Thread thread;
-    std::vector<uint64_t> counts;  // Empty until it has a sample.
+    std::vector<uint64_t> counts;  // Empty until the thread has a sample.
     Notes pending = 0;
     Counters inherited;
   };
@@ -77,12 +77,12 @@ class SamplePlayer {
   Task* batch_task_ = nullptr;
   Notes unowned_notes_ = 0;
   std::vector<Gap> gaps_;
-  std::set<int32_t> exited_;  // Since the last tick.
+  std::set<int32_t> exited_;  // Threads that exited since the last tick.
 
   uint64_t samples_ = 0;
   uint64_t misplaced_ = 0;
   uint64_t start_time_ = 0;
-  uint64_t now_ns_ = 0;  // Since the first sample, as is the next.
+  uint64_t now_ns_ = 0;  // This and last_tick_ns_ count from the first sample.
   uint64_t last_tick_ns_ = 0;
 };
 
