@@ -18,9 +18,9 @@
 namespace perfslice::api {
 
 // Only the constructor allocates, so that a callback may use the counters.
-class RegionCounters {
+class CounterSet {
  public:
-  explicit RegionCounters(const char* events)
+  explicit CounterSet(const char* events)
       : choices_(choose_counters(events)),
         latest_(choices_.size()),
         sums_(choices_.size()),
@@ -140,8 +140,8 @@ class RegionCounters {
 
 using namespace perfslice::api;
 
-struct perfslice_counters : RegionCounters {
-  using RegionCounters::RegionCounters;
+struct perfslice_counters : CounterSet {
+  using CounterSet::CounterSet;
 };
 
 int perfslice_open(perfslice_counters** counters, const char* events) {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/options/perf_pointers.h"
+#include "cli/options/perf_advice.h"
 #include "cli/subcommands.h"
 #include "core/error.h"
 #include "core/text.h"
@@ -69,8 +69,8 @@ int dispatch(const Arguments& arguments) {
     print(usage());
   } else if (word == "--version" || word == "version" || word == "-v" || word == "-vv") {
     print("perfslice " PERFSLICE_VERSION "\n");
-  } else if (const auto pointer = pointer_for_perf_subcommand(word)) {
-    throw Error("perf's " + in_quotes(word) + " does not exist here", *pointer);
+  } else if (const auto advice = advice_on_perf_subcommand(word)) {
+    throw Error("perf's " + in_quotes(word) + " does not exist here", *advice);
   } else {
     throw Error("unknown subcommand " + in_quotes(word), suggestion(word, names, kRemedy));
   }
@@ -94,6 +94,9 @@ int main(int argc, char** argv) {
     return dispatch({argv + 1, argv + argc});
   } catch (const Error& error) {
     return fail(error.what(), error.status());
+  } catch (const std::bad_alloc&) {
+    return fail("out of memory; raise `ulimit -v` and `ulimit -d`, if they are set",
+                kStatusFailure);
   } catch (const std::exception& error) {
     return fail(error.what(), kStatusFailure);
   }

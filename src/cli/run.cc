@@ -9,7 +9,7 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "events/event_list.h"
-#include "measure/hosting.h"
+#include "measure/silent_run.h"
 
 namespace perfslice {
 namespace {

@@ -82,6 +82,7 @@ int run_trace(const Arguments& arguments) {
   }
   TraceListing listing(output, {.request = *job.trace, .style = selection.style(*format, symbols)});
   listing.file().check_spares(job.program.path);
+  if (!job.announcement.empty() && !quiet) listing.tell(job.announcement);
   return measurement.run(listing);
 }
 

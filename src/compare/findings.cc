@@ -56,6 +56,26 @@ PageSection functions_section(const Findings& found) {
           grid};
 }
 
+// The findings as sections for people, without the warnings.
+std::vector<PageSection> sections_of(const Findings& found) {
+  std::vector<PageSection> sections = {totals_section(found)};
+  if (!found.clock.empty()) sections.push_back(parting_section(found));
+  if (!found.intervals.empty()) sections.push_back(intervals_section(found));
+  if (!found.functions.empty()) sections.push_back(functions_section(found));
+  for (const Verdict& verdict : found.verdicts) {
+    sections.push_back({(verdict.passed ? "Passed: " : "FAILED: ") + verdict.text + "."});
+  }
+  return sections;
+}
+
+// Prints the warnings and the failed gates on stderr.
+void tell_faults(const Findings& found) {
+  for (const std::string& warning : found.warnings) tell("warning: " + warning);
+  for (const Verdict& verdict : found.verdicts) {
+    if (!verdict.passed) tell("failed: " + verdict.text);
+  }
+}
+
 void print_for_people(const Findings& found, GridPrinter& printer) {
   for (const auto& [text, grid] : sections_of(found)) {
     printer.say(text);
@@ -94,24 +114,6 @@ void print_for_programs(const Findings& found, GridPrinter& printer) {
 }
 
 }  // namespace
-
-std::vector<PageSection> sections_of(const Findings& found) {
-  std::vector<PageSection> sections = {totals_section(found)};
-  if (!found.clock.empty()) sections.push_back(parting_section(found));
-  if (!found.intervals.empty()) sections.push_back(intervals_section(found));
-  if (!found.functions.empty()) sections.push_back(functions_section(found));
-  for (const Verdict& verdict : found.verdicts) {
-    sections.push_back({(verdict.passed ? "Passed: " : "FAILED: ") + verdict.text + "."});
-  }
-  return sections;
-}
-
-void tell_faults(const Findings& found) {
-  for (const std::string& warning : found.warnings) tell("warning: " + warning);
-  for (const Verdict& verdict : found.verdicts) {
-    if (!verdict.passed) tell("failed: " + verdict.text);
-  }
-}
 
 void print_findings(const Findings& found, GridPrinter& printer) {
   is_for_people(printer.format()) ? print_for_people(found, printer)

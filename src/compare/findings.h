@@ -26,11 +26,6 @@ struct Findings {
   bool passed() const { return std::ranges::all_of(verdicts, &Verdict::passed); }
 };
 
-// The findings as sections for people, without the warnings.
-std::vector<PageSection> sections_of(const Findings& found);
-// Prints the warnings and the failed gates on stderr.
-void tell_faults(const Findings& found);
-
 void print_findings(const Findings& found, GridPrinter& printer);
 
 // `diff --format html`: two runs drawn over each other, above the findings.

@@ -141,8 +141,8 @@ std::vector<std::string> comparability_warnings(const ComparedRun& run_a, const 
       lines.push_back(fmt::format("the totals of {} are marked {}", letter,
                                   scoped_note_text(notes, run->layout().columns)));
     }
-    for (const auto* remarks : {&run->omissions(), &run->notices()}) {
-      for (const std::string& remark : *remarks) {
+    for (const auto* row_remarks : {&run->omissions(), &run->notices()}) {
+      for (const std::string& remark : *row_remarks) {
         lines.push_back(fmt::format("in {}, {}", letter, remark));
       }
     }

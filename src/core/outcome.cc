@@ -1,5 +1,7 @@
 #include "core/outcome.h"
 
+#include <algorithm>
+
 #include "core/text.h"
 
 namespace perfslice {
@@ -16,6 +18,11 @@ std::string outlived_notice(const std::vector<Daemon>& daemons) {
     notice += (named++ == 0 ? " " : ", ") + printable(name) + " (" + std::to_string(pid) + ")";
   }
   return notice + "; --wait-all counts until all have ended";
+}
+
+void add_once(std::vector<std::string>& lines, const std::string& line) {
+  constexpr size_t kMostLines = 64;
+  if (lines.size() < kMostLines && std::ranges::count(lines, line) == 0) lines.push_back(line);
 }
 
 }  // namespace perfslice

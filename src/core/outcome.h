@@ -24,7 +24,7 @@ struct Outcome {
   // or that outlived the command. Any omission marks the totals `lost`. Worded like notices.
   std::vector<std::string> omissions;
   // Like notices, but about how the rows were cut (widths, skid). Shown only in output for people.
-  std::vector<std::string> remarks;
+  std::vector<std::string> row_remarks;
   // One per column if the events were multiplexed; otherwise empty.
   std::vector<CounterTime> column_times;
 
@@ -46,5 +46,8 @@ struct Daemon {
 
 // The summary's line about the processes that outlived the command.
 std::string outlived_notice(const std::vector<Daemon>& daemons);
+
+// Adds a line of the summary unless it is there already, or there are dozens.
+void add_once(std::vector<std::string>& lines, const std::string& line);
 
 }  // namespace perfslice

@@ -53,7 +53,7 @@ std::string pmu_fields(const PerfEncoding& encoding, const Pmu& pmu) {
   std::string terms;
   PerfEncoding rest = encoding;
   for (const Field& field : pmu.fields()) {
-    // Overlapping fields belong to different events, so only the first of them is shown.
+    // Overlapping fields belong to different events, so only the widest, which is first, is shown.
     const uint64_t value = field.value_in(rest);
     if (value == 0 && field.word != &PerfEncoding::config) continue;
     const bool is_flag = (field.mask & (field.mask - 1)) == 0;

@@ -4,8 +4,10 @@
 #include <linux/perf_event.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <charconv>
+#include <tuple>
 
 #include "core/error.h"
 #include "core/text.h"
@@ -14,6 +16,12 @@
 
 namespace perfslice {
 namespace {
+
+// The words of perf_event_attr that terms can set.
+constexpr std::array<std::pair<std::string_view, uint64_t PerfEncoding::*>, 3> kConfigWords = {
+    {{"config", &PerfEncoding::config},
+     {"config1", &PerfEncoding::config1},
+     {"config2", &PerfEncoding::config2}}};
 
 using Pairs = std::vector<std::pair<std::string, std::string>>;
 
@@ -197,7 +205,8 @@ std::vector<Field> Pmu::fields() const {
     if (auto field = parse_field(term, place)) result.push_back(std::move(*field));
   }
   std::ranges::stable_sort(result, {}, [](const Field& field) {
-    return std::pair(field.place.substr(0, field.place.find(':')), std::countr_zero(field.mask));
+    return std::tuple(field.place.substr(0, field.place.find(':')), std::countr_zero(field.mask),
+                      -std::popcount(field.mask));
   });
   return result;
 }

@@ -11,12 +11,6 @@
 
 namespace perfslice {
 
-// The words of perf_event_attr that terms can set.
-inline constexpr std::array<std::pair<std::string_view, uint64_t PerfEncoding::*>, 3> kConfigWords =
-    {{{"config", &PerfEncoding::config},
-      {"config1", &PerfEncoding::config1},
-      {"config2", &PerfEncoding::config2}}};
-
 // Where the value of a term goes in perf_event_attr.
 struct Field {
   std::string name;

@@ -27,7 +27,7 @@
 #ifdef __x86_64__
 #include "engine/step/step_source.h"
 #include "engine/translate/translate_source.h"
-#include "events/catalogue.h"
+#include "plan/defaults.h"
 #endif
 
 namespace perfslice {
@@ -103,7 +103,7 @@ struct FirstColumnSum final : Sink {
 }  // namespace
 
 Measurement::Measurement(Request request) {
-  if (request.cpu_model) complete_modelled_events(request.events, false);
+  add_model_defaults(request);
   add_metric_events(request);
   job_ = plan(request, probe_host(request));
   run_hook(job_, "--pre", job_.pre);  // --pre may be what builds the program.

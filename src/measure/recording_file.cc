@@ -53,7 +53,11 @@ RecordingFile::RecordingFile(const std::string& path, const std::string& program
     throw Error("another process is recording into " + name_,
                 "give each its own file, as with -o 'run.%h.%r.slices'");
   }
-  if (std::filesystem::file_size(path) != 0) prepare_replacement(path);
+  if (std::filesystem::file_size(path) != 0) {
+    prepare_replacement(path);
+    return;
+  }
+  fchmod(file_->descriptor(), S_IRUSR | S_IWUSR);  // The empty file may have been there before.
 }
 
 // Whatever else went to stdout would damage the recording, so that goes to stderr, as under perf.

@@ -34,15 +34,37 @@ void for_each_section(const std::string& path,
 
 using namespace std::string_view_literals;
 
+bool holds(Elf_Scn* section, std::string_view text) {
+  const Elf_Data* data = elf_getdata(section, nullptr);
+  return data != nullptr && data->d_buf != nullptr &&
+         memmem(data->d_buf, data->d_size, text.data(), text.size()) != nullptr;
+}
+
 bool names_any(const std::string& path, std::initializer_list<std::string_view> names) {
   bool found = false;
   for_each_section(path, [&](Elf* /*elf*/, Elf_Scn* section, const GElf_Shdr& header) {
-    const Elf_Data* strings =
-        !found && header.sh_type == SHT_STRTAB ? elf_getdata(section, nullptr) : nullptr;
-    if (strings == nullptr || strings->d_buf == nullptr) return;
     for (const std::string_view name : names) {
-      found |= memmem(strings->d_buf, strings->d_size, name.data(), name.size()) != nullptr;
+      found = found || (header.sh_type == SHT_STRTAB && holds(section, name));
     }
+  });
+  return found;
+}
+
+// A stripped program with a sanitizer linked in has no names, but starts it from .preinit_array,
+// which hardly any other program has. Only then is it worth reading all its data.
+bool has_stripped_leak_check(const std::string& path) {
+  constexpr std::string_view kMessage = "LeakSanitizer has encountered a fatal error";
+  bool starts_early = false;
+  for_each_section(path, [&](Elf* /*elf*/, Elf_Scn* /*section*/, const GElf_Shdr& header) {
+    starts_early |= header.sh_type == SHT_PREINIT_ARRAY;
+  });
+  if (!starts_early) return false;
+  bool found = false;
+  for_each_section(path, [&](Elf* /*elf*/, Elf_Scn* section, const GElf_Shdr& header) {
+    const bool is_constant =
+        header.sh_type == SHT_PROGBITS &&
+        (header.sh_flags & (SHF_ALLOC | SHF_WRITE | SHF_EXECINSTR)) == SHF_ALLOC;
+    found = found || (is_constant && holds(section, kMessage));
   });
   return found;
 }
@@ -102,7 +124,7 @@ bool links_with_library(const std::string& path) {
 
 std::string ptrace_conflict(const std::string& path) {
   // The ends of __asan_init and its like, and the library that needs no such call.
-  if (names_any(path, {"san_init\0"sv, "liblsan.so"})) {
+  if (names_any(path, {"san_init\0"sv, "liblsan.so"}) || has_stripped_leak_check(path)) {
     return "a sanitizer build would fail under it";
   }
   return calls_ptrace(path) ? "a debugger or tracer would fail under it" : "";
@@ -110,7 +132,10 @@ std::string ptrace_conflict(const std::string& path) {
 
 bool checks_for_leaks(const std::string& path, const std::string& environment_file) {
   constexpr size_t kLargestEnvironment = size_t{1} << 21;
-  if (!names_any(path, {"asan_init\0"sv, "lsan_init\0"sv, "liblsan.so"})) return false;
+  if (!names_any(path, {"asan_init\0"sv, "lsan_init\0"sv, "liblsan.so"}) &&
+      !has_stripped_leak_check(path)) {
+    return false;
+  }
   const std::string environment = read_file(environment_file, kLargestEnvironment).value_or("");
   return environment.find("detect_leaks=0") == std::string::npos &&
          environment.find("detect_leaks=false") == std::string::npos;

@@ -100,4 +100,18 @@ Event default_clock(const Request& request, const HostCaps& host) {
   return cycles;
 }
 
+void add_model_defaults(Request& request) {
+  std::vector<Event>& events = request.events;
+  if (events.empty() && (request.cpu_model || request.cpi_stack)) {
+    events =
+        parse_events(request.cpi_stack ? "model/cycles/,instructions"
+                                       : "model/cycles/,instructions,branches,branch-misses,"
+                                         "L1-dcache-load-misses,cache-references,cache-misses");
+  }
+  if (!request.cpi_stack) return;
+  std::ranges::move(parse_events("model/cycles/,model/cycles-base/,model/cycles-branch/,"
+                                 "model/cycles-frontend/,model/cycles-memory/"),
+                    std::back_inserter(events));
+}
+
 }  // namespace perfslice

@@ -21,4 +21,7 @@ Interval default_interval(Engine engine, const Request& request, const HostCaps&
 // For -c and -F without an event.
 Event default_clock(const Request& request, const HostCaps& host);
 
+// Adds the events that --cpu-model and --cpi-stack imply. Call it before a metric adds its own.
+void add_model_defaults(Request& request);
+
 }  // namespace perfslice

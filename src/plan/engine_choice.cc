@@ -150,7 +150,11 @@ std::optional<Engine> required_engine(const Request& request) {
   }
   // For --region the choice stays open, so that the user is told why it is not perf.
   if (request.region && !allows(Engine::kTranslate)) {
-    throw Error("only the translate engine has --region", "give a command, and leave out --engine");
+    throw Error(
+        "only the translate engine has --region",
+        request.attached()
+            ? "start the program under perfslice, with a command in place of -p, -t, -a or -C"
+            : "leave out --engine");
   }
   if (request.cpu_model) {
     if (!allows(Engine::kTranslate)) {

@@ -82,8 +82,8 @@ class Grouper {
     if (stops_at_boundaries(request_)) {
       if (fit({all, clock_})) return {.groups = {variants(all)}};
       throw Error("--exact and --jitter need a spare counter beside all the events",
-                  fmt::format("count at most {} with the clock, or add --passes",
-                              how_many_fit(all, clock_)));
+                  fmt::format("count at most {} with the clock{}", how_many_fit(all, clock_),
+                              or_passes("")));
     }
     if (fit({all})) {
       const bool twice = fit({all, all});
@@ -125,12 +125,14 @@ class Grouper {
       throw Error(
           fmt::format("{} breakpoints are named, and only {} fit in the CPU's free registers",
                       breakpoints.size(), room),
-          fmt::format("name at most {}, or add --passes to run the command once for each {}", room,
-                      room));
+          fmt::format(
+              "name at most {}{}", room,
+              or_passes(has_braces(breakpoints) ? " and take them out of their braces"
+                                                : " to run the command once for each group")));
     }
     throw Error(fmt::format("the CPU can count only {} of {} at once", how_many_fit(columns),
                             names(columns)),
-                "count fewer, take them out of their braces, or add --passes");
+                "count fewer, or take them out of their braces" + or_passes(""));
   }
 
   // Beside `others`, a group that is counted at the same time.
@@ -177,7 +179,7 @@ class Grouper {
                     each.size() > 1
                         ? fmt::format("only {} fit, so take them out of their braces",
                                       how_many_fit(clock_ + each))
-                        : "add --passes, stop other profilers, or set kernel.nmi_watchdog=0");
+                        : "stop other profilers, or set kernel.nmi_watchdog=0" + or_passes(""));
       }
     }
     return bins;
@@ -232,6 +234,16 @@ class Grouper {
       group.events.push_back(*encoding);
     }
     return group;
+  }
+
+  bool has_braces(const Columns& columns) const {
+    return std::ranges::any_of(columns,
+                               [&](size_t column) { return events_[column].joins_previous; });
+  }
+
+  // The end of a remedy, unless --passes would be refused too.
+  std::string or_passes(const std::string& how) const {
+    return request_.may_rerun || obstacle_to_passes(request_) ? "" : ", or add --passes" + how;
   }
 
   std::string names(const Columns& columns) const {

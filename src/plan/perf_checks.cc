@@ -59,21 +59,10 @@ void check_alarm_and_limit(const Request& request) {
     throw Error(subject + " stops threads with ptrace",
                 "leave out --no-ptrace, or use --engine translate");
   }
-  if (request.may_rerun) throw Error(subject + " is for a single run", "leave out --passes");
 }
 
 void check_passes(const Request& request) {
-  if (request.attached()) {
-    throw Error("--passes runs a command several times", "leave out -p, -t, -a and -C");
-  }
-  if (request.interval.clock.kind == Clock::Kind::kNone) return;
-  const auto& clock = request.interval.event;
-  if (clock && request.interval.clock.rate_hz == 0 &&
-      (is_repeatable(clock->canonical) || overflows_exactly(*clock->perf))) {
-    return;
-  }
-  throw Error("--passes joins rows on a clock that is the same in every run",
-              "give one, as in -I 1M:instructions");
+  if (const auto found = obstacle_to_passes(request)) throw Error(found->reason, found->remedy);
 }
 
 }  // namespace
@@ -126,6 +115,22 @@ void check_perf_request(const Request& request, const std::vector<Event>& events
   if (request.may_rerun) check_passes(request);
   if (request.interval.clock.rate_hz == 0) return;
   if (const auto limit = rate_limit(request, host)) throw Error(limit->reason, limit->remedy);
+}
+
+std::optional<Obstacle> obstacle_to_passes(const Request& request) {
+  if (request.alarm || request.limit) {
+    return Obstacle{std::string(request.alarm ? "--signal" : "--limit") + " is for a single run",
+                    "leave out --passes"};
+  }
+  if (request.attached()) {
+    return Obstacle{"--passes runs a command several times", "leave out -p, -t, -a and -C"};
+  }
+  const auto& [clock, event] = request.interval;
+  const bool repeats = event && clock.rate_hz == 0 &&
+                       (is_repeatable(event->canonical) || overflows_exactly(*event->perf));
+  if (clock.kind == Clock::Kind::kNone || repeats) return std::nullopt;
+  return Obstacle{"--passes joins rows on a clock that is the same in every run",
+                  "give one, as in -I 1M:instructions or -I 100:page-faults; or leave out -I"};
 }
 
 }  // namespace perfslice

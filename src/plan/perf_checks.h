@@ -26,4 +26,7 @@ void check_perf_request(const Request& request, const std::vector<Event>& events
 // The shortest period that is not throttled, for a clock that runs at `events_hz`.
 uint64_t shortest_period(uint64_t events_hz, uint64_t most_samples_hz);
 
+// Why the request could not have --passes.
+std::optional<Obstacle> obstacle_to_passes(const Request& request);
+
 }  // namespace perfslice

@@ -17,9 +17,10 @@ struct Request : RunSettings {
   std::vector<Event> events;  // Empty for the engine's default set.
   int detail = 0;             // -d: how many of perf's sets of cache events to add, where possible.
   std::string scope;          // "u" or "k" for --all-user or --all-kernel; otherwise empty.
-  bool wants_rows = false;    // If there is no interval, choose one that suits the engine.
-  bool per_thread = false;    // Per CPU, if the target is CPUs.
-  bool may_rerun = false;     // --passes: the command may run more than once for one measurement.
+  bool cpi_stack = false;
+  bool wants_rows = false;  // If there is no interval, choose one that suits the engine.
+  bool per_thread = false;  // Per CPU, if the target is CPUs.
+  bool may_rerun = false;   // --passes: the command may run more than once for one measurement.
   std::optional<Threshold> alarm;
   int signal = 0;  // To send at the alarm.
   bool signal_repeats = false;

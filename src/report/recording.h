@@ -7,38 +7,13 @@
 #include <string>
 
 #include "analysis/rows/row_pipeline.h"
-#include "core/byte_source.h"
 #include "os/input_file.h"
 #include "os/output_file.h"
+#include "report/progress_bar.h"
 #include "store/input.h"
 #include "symbols/symbolizer.h"
 
 namespace perfslice {
-
-// Wraps a ByteSource, and shows a bar on stderr once reading has taken a while.
-class ProgressBar final : public ByteSource {
- public:
-  explicit ProgressBar(ByteSource& source) : source_(source) {}
-  ~ProgressBar() override { stop(); }
-
-  // It does nothing unless stderr is a terminal.
-  void start();
-  // Wipes the bar.
-  void stop();
-
-  size_t read(std::span<char> into) override;
-  std::optional<uint64_t> size() const override { return source_.size(); }
-  void seek(uint64_t offset) override;
-
- private:
-  void draw(uint64_t now_ns);
-
-  ByteSource& source_;
-  uint64_t offset_ = 0;
-  uint64_t start_ns_ = 0;
-  uint64_t due_ns_ = UINT64_MAX;
-  size_t drawn_ = 0;
-};
 
 // "10000:instructions:u", and "instructions:u (counted)".
 std::string clock_text(const Header& header);

@@ -171,7 +171,7 @@ std::string encode_run_ended(const Outcome& outcome) {
       .number("omissions", outcome.omissions.size())
       .texts("notice", outcome.omissions)
       .texts("notice", outcome.notices)
-      .texts("remark", outcome.remarks)
+      .texts("remark", outcome.row_remarks)
       .bytes();
 }
 
@@ -187,7 +187,7 @@ Outcome decode_run_ended(std::string_view payload, size_t columns) {
   outcome.notices.assign(notices.begin() + omissions, notices.end());
   outcome.limited = fields.flag("limited");
   if (fields.text("omissions").empty()) migrate_outcome(outcome);
-  outcome.remarks = fields.texts("remark");
+  outcome.row_remarks = fields.texts("remark");
   outcome.interrupted = fields.flag("interrupted");
   std::vector<CounterTime>& times = outcome.column_times;
   for (const std::string& bytes : fields.texts("column-time")) {

@@ -314,7 +314,8 @@ TEST_F(Recorded, QuietRecordingStillTellsOfAnEarlyEnd) {
 
 TEST_F(Recorded, OnlyItsOwnerMayReadARecording) {
   folder_.write("earlier", "text", 0644);
-  for (const std::string name : {"new", "earlier"}) {
+  folder_.write("empty", "", 0644);
+  for (const std::string name : {"new", "earlier", "empty"}) {
     record(name, {"true"});
     struct stat info {};
     ASSERT_EQ(stat(folder_.path(name).c_str(), &info), 0);

@@ -3,10 +3,10 @@
 #include <random>
 #include <stdexcept>
 
+#include "analysis/rows/row_pipeline.h"
 #include "os/descriptor.h"
 #include "store/recording_writer.h"
 #include "support/memory_source.h"
-#include "analysis/rows/row_pipeline.h"
 
 namespace perfslice::test {
 namespace {
@@ -29,7 +29,7 @@ class RandomRun {
     outcome.notices = {"mind \xff this"};
     if (below(4) == 0) outcome.omissions = {"that was left out"};
     outcome.limited = below(8) == 0;
-    outcome.remarks = {"and this"};
+    outcome.row_remarks = {"and this"};
     if (below(4) == 0) outcome.column_times.assign(layout_.columns.size(), {100, below(100)});
     sink.run_ended(outcome);
   }

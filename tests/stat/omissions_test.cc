@@ -107,6 +107,8 @@ TEST(StepOmissions, ALeakCheckIsRefusedAsTheCommandAndLeftAloneAsAChild) {
   const Result refused = run_stat(step + program);
   EXPECT_EQ(refused.status, 125);
   EXPECT_THAT(refused.err, HasSubstr("detect_leaks=0"));
+  EXPECT_THAT(run_stat(step + Words{TEST_PROGRAMS "/stripped_sanitized"}).err,
+              HasSubstr("detect_leaks=0"));
   EXPECT_EQ(run(Words{"env", "ASAN_OPTIONS=detect_leaks=0"} +
                 stat_command(step + Words{"--limit", "100:instructions"} + program))
                 .status,

@@ -329,6 +329,10 @@ TEST(Plan, RemediesFitTheOtherOptions) {
   EXPECT_THAT(refused(kVirtual, "instructions:k", {}), HasSubstr("(:u)"));
   EXPECT_THAT(refused(with_counters(2), "cs,mem:0x10:w,mem:0x20:w,mem:0x30:w", {}),
               HasSubstr("3 breakpoints are named, and only 2 fit"));
+  EXPECT_THAT(refusal([] {
+                plan_for(with_counters(2), "1ms:task-clock", "mem:0x10:w,mem:0x20:w,mem:0x30:w");
+              }),
+              AllOf(HasSubstr("name at most"), Not(HasSubstr("--passes"))));
   EXPECT_THAT(refused(kIntel, "{r1,r2,r3,r4,r5}", {}), HasSubstr("only 4 fit"));
 }
 

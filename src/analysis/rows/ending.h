@@ -1,4 +1,4 @@
-// The notes and remarks that follow from how a run ended.
+// The notes and row_remarks that follow from how a run ended.
 #pragma once
 
 #include <string>

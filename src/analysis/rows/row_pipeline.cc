@@ -18,11 +18,6 @@ Layout sliced_layout(Layout layout, const Query& query) {
   return layout;
 }
 
-void add_once(std::vector<std::string>& lines, const std::string& line) {
-  constexpr size_t kMostLines = 64;
-  if (lines.size() < kMostLines && std::ranges::count(lines, line) == 0) lines.push_back(line);
-}
-
 // A remark for when the source marked a thread `lost` and gave no reason; otherwise empty.
 std::string unexplained_loss(Engine engine, const Outcome& outcome) {
   if (outcome.cut_short || !outcome.omissions.empty()) return "";
@@ -166,7 +161,7 @@ std::vector<std::string> RowPipeline::caveats() const {
   std::vector<std::string> lines = job_.caveats;
   const bool is_part = query_.has_range() || query_.selects_threads();
   if (!query_.every && !query_.totals && !is_part) {
-    lines.insert(lines.end(), last_.remarks.begin(), last_.remarks.end());
+    lines.insert(lines.end(), last_.row_remarks.begin(), last_.row_remarks.end());
   }
   if (query_.every && !is_multiple(job_.layout, *query_.every)) {
     lines.emplace_back("each row ends at the recorded boundary nearest to the one asked for");

@@ -62,7 +62,7 @@ void RowWidths::run_ended(const Outcome& outcome) {
   }
   if (clock.jitter != 0) line += fmt::format("; --seed {}", clock.seed);
   Outcome remarked = outcome;
-  remarked.remarks.insert(remarked.remarks.begin(), line);
+  remarked.row_remarks.insert(remarked.row_remarks.begin(), line);
   next_->run_ended(remarked);
 }
 

@@ -7,7 +7,7 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
-#include "cli/options/perf_pointers.h"
+#include "cli/options/perf_advice.h"
 #include "core/error.h"
 #include "core/text.h"
 #include "os/descriptor.h"
@@ -147,8 +147,8 @@ void CommandLine::refuse_option(const std::string& word) const {
     throw Error("perf's " + option + " is not an option of `" + name() + "`",
                 "that is the default, so leave it out");
   }
-  if (const auto pointer = pointer_for_perf_option(subcommand_, option)) {
-    throw Error("perf's " + option + " is not an option of `" + name() + "`", *pointer);
+  if (const auto advice = advice_on_perf_option(subcommand_, option)) {
+    throw Error("perf's " + option + " is not an option of `" + name() + "`", *advice);
   }
   throw Error("unknown option " + in_quotes(typed), suggestion(typed, names, see_help()));
 }

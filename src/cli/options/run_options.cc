@@ -4,7 +4,6 @@
 
 #include "core/error.h"
 #include "core/text.h"
-#include "events/catalogue.h"
 #include "events/event_list.h"
 #include "events/pmu.h"
 #include "events/quantity.h"
@@ -204,7 +203,7 @@ void add_row_options(CommandLine& line, Request& request, const char* detail_nam
   add_target_options(line, request);
   add_timing_options(line, request);
   line.flag("--cpi-stack", "Split modelled cycles into base, branch, frontend and memory",
-            [&] { complete_modelled_events(request.events, true); });
+            request.cpi_stack);
 }
 
 void add_engine_option(CommandLine& line, Request& request, const char* help) {

@@ -7,13 +7,6 @@
 #include "core/text.h"
 
 namespace perfslice {
-namespace {
-
-void add_once(std::vector<std::string>& lines, const std::string& line) {
-  if (std::ranges::count(lines, line) == 0) lines.push_back(line);
-}
-
-}  // namespace
 
 Sink& Reporter::ready_sink() {
   while (!sink_->catch_up()) rescue_();
@@ -122,7 +115,7 @@ void Reporter::explain(Outcome& outcome) {
   }
   outcome.notices.insert(outcome.notices.end(), notices_.begin(), notices_.end());
   outcome.omissions.insert(outcome.omissions.end(), omissions_.begin(), omissions_.end());
-  outcome.remarks.insert(outcome.remarks.end(), remarks_.begin(), remarks_.end());
+  outcome.row_remarks.insert(outcome.row_remarks.end(), remarks_.begin(), remarks_.end());
   if (took_turns) outcome.column_times = column_times_;
 }
 

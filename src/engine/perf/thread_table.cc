@@ -37,7 +37,7 @@ ThreadTable::ThreadTable(Run& run, Options options)
       workers_({[this](int32_t tid, const Mark& mark) {
                   report_mark(entries_.at(tid), {mark.kind, mark.name, run_.wall_position()});
                 },
-                [this](int32_t tid) { return running_ns(entries_.at(tid)); }}) {}
+                [this](int32_t tid) { return enabled_ns(entries_.at(tid)); }}) {}
 
 void ThreadTable::add(const Thread& thread, Start start, RegionWorkers::Ties ties) {
   Entry& entry = entries_[id_of(thread)];
@@ -153,7 +153,7 @@ void ThreadTable::report_mark(Entry& entry, Mark mark) {
   run_.out.mark(entry.thread, mark);
 }
 
-uint64_t ThreadTable::running_ns(Entry& entry) {
+uint64_t ThreadTable::enabled_ns(Entry& entry) {
   std::vector<uint64_t> counts;
   return entry.counters ? entry.counters->peek(counts).time.enabled_ns : 0;
 }

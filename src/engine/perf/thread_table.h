@@ -55,7 +55,7 @@ class ThreadTable {
 
  private:
   void report_mark(Entry& entry, Mark mark);
-  static uint64_t running_ns(Entry& entry);
+  static uint64_t enabled_ns(Entry& entry);
 
   Run& run_;
   const Options options_;

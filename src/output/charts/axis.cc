@@ -37,12 +37,13 @@ Prefix time_unit(double time_ns) {
   return time_ns >= 2e6 ? Prefix{1e6, "ms"} : Prefix{1e3, "us"};
 }
 
-}  // namespace
-
+// Three significant digits: "0.85", "12.5k", "300M".
 std::string short_number(double value) {
   const Prefix prefix = count_prefix(value);
   return fmt::format("{:.3g}{}", value / prefix.factor, prefix.name);
 }
+
+}  // namespace
 
 ClockAxis::ClockAxis(const Layout& layout, const Track& track, size_t most_ticks)
     : begin(static_cast<double>(track.begin)),

@@ -8,9 +8,6 @@
 // What the terminal plot and the SVG figure share.
 namespace perfslice {
 
-// Three significant digits: "0.85", "12.5k", "300M".
-std::string short_number(double value);
-
 struct Tick {
   double value = 0;
   std::string label;

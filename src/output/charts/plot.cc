@@ -130,7 +130,8 @@ class Plot {
   void add_chart(size_t curve) {
     const ValueAxis axis(bins_, curve, 2);
     is_clipped_ |= axis.whole.high > axis.high * (1 + 1e-9);
-    const std::string title = cut_to_width(printable(curve_title(overview_.curves()[curve])), room());
+    const std::string title =
+        cut_to_width(printable(curve_title(overview_.curves()[curve])), room());
     const std::string figures = ": " + envelope_text(axis.whole);
     lines_.push_back(" " + styled(title, kBold) +
                      (title.size() + figures.size() <= room() ? figures : ""));

@@ -45,7 +45,8 @@ class Figure {
     add_text(kLeft + kPlotWidth / 2, top_ + 6 + kTextHeight, clock_.name, "middle");
     top_ += 6 + 2 * kTextHeight;
     add_key();
-    // A figure gets copied without the text printed beside it, so it carries the remarks itself.
+    // A figure gets copied without the text printed beside it, so it carries the row_remarks
+    // itself.
     if ((summary.totals.overall.notes & ~kNoteEstimated) != 0) {
       for (const std::string& notice : summary.notices) add_paragraph("Note: " + notice + ".");
     }

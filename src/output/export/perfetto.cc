@@ -89,11 +89,11 @@ class Perfetto final : public Renderer {
     out_.put(fmt::format("\n],\"otherData\":{{\"command\":{},\"clock\":{}",
                          json_string(summary.command), json_string(clock)));
     if (const Notes notes = summary.totals.overall.notes) {
-      std::string remarks;
-      for (const std::string& notice : summary.notices) remarks += notice + ".\n";
-      out_.put(fmt::format(R"(,"totals":{},"remarks":{})",
+      std::string row_remarks;
+      for (const std::string& notice : summary.notices) row_remarks += notice + ".\n";
+      out_.put(fmt::format(R"(,"totals":{},"row_remarks":{})",
                            json_string(scoped_note_text(notes, layout_.columns)),
-                           json_string(remarks)));
+                           json_string(row_remarks)));
     }
     out_.put("}}\n");
   }

@@ -1,4 +1,4 @@
-#include "cli/options/perf_pointers.h"
+#include "cli/options/perf_advice.h"
 
 #include <span>
 #include <vector>
@@ -6,13 +6,13 @@
 namespace perfslice {
 namespace {
 
-struct Pointer {
+struct Advice {
   std::string_view names;  // Separated by spaces.
   std::string_view advice;
 };
 
 // NOLINTBEGIN(modernize-avoid-c-arrays)
-constexpr Pointer kOfStat[] = {
+constexpr Advice kOfStat[] = {
     {"-G --cgroup --for-each-cgroup --all-cgroups",
      "for a cgroup, give its processes to -p, or its CPUs to -C"},
     {"-g --group",
@@ -59,7 +59,7 @@ constexpr Pointer kOfStat[] = {
     {"--pfm-events", "-e takes libpfm4's names"},
 };
 
-constexpr Pointer kOfRecord[] = {
+constexpr Advice kOfRecord[] = {
     {"-g --call-graph --kernel-callchains --user-callchains",
      "no call stacks are stored; `report --by-function` gives a flat profile, --region SYMBOL "
      "counts a function with what it calls, and `perfslice trace --what calls` lists every call"},
@@ -107,7 +107,7 @@ constexpr Pointer kOfRecord[] = {
     {"--latency", "use --per-thread with -I 10ms, to see which threads run when"},
 };
 
-constexpr Pointer kOfReport[] = {
+constexpr Advice kOfReport[] = {
     {"--stdio --stdio2 --stdio-color --tui --gtk",
      "text is the default; --by-function gives perf's profile, and --format html a page to "
      "explore"},
@@ -149,7 +149,7 @@ constexpr Pointer kOfReport[] = {
     {"--latency --parallelism", "use --per-thread on a recording of -I 10ms"},
 };
 
-constexpr Pointer kOfDiff[] = {
+constexpr Advice kOfDiff[] = {
     {"-b --baseline-only -c --compute -F --formula -p --period --order --cycles-hist --stream",
      "both counts, the change and its percentage are always shown; --by and --top choose the "
      "lines"},
@@ -157,7 +157,7 @@ constexpr Pointer kOfDiff[] = {
      "diff compares whole runs; narrow them when recording, with --region or -D"},
 };
 
-constexpr Pointer kOfList[] = {
+constexpr Advice kOfList[] = {
     {"-d --desc -v --long-desc --deprecated",
      "every event is listed with its description, so leave it out"},
     {"--details --debug", "use --explain EVENT"},
@@ -166,7 +166,7 @@ constexpr Pointer kOfList[] = {
 };
 
 // Options that we share with perf, but that `run` and `trace` lack.
-constexpr Pointer kOfOthers[] = {
+constexpr Advice kOfOthers[] = {
     {"-I --interval-print -e --event -c --count -F --freq -p --pid -t --tid -a --all-cpus -C --cpu "
      "-A --no-aggr --per-thread -r --repeat --interval-count -D --delay --control --timeout --pre "
      "--post -d --detailed -M --metrics --all-user --all-kernel -B --big-num --append --log-fd "
@@ -175,7 +175,7 @@ constexpr Pointer kOfOthers[] = {
     {"-q", "that is for `perfslice record`; here, use -o /dev/null"},
 };
 
-constexpr Pointer kOfPerf[] = {
+constexpr Advice kOfPerf[] = {
     {"top", "use `perfslice stat -I 1000 -a`, or --plot for a live chart"},
     {"script data",
      "use `perfslice report --symbols --format csv`; it also has jsonl and perfetto"},
@@ -202,10 +202,10 @@ constexpr Pointer kOfPerf[] = {
 };
 // NOLINTEND(modernize-avoid-c-arrays)
 
-using PointerTables = std::vector<std::span<const Pointer>>;
+using AdviceTables = std::vector<std::span<const Advice>>;
 
 // A letter means different things in perf's subcommands, so the closest one's table is first.
-PointerTables tables_for(std::string_view subcommand) {
+AdviceTables tables_for(std::string_view subcommand) {
   if (subcommand == "stat" || subcommand == "run") return {kOfStat, kOfOthers, kOfRecord};
   if (subcommand == "record") return {kOfRecord, kOfStat};
   if (subcommand == "trace") return {kOfOthers, kOfRecord, kOfStat};
@@ -215,8 +215,8 @@ PointerTables tables_for(std::string_view subcommand) {
   return {};
 }
 
-std::optional<std::string> advice_on(const std::string& name, const PointerTables& tables) {
-  for (const std::span<const Pointer> table : tables) {
+std::optional<std::string> advice_on(const std::string& name, const AdviceTables& tables) {
+  for (const std::span<const Advice> table : tables) {
     for (const auto& [names, advice] : table) {
       if ((" " + std::string(names) + " ").find(" " + name + " ") != std::string::npos) {
         return std::string(advice);
@@ -228,9 +228,9 @@ std::optional<std::string> advice_on(const std::string& name, const PointerTable
 
 }  // namespace
 
-std::optional<std::string> pointer_for_perf_option(std::string_view subcommand,
-                                                   std::string_view option) {
-  const PointerTables tables = tables_for(subcommand);
+std::optional<std::string> advice_on_perf_option(std::string_view subcommand,
+                                                 std::string_view option) {
+  const AdviceTables tables = tables_for(subcommand);
   if (auto advice = advice_on(std::string(option), tables)) return advice;
   if (!option.starts_with("--")) return std::nullopt;
   // perf takes each long option with and without "no-".
@@ -240,7 +240,7 @@ std::optional<std::string> pointer_for_perf_option(std::string_view subcommand,
       tables);
 }
 
-std::optional<std::string> pointer_for_perf_subcommand(std::string_view word) {
+std::optional<std::string> advice_on_perf_subcommand(std::string_view word) {
   return advice_on(std::string(word), {kOfPerf});
 }
 

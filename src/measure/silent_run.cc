@@ -1,4 +1,4 @@
-#include "measure/hosting.h"
+#include "measure/silent_run.h"
 
 #include <fmt/core.h>
 #include <sys/wait.h>
