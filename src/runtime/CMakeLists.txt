@@ -7,8 +7,6 @@ add_executable(perfslice-runtime
   control/host_calls.cc
   control/region_calls.cc
   control/stops.cc
-  engine/regions.cc
-  engine/threads.cc
   linux/clone.cc
   linux/descriptors.cc
   linux/ending.cc
@@ -52,6 +50,9 @@ add_executable(perfslice-runtime
   support/own_memory.cc
   support/strings.S
   support/system.cc
+  threads/exit.cc
+  threads/regions.cc
+  threads/registry.cc
   translator/block.cc
   translator/check_placement.cc
   translator/code_cache.cc

@@ -1,4 +1,5 @@
-// The engine's loop: why translated code came back, what to do about it, and where to go on.
+#include "runtime/dispatch.h"
+
 #include <sys/mman.h>
 
 #include <cerrno>
@@ -8,8 +9,6 @@
 #include "runtime/control/host_calls.h"
 #include "runtime/control/region_calls.h"
 #include "runtime/control/stops.h"
-#include "runtime/engine/regions.h"
-#include "runtime/engine/threads.h"
 #include "runtime/linux/ending.h"
 #include "runtime/linux/limits.h"
 #include "runtime/linux/native.h"
@@ -21,6 +20,8 @@
 #include "runtime/support/cpu.h"
 #include "runtime/support/guest_memory.h"
 #include "runtime/support/text.h"
+#include "runtime/threads/regions.h"
+#include "runtime/threads/registry.h"
 #include "runtime/translator/translator.h"
 
 namespace perfslice::runtime {
@@ -35,7 +36,7 @@ Stretch stretch_of(const Exit& check) {
   return {translator.plan().events() != 0 ? check.events() : nullptr, check.size, check.executed};
 }
 
-// In the engine, the Context has the program's r11 and a counter that owes nothing.
+// In the runtime, the Context has the program's r11 and a counter that owes nothing.
 void take_r11(Context& context, const Exit& exit) {
   (exit.program_r11 ? context.gpr[kR11] : context.counter) = context.live_r11;
   context.counter += translator.plan().counter_step(exit.owed);
@@ -73,7 +74,7 @@ bool release_if_watched(const Signal& fault) {
     return false;
   }
   const uint64_t address = address_of(fault.info.si_addr);
-  const EngineLock lock(engine_lock);
+  const RuntimeLock lock(runtime_lock);
   const Region* region = translator.memory().region_at(address);
   if (region == nullptr || !region->watchable()) return false;
   translator.release(pages_of(address, 1), CodeMemory::Writer::kProgram);
@@ -142,7 +143,7 @@ bool return_from_interrupt(Thread& thread) {
   return true;
 }
 
-// A transaction may always fail, and none could survive a visit to the engine.
+// A transaction may always fail, and none could survive a visit to the runtime.
 bool abort_transaction(Thread& thread, uint8_t length) {
   int32_t fallback = 0;
   thread.context.rip += length;
@@ -222,7 +223,7 @@ void handle_check(Thread& thread, const Exit& check) {
   if (descriptor != 0) learn_critical_section(descriptor);
   if (!warm) return;
   thread.next_warming = thread.meter.progress() + kWarmingInterval;
-  const EngineLock lock(engine_lock);
+  const RuntimeLock lock(runtime_lock);
   translator.warm(thread.context.rip);
 }
 
@@ -252,7 +253,7 @@ Arrival handle_exit(Thread& thread) {
   const uint32_t generation = cache.generation();
   leave_code(thread);
   if (exit.kind == Exit::Kind::kStale) {
-    const EngineLock lock(engine_lock);
+    const RuntimeLock lock(runtime_lock);
     translator.forget({exit.pc, exit.pc + 1});
     return {};
   }
@@ -299,10 +300,10 @@ const uint8_t* try_to_enter(Thread& thread, Arrival& arrival) {
   return fragment->body;
 }
 
-// The thread that supplies the pages, through userfaultfd, may need the engine lock to do so.
+// The thread that supplies the pages, through userfaultfd, may need the runtime lock to do so.
 void fault_in_code(uint64_t pc) {
   for (const uint64_t address : {pc, pc + kMaxFragmentSource - 1}) {
-    std::unique_lock lock(engine_lock);
+    std::unique_lock lock(runtime_lock);
     if (translator.memory().kind_of(address) == PageKind::kNotCode) return;
     lock.unlock();
     uint8_t byte = 0;
@@ -310,7 +311,7 @@ void fault_in_code(uint64_t pc) {
   }
 }
 
-[[gnu::noinline]] const uint8_t* run_engine(Thread& thread) {
+[[gnu::noinline]] const uint8_t* handle_exit_and_resume(Thread& thread) {
   Context& context = thread.context;
   for (Arrival arrival = handle_exit(thread);; arrival.linkable = false) {
     if (limit_reached()) die_of(thread, SIGKILL);
@@ -333,7 +334,7 @@ void fault_in_code(uint64_t pc) {
       if (const uint8_t* code = try_to_enter(thread, arrival)) return code;
     }
     if (thread.process().serves_kernel) fault_in_code(context.rip);
-    std::unique_lock lock(engine_lock);
+    std::unique_lock lock(runtime_lock);
     const FetchFault fault = translator.translate(context.rip, arrival);
     lock.unlock();
     if (fault.signal == 0) continue;
@@ -342,7 +343,7 @@ void fault_in_code(uint64_t pc) {
   }
 }
 
-bool check_needs_engine(const Thread& thread, const Exit& check) {
+bool check_needs_slow_path(const Thread& thread, const Exit& check) {
   return thread.context.pending_signals.load(std::memory_order_relaxed) != 0 ||
          must_stop_running(thread) || thread.meter.switch_pending() || should_warm(thread, check) ||
          unrecognised_critical_section(thread) != 0 || limit_reached() ||
@@ -351,21 +352,21 @@ bool check_needs_engine(const Thread& thread, const Exit& check) {
 
 }  // namespace
 
-// Called by context_switch.S. Returns where translated code goes on.
-extern "C" const uint8_t* perfslice_dispatch(Thread& thread) {
-  const uint32_t offset = thread.context.exit;
-  if (offset <= kExitAtStart) return run_engine(thread);
+const uint8_t* dispatch(Context& context) {
+  auto& thread = reinterpret_cast<Thread&>(context);
+  const uint32_t offset = context.exit;
+  if (offset <= kExitAtStart) return handle_exit_and_resume(thread);
   const CodeSpace& space = translator.cache().space();
   const Exit& exit = space.exit_at(offset);
-  take_r11(thread.context, exit);
-  // A single step comes back to the engine after this instruction in any case.
+  take_r11(context, exit);
+  // A single step comes back to the runtime after this instruction in any case.
   const bool single = thread.stepping || thread.creeping;
-  if (exit.kind != Exit::Kind::kCheck || (check_needs_engine(thread, exit) && !single)) {
-    return run_engine(thread);
+  if (exit.kind != Exit::Kind::kCheck || (check_needs_slow_path(thread, exit) && !single)) {
+    return handle_exit_and_resume(thread);
   }
   if (thread.meter.check(stretch_of(exit), exit.pc)) disarm_critical_section(thread);
-  if (thread.meter.alarms().creeping() && !single) return run_engine(thread);
-  give_r11(thread.context, exit.program_r11, exit.owed);
+  if (thread.meter.alarms().creeping() && !single) return handle_exit_and_resume(thread);
+  give_r11(context, exit.program_r11, exit.owed);
   return space.base + exit.place;
 }
 

@@ -1,5 +1,5 @@
 // The runtime's start: it loads the program into this process, in place of the kernel's execve, and
-// enters the engine at the program's first instruction.
+// enters the runtime at the program's first instruction.
 #include <asm/hwcap2.h>
 #include <fcntl.h>
 #include <sys/prctl.h>
@@ -10,10 +10,8 @@
 #include <cerrno>
 
 #include "runtime/control/callees.h"
-#include "runtime/engine/regions.h"
-#include "runtime/engine/threads.h"
+#include "runtime/dispatch.h"
 #include "runtime/linux/descriptors.h"
-#include "runtime/linux/ending.h"
 #include "runtime/linux/limits.h"
 #include "runtime/linux/random.h"
 #include "runtime/linux/signal_mask.h"
@@ -25,6 +23,9 @@
 #include "runtime/meter/code_log.h"
 #include "runtime/support/cpu.h"
 #include "runtime/support/text.h"
+#include "runtime/threads/exit.h"
+#include "runtime/threads/regions.h"
+#include "runtime/threads/registry.h"
 #include "runtime/translator/translator.h"
 #include "wire/handover.h"
 
@@ -208,7 +209,8 @@ void run(void* argument) {
   apply_mask(thread);
   arrive(thread);
   thread.context.exit = kExitAtStart;
-  perfslice_start_engine();
+  perfslice_dispatcher = dispatch;
+  perfslice_enter_runtime();
 }
 
 int refuse_to_start() {
@@ -257,7 +259,7 @@ int start_program(Strings arguments, std::span<char*> variables, const Elf64_aux
 
   start.thread = allocate_thread();
   if (start.thread == nullptr) run_natively(start, start.handover.limits, kNoMemory);
-  perfslice_call_on_stack(&start, start.thread->context.engine_stack, run);
+  perfslice_call_on_stack(&start, start.thread->context.runtime_stack, run);
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
-// What threads may ask of the code cache without the engine lock, while one that has it changes it.
+// What threads may ask of the code cache without the runtime lock, while one that has it changes
+// it.
 #include "runtime/translator/code_cache.h"
 
 #include <gtest/gtest.h>

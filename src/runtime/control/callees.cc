@@ -3,9 +3,9 @@
 #include <utility>
 
 #include "runtime/control/region_calls.h"
-#include "runtime/engine/threads.h"
-#include "runtime/linux/ending.h"
 #include "runtime/linux/signal_frame.h"
+#include "runtime/threads/exit.h"
+#include "runtime/threads/registry.h"
 #include "runtime/translator/translator.h"
 
 namespace perfslice::runtime {
@@ -25,7 +25,7 @@ void watch_stack(Thread& thread) {
 }
 
 void probe_resolved(Thread& thread, uint64_t pc) {
-  std::unique_lock lock(engine_lock);
+  std::unique_lock lock(runtime_lock);
   const bool known = translator.probes().at(pc) != nullptr;
   const bool added = translator.probes().add(pc, 0, thread.scope.resolver_roles, false);
   if (!known) translator.flush();
@@ -39,7 +39,7 @@ bool arrive(Thread& thread) {
   const Probes::Probe* probe = translator.probes().at(thread.context.rip);
   if (probe == nullptr) return false;
   if (probe->in_doubt) {
-    const EngineLock lock(engine_lock);
+    const RuntimeLock lock(runtime_lock);
     if (!translator.probes().confirm(thread.context.rip)) return false;
   }
   Scope& scope = thread.scope;

@@ -1,7 +1,7 @@
 // Functions as events and as regions. The thread must be paused.
 #pragma once
 
-#include "runtime/engine/thread.h"
+#include "runtime/threads/thread.h"
 
 namespace perfslice::runtime {
 

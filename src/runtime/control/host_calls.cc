@@ -5,11 +5,11 @@
 #include <cerrno>
 #include <string_view>
 
-#include "runtime/engine/regions.h"
-#include "runtime/engine/threads.h"
 #include "runtime/linux/program_access.h"
 #include "runtime/support/guest_memory.h"
 #include "runtime/support/text.h"
+#include "runtime/threads/regions.h"
+#include "runtime/threads/registry.h"
 #include "runtime/translator/translator.h"
 #include "wire/host_call.h"
 
@@ -20,7 +20,7 @@ using wire::HostCall;
 using wire::HostRequest;
 
 void widen_plan(const Needs& needs) {
-  const EngineLock lock(engine_lock);
+  const RuntimeLock lock(runtime_lock);
   translator.widen(needs);
 }
 

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "runtime/engine/thread.h"
+#include "runtime/threads/thread.h"
 
 namespace perfslice::runtime {
 

@@ -4,10 +4,10 @@
 
 #include <utility>
 
-#include "runtime/engine/regions.h"
-#include "runtime/engine/threads.h"
 #include "runtime/linux/signal_frame.h"
 #include "runtime/support/guest_memory.h"
+#include "runtime/threads/regions.h"
+#include "runtime/threads/registry.h"
 
 namespace perfslice::runtime {
 namespace {
@@ -28,7 +28,7 @@ struct SuspendedCall {
   bool open;  // Its workers go on counting.
 };
 
-// These belong to the process, as a coroutine may move between threads. Hold the engine lock.
+// These belong to the process, as a coroutine may move between threads. Hold the runtime lock.
 constinit RangeTree<SuspendedCall> suspended_calls;
 constinit NodePool<SuspendedCall> suspended_pool;
 constinit Arena suspended_arena;
@@ -55,7 +55,7 @@ void deepen(Thread& thread, uint64_t sp) {
 }
 
 std::optional<SuspendedCall> take_suspended(Range stack) {
-  const EngineLock lock(engine_lock);
+  const RuntimeLock lock(runtime_lock);
   SuspendedCall* found = suspended_calls.first_in(stack);
   if (found == nullptr) return std::nullopt;
   const SuspendedCall taken = *found;
@@ -75,7 +75,7 @@ void abandon_calls_on(Thread& thread, Range stack) {
 
 bool keep(const SuspendedCall& suspended) {
   constexpr uint64_t kBytes = 8 << 20;
-  const EngineLock lock(engine_lock);
+  const RuntimeLock lock(runtime_lock);
   if (suspended_memory.range.size() == 0) {
     const uint64_t begin = reserve_memory(kBytes, PROT_READ | PROT_WRITE);
     if (begin == 0) return false;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/engine/thread.h"
+#include "runtime/threads/thread.h"
 
 namespace perfslice::runtime {
 
@@ -14,7 +14,7 @@ void enter_region_call(Thread& thread);
 // After a return, an indirect jump or a sigreturn.
 void follow_region_call(Thread& thread);
 
-// At any visit to the engine. A signal handler may jump back to here from a stack of its own.
+// At any visit to the runtime. A signal handler may jump back to here from a stack of its own.
 void note_stack_depth(Thread& thread);
 
 }  // namespace perfslice::runtime

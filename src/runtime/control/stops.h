@@ -1,8 +1,8 @@
 // What happens when an alarm is due: a signal, a stop, or the end of the program.
 #pragma once
 
-#include "runtime/engine/thread.h"
 #include "runtime/meter/tool_link.h"
+#include "runtime/threads/thread.h"
 
 namespace perfslice::runtime {
 

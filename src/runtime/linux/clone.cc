@@ -8,8 +8,6 @@
 #include <cerrno>
 #include <utility>
 
-#include "runtime/engine/regions.h"
-#include "runtime/engine/threads.h"
 #include "runtime/linux/limits.h"
 #include "runtime/linux/native.h"
 #include "runtime/linux/proc_paths.h"
@@ -18,6 +16,8 @@
 #include "runtime/linux/signal_mask.h"
 #include "runtime/linux/signals.h"
 #include "runtime/support/guest_memory.h"
+#include "runtime/threads/regions.h"
+#include "runtime/threads/registry.h"
 #include "runtime/translator/translator.h"
 
 namespace perfslice::runtime {
@@ -81,7 +81,7 @@ void begin_in_shared_memory(void* child) {
   begin_counting(thread, kResetHandlers);
   apply_mask(thread);
   thread.context.exit = kExitAtStart;
-  perfslice_start_engine();
+  perfslice_enter_runtime();
 }
 
 // For the only thread of a new process, which has a copy of its parent's.
@@ -125,7 +125,7 @@ void inherit(Thread& child, const Thread& parent, const Request& request) {
 
 int64_t clone_sharing_memory(Thread& parent, const Syscall& call, const Request& request,
                              uint64_t seed) {
-  std::unique_lock lock(engine_lock);
+  std::unique_lock lock(runtime_lock);
   wire::PaddedLimits& limits = parent.process().limits;
   const bool limited = limits_memory(limits);
   if (limited) pad_limits(limits, thread_block_bytes());
@@ -142,7 +142,7 @@ int64_t clone_sharing_memory(Thread& parent, const Syscall& call, const Request&
   const bool announced = !request.has(CLONE_THREAD) && child->founded.number != 0;
   if (announced) ++session->starting;
   const int64_t result =
-      perfslice_clone(&call, child, child->context.engine_stack,
+      perfslice_clone(&call, child, child->context.runtime_stack,
                       request.has(CLONE_CLEAR_SIGHAND) ? begin_in_shared_memory<true>
                                                        : begin_in_shared_memory<false>);
   if (failed(result) && announced) --session->starting;
@@ -162,9 +162,9 @@ int64_t clone_with_copy(Thread& thread, const Syscall& call, const Request& requ
   const bool counted = child_is_counted(thread, request);
   if (counted) ++session->starting;
 
-  // The lock is held, so that the child's copy of the engine is not in the middle of a change. With
-  // CLONE_VFORK that makes other threads wait for the child too.
-  std::unique_lock lock(engine_lock);
+  // The lock is held, so that the child's copy of the runtime is not in the middle of a change.
+  // With CLONE_VFORK that makes other threads wait for the child too.
+  std::unique_lock lock(runtime_lock);
   const wire::RegionTies ties = counted ? ties_for_child(thread) : wire::RegionTies{};
   const int64_t result = perfslice_clone(&call, nullptr, 0, nullptr);
   if (failed(result)) drop_ties(ties);
@@ -220,7 +220,7 @@ SyscallResult trace_task(Thread& thread, const Syscall& ptrace) {
   if (ptrace.args[0] != PTRACE_ATTACH || !shares_memory_with_another_process(thread)) {
     return forward(thread, ptrace);
   }
-  const EngineLock lock(engine_lock);
+  const RuntimeLock lock(runtime_lock);
   const SyscallResult result = forward(thread, ptrace);
   siginfo_t info;
   while (result.succeeded() && sys(SYS_waitid, P_PID, ptrace.args[1], &info,

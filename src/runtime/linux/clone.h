@@ -1,7 +1,7 @@
 #pragma once
 
-#include "runtime/engine/thread.h"
 #include "runtime/support/gates.h"
+#include "runtime/threads/thread.h"
 
 namespace perfslice::runtime {
 
@@ -9,7 +9,7 @@ namespace perfslice::runtime {
 SyscallResult create_task(Thread& thread, Syscall call);
 
 // ptrace. A child that asks to be traced must show its real registers. A tracer that shares our
-// memory, as LeakSanitizer's does, must not stop a thread that holds the engine lock.
+// memory, as LeakSanitizer's does, must not stop a thread that holds the runtime lock.
 SyscallResult trace_task(Thread& thread, const Syscall& ptrace);
 
 }  // namespace perfslice::runtime

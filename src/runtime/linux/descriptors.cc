@@ -10,10 +10,10 @@
 #include <charconv>
 #include <utility>
 
-#include "runtime/engine/threads.h"
 #include "runtime/linux/proc_paths.h"
 #include "runtime/linux/program_access.h"
 #include "runtime/support/text.h"
+#include "runtime/threads/registry.h"
 
 namespace perfslice::runtime {
 namespace {
@@ -45,7 +45,7 @@ bool replace_hidden(Process& process, int& hidden, int64_t copy) {
 }
 
 bool move_out_of_the_way(Process& process, int& hidden) {
-  const EngineLock lock(engine_lock);
+  const RuntimeLock lock(runtime_lock);
   return replace_hidden(process, hidden, duplicate_high(hidden, lowest_hidden_number()));
 }
 

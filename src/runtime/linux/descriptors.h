@@ -4,8 +4,8 @@
 
 #include <cstdint>
 
-#include "runtime/engine/thread.h"
 #include "runtime/support/gates.h"
+#include "runtime/threads/thread.h"
 
 namespace perfslice::runtime {
 
@@ -16,7 +16,7 @@ inline constexpr uint64_t kFirstHiddenNumber = 1024;
 // The process must have one thread, and its limits must be lifted.
 int hide_descriptor(int fd);
 
-// Gives one of them the first free number from `lowest` up. Hold the engine lock.
+// Gives one of them the first free number from `lowest` up. Hold the runtime lock.
 bool move_hidden(Process& process, int& hidden, uint64_t lowest);
 
 bool is_hidden(const Process& process, uint64_t fd);

@@ -1,31 +1,16 @@
 #include "runtime/linux/ending.h"
 
-#include <sys/prctl.h>
 #include <sys/resource.h>
 
-#include "runtime/engine/regions.h"
-#include "runtime/engine/threads.h"
 #include "runtime/linux/native.h"
 #include "runtime/linux/signal_frame.h"
 #include "runtime/linux/signal_mask.h"
-#include "runtime/support/text.h"
+#include "runtime/threads/exit.h"
+#include "runtime/threads/regions.h"
+#include "runtime/threads/registry.h"
 
 namespace perfslice::runtime {
 namespace {
-
-[[noreturn]] void leave(Thread& thread, uint64_t number, uint64_t status) {
-  std::atomic<bool> unused;
-  perfslice_exit(number, status, thread.freed_by_parent ? &unused : &thread.in_use);
-}
-
-// The tool ends the other threads' channels when it sees that the process has gone.
-void end_process_counts(Thread& thread) {
-  block_all_signals();
-  halt_others(thread);
-  leave_regions(thread);
-  if (thread.process().shares_regions) free_regions(thread.process().number);
-  thread.channel.close();
-}
 
 bool would_dump_core(int signal) {
   constexpr SignalSet kDumping = kFaultSignals | signal_bit(SIGQUIT) | signal_bit(SIGABRT) |
@@ -46,7 +31,7 @@ SyscallResult exit_thread_or_process(Thread& thread, const Syscall& call) {
     leave_regions(thread);
     thread.channel.close();
   }
-  leave(thread, call.number, call.args[0]);
+  exit_now(thread, call.number, call.args[0]);
 }
 
 void die_of(Thread& thread, int signal) {
@@ -70,35 +55,14 @@ void die_of(Thread& thread, const siginfo_t& info) {
   sys(SYS_tgkill, sys(SYS_getpid), sys(SYS_gettid), signal);
   unblock_signal(signal);
   // The first process of a PID namespace cannot be killed that way.
-  leave(thread, SYS_exit_group, 128 + signal);
+  exit_now(thread, SYS_exit_group, 128 + signal);
 }
 
 void kill_thread(Thread& thread) {
   if (!has_siblings(thread)) die_of(thread, SIGKILL);
   block_all_signals();
   thread.channel.close();
-  leave(thread, SYS_exit, 0);
-}
-
-void give_up(Thread& thread, std::string_view what) {
-  report_omission(
-      about_process("was ended with status 125: it ", what, "; try --engine step").view());
-  end_process_counts(thread);
-  leave(thread, SYS_exit_group, kStatusFailure);
-}
-
-void crash(int signal, uint64_t pc) {
-  report_omission(about_process("was ended with status 125: the translator itself got signal ",
-                                signal, " at ", Hex{pc}, "; please report this")
-                      .view());
-  std::atomic<bool> unused;
-  perfslice_exit(SYS_exit_group, kStatusFailure, &unused);
-}
-
-Message name_of_process() {
-  std::array<char, 16> name = {};
-  sys(SYS_prctl, PR_GET_NAME, name.data());
-  return Message("process ", sys(SYS_getpid), " (", name.data(), ") ");
+  exit_now(thread, SYS_exit, 0);
 }
 
 }  // namespace perfslice::runtime

@@ -8,8 +8,6 @@
 #include <climits>
 #include <utility>
 
-#include "runtime/engine/regions.h"
-#include "runtime/engine/threads.h"
 #include "runtime/linux/limits.h"
 #include "runtime/linux/proc_paths.h"
 #include "runtime/linux/program_access.h"
@@ -18,6 +16,8 @@
 #include "runtime/loader/executable.h"
 #include "runtime/loader/own_image.h"
 #include "runtime/support/guest_memory.h"
+#include "runtime/threads/regions.h"
+#include "runtime/threads/registry.h"
 #include "wire/handover.h"
 
 namespace perfslice::runtime {
@@ -104,13 +104,13 @@ bool mask_variables(std::span<const char*> variables, std::span<char> room, char
 class LiftedLimits {
  public:
   explicit LiftedLimits(Process& process) : limits_(process.limits) {
-    const EngineLock lock(engine_lock);
+    const RuntimeLock lock(runtime_lock);
     lift_limits(limits_);
   }
   LiftedLimits(const LiftedLimits&) = delete;
   LiftedLimits& operator=(const LiftedLimits&) = delete;
   ~LiftedLimits() {
-    const EngineLock lock(engine_lock);
+    const RuntimeLock lock(runtime_lock);
     pad_limits(limits_);
   }
 
@@ -183,7 +183,7 @@ int RuntimeLaunch::prepare(const Path& file_name, uint64_t argv, uint64_t envp) 
       next + variable_count);
 
   const Process& process = thread_.process();
-  const EngineLock lock(engine_lock);
+  const RuntimeLock lock(runtime_lock);
   const wire::Handover handover = {.session_fd = process.hidden_fds[kSessionFd],
                                    .session_segment = session_segment(),
                                    .runtime_fd = process.hidden_fds[kRuntimeFd],

@@ -7,9 +7,9 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "runtime/engine/threads.h"
 #include "runtime/linux/program_access.h"
 #include "runtime/support/guest_memory.h"
+#include "runtime/threads/registry.h"
 #include "runtime/translator/translator.h"
 
 namespace perfslice::runtime {
@@ -132,7 +132,7 @@ bool may_write_anywhere(const Syscall& call) {
 }
 
 void suspend_watching() {
-  const EngineLock lock(engine_lock);
+  const RuntimeLock lock(runtime_lock);
   translator.memory().suspend_watching();
   translator.release_all(Writer::kProgram);
 }
@@ -157,7 +157,7 @@ SyscallResult allow_kernel_writes(Thread& thread, Syscall& call,
   const bool faulted = result.progress == Progress::kDone && result.value == -EFAULT;
   if (!anywhere && !faulted) return result;
 
-  const EngineLock lock(engine_lock);
+  const RuntimeLock lock(runtime_lock);
   if (anywhere) translator.memory().resume_watching();
   // A call that we know nothing of gets a second try.
   return faulted && translator.release_all(Writer::kProgram) ? kNotStarted : result;

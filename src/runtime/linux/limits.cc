@@ -9,11 +9,11 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "runtime/engine/threads.h"
 #include "runtime/linux/descriptors.h"
 #include "runtime/linux/native.h"
 #include "runtime/linux/program_access.h"
 #include "runtime/support/guest_memory.h"
+#include "runtime/threads/registry.h"
 #include "runtime/translator/translator.h"
 
 namespace perfslice::runtime {
@@ -87,7 +87,7 @@ bool runtime_is_in_the_way(wire::PaddedLimits& limits, uint64_t bytes) {
 }
 
 bool yield_memory(Thread& thread, uint64_t bytes) {
-  std::unique_lock lock(engine_lock);
+  std::unique_lock lock(runtime_lock);
   wire::PaddedLimits& limits = thread.process().limits;
   if (!runtime_is_in_the_way(limits, bytes)) return false;
   if (translator.shrink()) {
@@ -136,7 +136,7 @@ uint64_t bytes_refused(const Syscall& call, int64_t result) {
 
 bool yield_descriptors(Thread& thread) {
   Process& process = thread.process();
-  std::unique_lock lock(engine_lock);
+  std::unique_lock lock(runtime_lock);
   const uint64_t soft = refreshed(process.limits, kDescriptors).wanted.soft;
   const auto in_the_way = [&](int fd) { return static_cast<uint64_t>(fd) < soft; };
   if (std::ranges::none_of(process.hidden_fds, in_the_way)) return false;
@@ -206,7 +206,7 @@ SyscallResult change_limit(Thread& thread, const Syscall& call) {
   Limit wanted = {};
   if (wanted_address != 0 && !read_guest(wanted_address, wanted)) return {-EFAULT};
 
-  std::unique_lock lock(engine_lock);
+  std::unique_lock lock(runtime_lock);
   wire::PaddedLimits& limits = thread.process().limits;
   const Limit old = refreshed(limits, which).wanted;
   if (const int64_t error = wanted_address != 0 ? set_limit(limits, which, wanted) : 0)

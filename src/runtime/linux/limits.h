@@ -1,14 +1,14 @@
 #pragma once
 
-#include "runtime/engine/thread.h"
 #include "runtime/support/gates.h"
+#include "runtime/threads/thread.h"
 
 namespace perfslice::runtime {
 
 // The runtime's memory counts against RLIMIT_AS and RLIMIT_DATA, and its descriptors against
 // RLIMIT_NOFILE. So the limits that the program sees are kept here, and the real soft limits on
 // memory are higher by what the runtime has taken. Real hard limits are never lowered, as that
-// could not be undone. Hold the engine lock, unless there is one thread.
+// could not be undone. Hold the runtime lock, unless there is one thread.
 
 // Makes the real limits fit the runtime's memory, and `more_bytes` that it is about to reserve.
 void pad_limits(wire::PaddedLimits& limits, uint64_t more_bytes = 0);

@@ -8,12 +8,12 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "runtime/engine/threads.h"
 #include "runtime/linux/native.h"
 #include "runtime/linux/program_access.h"
 #include "runtime/meter/code_log.h"
 #include "runtime/support/guest_memory.h"
 #include "runtime/support/text.h"
+#include "runtime/threads/registry.h"
 #include "runtime/translator/translator.h"
 
 namespace perfslice::runtime {
@@ -30,7 +30,7 @@ void complete_protection(const Thread& thread, uint64_t& protection) {
 }
 
 bool overlaps_ours(Range range) {
-  const EngineLock lock(engine_lock);
+  const RuntimeLock lock(runtime_lock);
   return own_memory.overlaps(range);
 }
 
@@ -40,7 +40,7 @@ SyscallResult decline_overlap(Thread& thread) {
 
 // Whether nothing but memory of ours lies there.
 bool is_natively_free(Range range) {
-  const EngineLock lock(engine_lock);
+  const RuntimeLock lock(runtime_lock);
   if (!own_memory.overlaps(range)) return false;
   for (Range part; (part = own_memory.first_gap_in(range)).size() != 0; range.begin = part.end) {
     if (reserve_memory(part.size(), PROT_NONE, part.begin, MAP_FIXED_NOREPLACE) == 0) return false;
@@ -50,9 +50,9 @@ bool is_natively_free(Range range) {
 }
 
 // Makes a call that changes `affected`. `record` gets its result, and returns false if the map is
-// full. If `exclusive`, that happens under the engine lock, so that no translation sees the map and
-// the memory disagree. But the kernel may wait for another thread, through userfaultfd, so calls
-// that touch no code go without.
+// full. If `exclusive`, that happens under the runtime lock, so that no translation sees the map
+// and the memory disagree. But the kernel may wait for another thread, through userfaultfd, so
+// calls that touch no code go without.
 template <typename Record>
 SyscallResult change_map(Thread& thread, const Syscall& call, std::unique_lock<Lock>& lock,
                          bool exclusive, Record record) {
@@ -121,7 +121,7 @@ SyscallResult map_memory(Thread& thread, Syscall mmap) {
   };
   const bool overwrites = (flags & MAP_FIXED) != 0 && (flags & MAP_FIXED_NOREPLACE) == 0;
   const Range replaced = overwrites ? pages_of(address, size) : Range{};
-  std::unique_lock lock(engine_lock);
+  std::unique_lock lock(runtime_lock);
   if (own_memory.overlaps(replaced)) return decline_overlap(thread);
   const SyscallResult result = change_map(thread, mmap, lock, vacate(replaced, false), record);
   if (lock) lock.unlock();
@@ -133,7 +133,7 @@ SyscallResult map_memory(Thread& thread, Syscall mmap) {
 SyscallResult unmap_memory(Thread& thread, Syscall munmap) {
   const Range range = pages_of(munmap.args[0], munmap.args[1]);
   if (range.end > kUserSpaceEnd || range.begin != munmap.args[0]) return forward(thread, munmap);
-  std::unique_lock lock(engine_lock);
+  std::unique_lock lock(runtime_lock);
   const bool has_code = vacate(range, true);
   // Once the lock is free, the addresses may be given to another thread at any moment.
   if (!has_code) replace({range});
@@ -145,7 +145,7 @@ SyscallResult protect_memory(Thread& thread, Syscall mprotect) {
   complete_protection(thread, mprotect.args[2]);
   const Range range = pages_of(mprotect.args[0], mprotect.args[1]);
   if (range.end > kUserSpaceEnd) return forward(thread, mprotect);
-  std::unique_lock lock(engine_lock);
+  std::unique_lock lock(runtime_lock);
   translator.release(range, Writer::kNone);
   const SyscallResult result = change_map(thread, mprotect, lock, true, [&](uint64_t) {
     return record_protection(range, mprotect.args[2]);
@@ -172,7 +172,7 @@ SyscallResult spare_own_memory(Thread& thread, Syscall call,
   const bool valid = rest.end <= kUserSpaceEnd && (rounds || rest.begin == call.args[0]);
   if (!valid || !overlaps_ours(rest)) return execute(thread, call);
   for (;;) {
-    std::unique_lock lock(engine_lock);
+    std::unique_lock lock(runtime_lock);
     const Range part = own_memory.first_gap_in(rest);
     lock.unlock();
     if (part.size() == 0) return {};
@@ -200,7 +200,7 @@ SyscallResult set_personality(Thread& thread, const Syscall& personality) {
 SyscallResult move_break(Thread& thread, const Syscall& brk) {
   const Range freed = {page_end(brk.args[0]), page_end(sys(SYS_brk, 0))};
   if (freed.begin == 0 || freed.begin >= freed.end) return forward(thread, brk);
-  const EngineLock lock(engine_lock);
+  const RuntimeLock lock(runtime_lock);
   translator.release(freed, Writer::kNone);
   const SyscallResult result = forward(thread, brk);
   if (result.succeeded() && as_word(result.value) == brk.args[0]) replace({freed});
@@ -212,7 +212,7 @@ SyscallResult remap_memory(Thread& thread, const Syscall& mremap) {
   const uint64_t size = mremap.args[2];
   const uint64_t flags = mremap.args[3];
   const Range target = (flags & MREMAP_FIXED) != 0 ? pages_of(mremap.args[4], size) : Range{};
-  std::unique_lock lock(engine_lock);
+  std::unique_lock lock(runtime_lock);
   if (own_memory.overlaps(old) || own_memory.overlaps(target)) return decline_overlap(thread);
   const bool replaces_code = vacate(target, false);
   vacate(old, false);
@@ -237,7 +237,7 @@ SyscallResult advise_on_memory(Thread& thread, Syscall madvise) {
   // Allocators do this often and it can be slow, so the lock is not held meanwhile.
   const Range range = pages_of(madvise.args[0], madvise.args[1]);
   const SyscallResult result = forward(thread, madvise);
-  const EngineLock lock(engine_lock);
+  const RuntimeLock lock(runtime_lock);
   translator.forget(range);
   return result;
 }
@@ -247,7 +247,7 @@ SyscallResult attach_segment(Thread& thread, const Syscall& shmat) {
   sys(SYS_shmctl, shmat.args[0], IPC_STAT, &segment);
   const Range replaced =
       (shmat.args[2] & SHM_REMAP) != 0 ? pages_of(shmat.args[1], segment.shm_segsz) : Range{};
-  std::unique_lock lock(engine_lock);
+  std::unique_lock lock(runtime_lock);
   if (own_memory.overlaps(replaced)) return decline_overlap(thread);
   return change_map(thread, shmat, lock, vacate(replaced, false), [&](uint64_t start) {
     const int protection = PROT_READ | ((shmat.args[2] & SHM_RDONLY) != 0 ? 0 : PROT_WRITE) |
@@ -258,7 +258,7 @@ SyscallResult attach_segment(Thread& thread, const Syscall& shmat) {
 
 SyscallResult detach_segment(Thread& thread, const Syscall& shmdt) {
   // The call does not give the size. The region is left until something else is mapped there.
-  std::unique_lock lock(engine_lock);
+  std::unique_lock lock(runtime_lock);
   return change_map(thread, shmdt, lock, true, [&](uint64_t) {
     const Region* region = translator.memory().region_at(shmdt.args[0]);
     if (region != nullptr) translator.forget(region->range);
@@ -267,7 +267,7 @@ SyscallResult detach_segment(Thread& thread, const Syscall& shmdt) {
 }
 
 void forget_all_code() {
-  const EngineLock lock(engine_lock);
+  const RuntimeLock lock(runtime_lock);
   translator.flush();
 }
 

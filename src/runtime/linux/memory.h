@@ -1,8 +1,8 @@
 // System calls that change the address space.
 #pragma once
 
-#include "runtime/engine/thread.h"
 #include "runtime/support/gates.h"
+#include "runtime/threads/thread.h"
 
 namespace perfslice::runtime {
 

@@ -6,8 +6,8 @@
 
 #include <cerrno>
 
-#include "runtime/engine/threads.h"
 #include "runtime/linux/program_access.h"
+#include "runtime/threads/registry.h"
 
 namespace perfslice::runtime {
 namespace {
@@ -42,7 +42,7 @@ void for_each_mapping(const File& maps, Visit visit) {
 // Returns false if the kernel must answer: there is no /proc, or the call fails natively too.
 bool lock_current_memory(Thread& thread, uint64_t flags) {
   const File maps(sys(SYS_openat, AT_FDCWD, "/proc/self/maps", O_RDONLY | O_CLOEXEC));
-  std::unique_lock lock(engine_lock);
+  std::unique_lock lock(runtime_lock);
   uint64_t bytes = 0;
   for_each_mapping(maps, [&](Range part) { bytes += part.size(); });
   rlimit limit = {};

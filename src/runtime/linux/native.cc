@@ -4,9 +4,6 @@
 
 #include <atomic>
 
-#include "runtime/engine/regions.h"
-#include "runtime/engine/threads.h"
-#include "runtime/linux/ending.h"
 #include "runtime/linux/limits.h"
 #include "runtime/linux/program_access.h"
 #include "runtime/linux/rseq.h"
@@ -18,6 +15,9 @@
 #include "runtime/loader/own_image.h"
 #include "runtime/meter/code_log.h"
 #include "runtime/support/text.h"
+#include "runtime/threads/exit.h"
+#include "runtime/threads/regions.h"
+#include "runtime/threads/registry.h"
 #include "runtime/translator/translator.h"
 
 namespace perfslice::runtime {
@@ -92,7 +92,7 @@ void give_process_back(Thread& thread, bool alone) {
   discard_summonses();
   disarm_critical_section(thread);
   if (process.shares_regions) free_regions(process.number);
-  const EngineLock lock(engine_lock);
+  const RuntimeLock lock(runtime_lock);
   translator.memory().suspend_watching();
   translator.release_all(CodeMemory::Writer::kNone);
   if (alone) {

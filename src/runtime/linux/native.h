@@ -4,8 +4,8 @@
 
 #include <string_view>
 
-#include "runtime/engine/thread.h"
 #include "runtime/support/gates.h"
+#include "runtime/threads/thread.h"
 
 namespace perfslice::runtime {
 
@@ -25,7 +25,7 @@ void pose_others_for_core(Thread& thread, const siginfo_t& info);
 // For the other threads, once they have kSummoned.
 [[noreturn]] void obey_summons(Thread& thread);
 
-// Has go_native_or_give_up() happen once the engine is done with the instruction. Returning the
+// Has go_native_or_give_up() happen once the runtime is done with the instruction. Returning the
 // result of this undoes the instruction, so that it runs natively.
 inline SyscallResult decline(Thread& thread, const char* what) {
   thread.declined = what;

@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <optional>
 
-#include "runtime/engine/thread.h"
 #include "runtime/support/gates.h"
 #include "runtime/support/text.h"
+#include "runtime/threads/thread.h"
 
 namespace perfslice::runtime {
 

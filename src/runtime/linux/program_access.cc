@@ -1,7 +1,7 @@
 #include "runtime/linux/program_access.h"
 
-#include "runtime/engine/threads.h"
 #include "runtime/support/guest_memory.h"
+#include "runtime/threads/registry.h"
 #include "runtime/translator/translator.h"
 
 namespace perfslice::runtime {
@@ -9,7 +9,7 @@ namespace perfslice::runtime {
 void prepare_for_write(uint64_t address, uint64_t size, CodeMemory::Writer writer) {
   const Range pages = pages_of(address, size);
   if (size == 0 || !translator.memory().might_be_watchable(pages)) return;
-  const EngineLock lock(engine_lock);
+  const RuntimeLock lock(runtime_lock);
   translator.release(pages, writer);
 }
 

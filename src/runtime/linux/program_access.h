@@ -1,11 +1,11 @@
-// What the engine does in the program's name.
+// What the runtime does in the program's name.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 
-#include "runtime/engine/thread.h"
 #include "runtime/support/gates.h"
+#include "runtime/threads/thread.h"
 #include "runtime/translator/code_memory.h"
 
 namespace perfslice::runtime {
@@ -15,7 +15,7 @@ inline SyscallResult forward(Thread& thread, const Syscall& call) {
   return perfslice_program_syscall(&call, &thread.context.pending_signals);
 }
 
-// Lifts our write protection from any code in this memory. The engine lock must not be held.
+// Lifts our write protection from any code in this memory. The runtime lock must not be held.
 void prepare_for_write(uint64_t address, uint64_t size, CodeMemory::Writer writer);
 
 bool write_guest(uint64_t address, const void* buffer, size_t size);

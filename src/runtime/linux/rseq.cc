@@ -2,8 +2,8 @@
 
 #include <linux/rseq.h>
 
-#include "runtime/engine/threads.h"
 #include "runtime/linux/program_access.h"
+#include "runtime/threads/registry.h"
 #include "runtime/translator/translator.h"
 
 namespace perfslice::runtime {
@@ -23,7 +23,7 @@ SyscallResult register_rseq(Thread& thread, const Syscall& rseq) {
     thread.context.rseq_cs = 0;
   } else {
     thread.context.rseq_cs = rseq.args[0] + offsetof(struct rseq, rseq_cs);
-    const EngineLock lock(engine_lock);
+    const RuntimeLock lock(runtime_lock);
     translator.sections().set_signature(static_cast<uint32_t>(rseq.args[3]));
   }
   return result;
@@ -37,7 +37,7 @@ uint64_t unrecognised_critical_section(const Thread& thread) {
 }
 
 void learn_critical_section(uint64_t descriptor) {
-  const EngineLock lock(engine_lock);
+  const RuntimeLock lock(runtime_lock);
   if (const std::optional<Range> code = translator.sections().learn(descriptor)) {
     translator.forget(*code);
   }
@@ -49,7 +49,7 @@ void disarm_critical_section(const Thread& thread) {
 
 void abort_critical_section(Thread& thread) {
   if (thread.context.rseq_cs == 0 || translator.sections().empty()) return;
-  const EngineLock lock(engine_lock);
+  const RuntimeLock lock(runtime_lock);
   if (const CriticalSection* section = translator.sections().containing(thread.context.rip)) {
     thread.context.rip = section->abort_pc;
   }

@@ -36,7 +36,7 @@ std::array<sock_filter, 7> exemption() {
           statement(BPF_LD, 0)};
 }
 
-// A filter must also judge the calls that the engine emulates, or makes while it holds a lock. So
+// A filter must also judge the calls that the runtime emulates, or makes while it holds a lock. So
 // they are first tried at a gate where a filter of ours fails them with this. It is installed
 // before the program's, whose refusals therefore take precedence.
 constexpr int kNoObjection = 4094;
@@ -73,7 +73,7 @@ bool bars_fresh_runtime(std::span<const sock_filter> filter) {
                               [&](uint32_t number) { return always_allows(filter, number); });
 }
 
-// The real mode would leave the runtime nothing, so the engine enforces it.
+// The real mode would leave the runtime nothing, so the runtime enforces it.
 SyscallResult enter_strict_mode(Thread& thread) {
   if (thread.process().filtered) return {-EINVAL};
   thread.strict = true;

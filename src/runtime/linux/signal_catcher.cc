@@ -7,11 +7,11 @@
 #include <cerrno>
 #include <utility>
 
-#include "runtime/engine/threads.h"
-#include "runtime/linux/ending.h"
 #include "runtime/linux/signal_mask.h"
 #include "runtime/support/cpu.h"
 #include "runtime/support/guest_memory.h"
+#include "runtime/threads/exit.h"
+#include "runtime/threads/registry.h"
 #include "runtime/translator/translator.h"
 
 namespace perfslice::runtime {
@@ -45,7 +45,7 @@ bool raised_by_instruction(const siginfo_t& info) {
   return (kFaultSignals & signal_bit(info.si_signo)) != 0 && info.si_code > 0 && !reported_later;
 }
 
-// Recovers the program's registers, and has the thread go on in the engine.
+// Recovers the program's registers, and has the thread go on in the runtime.
 void take_fault(Thread& thread, const Step& step, const siginfo_t& info, greg_t* registers) {
   Context& context = thread.context;
   for (size_t gpr = 0; gpr < kGprCount; ++gpr) {
@@ -63,7 +63,7 @@ void take_fault(Thread& thread, const Step& step, const siginfo_t& info, greg_t*
 
   write_gs_base(address_of(&context));
   registers[REG_EFL] &= ~static_cast<greg_t>(kTrapFlag | kDirectionFlag | kAlignmentFlag);
-  registers[REG_RIP] = reinterpret_cast<greg_t>(&perfslice_start_engine);
+  registers[REG_RIP] = reinterpret_cast<greg_t>(&perfslice_enter_runtime);
 }
 
 // The verification of changeable code reads it unaligned, whatever the program's alignment flag
@@ -114,7 +114,7 @@ void keep_for_later(Thread& thread, const siginfo_t& info, ucontext_t& interrupt
   const SignalSet bit = signal_bit(info.si_signo);
   const bool fault_signal = (kFaultSignals & bit) != 0;
   greg_t* registers = interrupted.uc_mcontext.gregs;
-  // A call such as sigsuspend has a mask of its own, which the engine will look at.
+  // A call such as sigsuspend has a mask of its own, which the runtime will look at.
   if (fault_signal && (thread.signals.mask & bit) != 0 && !ends_wait(registers)) {
     thread.signals.waiting_faults |= bit;
     mask_of(interrupted) |= bit;

@@ -1,5 +1,5 @@
 // The one real signal handler. It runs on a stack of ours and only takes note: a fault sends the
-// thread into the engine, and any other signal waits until the thread next gets there.
+// thread into the runtime, and any other signal waits until the thread next gets there.
 #pragma once
 
 #include <ucontext.h>
@@ -7,7 +7,7 @@
 #include <array>
 #include <cstdint>
 
-#include "runtime/engine/thread.h"
+#include "runtime/threads/thread.h"
 
 namespace perfslice::runtime {
 
@@ -15,7 +15,7 @@ namespace perfslice::runtime {
 // so that the counts can be completed.
 SignalAction real_action(int signal, const SignalAction& wanted);
 
-// Brings a thread of this process that has kSummoned to the engine, out of any system call, which
+// Brings a thread of this process that has kSummoned to the runtime, out of any system call, which
 // will start again. Those that it has not taken must be discarded before the program's actions are
 // real.
 void summon(int32_t tid);

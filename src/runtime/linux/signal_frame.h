@@ -1,8 +1,8 @@
 // The frames in which the program's signal handlers run, laid out as the kernel's.
 #pragma once
 
-#include "runtime/engine/thread.h"
 #include "runtime/support/gates.h"
+#include "runtime/threads/thread.h"
 
 namespace perfslice::runtime {
 

@@ -47,13 +47,6 @@ uint64_t address_of_wait_mask(const Syscall& call) {
 
 }  // namespace
 
-SignalSet block_all_signals() {
-  const SignalSet all = ~SignalSet{0};
-  SignalSet old = 0;
-  sys(SYS_rt_sigprocmask, SIG_SETMASK, &all, &old, sizeof all);
-  return old;
-}
-
 void unblock_signal(int signal) {
   const SignalSet only_this = signal_bit(signal);
   sys(SYS_rt_sigprocmask, SIG_UNBLOCK, &only_this, nullptr, sizeof only_this);

@@ -4,8 +4,8 @@
 
 #include <csignal>
 
-#include "runtime/engine/thread.h"
 #include "runtime/support/gates.h"
+#include "runtime/threads/thread.h"
 
 namespace perfslice::runtime {
 
@@ -14,8 +14,6 @@ inline constexpr SignalSet kFaultSignals = signal_bit(SIGILL) | signal_bit(SIGTR
                                            signal_bit(SIGSEGV);
 inline constexpr SignalSet kUnblockable = signal_bit(SIGKILL) | signal_bit(SIGSTOP);
 
-// Returns the mask that there was.
-SignalSet block_all_signals();
 void unblock_signal(int signal);
 
 // Blocks them all, unless one is waiting. Undo it with apply_mask().

@@ -4,7 +4,6 @@
 #include <cerrno>
 #include <utility>
 
-#include "runtime/engine/threads.h"
 #include "runtime/linux/ending.h"
 #include "runtime/linux/program_access.h"
 #include "runtime/linux/rseq.h"
@@ -13,6 +12,7 @@
 #include "runtime/linux/signal_mask.h"
 #include "runtime/support/cpu.h"
 #include "runtime/support/guest_memory.h"
+#include "runtime/threads/registry.h"
 
 namespace perfslice::runtime {
 namespace {
@@ -32,7 +32,7 @@ void set_real_action(int signal, const SignalAction& action) {
 }
 
 SignalAction take_action(Process& process, int signal) {
-  const EngineLock lock(engine_lock);
+  const RuntimeLock lock(runtime_lock);
   SignalAction& stored = process.actions[signal];
   const SignalAction action = stored;
   if (action.handler > kIgnoreHandler && (action.flags & SA_RESETHAND) != 0) {
@@ -123,7 +123,7 @@ SyscallResult change_action(Thread& thread, const Syscall& sigaction) {
 
   SignalAction old;
   {
-    const EngineLock lock(engine_lock);
+    const RuntimeLock lock(runtime_lock);
     old = thread.process().actions[signal];
     if (wanted_address != 0) {
       const SignalAction real = real_action(signal, wanted);

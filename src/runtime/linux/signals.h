@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
-#include "runtime/engine/thread.h"
 #include "runtime/support/gates.h"
+#include "runtime/threads/thread.h"
 
 namespace perfslice::runtime {
 

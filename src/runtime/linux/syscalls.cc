@@ -29,6 +29,7 @@
 #include "runtime/linux/signal_mask.h"
 #include "runtime/linux/signals.h"
 #include "runtime/support/guest_memory.h"
+#include "runtime/threads/exit.h"
 
 namespace perfslice::runtime {
 namespace {

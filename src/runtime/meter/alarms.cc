@@ -15,7 +15,7 @@ constexpr wire::EventSet kTransfers = bit(wire::kCalls) | bit(wire::kReturns) |
 // Between two sparse checks lie at most a checked stretch, a few fragments, and what is owed.
 constexpr int64_t kSparseOvershoot = 2 * CountingPlan::kShortStretch;
 
-bool counted_by_engine(wire::Event event) {
+bool counted_by_runtime(wire::Event event) {
   return event == wire::kSyscalls || (event >= wire::kFirstCallee && event < wire::kTaskClock);
 }
 
@@ -38,7 +38,7 @@ void Alarms::set(size_t index, const Alarm& alarm) {
 Alarms::Room Alarms::room(const wire::Counts& counts, const CountingPlan& plan) {
   Room room;
   for (const Alarm& alarm : alarms_) {
-    if (!alarm.armed || counted_by_engine(alarm.event)) continue;
+    if (!alarm.armed || counted_by_runtime(alarm.event)) continue;
     int64_t left = alarm.remaining(counts);
     const bool in_memory = bit(alarm.event) == plan.clock_in_memory;
     if (in_memory) {

@@ -13,7 +13,7 @@
 namespace perfslice::runtime {
 
 // What has been mapped for execution in this address space, as wire::MappingHeader and path after
-// one another. Each thread passes it on before its addresses. Write under the engine lock.
+// one another. Each thread passes it on before its addresses. Write under the runtime lock.
 class CodeLog {
  public:
   constexpr CodeLog() = default;

@@ -47,7 +47,7 @@ class Meter {
 
   // The thread leaves translated code, with the rest of `stretch` not executed.
   void pause(Stretch stretch = {}, bool charged = true);
-  // While paused: an instruction that the engine executes, and the undoing of that.
+  // While paused: an instruction that the runtime executes, and the undoing of that.
   void retire(uint8_t events, uint8_t length);
   void take_back(uint8_t events);
   // While paused: brings the kernel's events up to date, as the thread may not come back for long.
@@ -78,7 +78,7 @@ class Meter {
   void cut_counted_rows(Stretch stretch);
   void cut_tick_row(Stretch stretch);
   void cut_kernel_row(Stretch stretch);
-  // The clock is read at visits to the engine, and no instruction makes it reach a boundary.
+  // The clock is read at visits to the runtime, and no instruction makes it reach a boundary.
   bool clock_is_read() const { return clock_ == wire::kTicks || wire::is_kernel_event(clock_); }
   uint64_t instructions_past_boundary(Stretch stretch) const;
   uint64_t next_boundary() const {

@@ -59,7 +59,7 @@ class PathWriter {
   // Sends what it has held back.
   void flush();
 
-  // The engine is about to execute the instruction at the Context's rip, after so many others.
+  // The runtime is about to execute the instruction at the Context's rip, after so many others.
   void begin_instruction(const Context& context, uint8_t events, uint8_t length,
                          uint64_t instructions);
   // This one does not touch the channel, so the thread need not be running.
@@ -136,7 +136,7 @@ class PathWriter {
   uint64_t unsent_passages_ = 0;
   bool sent_much_ = false;
 
-  // Of the instruction that the engine executes.
+  // Of the instruction that the runtime executes.
   bool instruction_sent_ = false;
   uint32_t instruction_items_ = 0;
   uint64_t instruction_pc_ = 0;

@@ -5,7 +5,7 @@
 namespace perfslice::runtime {
 namespace {
 
-// About what the way into the engine and back takes; the program does not run meanwhile.
+// About what the way into the runtime and back takes; the program does not run meanwhile.
 constexpr uint64_t kVisitTicks = 70;
 // What to aim for when the period is long enough to tolerate more.
 constexpr uint64_t kMostSkid = 2000;

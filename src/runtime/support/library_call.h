@@ -5,7 +5,8 @@
 namespace perfslice::runtime {
 
 // While it lives, ordinary library code may run: it has the runtime's thread-local storage, and
-// the program's vector registers are put aside. There is one such storage, so hold the engine lock.
+// the program's vector registers are put aside. There is one such storage, so hold the runtime
+// lock.
 class LibraryCall {
  public:
   // Call once, before the program starts.

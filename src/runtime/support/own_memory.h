@@ -13,7 +13,7 @@ struct OwnRange {
 };
 
 // The runtime's part of the address space. Natively nothing is there, so the program's calls must
-// pass over it, and its limits must not count it. Hold the engine lock.
+// pass over it, and its limits must not count it. Hold the runtime lock.
 class OwnMemory {
  public:
   // `entry` must last as long as the memory does.

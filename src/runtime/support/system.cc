@@ -5,6 +5,7 @@
 
 #include <cerrno>
 #include <climits>
+#include <csignal>
 #include <ctime>
 #include <utility>
 
@@ -63,6 +64,13 @@ uint64_t clock_ns(int clock) {
   timespec time = {};
   sys(SYS_clock_gettime, clock, &time);
   return time.tv_sec * kNsPerSecond + time.tv_nsec;
+}
+
+uint64_t block_all_signals() {
+  const uint64_t all = ~uint64_t{0};
+  uint64_t old = 0;
+  sys(SYS_rt_sigprocmask, SIG_SETMASK, &all, &old, sizeof all);
+  return old;
 }
 
 File& File::operator=(File&& other) noexcept {

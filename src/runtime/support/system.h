@@ -67,6 +67,9 @@ void futex_wake_all(const void* word);
 
 uint64_t clock_ns(int clock);
 
+// Returns the previous signal mask.
+uint64_t block_all_signals();
+
 // Owns a descriptor.
 class File {
  public:

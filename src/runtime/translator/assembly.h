@@ -102,7 +102,7 @@ class Assembly {
     step.r11 = r11_ == R11::kProgram && !r11_changed_ ? R11::kFree : r11_;
   }
 
-  // Emits a way into the engine from this point, where r11 must not be free.
+  // Emits a way into the runtime from this point, where r11 must not be free.
   void emit_exit(Emitter& out, Exit exit) const {
     exit.program_r11 = r11_ == R11::kProgram;
     if (!r10.saved()) out.store(home_of(kR10), kR10);

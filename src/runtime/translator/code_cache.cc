@@ -11,7 +11,7 @@ namespace {
 constexpr size_t kSmallestFragment = 64;  // Only to size the index; a full one causes a flush.
 constexpr size_t kExitBytes = 64;
 // A JIT that gives each function its own pages makes thousands of targets share a slot. Beyond this
-// many, a visit to the engine is quicker than the walk.
+// many, a visit to the runtime is quicker than the walk.
 constexpr size_t kLongestChain = 64;
 
 // Keys are never 0, though a program may jump there.
@@ -66,7 +66,7 @@ void CodeCache::add(Fragment& fragment, const Assembly& code, std::span<const Br
         (target->checks_first || !branch.relies)) {
       connect(*target, branch.displacement, branch.owed, branch.relies);
     } else {
-      aim_at_engine(branch);
+      aim_at_exit_stub(branch);
     }
   }
 
@@ -103,7 +103,7 @@ void CodeCache::connect(Fragment& fragment, Displacement displacement, Owed owed
   displacement.aim_at(fragment.start());
 }
 
-void CodeCache::aim_at_engine(const Branch& branch) {
+void CodeCache::aim_at_exit_stub(const Branch& branch) {
   uint8_t* stub = space_.cold.next();
   Emitter out(stub);
   if (branch.entry == Entry::kCall && space_.paired) out.store(Memory{kRsp}, kR10);
@@ -152,7 +152,8 @@ bool CodeCache::retire(Fragment& fragment) {
   }
   for (const Link* link = fragment.incoming; link != nullptr; link = link->next) {
     if (space_.cold.room() < kExitBytes) return false;
-    aim_at_engine({link->displacement, fragment.pc, fragment.entry, fragment.owed, link->relies});
+    aim_at_exit_stub(
+        {link->displacement, fragment.pc, fragment.entry, fragment.owed, link->relies});
   }
   return true;
 }

@@ -27,7 +27,7 @@ struct Branch {
 // dropped can no longer be entered, but its code stays until the next flush, so a thread that is
 // in it just runs to one of its exits.
 //
-// Everything needs the engine lock, except what a running thread may ask: find() and holding().
+// Everything needs the runtime lock, except what a running thread may ask: find() and holding().
 class CodeCache {
  public:
   // Upper bounds for one fragment, with every event counted and every optimisation off.
@@ -50,7 +50,7 @@ class CodeCache {
   bool has_room() const;
   // Takes over the code that `code` has emitted.
   void add(Fragment& fragment, const Assembly& code, std::span<const Branch> branches);
-  // Lets a branch that came to the engine go straight to the fragment from now on. An indirect
+  // Lets a branch that came to the runtime go straight to the fragment from now on. An indirect
   // entry has no `displacement`.
   void connect(Fragment& fragment, Displacement displacement, Owed owed, bool relies);
 
@@ -64,7 +64,7 @@ class CodeCache {
   uint32_t generation() const { return generation_; }
 
  private:
-  void aim_at_engine(const Branch& branch);
+  void aim_at_exit_stub(const Branch& branch);
   void add_to_chain(const Fragment& fragment) const;
   void remove_from_chain(const Fragment& fragment) const;
   bool retire(Fragment& fragment);

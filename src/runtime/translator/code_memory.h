@@ -72,7 +72,7 @@ class CodeMemory {
     }
   }
 
-  // May be asked without the engine lock.
+  // May be asked without the runtime lock.
   bool might_be_watchable(Range range) const {
     return range.overlaps({watchable_begin_.load(std::memory_order_relaxed),
                            watchable_end_.load(std::memory_order_relaxed)});

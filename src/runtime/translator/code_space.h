@@ -45,7 +45,7 @@ struct CodeSpace {
   uint8_t* call_miss = nullptr;
   uint8_t* paired_call_miss = nullptr;
   bool paired = false;
-  // Into the engine. The program's r10 must be in the Context.
+  // Into the runtime. The program's r10 must be in the Context.
   const uint8_t* leave = nullptr;
   const uint8_t* leave_rcx_saved = nullptr;
 };

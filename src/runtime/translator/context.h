@@ -34,14 +34,14 @@ inline constexpr size_t kGprCount = 16;
 struct Context {
   static constexpr uint64_t kNoStackWatch = uint64_t{1} << 63;
 
-  // The program's registers while the engine runs. Translated code keeps the program's r11 here,
+  // The program's registers while the runtime runs. Translated code keeps the program's r11 here,
   // and any other register that it borrows.
   std::array<uint64_t, kGprCount> gpr;
   uint64_t rip;
   uint64_t flags;     // The trap flag is set only here, never in the CPU.
-  uint64_t live_r11;  // The register on its way into or out of the engine.
+  uint64_t live_r11;  // The register on its way into or out of the runtime.
   uint64_t resume;
-  uint64_t engine_stack;
+  uint64_t runtime_stack;
   Context* self;
   std::atomic<uint32_t> pending_signals;
   uint32_t exit;            // The offset of an Exit in the code cache, or one of those below.
@@ -53,7 +53,7 @@ struct Context {
   // Added to a stack pointer that has left the watched function, it gives an upper half of 0.
   uint64_t stack_watch = kNoStackWatch;
   // The stack pointer before an instruction that may switch stacks. While it is not 0, returns and
-  // indirect jumps come to the engine.
+  // indirect jumps come to the runtime.
   uint64_t left_stack;
   // The same, but a call clears it: code that is called on another stack is still a callee.
   uint64_t left_stack_without_call;
@@ -62,15 +62,19 @@ struct Context {
 static_assert(offsetof(Context, gpr) == CONTEXT_GPR && offsetof(Context, flags) == CONTEXT_FLAGS &&
               offsetof(Context, live_r11) == CONTEXT_LIVE_R11 &&
               offsetof(Context, resume) == CONTEXT_RESUME &&
-              offsetof(Context, engine_stack) == CONTEXT_ENGINE_STACK &&
+              offsetof(Context, runtime_stack) == CONTEXT_RUNTIME_STACK &&
               offsetof(Context, self) == CONTEXT_SELF &&
               offsetof(Context, pending_signals) == CONTEXT_PENDING_SIGNALS);
 
 inline constexpr uint32_t kExitByFault = 0;
 inline constexpr uint32_t kExitAtStart = 1;
 
-// Enters the engine on its own stack, with the thread's state in the Context at GS.
-extern "C" [[noreturn]] void perfslice_start_engine();
+// What context_switch.S calls at each exit from translated code. It returns the address at which
+// translated code goes on. Set it before the first thread starts.
+extern "C" const uint8_t* (*perfslice_dispatcher)(Context& context);
+
+// Enters the runtime on its own stack, with the thread's state in the Context at GS.
+extern "C" [[noreturn]] void perfslice_enter_runtime();
 
 // The return table lies this far after the Context. A call notes there, under the low 16 bits of
 // the stack pointer, where translated code continues when it returns. Entries are only hints.

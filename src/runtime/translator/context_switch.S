@@ -1,4 +1,4 @@
-// Between translated code and the engine. The engine leaves vector registers and FS alone, so only
+// Between translated code and the runtime. The runtime leaves vector registers and FS alone, so only
 // general registers and flags change hands. Nothing here touches the program's stack.
 #include "runtime/translator/context_offsets.h"
 
@@ -8,8 +8,14 @@
 
         .intel_syntax noprefix
         .section .note.GNU-stack, "", @progbits
+        .bss
+        .balign 8
+        .globl  perfslice_dispatcher
+perfslice_dispatcher:
+        .quad   0
+
         .text
-        .globl  perfslice_leave, perfslice_leave_rcx_saved, perfslice_start_engine
+        .globl  perfslice_leave, perfslice_leave_rcx_saved, perfslice_enter_runtime
 
 .macro each_plain_register operation
         \operation rax, 0
@@ -36,7 +42,7 @@ perfslice_leave:
 perfslice_leave_rcx_saved:
         mov     gs:[CONTEXT_LIVE_R11], r11
         each_plain_register save
-        mov     rsp, gs:[CONTEXT_ENGINE_STACK]
+        mov     rsp, gs:[CONTEXT_RUNTIME_STACK]
         pushfq
         pop     rax
         mov     rcx, gs:[CONTEXT_FLAGS]
@@ -47,10 +53,10 @@ perfslice_leave_rcx_saved:
         jnz     clear_flags
 
 // A new thread and a thread that faulted start here, with their state in the Context.
-perfslice_start_engine:
-        mov     rsp, gs:[CONTEXT_ENGINE_STACK]
+perfslice_enter_runtime:
+        mov     rsp, gs:[CONTEXT_RUNTIME_STACK]
         mov     rdi, gs:[CONTEXT_SELF]
-        call    perfslice_dispatch
+        call    [rip + perfslice_dispatcher]
         mov     gs:[CONTEXT_RESUME], rax
 
         mov     rax, gs:[CONTEXT_FLAGS]
@@ -71,7 +77,7 @@ clear_flags:
         and     eax, ~DIRECTION_AND_ALIGNMENT_FLAGS
         push    rax
         popfq
-        jmp     perfslice_start_engine
+        jmp     perfslice_enter_runtime
 
 restore_all_flags:
         and     eax, ~TRAP_FLAG

@@ -33,7 +33,7 @@ void Charge::emit(Assembly& code, const Place& place) const {
   emit_flagless_updates(code);
   if (!checks) return;
   code.rcx.borrow();
-  // The engine refills both budgets, so the checks pass when it comes back to them.
+  // The runtime refills both budgets, so the checks pass when it comes back to them.
   const uint8_t* resume = code.hot.here();
   emit_flagless_checks(code, place.island_follows);
   emit_stub(code, place, resume);

@@ -98,7 +98,7 @@ struct CountingPlan {
     traces = models || config.path.needs_passages();
     if (traces) return;
 
-    // The engine counts system calls.
+    // The runtime counts system calls.
     in_memory = static_cast<uint8_t>(config.events & ~bit(wire::kSyscalls)) | needs.events;
     if (config.period != 0) clock_in_memory = in_memory & bit(config.clock);
     if (clock_in_memory == 0) clock_in_memory = needs.alarm_event;

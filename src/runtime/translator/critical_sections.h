@@ -36,7 +36,7 @@ class CriticalSections {
 
   void forget(Range code);
 
-  // These may be asked without the engine lock by a thread that is running translated code.
+  // These may be asked without the runtime lock by a thread that is running translated code.
   bool empty() const { return count_.load(std::memory_order_relaxed) == 0; }
   bool knows(uint64_t descriptor) const;
 

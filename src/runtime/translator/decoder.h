@@ -22,7 +22,7 @@ enum class Flow : uint8_t {
   kIndirectJump,
   kIndirectCall,
   kReturn,
-  // The engine deals with the rest.
+  // The runtime deals with the rest.
   kSyscall,
   kLegacySyscall,  // int 0x80
   kInterruptReturn,
@@ -65,7 +65,7 @@ struct alignas(8) Shape {
   bool writes(Gpr gpr) const { return (written >> gpr & 1) != 0; }
   bool needs(Gpr gpr) const { return uses(gpr) && !overwrites(gpr); }
   bool overwrites(Gpr gpr) const { return (overwritten >> gpr & 1) != 0; }
-  bool for_engine() const { return flow >= Flow::kSyscall; }
+  bool for_runtime() const { return flow >= Flow::kSyscall; }
   bool conditional() const { return flow == Flow::kBranch || flow == Flow::kCountBranch; }
   bool calls() const { return flow == Flow::kCall || flow == Flow::kIndirectCall; }
 };

@@ -26,7 +26,7 @@ enum class Entry : uint8_t {
   // Rcx is borrowed, and r10 holds the target, which may be another with the same low 16 bits.
   kIndirectJump,
   kIndirectCall,  // The same; if calls are paired, with the return address in the Context.
-  kSingleStep,    // From the engine, for one instruction.
+  kSingleStep,    // From the runtime, for one instruction.
 };
 inline constexpr int kEntryBits = 3;
 
@@ -74,7 +74,7 @@ struct Link {
 // The translation of a straight run of the program's code, with one way in and several out.
 struct Fragment {
   uint64_t pc;
-  uint8_t* body;  // After the prologue. The engine enters here.
+  uint8_t* body;  // After the prologue. The runtime enters here.
   Link* incoming;
   Fragment* next_on_page;
   Step* steps;
@@ -95,7 +95,7 @@ struct Fragment {
   Range source() const { return {pc, pc + source_size}; }
 };
 
-// Why translated code came back to the engine. It lies in the code cache, after the stub that
+// Why translated code came back to the runtime. It lies in the code cache, after the stub that
 // names it, so that the frequent ones cost few cache misses.
 struct [[gnu::packed, gnu::aligned(4)]] Exit {
   enum class Kind : uint8_t {
@@ -103,7 +103,7 @@ struct [[gnu::packed, gnu::aligned(4)]] Exit {
     kUnlinked,     // A direct branch to `pc`.
     kProbe,        // The same, and it arrives at a probed function.
     kIndirect,     // An indirect one, to Context::rip, that the tables do not know.
-    kInstruction,  // The engine must execute the instruction at `pc`.
+    kInstruction,  // The runtime must execute the instruction at `pc`.
     kStale,        // The code at `pc` has changed since it was translated.
   };
 

@@ -18,7 +18,7 @@ Chaining chaining_of(const Assembly& code, const Fragment& fragment) {
 
 std::span<const Instruction> translated_part(const Scan& scan) {
   const std::span<const Instruction> all = scan.instructions();
-  return all.first(all.size() - (all.back().shape.for_engine() ? 1 : 0));
+  return all.first(all.size() - (all.back().shape.for_runtime() ? 1 : 0));
 }
 
 bool uses_r11(const Instruction& instruction) { return instruction.shape.uses(kR11); }
@@ -288,7 +288,7 @@ void FragmentBuilder::emit_ending() {
   const Instruction& last = scan_.instructions().back();
   if (plan_.traces) trace_.fall_out(code_);
   relies_ = plan_.alternates && plan_.check_every_block && last.shape.calls();
-  if (!last.shape.for_engine()) return emit_jump(last.next_pc());
+  if (!last.shape.for_runtime()) return emit_jump(last.next_pc());
   code_.load_counter();
   code_.emit_exit(code_.hot, {.pc = last.pc,
                               .kind = Exit::Kind::kInstruction,

@@ -55,7 +55,7 @@ class FragmentBuilder {
   const Scan& scan_;
   TraceEmitter& trace_;
   Fragment& fragment_;
-  std::span<const Instruction> instructions_;  // Without a last one that is for the engine.
+  std::span<const Instruction> instructions_;  // Without a last one that is for the runtime.
   Chaining chaining_;
   CheckPlacement checks_;
   bool reachable_ = true;  // Control can get to the point of emission.

@@ -24,7 +24,7 @@ struct Passage {
   std::span<const wire::PathInstruction> instructions() const { return {first, size}; }
 };
 
-// The passages of all fragments in the cache. Running threads may read it; adding takes the engine
+// The passages of all fragments in the cache. Running threads may read it; adding takes the runtime
 // lock.
 class Passages {
  public:

@@ -10,8 +10,8 @@
 
 namespace perfslice::runtime {
 
-// The functions whose calls the engine must see. No fragment runs on into one, and no branch to one
-// is linked. Change them under the engine lock; they can be read without it.
+// The functions whose calls the runtime must see. No fragment runs on into one, and no branch to
+// one is linked. Change them under the runtime lock; they can be read without it.
 class Probes {
  public:
   struct Probe {

@@ -23,15 +23,15 @@ void emit_lookup(Assembly& code, Chaining chaining, Entry entry) {
   }
   Emitter& out = code.hot;
   if (code.watches_stack) {
-    const uint8_t* to_engine = out.hidden_jump_to(code.space.jump_miss);
+    const uint8_t* to_runtime = out.hidden_jump_to(code.space.jump_miss);
     out.load(kRcx, kStackWatchSlot);
     out.load_address(kRcx, IndexedMemory{kRsp, kRcx}, false);
     out.swap_bytes_of_rcx();
     out.bytes(kAddress32);
-    out.short_branch(kJumpIfRcxZero, to_engine);
+    out.short_branch(kJumpIfRcxZero, to_runtime);
     out.load(kRcx, kLeftStackSlot);
     uint8_t* same_stack = out.short_branch_forward(kJumpIfRcxZero);
-    out.short_branch(kShortJump, to_engine);
+    out.short_branch(kShortJump, to_runtime);
     out.land(same_stack);
   }
   out.low16(kRcx, kR10);

@@ -16,7 +16,7 @@
 
 namespace perfslice::runtime {
 
-// Whether control may pass to another fragment without the engine.
+// Whether control may pass to another fragment without the runtime.
 enum class Chaining : uint8_t { kNone, kUnpaired, kPaired };
 
 // A comparison without flags: the caller adds matched_value() to a difference in rcx, and this

@@ -15,7 +15,7 @@
 
 namespace perfslice::runtime {
 
-// Turns the program's code into fragments, and drops them when that code changes. Hold the engine
+// Turns the program's code into fragments, and drops them when that code changes. Hold the runtime
 // lock, except where a member's own header says otherwise.
 class Translator {
  public:
@@ -34,7 +34,7 @@ class Translator {
   // No thread may come back to translated code.
   void unmap();
 
-  // May be asked without the engine lock.
+  // May be asked without the runtime lock.
   bool holds(uint64_t address) const {
     return parts_[kCode].range.contains(address) || parts_[kRecords].range.contains(address);
   }

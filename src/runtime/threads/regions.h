@@ -2,13 +2,13 @@
 
 #include <string_view>
 
-#include "runtime/engine/thread.h"
+#include "runtime/threads/thread.h"
 
 namespace perfslice::runtime {
 
 // Threads and processes that are started in a region are its workers: they count in it whenever a
 // thread of that process has it open. Each worker follows that by itself, at its visits to the
-// engine, and whoever opens or closes the region waits for those that are running.
+// runtime, and whoever opens or closes the region waits for those that are running.
 //
 // Unless noted, the thread is paused and not running.
 
@@ -21,12 +21,12 @@ void close_region(Thread& thread, wire::RegionKind kind, SharedIndex shared);
 void begin_named_region(Thread& thread, const wire::RegionName& name);
 void end_named_region(Thread& thread);
 
-// The ties of a thread or process that `parent` is about to start. Hold the engine lock.
+// The ties of a thread or process that `parent` is about to start. Hold the runtime lock.
 wire::RegionTies ties_for_child(Thread& parent);
 // For a new thread, or one that has come through execve.
 void take_ties(Thread& thread, const wire::RegionTies& ties);
 void drop_ties(const wire::RegionTies& ties);
-// The program that execve starts is part of the function that called it. Hold the engine lock.
+// The program that execve starts is part of the function that called it. Hold the runtime lock.
 wire::RegionTies ties_across_exec(Thread& thread);
 
 // The thread ends.

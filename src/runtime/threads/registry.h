@@ -5,16 +5,16 @@
 #include <csignal>
 #include <mutex>
 
-#include "runtime/engine/thread.h"
 #include "runtime/support/lock.h"
+#include "runtime/threads/thread.h"
 
 namespace perfslice::runtime {
 
 // Guards the translator and the signal actions. Only a thread that is not running may take it.
-extern constinit Lock engine_lock;
-using EngineLock = std::lock_guard<Lock>;
+extern constinit Lock runtime_lock;
+using RuntimeLock = std::lock_guard<Lock>;
 
-// A thread's state and stacks, cleared; null if there is no memory. Hold the engine lock.
+// A thread's state and stacks, cleared; null if there is no memory. Hold the runtime lock.
 Thread* allocate_thread();
 uint64_t thread_block_bytes();  // What that may have to reserve.
 uint64_t channel_place(const Thread& thread);
@@ -43,12 +43,12 @@ void start_running(Thread& thread);
 inline void stop_running(Thread& thread) { thread.running.store(false, std::memory_order_release); }
 
 // Waits until the thread is not running, or `done` holds for it. A running thread comes to the
-// engine within one budget, unless it has to wait for a CPU or for the tool.
+// runtime within one budget, unless it has to wait for a CPU or for the tool.
 void wait_for_visit(Thread& thread, bool (*done)(const Thread&), uint64_t patience_ns);
 // One may never come, as in a page fault that userfaultfd leaves unanswered.
 inline constexpr uint64_t kPatienceWithThreadNs = 3'000'000'000;
 
-// For Translator::Pause. Hold the engine lock.
+// For Translator::Pause. Hold the runtime lock.
 void with_world_paused(void (*action)());
 
 // Returns when the process's other threads have published exact counts and can go no further.

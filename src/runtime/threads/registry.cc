@@ -1,4 +1,4 @@
-#include "runtime/engine/threads.h"
+#include "runtime/threads/registry.h"
 
 #include <sys/mman.h>
 #include <sys/uio.h>
@@ -6,9 +6,9 @@
 #include <cerrno>
 #include <new>
 
-#include "runtime/linux/ending.h"
 #include "runtime/support/cpu.h"
 #include "runtime/support/system.h"
+#include "runtime/threads/exit.h"
 
 namespace perfslice::runtime {
 namespace {
@@ -16,9 +16,9 @@ namespace {
 // From low to high: the channel, a guard page, the two stacks, the Thread, its return table, and
 // what the models need.
 constexpr uint64_t kGuardOffset = sizeof(wire::Channel);
-constexpr uint64_t kEngineStackSize = 96 << 10;
+constexpr uint64_t kRuntimeStackSize = 96 << 10;
 constexpr uint64_t kSignalStackSize = 32 << 10;
-constexpr uint64_t kThreadOffset = kGuardOffset + kPageSize + kEngineStackSize + kSignalStackSize;
+constexpr uint64_t kThreadOffset = kGuardOffset + kPageSize + kRuntimeStackSize + kSignalStackSize;
 constexpr uint64_t kBlockSize = kThreadOffset + kReturnTableOffset + kReturnTableSize + kPageSize;
 static_assert(sizeof(Thread) <= kReturnTableOffset);
 
@@ -71,7 +71,7 @@ bool never(const Thread& /*thread*/) { return false; }
 
 }  // namespace
 
-constinit Lock engine_lock(check_lock_holder);
+constinit Lock runtime_lock(check_lock_holder);
 constinit std::atomic<bool> world_paused = false;
 
 Thread* allocate_thread() {
@@ -79,7 +79,7 @@ Thread* allocate_thread() {
   if (thread == nullptr) return nullptr;
   new (&thread->context) Context();
   thread->context.self = &thread->context;
-  thread->context.engine_stack = address_of(thread) - kSignalStackSize;
+  thread->context.runtime_stack = address_of(thread) - kSignalStackSize;
   thread->running = false;
   thread->halt = thread->departing = 0;
   thread->exodus = Exodus::kNone;
@@ -164,7 +164,7 @@ void start_running(Thread& thread) {
   for (thread.running = true; must_stop_running(thread); thread.running = true) {
     stop_running(thread);
     if (thread.founder->halt != 0) futex_wait(&thread.founder->halt, 1, kLongWaitNs);
-    if (world_paused) const EngineLock until_it_is_over(engine_lock);
+    if (world_paused) const RuntimeLock until_it_is_over(runtime_lock);
   }
 }
 

@@ -1,8 +1,8 @@
-#include "runtime/engine/regions.h"
+#include "runtime/threads/regions.h"
 
 #include <algorithm>
 
-#include "runtime/engine/threads.h"
+#include "runtime/threads/registry.h"
 
 namespace perfslice::runtime {
 namespace {

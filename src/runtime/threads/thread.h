@@ -84,7 +84,7 @@ struct Scope {
   }
 };
 
-// See engine/regions.h.
+// See threads/regions.h.
 struct ThreadRegions {
   enum class Role : uint8_t { kNone, kBystander, kInside };
   struct Named {
