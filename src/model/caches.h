@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "model/hashing.h"
+#include "model/bit_tricks.h"
 #include "model/parameters.h"
 #include "model/space.h"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "model/hashing.h"
+#include "model/bit_tricks.h"
 
 namespace perfslice::model {
 namespace {

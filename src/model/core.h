@@ -4,9 +4,9 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "model/bit_tricks.h"
 #include "model/parameters.h"
 #include "model/schedule.h"
-#include "model/select.h"
 #include "model/slice.h"
 
 namespace perfslice::model {

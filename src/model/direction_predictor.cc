@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "model/select.h"
+#include "model/bit_tricks.h"
 
 namespace perfslice::model {
 namespace {

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <span>
 
-#include "model/hashing.h"
+#include "model/bit_tricks.h"
 #include "model/slice.h"
 #include "model/space.h"
 

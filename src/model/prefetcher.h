@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "model/hashing.h"
+#include "model/bit_tricks.h"
 #include "model/parameters.h"
 #include "model/space.h"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "model/marks.h"
+#include "model/bit_tricks.h"
 
 namespace perfslice::model {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <span>
 
-#include "model/select.h"
+#include "model/bit_tricks.h"
 
 namespace perfslice::model {
 namespace {

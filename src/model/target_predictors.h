@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "model/hashing.h"
+#include "model/bit_tricks.h"
 #include "model/parameters.h"
 #include "model/slice.h"
 #include "model/space.h"

@@ -3,23 +3,19 @@
 add_executable(perfslice-runtime
   dispatch.cc
   main.cc
-  control/callees.cc
+  control/functions.cc
   control/host_calls.cc
-  control/region_calls.cc
   control/stops.cc
   linux/clone.cc
   linux/descriptors.cc
+  linux/detach.cc
   linux/ending.cc
   linux/exec.cc
-  linux/filter_analysis.cc
-  linux/kernel_writes.cc
   linux/limits.cc
   linux/memory.cc
-  linux/memory_locking.cc
-  linux/native.cc
   linux/proc_paths.cc
   linux/program_access.cc
-  linux/random.cc
+  linux/reproducible.cc
   linux/rseq.cc
   linux/seccomp.cc
   linux/signal_catcher.cc
@@ -45,16 +41,15 @@ add_executable(perfslice-runtime
   meter/tool_link.cc
   meter/trace_reader.cc
   support/gates.S
-  support/guarded.S
-  support/library_call.cc
+  support/guest_memory.S
   support/own_memory.cc
   support/strings.S
   support/system.cc
   threads/exit.cc
   threads/regions.cc
   threads/registry.cc
-  translator/block.cc
   translator/check_placement.cc
+  translator/code_analysis.cc
   translator/code_cache.cc
   translator/code_memory.cc
   translator/code_space.cc
@@ -66,15 +61,12 @@ add_executable(perfslice-runtime
   translator/examiner.cc
   translator/fragment.cc
   translator/fragment_builder.cc
-  translator/operations.cc
-  translator/passage_tables.cc
   translator/probes.cc
+  translator/reserved_memory.cc
   translator/scan.cc
-  translator/stack_switches.cc
   translator/tracing.cc
   translator/transfers.cc
   translator/translator.cc
-  translator/translator_memory.cc
   ${PERFSLICE_MODEL_SOURCES})
 
 set(runtime_flags -O2 -mgeneral-regs-only -fno-exceptions -fno-rtti -fno-stack-protector

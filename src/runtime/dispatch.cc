@@ -5,13 +5,12 @@
 #include <cerrno>
 #include <utility>
 
-#include "runtime/control/callees.h"
+#include "runtime/control/functions.h"
 #include "runtime/control/host_calls.h"
-#include "runtime/control/region_calls.h"
 #include "runtime/control/stops.h"
+#include "runtime/linux/detach.h"
 #include "runtime/linux/ending.h"
 #include "runtime/linux/limits.h"
-#include "runtime/linux/native.h"
 #include "runtime/linux/program_access.h"
 #include "runtime/linux/rseq.h"
 #include "runtime/linux/signal_frame.h"

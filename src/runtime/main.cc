@@ -9,11 +9,11 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "runtime/control/callees.h"
+#include "runtime/control/functions.h"
 #include "runtime/dispatch.h"
 #include "runtime/linux/descriptors.h"
 #include "runtime/linux/limits.h"
-#include "runtime/linux/random.h"
+#include "runtime/linux/reproducible.h"
 #include "runtime/linux/signal_mask.h"
 #include "runtime/linux/signals.h"
 #include "runtime/loader/executable.h"

@@ -2,8 +2,8 @@
 
 #include <csignal>
 
+#include "runtime/linux/detach.h"
 #include "runtime/linux/ending.h"
-#include "runtime/linux/native.h"
 #include "runtime/linux/signals.h"
 
 namespace perfslice::runtime {

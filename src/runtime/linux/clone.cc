@@ -8,11 +8,11 @@
 #include <cerrno>
 #include <utility>
 
+#include "runtime/linux/detach.h"
 #include "runtime/linux/limits.h"
-#include "runtime/linux/native.h"
 #include "runtime/linux/proc_paths.h"
 #include "runtime/linux/program_access.h"
-#include "runtime/linux/random.h"
+#include "runtime/linux/reproducible.h"
 #include "runtime/linux/signal_mask.h"
 #include "runtime/linux/signals.h"
 #include "runtime/support/guest_memory.h"

@@ -2,7 +2,7 @@
 
 #include <sys/resource.h>
 
-#include "runtime/linux/native.h"
+#include "runtime/linux/detach.h"
 #include "runtime/linux/signal_frame.h"
 #include "runtime/linux/signal_mask.h"
 #include "runtime/threads/exit.h"

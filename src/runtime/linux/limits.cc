@@ -10,7 +10,7 @@
 #include <cerrno>
 
 #include "runtime/linux/descriptors.h"
-#include "runtime/linux/native.h"
+#include "runtime/linux/detach.h"
 #include "runtime/linux/program_access.h"
 #include "runtime/support/guest_memory.h"
 #include "runtime/threads/registry.h"

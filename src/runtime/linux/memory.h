@@ -25,4 +25,8 @@ SyscallResult spare_own_memory(Thread& thread, Syscall call,
 // After a write that no mapping shows, as through /proc/self/mem.
 void forget_all_code();
 
+// mlockall and munlockall, for the program's memory alone. The runtime's would be filled, and would
+// count against RLIMIT_MEMLOCK.
+SyscallResult lock_all_memory(Thread& thread, const Syscall& call);
+
 }  // namespace perfslice::runtime

@@ -12,7 +12,7 @@
 #include <span>
 
 #include "runtime/translator/assembly.h"
-#include "runtime/translator/block.h"
+#include "runtime/translator/code_analysis.h"
 #include "runtime/translator/counting_plan.h"
 #include "runtime/translator/fragment.h"
 #include "runtime/translator/transfers.h"

@@ -1,11 +1,20 @@
 #pragma once
 
+// Offsets in Context, for context_switch.S. A static_assert below checks them.
+#define CONTEXT_GPR 0
+#define CONTEXT_FLAGS 136
+#define CONTEXT_LIVE_R11 144
+#define CONTEXT_RESUME 152
+#define CONTEXT_RUNTIME_STACK 160
+#define CONTEXT_SELF 168
+#define CONTEXT_PENDING_SIGNALS 176
+
+#ifndef __ASSEMBLER__
+
 #include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
-
-#include "runtime/translator/context_offsets.h"
 
 namespace perfslice::runtime {
 
@@ -101,3 +110,5 @@ inline constexpr Slot kLeftWithoutCallSlot = {offsetof(Context, left_stack_witho
 inline constexpr Slot kRseqSlot = {offsetof(Context, rseq_cs)};
 
 }  // namespace perfslice::runtime
+
+#endif

@@ -1,6 +1,6 @@
 // Between translated code and the runtime. The runtime leaves vector registers and FS alone, so only
 // general registers and flags change hands. Nothing here touches the program's stack.
-#include "runtime/translator/context_offsets.h"
+#include "runtime/translator/context.h"
 
 #define TRAP_FLAG 0x100
 #define DIRECTION_AND_ALIGNMENT_FLAGS 0x40400

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <span>
 
-#include "model/marks.h"
+#include "model/bit_tricks.h"
 #include "wire/session.h"
 
 namespace perfslice::runtime {

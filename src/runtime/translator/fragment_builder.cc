@@ -4,9 +4,9 @@
 #include <bit>
 #include <utility>
 
+#include "runtime/translator/code_analysis.h"
 #include "runtime/translator/copying.h"
 #include "runtime/translator/counting.h"
-#include "runtime/translator/stack_switches.h"
 
 namespace perfslice::runtime {
 namespace {

@@ -36,15 +36,15 @@ bool Translator::start(const wire::Config& config, Pause pause, uint64_t program
   if (plan_.models) pairing_put_off_ = false;
   if (plan_.traces) trace_.configure(config);
 
-  if (!reserve(program_begin, memory_limit)) return false;
+  if (!reserved_.reserve(config, plan_, program_begin, memory_limit)) return false;
 
   lay_out_cache();
-  if (plan_.traces) passages.keep_in(parts_[kPassages].range.begin, config);
+  if (plan_.traces) passages.keep_in(reserved_[ReservedMemory::kPassages].begin, config);
   if (!pairing_put_off_ && (optimisations_ & wire::kReturnPairing) != 0) cache_.pair_calls();
-  memory_.keep_in(parts_[kRegions].range);
+  memory_.keep_in(reserved_[ReservedMemory::kAreas]);
   if ((optimisations_ & wire::kDecodeMemo) != 0) {
     // Shapes are looked up at random, so a huge page saves them many misses of the TLB.
-    Range shapes = parts_[kShapes].range;
+    Range shapes = reserved_[ReservedMemory::kForms];
     if (shapes.size() > 2 * kHugePage) shapes.begin = align_up(shapes.begin, kHugePage);
     decoder_.remember_in(shapes);
     grow_by_huge_pages(shapes);
@@ -55,9 +55,20 @@ bool Translator::start(const wire::Config& config, Pause pause, uint64_t program
   return true;
 }
 
+bool Translator::shrink() {
+  if (std::exchange(shrunk_, true)) return false;
+  reserved_.shrink_arenas(memory_.arena(), decoder_.arena());
+  pause_([] {
+    translator.cache_.flush();
+    translator.reserved_.shrink_cache(translator.plan_);
+    translator.lay_out_cache();
+  });
+  return true;
+}
+
 void Translator::lay_out_cache() {
-  cache_.lay_out(parts_[kCode].range, parts_[kTables].range.begin, parts_[kRecords].range, *config_,
-                 plan_);
+  cache_.lay_out(reserved_[ReservedMemory::kCode], reserved_[ReservedMemory::kLookupTables].begin,
+                 reserved_[ReservedMemory::kRecords], *config_, plan_);
 }
 
 // A return is cheapest as an indirect jump, as long as the CPU has room to predict them all.

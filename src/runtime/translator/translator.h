@@ -2,13 +2,13 @@
 
 #include <cstdint>
 
-#include "runtime/support/own_memory.h"
 #include "runtime/translator/code_cache.h"
 #include "runtime/translator/code_memory.h"
 #include "runtime/translator/counting_plan.h"
 #include "runtime/translator/critical_sections.h"
 #include "runtime/translator/decoder.h"
 #include "runtime/translator/probes.h"
+#include "runtime/translator/reserved_memory.h"
 #include "runtime/translator/scan.h"
 #include "runtime/translator/tracing.h"
 #include "wire/session.h"
@@ -24,19 +24,18 @@ class Translator {
 
   constexpr Translator() = default;
 
-  // Reserves all the memory that it will ever use, so that the program's own mappings land in the
-  // same places whatever is counted. It takes a small part of `memory_limit`. `program_begin` is 0
-  // for a PIE. Returns false if the kernel refuses.
+  // The last two are as for ReservedMemory::reserve(). Returns false if the kernel refuses.
   bool start(const wire::Config& config, Pause pause, uint64_t program_begin,
              uint64_t memory_limit);
   // Gives back all the memory that it can do without. Returns false if it has done so before.
   bool shrink();
   // No thread may come back to translated code.
-  void unmap();
+  void unmap() { reserved_.unmap(); }
 
   // May be asked without the runtime lock.
   bool holds(uint64_t address) const {
-    return parts_[kCode].range.contains(address) || parts_[kRecords].range.contains(address);
+    return reserved_[ReservedMemory::kCode].contains(address) ||
+           reserved_[ReservedMemory::kRecords].contains(address);
   }
   const CountingPlan& plan() const { return plan_; }
   const CodeCache& cache() const { return cache_; }
@@ -70,14 +69,6 @@ class Translator {
   void warm(uint64_t pc);
 
  private:
-  // In the order of their addresses. The program and its libraries will be mapped just below the
-  // code, in reach.
-  enum Part : uint8_t { kCode, kRecords, kPassages, kRegions, kShapes, kSlack, kTables, kParts };
-
-  bool reserve(uint64_t program_begin, uint64_t memory_limit);
-  uint64_t record_bytes(uint64_t code_bytes) const {
-    return page_end(plan_.traces ? code_bytes : code_bytes / 2);
-  }
   void lay_out_cache();
   bool program_is_large() const;
   FetchFault read(uint64_t pc, Entry entry);
@@ -88,7 +79,7 @@ class Translator {
   uint32_t translations_ = 0;
   Pause pause_ = nullptr;
   bool shrunk_ = false;
-  std::array<OwnRange, kParts> parts_ = {};
+  ReservedMemory reserved_;
   const wire::Config* config_ = nullptr;
   Needs needs_;
   CountingPlan plan_;

@@ -1,4 +1,4 @@
-#include "runtime/linux/random.h"
+#include "runtime/linux/reproducible.h"
 
 #include <sys/mman.h>
 #include <sys/stat.h>

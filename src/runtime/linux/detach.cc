@@ -1,4 +1,4 @@
-#include "runtime/linux/native.h"
+#include "runtime/linux/detach.h"
 
 #include <sys/uio.h>
 

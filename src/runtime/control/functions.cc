@@ -1,4 +1,4 @@
-#include "runtime/control/region_calls.h"
+#include "runtime/control/functions.h"
 
 #include <sys/mman.h>
 
@@ -6,8 +6,10 @@
 
 #include "runtime/linux/signal_frame.h"
 #include "runtime/support/guest_memory.h"
+#include "runtime/threads/exit.h"
 #include "runtime/threads/regions.h"
 #include "runtime/threads/registry.h"
+#include "runtime/translator/translator.h"
 
 namespace perfslice::runtime {
 namespace {
@@ -123,8 +125,7 @@ void end_call(Thread& thread) {
   close_region(thread, wire::kFunctionRegion, std::exchange(thread.scope.call, {}).shared);
 }
 
-}  // namespace
-
+// The thread is at the function's first instruction.
 void enter_region_call(Thread& thread) {
   RegionCall& call = thread.scope.call;
   if (call.frame != 0) return;
@@ -135,6 +136,7 @@ void enter_region_call(Thread& thread) {
   if (!session->control.region_entered) session->control.region_entered = true;
 }
 
+// After a return, an indirect jump or a sigreturn.
 void follow_region_call(Thread& thread) {
   const uint64_t left_at = std::exchange(thread.context.left_stack, 0);
   const bool switched = std::exchange(thread.context.left_stack_without_call, 0) != 0;
@@ -163,6 +165,71 @@ void follow_region_call(Thread& thread) {
     end_call(thread);
     ++session->control.region_departures;
   }
+}
+
+// `frame` is the stack pointer as the function began. One that is far off belongs to another stack.
+bool has_left(Thread& thread, uint64_t frame) {
+  const uint64_t sp = thread.gpr(kRsp);
+  return frame != 0 && (sp - frame - 1) >> 32 == 0 &&
+         (!on_alternate_stack(thread, sp) || on_alternate_stack(thread, frame));
+}
+
+void watch_stack(Thread& thread) {
+  const Scope& scope = thread.scope;
+  const uint64_t frame = scope.resolver_frame != 0 ? scope.resolver_frame : scope.call.frame;
+  thread.context.stack_watch = frame != 0 ? ~frame : Context::kNoStackWatch;
+}
+
+void probe_resolved(Thread& thread, uint64_t pc) {
+  std::unique_lock lock(runtime_lock);
+  const bool known = translator.probes().at(pc) != nullptr;
+  const bool added = translator.probes().add(pc, 0, thread.scope.resolver_roles, false);
+  if (!known) translator.flush();
+  lock.unlock();
+  if (!added) give_up(thread, "has too many functions of the names that were given");
+}
+
+}  // namespace
+
+bool arrive(Thread& thread) {
+  const Probes::Probe* probe = translator.probes().at(thread.context.rip);
+  if (probe == nullptr) return false;
+  if (probe->in_doubt) {
+    const RuntimeLock lock(runtime_lock);
+    if (!translator.probes().confirm(thread.context.rip)) return false;
+  }
+  Scope& scope = thread.scope;
+  if (probe->resolver) {
+    scope.resolver_frame = thread.gpr(kRsp);
+    scope.resolver_roles = probe->roles;
+  } else {
+    if ((probe->roles & wire::kOpensRegion) != 0) enter_region_call(thread);
+    start_running(thread);
+    thread.meter.count_calls(probe->roles & (wire::kOpensRegion - 1), scope.counted());
+    stop_running(thread);
+  }
+  watch_stack(thread);
+  return true;
+}
+
+void follow_sigreturn(Thread& thread, uint64_t from) {
+  constexpr uint64_t kLargestSignalFrame = 16 << 10;
+  if (!session->config.control.region || thread.gpr(kRsp) - from < kLargestSignalFrame ||
+      on_alternate_stack(thread, from)) {
+    return;
+  }
+  thread.context.left_stack = thread.context.left_stack_without_call = from;
+  follow_stack(thread);
+}
+
+void follow_stack(Thread& thread) {
+  Scope& scope = thread.scope;
+  if (has_left(thread, scope.resolver_frame)) {
+    scope.resolver_frame = 0;
+    probe_resolved(thread, thread.gpr(kRax));
+  }
+  follow_region_call(thread);
+  watch_stack(thread);
 }
 
 void note_stack_depth(Thread& thread) {

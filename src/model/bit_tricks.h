@@ -1,3 +1,4 @@
+// Hashing and branch-free arithmetic that the models share.
 #pragma once
 
 #include <bit>
@@ -26,5 +27,21 @@ class Allocator {
  private:
   uint64_t state_ = 0;
 };
+
+// A conditional move. The real CPU would miss a branch on what the models find as often as not.
+template <typename T>
+[[gnu::always_inline]] inline T select(bool first, T if_first, T otherwise) {
+  // With both in registers, the compiler has no work to save by branching.
+  asm("" : "+r"(if_first), "+r"(otherwise));
+  T chosen = first ? if_first : otherwise;
+  asm("" : "+r"(chosen));
+  return chosen;
+}
+
+// Spreads eight one-bit events over a word, so that one addition sums them all.
+constexpr uint64_t byte_per_bit(uint8_t bits) {
+  constexpr uint64_t kOnes = 0x0101'0101'0101'0101;
+  return ((((bits * kOnes) & 0x8040'2010'0804'0201) + 0x7f * kOnes) >> 7) & kOnes;
+}
 
 }  // namespace perfslice::model

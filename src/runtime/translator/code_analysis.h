@@ -23,4 +23,9 @@ Block block_after(std::span<const Instruction> instructions, const Block& previo
 // The best instruction before which our code may change the flags, or kNoPlace.
 size_t dead_flags_place(std::span<const Instruction> instructions, const Block& block);
 
+// Whether the last of these instructions gives the stack pointer a value that does not come from
+// the current frame, as swapcontext, longjmp and the unwinder do. alloca and a function's epilogue
+// do not.
+bool may_switch_stacks(std::span<const Instruction> code);
+
 }  // namespace perfslice::runtime

@@ -1,10 +1,11 @@
-// Where the translator keeps its code and tables, and how it makes do with less.
+#include "runtime/translator/reserved_memory.h"
+
 #include <sys/mman.h>
 
 #include <algorithm>
 
+#include "runtime/translator/code_space.h"
 #include "runtime/translator/passages.h"
-#include "runtime/translator/translator.h"
 
 namespace perfslice::runtime {
 namespace {
@@ -53,53 +54,54 @@ Range reserve_short_of_huge_page(uint64_t size) {
   return {begin, room + size + kHugePage};
 }
 
+uint64_t record_bytes(const CountingPlan& plan, uint64_t code_bytes) {
+  return page_end(plan.traces ? code_bytes : code_bytes / 2);
+}
+
 }  // namespace
 
-bool Translator::reserve(uint64_t program_begin, uint64_t memory_limit) {
+bool ReservedMemory::reserve(const wire::Config& config, const CountingPlan& plan,
+                             uint64_t program_begin, uint64_t memory_limit) {
   const uint64_t code_bytes = page_end(
-      std::min<uint64_t>(config_->cache_bytes, std::max(memory_limit / 32, kLeastCodeBytes)));
+      std::min<uint64_t>(config.cache_bytes, std::max(memory_limit / 32, kLeastCodeBytes)));
   const uint64_t table_bytes =
       page_end(std::clamp(memory_limit / 256, kLeastTableBytes, kMostTableBytes));
-  const std::array<uint64_t, kSlack> sizes = {code_bytes, record_bytes(code_bytes),
-                                              plan_.traces ? Passages::bytes_needed(*config_) : 0,
+  const std::array<uint64_t, kSlack> sizes = {code_bytes, record_bytes(plan, code_bytes),
+                                              plan.traces ? Passages::bytes_needed(config) : 0,
                                               table_bytes, table_bytes};
   uint64_t size = 0;
   for (const uint64_t part : sizes) size += part;
 
-  Range all = plan_.models ? reserve_at_round_address(size) : Range{};
+  Range all = plan.models ? reserve_at_round_address(size) : Range{};
   if (all.size() == 0) all = reserve_short_of_huge_page(size);
   if (all.size() == 0) return false;
   sys(SYS_madvise, all.begin, all.size(), MADV_DONTDUMP);
-  for (size_t part = 0; part < sizes.size(); all.begin += sizes[part++]) {
-    own_memory.add(parts_[part], {all.begin, all.begin + sizes[part]});
+  for (size_t use = 0; use < sizes.size(); all.begin += sizes[use++]) {
+    own_memory.add(ranges_[use], {all.begin, all.begin + sizes[use]});
   }
-  own_memory.add(parts_[kSlack], all);
+  own_memory.add(ranges_[kSlack], all);
 
   const uint64_t tables = reserve_tables(program_begin);
   if (tables == 0) return false;
-  own_memory.add(parts_[kTables], {tables, tables + CodeSpace::kTableBytes});
-  return !failed(sys(SYS_mprotect, parts_[kCode].range.begin, code_bytes, kReadWrite | PROT_EXEC));
+  own_memory.add(ranges_[kLookupTables], {tables, tables + CodeSpace::kTableBytes});
+  return !failed(sys(SYS_mprotect, ranges_[kCode].range.begin, code_bytes, kReadWrite | PROT_EXEC));
 }
 
-bool Translator::shrink() {
-  if (std::exchange(shrunk_, true)) return false;
-  own_memory.cut(parts_[kSlack], 0);
-  own_memory.cut(parts_[kRegions], memory_.arena().keep_room(2 * kLeastTableBytes));
-  own_memory.cut(parts_[kShapes], decoder_.arena().keep_room(kLeastTableBytes));
-  pause_([] {
-    auto& parts = translator.parts_;
-    translator.cache_.flush();
-    own_memory.cut(parts[kCode], parts[kCode].range.begin + kLeastCodeBytes);
-    own_memory.cut(parts[kRecords],
-                   parts[kRecords].range.begin + translator.record_bytes(kLeastCodeBytes));
-    discard_memory(parts[kRecords].range);
-    translator.lay_out_cache();
-  });
-  return true;
+void ReservedMemory::shrink_arenas(Arena& areas, Arena& forms) {
+  own_memory.cut(ranges_[kSlack], 0);
+  own_memory.cut(ranges_[kAreas], areas.keep_room(2 * kLeastTableBytes));
+  own_memory.cut(ranges_[kForms], forms.keep_room(kLeastTableBytes));
 }
 
-void Translator::unmap() {
-  for (OwnRange& part : parts_) own_memory.cut(part, 0);
+void ReservedMemory::shrink_cache(const CountingPlan& plan) {
+  own_memory.cut(ranges_[kCode], ranges_[kCode].range.begin + kLeastCodeBytes);
+  own_memory.cut(ranges_[kRecords],
+                 ranges_[kRecords].range.begin + record_bytes(plan, kLeastCodeBytes));
+  discard_memory(ranges_[kRecords].range);
+}
+
+void ReservedMemory::unmap() {
+  for (OwnRange& range : ranges_) own_memory.cut(range, 0);
 }
 
 }  // namespace perfslice::runtime
