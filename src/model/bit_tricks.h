@@ -17,7 +17,7 @@ constexpr uint16_t tag_of(uint64_t hash) { return static_cast<uint16_t>(hash >> 
 
 // Passes over the first table one time in four, so that two histories that want the same entry
 // there come apart.
-class Allocator {
+class TablePicker {
  public:
   size_t first_table(size_t first, size_t tables) {
     state_ = state_ * kFactor + 1;

@@ -4,12 +4,12 @@
 
 #include "model/direction_predictor.h"
 #include "model/parameters.h"
-#include "model/slice.h"
+#include "model/replay_chunk.h"
 #include "model/target_predictors.h"
 
 namespace perfslice::model {
 
-// Predicts every branch of a slice. It sorts them by kind, so that each predictor is one tight
+// Predicts every branch of a chunk. It sorts them by kind, so that each predictor is one tight
 // loop.
 class BranchUnit {
  public:
@@ -19,11 +19,11 @@ class BranchUnit {
         indirect_(cpu.indirect_entries, space),
         returns_(cpu.return_entries) {}
 
-  void run(Slice& slice);
+  void run(ReplayChunk& chunk);
 
  private:
-  void sort_branches(Slice& slice);
-  void meet_unknown(Slice& slice, Place& place, Conditional* last_conditional);
+  void sort_branches(ReplayChunk& chunk);
+  void meet_unknown(ReplayChunk& chunk, ExecutedPassage& executed, Conditional* last_conditional);
 
   uint64_t path_ = 0;
   TargetBuffer targets_;

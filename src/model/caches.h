@@ -22,7 +22,7 @@ class InnerCache {
   static constexpr uint64_t kTick = 64;
 
   InnerCache(const CacheParameters& cache, Space& space)
-      : tables_(space.table<Tables>(1)),
+      : tables_(space.table<CacheTables>(1)),
         ways_(cache.ways),
         sets_(cache.bytes / kLineBytes / cache.ways) {}
 
@@ -57,7 +57,7 @@ class InnerCache {
  private:
   static constexpr size_t kMostLines = kLargestFirstLevel / kLineBytes;
 
-  struct Tables {
+  struct CacheTables {
     std::array<uint16_t, size_t{1} << 16> guesses;
     std::array<uint32_t, kMostLines + 528> lines;
     std::array<uint64_t, kMostLines + 1> used;
@@ -77,7 +77,7 @@ class InnerCache {
     tables_->guesses[static_cast<uint16_t>(line)] = static_cast<uint16_t>(index);
   }
 
-  Tables* tables_;
+  CacheTables* tables_;
   size_t ways_;
   size_t sets_;
 };
@@ -115,8 +115,8 @@ class OuterCache {
   // stretch that covers the sets once starts at a set of its own.
   uint32_t* set_of(uint64_t number) const {
     const auto mixed = static_cast<uint32_t>(number + ((number >> set_bits_) * kFactor >> 40));
-    __extension__ using Wide = unsigned __int128;
-    return tags_ + static_cast<size_t>(Wide{reciprocal_ * mixed} * sets_ >> 64) * ways_;
+    __extension__ using Uint128 = unsigned __int128;
+    return tags_ + static_cast<size_t>(Uint128{reciprocal_ * mixed} * sets_ >> 64) * ways_;
   }
 
   uint32_t* tags_;

@@ -6,20 +6,20 @@
 
 #include "model/bit_tricks.h"
 #include "model/parameters.h"
+#include "model/replay_chunk.h"
 #include "model/schedule.h"
-#include "model/slice.h"
 
 namespace perfslice::model {
 
-// An interval model of an out-of-order core. Segments are dispatched as fast as the width and the
+// An interval model of an out-of-order core. Passages are dispatched as fast as the width and the
 // units allow until something gets in the way: a bubble in fetch, or a chain of dependencies or a
 // miss that fills the window. Nothing is simulated cycle by cycle.
 class Core {
  public:
   Core(const Parameters& cpu, Space& space);
 
-  // After the other models. Adds the stalls and the base cycles to the slice.
-  void run(Slice& slice);
+  // After the other models. Adds the stalls and the base cycles to the chunk.
+  void run(ReplayChunk& chunk);
 
  private:
   using Moment = int64_t;
@@ -29,7 +29,7 @@ class Core {
   static constexpr size_t kGroups = 2 * kMostWindow / kGroup;
   static constexpr size_t kRecentLines = 256;
 
-  struct Line {
+  struct LineInFlight {
     uint64_t number;
     Moment arrival;
   };
@@ -53,25 +53,29 @@ class Core {
     uint32_t count;
     uint32_t* since;
   };
-  struct Flow {
+  struct PipelineTimes {
     Moment dispatched = 0;
     Moment retired = 0;
   };
 
   template <bool kLinesInFlight>
-  Moment execute(std::span<const Op> ops, const uint64_t* words, Flow flow);
-  Flow execute_eventful(const Place& place, Flow flow, Slice& slice);
-  void miss_fetch(const Incident& miss, Flow& flow, Slice& slice);
-  void miss_data(const Incident& miss, const Progress& progress, Flow& flow, Slice& slice);
-  void wait_for_stores(uint32_t instruction, Flow& flow, Slice& slice);
-  Time gap_after(const Segment& segment);
-  void stall(Flow& flow, Moment until, Counter cause, uint32_t instruction, Slice& slice);
-  void block(Flow& flow, Moment until, Counter cause, uint32_t instruction, Slice& slice);
+  Moment execute(std::span<const Op> ops, const uint64_t* words, PipelineTimes times);
+  PipelineTimes execute_eventful(const ExecutedPassage& executed, PipelineTimes times,
+                                 ReplayChunk& chunk);
+  void miss_fetch(const Incident& miss, PipelineTimes& times, ReplayChunk& chunk);
+  void miss_data(const Incident& miss, const ScheduleEntry& progress, PipelineTimes& times,
+                 ReplayChunk& chunk);
+  void wait_for_stores(uint32_t instruction, PipelineTimes& times, ReplayChunk& chunk);
+  Time gap_after(const ModelledPassage& passage);
+  void stall(PipelineTimes& times, Moment until, Counter cause, uint32_t instruction,
+             ReplayChunk& chunk);
+  void block(PipelineTimes& times, Moment until, Counter cause, uint32_t instruction,
+             ReplayChunk& chunk);
   uint32_t next_incident() const;
 
   const Parameters cpu_;
 
-  Flow flow_;
+  PipelineTimes times_;
   uint64_t instructions_ = 0;
   uint64_t stalled_cycles_ = 0;
   std::array<const Incident*, 4> branch_ = {};
@@ -93,7 +97,7 @@ class Core {
   Moment* retired_;
   Moment* arrivals_;
   StoreMiss* store_queue_;
-  Line* lines_;
+  LineInFlight* lines_;
 };
 
 }  // namespace perfslice::model

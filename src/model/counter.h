@@ -56,7 +56,7 @@ inline constexpr CounterSet kLoadCounters = set_of(kLoads, kTlbLoads);
 inline constexpr CounterSet kStoreCounters = set_of(kStores, kTlbStores);
 
 // What has to be simulated for some counters. No counter depends on which others are asked for.
-struct Parts {
+struct SimulatedParts {
   bool core = false;
   bool branches = false;
   bool fetch = false;
@@ -64,8 +64,8 @@ struct Parts {
   bool outer_caches = false;
   bool tlbs = false;
 
-  constexpr Parts() = default;
-  explicit constexpr Parts(CounterSet wanted) {
+  constexpr SimulatedParts() = default;
+  explicit constexpr SimulatedParts(CounterSet wanted) {
     const auto any = [&](CounterSet counters) {
       return (wanted & (counters | kCycleCounters)) != 0;
     };

@@ -59,11 +59,11 @@ constexpr std::array<uint8_t, 512> kVerdicts = [] {
 }  // namespace
 
 DirectionPredictor::DirectionPredictor(uint32_t entries, Space& space)
-    : tables_(space.table<Tables>(1)), index_shift_(index_shift(entries) - 32) {}
+    : tables_(space.table<PredictorTables>(1)), index_shift_(index_shift(entries) - 32) {}
 
-void DirectionPredictor::run(Slice& slice) {
-  const std::span<Conditional> branches(slice.conditionals, slice.conditional_count);
-  predict(branches.first(keep_doubtful(branches)), slice);
+void DirectionPredictor::run(ReplayChunk& chunk) {
+  const std::span<Conditional> branches(chunk.conditionals, chunk.conditional_count);
+  predict(branches.first(keep_doubtful(branches)), chunk);
 }
 
 [[gnu::noinline]] size_t DirectionPredictor::keep_doubtful(std::span<Conditional> branches) const {
@@ -81,7 +81,8 @@ void DirectionPredictor::run(Slice& slice) {
 }
 
 // The upper half of each, which is an index and then a tag.
-[[gnu::always_inline]] inline uint32_t DirectionPredictor::hash(size_t table, const Tables& tables,
+[[gnu::always_inline]] inline uint32_t DirectionPredictor::hash(size_t table,
+                                                                const PredictorTables& tables,
                                                                 const History& history,
                                                                 uint64_t point) {
   const uint64_t longest =
@@ -93,14 +94,15 @@ void DirectionPredictor::run(Slice& slice) {
 }
 
 [[gnu::noinline]] void DirectionPredictor::predict(std::span<const Conditional> branches,
-                                                   Slice& slice) {
-  const Place* const places = slice.places;
-  Tables& tables = *tables_;
+                                                   ReplayChunk& chunk) {
+  const ExecutedPassage* const executed_passages = chunk.executed_passages;
+  PredictorTables& tables = *tables_;
   const int shift = index_shift_;
   History history = history_;
 
   for (const Conditional branch : branches) {
-    const uint64_t context = Path::recent(places[branch.place()].path) + branch.site();
+    const uint64_t context =
+        PathHistory::recent(executed_passages[branch.passage_index()].path) + branch.site();
     const uint64_t point = context * kOtherFactor;
     Entry* provider = &tables.entries[branch.site()];
     const size_t taken = branch.outcome() % 2;
@@ -115,7 +117,7 @@ void DirectionPredictor::run(Slice& slice) {
     provider->state = verdict % kWrong;
     if (verdict >= kWrong || branch.unknown()) [[unlikely]] {
       history_ = history;
-      miss(branch, verdict >= kWrong ? provider : nullptr, point, slice);
+      miss(branch, verdict >= kWrong ? provider : nullptr, point, chunk);
     }
 
     history.recent = (history.recent << 1) ^ (point >> 61) ^ taken;
@@ -127,18 +129,19 @@ void DirectionPredictor::run(Slice& slice) {
 
 // If a provider was wrong, a table with a longer history gets an entry.
 [[gnu::noinline]] void DirectionPredictor::miss(Conditional branch, const Entry* provider,
-                                                uint64_t point, Slice& slice) {
-  const Place& place = slice.places[branch.place()];
-  slice.branch[Slice::kConditional].add({place.instruction + place.segment->instruction_of(branch),
-                                         set_of(kBranchMisses, kConditionalMisses)});
+                                                uint64_t point, ReplayChunk& chunk) {
+  const ExecutedPassage& executed = chunk.executed_passages[branch.passage_index()];
+  chunk.branch[ReplayChunk::kConditional].add(
+      {executed.instruction + executed.passage->instruction_of(branch),
+       set_of(kBranchMisses, kConditionalMisses)});
   if (provider == nullptr) return;
-  Tables& tables = *tables_;
+  PredictorTables& tables = *tables_;
   const size_t taken = branch.outcome() % 2;
   const size_t first_longer = static_cast<size_t>(provider - tables.entries.data()) / kTableStride;
   uint16_t& base = tables.entries[branch.site()].state;
   base = select<uint16_t>(first_longer != 0, kVerdicts[verdict_index(taken, base, base)] % kUseful,
                           base);
-  for (size_t table = allocator_.first_table(first_longer, kTables); table < kTables; ++table) {
+  for (size_t table = picker_.first_table(first_longer, kTables); table < kTables; ++table) {
     const uint32_t key = hash(table, tables, history_, point);
     Entry& entry = tables.entries[(table + 1) * kTableStride + (key >> index_shift_)];
     if (entry.state < kUseful) {

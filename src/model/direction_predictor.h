@@ -6,7 +6,7 @@
 #include <span>
 
 #include "model/bit_tricks.h"
-#include "model/slice.h"
+#include "model/replay_chunk.h"
 #include "model/space.h"
 
 namespace perfslice::model {
@@ -19,7 +19,7 @@ class DirectionPredictor {
  public:
   DirectionPredictor(uint32_t entries, Space& space);
 
-  void run(Slice& slice);
+  void run(ReplayChunk& chunk);
 
  private:
   static constexpr size_t kTables = 4;
@@ -37,20 +37,21 @@ class DirectionPredictor {
     uint8_t count;
   };
   // At fixed distances, so that one register reaches them all.
-  struct Tables {
+  struct PredictorTables {
     std::array<Entry, (1 + kTables) * kTableStride> entries;  // The first table has no tags.
     std::array<uint8_t, kBranchSites> streaks;
     std::array<uint64_t, 256> earlier;  // History::all, as it was.
   };
 
-  static uint32_t hash(size_t table, const Tables& tables, const History& history, uint64_t point);
+  static uint32_t hash(size_t table, const PredictorTables& tables, const History& history,
+                       uint64_t point);
   size_t keep_doubtful(std::span<Conditional> branches) const;
-  void predict(std::span<const Conditional> branches, Slice& slice);
-  void miss(Conditional branch, const Entry* provider, uint64_t point, Slice& slice);
+  void predict(std::span<const Conditional> branches, ReplayChunk& chunk);
+  void miss(Conditional branch, const Entry* provider, uint64_t point, ReplayChunk& chunk);
 
-  Tables* tables_;
+  PredictorTables* tables_;
   int index_shift_;
-  Allocator allocator_;
+  TablePicker picker_;
   History history_ = {};
 };
 

@@ -28,7 +28,7 @@ inline constexpr Register kFirstRegister = 3;
 inline constexpr size_t kRegisterCount = 64;
 
 // A memory operand, and the words that it puts in the trace.
-struct Access {
+struct MemoryAccess {
   enum class Kind : uint8_t {
     kAbsent,
     kScalar,  // Its address.
@@ -56,16 +56,16 @@ struct Access {
   }
 };
 
-struct Instruction {
+struct InstructionTraits {
   uint8_t length = 1;
-  uint8_t marks = 0;  // Eight events of the caller's, which are summed for it.
+  uint8_t events = 0;  // Eight events of the caller's, which are summed for it.
   Transfer transfer = Transfer::kNone;
-  Operation operation = Operation::kMove;
+  OperationKind operation = OperationKind::kMove;
   uint16_t vector_bits = 0;
   std::array<Register, 2> address = {};  // Base and index.
   std::array<Register, 3> sources = {};
   std::array<Register, 2> results = {};
-  std::array<Access, 2> accesses = {};
+  std::array<MemoryAccess, 2> accesses = {};
 };
 
 }  // namespace perfslice::model

@@ -7,15 +7,15 @@
 namespace perfslice::model {
 namespace {
 
-constexpr size_t kMostRequests = 16;
+constexpr size_t kMostLookups = 16;
 
-CounterSet access_counters(Access access) {
+CounterSet access_counters(MemoryAccess access) {
   return (access.loads ? kLoadCounters : 0) | (access.stores ? kStoreCounters : 0);
 }
 
-Waiter waiter_of(Access access) {
+Waiter waiter_of(MemoryAccess access) {
   if (!access.loads) return access.stores ? Waiter::kStore : Waiter::kNobody;
-  return access.kind == Access::Kind::kGather ? Waiter::kGather : Waiter::kLoad;
+  return access.kind == MemoryAccess::Kind::kGather ? Waiter::kGather : Waiter::kLoad;
 }
 
 size_t ways_in_share(const Parameters& cpu) {
@@ -34,7 +34,7 @@ T element(const uint64_t* words, size_t index) {
 
 }  // namespace
 
-MemorySystem::MemorySystem(const Parameters& cpu, Parts parts, Space& space)
+MemorySystem::MemorySystem(const Parameters& cpu, SimulatedParts parts, Space& space)
     : cpu_(cpu),
       parts_(parts),
       l1i_(cpu.l1i, space),
@@ -45,47 +45,48 @@ MemorySystem::MemorySystem(const Parameters& cpu, Parts parts, Space& space)
       itlb_(cpu.itlb, space),
       dtlb_(cpu.dtlb, space),
       prefetcher_(space),
-      requests_(space.table<Request>(kMostRequests)) {}
+      lookups_(space.table<LlcLookup>(kMostLookups)) {}
 
-void MemorySystem::run(Slice& slice) {
-  if (parts_.fetch) fetch(slice);
-  slice.fetch.close();
-  next_fetch_miss_ = slice.fetch.begin();
+void MemorySystem::run(ReplayChunk& chunk) {
+  if (parts_.fetch) fetch(chunk);
+  chunk.fetch.close();
+  next_fetch_miss_ = chunk.fetch.begin();
   if (parts_.data) {
     size_t word = 0;
-    for (const Place* place : std::span(slice.irregular, slice.irregular_count)) {
-      access_plain(slice, word, place->word);
-      access_irregular(slice, *place);
-      word = place[1].word;
+    for (const ExecutedPassage* executed : std::span(chunk.irregular, chunk.irregular_count)) {
+      access_plain(chunk, word, executed->word);
+      access_irregular(chunk, *executed);
+      word = executed[1].word;
     }
-    access_plain(slice, word, slice.end().word);
+    access_plain(chunk, word, chunk.end().word);
   }
-  finish_fetches_up_to(slice.end().instruction);
-  finish_requests();
+  finish_fetches_up_to(chunk.end().instruction);
+  finish_lookups();
 }
 
-// A segment's lines lie in different sets, unless the cache is tiny, so they share a time.
-[[gnu::noinline]] void MemorySystem::fetch(Slice& slice) {
+// A passage's lines lie in different sets, unless the cache is tiny, so they share a time.
+[[gnu::noinline]] void MemorySystem::fetch(ReplayChunk& chunk) {
   const InnerCache cache = l1i_;
   uint64_t now = fetch_time_;
-  for (const Place& place : slice.segments()) {
-    const uint32_t first = short_line(place.segment->pc);
-    const uint32_t last = short_line(place.segment->end_pc() - 1);
+  for (const ExecutedPassage& executed : chunk.passages()) {
+    const uint32_t first = short_line(executed.passage->pc);
+    const uint32_t last = short_line(executed.passage->end_pc() - 1);
     now += InnerCache::kTick;
     if (last - first > 1 || !cache.try_use(first, now) || !cache.try_use(last, now)) {
-      fetch_lines(slice, place, now);
+      fetch_lines(chunk, executed, now);
     }
   }
   fetch_time_ = now;
 }
 
-[[gnu::noinline]] void MemorySystem::fetch_lines(Slice& slice, const Place& place, uint64_t now) {
-  const Segment& segment = *place.segment;
-  const uint64_t first = segment.pc >> kLineBits;
-  for (uint64_t line = first; line << kLineBits < segment.end_pc(); ++line) {
+[[gnu::noinline]] void MemorySystem::fetch_lines(ReplayChunk& chunk,
+                                                 const ExecutedPassage& executed, uint64_t now) {
+  const ModelledPassage& passage = *executed.passage;
+  const uint64_t first = passage.pc >> kLineBits;
+  for (uint64_t line = first; line << kLineBits < passage.end_pc(); ++line) {
     if (l1i_.try_use(line, now) || l1i_.use(line, now)) continue;
-    Incident& miss = slice.fetch.add(
-        {place.instruction + segment.instruction_in_line(line - first), set_of(kFetchMisses)});
+    Incident& miss = chunk.fetch.add(
+        {executed.instruction + passage.instruction_in_line(line - first), set_of(kFetchMisses)});
     miss.line = line;
     translate(itlb_, kFetchTlbMisses, miss);
   }
@@ -99,15 +100,15 @@ void MemorySystem::finish_fetches_up_to(uint32_t instruction) {
   }
 }
 
-[[gnu::noinline]] void MemorySystem::access_plain(Slice& slice, size_t word, size_t end) {
+[[gnu::noinline]] void MemorySystem::access_plain(ReplayChunk& chunk, size_t word, size_t end) {
   constexpr uint64_t kTick = InnerCache::kTick;
   const InnerCache cache = l1d_;
-  const uint64_t* at = slice.words + word;
-  const uint64_t* const stop = slice.words + end;
+  const uint64_t* at = chunk.words + word;
+  const uint64_t* const stop = chunk.words + end;
   uint64_t now = data_time_;
   const auto access = [&](size_t offset) {
     if (cache.try_use(short_line(at[offset]), now += kTick)) return;
-    miss_plain(slice, at + offset - slice.words, now);
+    miss_plain(chunk, at + offset - chunk.words, now);
   };
   for (; at + 4 <= stop; at += 4) {
     access(0);
@@ -119,49 +120,51 @@ void MemorySystem::finish_fetches_up_to(uint32_t instruction) {
   data_time_ = now;
 }
 
-[[gnu::noinline, gnu::flatten]] void MemorySystem::miss_plain(Slice& slice, size_t word,
+[[gnu::noinline, gnu::flatten]] void MemorySystem::miss_plain(ReplayChunk& chunk, size_t word,
                                                               uint64_t now) {
-  const uint64_t address = slice.words[word];
-  if (short_line(address) == short_line(Slice::kNoAddress)) return l1d_.ignore(short_line(address));
+  const uint64_t address = chunk.words[word];
+  if (short_line(address) == short_line(ReplayChunk::kNoAddress))
+    return l1d_.ignore(short_line(address));
   if (l1d_.use(short_line(address), now)) return;
-  const Place& place = slice.place_of(word);
-  const AccessSite site = place.segment->run->accesses[word - place.word];
-  miss_data(slice.data.add({uint32_t{place.instruction} + site.instruction}), address, site);
+  const ExecutedPassage& executed = chunk.passage_at(word);
+  const AccessSite site = executed.passage->straight_code->accesses[word - executed.word];
+  miss_data(chunk.data.add({uint32_t{executed.instruction} + site.instruction}), address, site);
 }
 
 bool MemorySystem::hits(uint64_t address) {
   const uint32_t line = short_line(address);
   data_time_ += InnerCache::kTick;
-  return l1d_.try_use(line, data_time_) || line == short_line(Slice::kNoAddress) ||
+  return l1d_.try_use(line, data_time_) || line == short_line(ReplayChunk::kNoAddress) ||
          l1d_.use(line, data_time_);
 }
 
-void MemorySystem::access_irregular(Slice& slice, const Place& place) {
-  for (size_t word = 1; word < place.segment->words;) {
-    const AccessSite site = place.segment->run->accesses[word];
-    const uint64_t* words = &slice.words[place.word + word];
-    const uint32_t instruction = place.instruction + site.instruction;
+void MemorySystem::access_irregular(ReplayChunk& chunk, const ExecutedPassage& executed) {
+  for (size_t word = 1; word < executed.passage->words;) {
+    const AccessSite site = executed.passage->straight_code->accesses[word];
+    const uint64_t* words = &chunk.words[executed.word + word];
+    const uint32_t instruction = executed.instruction + site.instruction;
     word += site.access.words();
-    if (site.access.kind == Access::Kind::kRange) {
-      access_range(slice, words, site, instruction);
-    } else if (site.access.kind == Access::Kind::kGather) {
-      access_lanes(slice, words, site, instruction);
+    if (site.access.kind == MemoryAccess::Kind::kRange) {
+      access_range(chunk, words, site, instruction);
+    } else if (site.access.kind == MemoryAccess::Kind::kGather) {
+      access_lanes(chunk, words, site, instruction);
     } else {
-      access_one(slice, words[0], site, instruction);
-      if (site.access.kind == Access::Kind::kScalar || (words[0] ^ words[1]) < kLineBytes) continue;
-      access_one(slice, words[1], site, instruction);
-      slice.data.add({instruction, access_counters(site.access)});
+      access_one(chunk, words[0], site, instruction);
+      if (site.access.kind == MemoryAccess::Kind::kScalar || (words[0] ^ words[1]) < kLineBytes)
+        continue;
+      access_one(chunk, words[1], site, instruction);
+      chunk.data.add({instruction, access_counters(site.access)});
     }
   }
 }
 
-void MemorySystem::access_one(Slice& slice, uint64_t address, AccessSite site,
+void MemorySystem::access_one(ReplayChunk& chunk, uint64_t address, AccessSite site,
                               uint32_t instruction) {
-  if (!hits(address)) miss_data(slice.data.add({instruction}), address, site);
+  if (!hits(address)) miss_data(chunk.data.add({instruction}), address, site);
 }
 
 // A string may be gigabytes long, so its misses are summed.
-void MemorySystem::access_range(Slice& slice, const uint64_t* words, AccessSite site,
+void MemorySystem::access_range(ReplayChunk& chunk, const uint64_t* words, AccessSite site,
                                 uint32_t instruction) {
   if (words[0] == words[1]) return;
   const int64_t direction = words[1] > words[0] ? 1 : -1;
@@ -181,24 +184,24 @@ void MemorySystem::access_range(Slice& slice, const uint64_t* words, AccessSite 
     }
     Incident miss = {instruction};
     miss_data(miss, line << kLineBits, site);
-    finish_requests();
+    finish_lookups();
     for (CounterSet rest = miss.counters; rest != 0; rest &= rest - 1)
       ++sums[std::countr_zero(rest)];
     whole.latency = std::max(whole.latency, miss.latency);
     whole.busy += miss.busy;
   }
-  slice.data.add(whole);
+  chunk.data.add(whole);
   for (size_t counter = 0; counter < kCounterCount; ++counter) {
-    if (sums[counter] != 0) slice.data.add({instruction, set_of(counter), sums[counter]});
+    if (sums[counter] != 0) chunk.data.add({instruction, set_of(counter), sums[counter]});
   }
 }
 
-void MemorySystem::access_lanes(Slice& slice, const uint64_t* words, AccessSite site,
+void MemorySystem::access_lanes(ReplayChunk& chunk, const uint64_t* words, AccessSite site,
                                 uint32_t instruction) {
-  const Access access = site.access;
+  const MemoryAccess access = site.access;
   const uint64_t* indices = words + 1;
-  const uint64_t* mask = indices + Access::kIndexWords;
-  std::array<uint64_t, 2 * Access::kIndexWords> lines = {};
+  const uint64_t* mask = indices + MemoryAccess::kIndexWords;
+  std::array<uint64_t, 2 * MemoryAccess::kIndexWords> lines = {};
   size_t count = 0;
   for (size_t lane = 0; lane < access.lanes; ++lane) {
     const size_t bit = (lane + 1) * access.mask_stride - 1;
@@ -208,9 +211,9 @@ void MemorySystem::access_lanes(Slice& slice, const uint64_t* words, AccessSite 
     const uint64_t address = words[0] + (static_cast<uint64_t>(index) << access.scale_bits);
     if (std::count(lines.begin(), lines.begin() + count, address >> kLineBits) != 0) continue;
     lines[count++] = address >> kLineBits;
-    access_one(slice, address, site, instruction);
+    access_one(chunk, address, site, instruction);
   }
-  slice.data.add({instruction, access_counters(access), count});
+  chunk.data.add({instruction, access_counters(access), count});
 }
 
 // An instruction that reads and writes a place misses as a load.
@@ -242,29 +245,29 @@ void MemorySystem::translate(const Tlb& tlb, Counter walks, Incident& miss) cons
   miss.counters |= set_of(walks);
 }
 
-void MemorySystem::find_line(Request request, CounterSet if_beyond_l2) {
-  Incident& miss = *request.miss;
+void MemorySystem::find_line(LlcLookup lookup, CounterSet if_beyond_l2) {
+  Incident& miss = *lookup.miss;
   miss.counters |= set_of(kL2References);
-  if (l2_.use(miss.line)) return add_cost(request, cpu_.l2.line);
+  if (l2_.use(miss.line)) return add_cost(lookup, cpu_.l2.line);
   miss.counters |= set_of(kL2Misses, kLlcReferences) | if_beyond_l2;
-  if (request_count_ == kMostRequests) finish_requests();
+  if (lookup_count_ == kMostLookups) finish_lookups();
   llc_.prefetch(miss.line);
-  requests_[request_count_++] = request;
+  lookups_[lookup_count_++] = lookup;
 }
 
-[[gnu::noinline]] void MemorySystem::finish_requests() {
-  for (const Request& request : std::span(requests_, std::exchange(request_count_, 0))) {
-    const size_t age = llc_.promote(request.miss->line);
-    if (age == cpu_.llc.ways) request.miss->counters |= set_of(kLlcMisses) | request.if_missing;
-    add_cost(request, age < own_ways_ ? cpu_.llc.line : cpu_.memory);
+[[gnu::noinline]] void MemorySystem::finish_lookups() {
+  for (const LlcLookup& lookup : std::span(lookups_, std::exchange(lookup_count_, 0))) {
+    const size_t age = llc_.promote(lookup.miss->line);
+    if (age == cpu_.llc.ways) lookup.miss->counters |= set_of(kLlcMisses) | lookup.if_missing;
+    add_cost(lookup, age < own_ways_ ? cpu_.llc.line : cpu_.memory);
   }
 }
 
 // A prefetcher gets further ahead the longer it is right.
-void MemorySystem::add_cost(const Request& request, Cost cost) const {
-  Incident& miss = *request.miss;
+void MemorySystem::add_cost(const LlcLookup& lookup, Cost cost) const {
+  Incident& miss = *lookup.miss;
   miss.latency += cost.latency - std::min(cost.latency, cpu_.l1d.line.latency);
-  miss.latency >>= request.lead;
+  miss.latency >>= lookup.lead;
   miss.busy += cost.interval;
 }
 

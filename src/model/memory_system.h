@@ -7,7 +7,7 @@
 #include "model/counter.h"
 #include "model/parameters.h"
 #include "model/prefetcher.h"
-#include "model/slice.h"
+#include "model/replay_chunk.h"
 
 namespace perfslice::model {
 
@@ -15,38 +15,40 @@ namespace perfslice::model {
 // the TLBs.
 class MemorySystem {
  public:
-  MemorySystem(const Parameters& cpu, Parts parts, Space& space);
+  MemorySystem(const Parameters& cpu, SimulatedParts parts, Space& space);
 
-  void run(Slice& slice);
+  void run(ReplayChunk& chunk);
 
  private:
   // A line on its way to the last level. Its set is fetched meanwhile: that is a miss of our own.
-  struct Request {
+  struct LlcLookup {
     Incident* miss;
     CounterSet if_missing;
     uint32_t lead;
   };
 
-  void fetch(Slice& slice);
-  void fetch_lines(Slice& slice, const Place& place, uint64_t now);
+  void fetch(ReplayChunk& chunk);
+  void fetch_lines(ReplayChunk& chunk, const ExecutedPassage& executed, uint64_t now);
   void finish_fetches_up_to(uint32_t instruction);
 
-  void access_plain(Slice& slice, size_t word, size_t end);
-  void miss_plain(Slice& slice, size_t word, uint64_t now);
+  void access_plain(ReplayChunk& chunk, size_t word, size_t end);
+  void miss_plain(ReplayChunk& chunk, size_t word, uint64_t now);
   bool hits(uint64_t address);
-  void access_irregular(Slice& slice, const Place& place);
-  void access_one(Slice& slice, uint64_t address, AccessSite site, uint32_t instruction);
-  void access_range(Slice& slice, const uint64_t* words, AccessSite site, uint32_t instruction);
-  void access_lanes(Slice& slice, const uint64_t* words, AccessSite site, uint32_t instruction);
+  void access_irregular(ReplayChunk& chunk, const ExecutedPassage& executed);
+  void access_one(ReplayChunk& chunk, uint64_t address, AccessSite site, uint32_t instruction);
+  void access_range(ReplayChunk& chunk, const uint64_t* words, AccessSite site,
+                    uint32_t instruction);
+  void access_lanes(ReplayChunk& chunk, const uint64_t* words, AccessSite site,
+                    uint32_t instruction);
   void miss_data(Incident& miss, uint64_t address, AccessSite site);
 
   void translate(const Tlb& tlb, Counter walks, Incident& miss) const;
-  void find_line(Request request, CounterSet if_beyond_l2);
-  void finish_requests();
-  void add_cost(const Request& request, Cost cost) const;
+  void find_line(LlcLookup lookup, CounterSet if_beyond_l2);
+  void finish_lookups();
+  void add_cost(const LlcLookup& lookup, Cost cost) const;
 
   const Parameters& cpu_;
-  Parts parts_;
+  SimulatedParts parts_;
   InnerCache l1i_;
   InnerCache l1d_;
   OuterCache l2_;
@@ -58,8 +60,8 @@ class MemorySystem {
 
   uint64_t fetch_time_ = 0;
   uint64_t data_time_ = 0;
-  Request* requests_;
-  size_t request_count_ = 0;
+  LlcLookup* lookups_;
+  size_t lookup_count_ = 0;
   Incident* next_fetch_miss_ = nullptr;  // The outer caches have not seen it yet.
 };
 

@@ -14,7 +14,7 @@ inline constexpr uint32_t kLineBytes = 1 << kLineBits;
 inline constexpr int kPageBits = 12;
 
 // What an instruction does, apart from its loads and stores.
-enum class Operation : uint8_t {
+enum class OperationKind : uint8_t {
   kMove,  // Renaming does it, or there is nothing to do.
   kInteger,
   kBitScan,
@@ -38,7 +38,7 @@ enum class Operation : uint8_t {
   kString,
   kMicrocode,
 };
-inline constexpr size_t kOperationCount = static_cast<size_t>(Operation::kMicrocode) + 1;
+inline constexpr size_t kOperationCount = static_cast<size_t>(OperationKind::kMicrocode) + 1;
 
 // Times are in hundredths of a cycle.
 using Time = uint32_t;
@@ -106,8 +106,10 @@ struct Parameters {
 
   std::array<Cost, kOperationCount> operations;
 
-  constexpr Cost& cost(Operation operation) { return operations[static_cast<size_t>(operation)]; }
-  constexpr Cost cost(Operation operation) const {
+  constexpr Cost& cost(OperationKind operation) {
+    return operations[static_cast<size_t>(operation)];
+  }
+  constexpr Cost cost(OperationKind operation) const {
     return operations[static_cast<size_t>(operation)];
   }
 };

@@ -3,7 +3,7 @@
 namespace perfslice::model {
 namespace {
 
-using enum Operation;
+using enum OperationKind;
 
 constexpr uint32_t kKiB = 1 << 10;
 constexpr uint32_t kMiB = 1 << 20;

@@ -5,7 +5,7 @@
 namespace perfslice::model {
 namespace {
 
-enum Unit : uint8_t {
+enum ExecutionUnit : uint8_t {
   kDispatch,
   kLoadPorts,
   kStorePorts,
@@ -21,33 +21,33 @@ enum Unit : uint8_t {
   kUnitCount,
 };
 
-Unit unit_of(Operation operation) {
+ExecutionUnit unit_of(OperationKind operation) {
   switch (operation) {
-    case Operation::kInteger:
+    case OperationKind::kInteger:
       return kIntegerUnit;
-    case Operation::kBitScan:
-    case Operation::kMultiply:
+    case OperationKind::kBitScan:
+    case OperationKind::kMultiply:
       return kMultiplier;
-    case Operation::kDivide32:
-    case Operation::kDivide64:
+    case OperationKind::kDivide32:
+    case OperationKind::kDivide64:
       return kDivider;
-    case Operation::kBranch:
+    case OperationKind::kBranch:
       return kBranchUnit;
-    case Operation::kVector:
+    case OperationKind::kVector:
       return kVectorUnit;
-    case Operation::kShuffle:
-    case Operation::kCrossLane:
+    case OperationKind::kShuffle:
+    case OperationKind::kCrossLane:
       return kShuffler;
-    case Operation::kConvert:
-    case Operation::kFloatAdd:
+    case OperationKind::kConvert:
+    case OperationKind::kFloatAdd:
       return kFloatAdder;
-    case Operation::kVectorMultiply:
-    case Operation::kFloatMultiply:
-    case Operation::kFusedMultiplyAdd:
+    case OperationKind::kVectorMultiply:
+    case OperationKind::kFloatMultiply:
+    case OperationKind::kFusedMultiplyAdd:
       return kFloatMultiplier;
-    case Operation::kDivideSingle:
-    case Operation::kDivideDouble:
-    case Operation::kSquareRoot:
+    case OperationKind::kDivideSingle:
+    case OperationKind::kDivideDouble:
+    case OperationKind::kSquareRoot:
       return kFloatDivider;
     default:
       // Microcode holds up everything behind it.
@@ -61,8 +61,8 @@ bool has(const std::array<Register, kSize>& registers, Register wanted) {
 }
 
 // Whether anything but a branch reads the flags before they are set again.
-bool flags_feed_data(std::span<const Instruction> later) {
-  for (const Instruction& instruction : later) {
+bool flags_feed_data(std::span<const InstructionTraits> later) {
+  for (const InstructionTraits& instruction : later) {
     if (has(instruction.sources, kFlags) && instruction.transfer == Transfer::kNone) return true;
     if (has(instruction.results, kFlags)) return false;
   }
@@ -73,7 +73,7 @@ class Scheduler {
  public:
   Scheduler(const Parameters& cpu, Op* ops) : cpu_(cpu), ops_(ops) {}
 
-  Progress add(const Instruction& instruction, std::span<const Instruction> later);
+  ScheduleEntry add(const InstructionTraits& instruction, std::span<const InstructionTraits> later);
 
  private:
   struct Words {
@@ -81,11 +81,11 @@ class Scheduler {
     uint16_t store = 0;
   };
 
-  Words take_words(const Instruction& instruction);
-  void occupy_units(const Instruction& instruction, Words words);
-  void add_load(const Instruction& instruction, uint16_t word, Register result, Time more);
-  void add_store(const Instruction& instruction, uint16_t word, Register value);
-  void add_work(const Instruction& instruction, Words words, bool flags_wanted);
+  Words take_words(const InstructionTraits& instruction);
+  void occupy_units(const InstructionTraits& instruction, Words words);
+  void add_load(const InstructionTraits& instruction, uint16_t word, Register result, Time more);
+  void add_store(const InstructionTraits& instruction, uint16_t word, Register value);
+  void add_work(const InstructionTraits& instruction, Words words, bool flags_wanted);
   void add_op(const Op& op) { ops_[op_count_++] = op; }
 
   const Parameters& cpu_;
@@ -96,10 +96,10 @@ class Scheduler {
   std::array<Register, 2> flag_sources_ = {kFlags};
 };
 
-Scheduler::Words Scheduler::take_words(const Instruction& instruction) {
+Scheduler::Words Scheduler::take_words(const InstructionTraits& instruction) {
   Words words;
-  for (const Access& access : instruction.accesses) {
-    if (access.kind == Access::Kind::kScalar || access.kind == Access::Kind::kVector) {
+  for (const MemoryAccess& access : instruction.accesses) {
+    if (access.kind == MemoryAccess::Kind::kScalar || access.kind == MemoryAccess::Kind::kVector) {
       if (access.loads) words.load = words_;
       if (access.stores) words.store = words_;
     }
@@ -108,7 +108,7 @@ Scheduler::Words Scheduler::take_words(const Instruction& instruction) {
   return words;
 }
 
-void Scheduler::occupy_units(const Instruction& instruction, Words words) {
+void Scheduler::occupy_units(const InstructionTraits& instruction, Words words) {
   const uint32_t passes = instruction.vector_bits > cpu_.vector_bits ? 2 : 1;
   const uint32_t lanes = instruction.accesses[0].lanes;
   // A conditional branch fuses with the comparison before it.
@@ -129,7 +129,7 @@ int16_t latency_of(int64_t time) {
   return static_cast<int16_t>(std::min<int64_t>(time, kLongestOperation));
 }
 
-void Scheduler::add_load(const Instruction& instruction, uint16_t word, Register result,
+void Scheduler::add_load(const InstructionTraits& instruction, uint16_t word, Register result,
                          Time more) {
   if (instruction.vector_bits != 0) more += cpu_.vector_load_extra;
   add_op({.sources = {instruction.address[0], instruction.address[1]},
@@ -140,7 +140,7 @@ void Scheduler::add_load(const Instruction& instruction, uint16_t word, Register
 }
 
 // The load that finds it adds the latency of the cache, which a forwarded value may not have.
-void Scheduler::add_store(const Instruction& instruction, uint16_t word, Register value) {
+void Scheduler::add_store(const InstructionTraits& instruction, uint16_t word, Register value) {
   const bool renamed = instruction.vector_bits == 0 && instruction.address[1] == kNoRegister;
   const Time forwarding = renamed ? cpu_.fast_forwarding : cpu_.store_forwarding;
   add_op(
@@ -151,16 +151,16 @@ void Scheduler::add_store(const Instruction& instruction, uint16_t word, Registe
            static_cast<int16_t>(latency_of(forwarding) - latency_of(cpu_.l1d.line.latency))});
 }
 
-void Scheduler::add_work(const Instruction& instruction, Words words, bool flags_wanted) {
+void Scheduler::add_work(const InstructionTraits& instruction, Words words, bool flags_wanted) {
   const Time latency = cpu_.cost(instruction.operation).latency;
   std::array<Register, 3> sources = instruction.sources;
-  const bool moves = instruction.operation == Operation::kMove;
+  const bool moves = instruction.operation == OperationKind::kMove;
   if (moves && words.load == 0 && words.store != 0)
     return add_store(instruction, words.store, sources[0]);
 
   const auto& [first, second] = instruction.results;
   const bool compares = first == kFlags && words.store == 0;
-  if (compares && words.load == 0 && instruction.operation == Operation::kInteger &&
+  if (compares && words.load == 0 && instruction.operation == OperationKind::kInteger &&
       !flags_wanted) {
     flag_sources_ = {sources[0], sources[1]};
     return;
@@ -185,33 +185,34 @@ void Scheduler::add_work(const Instruction& instruction, Words words, bool flags
   }
 }
 
-Progress Scheduler::add(const Instruction& instruction, std::span<const Instruction> later) {
+ScheduleEntry Scheduler::add(const InstructionTraits& instruction,
+                             std::span<const InstructionTraits> later) {
   const Words words = take_words(instruction);
   occupy_units(instruction, words);
-  Progress progress = {.address = instruction.address};
+  ScheduleEntry entry = {.address = instruction.address};
   if (instruction.transfer == Transfer::kNone) {
     add_work(instruction, words, has(instruction.results, kFlags) && flags_feed_data(later));
   } else if (instruction.transfer == Transfer::kConditional) {
-    progress.deciders = flag_sources_;
+    entry.deciders = flag_sources_;
   } else if (words.load != 0 && instruction.transfer != Transfer::kReturn) {
     add_load(instruction, words.load, kTemporary, 0);
-    progress.deciders = {kTemporary};
+    entry.deciders = {kTemporary};
   } else {
-    progress.deciders = {instruction.sources[0]};
+    entry.deciders = {instruction.sources[0]};
   }
-  progress.ops = op_count_;
-  progress.dispatch = std::min<Time>(std::ranges::max(busy_), 0xffff);
-  return progress;
+  entry.ops = op_count_;
+  entry.dispatch = std::min<Time>(std::ranges::max(busy_), 0xffff);
+  return entry;
 }
 
 }  // namespace
 
-size_t schedule(std::span<const Instruction> code, const Parameters& cpu, Progress* progress,
-                Op* ops) {
+size_t schedule_code(std::span<const InstructionTraits> code, const Parameters& cpu,
+                     ScheduleEntry* entries, Op* ops) {
   Scheduler scheduler(cpu, ops);
   for (size_t at = 0; at < code.size(); ++at)
-    progress[at] = scheduler.add(code[at], code.subspan(at + 1));
-  return progress[code.size() - 1].ops;
+    entries[at] = scheduler.add(code[at], code.subspan(at + 1));
+  return entries[code.size() - 1].ops;
 }
 
 }  // namespace perfslice::model

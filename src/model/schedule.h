@@ -20,20 +20,20 @@ struct Op {
   Register result;                  // A store takes its cell.
   uint16_t load_mask;               // All ones, or 0.
   uint16_t store_mask;
-  uint16_t word;  // In the segment: that of its address.
+  uint16_t word;  // In the passage: that of its address.
   int16_t latency;
 };
 
 // Of an instruction and all before it.
-struct Progress {
+struct ScheduleEntry {
   uint16_t ops;
   uint16_t dispatch;  // The time that they take at the least, if the width or a unit is the limit.
   std::array<Register, 2> address;
   std::array<Register, 2> deciders;  // A branch is resolved when these are ready.
 };
 
-// Fills in one Progress for each instruction. Returns the number of ops.
-size_t schedule(std::span<const Instruction> code, const Parameters& cpu, Progress* progress,
-                Op* ops);
+// Fills in one ScheduleEntry for each instruction. Returns the number of ops.
+size_t schedule_code(std::span<const InstructionTraits> code, const Parameters& cpu,
+                     ScheduleEntry* entries, Op* ops);
 
 }  // namespace perfslice::model

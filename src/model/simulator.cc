@@ -4,12 +4,12 @@
 
 namespace perfslice::model {
 
-Simulator::Simulator(const Parameters& cpu, CounterSet wanted, bool marks_wanted, Space& space)
+Simulator::Simulator(const Parameters& cpu, CounterSet wanted, bool events_wanted, Space& space)
     : cpu_(cpu),
       wanted_(wanted),
-      marks_wanted_(marks_wanted),
+      events_wanted_(events_wanted),
       parts_(wanted),
-      slice_(space),
+      chunk_(space),
       branches_(cpu_, space),
       memory_(cpu_, parts_, space),
       core_(cpu_, space) {}
@@ -20,50 +20,50 @@ size_t Simulator::table_bytes(const Parameters& cpu) {
   return space.next() + kLineBytes;
 }
 
-[[gnu::noinline]] size_t Simulator::take_slice(std::span<uint64_t> trace) {
+[[gnu::noinline]] size_t Simulator::take_chunk(std::span<uint64_t> trace) {
   // Only for these counters does it matter whether a vector's two words name different lines.
   const bool counts_lines = (wanted_ & (kLoadCounters | kStoreCounters)) != 0;
   const uint8_t irregular =
-      Segment::kHasRangesOrGathers | (counts_lines ? Segment::kHasVectors : 0);
+      ModelledPassage::kHasRangesOrGathers | (counts_lines ? ModelledPassage::kHasVectors : 0);
   uint64_t* const words = trace.data();
-  const size_t limit = std::min(trace.size(), Slice::kMostWords);
-  Place* place = slice_.places;
-  const Place** irregular_places = slice_.irregular;
-  uint64_t stand_in = Slice::kNoAddress;
+  const size_t limit = std::min(trace.size(), ReplayChunk::kMostWords);
+  ExecutedPassage* executed = chunk_.executed_passages;
+  const ExecutedPassage** irregular_passages = chunk_.irregular;
+  uint64_t stand_in = ReplayChunk::kNoAddress;
   size_t word = 0;
   size_t instruction = 0;
-  for (;; ++place) {
-    const uint64_t marker = words[word];
-    const Segment& segment = Segment::of(marker);
-    const size_t next_word = word + Segment::words_of(marker);
-    place->segment = &segment;
-    place->word = word;
-    place->instruction = instruction;
-    place->unknown = false;
-    if (next_word >= limit || instruction >= Slice::kEnoughInstructions) break;
+  for (;; ++executed) {
+    const uint64_t label = words[word];
+    const ModelledPassage& passage = ModelledPassage::of(label);
+    const size_t next_word = word + ModelledPassage::words_of(label);
+    executed->passage = &passage;
+    executed->word = word;
+    executed->instruction = instruction;
+    executed->unknown = false;
+    if (next_word >= limit || instruction >= ReplayChunk::kEnoughInstructions) break;
 
     words[word] = stand_in;
-    stand_in += uint64_t{1} << Slice::kPlaceShift;
-    if ((segment.irregular & irregular) != 0) [[unlikely]]
-      *irregular_places++ = place;
-    instruction += segment.instructions;
+    stand_in += uint64_t{1} << ReplayChunk::kPassageShift;
+    if ((passage.irregular & irregular) != 0) [[unlikely]]
+      *irregular_passages++ = executed;
+    instruction += passage.instructions;
     word = next_word;
   }
-  slice_.words = words;
-  slice_.segment_count = place - slice_.places;
-  slice_.irregular_count = irregular_places - slice_.irregular;
+  chunk_.words = words;
+  chunk_.passage_count = executed - chunk_.executed_passages;
+  chunk_.irregular_count = irregular_passages - chunk_.irregular;
   return word;
 }
 
-Tally Simulator::run(std::span<uint64_t>& trace) {
-  trace = trace.subspan(take_slice(trace));
-  for (Incidents* list : slice_.all_incidents()) list->clear();
-  if (parts_.branches) branches_.run(slice_);
-  memory_.run(slice_);
-  for (Incidents* list : slice_.all_incidents()) list->close();
-  if (parts_.core) core_.run(slice_);
-  slice_.stalls.close();
-  return {slice_, wanted_, marks_wanted_};
+CountCursor Simulator::run(std::span<uint64_t>& trace) {
+  trace = trace.subspan(take_chunk(trace));
+  for (Incidents* list : chunk_.all_incidents()) list->clear();
+  if (parts_.branches) branches_.run(chunk_);
+  memory_.run(chunk_);
+  for (Incidents* list : chunk_.all_incidents()) list->close();
+  if (parts_.core) core_.run(chunk_);
+  chunk_.stalls.close();
+  return {chunk_, wanted_, events_wanted_};
 }
 
 }  // namespace perfslice::model

@@ -6,9 +6,9 @@
 
 #include "model/branch_unit.h"
 #include "model/core.h"
+#include "model/count_cursor.h"
 #include "model/memory_system.h"
-#include "model/slice.h"
-#include "model/tally.h"
+#include "model/replay_chunk.h"
 
 namespace perfslice::model {
 
@@ -16,28 +16,28 @@ namespace perfslice::model {
 class Simulator {
  public:
   // Its tables are taken from `space`, and are the same size whatever is wanted.
-  Simulator(const Parameters& cpu, CounterSet wanted, bool marks_wanted, Space& space);
+  Simulator(const Parameters& cpu, CounterSet wanted, bool events_wanted, Space& space);
   Simulator(const Simulator&) = delete;
   Simulator& operator=(const Simulator&) = delete;
 
   static size_t table_bytes(const Parameters& cpu);
 
-  // A trace's last segment only tells where control went. Returns whether it has others.
+  // A trace's last passage only tells where control went. Returns whether it has others.
   static bool has_work(std::span<const uint64_t> trace) {
-    return Segment::words_of(trace.front()) < trace.size();
+    return ModelledPassage::words_of(trace.front()) < trace.size();
   }
-  // Simulates a slice from the front of `trace`, overwrites it and takes it off. The tally holds
+  // Simulates a chunk from the front of `trace`, overwrites it and takes it off. The cursor holds
   // until the next call.
-  Tally run(std::span<uint64_t>& trace);
+  CountCursor run(std::span<uint64_t>& trace);
 
  private:
-  size_t take_slice(std::span<uint64_t> trace);
+  size_t take_chunk(std::span<uint64_t> trace);
 
   const Parameters cpu_;
   const CounterSet wanted_;
-  const bool marks_wanted_;
-  const Parts parts_;
-  Slice slice_;
+  const bool events_wanted_;
+  const SimulatedParts parts_;
+  ReplayChunk chunk_;
   BranchUnit branches_;
   MemorySystem memory_;
   Core core_;

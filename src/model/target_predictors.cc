@@ -19,38 +19,39 @@ ReturnStack::ReturnStack(uint32_t entries) {
   }
 }
 
-[[gnu::noinline]] void ReturnStack::run(Slice& slice) {
+[[gnu::noinline]] void ReturnStack::run(ReplayChunk& chunk) {
   size_t top = top_;
-  for (const Place* place : std::span(slice.calls_and_returns, slice.call_and_return_count)) {
-    const Segment& segment = *place->segment;
-    const size_t returns = segment.taken == Transfer::kReturn;
-    const uint64_t error = (addresses_[top] ^ place[1].segment->pc) * returns;
+  for (const ExecutedPassage* executed :
+       std::span(chunk.calls_and_returns, chunk.call_and_return_count)) {
+    const ModelledPassage& passage = *executed->passage;
+    const size_t returns = passage.taken == Transfer::kReturn;
+    const uint64_t error = (addresses_[top] ^ executed[1].passage->pc) * returns;
     top = moves_[top][returns];
-    addresses_[top + returns * kMostQueued] = segment.end_pc();
+    addresses_[top + returns * kMostQueued] = passage.end_pc();
     if (error == 0) [[likely]]
       continue;
-    slice.branch[Slice::kReturn].add(
-        {place[1].instruction - 1U, set_of(kBranchMisses, kReturnMisses)});
+    chunk.branch[ReplayChunk::kReturn].add(
+        {executed[1].instruction - 1U, set_of(kBranchMisses, kReturnMisses)});
   }
   top_ = top;
 }
 
 IndirectPredictor::IndirectPredictor(uint32_t entries, Space& space)
     : latest_(space.table<Entry>(kSites)),
-      tagged_(space.table<Row>(entries)),
+      tagged_(space.table<TaggedEntries>(entries)),
       index_shift_(index_shift(entries)) {}
 
-[[gnu::noinline]] void IndirectPredictor::run(Slice& slice) {
+[[gnu::noinline]] void IndirectPredictor::run(ReplayChunk& chunk) {
   Entry* const all_latest = latest_;
-  Row* const tagged = tagged_;
+  TaggedEntries* const tagged = tagged_;
   const int shift = index_shift_;
   uint64_t targets = targets_;
-  for (const Place* place : std::span(slice.indirect, slice.indirect_count)) {
-    const uint16_t site = place->segment->taken_site;
-    const auto target = static_cast<uint32_t>(place[1].segment->pc);
-    const uint64_t whole_path = (place->path * kFactor + site) * kFactor;
-    const std::array<uint64_t, kTables> hashes = {(Path::recent(place->path) + site) * kFactor,
-                                                  whole_path, whole_path + targets};
+  for (const ExecutedPassage* executed : std::span(chunk.indirect, chunk.indirect_count)) {
+    const uint16_t site = executed->passage->taken_site;
+    const auto target = static_cast<uint32_t>(executed[1].passage->pc);
+    const uint64_t whole_path = (executed->path * kFactor + site) * kFactor;
+    const std::array<uint64_t, kTables> hashes = {
+        (PathHistory::recent(executed->path) + site) * kFactor, whole_path, whole_path + targets};
     targets = (targets + target * kFactor) << 3;
 
     Entry& latest = all_latest[site % kSites];
@@ -62,11 +63,11 @@ IndirectPredictor::IndirectPredictor(uint32_t entries, Space& space)
       chosen = select(entries[table]->tag == tag_of(hashes[table]), entries[table], chosen);
     }
     Entry& provider = *chosen;
-    if (provider.target == target && !place->unknown) [[likely]] {
+    if (provider.target == target && !executed->unknown) [[likely]] {
       provider.confidence = kMostConfidence;
     } else {
-      slice.branch[Slice::kIndirect].add(
-          {place[1].instruction - 1U, set_of(kBranchMisses, kIndirectMisses)});
+      chunk.branch[ReplayChunk::kIndirect].add(
+          {executed[1].instruction - 1U, set_of(kBranchMisses, kIndirectMisses)});
       if (provider.target != target && latest.target != 0)
         correct(provider, entries, hashes, target);
     }
@@ -80,7 +81,7 @@ void IndirectPredictor::correct(Entry& provider, const std::array<Entry*, kTable
   if (provider.confidence == 0) provider.target = target;
   provider.confidence /= 2;
   const size_t table = std::ranges::find(entries, &provider) - entries.begin();
-  for (size_t longer = allocator_.first_table(table == kTables ? 0 : table + 1, kTables);
+  for (size_t longer = picker_.first_table(table == kTables ? 0 : table + 1, kTables);
        longer < kTables; ++longer) {
     Entry& entry = *entries[longer];
     if (entry.confidence == 0) {

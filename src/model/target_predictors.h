@@ -7,7 +7,7 @@
 
 #include "model/bit_tricks.h"
 #include "model/parameters.h"
-#include "model/slice.h"
+#include "model/replay_chunk.h"
 #include "model/space.h"
 
 namespace perfslice::model {
@@ -40,7 +40,7 @@ class ReturnStack {
  public:
   explicit ReturnStack(uint32_t entries);
 
-  void run(Slice& slice);
+  void run(ReplayChunk& chunk);
 
  private:
   size_t top_ = 0;
@@ -54,7 +54,7 @@ class IndirectPredictor {
  public:
   IndirectPredictor(uint32_t entries, Space& space);
 
-  void run(Slice& slice);
+  void run(ReplayChunk& chunk);
 
  private:
   static constexpr size_t kTables = 3;
@@ -65,15 +65,15 @@ class IndirectPredictor {
     uint16_t tag;
     uint16_t confidence;
   };
-  using Row = std::array<Entry, kTables>;
+  using TaggedEntries = std::array<Entry, kTables>;
 
   void correct(Entry& provider, const std::array<Entry*, kTables>& entries,
                const std::array<uint64_t, kTables>& hashes, uint32_t target);
 
   Entry* latest_;
-  Row* tagged_;
+  TaggedEntries* tagged_;
   int index_shift_;
-  Allocator allocator_;
+  TablePicker picker_;
   uint64_t targets_ = 0;  // A hash of about the last 16.
 };
 

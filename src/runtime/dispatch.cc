@@ -26,41 +26,39 @@
 namespace perfslice::runtime {
 namespace {
 
-using Arrival = Translator::Arrival;
-
 // How often a thread in code that verifies itself says so, in instructions.
-constexpr uint64_t kWarmingInterval = 100'000;
+constexpr uint64_t kHotReportInterval = 100'000;
 
-Stretch stretch_of(const Exit& check) {
+CountedBlock block_of(const ExitRecord& check) {
   return {translator.plan().events() != 0 ? check.events() : nullptr, check.size, check.executed};
 }
 
 // In the runtime, the Context has the program's r11 and a counter that owes nothing.
-void take_r11(Context& context, const Exit& exit) {
+void take_r11(Context& context, const ExitRecord& exit) {
   (exit.program_r11 ? context.gpr[kR11] : context.counter) = context.live_r11;
-  context.counter += translator.plan().counter_step(exit.owed);
+  context.counter += translator.plan().counter_step(exit.deferred);
 }
 
-void give_r11(Context& context, bool program_r11, Owed owed) {
-  context.counter -= translator.plan().counter_step(owed);
+void give_r11(Context& context, bool program_r11, DeferredCounts deferred) {
+  context.counter -= translator.plan().counter_step(deferred);
   context.live_r11 = program_r11 ? context.gpr[kR11] : context.counter;
 }
 
-bool should_warm(const Thread& thread, const Exit& check) {
-  return check.watchable && thread.meter.progress() >= thread.next_warming;
+bool should_report_hot(const Thread& thread, const ExitRecord& check) {
+  return check.watchable && thread.meter.progress() >= thread.next_hot_report;
 }
 
 // From here on the code cache may be flushed, and the process ended, at any moment.
 void leave_code(Thread& thread) {
   // To abort a critical section at each of its instructions would never let the thread through.
-  if (!thread.creeping) disarm_critical_section(thread);
+  if (!thread.stepping_to_alarm) disarm_critical_section(thread);
   if (thread.scope.call.frame != 0) note_stack_depth(thread);
   thread.meter.publish();
   stop_running(thread);
 }
 
 void trap_after_step(Thread& thread) {
-  if (!thread.stepping) return;
+  if (!thread.stepping_for_trap) return;
   if (thread.pushing_flags) *pointer_to(thread.gpr(kRsp) + 1) |= kTrapFlag >> 8;
   deliver_fault(thread, SIGTRAP, TRAP_TRACE, thread.context.rip, kDebugTrap);
 }
@@ -74,9 +72,9 @@ bool release_if_watched(const Signal& fault) {
   }
   const uint64_t address = address_of(fault.info.si_addr);
   const RuntimeLock lock(runtime_lock);
-  const Region* region = translator.memory().region_at(address);
-  if (region == nullptr || !region->watchable()) return false;
-  translator.release(pages_of(address, 1), CodeMemory::Writer::kProgram);
+  const MemoryArea* area = translator.memory().area_at(address);
+  if (area == nullptr || !area->watchable()) return false;
+  translator.release(pages_of(address, 1), CodeMemory::WrittenBy::kProgram);
   return true;
 }
 
@@ -91,19 +89,20 @@ void handle_fault(Thread& thread) {
   siginfo_t& info = fault.info;
   const uint8_t* host_pc = thread.signals.fault_host_pc;
   FaultSite site = locate_fault(*translator.cache().holding(host_pc), host_pc);
-  const bool completed = site.step.traps && (info.si_signo == SIGTRAP || fault.trap_number == 4);
+  const bool completed =
+      site.recovery.traps && (info.si_signo == SIGTRAP || fault.trap_number == 4);
   if (completed) {
-    site.pc += site.step.length;
+    site.pc += site.recovery.length;
     ++site.executed;
   }
   thread.context.rip = site.pc;
-  thread.context.counter += translator.plan().counter_step(site.step.owed);
-  thread.meter.pause(site.stretch(), site.step.charged);
+  thread.context.counter += translator.plan().counter_step(site.recovery.deferred);
+  thread.meter.pause(site.block(), site.recovery.counted);
   leave_code(thread);
 
   // The first trap after popf only tells us that the flag is set.
   if (completed && info.si_code == TRAP_TRACE) return trap_after_step(thread);
-  if (site.step.restartable && info.si_signo == SIGILL && info.si_addr == host_pc) {
+  if (site.recovery.restartable && info.si_signo == SIGILL && info.si_addr == host_pc) {
     return abort_critical_section(thread);
   }
   if (release_if_watched(fault)) return;
@@ -133,7 +132,7 @@ bool return_from_interrupt(Thread& thread) {
   } frame = {};
   constexpr uint16_t kLongModeCode = 0x33;
   if (!read_guest(thread.gpr(kRsp), frame) || static_cast<uint16_t>(frame.cs) != kLongModeCode) {
-    decline(thread, "returned to another code segment, which the translator cannot follow");
+    schedule_detach(thread, "returned to another code segment, which the translator cannot follow");
     return false;
   }
   thread.context.rip = frame.rip;
@@ -152,21 +151,21 @@ bool abort_transaction(Thread& thread, uint8_t length) {
   return true;
 }
 
-void refuse_instruction(Thread& thread, Flow flow, uint8_t length) {
+void refuse_instruction(Thread& thread, ControlFlow flow, uint8_t length) {
   const uint64_t pc = thread.context.rip;
-  if (flow == Flow::kUnsupported) {
-    go_native_or_give_up(thread, Message("reached a far branch or the like at ", Hex{pc},
-                                         ", which the translator cannot follow")
-                                     .view());
+  if (flow == ControlFlow::kUnsupported) {
+    detach_or_give_up(thread, Message("reached a far branch or the like at ", Hex{pc},
+                                      ", which the translator cannot follow")
+                                  .view());
   }
-  const bool too_long = flow == Flow::kInvalid && length == kMaxInstructionLength;
+  const bool too_long = flow == ControlFlow::kInvalid && length == kMaxInstructionLength;
   if (too_long) return deliver_fault(thread, SIGSEGV, SI_KERNEL, 0, kProtectionTrap);
 
   // These prefixes start all recent extensions, which this CPU may have though Zydis has not.
   uint8_t first = 0;
   read_guest(pc, first);
-  if ((first == 0x62 || first == 0xc4 || first == 0xc5 || first == 0xd5) && can_go_native(thread)) {
-    go_native_or_give_up(
+  if ((first == 0x62 || first == 0xc4 || first == 0xc5 || first == 0xd5) && can_detach(thread)) {
+    detach_or_give_up(
         thread, Message("reached an instruction at ", Hex{pc}, " that the translator does not know")
                     .view());
   }
@@ -181,29 +180,30 @@ void handle_marker(Thread& thread) {
   act_on_marker(thread, number);
 }
 
-void handle_instruction(Thread& thread, Flow flow, uint8_t length) {
-  thread.creeping = false;
-  if (flow == Flow::kMarker) return handle_marker(thread);
-  if (flow == Flow::kUnsupported || flow == Flow::kInvalid ||
-      (flow == Flow::kBeginTransaction && !session->config.cpu_has_rtm)) {
+void handle_instruction(Thread& thread, ControlFlow flow, uint8_t length) {
+  thread.stepping_to_alarm = false;
+  if (flow == ControlFlow::kMarker) return handle_marker(thread);
+  if (flow == ControlFlow::kUnsupported || flow == ControlFlow::kInvalid ||
+      (flow == ControlFlow::kBeginTransaction && !session->config.cpu_has_rtm)) {
     leave_code(thread);
     return refuse_instruction(thread, flow, length);
   }
 
   // It is counted first, because exit and execve do not come back.
-  const uint8_t events = flow == Flow::kSyscall           ? bit(wire::kSyscalls)
-                         : flow == Flow::kInterruptReturn ? bit(wire::kLoads)
-                                                          : 0;
-  const uint64_t call = flow == Flow::kSyscall ? thread.gpr(kRax) : ~uint64_t{0};
+  const uint8_t events = flow == ControlFlow::kSyscall           ? bit(wire::kSyscalls)
+                         : flow == ControlFlow::kInterruptReturn ? bit(wire::kLoads)
+                                                                 : 0;
+  const uint64_t call = flow == ControlFlow::kSyscall ? thread.gpr(kRax) : ~uint64_t{0};
   const uint64_t stack = thread.gpr(kRsp);
   if (thread.meter.counts_kernel_events() && may_sleep_or_end(call))
     thread.meter.read_kernel_counts();
   thread.meter.retire(events, length);
   leave_code(thread);
-  const bool executed = flow == Flow::kSyscall           ? execute_syscall(thread, length)
-                        : flow == Flow::kLegacySyscall   ? execute_legacy_syscall(thread, length)
-                        : flow == Flow::kInterruptReturn ? return_from_interrupt(thread)
-                                                         : abort_transaction(thread, length);
+  const bool executed = flow == ControlFlow::kSyscall ? execute_syscall(thread, length)
+                        : flow == ControlFlow::kLegacySyscall
+                            ? execute_legacy_syscall(thread, length)
+                        : flow == ControlFlow::kInterruptReturn ? return_from_interrupt(thread)
+                                                                : abort_transaction(thread, length);
   if (executed) {
     if (call == SYS_rt_sigreturn) follow_sigreturn(thread, stack);
     return thread.meter.path().end_instruction(thread.context);
@@ -213,21 +213,21 @@ void handle_instruction(Thread& thread, Flow flow, uint8_t length) {
   leave_code(thread);
 }
 
-void handle_check(Thread& thread, const Exit& check) {
-  const bool warm = should_warm(thread, check);
+void handle_check(Thread& thread, const ExitRecord& check) {
+  const bool hot = should_report_hot(thread, check);
   const uint64_t descriptor = unrecognised_critical_section(thread);
   thread.context.rip = check.pc;
-  thread.meter.pause(stretch_of(check));
+  thread.meter.pause(block_of(check));
   leave_code(thread);
   if (descriptor != 0) learn_critical_section(descriptor);
-  if (!warm) return;
-  thread.next_warming = thread.meter.progress() + kWarmingInterval;
+  if (!hot) return;
+  thread.next_hot_report = thread.meter.progress() + kHotReportInterval;
   const RuntimeLock lock(runtime_lock);
-  translator.warm(thread.context.rip);
+  translator.note_hot(thread.context.rip);
 }
 
 // Leaves the thread not running, with its state in the Context.
-Arrival handle_exit(Thread& thread) {
+IncomingBranch handle_exit(Thread& thread) {
   Context& context = thread.context;
   if (context.exit == kExitAtStart) return {};
   if (context.exit == kExitByFault) {
@@ -235,48 +235,49 @@ Arrival handle_exit(Thread& thread) {
     return {};
   }
   const CodeCache& cache = translator.cache();
-  const Exit& original = cache.space().exit_at(context.exit);
-  if (original.kind == Exit::Kind::kCheck) {
+  const ExitRecord& original = cache.space().exit_at(context.exit);
+  if (original.kind == ExitRecord::Kind::kCheck) {
     handle_check(thread, original);
     return {};
   }
 
-  const Exit exit = original;
-  if (exit.kind != Exit::Kind::kIndirect) context.rip = exit.pc;
+  const ExitRecord exit = original;
+  if (exit.kind != ExitRecord::Kind::kIndirect) context.rip = exit.pc;
   thread.meter.pause();
-  if (exit.kind == Exit::Kind::kInstruction) {
+  if (exit.kind == ExitRecord::Kind::kInstruction) {
     handle_instruction(thread, exit.flow, exit.size);
     return {};
   }
 
   const uint32_t generation = cache.generation();
   leave_code(thread);
-  if (exit.kind == Exit::Kind::kStale) {
+  if (exit.kind == ExitRecord::Kind::kStale) {
     const RuntimeLock lock(runtime_lock);
     translator.forget({exit.pc, exit.pc + 1});
     return {};
   }
-  const bool indirect = exit.kind == Exit::Kind::kIndirect;
+  const bool indirect = exit.kind == ExitRecord::Kind::kIndirect;
   if (indirect) follow_stack(thread);
-  const bool probed = (indirect || exit.kind == Exit::Kind::kProbe) && arrive(thread);
-  if (thread.stepping || thread.creeping || probed) {
+  const bool probed = (indirect || exit.kind == ExitRecord::Kind::kProbe) && arrive(thread);
+  if (thread.stepping_for_trap || thread.stepping_to_alarm || probed) {
     trap_after_step(thread);
     return {};
   }
-  return {exit.entry, Displacement(cache.space().base + exit.place), exit.owed, generation, true,
-          exit.relies};
+  return {exit.entry,    Displacement(cache.space().base + exit.cache_offset),
+          exit.deferred, generation,
+          true,          exit.needs_target_check};
 }
 
 // Null if the thread could not start running, because its code has not been translated.
-const uint8_t* try_to_enter(Thread& thread, Arrival& arrival) {
+const uint8_t* try_to_enter(Thread& thread, IncomingBranch& incoming) {
   start_running(thread);
-  const bool stepping = (thread.context.flags & kTrapFlag) != 0;
+  const bool stepping_for_trap = (thread.context.flags & kTrapFlag) != 0;
   if (meets_regions(thread)) follow_regions(thread);
-  const bool creeping = thread.meter.prepare(thread.scope.counted());
+  const bool stepping_to_alarm = thread.meter.prepare(thread.scope.counted());
   const CodeCache& cache = translator.cache();
-  if (arrival.entry == Entry::kSingleStep) arrival = {};
-  if (stepping || creeping) arrival = {Entry::kSingleStep};
-  const Entry entry = arrival.entry;
+  if (incoming.entry == EntryKind::kSingleStep) incoming = {};
+  if (stepping_for_trap || stepping_to_alarm) incoming = {EntryKind::kSingleStep};
+  const EntryKind entry = incoming.entry;
   const Fragment* fragment = cache.find(thread.context.rip, entry);
   if (fragment == nullptr) {
     stop_running(thread);
@@ -288,14 +289,14 @@ const uint8_t* try_to_enter(Thread& thread, Arrival& arrival) {
     const uint64_t table = address_of(&thread) + kReturnTableOffset;
     discard_memory({table, table + kReturnTableSize + kPageSize});
   }
-  thread.stepping = stepping;
-  thread.creeping = creeping;
-  thread.pushing_flags = stepping && fragment->pushes_flags;
+  thread.stepping_for_trap = stepping_for_trap;
+  thread.stepping_to_alarm = stepping_to_alarm;
+  thread.pushing_flags = stepping_for_trap && fragment->pushes_flags;
   // If the flag stays set, the CPU traps after popf and we learn it so.
-  if (stepping && fragment->pops_flags) thread.context.flags &= ~kTrapFlag;
+  if (stepping_for_trap && fragment->pops_flags) thread.context.flags &= ~kTrapFlag;
   thread.context.flags &= ~kResumeFlag;
   thread.meter.resume();
-  give_r11(thread.context, entry == Entry::kJumpWithR11, fragment->owed);
+  give_r11(thread.context, entry == EntryKind::kJumpWithR11, fragment->deferred);
   return fragment->body;
 }
 
@@ -312,41 +313,41 @@ void fault_in_code(uint64_t pc) {
 
 [[gnu::noinline]] const uint8_t* handle_exit_and_resume(Thread& thread) {
   Context& context = thread.context;
-  for (Arrival arrival = handle_exit(thread);; arrival.linkable = false) {
+  for (IncomingBranch incoming = handle_exit(thread);; incoming.linkable = false) {
     if (limit_reached()) die_of(thread, SIGKILL);
-    if (thread.declined != nullptr) go_native_or_give_up(thread, thread.declined);
+    if (thread.detach_reason != nullptr) detach_or_give_up(thread, thread.detach_reason);
     if (std::exchange(thread.signals.entered_handler, false)) arrive(thread);
     if (context.pending_signals != 0) {
-      if ((context.pending_signals & kSummoned) != 0) obey_summons(thread);
+      if ((context.pending_signals & kDetachRequested) != 0) join_detach(thread);
       // The handler's own calls would hide a switch of stacks that is under way.
       if (context.left_stack != 0) follow_stack(thread);
       deliver_pending_signals(thread);
       thread.meter.stay_alert();
-      arrival = {};
+      incoming = {};
       continue;
     }
     if (thread.meter.alarms().ever_set() && ring_due_alarm(thread)) {
-      arrival = {};
+      incoming = {};
       continue;
     }
-    if (!arrival.linkable) {
-      if (const uint8_t* code = try_to_enter(thread, arrival)) return code;
+    if (!incoming.linkable) {
+      if (const uint8_t* code = try_to_enter(thread, incoming)) return code;
     }
     if (thread.process().serves_kernel) fault_in_code(context.rip);
     std::unique_lock lock(runtime_lock);
-    const FetchFault fault = translator.translate(context.rip, arrival);
+    const FetchFault fault = translator.translate(context.rip, incoming);
     lock.unlock();
     if (fault.signal == 0) continue;
     deliver_fetch_fault(thread, fault);
-    arrival = {};
+    incoming = {};
   }
 }
 
-bool check_needs_slow_path(const Thread& thread, const Exit& check) {
+bool check_needs_slow_path(const Thread& thread, const ExitRecord& check) {
   return thread.context.pending_signals.load(std::memory_order_relaxed) != 0 ||
-         must_stop_running(thread) || thread.meter.switch_pending() || should_warm(thread, check) ||
-         unrecognised_critical_section(thread) != 0 || limit_reached() ||
-         (meets_regions(thread) && regions_changed(thread));
+         must_stop_running(thread) || thread.meter.switch_pending() ||
+         should_report_hot(thread, check) || unrecognised_critical_section(thread) != 0 ||
+         limit_reached() || (meets_regions(thread) && regions_changed(thread));
 }
 
 }  // namespace
@@ -356,17 +357,17 @@ const uint8_t* dispatch(Context& context) {
   const uint32_t offset = context.exit;
   if (offset <= kExitAtStart) return handle_exit_and_resume(thread);
   const CodeSpace& space = translator.cache().space();
-  const Exit& exit = space.exit_at(offset);
+  const ExitRecord& exit = space.exit_at(offset);
   take_r11(context, exit);
   // A single step comes back to the runtime after this instruction in any case.
-  const bool single = thread.stepping || thread.creeping;
-  if (exit.kind != Exit::Kind::kCheck || (check_needs_slow_path(thread, exit) && !single)) {
+  const bool single = thread.stepping_for_trap || thread.stepping_to_alarm;
+  if (exit.kind != ExitRecord::Kind::kCheck || (check_needs_slow_path(thread, exit) && !single)) {
     return handle_exit_and_resume(thread);
   }
-  if (thread.meter.check(stretch_of(exit), exit.pc)) disarm_critical_section(thread);
-  if (thread.meter.alarms().creeping() && !single) return handle_exit_and_resume(thread);
-  give_r11(context, exit.program_r11, exit.owed);
-  return space.base + exit.place;
+  if (thread.meter.check(block_of(exit), exit.pc)) disarm_critical_section(thread);
+  if (thread.meter.alarms().stepping() && !single) return handle_exit_and_resume(thread);
+  give_r11(context, exit.program_r11, exit.deferred);
+  return space.base + exit.cache_offset;
 }
 
 }  // namespace perfslice::runtime

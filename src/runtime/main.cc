@@ -36,7 +36,7 @@ constexpr uint64_t kInitialFlags = 0x202;
 constexpr std::string_view kNoMemory =
     "could not get executable memory for the translator; raise `ulimit -v` and `ulimit -d`";
 
-struct Start {
+struct Startup {
   wire::Handover handover;
   const char* path;
   Strings arguments;  // Both lists end with a null pointer.
@@ -66,7 +66,7 @@ void report_start(wire::Start outcome) {
 }
 
 // The program may still fit without the runtime, and must not fail for our sake.
-[[noreturn]] void run_natively(const Start& start, wire::PaddedLimits& limits,
+[[noreturn]] void run_natively(const Startup& start, wire::PaddedLimits& limits,
                                std::string_view what) {
   if (start.by_tool() && !limits_memory(limits)) fail(what);
   report_omission(about_process("ran natively and was not counted: it ", what).view());
@@ -85,11 +85,11 @@ void report_start(wire::Start outcome) {
   fail();
 }
 
-[[noreturn]] void run_natively(const Start& start, std::string_view what) {
+[[noreturn]] void run_natively(const Startup& start, std::string_view what) {
   run_natively(start, start.thread->process().limits, what);
 }
 
-Image load(const Start& start, const File& file) {
+Image load(const Startup& start, const UniqueFd& file) {
   Image image;
   const int error = ElfFile(file).map(translator.memory(), image);
   if (error == ENOMEM)
@@ -117,15 +117,15 @@ void note_stack(uint64_t top, bool executable) {
 }
 
 // Returns the program's file.
-File load_program(const Start& start) {
+UniqueFd load_program(const Startup& start) {
   Thread& thread = *start.thread;
   const wire::Handover& handover = start.handover;
   ProgramStart contents = {.file_name = start.path,
                            .arguments = start.arguments,
                            .environment = start.environment,
                            .given_strings = start.given_strings};
-  File program(handover.program_fd);
-  File interpreter(handover.interpreter_fd);
+  UniqueFd program(handover.program_fd);
+  UniqueFd interpreter(handover.interpreter_fd);
   std::optional<Executable> found;
   if (start.by_tool()) {
     found.emplace(AT_FDCWD, contents.file_name, 0, contents.file_name);
@@ -168,7 +168,7 @@ File load_program(const Start& start) {
 
 void run(void* argument) {
   // The original lies on the stack that is about to be overwritten.
-  const Start start = *static_cast<Start*>(argument);
+  const Startup start = *static_cast<Startup*>(argument);
   const wire::Handover& handover = start.handover;
   Thread& thread = *start.thread;
   Process& process = thread.process();
@@ -222,7 +222,7 @@ int refuse_to_start() {
 
 // Without a handover, /proc/self/exe of a process that has left the translator leads here.
 int start_without_handover(Strings arguments, Strings environment) {
-  const int program = find_bequeathed_program();
+  const int program = find_open_program();
   sys(SYS_fcntl, program, F_SETFD, FD_CLOEXEC);
   sys(SYS_execveat, program, "", arguments.data(), environment.data(), AT_EMPTY_PATH);
   return refuse_to_start();
@@ -236,12 +236,12 @@ int start_program(Strings arguments, std::span<char*> variables, const Elf64_aux
 
   const std::span<char*> environment = variables.first(variables.size() - wire::kHandoverVariables);
   const char* letters = std::exchange(variables[environment.size()], nullptr);
-  Start start = {.handover = *handover,
-                 .path = variables[environment.size() + 1] + 1,
-                 .arguments = arguments,
-                 .environment = environment,
-                 .given_strings = {address_of(arguments[0]), address_of(letters)},
-                 .auxiliary = AuxiliaryVector(auxiliary)};
+  Startup start = {.handover = *handover,
+                   .path = variables[environment.size() + 1] + 1,
+                   .arguments = arguments,
+                   .environment = environment,
+                   .given_strings = {address_of(arguments[0]), address_of(letters)},
+                   .auxiliary = AuxiliaryVector(auxiliary)};
   for (char* variable : environment) {
     ++letters;
     if (*variable != '\0') *variable = *letters;
@@ -253,7 +253,7 @@ int start_program(Strings arguments, std::span<char*> variables, const Elf64_aux
   if ((start.auxiliary.get(AT_HWCAP2) & HWCAP2_FSGSBASE) == 0) {
     fail("cannot be translated without FSGSBASE; use Linux 5.9 or later, or --engine step");
   }
-  step_aside_for_program();
+  unregister_own_libc();
   claim_own_image();
   lift_limits(start.handover.limits);
 

@@ -65,7 +65,7 @@ TEST(WordMap, KeysAreFoundWhileItGrows) {
                        if (value != ~key && (value != 0 || key <= done)) ++wrong;
                      });
   EXPECT_EQ(wrong, 0U);
-  EXPECT_GT(map.slots().size(), 2 * kKeys);
+  EXPECT_GT(map.buckets().size(), 2 * kKeys);
 }
 
 // Fragment n jumps to fragment n - 1. Every third is dropped when the next has been added.
@@ -87,7 +87,7 @@ class SharedCodeCache : public testing::Test {
     Assembly code(cache_.space(), config_.optimisations, false);
     auto& fragment = cache_.records().take<Fragment>();
     fragment = {.pc = pc_of(number), .body = code.hot.here(), .source_size = kSourceSize};
-    const Branch back = {code.hot.jump(), pc_of(number - 1), Entry::kJump};
+    const Branch back = {code.hot.jump(), pc_of(number - 1), EntryKind::kJump};
     fragment.host_size = static_cast<uint16_t>(code.hot.here() - fragment.body);
     cache_.add(fragment, code, {&back, 1});
     bodies_[number].store(fragment.body, std::memory_order_relaxed);
@@ -112,7 +112,7 @@ class SharedCodeCache : public testing::Test {
 TEST_F(SharedCodeCache, FindGivesWholeFragmentsAndNoneThatWasDropped) {
   read_while_writing([&](uint64_t number) { add_and_drop(number); },
                      [&](uint64_t number, uint64_t done) {
-                       const Fragment* found = cache_.find(pc_of(number), Entry::kJump);
+                       const Fragment* found = cache_.find(pc_of(number), EntryKind::kJump);
                        if (found != nullptr && found->pc != pc_of(number)) ++wrong_;
                        if (number < done && (found == nullptr) != gets_dropped(number)) ++wrong_;
                      });

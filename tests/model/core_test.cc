@@ -9,7 +9,7 @@ namespace {
 
 constexpr Register kA = kFirstRegister;
 
-double cycles_per_round(const Parameters& cpu, std::vector<Instruction> body) {
+double cycles_per_round(const Parameters& cpu, std::vector<InstructionTraits> body) {
   constexpr int kRounds = 2000;
   Machine machine(kCycleCounters, cpu);
   body.push_back(branch(Transfer::kConditional));
@@ -23,11 +23,11 @@ double cycles_per_round(const Parameters& cpu, std::vector<Instruction> body) {
 
 TEST(Core, DependentMultipliesTakeThreeTimesAsLong) {
   for (const Preset& named : kPresets) {
-    std::vector<Instruction> dependent;
-    std::vector<Instruction> independent;
+    std::vector<InstructionTraits> dependent;
+    std::vector<InstructionTraits> independent;
     for (Register at = 0; at < 8; ++at) {
-      dependent.push_back(compute(Operation::kMultiply, kA, kA));
-      independent.push_back(compute(Operation::kMultiply, kA + at, kA + at));
+      dependent.push_back(compute(OperationKind::kMultiply, kA, kA));
+      independent.push_back(compute(OperationKind::kMultiply, kA + at, kA + at));
     }
     EXPECT_NEAR(cycles_per_round(named.parameters, dependent), 24, 0.01) << named.name;
     EXPECT_NEAR(cycles_per_round(named.parameters, independent), 8, 0.01) << named.name;
@@ -35,14 +35,14 @@ TEST(Core, DependentMultipliesTakeThreeTimesAsLong) {
 }
 
 TEST(Core, TheWidthLimitsWhatNeedsNoUnit) {
-  EXPECT_NEAR(cycles_per_round(preset("skylake"), std::vector<Instruction>(24)), 6, 0.3);
-  EXPECT_NEAR(cycles_per_round(preset("zen4"), std::vector<Instruction>(24)), 4, 0.3);
+  EXPECT_NEAR(cycles_per_round(preset("skylake"), std::vector<InstructionTraits>(24)), 6, 0.3);
+  EXPECT_NEAR(cycles_per_round(preset("zen4"), std::vector<InstructionTraits>(24)), 4, 0.3);
 }
 
 TEST(Core, CodeBeyondTheOpCacheRunsAtTheDecodersWidth) {
   Parameters cpu = preset("zen4");
   cpu.op_cache = 0;
-  EXPECT_NEAR(cycles_per_round(cpu, std::vector<Instruction>(39)), 40 / 4.0 + 0.5, 0.01);
+  EXPECT_NEAR(cycles_per_round(cpu, std::vector<InstructionTraits>(39)), 40 / 4.0 + 0.5, 0.01);
 }
 
 // Random loads far beyond the caches, each of which needs the one before, or does not.
@@ -70,12 +70,12 @@ std::array<uint64_t, kCounterCount> random_run(CounterSet wanted, size_t piece_w
   const auto any_register = [&] { return static_cast<Register>(kA + random() % 8); };
   std::vector<const Machine::Code*> blocks;
   for (uint64_t at = 0; at < 1000; ++at) {
-    Instruction access = load(any_register(), any_register());
+    InstructionTraits access = load(any_register(), any_register());
     access.accesses[0].stores = random() % 2 == 0;
     access.accesses[0].loads = !access.accesses[0].stores;
     blocks.push_back(
         &machine.code(0x40'0000 + 200 * at,
-                      {access, compute(Operation::kMultiply, any_register(), any_register()),
+                      {access, compute(OperationKind::kMultiply, any_register(), any_register()),
                        branch(static_cast<Transfer>(1 + random() % 6))}));
   }
   for (int step = 0; step < 30'000; ++step) {
@@ -109,10 +109,10 @@ TEST(Simulator, NoCountDependsOnWhichOthersAreWanted) {
 }
 
 TEST(Simulator, BranchMissesNeedNoCache) {
-  const Parts parts(set_of(kBranchMisses));
+  const SimulatedParts parts(set_of(kBranchMisses));
   EXPECT_TRUE(parts.branches);
   EXPECT_FALSE(parts.data || parts.fetch || parts.core);
-  EXPECT_FALSE(Parts(set_of(kLoadMisses)).outer_caches);
+  EXPECT_FALSE(SimulatedParts(set_of(kLoadMisses)).outer_caches);
 }
 
 }  // namespace

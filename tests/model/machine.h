@@ -18,18 +18,19 @@ inline Parameters preset(std::string_view name) {
   return std::ranges::find(kPresets, name, &Preset::name)->parameters;
 }
 
-inline Instruction branch(Transfer transfer) {
-  return {.length = 2, .transfer = transfer, .operation = Operation::kBranch};
+inline InstructionTraits branch(Transfer transfer) {
+  return {.length = 2, .transfer = transfer, .operation = OperationKind::kBranch};
 }
 
-inline Instruction load(Register result, Register base, Access::Kind kind = Access::Kind::kScalar) {
+inline InstructionTraits load(Register result, Register base,
+                              MemoryAccess::Kind kind = MemoryAccess::Kind::kScalar) {
   return {.length = 4,
           .address = {base},
           .results = {result},
-          .accesses = {Access{.kind = kind, .loads = true}}};
+          .accesses = {MemoryAccess{.kind = kind, .loads = true}}};
 }
 
-inline Instruction compute(Operation operation, Register result, Register source) {
+inline InstructionTraits compute(OperationKind operation, Register result, Register source) {
   return {.length = 3, .operation = operation, .sources = {source}, .results = {result}};
 }
 
@@ -37,8 +38,8 @@ class Machine {
  public:
   // Straight code, left by its last instruction or past it.
   struct Code {
-    Segment taken;
-    Segment not_taken;
+    ModelledPassage taken;
+    ModelledPassage not_taken;
   };
 
   explicit Machine(CounterSet wanted, const Parameters& cpu = preset("zen4"))
@@ -48,34 +49,35 @@ class Machine {
         space_(reinterpret_cast<uintptr_t>(memory_.data())),
         simulator_(cpu, wanted, false, space_) {}
 
-  const Code& code(uint64_t pc, std::vector<Instruction> instructions) {
-    if (!Parts(wanted_).data) {
-      for (Instruction& instruction : instructions) instruction.accesses = {};
+  const Code& code(uint64_t pc, std::vector<InstructionTraits> instructions) {
+    if (!SimulatedParts(wanted_).data) {
+      for (InstructionTraits& instruction : instructions) instruction.accesses = {};
     }
-    const Segment start = start_run(pc, instructions, cpu_, Parts(wanted_), space_);
-    const uint8_t no_marks = 0;
+    const ModelledPassage start =
+        analyse_straight_code(pc, instructions, cpu_, SimulatedParts(wanted_), space_);
+    const uint8_t no_events = 0;
     return code_.emplace_back(
-        Code{start.prefix(instructions.size(), &no_marks), start.prefix(instructions.size())});
+        Code{start.prefix(instructions.size(), &no_events), start.prefix(instructions.size())});
   }
 
-  void execute(const Segment& segment, std::initializer_list<uint64_t> words = {}) {
-    trace_.push_back(segment.marker());
-    trace_.insert(trace_.end(), words.begin(), words.begin() + (segment.words - 1));
+  void execute(const ModelledPassage& passage, std::initializer_list<uint64_t> words = {}) {
+    trace_.push_back(passage.label());
+    trace_.insert(trace_.end(), words.begin(), words.begin() + (passage.words - 1));
   }
 
-  // Since the last call. The latest segment is left for the next, as its target is not yet known.
+  // Since the last call. The latest passage is left for the next, as its target is not yet known.
   std::array<uint64_t, kCounterCount> take_counts(size_t piece_words = 1 << 20) {
     std::array<uint64_t, kCounterCount> counts = {};
     size_t done = 0;
     for (size_t end = 0; end < trace_.size();) {
       for (const size_t goal = end + piece_words; end < std::min(goal, trace_.size());) {
-        end += Segment::words_of(trace_[end]);
+        end += ModelledPassage::words_of(trace_[end]);
       }
       std::span<uint64_t> rest(trace_.data() + done, end - done);
       while (Simulator::has_work(rest)) {
-        Tally tally = simulator_.run(rest);
-        tally.advance_to(tally.slice_instructions());
-        for (size_t at = 0; at < kCounterCount; ++at) counts[at] += tally.count(Counter(at));
+        CountCursor cursor = simulator_.run(rest);
+        cursor.advance_to(cursor.chunk_instructions());
+        for (size_t at = 0; at < kCounterCount; ++at) counts[at] += cursor.count(Counter(at));
       }
       done = end - rest.size();
     }

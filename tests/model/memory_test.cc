@@ -53,7 +53,7 @@ TEST(FirstLevel, MissesExactlyAsAPlainCacheDoes) {
     for (uint64_t step = 0; step < kSteps; ++step) {
       // Lines that lie 4 MiB apart share the model's guess of their way.
       const uint64_t address = kData + random() % (24 << 10) + (random() % 3 << 22);
-      const Segment& block = blocks[random() % blocks.size()]->taken;
+      const ModelledPassage& block = blocks[random() % blocks.size()]->taken;
       machine.execute(block, {address});
       data.use(address);
       instructions.use(block.pc);
@@ -141,7 +141,7 @@ TEST(Tlb, IsWalkedOnlyBeyondItsReach) {
 }
 
 // Loads and their misses in a cold cache.
-std::pair<uint64_t, uint64_t> touched(Access access, std::initializer_list<uint64_t> words) {
+std::pair<uint64_t, uint64_t> touched(MemoryAccess access, std::initializer_list<uint64_t> words) {
   Machine machine(set_of(kLoads, kLoadMisses), without_prefetcher("zen4"));
   access.loads = true;
   machine.execute(machine.code(0x1000, {{.accesses = {access}}}).not_taken, words);
@@ -151,7 +151,7 @@ std::pair<uint64_t, uint64_t> touched(Access access, std::initializer_list<uint6
 }
 
 TEST(WideAccesses, CountByTheLinesThatTheyTouch) {
-  using enum Access::Kind;
+  using enum MemoryAccess::Kind;
   const auto lines = [](uint64_t count) { return std::pair(count, count); };
   EXPECT_EQ(touched({.kind = kVector}, {kData + 32, kData + 63}), lines(1));
   EXPECT_EQ(touched({.kind = kVector}, {kData + 33, kData + 64}), lines(2));
@@ -160,7 +160,7 @@ TEST(WideAccesses, CountByTheLinesThatTheyTouch) {
   EXPECT_EQ(touched({.kind = kRange, .element_bytes = 8}, {kData + 120, kData - 8}), lines(2));
 
   // Of four lanes, two share a line and one is masked off.
-  const Access gather = {
+  const MemoryAccess gather = {
       .kind = kGather, .wide_indices = true, .scale_bits = 3, .lanes = 4, .mask_stride = 1};
   EXPECT_EQ(touched(gather, {kData, 0, 7, 100, 200, 0, 0, 0, 0, 0b1011, 0, 0, 0}), lines(2));
 }

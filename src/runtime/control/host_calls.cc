@@ -65,17 +65,17 @@ int set_alarm(Thread& thread, HostCall& call) {
       call.signal > kSignalCount) {
     return -EINVAL;
   }
-  Alarms& alarms = thread.meter.alarms();
-  const std::span<Alarm> hosted = alarms.all().subspan(Alarms::kFirstHosted);
+  AlarmSet& alarms = thread.meter.alarms();
+  const std::span<CountAlarm> hosted = alarms.all().subspan(AlarmSet::kFirstHosted);
   // One that has rung keeps its number until it is cancelled.
-  const auto unused = std::ranges::find(hosted, 0, &Alarm::signal);
+  const auto unused = std::ranges::find(hosted, 0, &CountAlarm::signal);
   if (unused == hosted.end()) return -ENOSPC;
 
   const auto event = static_cast<wire::Event>(call.event);
   const bool repeats = (call.flags & wire::kAlarmRepeats) != 0;
   widen_plan(Needs().with(wire::Stop{event, repeats, call.signal, call.count}));
   call.alarm = unused - hosted.begin();
-  alarms.set(Alarms::kFirstHosted + call.alarm,
+  alarms.set(AlarmSet::kFirstHosted + call.alarm,
              {.due = thread.meter.counts()[event] + call.count,
               .period = repeats ? call.count : 0,
               .event = event,
@@ -108,7 +108,7 @@ int serve(Thread& thread, HostCall& call) {
       return set_alarm(thread, call);
     case HostRequest::kCancelAlarm:
       if (call.alarm >= wire::kHostAlarms) return -EINVAL;
-      thread.meter.alarms().set(Alarms::kFirstHosted + call.alarm, {});
+      thread.meter.alarms().set(AlarmSet::kFirstHosted + call.alarm, {});
       return 0;
     case HostRequest::kMark:
       return drop_mark(thread, call, wire::MarkHeader::kPoint);

@@ -10,7 +10,7 @@ namespace perfslice::runtime {
 namespace {
 
 // The program may have left it by longjmp. Then the signal is open again, or the stack has shrunk.
-bool handler_runs(Thread& thread, const Alarm& alarm) {
+bool handler_runs(Thread& thread, const CountAlarm& alarm) {
   if (alarm.handler_frame == 0) return false;
   if (thread.signals.returned_from == alarm.handler_frame) return true;
   if ((thread.process().actions[alarm.signal].flags & SA_NODEFER) != 0) {
@@ -19,7 +19,7 @@ bool handler_runs(Thread& thread, const Alarm& alarm) {
   return (thread.signals.mask & signal_bit(alarm.signal)) != 0;
 }
 
-void send(Thread& thread, Alarm& alarm, bool hosted) {
+void send(Thread& thread, CountAlarm& alarm, bool hosted) {
   siginfo_t info = {};
   info.si_signo = alarm.signal;
   info.si_code = hosted ? SI_QUEUE : SI_TKILL;
@@ -33,7 +33,7 @@ void send(Thread& thread, Alarm& alarm, bool hosted) {
   if (alarm.uncounted) thread.scope.library_depth = 1;
 }
 
-void ring_for_command(Thread& thread, Alarm& alarm, uint64_t passed, bool skip) {
+void ring_for_command(Thread& thread, CountAlarm& alarm, uint64_t passed, bool skip) {
   wire::ControlState& state = session->control;
   state.alarm_due = alarm.armed ? alarm.due : 0;
   state.alarms_skipped += passed - (skip ? 0 : 1);
@@ -47,21 +47,21 @@ void ring_for_command(Thread& thread, Alarm& alarm, uint64_t passed, bool skip) 
 }  // namespace
 
 bool ring_due_alarm(Thread& thread) {
-  Alarms& alarms = thread.meter.alarms();
+  AlarmSet& alarms = thread.meter.alarms();
   const uint64_t returned_from = thread.signals.returned_from;
   for (size_t index = 0; index < alarms.all().size(); ++index) {
-    Alarm& alarm = alarms.all()[index];
+    CountAlarm& alarm = alarms.all()[index];
     const uint64_t passed = alarm.armed ? alarm.advance(thread.meter.counts()) : 0;
     const bool skip = passed != 0 && handler_runs(thread, alarm);
     if (alarm.handler_frame == returned_from) alarm.handler_frame = 0;
     if (passed == 0) continue;
 
-    alarms.stop_creeping();
-    if (index >= Alarms::kFirstHosted) {
+    alarms.stop_stepping();
+    if (index >= AlarmSet::kFirstHosted) {
       if (!skip) send(thread, alarm, true);
     } else if (!tool_alive()) {
       alarm.armed = false;  // It has outlived the measurement.
-    } else if (index == Alarms::kCommand) {
+    } else if (index == AlarmSet::kCommand) {
       ring_for_command(thread, alarm, passed, skip);
     } else {
       session->control.limited = true;

@@ -24,7 +24,7 @@ namespace perfslice::runtime {
 namespace {
 
 // The kernel is asked for a child on the parent's stack pointer, which the child leaves at once.
-struct Request {
+struct CloneRequest {
   uint64_t flags = 0;
   uint64_t stack = 0;  // The program's, for the child; 0 for the parent's.
   std::array<uint64_t, 32> clone3_words = {};
@@ -32,7 +32,7 @@ struct Request {
   bool has(uint64_t flag) const { return (flags & flag) != 0; }
 };
 
-int read_request(Syscall& call, Request& request) {
+int read_request(Syscall& call, CloneRequest& request) {
   if (call.number == SYS_vfork) request.flags = CLONE_VM | CLONE_VFORK;
   if (call.number == SYS_clone) {
     request.flags = static_cast<uint32_t>(call.args[0]);
@@ -52,7 +52,7 @@ int read_request(Syscall& call, Request& request) {
   return 0;
 }
 
-bool child_is_counted(const Thread& parent, const Request& request) {
+bool child_is_counted(const Thread& parent, const CloneRequest& request) {
   return parent.process().number != 0 && tool_alive() &&
          (request.has(CLONE_THREAD) || session->config.inherit);
 }
@@ -62,7 +62,7 @@ void begin_counting(Thread& thread, bool reset_handlers) {
   Process& process = thread.process();
   if (reset_handlers) reset_signal_handlers(process);
   const int fd = process.hidden_fds[kSessionFd];
-  const bool new_process = thread.founder == &thread && process.number != 0;
+  const bool new_process = thread.leader == &thread && process.number != 0;
   if (new_process) process.number = announce_process(fd);
 
   start_running(thread);
@@ -86,15 +86,15 @@ void begin_in_shared_memory(void* child) {
 
 // For the only thread of a new process, which has a copy of its parent's.
 void begin_process(Thread& thread) {
-  thread.founded.shares_regions = false;
+  thread.own_process.shares_regions = false;
   thread.regions.depth = 0;
-  thread.regions.roles = {};
+  thread.regions.memberships = {};
   thread.scope.works_in_call = false;
   thread.open_regions[wire::kFunctionRegion] = thread.scope.call.frame != 0 ? 1 : 0;
   thread.open_regions[wire::kNamedRegion] = 0;
 }
 
-void inherit(Thread& child, const Thread& parent, const Request& request) {
+void inherit(Thread& child, const Thread& parent, const CloneRequest& request) {
   child.context.gpr = parent.context.gpr;
   child.context.rip = parent.context.rip;
   child.context.flags = parent.context.flags;
@@ -104,12 +104,12 @@ void inherit(Thread& child, const Thread& parent, const Request& request) {
   child.stack_top = request.stack != 0 ? request.stack : parent.stack_top;
   child.signals.mask = parent.signals.mask;
   child.reading_implies_executing = parent.reading_implies_executing;
-  child.can_probe = parent.can_probe;
+  child.has_dry_run_filter = parent.has_dry_run_filter;
   child.freed_by_parent = request.has(CLONE_VFORK);
   if (request.has(CLONE_VFORK)) child.signals.alternate_stack = parent.signals.alternate_stack;
 
   if (request.has(CLONE_THREAD)) {
-    child.founder = parent.founder;
+    child.leader = parent.leader;
   } else {
     // On a stack of its own it will never return from the function, and is just a worker.
     if (request.stack == 0) {
@@ -117,18 +117,18 @@ void inherit(Thread& child, const Thread& parent, const Request& request) {
       child.context.stack_watch = parent.context.stack_watch;
     }
     child.scope.library_depth = parent.scope.library_depth;
-    child.founded = parent.process();
+    child.own_process = parent.process();
     begin_process(child);
-    if (!child_is_counted(parent, request)) child.founded.number = 0;
+    if (!child_is_counted(parent, request)) child.own_process.number = 0;
   }
 }
 
-int64_t clone_sharing_memory(Thread& parent, const Syscall& call, const Request& request,
+int64_t clone_sharing_memory(Thread& parent, const Syscall& call, const CloneRequest& request,
                              uint64_t seed) {
   std::unique_lock lock(runtime_lock);
   wire::PaddedLimits& limits = parent.process().limits;
   const bool limited = limits_memory(limits);
-  if (limited) pad_limits(limits, thread_block_bytes());
+  if (limited) pad_limits(limits, thread_memory_bytes());
   Thread* child = allocate_thread();
   if (limited) pad_limits(limits);
   if (child == nullptr) return -ENOMEM;
@@ -139,7 +139,7 @@ int64_t clone_sharing_memory(Thread& parent, const Syscall& call, const Request&
   child->random_state = seed;
   lock.unlock();
 
-  const bool announced = !request.has(CLONE_THREAD) && child->founded.number != 0;
+  const bool announced = !request.has(CLONE_THREAD) && child->own_process.number != 0;
   if (announced) ++session->starting;
   const int64_t result =
       perfslice_clone(&call, child, child->context.runtime_stack,
@@ -157,7 +157,7 @@ int64_t clone_sharing_memory(Thread& parent, const Syscall& call, const Request&
   return result;
 }
 
-int64_t clone_with_copy(Thread& thread, const Syscall& call, const Request& request,
+int64_t clone_with_copy(Thread& thread, const Syscall& call, const CloneRequest& request,
                         uint64_t seed) {
   const bool counted = child_is_counted(thread, request);
   if (counted) ++session->starting;
@@ -172,11 +172,11 @@ int64_t clone_with_copy(Thread& thread, const Syscall& call, const Request& requ
   if (result != 0) return result;
 
   forget_other_threads(thread);
-  if (thread.founder != &thread) thread.founded = thread.process();
-  thread.founder = &thread;
-  thread.halt = thread.departing = 0;
-  thread.exodus = Exodus::kNone;
-  thread.context.pending_signals &= ~kSummoned;
+  if (thread.leader != &thread) thread.own_process = thread.process();
+  thread.leader = &thread;
+  thread.halt = thread.detaching = 0;
+  thread.detach_phase = DetachPhase::kNone;
+  thread.context.pending_signals &= ~kDetachRequested;
   future_memory_is_locked = false;
   if (request.stack != 0) {
     thread.stack_top = request.stack;
@@ -187,7 +187,7 @@ int64_t clone_with_copy(Thread& thread, const Syscall& call, const Request& requ
   thread.tid = static_cast<int32_t>(sys(SYS_gettid));
   lock.unlock();
 
-  if (!counted) thread.founded.number = 0;
+  if (!counted) thread.own_process.number = 0;
   if (request.stack != 0) thread.gpr(kRsp) = request.stack;
   thread.freed_by_parent = false;
   thread.random_state = seed;
@@ -199,7 +199,7 @@ int64_t clone_with_copy(Thread& thread, const Syscall& call, const Request& requ
 }  // namespace
 
 SyscallResult create_task(Thread& thread, Syscall call) {
-  Request request;
+  CloneRequest request;
   if (const int error = read_request(call, request)) return {error};
   if (!hold_signals(thread)) return kNotStarted;
   // A filter may answer with SIGSYS, which would kill us if it were blocked.
@@ -213,9 +213,9 @@ SyscallResult create_task(Thread& thread, Syscall call) {
 }
 
 SyscallResult trace_task(Thread& thread, const Syscall& ptrace) {
-  if (ptrace.args[0] == PTRACE_TRACEME && can_go_native(thread) &&
+  if (ptrace.args[0] == PTRACE_TRACEME && can_detach(thread) &&
       is_translated(thread.process(), sys(SYS_getppid))) {
-    return decline(thread, "asked to be traced");
+    return schedule_detach(thread, "asked to be traced");
   }
   if (ptrace.args[0] != PTRACE_ATTACH || !shares_memory_with_another_process(thread)) {
     return forward(thread, ptrace);

@@ -23,57 +23,57 @@
 namespace perfslice::runtime {
 namespace {
 
-constexpr uint64_t kGlanceNs = 1'000'000;
-constexpr int kPatientGlances = 1000;
+constexpr uint64_t kPollNs = 1'000'000;
+constexpr int kPatientPolls = 1000;
 
 void hold_signals_after_delivering(Thread& thread) {
   while (!hold_signals(thread)) {
-    thread.context.pending_signals &= ~kSummoned;
+    thread.context.pending_signals &= ~kDetachRequested;
     deliver_pending_signals(thread);
   }
 }
 
-// Those that are being created are summoned again. One that sleeps with every signal blocked cannot
-// be woken, and leaves when its system call returns. Returns whether all have come.
-bool summon_siblings(Thread& thread, int most_glances) {
+// Those that are being created are ready_to_detach again. One that sleeps with every signal blocked
+// cannot be woken, and leaves when its system call returns. Returns whether all have come.
+bool interrupt_siblings(Thread& thread, int most_polls) {
   const uint32_t never_woken = 0;
   bool all_wait = false;
-  for (int glances = 0; !all_wait && glances < most_glances; ++glances) {
+  for (int polls = 0; !all_wait && polls < most_polls; ++polls) {
     all_wait = true;
     for (Thread* other = first_thread(); other != nullptr; other = other->next) {
-      if (other == &thread || !other->in_use || other->founder != thread.founder) continue;
-      if (other->summoned) continue;
+      if (other == &thread || !other->in_use || other->leader != thread.leader) continue;
+      if (other->ready_to_detach) continue;
       all_wait = false;
-      other->context.pending_signals |= kSummoned;
-      summon(other->tid);
+      other->context.pending_signals |= kDetachRequested;
+      send_detach_signal(other->tid);
     }
-    if (!all_wait) futex_wait(&never_woken, 0, kGlanceNs);
+    if (!all_wait) futex_wait(&never_woken, 0, kPollNs);
   }
   return all_wait;
 }
 
 // Returns whether no other thread can touch the runtime's memory any more. If another thread leads
 // already, this one follows, and never returns.
-bool gather(Thread& thread, Exodus purpose, int most_glances) {
-  Exodus none = Exodus::kNone;
-  if (!thread.founder->exodus.compare_exchange_strong(none, purpose)) obey_summons(thread);
-  return summon_siblings(thread, most_glances) && !shares_memory_with_another_process(thread);
+bool collect_siblings(Thread& thread, DetachPhase purpose, int most_polls) {
+  DetachPhase none = DetachPhase::kNone;
+  if (!thread.leader->detach_phase.compare_exchange_strong(none, purpose)) join_detach(thread);
+  return interrupt_siblings(thread, most_polls) && !shares_memory_with_another_process(thread);
 }
 
-void dismiss(Thread& thread, Exodus order) {
-  thread.founder->exodus = order;
-  futex_wake_all(&thread.founder->exodus);
+void release_siblings(Thread& thread, DetachPhase phase) {
+  thread.leader->detach_phase = phase;
+  futex_wake_all(&thread.leader->detach_phase);
 }
 
 // The leader goes last: the core dump must find the others in place, and the program may be about
 // to map something over the stacks that they are still on.
-void dismiss_and_wait(Thread& thread, Exodus order) {
-  std::atomic<uint32_t>& departing = thread.founder->departing;
-  uint32_t left = departing;
-  dismiss(thread, order);
-  for (int glances = 0; left != 0 && glances < kPatientGlances; ++glances) {
-    left = departing;
-    futex_wait(&departing, left, kGlanceNs);
+void release_siblings_and_wait(Thread& thread, DetachPhase phase) {
+  std::atomic<uint32_t>& detaching = thread.leader->detaching;
+  uint32_t left = detaching;
+  release_siblings(thread, phase);
+  for (int polls = 0; left != 0 && polls < kPatientPolls; ++polls) {
+    left = detaching;
+    futex_wait(&detaching, left, kPollNs);
   }
 }
 
@@ -89,12 +89,12 @@ bool may_clone(const Thread& thread) { return !thread.process().filtered; }
 // Gives the kernel the program's own file, limits and signal actions.
 void give_process_back(Thread& thread, bool alone) {
   Process& process = thread.process();
-  discard_summonses();
+  discard_detach_signals();
   disarm_critical_section(thread);
   if (process.shares_regions) free_regions(process.number);
   const RuntimeLock lock(runtime_lock);
   translator.memory().suspend_watching();
-  translator.release_all(CodeMemory::Writer::kNone);
+  translator.release_all(CodeMemory::WrittenBy::kNone);
   if (alone) {
     translator.unmap();
     code_log.unmap();
@@ -103,7 +103,7 @@ void give_process_back(Thread& thread, bool alone) {
   }
   const int program_fd = process.hidden_fds[kProgramFd];
   const bool linked = alone && set_exe_link(program_fd, may_clone(thread));
-  if (!linked) bequeath_program(program_fd);
+  if (!linked) leave_program_open(program_fd);
   for (const int fd : process.hidden_fds) {
     if (linked || fd != program_fd) sys(SYS_close, fd);
   }
@@ -127,35 +127,35 @@ void give_process_back(Thread& thread, bool alone) {
 
 }  // namespace
 
-bool can_go_native(const Thread& thread) {
+bool can_detach(const Thread& thread) {
   // A child of vfork is soon gone, unless it is the one that asks.
   const uint32_t never_woken = 0;
-  for (int glances = 0; glances < kPatientGlances && !thread.freed_by_parent &&
-                        shares_memory_with_another_process(thread);
-       ++glances) {
-    futex_wait(&never_woken, 0, kGlanceNs);
+  for (int polls = 0; polls < kPatientPolls && !thread.freed_by_parent &&
+                      shares_memory_with_another_process(thread);
+       ++polls) {
+    futex_wait(&never_woken, 0, kPollNs);
   }
   return !shares_memory_with_another_process(thread) && !thread.strict;
 }
 
-void go_native_or_give_up(Thread& thread, std::string_view what) {
-  if (!can_go_native(thread)) give_up(thread, what);
+void detach_or_give_up(Thread& thread, std::string_view what) {
+  if (!can_detach(thread)) give_up(thread, what);
   vector_layout();  // The first call takes a signal.
   hold_signals_after_delivering(thread);
-  const bool alone = gather(thread, Exodus::kGatheringToRunOn, kPatientGlances);
+  const bool alone = collect_siblings(thread, DetachPhase::kGatheringToRunOn, kPatientPolls);
   if (thread.channel.get() != nullptr) {
     report_omission(about_process("ran on natively and uncounted: it ", what).view());
   }
   abandon_channel(thread);
   give_process_back(thread, alone);
   if (alone) detach_from_session();
-  dismiss_and_wait(thread, Exodus::kRunOn);
-  if (alone) shed_block(thread);
+  release_siblings_and_wait(thread, DetachPhase::kRunOn);
+  if (alone) shrink_thread_memory(thread);
   resume_natively(thread);
 }
 
-void pose_others_for_core(Thread& thread, const siginfo_t& info) {
-  constexpr int kMostGlances = 100;
+void park_others_for_core(Thread& thread, const siginfo_t& info) {
+  constexpr int kMostPolls = 100;
   vector_layout();
   block_all_signals();
   // First, so that it is not lost if another thread is leading the process out.
@@ -163,15 +163,15 @@ void pose_others_for_core(Thread& thread, const siginfo_t& info) {
     sys(SYS_tgkill, sys(SYS_getpid), thread.tid, info.si_signo);
   }
   disarm_critical_section(thread);
-  const bool alone = gather(thread, Exodus::kGatheringToDump, kMostGlances);
+  const bool alone = collect_siblings(thread, DetachPhase::kGatheringToDump, kMostPolls);
   if (alone) set_exe_link(thread.process().hidden_fds[kProgramFd], may_clone(thread));
-  dismiss_and_wait(thread, Exodus::kHoldStill);
+  release_siblings_and_wait(thread, DetachPhase::kHoldStill);
 }
 
 void hand_over_stopped(Thread& thread) {
   vector_layout();
   hold_signals_after_delivering(thread);
-  const bool alone = gather(thread, Exodus::kGatheringToStop, kPatientGlances);
+  const bool alone = collect_siblings(thread, DetachPhase::kGatheringToStop, kPatientPolls);
   thread.channel.close();
   sys(SYS_readlink, Message("/proc/self/fd/", thread.process().hidden_fds[kProgramFd]).c_str(),
       session->stopped_program.data(), session->stopped_program.size() - 1);
@@ -181,35 +181,35 @@ void hand_over_stopped(Thread& thread) {
   handing = wire::Handing::kReady;
   wake_tool();
   while (handing == wire::Handing::kReady && tool_alive()) {
-    futex_wait(&handing, static_cast<uint32_t>(wire::Handing::kReady), kGlanceNs);
+    futex_wait(&handing, static_cast<uint32_t>(wire::Handing::kReady), kPollNs);
   }
-  dismiss(thread, Exodus::kRunOn);
+  release_siblings(thread, DetachPhase::kRunOn);
   resume_natively(thread);
 }
 
-void obey_summons(Thread& thread) {
+void join_detach(Thread& thread) {
   hold_signals_after_delivering(thread);
   disarm_critical_section(thread);
-  Thread& founder = *thread.founder;
-  Exodus order = founder.exodus;
-  if (order == Exodus::kGatheringToRunOn || order == Exodus::kRunOn) {
+  Thread& leader = *thread.leader;
+  DetachPhase phase = leader.detach_phase;
+  if (phase == DetachPhase::kGatheringToRunOn || phase == DetachPhase::kRunOn) {
     abandon_channel(thread);
   } else {
     thread.channel.close();
   }
   wire::ControlState& state = session->control;
-  if (order == Exodus::kGatheringToStop && state.handing == wire::Handing::kNotYet) {
+  if (phase == DetachPhase::kGatheringToStop && state.handing == wire::Handing::kNotYet) {
     const uint32_t index = state.waiting_count++;
     if (index < state.waiting.size()) state.waiting[index] = thread.tid;
   }
-  ++founder.departing;
-  thread.summoned = true;
-  for (; order < Exodus::kRunOn; order = founder.exodus) {
-    futex_wait(&founder.exodus, static_cast<uint32_t>(order), kPatientGlances * kGlanceNs);
+  ++leader.detaching;
+  thread.ready_to_detach = true;
+  for (; phase < DetachPhase::kRunOn; phase = leader.detach_phase) {
+    futex_wait(&leader.detach_phase, static_cast<uint32_t>(phase), kPatientPolls * kPollNs);
   }
-  if (order == Exodus::kRunOn && first_thread() == nullptr) shed_block(thread);
-  --founder.departing;
-  order == Exodus::kRunOn ? resume_natively(thread) : hold_still(thread);
+  if (phase == DetachPhase::kRunOn && first_thread() == nullptr) shrink_thread_memory(thread);
+  --leader.detaching;
+  phase == DetachPhase::kRunOn ? resume_natively(thread) : hold_still(thread);
   __builtin_unreachable();
 }
 

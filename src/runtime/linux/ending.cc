@@ -43,7 +43,7 @@ void die_of(Thread& thread, int signal) {
 void die_of(Thread& thread, const siginfo_t& info) {
   const int signal = info.si_signo;
   const bool dumps = would_dump_core(signal);
-  if (dumps) pose_others_for_core(thread, info);
+  if (dumps) park_others_for_core(thread, info);
   end_process_counts(thread);
   const SignalAction default_action;
   sys(SYS_rt_sigaction, signal, &default_action, nullptr, sizeof(SignalSet));

@@ -36,9 +36,9 @@ int64_t count_pointers(uint64_t array) {
 }
 
 // What AT_EXECFN and a script's interpreter are given.
-Path file_name_of(int directory, const char* path) {
-  if (directory == AT_FDCWD || path[0] == '/') return Path(path);
-  return Path("/dev/fd/", directory, path[0] == '\0' ? "" : "/", path);
+PathText file_name_of(int directory, const char* path) {
+  if (directory == AT_FDCWD || path[0] == '/') return PathText(path);
+  return PathText("/dev/fd/", directory, path[0] == '\0' ? "" : "/", path);
 }
 
 Departure obstacle_to_runtime(const Thread& thread) {
@@ -130,7 +130,7 @@ class RuntimeLaunch {
   }
 
   // Returns 0 or a negated errno.
-  int prepare(const Path& file_name, uint64_t argv, uint64_t envp);
+  int prepare(const PathText& file_name, uint64_t argv, uint64_t envp);
   SyscallResult exec();
 
  private:
@@ -142,7 +142,7 @@ class RuntimeLaunch {
   const char** environment_ = nullptr;
 };
 
-int RuntimeLaunch::prepare(const Path& file_name, uint64_t argv, uint64_t envp) {
+int RuntimeLaunch::prepare(const PathText& file_name, uint64_t argv, uint64_t envp) {
   int64_t argument_count = count_pointers(argv);
   const int64_t variable_count = count_pointers(envp);
   if (argument_count < 0 || variable_count < 0) return -EFAULT;
@@ -236,14 +236,14 @@ SyscallResult execute_program(Thread& thread, Syscall call) {
   }
   if (thread.process().filtered) {
     // The filter gets its say on a call that is bound to fail.
-    Syscall probe = call;
-    probe.args[path_index] = 0;
-    const SyscallResult verdict = forward(thread, probe);
-    if (verdict.progress != Progress::kDone || verdict.value != -EFAULT) return verdict;
+    Syscall dry_run = call;
+    dry_run.args[path_index] = 0;
+    const SyscallResult verdict = forward(thread, dry_run);
+    if (verdict.state != SyscallState::kDone || verdict.value != -EFAULT) return verdict;
   }
 
-  const Path file_name = file_name_of(directory, path.data());
-  const std::optional<Path> own = program_link(thread.process(), directory, path.data());
+  const PathText file_name = file_name_of(directory, path.data());
+  const std::optional<PathText> own = program_link(thread.process(), directory, path.data());
   if (own) call.args[path_index] = address_of(own->c_str());
   if (thread.channel.get() == nullptr || !tool_alive()) {
     return exec_natively(thread, call, Departure::kNone, {});
@@ -263,7 +263,7 @@ SyscallResult execute_program(Thread& thread, Syscall call) {
       SyscallResult result = {
           launch.prepare(file_name, call.args[path_index + 1], call.args[path_index + 2])};
       if (result.succeeded()) result = launch.exec();
-      if (result.progress != Progress::kDone) return result;
+      if (result.state != SyscallState::kDone) return result;
     }
   }
   return exec_natively(thread, call, why, file_name.view());

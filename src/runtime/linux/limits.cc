@@ -19,7 +19,7 @@
 namespace perfslice::runtime {
 namespace {
 
-using Limit = wire::PaddedLimit::Value;
+using LimitValue = wire::PaddedLimit::Value;
 
 // In the order of wire::PaddedLimits.
 enum Padded : uint8_t { kAddressSpace, kData, kDescriptors };
@@ -29,13 +29,13 @@ constexpr std::array kOfMemory = {kAddressSpace, kData};
 // Takes a limit that we did not set, as at the start or from another process, as the program's.
 wire::PaddedLimit& refreshed(wire::PaddedLimits& limits, size_t which) {
   wire::PaddedLimit& limit = limits[which];
-  Limit now = {};
+  LimitValue now = {};
   sys(SYS_getrlimit, kResources[which], &now);
   if (now != limit.real) limit = {now, now};
   return limit;
 }
 
-int64_t set_real(wire::PaddedLimits& limits, size_t which, Limit value) {
+int64_t set_real(wire::PaddedLimits& limits, size_t which, LimitValue value) {
   if (value == limits[which].real) return 0;
   const int64_t result = sys(SYS_prlimit64, 0, kResources[which], &value, nullptr);
   if (result == 0) limits[which].real = value;
@@ -56,7 +56,7 @@ bool may_raise_hard_limits() {
   return (sets[0].effective & CAP_TO_MASK(CAP_SYS_RESOURCE)) != 0;
 }
 
-int64_t set_limit(wire::PaddedLimits& limits, size_t which, Limit wanted) {
+int64_t set_limit(wire::PaddedLimits& limits, size_t which, LimitValue wanted) {
   wire::PaddedLimit& limit = limits[which];
   if (wanted.soft > wanted.hard) return -EINVAL;
   if (wanted.hard > limit.real.hard) {
@@ -95,8 +95,9 @@ bool yield_memory(Thread& thread, uint64_t bytes) {
     return true;
   }
   lock.unlock();
-  if (!can_go_native(thread)) return false;
-  decline(thread, "needed the memory that the translator takes; raise `ulimit -v` and `ulimit -d`");
+  if (!can_detach(thread)) return false;
+  schedule_detach(thread,
+                  "needed the memory that the translator takes; raise `ulimit -v` and `ulimit -d`");
   return true;
 }
 
@@ -128,7 +129,7 @@ uint64_t bytes_refused(const Syscall& call, int64_t result) {
     case SYS_vfork:
     case SYS_clone:
     case SYS_clone3:
-      return thread_block_bytes();
+      return thread_memory_bytes();
     default:
       return 0;
   }
@@ -145,8 +146,8 @@ bool yield_descriptors(Thread& thread) {
   for (int& fd : process.hidden_fds) moved |= in_the_way(fd) && move_hidden(process, fd, soft);
   pad_limits(process.limits);
   lock.unlock();
-  if (moved || !can_go_native(thread)) return moved;
-  decline(thread, "needed the descriptors that the translator takes; raise `ulimit -Hn`");
+  if (moved || !can_detach(thread)) return moved;
+  schedule_detach(thread, "needed the descriptors that the translator takes; raise `ulimit -Hn`");
   return true;
 }
 
@@ -203,12 +204,12 @@ SyscallResult change_limit(Thread& thread, const Syscall& call) {
       (wanted_address == 0 && old_address == 0)) {
     return forward(thread, call);
   }
-  Limit wanted = {};
+  LimitValue wanted = {};
   if (wanted_address != 0 && !read_guest(wanted_address, wanted)) return {-EFAULT};
 
   std::unique_lock lock(runtime_lock);
   wire::PaddedLimits& limits = thread.process().limits;
-  const Limit old = refreshed(limits, which).wanted;
+  const LimitValue old = refreshed(limits, which).wanted;
   if (const int64_t error = wanted_address != 0 ? set_limit(limits, which, wanted) : 0)
     return {error};
   lock.unlock();
@@ -216,7 +217,7 @@ SyscallResult change_limit(Thread& thread, const Syscall& call) {
 }
 
 SyscallResult yield_to_program(Thread& thread, const Syscall& call, SyscallResult result) {
-  if (result.progress != Progress::kDone) return result;
+  if (result.state != SyscallState::kDone) return result;
   if (result.value == -EMFILE) return yield_descriptors(thread) ? kNotStarted : result;
   const uint64_t bytes = bytes_refused(call, result.value);
   return bytes != 0 && yield_memory(thread, bytes) ? kNotStarted : result;

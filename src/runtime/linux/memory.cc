@@ -20,7 +20,7 @@
 namespace perfslice::runtime {
 namespace {
 
-using Writer = CodeMemory::Writer;
+using WrittenBy = CodeMemory::WrittenBy;
 
 constexpr int kAccess = PROT_READ | PROT_WRITE | PROT_EXEC;
 
@@ -35,8 +35,8 @@ bool overlaps_ours(Range range) {
   return own_memory.overlaps(range);
 }
 
-SyscallResult decline_overlap(Thread& thread) {
-  return decline(thread, "mapped something where the translator has its own memory");
+SyscallResult detach_for_overlap(Thread& thread) {
+  return schedule_detach(thread, "mapped something where the translator has its own memory");
 }
 
 // Whether nothing but memory of ours lies there.
@@ -62,23 +62,24 @@ SyscallResult change_map(Thread& thread, const Syscall& call, std::unique_lock<L
   if (!result.succeeded()) return result;
   if (!exclusive) lock.lock();
   if (!record(static_cast<uint64_t>(result.value))) {
-    decline(thread, "made more executable or shared mappings than the translator has room for");
+    schedule_detach(thread,
+                    "made more executable or shared mappings than the translator has room for");
   }
   return result;
 }
 
 // Gets memory ready to be replaced or unmapped. Returns whether it holds code.
 bool vacate(Range range, bool unmapping) {
-  translator.release(range, Writer::kNone);
+  translator.release(range, WrittenBy::kNone);
   translator.probes().doubt(range, unmapping);
   return translator.memory().has_code_in(range);
 }
 
-bool replace(const Region& region) {
-  translator.forget(region.range);
-  translator.sections().forget(region.range);
-  code_log.remove(region.range);
-  return translator.memory().set(region);
+bool replace(const MemoryArea& area) {
+  translator.forget(area.range);
+  translator.sections().forget(area.range);
+  code_log.remove(area.range);
+  return translator.memory().set(area);
 }
 
 // The part of `range` before its first unmapped page.
@@ -94,9 +95,9 @@ Range mapped_prefix(Range range) {
 bool record_protection(Range range, uint64_t wanted) {
   const auto protection = static_cast<int>(wanted & kAccess);
   CodeMemory& memory = translator.memory();
-  const Region* first = memory.region_at(range.begin);
+  const MemoryArea* first = memory.area_at(range.begin);
   if ((wanted & PROT_GROWSDOWN) != 0 && first != nullptr) range.begin = first->range.begin;
-  memory.regions().for_each_in(range, [&](const Region& old, Range part) {
+  memory.areas().for_each_in(range, [&](const MemoryArea& old, Range part) {
     if (old.protection != protection) translator.forget(part);
   });
   return memory.protect(range, protection);
@@ -104,7 +105,7 @@ bool record_protection(Range range, uint64_t wanted) {
 
 // Calls `visit` with each stretch of the program's memory, as /proc/self/maps lists it.
 template <typename Visit>
-void for_each_mapping(const File& maps, Visit visit) {
+void for_each_mapping(const UniqueFd& maps, Visit visit) {
   std::array<uint64_t, 3> fields = {};  // The last takes the rest of a line.
   size_t field = 0;
   std::array<char, kPageSize> buffer;
@@ -131,7 +132,7 @@ void for_each_mapping(const File& maps, Visit visit) {
 
 // Returns false if the kernel must answer: there is no /proc, or the call fails natively too.
 bool lock_current_memory(Thread& thread, uint64_t flags) {
-  const File maps(sys(SYS_openat, AT_FDCWD, "/proc/self/maps", O_RDONLY | O_CLOEXEC));
+  const UniqueFd maps(sys(SYS_openat, AT_FDCWD, "/proc/self/maps", O_RDONLY | O_CLOEXEC));
   std::unique_lock lock(runtime_lock);
   uint64_t bytes = 0;
   for_each_mapping(maps, [&](Range part) { bytes += part.size(); });
@@ -162,23 +163,23 @@ SyscallResult map_memory(Thread& thread, Syscall mmap) {
       (flags & MAP_SHARED) != 0 ||
       ((flags & MAP_ANONYMOUS) == 0 && (sys(SYS_fcntl, fd, F_GETFL) & O_ACCMODE) == O_RDWR);
   const auto record = [&call = mmap, shared](uint64_t start) {
-    const Region region = {pages_of(start, call.args[1]), static_cast<int>(call.args[2] & kAccess),
-                           shared};
-    const bool recorded = replace(region);
+    const MemoryArea area = {pages_of(start, call.args[1]),
+                             static_cast<int>(call.args[2] & kAccess), shared};
+    const bool recorded = replace(area);
     if ((call.args[3] & MAP_ANONYMOUS) != 0) return recorded;
     const auto file = static_cast<int>(call.args[4]);
-    if (region.executable()) code_log.add_file(region.range, file, call.args[5]);
-    return recorded && translator.probes().map(region.range, file, call.args[5]);
+    if (area.executable()) code_log.add_file(area.range, file, call.args[5]);
+    return recorded && translator.probes().map(area.range, file, call.args[5]);
   };
   const bool overwrites = (flags & MAP_FIXED) != 0 && (flags & MAP_FIXED_NOREPLACE) == 0;
   const Range replaced = overwrites ? pages_of(address, size) : Range{};
   std::unique_lock lock(runtime_lock);
-  if (own_memory.overlaps(replaced)) return decline_overlap(thread);
+  if (own_memory.overlaps(replaced)) return detach_for_overlap(thread);
   const SyscallResult result = change_map(thread, mmap, lock, vacate(replaced, false), record);
   if (lock) lock.unlock();
   const bool only_we_are_there =
-      result.value == -EEXIST && can_go_native(thread) && is_natively_free(pages_of(address, size));
-  return only_we_are_there ? decline_overlap(thread) : result;
+      result.value == -EEXIST && can_detach(thread) && is_natively_free(pages_of(address, size));
+  return only_we_are_there ? detach_for_overlap(thread) : result;
 }
 
 SyscallResult unmap_memory(Thread& thread, Syscall munmap) {
@@ -197,7 +198,7 @@ SyscallResult protect_memory(Thread& thread, Syscall mprotect) {
   const Range range = pages_of(mprotect.args[0], mprotect.args[1]);
   if (range.end > kUserSpaceEnd) return forward(thread, mprotect);
   std::unique_lock lock(runtime_lock);
-  translator.release(range, Writer::kNone);
+  translator.release(range, WrittenBy::kNone);
   const SyscallResult result = change_map(thread, mprotect, lock, true, [&](uint64_t) {
     return record_protection(range, mprotect.args[2]);
   });
@@ -211,7 +212,7 @@ SyscallResult protect_memory(Thread& thread, Syscall mprotect) {
 
 SyscallResult seal_memory(Thread& thread, Syscall mseal) {
   // Our write protection could never be lifted again.
-  prepare_for_write(mseal.args[0], mseal.args[1], Writer::kKernel);
+  prepare_for_write(mseal.args[0], mseal.args[1], WrittenBy::kKernel);
   return forward(thread, mseal);
 }
 
@@ -252,7 +253,7 @@ SyscallResult move_break(Thread& thread, const Syscall& brk) {
   const Range freed = {page_end(brk.args[0]), page_end(sys(SYS_brk, 0))};
   if (freed.begin == 0 || freed.begin >= freed.end) return forward(thread, brk);
   const RuntimeLock lock(runtime_lock);
-  translator.release(freed, Writer::kNone);
+  translator.release(freed, WrittenBy::kNone);
   const SyscallResult result = forward(thread, brk);
   if (result.succeeded() && as_word(result.value) == brk.args[0]) replace({freed});
   return result;
@@ -264,14 +265,14 @@ SyscallResult remap_memory(Thread& thread, const Syscall& mremap) {
   const uint64_t flags = mremap.args[3];
   const Range target = (flags & MREMAP_FIXED) != 0 ? pages_of(mremap.args[4], size) : Range{};
   std::unique_lock lock(runtime_lock);
-  if (own_memory.overlaps(old) || own_memory.overlaps(target)) return decline_overlap(thread);
+  if (own_memory.overlaps(old) || own_memory.overlaps(target)) return detach_for_overlap(thread);
   const bool replaces_code = vacate(target, false);
   vacate(old, false);
-  const bool known = translator.memory().regions().first_in(
+  const bool known = translator.memory().areas().first_in(
                          {old.begin, std::max(old.end, old.begin + 1)}) != nullptr;
   return change_map(thread, mremap, lock, known || replaces_code, [&](uint64_t start) {
-    const Region* first = known ? translator.memory().region_at(old.begin) : nullptr;
-    Region moved = first != nullptr ? *first : Region{};
+    const MemoryArea* first = known ? translator.memory().area_at(old.begin) : nullptr;
+    MemoryArea moved = first != nullptr ? *first : MemoryArea{};
     moved.range = pages_of(start, size);
     translator.probes().follow_move(old, start);
     if (known) translator.forget(old);
@@ -299,7 +300,7 @@ SyscallResult attach_segment(Thread& thread, const Syscall& shmat) {
   const Range replaced =
       (shmat.args[2] & SHM_REMAP) != 0 ? pages_of(shmat.args[1], segment.shm_segsz) : Range{};
   std::unique_lock lock(runtime_lock);
-  if (own_memory.overlaps(replaced)) return decline_overlap(thread);
+  if (own_memory.overlaps(replaced)) return detach_for_overlap(thread);
   return change_map(thread, shmat, lock, vacate(replaced, false), [&](uint64_t start) {
     const int protection = PROT_READ | ((shmat.args[2] & SHM_RDONLY) != 0 ? 0 : PROT_WRITE) |
                            ((shmat.args[2] & SHM_EXEC) != 0 ? PROT_EXEC : 0);
@@ -308,11 +309,11 @@ SyscallResult attach_segment(Thread& thread, const Syscall& shmat) {
 }
 
 SyscallResult detach_segment(Thread& thread, const Syscall& shmdt) {
-  // The call does not give the size. The region is left until something else is mapped there.
+  // The call does not give the size. The area is left until something else is mapped there.
   std::unique_lock lock(runtime_lock);
   return change_map(thread, shmdt, lock, true, [&](uint64_t) {
-    const Region* region = translator.memory().region_at(shmdt.args[0]);
-    if (region != nullptr) translator.forget(region->range);
+    const MemoryArea* area = translator.memory().area_at(shmdt.args[0]);
+    if (area != nullptr) translator.forget(area->range);
     return true;
   });
 }

@@ -34,14 +34,14 @@ bool leads_to_runtime(const Process& process, int directory, const char* path) {
 
 }  // namespace
 
-std::optional<Path> program_link(const Process& process, int directory, const char* path) {
+std::optional<PathText> program_link(const Process& process, int directory, const char* path) {
   constexpr std::string_view kLink = "exe";
   std::string_view folder = path;
   if (base_name(folder) != kLink) return std::nullopt;
   folder.remove_suffix(kLink.size());
 
   if (!leads_to_runtime(process, directory, path)) return std::nullopt;
-  return Path(folder, "fd/", process.hidden_fds[kProgramFd]);
+  return PathText(folder, "fd/", process.hidden_fds[kProgramFd]);
 }
 
 bool is_in_proc(uint64_t fd) {
@@ -55,7 +55,7 @@ bool is_translated(const Process& caller, int64_t pid) {
 
 bool traced_by_translated_process(const Process& process) {
   std::array<char, 512> buffer;
-  const File file(sys(SYS_openat, AT_FDCWD, "/proc/thread-self/status", O_RDONLY | O_CLOEXEC));
+  const UniqueFd file(sys(SYS_openat, AT_FDCWD, "/proc/thread-self/status", O_RDONLY | O_CLOEXEC));
   const int64_t size = sys(SYS_read, file.fd(), buffer.data(), buffer.size());
   if (failed(size)) return false;
 
@@ -77,7 +77,7 @@ SyscallResult forward_with_path(Thread& thread, Syscall call, size_t index) {
 
   Process& process = thread.process();
   const int directory = index == 1 ? static_cast<int>(call.args[0]) : AT_FDCWD;
-  const std::optional<Path> program = program_link(process, directory, path.data());
+  const std::optional<PathText> program = program_link(process, directory, path.data());
   if (program) call.args[index] = address_of(program->c_str());
   const SyscallResult result = forward(thread, call);
 

@@ -11,7 +11,7 @@
 namespace perfslice::runtime {
 
 // If `path` is such a link, a path to the descriptor in which that process keeps its program.
-std::optional<Path> program_link(const Process& process, int directory, const char* path);
+std::optional<PathText> program_link(const Process& process, int directory, const char* path);
 
 bool is_in_proc(uint64_t fd);
 

@@ -14,7 +14,7 @@
 namespace perfslice::runtime {
 namespace {
 
-using Writer = CodeMemory::Writer;
+using WrittenBy = CodeMemory::WrittenBy;
 
 constexpr uint64_t kStructureSize = 512;
 
@@ -66,16 +66,16 @@ void prepare_vectors(uint64_t address, uint64_t count) {
   for (uint64_t at = 0; at < std::min<uint64_t>(count, UIO_MAXIOV); ++at) {
     iovec buffer;
     if (!read_guest(address + at * sizeof buffer, buffer)) return;
-    prepare_for_write(address_of(buffer.iov_base), buffer.iov_len, Writer::kKernel);
+    prepare_for_write(address_of(buffer.iov_base), buffer.iov_len, WrittenBy::kKernel);
   }
 }
 
 void prepare_message(uint64_t address) {
   msghdr message;
   if (!read_guest(address, message)) return;
-  prepare_for_write(address, sizeof(mmsghdr), Writer::kKernel);
-  prepare_for_write(address_of(message.msg_name), message.msg_namelen, Writer::kKernel);
-  prepare_for_write(address_of(message.msg_control), message.msg_controllen, Writer::kKernel);
+  prepare_for_write(address, sizeof(mmsghdr), WrittenBy::kKernel);
+  prepare_for_write(address_of(message.msg_name), message.msg_namelen, WrittenBy::kKernel);
+  prepare_for_write(address_of(message.msg_control), message.msg_controllen, WrittenBy::kKernel);
   prepare_vectors(address_of(message.msg_iov), message.msg_iovlen);
 }
 
@@ -109,13 +109,13 @@ void prepare_outputs(const Syscall& call) {
     if (output.number != call.number) continue;
     const uint64_t count = static_cast<uint32_t>(args[output.count]);
     prepare_for_write(args[output.pointer], output.unit != 0 ? count * output.unit : kStructureSize,
-                      Writer::kKernel);
+                      WrittenBy::kKernel);
     listed |= output.unit == 1;
   }
   if (listed) return;
   // Any argument may point at a small structure.
   for (const uint64_t argument : args)
-    prepare_for_write(argument, kStructureSize, Writer::kProgram);
+    prepare_for_write(argument, kStructureSize, WrittenBy::kProgram);
 }
 
 // These hand the kernel buffers that it fills at any time, and that no later call names.
@@ -133,22 +133,22 @@ bool may_write_anywhere(const Syscall& call) {
 void suspend_watching() {
   const RuntimeLock lock(runtime_lock);
   translator.memory().suspend_watching();
-  translator.release_all(Writer::kProgram);
+  translator.release_all(WrittenBy::kProgram);
 }
 
 constinit std::atomic<bool> watching_has_ended = false;
 
 }  // namespace
 
-void prepare_for_write(uint64_t address, uint64_t size, Writer writer) {
+void prepare_for_write(uint64_t address, uint64_t size, WrittenBy written_by) {
   const Range pages = pages_of(address, size);
   if (size == 0 || !translator.memory().might_be_watchable(pages)) return;
   const RuntimeLock lock(runtime_lock);
-  translator.release(pages, writer);
+  translator.release(pages, written_by);
 }
 
 bool write_guest(uint64_t address, const void* buffer, size_t size) {
-  prepare_for_write(address, size, Writer::kProgram);
+  prepare_for_write(address, size, WrittenBy::kProgram);
   return perfslice_guarded_copy(pointer_to(address), buffer, size) == 0;
 }
 
@@ -165,13 +165,13 @@ SyscallResult allow_kernel_writes(Thread& thread, Syscall& call,
   const bool anywhere = may_write_anywhere(call);
   anywhere ? suspend_watching() : prepare_outputs(call);
   const SyscallResult result = execute(thread, call);
-  const bool faulted = result.progress == Progress::kDone && result.value == -EFAULT;
+  const bool faulted = result.state == SyscallState::kDone && result.value == -EFAULT;
   if (!anywhere && !faulted) return result;
 
   const RuntimeLock lock(runtime_lock);
   if (anywhere) translator.memory().resume_watching();
   // A call that we know nothing of gets a second try.
-  return faulted && translator.release_all(Writer::kProgram) ? kNotStarted : result;
+  return faulted && translator.release_all(WrittenBy::kProgram) ? kNotStarted : result;
 }
 
 }  // namespace perfslice::runtime

@@ -16,7 +16,7 @@ inline SyscallResult forward(Thread& thread, const Syscall& call) {
 }
 
 // Lifts our write protection from any code in this memory. The runtime lock must not be held.
-void prepare_for_write(uint64_t address, uint64_t size, CodeMemory::Writer writer);
+void prepare_for_write(uint64_t address, uint64_t size, CodeMemory::WrittenBy written_by);
 
 bool write_guest(uint64_t address, const void* buffer, size_t size);
 template <typename T>

@@ -98,9 +98,9 @@ std::array<sock_filter, 7> exemption() {
 // before the program's, whose refusals therefore take precedence.
 constexpr int kNoObjection = 4094;
 
-bool install_probe_filter() {
+bool install_dry_run_filter() {
   constexpr size_t kAddress = offsetof(seccomp_data, instruction_pointer);
-  const uint64_t gate = perfslice_probe_gate.after_syscall();
+  const uint64_t gate = perfslice_dry_run_gate.after_syscall();
   std::array code = {load(kAddress + 4),
                      jump(BPF_JEQ, gate >> 32, 0, 3),
                      load(kAddress),
@@ -145,9 +145,9 @@ bool allowed_in_strict_mode(uint64_t number) {
 }
 
 std::optional<SyscallResult> ask_filter(Thread& thread, const Syscall& call) {
-  if (!thread.can_probe && !thread.process().all_can_probe) return std::nullopt;
-  const SyscallResult verdict = perfslice_probe_syscall(&call, &thread.context.pending_signals);
-  if (verdict.progress == Progress::kDone && verdict.value == -kNoObjection) return std::nullopt;
+  if (!thread.has_dry_run_filter && !thread.process().all_have_dry_run_filter) return std::nullopt;
+  const SyscallResult verdict = perfslice_dry_run_syscall(&call, &thread.context.pending_signals);
+  if (verdict.state == SyscallState::kDone && verdict.value == -kNoObjection) return std::nullopt;
   return verdict;
 }
 
@@ -172,12 +172,13 @@ SyscallResult install_filter(Thread& thread, Syscall call) {
 
   const sock_fprog program = {static_cast<uint16_t>(wanted.len + prologue.size()), code.data()};
   call.args[2] = address_of(&program);
-  if (!thread.can_probe && !thread.process().all_can_probe)
-    thread.can_probe = install_probe_filter();
+  if (!thread.has_dry_run_filter && !thread.process().all_have_dry_run_filter)
+    thread.has_dry_run_filter = install_dry_run_filter();
   const SyscallResult result = forward(thread, call);
   if (result.succeeded()) {
     const bool for_all = !by_prctl && (call.args[1] & SECCOMP_FILTER_FLAG_TSYNC) != 0;
-    if (for_all && result.value == 0 && thread.can_probe) thread.process().all_can_probe = true;
+    if (for_all && result.value == 0 && thread.has_dry_run_filter)
+      thread.process().all_have_dry_run_filter = true;
     thread.process().serves_kernel |=
         !by_prctl && (call.args[1] & SECCOMP_FILTER_FLAG_NEW_LISTENER) != 0;
     thread.process().filtered = true;

@@ -18,7 +18,7 @@ namespace perfslice::runtime {
 
 namespace {
 
-constexpr int kSummonsCode = -0x7073;
+constexpr int kDetachCode = -0x7073;
 
 // They only grow, when a program asks for AMX.
 std::atomic<uint64_t> frame_components = 0;
@@ -46,15 +46,16 @@ bool raised_by_instruction(const siginfo_t& info) {
 }
 
 // Recovers the program's registers, and has the thread go on in the runtime.
-void take_fault(Thread& thread, const Step& step, const siginfo_t& info, greg_t* registers) {
+void take_fault(Thread& thread, const RecoveryInfo& recovery, const siginfo_t& info,
+                greg_t* registers) {
   Context& context = thread.context;
   for (size_t gpr = 0; gpr < kGprCount; ++gpr) {
-    const bool at_home = (gpr == kRcx && step.rcx_saved) || (gpr == kR10 && step.r10_saved) ||
-                         (gpr == kR11 && step.r11 != R11::kProgram) ||
-                         (gpr != kRax && gpr == step.borrowed);
+    const bool at_home =
+        (gpr == kRcx && recovery.rcx_saved) || (gpr == kR10 && recovery.r10_saved) ||
+        (gpr == kR11 && recovery.r11 != R11::kProgram) || (gpr != kRax && gpr == recovery.borrowed);
     if (!at_home) context.gpr[gpr] = registers[kContextOrder[gpr]];
   }
-  if (step.r11 == R11::kCounter) context.counter = registers[REG_R11];
+  if (recovery.r11 == R11::kCounter) context.counter = registers[REG_R11];
   context.flags = (context.flags & kTrapFlag) | registers[REG_EFL];
   context.exit = kExitByFault;
   thread.signals.fault = {info, as_word(registers[REG_ERR]), as_word(registers[REG_TRAPNO]),
@@ -86,8 +87,8 @@ bool excuse_misalignment(Thread& thread, const Fragment& fragment, const siginfo
 // Stops a system call from starting, or from starting again.
 void divert_gates(greg_t* registers) {
   const uint64_t pc = registers[REG_RIP];
-  for (const Gate& gate :
-       {perfslice_program_gate, perfslice_probe_gate, perfslice_interruptible_gate}) {
+  for (const SyscallGate& gate :
+       {perfslice_program_gate, perfslice_dry_run_gate, perfslice_interruptible_gate}) {
     if (pc < gate.check || pc > gate.syscall) continue;
     registers[REG_RIP] =
         static_cast<greg_t>(registers[REG_RCX] != 0 ? gate.restart : gate.not_started);
@@ -103,8 +104,8 @@ bool ends_wait(const greg_t* registers) {
          registers[REG_RAX] == -EINTR;
 }
 
-void take_summons(Thread& thread, greg_t* registers) {
-  if (thread.context.pending_signals == kSummoned && ends_wait(registers)) {
+void take_detach_signal(Thread& thread, greg_t* registers) {
+  if (thread.context.pending_signals == kDetachRequested && ends_wait(registers)) {
     registers[REG_RIP] = static_cast<greg_t>(perfslice_program_gate.restart);
   }
   divert_gates(registers);
@@ -136,7 +137,8 @@ void catch_signal(int signal, siginfo_t* info, void* raw_context) {
   const uint64_t pc = registers[REG_RIP];
   note_vector_layout(interrupted);
 
-  if (signal == kSummons && info->si_code == kSummonsCode) return take_summons(thread, registers);
+  if (signal == kDetachSignal && info->si_code == kDetachCode)
+    return take_detach_signal(thread, registers);
   // A program may send itself a signal that looks like a fault.
   if (!raised_by_instruction(*info) || within(pc, perfslice_gates_begin, perfslice_gates_end)) {
     return keep_for_later(thread, *info, interrupted);
@@ -149,21 +151,21 @@ void catch_signal(int signal, siginfo_t* info, void* raw_context) {
   const Fragment* fragment = translator.cache().holding(pointer_to(pc));
   if (fragment == nullptr) crash(signal, pc);
   if (excuse_misalignment(thread, *fragment, *info, registers)) return;
-  take_fault(thread, locate_fault(*fragment, pointer_to(pc)).step, *info, registers);
+  take_fault(thread, locate_fault(*fragment, pointer_to(pc)).recovery, *info, registers);
 }
 
 }  // namespace
 
-void summon(int32_t tid) {
+void send_detach_signal(int32_t tid) {
   siginfo_t info = {};
-  info.si_signo = kSummons;
-  info.si_code = kSummonsCode;
-  sys(SYS_rt_tgsigqueueinfo, sys(SYS_getpid), tid, kSummons, &info);
+  info.si_signo = kDetachSignal;
+  info.si_code = kDetachCode;
+  sys(SYS_rt_tgsigqueueinfo, sys(SYS_getpid), tid, kDetachSignal, &info);
 }
 
-void discard_summonses() {
+void discard_detach_signals() {
   const SignalAction ignore = {kIgnoreHandler};
-  sys(SYS_rt_sigaction, kSummons, &ignore, nullptr, sizeof(SignalSet));
+  sys(SYS_rt_sigaction, kDetachSignal, &ignore, nullptr, sizeof(SignalSet));
 }
 
 DefaultAction default_action(int signal) {

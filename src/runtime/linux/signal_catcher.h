@@ -15,12 +15,13 @@ namespace perfslice::runtime {
 // so that the counts can be completed.
 SignalAction real_action(int signal, const SignalAction& wanted);
 
-// Brings a thread of this process that has kSummoned to the runtime, out of any system call, which
-// will start again. Those that it has not taken must be discarded before the program's actions are
-// real.
-void summon(int32_t tid);
-inline constexpr int kSummons = SIGILL;  // It is always caught, and hardly ever really blocked.
-void discard_summonses();
+// Brings a thread of this process that has kDetachRequested to the runtime, out of any system call,
+// which will start again. Those that it has not taken must be discarded before the program's
+// actions are real.
+void send_detach_signal(int32_t tid);
+inline constexpr int kDetachSignal =
+    SIGILL;  // It is always caught, and hardly ever really blocked.
+void discard_detach_signals();
 
 enum class DefaultAction : uint8_t { kIgnore, kStop, kKill };
 DefaultAction default_action(int signal);

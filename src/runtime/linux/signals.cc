@@ -175,7 +175,7 @@ void deliver_now(Thread& thread, const siginfo_t& info) {
 
 bool woken_in_vain(const Thread& thread) {
   const ThreadSignals& signals = thread.signals;
-  const uint32_t pending = thread.context.pending_signals & ~kSummoned;
+  const uint32_t pending = thread.context.pending_signals & ~kDetachRequested;
   for (uint32_t rest = pending; rest != 0; rest &= rest - 1) {
     const int number = signals.pending[std::countr_zero(rest)].si_signo;
     const bool unwanted = (signals.wait_mask.value_or(signals.mask) & signal_bit(number)) != 0 ||
@@ -187,7 +187,7 @@ bool woken_in_vain(const Thread& thread) {
 
 void deliver_pending_signals(Thread& thread) {
   ThreadSignals& signals = thread.signals;
-  while (const uint32_t pending = thread.context.pending_signals & ~kSummoned) {
+  while (const uint32_t pending = thread.context.pending_signals & ~kDetachRequested) {
     const int slot = std::countr_zero(pending);
     const Signal signal = {signals.pending[slot]};
     thread.context.pending_signals &= ~(1U << slot);

@@ -57,8 +57,9 @@ SyscallResult control_process(Thread& thread, const Syscall& prctl) {
       return install_filter(thread, prctl);
     case PR_SET_SYSCALL_USER_DISPATCH:  // It goes by the address of the call.
       if (prctl.args[1] == PR_SYS_DISPATCH_OFF) return forward(thread, prctl);
-      if (!can_go_native(thread)) return {-EINVAL};
-      return decline(thread, "turned on syscall user dispatch, which the translator cannot follow");
+      if (!can_detach(thread)) return {-EINVAL};
+      return schedule_detach(thread,
+                             "turned on syscall user dispatch, which the translator cannot follow");
     case kDenyWriteExecute: {  // No later runtime could make its code cache.
       const SyscallResult result = forward(thread, prctl);
       if (result.succeeded() && prctl.args[1] != 0) thread.process().bars_runtime = true;
@@ -66,7 +67,8 @@ SyscallResult control_process(Thread& thread, const Syscall& prctl) {
     }
     case PR_SET_TSC:
       if (prctl.args[1] == PR_TSC_SIGSEGV && (session->config.events & wire::kTimedEvents) != 0) {
-        return decline(thread, "turned off the time-stamp counter while the translator needed it");
+        return schedule_detach(thread,
+                               "turned off the time-stamp counter while the translator needed it");
       }
       return forward(thread, prctl);
     default:
@@ -139,8 +141,8 @@ SyscallResult execute_other(Thread& thread, Syscall& call) {
       return change_mask(thread, call);
     case SYS_rt_sigtimedwait: {
       const SyscallResult result = forward(thread, call);
-      const bool summoned = (thread.context.pending_signals & kSummoned) != 0;
-      return summoned && result.value == kSummons ? kNotStarted : result;
+      const bool detach_requested = (thread.context.pending_signals & kDetachRequested) != 0;
+      return detach_requested && result.value == kDetachSignal ? kNotStarted : result;
     }
     case SYS_kill:
       return send_signal(thread, call);
@@ -245,15 +247,15 @@ bool execute_syscall(Thread& thread, uint8_t length) {
     return true;
   }
   const SyscallResult result = yield_to_program(thread, call, execute(thread, call));
-  if (result.progress == Progress::kNotStarted) {
+  if (result.state == SyscallState::kNotStarted) {
     context.rip = pc;
     thread.gpr(kRcx) = old_rcx;
     thread.gpr(kR11) = old_r11;
     return false;
   }
-  const bool interrupted = result.progress == Progress::kRestart || result.value == -EINTR;
+  const bool interrupted = result.state == SyscallState::kRestart || result.value == -EINTR;
   if (interrupted) note_wait_mask(thread, call);
-  if (result.progress == Progress::kRestart || (interrupted && woken_in_vain(thread))) {
+  if (result.state == SyscallState::kRestart || (interrupted && woken_in_vain(thread))) {
     context.rip = pc;
   } else {
     thread.gpr(kRax) = result.value;
@@ -289,8 +291,9 @@ bool execute_legacy_syscall(Thread& thread, uint8_t length) {
     return false;
   }
   if (std::ranges::find(kIntercepted, number) != kIntercepted.end()) {
-    decline(thread,
-            "used int 0x80 for processes, signals or mappings, which the translator cannot follow");
+    schedule_detach(
+        thread,
+        "used int 0x80 for processes, signals or mappings, which the translator cannot follow");
     return false;
   }
   const int outcome =

@@ -23,7 +23,7 @@ bool loaded(const Elf64_Phdr& segment) { return segment.p_type == PT_LOAD && seg
 
 }  // namespace
 
-ElfFile::ElfFile(const File& file) : file_(file) {
+ElfFile::ElfFile(const UniqueFd& file) : file_(file) {
   // A 32-bit file can be shorter than our header.
   const int64_t size = sys(SYS_pread64, file.fd(), &header_, sizeof header_, 0);
   if (size < static_cast<int64_t>(sizeof(Elf32_Ehdr)) ||

@@ -28,7 +28,7 @@ class ElfFile {
  public:
   enum class Kind : uint8_t { kUsable, kOtherArchitecture, kNotElf };
 
-  explicit ElfFile(const File& file);
+  explicit ElfFile(const UniqueFd& file);
 
   Kind kind() const { return kind_; }
   // Null if there is none.
@@ -45,7 +45,7 @@ class ElfFile {
   int reserve(Image& image) const;
   int map_segment(const Elf64_Phdr& segment, uint64_t bias, CodeMemory& memory) const;
 
-  const File& file_;
+  const UniqueFd& file_;
   Kind kind_ = Kind::kNotElf;
   Elf64_Ehdr header_ = {};
   std::array<Elf64_Phdr, 256> segments_;

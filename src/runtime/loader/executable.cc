@@ -33,7 +33,7 @@ int64_t check_permission(int directory, const char* path) {
   return access == -ENOSYS || access == -EPERM ? sys(SYS_faccessat, directory, path, X_OK) : access;
 }
 
-bool gains_privileges(const File& file) {
+bool gains_privileges(const UniqueFd& file) {
   struct stat status = {};
   sys(SYS_fstat, file.fd(), &status);
   const int64_t user = sys(SYS_geteuid);
@@ -62,7 +62,7 @@ Executable::Executable(int directory, const char* path, int flags, const char* f
 }
 
 void Executable::follow_scripts(const char* file_name, bool name_survives_exec) {
-  for (Line& line : lines_) {
+  for (ScriptLine& line : lines_) {
     if (!program_) return;
     sys(SYS_pread64, program_.fd(), line.data(), line.size(), 0);
     if (line[0] != '#' || line[1] != '!') return examine_elf();
@@ -76,7 +76,7 @@ void Executable::follow_scripts(const char* file_name, bool name_survives_exec) 
   }
 }
 
-File Executable::open(int directory, const char* path, int flags) {
+UniqueFd Executable::open(int directory, const char* path, int flags) {
   // Opening a device or a pipe would have effects of its own.
   struct stat status = {};
   int64_t verdict = sys(SYS_newfstatat, directory, path, &status, flags);
@@ -85,7 +85,7 @@ File Executable::open(int directory, const char* path, int flags) {
     refuse(Departure::kUnreadable, static_cast<int>(-verdict));
     return {};
   }
-  File file(sys(SYS_openat, directory, path, O_RDONLY | O_CLOEXEC));
+  UniqueFd file(sys(SYS_openat, directory, path, O_RDONLY | O_CLOEXEC));
   if (!file) {
     refuse(file.error() == EACCES ? Departure::kUnreadable : Departure::kRuntimeUnavailable, 0);
   }
@@ -93,7 +93,7 @@ File Executable::open(int directory, const char* path, int flags) {
 }
 
 // Splits the line as the kernel does: an interpreter, and the rest as one argument.
-const char* Executable::parse_line(Line& line) {
+const char* Executable::parse_line(ScriptLine& line) {
   char* const limit = &line.back();
   char* end = std::find(line.data(), limit, '\n');
   char* name = std::find_if_not(&line[2], end, is_blank);

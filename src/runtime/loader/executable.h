@@ -26,10 +26,10 @@ class Executable {
   // The path itself leads nowhere.
   bool missing() const { return missing_; }
 
-  const File& program() const { return program_; }
-  const File& interpreter() const { return interpreter_; }
-  File take_program() { return std::move(program_); }
-  File take_interpreter() { return std::move(interpreter_); }
+  const UniqueFd& program() const { return program_; }
+  const UniqueFd& interpreter() const { return interpreter_; }
+  UniqueFd take_program() { return std::move(program_); }
+  UniqueFd take_interpreter() { return std::move(interpreter_); }
 
   // For a script, what takes the place of argv[0].
   std::span<const char* const> script_arguments() const {
@@ -38,20 +38,20 @@ class Executable {
 
  private:
   static constexpr size_t kMaxScripts = 5;
-  using Line = std::array<char, 256>;
+  using ScriptLine = std::array<char, 256>;
 
-  File open(int directory, const char* path, int flags);
+  UniqueFd open(int directory, const char* path, int flags);
   void follow_scripts(const char* file_name, bool name_survives_exec);
-  const char* parse_line(Line& line);
+  const char* parse_line(ScriptLine& line);
   void examine_elf();
   void refuse(wire::Departure why, int error);
 
   wire::Departure refusal_ = wire::Departure::kNone;
   int error_ = 0;
   bool missing_ = false;
-  File program_;
-  File interpreter_;
-  std::array<Line, kMaxScripts + 1> lines_ = {};
+  UniqueFd program_;
+  UniqueFd interpreter_;
+  std::array<ScriptLine, kMaxScripts + 1> lines_ = {};
   std::array<const char*, 2 * kMaxScripts + 1> arguments_ = {};  // Filled from the end.
   size_t first_argument_ = arguments_.size();
 };

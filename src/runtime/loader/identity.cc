@@ -18,7 +18,7 @@ namespace {
 constinit prctl_mm_map current_map = {};
 constinit bool map_accepted = false;
 // The file offset that marks the descriptor.
-constexpr int64_t kBequest = 0x7073'6c69;
+constexpr int64_t kProgramOffset = 0x7073'6c69;
 
 bool give_map_to_kernel() {
   return map_accepted =
@@ -55,15 +55,15 @@ bool set_exe_link(int program_fd, bool may_clone) {
   return map_accepted;
 }
 
-void bequeath_program(int program_fd) {
-  sys(SYS_lseek, program_fd, kBequest, SEEK_SET);
+void leave_program_open(int program_fd) {
+  sys(SYS_lseek, program_fd, kProgramOffset, SEEK_SET);
   sys(SYS_fcntl, program_fd, F_SETFD, 0);
 }
 
-int find_bequeathed_program() {
+int find_open_program() {
   constexpr int kHighest = 2048;
   for (int fd = kHighest; fd >= 0; --fd) {
-    if (sys(SYS_lseek, fd, 0, SEEK_CUR) == kBequest) return fd;
+    if (sys(SYS_lseek, fd, 0, SEEK_CUR) == kProgramOffset) return fd;
   }
   return -1;
 }
@@ -77,8 +77,8 @@ void take_name(const char* path, int program_fd) {
   std::array<char, PATH_MAX> name = {};
   sys(SYS_prctl, PR_GET_NAME, name.data());
   const bool by_file = !is_number(name.data()) && is_number(given) &&
-                       std::string_view(path) == Path("/dev/fd/", given).view();
-  const int64_t size = by_file ? sys(SYS_readlink, Path("/proc/self/fd/", program_fd).c_str(),
+                       std::string_view(path) == PathText("/dev/fd/", given).view();
+  const int64_t size = by_file ? sys(SYS_readlink, PathText("/proc/self/fd/", program_fd).c_str(),
                                      name.data(), name.size() - 1)
                                : -1;
   if (size < 0) return static_cast<void>(sys(SYS_prctl, PR_SET_NAME, given.data()));

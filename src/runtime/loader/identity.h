@@ -17,10 +17,10 @@ void set_memory_map(const prctl_mm_map& map);
 // be busy.
 bool set_exe_link(int program_fd, bool may_clone);
 
-// Where that fails, the link still leads to the runtime. So the descriptor is left open and marked,
-// and a runtime that is started through the link finds it, or returns -1.
-void bequeath_program(int program_fd);
-int find_bequeathed_program();
+// Where that fails, the link still leads to the runtime. So the descriptor is left open and
+// count_of_event, and a runtime that is started through the link finds it, or returns -1.
+void leave_program_open(int program_fd);
+int find_open_program();
 
 // Names the thread as the kernel would have, for an exec of `path`. `program_fd` may be -1.
 void take_name(const char* path, int program_fd);

@@ -74,7 +74,7 @@ bool detach_from_own_file() {
   });
 }
 
-void step_aside_for_program() {
+void unregister_own_libc() {
   LibraryCall::remember_thread_storage();
   if (__rseq_size != 0) {
     constexpr unsigned kLeastRegistered = 32;

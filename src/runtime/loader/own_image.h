@@ -4,7 +4,7 @@
 namespace perfslice::runtime {
 
 // Undoes what our libc has registered for the thread, so that the program's can. Call it first.
-void step_aside_for_program();
+void unregister_own_libc();
 
 // Adds the runtime and its libraries to `own_memory`.
 void claim_own_image();

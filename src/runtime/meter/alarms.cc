@@ -13,7 +13,7 @@ constexpr wire::EventSet kTransfers = bit(wire::kCalls) | bit(wire::kReturns) |
                                       bit(wire::kTakenBranches);
 
 // Between two sparse checks lie at most a checked stretch, a few fragments, and what is owed.
-constexpr int64_t kSparseOvershoot = 2 * CountingPlan::kShortStretch;
+constexpr int64_t kSparseOvershoot = 2 * CountingPlan::kShortCheckSpan;
 
 bool counted_by_runtime(wire::Event event) {
   return event == wire::kSyscalls || (event >= wire::kFirstCallee && event < wire::kTaskClock);
@@ -21,7 +21,7 @@ bool counted_by_runtime(wire::Event event) {
 
 }  // namespace
 
-uint64_t Alarm::advance(const wire::Counts& counts) {
+uint64_t CountAlarm::advance(const wire::Counts& counts) {
   if (remaining(counts) > 0) return 0;
   armed = period != 0;
   const uint64_t passed = armed ? (counts[event] - due) / period + 1 : 1;
@@ -29,15 +29,15 @@ uint64_t Alarm::advance(const wire::Counts& counts) {
   return passed;
 }
 
-void Alarms::set(size_t index, const Alarm& alarm) {
+void AlarmSet::set(size_t index, const CountAlarm& alarm) {
   alarms_[index] = alarm;
   ever_set_ = true;
-  creeping_ = false;
+  stepping_ = false;
 }
 
-Alarms::Room Alarms::room(const wire::Counts& counts, const CountingPlan& plan) {
+AlarmSet::Room AlarmSet::room(const wire::Counts& counts, const CountingPlan& plan) {
   Room room;
-  for (const Alarm& alarm : alarms_) {
+  for (const CountAlarm& alarm : alarms_) {
     if (!alarm.armed || counted_by_runtime(alarm.event)) continue;
     int64_t left = alarm.remaining(counts);
     const bool in_memory = bit(alarm.event) == plan.clock_in_memory;
@@ -51,7 +51,7 @@ Alarms::Room Alarms::room(const wire::Counts& counts, const CountingPlan& plan) 
       constexpr int64_t kWorthAReading = 2000;
       left = left / kSlowestInstruction + (wire::is_kernel_event(alarm.event) ? kWorthAReading : 1);
     }
-    creeping_ |= left <= 0;
+    stepping_ |= left <= 0;
     uint64_t& budget = in_memory ? room.clock_in_memory : room.instructions;
     if (left > 0) budget = std::min<uint64_t>(budget, left);
   }

@@ -12,7 +12,7 @@
 namespace perfslice::runtime {
 
 // Something that must happen when a thread's count of an event is `due`.
-struct Alarm {
+struct CountAlarm {
   uint64_t due = 0;
   uint64_t period = 0;  // 0 if it does not repeat.
   wire::Event event = wire::kInstructions;
@@ -32,30 +32,30 @@ struct Alarm {
 
 // A thread's alarms. Translated code overshoots its budgets, so it is stopped well short of one,
 // and the thread then creeps up to it by single instructions.
-class Alarms {
+class AlarmSet {
  public:
   static constexpr size_t kLimit = 0;
   static constexpr size_t kCommand = 1;
   static constexpr size_t kFirstHosted = 2;
 
   bool ever_set() const { return ever_set_; }
-  std::span<Alarm> all() { return alarms_; }
-  void set(size_t index, const Alarm& alarm);
+  std::span<CountAlarm> all() { return alarms_; }
+  void set(size_t index, const CountAlarm& alarm);
 
   // What translated code may still count.
   struct Room {
     uint64_t instructions = ~uint64_t{0};
     uint64_t clock_in_memory = ~uint64_t{0};
   };
-  // Without room, the thread creeps until stop_creeping().
+  // Without room, the thread creeps until stop_stepping().
   Room room(const wire::Counts& counts, const CountingPlan& plan);
-  bool creeping() const { return creeping_; }
-  void stop_creeping() { creeping_ = false; }
+  bool stepping() const { return stepping_; }
+  void stop_stepping() { stepping_ = false; }
 
  private:
-  std::array<Alarm, kFirstHosted + wire::kHostAlarms> alarms_ = {};
+  std::array<CountAlarm, kFirstHosted + wire::kHostAlarms> alarms_ = {};
   bool ever_set_ = false;
-  bool creeping_ = false;
+  bool stepping_ = false;
 };
 
 }  // namespace perfslice::runtime

@@ -31,9 +31,9 @@ auto counts_before(const wire::Counts& counts, EventSums sums, uint64_t instruct
   };
 }
 
-auto counts_executed(const wire::Counts& counts, Stretch stretch) {
-  return counts_before(counts, EventSums::from(stretch, stretch.executed),
-                       stretch.size - stretch.executed, counts[kTicks]);
+auto counts_executed(const wire::Counts& counts, CountedBlock block) {
+  return counts_before(counts, EventSums::from(block, block.executed), block.size - block.executed,
+                       counts[kTicks]);
 }
 
 }  // namespace
@@ -73,15 +73,15 @@ void Meter::start(Context& context, const CountingPlan& plan, wire::Channel* cha
 void Meter::set_stops(const wire::Channel& channel) {
   const wire::ControlConfig& control = session->config.control;
   if (control.limit.count != 0) {
-    alarms_.set(Alarms::kLimit,
+    alarms_.set(AlarmSet::kLimit,
                 {.due = control.limit.count, .event = control.limit.event, .armed = true});
   }
   if (const uint64_t due = channel.first ? session->control.alarm_due.load() : 0) {
-    alarms_.set(Alarms::kCommand, {.due = due,
-                                   .period = control.alarm.repeats ? control.alarm.count : 0,
-                                   .event = control.alarm.event,
-                                   .armed = true,
-                                   .signal = control.alarm.signal});
+    alarms_.set(AlarmSet::kCommand, {.due = due,
+                                     .period = control.alarm.repeats ? control.alarm.count : 0,
+                                     .event = control.alarm.event,
+                                     .armed = true,
+                                     .signal = control.alarm.signal});
   }
 }
 
@@ -119,11 +119,11 @@ bool Meter::read_ticks() {
   return called_kernel;
 }
 
-bool Meter::check(Stretch stretch, uint64_t pc) {
+bool Meter::check(CountedBlock block, uint64_t pc) {
   bool called_kernel = read_ticks();
   if (plan_.traces) [[unlikely]] {
     read_trace(std::nullopt);
-    stretch = {};
+    block = {};
   } else {
     collect();
   }
@@ -134,8 +134,8 @@ bool Meter::check(Stretch stretch, uint64_t pc) {
   if (counting_ && !on_the_way) {
     next_totals_ = progress_ + plan_.max_budget;
     rows_.confirm();
-    cut_rows(stretch);
-    publish_totals(stretch);
+    cut_rows(block);
+    publish_totals(block);
     if (const uint64_t waited = rows_.take_waiting_ticks()) {
       if (timed_ && !plan_.traces) ticks_.skip(waited);
       called_kernel = true;
@@ -148,20 +148,20 @@ bool Meter::check(Stretch stretch, uint64_t pc) {
   return called_kernel || read_kernel;
 }
 
-void Meter::pause(Stretch stretch, bool charged) {
+void Meter::pause(CountedBlock block, bool counted) {
   read_ticks();
   if (plan_.traces) {
-    read_trace(stretch.size - stretch.executed);
-    stretch = {};
+    read_trace(block.size - block.executed);
+    block = {};
   } else {
     collect();
   }
   address_ = context_->rip;
   if (!counting_) return;
 
-  const Stretch executed = {stretch.events, stretch.executed, stretch.executed};
-  if (charged) {
-    add(EventSums::from(stretch, stretch.executed), stretch.size - stretch.executed, -1);
+  const CountedBlock executed = {block.events, block.executed, block.executed};
+  if (counted) {
+    add(EventSums::from(block, block.executed), block.size - block.executed, -1);
   } else {
     add(EventSums::from(executed, 0), executed.size, +1);
   }
@@ -172,7 +172,7 @@ void Meter::pause(Stretch stretch, bool charged) {
 void Meter::retire(uint8_t events, uint8_t length) {
   if (path_.active()) announce_instruction(events, length);
   if (!counting_) return;
-  const Stretch instruction = {&events, 1, 0};
+  const CountedBlock instruction = {&events, 1, 0};
   add(EventSums::from(instruction, 0), 1, +1);
   if (!clock_is_read()) cut_rows(instruction);
 }
@@ -197,9 +197,9 @@ void Meter::publish() {
   rows_.set_whole(true);
 }
 
-void Meter::publish_totals(Stretch stretch) {
+void Meter::publish_totals(CountedBlock block) {
   rows_.set_totals(addresses_ && counting_ ? reported_address() : 0,
-                   counts_executed(counts_, stretch));
+                   counts_executed(counts_, block));
 }
 
 // The tool must first know what is mapped there. That cannot be sent after rows that may be taken
@@ -259,9 +259,9 @@ bool Meter::prepare(bool in_scope) {
   if (counting_) {
     alarms_.room(counts_, plan_);
   } else {
-    alarms_.stop_creeping();
+    alarms_.stop_stepping();
   }
-  return alarms_.creeping();
+  return alarms_.stepping();
 }
 
 void Meter::resume() {
@@ -291,24 +291,24 @@ void Meter::rewind_rows() {
   previous_instructions_ = std::min(previous_instructions_, counts_[kInstructions]);
 }
 
-void Meter::cut_rows(Stretch stretch) {
+void Meter::cut_rows(CountedBlock block) {
   if (counts_[clock_] < next_boundary()) return;
-  if (!clock_is_read()) return cut_counted_rows(stretch);
-  clock_ == kTicks ? cut_tick_row(stretch) : cut_kernel_row(stretch);
+  if (!clock_is_read()) return cut_counted_rows(block);
+  clock_ == kTicks ? cut_tick_row(block) : cut_kernel_row(block);
 }
 
-void Meter::cut_kernel_row(Stretch stretch) {
+void Meter::cut_kernel_row(CountedBlock block) {
   boundaries_.advance();
   const bool late = counts_[clock_] >= boundaries_.next();
-  append_row(late ? wire::kRowLate : 0, counts_executed(counts_, stretch));
+  append_row(late ? wire::kRowLate : 0, counts_executed(counts_, block));
   boundaries_.advance_past(counts_[clock_]);
   rows_.confirm();
 }
 
-void Meter::cut_tick_row(Stretch stretch) {
+void Meter::cut_tick_row(CountedBlock block) {
   const wire::Config& config = session->config;
   const bool late = pacer_.end_row(counts_[kTicks]) && !config.for_rate;
-  const auto count_of = counts_executed(counts_, stretch);
+  const auto count_of = counts_executed(counts_, block);
   if (config.for_rate) {
     const uint64_t position = count_of(config.rate_clock);
     if (std::exchange(row_start_, position) == position) return;
@@ -317,20 +317,20 @@ void Meter::cut_tick_row(Stretch stretch) {
   rows_.confirm();
 }
 
-uint64_t Meter::instructions_past_boundary(Stretch stretch) const {
+uint64_t Meter::instructions_past_boundary(CountedBlock block) const {
   uint64_t excess = counts_[clock_] - boundaries_.next();
   if (clock_ >= kInstructions) return excess;
-  uint32_t at = stretch.size - 1;
-  while ((stretch.events[at] & bit(clock_)) == 0 || excess-- != 0) --at;
-  return stretch.size - 1 - at;
+  uint32_t at = block.size - 1;
+  while ((block.events[at] & bit(clock_)) == 0 || excess-- != 0) --at;
+  return block.size - 1 - at;
 }
 
-void Meter::cut_counted_rows(Stretch stretch) {
+void Meter::cut_counted_rows(CountedBlock block) {
   // One reading of the time cannot tell several boundaries apart, so they share it by length.
   bool estimated = false;
   while (counts_[clock_] >= boundaries_.next()) {
-    const uint64_t past = instructions_past_boundary(stretch);
-    const uint32_t first_past = stretch.size - std::min<uint64_t>(past, stretch.size);
+    const uint64_t past = instructions_past_boundary(block);
+    const uint32_t first_past = block.size - std::min<uint64_t>(past, block.size);
     boundaries_.advance();
     estimated |= timed_ && counts_[clock_] >= boundaries_.next();
 
@@ -339,11 +339,11 @@ void Meter::cut_counted_rows(Stretch stretch) {
       const uint64_t span = counts_[kInstructions] - previous_instructions_;
       ticks -= (ticks - previous_ticks_) * std::min(past, span) / std::max<uint64_t>(span, 1);
     }
-    EventSums later = EventSums::from(stretch, first_past);
+    EventSums later = EventSums::from(block, first_past);
     // The boundary lies in the block before, which had no check and ends in its only branch.
-    if (past > stretch.size) later.add(bit(wire::kBranches));
+    if (past > block.size) later.add(bit(wire::kBranches));
     append_row(estimated ? wire::kRowEstimated : 0, counts_before(counts_, later, past, ticks));
-    if (first_past <= stretch.executed) rows_.confirm();
+    if (first_past <= block.executed) rows_.confirm();
   }
   previous_instructions_ = counts_[kInstructions];
   previous_ticks_ = counts_[kTicks];
@@ -351,8 +351,8 @@ void Meter::cut_counted_rows(Stretch stretch) {
 
 void Meter::set_budget() {
   uint64_t budget = std::min<uint64_t>(plan_.max_budget, timed_budget_);
-  const Alarms::Room room =
-      alarms_.ever_set() && counting_ ? alarms_.room(counts_, plan_) : Alarms::Room();
+  const AlarmSet::Room room =
+      alarms_.ever_set() && counting_ ? alarms_.room(counts_, plan_) : AlarmSet::Room();
   budget = std::min(budget, room.instructions);
   if (progress_ < alert_until_) budget = std::min(budget, kAlertBudget);
   if (counting_ && clock_ == kInstructions && !plan_.traces) {

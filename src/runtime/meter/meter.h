@@ -43,10 +43,10 @@ class Meter {
 
   // A budget was spent in `stretch`, and the thread will go on there, at `pc`. Returns whether it
   // made a system call.
-  bool check(Stretch stretch, uint64_t pc);
+  bool check(CountedBlock block, uint64_t pc);
 
   // The thread leaves translated code, with the rest of `stretch` not executed.
-  void pause(Stretch stretch = {}, bool charged = true);
+  void pause(CountedBlock block = {}, bool counted = true);
   // While paused: an instruction that the runtime executes, and the undoing of that.
   void retire(uint8_t events, uint8_t length);
   void take_back(uint8_t events);
@@ -65,7 +65,7 @@ class Meter {
 
   // They are exact while it is paused.
   const wire::Counts& counts() const { return counts_; }
-  Alarms& alarms() { return alarms_; }
+  AlarmSet& alarms() { return alarms_; }
   void start_timing();
   PathWriter& path() { return path_; }
 
@@ -74,20 +74,20 @@ class Meter {
   void switch_counting(bool in_scope);
   void collect();
   void add(EventSums sums, uint32_t instructions, int sign);
-  void cut_rows(Stretch stretch);
-  void cut_counted_rows(Stretch stretch);
-  void cut_tick_row(Stretch stretch);
-  void cut_kernel_row(Stretch stretch);
+  void cut_rows(CountedBlock block);
+  void cut_counted_rows(CountedBlock block);
+  void cut_tick_row(CountedBlock block);
+  void cut_kernel_row(CountedBlock block);
   // The clock is read at visits to the runtime, and no instruction makes it reach a boundary.
   bool clock_is_read() const { return clock_ == wire::kTicks || wire::is_kernel_event(clock_); }
-  uint64_t instructions_past_boundary(Stretch stretch) const;
+  uint64_t instructions_past_boundary(CountedBlock block) const;
   uint64_t next_boundary() const {
     return clock_ == wire::kTicks ? pacer_.deadline() : boundaries_.next();
   }
   void rewind_rows();
   void set_budget();
   bool read_ticks();
-  void publish_totals(Stretch stretch);
+  void publish_totals(CountedBlock block);
   uint64_t reported_address();
 
   template <typename CountOf>
@@ -106,17 +106,17 @@ class Meter {
 
   static constexpr uint64_t kInstructionsPerWord = 8;  // Roughly.
   // The time is read once for a whole trace, and shared out. A row that is not this many times as
-  // long is marked for that.
+  // long is count_of_event for that.
   static constexpr uint64_t kNegligibleShare = 100;
   // Code that traces is counted after the event. `not_executed` is of the block in which the thread
   // has stopped, and nothing at a check.
   void read_trace(std::optional<uint32_t> not_executed);
   void replay(std::span<uint64_t>& trace);
-  void cut_replayed_rows(model::Tally& tally, uint64_t clock_events, uint64_t ticks);
-  void count_replayed_blocks(const model::Slice& slice, size_t end);
+  void cut_replayed_rows(model::CountCursor& cursor, uint64_t clock_events, uint64_t ticks);
+  void count_replayed_blocks(const model::ReplayChunk& chunk, size_t end);
   void follow_path(std::optional<uint32_t> not_executed);
-  void count_passages(std::span<const uint32_t> markers);
-  void step_through(uint32_t marker, size_t instructions, size_t timed_together);
+  void count_passages(std::span<const uint32_t> labels);
+  void step_through(uint32_t label, size_t instructions, size_t timed_together);
   void announce_instruction(uint8_t events, uint8_t length);
 
   Context* context_ = nullptr;
@@ -151,11 +151,11 @@ class Meter {
   KernelCounts kernel_;
   RowWriter rows_;
   wire::Counts counts_ = {};  // As charged.
-  Alarms alarms_;
+  AlarmSet alarms_;
   TraceReader trace_;
   PathBuffer path_buffer_;
   PathWriter path_;
-  size_t blocks_counted_ = 0;  // The instructions of the slice that `path_` has had.
+  size_t blocks_counted_ = 0;  // The instructions of the chunk that `path_` has had.
 };
 
 }  // namespace perfslice::runtime

@@ -23,9 +23,9 @@ void Meter::follow_path(std::optional<uint32_t> not_executed) {
   const uint64_t before = instructions;
   if (path_.counts()) {
     count_passages(whole);
-    if (cut != 0) step_through(last[0], passages.of(last[0]).size - cut, words.size());
+    if (cut != 0) step_through(last[0], passage_table.of(last[0]).size - cut, words.size());
   } else {
-    const uint64_t next_pc = last.empty() ? context_->rip : passages.of(last[0]).pc;
+    const uint64_t next_pc = last.empty() ? context_->rip : passage_table.of(last[0]).pc;
     instructions += path_.send(whole, next_pc, instructions);
     if (cut != 0) instructions += path_.send_cut_short(last, cut, instructions);
   }
@@ -34,35 +34,35 @@ void Meter::follow_path(std::optional<uint32_t> not_executed) {
 }
 
 // It takes as many passages at a time as cannot reach the boundary.
-void Meter::count_passages(std::span<const uint32_t> markers) {
+void Meter::count_passages(std::span<const uint32_t> labels) {
   const EventLanes& lanes = path_.lanes();
   const bool cuts = std::ranges::count(lanes.events(), clock_) != 0;
-  const size_t all = markers.size();
+  const size_t all = labels.size();
   const uint64_t end_ticks = counts_[wire::kTicks];
   const uint64_t all_ticks = end_ticks - std::min(previous_ticks_, end_ticks);
 
-  while (!markers.empty()) {
+  while (!labels.empty()) {
     const uint64_t room = cuts ? boundaries_.next() - counts_[clock_] - 1 : ~uint64_t{0};
     size_t count =
-        std::min({markers.size(), lanes.most_passages(), room / kMaxFragmentInstructions});
-    if (count == 0 && passages.of(markers[0]).size <= room) count = 1;
+        std::min({labels.size(), lanes.most_passages(), room / kMaxFragmentInstructions});
+    if (count == 0 && passage_table.of(labels[0]).size <= room) count = 1;
     if (count == 0) {
-      counts_[wire::kTicks] = end_ticks - all_ticks * (markers.size() - 1) / all;
-      step_through(markers[0], passages.of(markers[0]).size, all);
-      markers = markers.subspan(1);
+      counts_[wire::kTicks] = end_ticks - all_ticks * (labels.size() - 1) / all;
+      step_through(labels[0], passage_table.of(labels[0]).size, all);
+      labels = labels.subspan(1);
       continue;
     }
-    const uint64_t sums = path_.count(markers.first(count));
+    const uint64_t sums = path_.count(labels.first(count));
     for (size_t lane = 0; lane < lanes.events().size(); ++lane) {
       counts_[lanes.events()[lane]] += lanes.lane(sums, lane);
     }
-    markers = markers.subspan(count);
+    labels = labels.subspan(count);
   }
   counts_[wire::kTicks] = end_ticks;
 }
 
-void Meter::step_through(uint32_t marker, size_t instructions, size_t timed_together) {
-  const Passage& passage = passages.of(marker);
+void Meter::step_through(uint32_t label, size_t instructions, size_t timed_together) {
+  const PassageRecord& passage = passage_table.of(label);
   size_t counted = 0;
   address_ = passage.pc;
   for (size_t at = 0; at < instructions; address_ += passage.first[at++].length) {
@@ -71,7 +71,7 @@ void Meter::step_through(uint32_t marker, size_t instructions, size_t timed_toge
     if (clock_is_read() || counts_[clock_] < boundaries_.next()) continue;
 
     boundaries_.advance();
-    path_.count_part(marker, std::exchange(counted, at + 1), at + 1);
+    path_.count_part(label, std::exchange(counted, at + 1), at + 1);
     const uint64_t position = counts_[wire::kInstructions];
     const uint64_t width = position - std::exchange(row_start_, position);
     const bool estimated =
@@ -80,7 +80,7 @@ void Meter::step_through(uint32_t marker, size_t instructions, size_t timed_toge
                [&](wire::Event event) { return counts_[event]; });
     rows_.confirm();
   }
-  path_.count_part(marker, counted, instructions);
+  path_.count_part(label, counted, instructions);
 }
 
 // The thread may never come back from it, so the tool is told all that there is.

@@ -7,29 +7,29 @@
 namespace perfslice::runtime {
 namespace {
 
-using model::Tally;
+using model::CountCursor;
 using wire::kInstructions;
 using wire::kTicks;
 
 constexpr wire::Event kModelledCycles = wire::modelled(model::kCycles);
 
-// Since the start of the slice.
-uint64_t count_in(const Tally& tally, wire::Event event) {
+// Since the start of the chunk.
+uint64_t count_in(const CountCursor& cursor, wire::Event event) {
   if (event >= wire::kFirstModelled) {
-    return tally.count(static_cast<model::Counter>(event - wire::kFirstModelled));
+    return cursor.count(static_cast<model::Counter>(event - wire::kFirstModelled));
   }
   if (event >= kTicks) return 0;
-  return event == kInstructions ? tally.instructions() : tally.marked(event);
+  return event == kInstructions ? cursor.instructions() : cursor.count_of_event(event);
 }
 
 // Moves up to the instruction with which the count reaches `goal`.
-void advance_to_before(Tally& tally, wire::Event event, uint64_t goal) {
+void advance_to_before(CountCursor& cursor, wire::Event event, uint64_t goal) {
   size_t step = 1;
   for (bool growing = true; step != 0; step = growing ? 2 * step : step / 2) {
-    Tally further = tally;
-    further.advance_to(std::min(tally.instructions() + step, tally.slice_instructions()));
+    CountCursor further = cursor;
+    further.advance_to(std::min(cursor.instructions() + step, cursor.chunk_instructions()));
     if (count_in(further, event) < goal) {
-      tally = further;
+      cursor = further;
     } else {
       growing = false;
     }
@@ -37,7 +37,8 @@ void advance_to_before(Tally& tally, wire::Event event, uint64_t goal) {
 }
 
 // The counts at a cycle between the retirement of two instructions.
-uint64_t count_between(const Tally& before, const Tally& after, uint64_t cycle, wire::Event event) {
+uint64_t count_between(const CountCursor& before, const CountCursor& after, uint64_t cycle,
+                       wire::Event event) {
   if (event == kModelledCycles) return cycle;
   uint64_t waited = cycle - before.count(model::kCycles);
   for (const model::Counter part :
@@ -56,10 +57,10 @@ void Meter::read_trace(std::optional<uint32_t> not_executed) {
   replay(not_executed ? trace_.take_all(*not_executed) : trace_.take_so_far());
 }
 
-void Meter::count_replayed_blocks(const model::Slice& slice, size_t end) {
+void Meter::count_replayed_blocks(const model::ReplayChunk& chunk, size_t end) {
   if (!path_.counts()) return;
   reported_address();
-  path_.count(slice, std::exchange(blocks_counted_, end), end);
+  path_.count(chunk, std::exchange(blocks_counted_, end), end);
 }
 
 void Meter::replay(std::span<uint64_t>& trace) {
@@ -68,35 +69,35 @@ void Meter::replay(std::span<uint64_t>& trace) {
       std::exchange(counts_[kTicks], std::min(previous_ticks_, counts_[kTicks]));
   const uint64_t all_ticks = end_ticks - counts_[kTicks];
   while (model::Simulator::has_work(trace)) {
-    const Tally start = trace_.simulator().run(trace);
-    progress_ += start.slice_instructions();
+    const CountCursor start = trace_.simulator().run(trace);
+    progress_ += start.chunk_instructions();
     if (!counting_) continue;
 
     const uint64_t ticks = end_ticks - all_ticks * trace.size() / all_words - counts_[kTicks];
-    Tally whole = start;
+    CountCursor whole = start;
     blocks_counted_ = 0;
     if (clock_ == kInstructions) {
-      // There is no need to go over the slice twice.
-      cut_replayed_rows(whole, start.slice_instructions(), ticks);
-      whole.advance_to(start.slice_instructions());
+      // There is no need to go over the chunk twice.
+      cut_replayed_rows(whole, start.chunk_instructions(), ticks);
+      whole.advance_to(start.chunk_instructions());
     } else {
-      whole.advance_to(start.slice_instructions());
-      Tally tally = start;
-      if (!clock_is_read()) cut_replayed_rows(tally, count_in(whole, clock_), ticks);
+      whole.advance_to(start.chunk_instructions());
+      CountCursor cursor = start;
+      if (!clock_is_read()) cut_replayed_rows(cursor, count_in(whole, clock_), ticks);
     }
-    count_replayed_blocks(start.slice(), start.slice_instructions());
+    count_replayed_blocks(start.chunk(), start.chunk_instructions());
     for (const wire::Event event : rows_.events()) counts_[event] += count_in(whole, event);
     counts_[kTicks] += ticks;
   }
   counts_[kTicks] = end_ticks;
 }
 
-void Meter::cut_replayed_rows(Tally& tally, uint64_t clock_events, uint64_t ticks) {
+void Meter::cut_replayed_rows(CountCursor& cursor, uint64_t clock_events, uint64_t ticks) {
   while (counts_[clock_] + clock_events >= boundaries_.next()) {
     const uint64_t goal = boundaries_.next() - counts_[clock_];
-    clock_ == kInstructions ? tally.advance_to(goal - 1) : advance_to_before(tally, clock_, goal);
-    Tally after = tally;
-    after.advance_to(tally.instructions() + 1);
+    clock_ == kInstructions ? cursor.advance_to(goal - 1) : advance_to_before(cursor, clock_, goal);
+    CountCursor after = cursor;
+    after.advance_to(cursor.instructions() + 1);
     const bool in_stall = clock_ == kModelledCycles && count_in(after, clock_) > goal;
 
     boundaries_.advance();
@@ -106,16 +107,16 @@ void Meter::cut_replayed_rows(Tally& tally, uint64_t clock_events, uint64_t tick
 
     const uint64_t instructions = counts_[kInstructions] + after.instructions();
     const uint64_t width = instructions - std::exchange(row_start_, instructions);
-    if (timed_ && width < kNegligibleShare * tally.slice_instructions())
+    if (timed_ && width < kNegligibleShare * cursor.chunk_instructions())
       flags |= wire::kRowEstimated;
 
-    count_replayed_blocks(tally.slice(), (in_stall ? tally : after).instructions());
+    count_replayed_blocks(cursor.chunk(), (in_stall ? cursor : after).instructions());
     if (addresses_) address_ = after.address();
     append_row(flags, [&](wire::Event event) {
       if (event == kTicks)
-        return counts_[event] + ticks * after.instructions() / after.slice_instructions();
+        return counts_[event] + ticks * after.instructions() / after.chunk_instructions();
       return counts_[event] +
-             (in_stall ? count_between(tally, after, goal, event) : count_in(after, event));
+             (in_stall ? count_between(cursor, after, goal, event) : count_in(after, event));
     });
     rows_.confirm();
   }

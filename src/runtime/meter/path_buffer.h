@@ -9,7 +9,7 @@
 
 namespace perfslice::runtime {
 
-// Where translated code writes passages when there are no models: a 32-bit marker for each, and
+// Where translated code writes passages when there are no models: a 32-bit label for each, and
 // the words of its accesses if they are wanted.
 class PathBuffer {
  public:
@@ -20,8 +20,8 @@ class PathBuffer {
   // The passage that the thread is in goes to the front of the next budget.
   void keep(std::span<const uint32_t> unfinished) { unfinished_ = unfinished; }
 
-  void set_budget(uint64_t markers) {
-    context_->counter = -std::min(markers * sizeof(uint32_t), kMostBytes);
+  void set_budget(uint64_t labels) {
+    context_->counter = -std::min(labels * sizeof(uint32_t), kMostBytes);
     begin_ = place_of(context_->counter) - unfinished_.size();
     __builtin_memmove(begin_, unfinished_.data(), unfinished_.size_bytes());
     unfinished_ = {};

@@ -30,7 +30,7 @@ EventLanes::EventLanes(wire::EventSet events) {
   mask_ = (uint64_t{1} << width_) - 1;
 }
 
-uint64_t EventLanes::sums_of(const Passage& passage) const {
+uint64_t EventLanes::sums_of(const PassageRecord& passage) const {
   uint64_t sums = passage.size;
   for (size_t lane = 1; lane < count_; ++lane) {
     for (size_t at = 0; at < passage.size; ++at) {
@@ -41,7 +41,7 @@ uint64_t EventLanes::sums_of(const Passage& passage) const {
 }
 
 uint64_t PathWriter::bytes_needed(const wire::Config& config) {
-  return page_end(Passages::capacity(config) * sizeof(Entry) + kMostTouched * sizeof(uint32_t));
+  return page_end(PassageTable::capacity(config) * sizeof(Entry) + kMostTouched * sizeof(uint32_t));
 }
 
 PathWriter::PathWriter(const wire::Config& config, uint64_t memory, RowWriter& rows,
@@ -51,15 +51,15 @@ PathWriter::PathWriter(const wire::Config& config, uint64_t memory, RowWriter& r
       channel_(&channel),
       lanes_(config.events),
       table_(memory),
-      table_end_(memory + Passages::capacity(config) * sizeof(Entry)),
+      table_end_(memory + PassageTable::capacity(config) * sizeof(Entry)),
       touched_(pointer_to<uint32_t>(table_end_)) {}
 
 void PathWriter::resume() {
   if (result_) flush();
-  if (generation_ == passages.generation()) return;
+  if (generation_ == passage_table.generation()) return;
   flush();
   if (request_.needs_passages()) discard_memory({table_, table_end_});
-  generation_ = passages.generation();
+  generation_ = passage_table.generation();
   described_ = 0;
   rows_->append_packet(Packet::kRestart, {});
 }
@@ -112,15 +112,15 @@ void PathWriter::take_instruction_back() {
   if (std::exchange(instruction_sent_, false)) rows_->append_packet(Packet::kTakenBack, {});
 }
 
-uint32_t PathWriter::number_of(uint32_t marker) {
-  if (entry_of(marker).ordinal == 0) [[unlikely]]
-    describe(marker);
-  return entry_of(marker).ordinal - 1;
+uint32_t PathWriter::number_of(uint32_t label) {
+  if (entry_of(label).ordinal == 0) [[unlikely]]
+    describe(label);
+  return entry_of(label).ordinal - 1;
 }
 
-[[gnu::noinline]] void PathWriter::describe(uint32_t marker) {
-  const Passage& passage = passages.of(marker);
-  Entry& entry = entry_of(marker);
+[[gnu::noinline]] void PathWriter::describe(uint32_t label) {
+  const PassageRecord& passage = passage_table.of(label);
+  Entry& entry = entry_of(label);
   entry.ordinal = ++described_;
   size_t accesses = 0;
   size_t bytes = 0;
@@ -139,66 +139,67 @@ uint32_t PathWriter::number_of(uint32_t marker) {
                                           std::as_bytes(std::span(passage.code, bytes))});
 }
 
-[[gnu::noinline]] void PathWriter::touch(uint32_t marker) {
-  number_of(marker);
+[[gnu::noinline]] void PathWriter::touch(uint32_t label) {
+  number_of(label);
   if (touched_count_ == kMostTouched) flush();
-  touched_[touched_count_++] = marker;
+  touched_[touched_count_++] = label;
 }
 
-uint64_t PathWriter::count(std::span<const uint32_t> markers) {
+uint64_t PathWriter::count(std::span<const uint32_t> labels) {
   // The tool should be done with a long vector and its row before the next fills the ring.
   if (std::exchange(sent_much_, false)) rows_->wake_reader();
   // No entry's count may wrap around.
-  if ((unsent_passages_ += markers.size()) >> 31 != 0) flush();
+  if ((unsent_passages_ += labels.size()) >> 31 != 0) flush();
   const uint64_t table = table_;
   uint64_t sums = 0;
-  const auto add = [&](uint32_t marker) {
-    Entry& entry = *pointer_to<Entry>(table + marker);
+  const auto add = [&](uint32_t label) {
+    Entry& entry = *pointer_to<Entry>(table + label);
     bool first = false;
     asm("subl $1, %0" : "+m"(entry.minus_times), "=@ccc"(first));
     if (first) [[unlikely]]
-      touch(marker);
+      touch(label);
     sums += entry.sums;
   };
   constexpr size_t kGroup = 8;
   size_t at = 0;
-  for (; at + kGroup <= markers.size(); at += kGroup) {
+  for (; at + kGroup <= labels.size(); at += kGroup) {
     std::array<uint32_t, kGroup> group;
 #pragma GCC unroll 8
-    for (size_t each = 0; each < kGroup; ++each) group[each] = markers[at + each];
+    for (size_t each = 0; each < kGroup; ++each) group[each] = labels[at + each];
 #pragma GCC unroll 8
-    for (const uint32_t marker : group) add(marker);
+    for (const uint32_t label : group) add(label);
   }
-  for (const uint32_t marker : markers.subspan(at)) add(marker);
+  for (const uint32_t label : labels.subspan(at)) add(label);
   return sums;
 }
 
-void PathWriter::count_part(uint32_t marker, size_t begin, size_t end) {
+void PathWriter::count_part(uint32_t label, size_t begin, size_t end) {
   if (begin == end) return;
-  const wire::PassagePart part = {number_of(marker), static_cast<uint16_t>(begin),
+  const wire::PassagePart part = {number_of(label), static_cast<uint16_t>(begin),
                                   static_cast<uint16_t>(end)};
   rows_->append_packet(Packet::kPart, {bytes_of(part)});
 }
 
-void PathWriter::count(const model::Slice& slice, size_t begin, size_t end) {
+void PathWriter::count(const model::ReplayChunk& chunk, size_t begin, size_t end) {
   if (begin == end) return;
-  const model::Place* place =
-      &std::ranges::upper_bound(slice.segments(), begin, {}, &model::Place::instruction)[-1];
-  for (; place->instruction < end; ++place) {
-    const uint32_t marker = place->segment->way_out() * Passages::kMarkerStep;
-    const size_t first = std::max<size_t>(begin, place->instruction) - place->instruction;
-    const size_t last = std::min<size_t>(end, place[1].instruction) - place->instruction;
-    number_of(marker);
-    if (last - first == lanes_.lane(entry_of(marker).sums, 0)) {
-      count({&marker, 1});
+  const model::ExecutedPassage* executed = &std::ranges::upper_bound(
+      chunk.passages(), begin, {}, &model::ExecutedPassage::instruction)[-1];
+  for (; executed->instruction < end; ++executed) {
+    const uint32_t label = executed->passage->id() * PassageTable::kLabelStep;
+    const size_t first = std::max<size_t>(begin, executed->instruction) - executed->instruction;
+    const size_t last = std::min<size_t>(end, executed[1].instruction) - executed->instruction;
+    number_of(label);
+    if (last - first == lanes_.lane(entry_of(label).sums, 0)) {
+      count({&label, 1});
     } else {
-      count_part(marker, first, last);
+      count_part(label, first, last);
     }
   }
 }
 
-PathWriter::Sizes PathWriter::measure(const Passage& passage, size_t instructions) const {
-  Sizes sizes = {.instructions = static_cast<uint16_t>(instructions), .words = 1};
+PathWriter::PassageSizes PathWriter::measure(const PassageRecord& passage,
+                                             size_t instructions) const {
+  PassageSizes sizes = {.instructions = static_cast<uint16_t>(instructions), .words = 1};
   const wire::PathAccess* access = passage.accesses;
   for (const wire::PathInstruction& instruction : passage.instructions().first(instructions)) {
     sizes.items += instruction.items(request_);
@@ -207,10 +208,10 @@ PathWriter::Sizes PathWriter::measure(const Passage& passage, size_t instruction
   return sizes;
 }
 
-PathWriter::Sizes PathWriter::sizes_of(uint32_t marker) const {
-  Sizes& sizes = entry_of(marker).sizes;
+PathWriter::PassageSizes PathWriter::sizes_of(uint32_t label) const {
+  PassageSizes& sizes = entry_of(label).sizes;
   if (sizes.words == 0) [[unlikely]]
-    sizes = measure(passages.of(marker), passages.of(marker).size);
+    sizes = measure(passage_table.of(label), passage_table.of(label).size);
   return sizes;
 }
 
@@ -222,45 +223,45 @@ std::span<uint32_t> PathWriter::last_passage(std::span<uint32_t> words) {
 
 // Returns the first passage with which the items would reach `end_item`, or `last`.
 uint32_t* PathWriter::pass_over(uint32_t* at, const uint32_t* last, uint64_t end_item,
-                                Position& position) const {
+                                TraceTotals& totals) const {
   constexpr ptrdiff_t kGroup = 64;
   while (at != last) {
     const uint32_t* const group_end = at + std::min(last - at, kGroup);
-    Sizes sizes = request_.accesses ? Sizes{} : sum_of({at, group_end});
+    PassageSizes sizes = request_.accesses ? PassageSizes{} : sum_of({at, group_end});
     // Otherwise some have not been measured yet.
-    if (sizes.words == group_end - at && position.items + sizes.items < end_item) {
-      at += position.pass(sizes);
+    if (sizes.words == group_end - at && totals.items + sizes.items < end_item) {
+      at += totals.pass(sizes);
       continue;
     }
-    for (; at < group_end; at += position.pass(sizes)) {
+    for (; at < group_end; at += totals.pass(sizes)) {
       sizes = sizes_of(*at);
-      if (position.items + sizes.items >= end_item) return at;
+      if (totals.items + sizes.items >= end_item) return at;
     }
   }
   return at;
 }
 
 // One addition adds all three fields.
-PathWriter::Sizes PathWriter::sum_of(std::span<const uint32_t> markers) const {
+PathWriter::PassageSizes PathWriter::sum_of(std::span<const uint32_t> labels) const {
   uint64_t sum = 0;
 #pragma GCC unroll 8
-  for (const uint32_t marker : markers) sum += entry_of(marker).sums;
-  return std::bit_cast<Sizes>(sum);
+  for (const uint32_t label : labels) sum += entry_of(label).sums;
+  return std::bit_cast<PassageSizes>(sum);
 }
 
 uint64_t PathWriter::end_item() const {
   return session->trace_unwanted.load(std::memory_order_relaxed) ? 0 : request_.end_item;
 }
 
-// Puts their numbers in place of the markers, and returns the first that it did not send.
+// Puts their numbers in place of the labels, and returns the first that it did not send.
 uint32_t* PathWriter::send_some(uint32_t* at, const uint32_t* last, uint64_t last_pc,
-                                Position& position) {
+                                TraceTotals& totals) {
   constexpr ptrdiff_t kEnoughWords = 2048;
-  wire::PathHeader header = {position.instructions, position.items};
+  wire::PathHeader header = {totals.instructions, totals.items};
   const uint32_t* const begin = at;
-  for (; at != last && at - begin < kEnoughWords && position.items < request_.end_item;
+  for (; at != last && at - begin < kEnoughWords && totals.items < request_.end_item;
        ++header.passages) {
-    const uint32_t words = position.pass(sizes_of(*at));
+    const uint32_t words = totals.pass(sizes_of(*at));
     *at = number_of(*at);
     // Without accesses, the next load need not wait for this one.
     if (request_.accesses) [[unlikely]] {
@@ -269,7 +270,7 @@ uint32_t* PathWriter::send_some(uint32_t* at, const uint32_t* last, uint64_t las
       ++at;
     }
   }
-  header.next_pc = at != last ? passages.of(*at).pc : last_pc;
+  header.next_pc = at != last ? passage_table.of(*at).pc : last_pc;
   rows_->append_packet(
       Packet::kPath,
       {bytes_of(header), std::as_bytes(std::span(begin, static_cast<const uint32_t*>(at)))});
@@ -277,19 +278,19 @@ uint32_t* PathWriter::send_some(uint32_t* at, const uint32_t* last, uint64_t las
 }
 
 uint64_t PathWriter::send(std::span<uint32_t> whole, uint64_t next_pc, uint64_t instructions) {
-  Position position = {instructions, channel_->traced_items};
+  TraceTotals totals = {instructions, channel_->traced_items};
   const uint32_t* const last = whole.data() + whole.size();
-  uint32_t* at = pass_over(whole.data(), last, request_.first_item, position);
-  while (at != last && position.items < end_item()) at = send_some(at, last, next_pc, position);
-  pass_over(at, last, ~uint64_t{0}, position);
-  channel_->traced_items = position.items;
-  return position.instructions - instructions;
+  uint32_t* at = pass_over(whole.data(), last, request_.first_item, totals);
+  while (at != last && totals.items < end_item()) at = send_some(at, last, next_pc, totals);
+  pass_over(at, last, ~uint64_t{0}, totals);
+  channel_->traced_items = totals.items;
+  return totals.instructions - instructions;
 }
 
 uint64_t PathWriter::send_cut_short(std::span<uint32_t> words, uint32_t not_executed,
                                     uint64_t instructions) {
-  const Passage& passage = passages.of(words[0]);
-  const Sizes sizes = measure(passage, passage.size - not_executed);
+  const PassageRecord& passage = passage_table.of(words[0]);
+  const PassageSizes sizes = measure(passage, passage.size - not_executed);
   const wire::PathHeader header = {.instructions = instructions,
                                    .items = channel_->traced_items,
                                    .passages = 1,

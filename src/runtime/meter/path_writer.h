@@ -6,10 +6,10 @@
 #include <optional>
 #include <span>
 
-#include "model/slice.h"
+#include "model/replay_chunk.h"
 #include "runtime/meter/row_writer.h"
 #include "runtime/translator/context.h"
-#include "runtime/translator/passages.h"
+#include "runtime/translator/passage_table.h"
 #include "wire/path.h"
 
 namespace perfslice::runtime {
@@ -25,7 +25,7 @@ class EventLanes {
   // Of so many passages the sums cannot overflow.
   size_t most_passages() const { return mask_ / kMaxFragmentInstructions; }
 
-  uint64_t sums_of(const Passage& passage) const;
+  uint64_t sums_of(const PassageRecord& passage) const;
   uint64_t lane(uint64_t sums, size_t at) const { return sums >> at * width_ & mask_; }
 
  private:
@@ -36,7 +36,7 @@ class EventLanes {
 };
 
 // The events of a passage's instruction.
-inline uint8_t events_at(const Passage& passage, size_t at) {
+inline uint8_t events_at(const PassageRecord& passage, size_t at) {
   const bool taken = passage.taken && at + 1 == passage.size;
   return passage.first[at].events | (taken ? bit(wire::kTakenBranches) : 0);
 }
@@ -67,10 +67,10 @@ class PathWriter {
   void take_instruction_back();
 
   // For block vectors. Returns the sums of these passages, in lanes().
-  uint64_t count(std::span<const uint32_t> markers);
-  void count_part(uint32_t marker, size_t begin, size_t end);
-  // These instructions of the slice.
-  void count(const model::Slice& slice, size_t begin, size_t end);
+  uint64_t count(std::span<const uint32_t> labels);
+  void count_part(uint32_t label, size_t begin, size_t end);
+  // These instructions of the chunk.
+  void count(const model::ReplayChunk& chunk, size_t begin, size_t end);
 
   // For a trace. Each overwrites its words, and returns how many instructions they stand for, after
   // the thread's first `instructions`.
@@ -81,17 +81,17 @@ class PathWriter {
 
  private:
   // Of a passage in a trace.
-  struct Sizes {
+  struct PassageSizes {
     uint16_t instructions;
     uint16_t items;
-    uint32_t words;  // Of 32 bits, with the marker.
+    uint32_t words;  // Of 32 bits, with the label.
   };
-  struct Position {
+  struct TraceTotals {
     uint64_t instructions;
     uint64_t items;
 
     // Returns its words.
-    uint32_t pass(Sizes sizes) {
+    uint32_t pass(PassageSizes sizes) {
       instructions += sizes.instructions;
       items += sizes.items;
       return sizes.words;
@@ -100,26 +100,26 @@ class PathWriter {
   struct Entry {
     union {
       uint64_t sums;
-      Sizes sizes;
+      PassageSizes sizes;
     };
     uint32_t minus_times;  // Counted down, so that one instruction also tells of the first time.
     uint32_t ordinal;      // Its number plus 1, or 0 until it has been described.
   };
-  static_assert(sizeof(Entry) == Passages::kMarkerStep);
+  static_assert(sizeof(Entry) == PassageTable::kLabelStep);
 
   static constexpr size_t kMostTouched = size_t{1} << 16;
 
-  Entry& entry_of(uint32_t marker) const { return *pointer_to<Entry>(table_ + marker); }
-  Sizes sizes_of(uint32_t marker) const;
-  Sizes sum_of(std::span<const uint32_t> markers) const;
-  Sizes measure(const Passage& passage, size_t instructions) const;
-  uint32_t number_of(uint32_t marker);
-  void describe(uint32_t marker);
-  void touch(uint32_t marker);
+  Entry& entry_of(uint32_t label) const { return *pointer_to<Entry>(table_ + label); }
+  PassageSizes sizes_of(uint32_t label) const;
+  PassageSizes sum_of(std::span<const uint32_t> labels) const;
+  PassageSizes measure(const PassageRecord& passage, size_t instructions) const;
+  uint32_t number_of(uint32_t label);
+  void describe(uint32_t label);
+  void touch(uint32_t label);
   uint64_t end_item() const;
   uint32_t* pass_over(uint32_t* at, const uint32_t* last, uint64_t end_item,
-                      Position& position) const;
-  uint32_t* send_some(uint32_t* at, const uint32_t* last, uint64_t last_pc, Position& position);
+                      TraceTotals& totals) const;
+  uint32_t* send_some(uint32_t* at, const uint32_t* last, uint64_t last_pc, TraceTotals& totals);
 
   wire::PathRequest request_ = {};
   RowWriter* rows_ = nullptr;
@@ -131,7 +131,7 @@ class PathWriter {
   uint32_t generation_ = 0;
   uint32_t described_ = 0;
 
-  uint32_t* touched_ = nullptr;  // The markers that have run since the last flush.
+  uint32_t* touched_ = nullptr;  // The labels that have run since the last flush.
   size_t touched_count_ = 0;
   uint64_t unsent_passages_ = 0;
   bool sent_much_ = false;

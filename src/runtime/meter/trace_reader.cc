@@ -9,7 +9,7 @@
 
 namespace perfslice::runtime {
 
-using model::Segment;
+using model::ModelledPassage;
 
 // The table of passages is there even if it is not used, so that the program's mappings, and with
 // them the modelled counts, are the same with and without block vectors.
@@ -26,12 +26,12 @@ uint64_t TraceReader::bytes_needed(const wire::Config& config) {
 }
 
 TraceReader::TraceReader(Context& context, const wire::Config& config) : context_(&context) {
-  constexpr wire::EventSet kMarks = bit(wire::kSyscalls) - 1;
+  constexpr wire::EventSet kExactEvents = bit(wire::kSyscalls) - 1;
   const uint64_t begin = address_of(&context) + simulator_offset(config);
   discard_memory({begin, address_of(&context) + kTraceOffset + bytes_needed(config)});
   model::Space tables(begin + sizeof(model::Simulator));
-  simulator_ = new (pointer_to(begin)) model::Simulator(parameters_of(config), counters_of(config),
-                                                        (config.events & kMarks) != 0, tables);
+  simulator_ = new (pointer_to(begin)) model::Simulator(
+      parameters_of(config), counters_of(config), (config.events & kExactEvents) != 0, tables);
 }
 
 uint64_t* TraceReader::place_of(uint64_t counter) const {
@@ -47,14 +47,14 @@ std::span<uint64_t>& TraceReader::take_all(uint32_t not_executed) {
   uint64_t* end = place_of(context_->counter);
   if (not_executed != 0) {
     uint64_t* last = trace_.data();
-    while (last + Segment::words_of(*last) != end) last += Segment::words_of(*last);
-    const Segment& whole = Segment::of(*last);
+    while (last + ModelledPassage::words_of(*last) != end) last += ModelledPassage::words_of(*last);
+    const ModelledPassage& whole = ModelledPassage::of(*last);
     cut_short_ = whole.prefix(whole.instructions - not_executed);
-    *last = cut_short_.marker();
+    *last = cut_short_.label();
     end = last + (cut_short_.instructions != 0 ? cut_short_.words : 0);
   }
   not_begun_.pc = context_->rip;
-  *end++ = not_begun_.marker();
+  *end++ = not_begun_.label();
   goes_on_ = false;
   return trace_ = {trace_.data(), end};
 }

@@ -37,8 +37,8 @@ class TraceReader {
   model::Simulator* simulator_ = nullptr;
   std::span<uint64_t> trace_;
   bool goes_on_ = false;
-  model::Segment cut_short_ = {};
-  model::Segment not_begun_ = {.words = 1};
+  model::ModelledPassage cut_short_ = {};
+  model::ModelledPassage not_begun_ = {.words = 1};
 };
 
 }  // namespace perfslice::runtime

@@ -75,7 +75,7 @@ perfslice_exit:
 perfslice_own_gates_end:
 
         gate    program
-        gate    probe
+        gate    dry_run
 
 perfslice_clone:
         push    rbx

@@ -9,7 +9,7 @@
 
 namespace perfslice::runtime {
 
-enum class Progress : uint64_t {
+enum class SyscallState : uint64_t {
   kDone,
   kNotStarted,  // A signal came first.
   kRestart,     // A signal interrupted it, and it must be made again after the handler.
@@ -18,16 +18,16 @@ enum class Progress : uint64_t {
 // The gates return it in rax and rdx, so it has no initialisers, which C lacks.
 struct SyscallResult {
   int64_t value;
-  Progress progress;
+  SyscallState state;
 
-  bool succeeded() const { return progress == Progress::kDone && !failed(value); }
+  bool succeeded() const { return state == SyscallState::kDone && !failed(value); }
 };
 
-inline constexpr SyscallResult kNotStarted = {0, Progress::kNotStarted};
+inline constexpr SyscallResult kNotStarted = {0, SyscallState::kNotStarted};
 
 // The labels of a gate that does not start its call while a signal waits. If one comes between
 // `check` and `syscall`, the handler moves the thread to `not_started` or `restart`.
-struct Gate {
+struct SyscallGate {
   uint64_t check;
   uint64_t syscall;
   uint64_t not_started;
@@ -41,10 +41,10 @@ SyscallResult perfslice_program_syscall(const Syscall* call, const std::atomic<u
 SyscallResult perfslice_interruptible_syscall(const Syscall* call,
                                               const std::atomic<uint32_t>* pending);
 // See linux/seccomp.cc.
-SyscallResult perfslice_probe_syscall(const Syscall* call, const std::atomic<uint32_t>* pending);
-extern const Gate perfslice_probe_gate;
-extern const Gate perfslice_program_gate;
-extern const Gate perfslice_interruptible_gate;
+SyscallResult perfslice_dry_run_syscall(const Syscall* call, const std::atomic<uint32_t>* pending);
+extern const SyscallGate perfslice_dry_run_gate;
+extern const SyscallGate perfslice_program_gate;
+extern const SyscallGate perfslice_interruptible_gate;
 
 // A child that shares our memory calls `begin(child)` on `stack` instead of returning.
 int64_t perfslice_clone(const Syscall* call, void* child, uint64_t stack, void (*begin)(void*));

@@ -1,4 +1,4 @@
-// Access to the program's memory, where any address may be bad.
+// MemoryAccess to the program's memory, where any address may be bad.
 #pragma once
 
 #include <array>

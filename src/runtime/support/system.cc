@@ -73,18 +73,18 @@ uint64_t block_all_signals() {
   return old;
 }
 
-File& File::operator=(File&& other) noexcept {
+UniqueFd& UniqueFd::operator=(UniqueFd&& other) noexcept {
   std::swap(fd_, other.fd_);
   return *this;
 }
 
-File::~File() {
+UniqueFd::~UniqueFd() {
   if (fd_ >= 0) sys(SYS_close, fd_);
 }
 
-int File::release() { return std::exchange(fd_, -1); }
+int UniqueFd::release() { return std::exchange(fd_, -1); }
 
-bool File::read_at(uint64_t offset, void* buffer, size_t size) const {
+bool UniqueFd::read_at(uint64_t offset, void* buffer, size_t size) const {
   return sys(SYS_pread64, fd_, buffer, size, offset) == static_cast<int64_t>(size);
 }
 

@@ -71,14 +71,14 @@ uint64_t clock_ns(int clock);
 uint64_t block_all_signals();
 
 // Owns a descriptor.
-class File {
+class UniqueFd {
  public:
-  File() = default;
+  UniqueFd() = default;
   // Keeps a failed system call's result as the error.
-  explicit File(int64_t result) : fd_(static_cast<int>(result)) {}
-  File(File&& other) noexcept : fd_(other.release()) {}
-  File& operator=(File&& other) noexcept;
-  ~File();
+  explicit UniqueFd(int64_t result) : fd_(static_cast<int>(result)) {}
+  UniqueFd(UniqueFd&& other) noexcept : fd_(other.release()) {}
+  UniqueFd& operator=(UniqueFd&& other) noexcept;
+  ~UniqueFd();
 
   explicit operator bool() const { return fd_ >= 0; }
   int fd() const { return fd_; }

@@ -50,7 +50,7 @@ class Text {
 };
 
 using Message = Text<256>;
-using Path = Text<4096 + 32>;
+using PathText = Text<4096 + 32>;
 
 // Copies as much as fits, and terminates it.
 template <size_t kSize>

@@ -7,7 +7,7 @@
 namespace perfslice::runtime {
 namespace {
 
-using Role = ThreadRegions::Role;
+using Membership = ThreadRegions::Membership;
 
 std::span<wire::SharedRegion> used_regions() {
   return std::span(session->control.regions).first(session->control.regions_used);
@@ -45,8 +45,7 @@ bool has_seen_all(const Thread& worker) {
 
 void wait_for_workers(const Thread& thread) {
   for (Thread* other = first_thread(); other != nullptr; other = other->next) {
-    if (other->founder == thread.founder)
-      wait_for_visit(*other, has_seen_all, kPatienceWithThreadNs);
+    if (other->leader == thread.leader) wait_for_visit(*other, has_seen_all, kPatienceWithThreadNs);
   }
 }
 
@@ -118,22 +117,23 @@ bool is_inside(const Thread& thread, wire::RegionKind kind) {
   });
 }
 
-bool lacks_role(const Thread& thread, wire::RegionKind kind) {
-  return thread.regions.roles[kind] == Role::kNone && thread.founder->open_regions[kind] > 0;
+bool lacks_membership(const Thread& thread, wire::RegionKind kind) {
+  return thread.regions.memberships[kind] == Membership::kNone &&
+         thread.leader->open_regions[kind] > 0;
 }
 
-void take_role(Thread& thread, wire::RegionKind kind, Role role) {
-  const Role before = std::exchange(thread.regions.roles[kind], role);
+void set_membership(Thread& thread, wire::RegionKind kind, Membership membership) {
+  const Membership before = std::exchange(thread.regions.memberships[kind], membership);
   if (thread.channel.get() == nullptr) return;
-  if (role == Role::kBystander) ++session->control.bystanders[kind];
-  if (before == Role::kBystander) --session->control.bystanders[kind];
+  if (membership == Membership::kBystander) ++session->control.bystanders[kind];
+  if (before == Membership::kBystander) --session->control.bystanders[kind];
 }
 
 }  // namespace
 
 SharedIndex open_region(Thread& thread, const wire::RegionName& name) {
-  take_role(thread, name.kind, Role::kInside);
-  ++thread.founder->open_regions[name.kind];
+  set_membership(thread, name.kind, Membership::kInside);
+  ++thread.leader->open_regions[name.kind];
   const SharedIndex shared = find_shared(thread.process(), name);
   if (shared != kNotShared && session->control.regions[shared].open++ == 0)
     wait_for_workers(thread);
@@ -141,7 +141,7 @@ SharedIndex open_region(Thread& thread, const wire::RegionName& name) {
 }
 
 void close_region(Thread& thread, wire::RegionKind kind, SharedIndex shared) {
-  --thread.founder->open_regions[kind];
+  --thread.leader->open_regions[kind];
   if (is_own(thread, shared) && --session->control.regions[shared].open == 0)
     wait_for_workers(thread);
 }
@@ -207,14 +207,15 @@ void free_regions(uint64_t process, const wire::RegionTies& ties) {
 }
 
 bool regions_changed(const Thread& thread) {
-  return !has_seen_all(thread) || lacks_role(thread, wire::kFunctionRegion) ||
-         lacks_role(thread, wire::kNamedRegion);
+  return !has_seen_all(thread) || lacks_membership(thread, wire::kFunctionRegion) ||
+         lacks_membership(thread, wire::kNamedRegion);
 }
 
 void follow_regions(Thread& thread) {
   for (const wire::RegionKind kind : {wire::kFunctionRegion, wire::kNamedRegion}) {
-    if (!lacks_role(thread, kind)) continue;
-    take_role(thread, kind, is_inside(thread, kind) ? Role::kInside : Role::kBystander);
+    if (!lacks_membership(thread, kind)) continue;
+    set_membership(thread, kind,
+                   is_inside(thread, kind) ? Membership::kInside : Membership::kBystander);
   }
   if (thread.regions.tie_count == 0) return;
 

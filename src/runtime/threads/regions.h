@@ -41,7 +41,7 @@ void follow_regions(Thread& thread);
 
 // A quick test before those two.
 inline bool meets_regions(const Thread& thread) {
-  const auto& open = thread.founder->open_regions;
+  const auto& open = thread.leader->open_regions;
   return thread.regions.tie_count != 0 ||
          (open[0].load(std::memory_order_relaxed) | open[1].load(std::memory_order_relaxed)) != 0;
 }

@@ -19,7 +19,7 @@ constexpr uint64_t kGuardOffset = sizeof(wire::Channel);
 constexpr uint64_t kRuntimeStackSize = 96 << 10;
 constexpr uint64_t kSignalStackSize = 32 << 10;
 constexpr uint64_t kThreadOffset = kGuardOffset + kPageSize + kRuntimeStackSize + kSignalStackSize;
-constexpr uint64_t kBlockSize = kThreadOffset + kReturnTableOffset + kReturnTableSize + kPageSize;
+constexpr uint64_t kFixedBytes = kThreadOffset + kReturnTableOffset + kReturnTableSize + kPageSize;
 static_assert(sizeof(Thread) <= kReturnTableOffset);
 
 constexpr uint64_t kLongWaitNs = 1'000'000'000;
@@ -27,22 +27,22 @@ constexpr uint64_t kLongWaitNs = 1'000'000'000;
 // Blocks are reused but never unmapped, so the list can be walked without the lock.
 std::atomic<Thread*> all_threads = nullptr;
 
-bool has_members(const Thread& founder) {
+bool has_members(const Thread& leader) {
   for (const Thread* thread = all_threads; thread != nullptr; thread = thread->next) {
-    if (thread->in_use && thread->founder == &founder) return true;
+    if (thread->in_use && thread->leader == &leader) return true;
   }
   return false;
 }
 
 Thread* unused_thread() {
   for (Thread* thread = all_threads; thread != nullptr; thread = thread->next) {
-    if (!thread->in_use && !(thread->founder == thread && has_members(*thread))) return thread;
+    if (!thread->in_use && !(thread->leader == thread && has_members(*thread))) return thread;
   }
-  const uint64_t block = reserve_memory(thread_block_bytes(), PROT_READ | PROT_WRITE);
-  if (block == 0) return nullptr;
-  sys(SYS_mprotect, block + kGuardOffset, kPageSize, PROT_NONE);
-  auto* thread = pointer_to<Thread>(block + kThreadOffset);
-  own_memory.add(thread->block, {block, block + thread_block_bytes()});
+  const uint64_t memory = reserve_memory(thread_memory_bytes(), PROT_READ | PROT_WRITE);
+  if (memory == 0) return nullptr;
+  sys(SYS_mprotect, memory + kGuardOffset, kPageSize, PROT_NONE);
+  auto* thread = pointer_to<Thread>(memory + kThreadOffset);
+  own_memory.add(thread->memory, {memory, memory + thread_memory_bytes()});
   thread->next = all_threads;
   all_threads = thread;
   return thread;
@@ -52,7 +52,7 @@ Thread* unused_thread() {
 bool was_killed(const Thread& thread) {
   char byte = 0;
   const iovec buffer = {&byte, 1};
-  return thread.founder != pointer_to<Thread>(read_gs_base())->founder &&
+  return thread.leader != pointer_to<Thread>(read_gs_base())->leader &&
          sys(SYS_process_vm_readv, thread.tid, &buffer, 1, &buffer, 1, 0) == -ESRCH;
 }
 
@@ -81,42 +81,43 @@ Thread* allocate_thread() {
   thread->context.self = &thread->context;
   thread->context.runtime_stack = address_of(thread) - kSignalStackSize;
   thread->running = false;
-  thread->halt = thread->departing = 0;
-  thread->exodus = Exodus::kNone;
+  thread->halt = thread->detaching = 0;
+  thread->detach_phase = DetachPhase::kNone;
   thread->open_regions[wire::kFunctionRegion] = thread->open_regions[wire::kNamedRegion] = 0;
   thread->regions.depth = thread->regions.tie_count = 0;
-  thread->regions.roles = {};
-  thread->founder = thread;
+  thread->regions.memberships = {};
+  thread->leader = thread;
   thread->channel = {};
-  thread->stepping = thread->freed_by_parent = thread->can_probe = thread->strict = false;
+  thread->stepping_for_trap = thread->freed_by_parent = thread->has_dry_run_filter =
+      thread->strict = false;
   thread->reading_implies_executing = false;
-  thread->declined = nullptr;
-  thread->next_warming = 0;
+  thread->detach_reason = nullptr;
+  thread->next_hot_report = 0;
   thread->scratch = {};
   thread->scope = {};
-  thread->summoned = thread->creeping = false;
+  thread->ready_to_detach = thread->stepping_to_alarm = false;
   new (&thread->signals) ThreadSignals;
   thread->in_use = true;
   return thread;
 }
 
-uint64_t thread_block_bytes() { return kBlockSize + TraceReader::bytes_needed(session->config); }
+uint64_t thread_memory_bytes() { return kFixedBytes + TraceReader::bytes_needed(session->config); }
 
-uint64_t channel_place(const Thread& thread) { return thread.block.range.begin; }
+uint64_t channel_place(const Thread& thread) { return thread.memory.range.begin; }
 
-void shed_block(Thread& thread) {
+void shrink_thread_memory(Thread& thread) {
   constexpr uint64_t kStackStillNeeded = 32 << 10;
-  const Range block = thread.block.range;
+  const Range memory = thread.memory.range;
   const uint64_t self = address_of(&thread);
-  unmap_pages({block.begin, page_of(address_of(__builtin_frame_address(0))) - kStackStillNeeded});
+  unmap_pages({memory.begin, page_of(address_of(__builtin_frame_address(0))) - kStackStillNeeded});
   unmap_pages({self - kSignalStackSize, self});
-  unmap_pages({self + kReturnTableOffset, block.end});
+  unmap_pages({self + kReturnTableOffset, memory.end});
 }
 
 void unmap_unused_threads(const Thread& caller) {
   for (Thread* thread = all_threads.exchange(nullptr); thread != nullptr;) {
     const Thread& unused = *std::exchange(thread, thread->next);
-    if (!unused.in_use && &unused != caller.founder) unmap_pages(unused.block.range);
+    if (!unused.in_use && &unused != caller.leader) unmap_pages(unused.memory.range);
   }
 }
 
@@ -139,14 +140,14 @@ void become(Thread& thread) {
 
 bool has_siblings(const Thread& thread) {
   for (const Thread* other = all_threads; other != nullptr; other = other->next) {
-    if (other != &thread && other->in_use && other->founder == thread.founder) return true;
+    if (other != &thread && other->in_use && other->leader == thread.leader) return true;
   }
   return false;
 }
 
 bool shares_memory_with_another_process(const Thread& thread) {
   for (const Thread* other = all_threads; other != nullptr; other = other->next) {
-    if (other->in_use && other->founder != thread.founder) return true;
+    if (other->in_use && other->leader != thread.leader) return true;
   }
   return false;
 }
@@ -163,7 +164,7 @@ void start_running(Thread& thread) {
   // Whoever stops us sets a flag and then reads `running`, so one of us sees the other.
   for (thread.running = true; must_stop_running(thread); thread.running = true) {
     stop_running(thread);
-    if (thread.founder->halt != 0) futex_wait(&thread.founder->halt, 1, kLongWaitNs);
+    if (thread.leader->halt != 0) futex_wait(&thread.leader->halt, 1, kLongWaitNs);
     if (world_paused) const RuntimeLock until_it_is_over(runtime_lock);
   }
 }
@@ -191,10 +192,10 @@ void with_world_paused(void (*action)()) {
 }
 
 void halt_others(Thread& thread) {
-  std::atomic<uint32_t>& halt = thread.founder->halt;
+  std::atomic<uint32_t>& halt = thread.leader->halt;
   while (halt.exchange(1) != 0) futex_wait(&halt, 1, kLongWaitNs);
   for (Thread* other = all_threads; other != nullptr; other = other->next) {
-    if (other->founder != thread.founder) continue;
+    if (other->leader != thread.leader) continue;
     wait_for_visit(*other, never, kPatienceWithThreadNs);
     if (other->in_use) other->channel.say_farewell(wire::Farewell::kWithProcess);
     if (other->in_use && !other->running && other->channel.get() != nullptr)
@@ -204,12 +205,12 @@ void halt_others(Thread& thread) {
 
 void release_others(Thread& thread) {
   for (Thread* other = all_threads; other != nullptr; other = other->next) {
-    if (other->in_use && other->founder == thread.founder) {
+    if (other->in_use && other->leader == thread.leader) {
       other->channel.say_farewell(wire::Farewell::kNone);
     }
   }
-  thread.founder->halt = 0;
-  futex_wake_all(&thread.founder->halt);
+  thread.leader->halt = 0;
+  futex_wake_all(&thread.leader->halt);
 }
 
 }  // namespace perfslice::runtime

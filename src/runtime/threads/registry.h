@@ -16,10 +16,10 @@ using RuntimeLock = std::lock_guard<Lock>;
 
 // A thread's state and stacks, cleared; null if there is no memory. Hold the runtime lock.
 Thread* allocate_thread();
-uint64_t thread_block_bytes();  // What that may have to reserve.
+uint64_t thread_memory_bytes();  // What that may have to reserve.
 uint64_t channel_place(const Thread& thread);
 // For a thread that leaves the translator: unmaps all of its block that it can do without.
-void shed_block(Thread& thread);
+void shrink_thread_memory(Thread& thread);
 // Unmaps the blocks that no thread has. The list of threads cannot be walked afterwards.
 void unmap_unused_threads(const Thread& caller);
 
@@ -36,7 +36,7 @@ void forget_other_threads(const Thread& survivor);
 
 extern constinit std::atomic<bool> world_paused;
 inline bool must_stop_running(const Thread& thread) {
-  return world_paused.load() || thread.founder->halt.load() != 0;
+  return world_paused.load() || thread.leader->halt.load() != 0;
 }
 // Waits while must_stop_running().
 void start_running(Thread& thread);

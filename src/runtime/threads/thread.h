@@ -56,7 +56,7 @@ struct ThreadSignals {
 };
 
 // A bit of Context::pending_signals: the process is leaving the translator.
-inline constexpr uint32_t kSummoned = 1U << 31;
+inline constexpr uint32_t kDetachRequested = 1U << 31;
 
 // The wire::SharedRegion of an open region, once a thread has been started in it.
 using SharedIndex = int16_t;
@@ -86,7 +86,7 @@ struct Scope {
 
 // See threads/regions.h.
 struct ThreadRegions {
-  enum class Role : uint8_t { kNone, kBystander, kInside };
+  enum class Membership : uint8_t { kNone, kBystander, kInside };
   struct Named {
     wire::RegionName name;
     SharedIndex shared;
@@ -94,13 +94,13 @@ struct ThreadRegions {
 
   uint32_t depth;  // Of the library's regions. Only the outermost are kept.
   uint32_t tie_count;
-  std::array<Role, 2> roles;  // By wire::RegionKind.
+  std::array<Membership, 2> memberships;  // By wire::RegionKind.
   wire::RegionTies ties;
   std::array<Named, 32> named;
 };
 
-// How far the threads of a process are in leaving the translator; see linux/native.h.
-enum class Exodus : uint32_t {
+// How far the threads of a process are in leaving the translator; see linux/detach.h.
+enum class DetachPhase : uint32_t {
   kNone,
   kGatheringToRunOn,
   kGatheringToStop,
@@ -120,8 +120,8 @@ struct Process {
   bool filtered = false;  // It has a seccomp filter.
   // It has a userfaultfd or a seccomp listener, so the kernel may wait for one of its threads.
   bool serves_kernel = false;
-  bool all_can_probe = false;  // As Thread::can_probe, for every thread.
-  bool bars_runtime = false;   // A fresh runtime might not get past that, or PR_SET_MDWE.
+  bool all_have_dry_run_filter = false;  // As Thread::has_dry_run_filter, for every thread.
+  bool bars_runtime = false;             // A fresh runtime might not get past that, or PR_SET_MDWE.
   bool shares_regions = false;
   wire::PaddedLimits limits = {};  // See linux/limits.h.
   std::array<SignalAction, kSignalCount + 1> actions = {};
@@ -138,35 +138,36 @@ struct Thread {
   // and the others must not go on.
   std::atomic<uint32_t> halt;
   // These three are in that thread too.
-  std::atomic<Exodus> exodus;
-  std::atomic<uint32_t> departing;  // The threads that have been summoned, and have yet to leave.
+  std::atomic<DetachPhase> detach_phase;
+  std::atomic<uint32_t>
+      detaching;  // The threads that have been ready_to_detach, and have yet to leave.
   std::array<std::atomic<int32_t>, 2> open_regions;  // By wire::RegionKind.
-  Thread* founder;
+  Thread* leader;
   Thread* next;
   int32_t tid;
   uint32_t return_table_generation;
 
   ChannelClaim channel;
-  bool stepping;               // The trap flag was set when it entered translated code.
-  bool creeping;               // It runs one instruction for the sake of an alarm.
-  std::atomic<bool> summoned;  // It waits in obey_summons().
-  bool pushing_flags;          // The instruction being stepped is pushf.
+  bool stepping_for_trap;             // The trap flag was set when it entered translated code.
+  bool stepping_to_alarm;             // It runs one instruction for the sake of an alarm.
+  std::atomic<bool> ready_to_detach;  // It waits in join_detach().
+  bool pushing_flags;                 // The instruction being stepped is pushf.
   bool freed_by_parent;
   bool reading_implies_executing;
-  bool can_probe;         // It has the filter that ask_filter() needs.
-  bool strict;            // In seccomp's strict mode.
-  const char* declined;   // See decline().
-  uint64_t next_warming;  // A value of Meter::progress().
+  bool has_dry_run_filter;    // It has the filter that ask_filter() needs.
+  bool strict;                // In seccomp's strict mode.
+  const char* detach_reason;  // See schedule_detach().
+  uint64_t next_hot_report;   // A value of Meter::progress().
   uint64_t random_state;
   Range scratch;  // Memory that is in use across execve.
-  OwnRange block;
+  OwnRange memory;
   uint64_t stack_top;  // Of the stack that it started on.
   Scope scope;
   ThreadSignals signals;
-  Process founded;  // Only in a founder.
+  Process own_process;  // Only in a leader.
   ThreadRegions regions;
 
-  Process& process() const { return founder->founded; }
+  Process& process() const { return leader->own_process; }
   uint64_t& gpr(Gpr which) { return context.gpr[which]; }
 };
 

@@ -82,28 +82,28 @@ class Assembly {
   R11 r11() const { return r11_; }
 
   // Gets ready for a direct branch to a fragment that is entered in that way.
-  void prepare(Entry entry) {
+  void prepare(EntryKind entry) {
     rcx.reload();
-    entry == Entry::kJumpWithR11 ? load_program_r11() : load_counter();
+    entry == EntryKind::kJumpWithR11 ? load_program_r11() : load_counter();
     keeps_r10(entry) ? r10.reload() : r10.save();
   }
   // For code that is entered in that way.
-  void assume(Entry entry) {
-    r11_changed_ = entry == Entry::kJumpWithR11;
+  void assume(EntryKind entry) {
+    r11_changed_ = entry == EntryKind::kJumpWithR11;
     r11_ = r11_changed_ ? R11::kProgram : R11::kCounter;
     is_indirect(entry) ? rcx.assume_borrowed() : rcx.assume_live();
     keeps_r10(entry) ? r10.assume_live() : r10.assume_borrowed();
   }
 
   // Call just before the host instruction that may fault.
-  void describe(Step& step) const {
-    step.rcx_saved = rcx.saved();
-    step.r10_saved = r10.saved();
-    step.r11 = r11_ == R11::kProgram && !r11_changed_ ? R11::kFree : r11_;
+  void describe(RecoveryInfo& recovery) const {
+    recovery.rcx_saved = rcx.saved();
+    recovery.r10_saved = r10.saved();
+    recovery.r11 = r11_ == R11::kProgram && !r11_changed_ ? R11::kFree : r11_;
   }
 
   // Emits a way into the runtime from this point, where r11 must not be free.
-  void emit_exit(Emitter& out, Exit exit) const {
+  void emit_exit(Emitter& out, ExitRecord exit) const {
     exit.program_r11 = r11_ == R11::kProgram;
     if (!r10.saved()) out.store(home_of(kR10), kR10);
     space.emit_exit(out, rcx.saved() ? space.leave_rcx_saved : space.leave, exit);

@@ -7,97 +7,98 @@ namespace {
 
 constexpr size_t kLongBlock = 48;
 
-bool may_lower_stack(const Instruction& instruction) {
-  const Shape& shape = instruction.shape;
-  return shape.flow == Flow::kNext && shape.writes(kRsp) &&
-         !(shape.raises_stack && instruction.immediate() >= 0);
+bool may_lower_stack(const DecodedInstruction& instruction) {
+  const InstructionForm& form = instruction.form;
+  return form.flow == ControlFlow::kNext && form.writes(kRsp) &&
+         !(form.raises_stack && instruction.immediate() >= 0);
 }
 
 }  // namespace
 
-Check CheckPlacement::decide(const Block& block, const Fragment* target) {
+Check CheckPlacement::decide(const BasicBlock& block, const Fragment* target) {
   // A target that is yet to be translated can be made to check. In a large program that does not
   // pay.
   const bool can_ask =
       plan_.check_every_block && block.begin != 0 && chaining_ == Chaining::kUnpaired;
   const bool target_checks =
       code_.may(wire::kSharedChecks) && (target != nullptr ? target->checks_first : can_ask);
-  const Check check = owes_entry_check(block)   ? Check::kHere
+  const Check check = needs_entry_check(block)  ? Check::kHere
                       : plan_.check_every_block ? decide_densely(block, target_checks)
                                                 : decide_sparsely(block, target_checks);
-  const bool calls = block.end > block.begin && instructions_[block.end - 1].shape.calls();
+  const bool calls = block.end > block.begin && instructions_[block.end - 1].form.calls();
   previous_checked_ = check == Check::kHere && !calls;
   checked_ = (checked_ || check == Check::kHere) && !calls;
   return check;
 }
 
 // A stub of the PLT passes the duty on to the function itself.
-bool CheckPlacement::owes_entry_check(const Block& block) const {
+bool CheckPlacement::needs_entry_check(const BasicBlock& block) const {
   if (block.begin != 0) return false;
   if (fragment_.checks_first) return true;
   return is_call(fragment_.entry) &&
-         (fragment_.entry != Entry::kCall || block.end == 0 || block.end > 2 ||
+         (fragment_.entry != EntryKind::kCall || block.end == 0 || block.end > 2 ||
           !is_tail_call(code_, instructions_[block.end - 1], chaining_));
 }
 
-bool CheckPlacement::is_cheap(const Block& block) const {
-  return code_.may(wire::kFlagLiveness) && dead_flags_place(instructions_, block) != kNoPlace;
+bool CheckPlacement::is_cheap(const BasicBlock& block) const {
+  return code_.may(wire::kFlagLiveness) && dead_flags_index(instructions_, block) != kNoIndex;
 }
 
-bool CheckPlacement::closes_cycle(const Block& block) const {
+bool CheckPlacement::closes_cycle(const BasicBlock& block) const {
   // Long straight code is checked too, or a cycle clock would be late.
   if (block.end - block.begin >= kLongBlock) return true;
   if (block.end == block.begin) return false;
 
-  const Instruction& last = instructions_[block.end - 1];
-  if (last.shape.calls() || is_tail_call(code_, last, chaining_)) return false;
+  const DecodedInstruction& last = instructions_[block.end - 1];
+  if (last.form.calls() || is_tail_call(code_, last, chaining_)) return false;
   const auto code = instructions_.subspan(block.begin, block.end - block.begin);
   if (!plan_.checks_returns && std::ranges::any_of(code, may_lower_stack)) return true;
 
   uint64_t furthest = last.next_pc();
-  switch (last.shape.flow) {
-    case Flow::kNext:
+  switch (last.form.flow) {
+    case ControlFlow::kNext:
       break;
-    case Flow::kIndirectJump:
+    case ControlFlow::kIndirectJump:
       return true;
-    case Flow::kReturn:
+    case ControlFlow::kReturn:
       return plan_.checks_returns;
     default:
       if (last.target() <= last.pc) return true;
       furthest = std::max(furthest, last.target());
   }
-  return (fragment_.pc ^ furthest) >= plan_.checked_stretch();
+  return (fragment_.pc ^ furthest) >= plan_.check_span();
 }
 
-Check CheckPlacement::decide_sparsely(const Block& block, bool target_checks) const {
+Check CheckPlacement::decide_sparsely(const BasicBlock& block, bool target_checks) const {
   if (checked_ || block.end == block.begin) return Check::kNone;
-  const Instruction& last = instructions_[block.end - 1];
+  const DecodedInstruction& last = instructions_[block.end - 1];
   if (closes_cycle(block)) {
     // What follows a branch that is not taken needs the same as if this block had none.
     const auto code = instructions_.subspan(block.begin, block.end - block.begin);
     const bool falls_safely = code.size() < kLongBlock &&
-                              (fragment_.pc ^ last.next_pc()) < plan_.checked_stretch() &&
+                              (fragment_.pc ^ last.next_pc()) < plan_.check_span() &&
                               (plan_.checks_returns || std::ranges::none_of(code, may_lower_stack));
-    const bool relies = target_checks && (last.shape.flow == Flow::kJump || falls_safely);
-    return relies ? Check::kAtTarget : Check::kHere;
+    const bool needs_target_check =
+        target_checks && (last.form.flow == ControlFlow::kJump || falls_safely);
+    return needs_target_check ? Check::kAtTarget : Check::kHere;
   }
-  if (block.end == instructions_.size() || !last.shape.conditional()) return Check::kNone;
+  if (block.end == instructions_.size() || !last.form.conditional()) return Check::kNone;
   // A check is cheap here, and would not be in the next block.
-  const Block next = block_after(instructions_, block, plan_.counts_edges());
+  const BasicBlock next = block_after(instructions_, block, plan_.counts_edges());
   return closes_cycle(next) && !is_cheap(next) && is_cheap(block) ? Check::kHere : Check::kNone;
 }
 
 // Whatever a call, a return or an indirect jump leads to checks first, as does a landing.
-Check CheckPlacement::decide_densely(const Block& block, bool target_checks) const {
+Check CheckPlacement::decide_densely(const BasicBlock& block, bool target_checks) const {
   if (!plan_.alternates || !previous_checked_ || block.end == block.begin) return Check::kHere;
-  const Shape& last = instructions_[block.end - 1].shape;
-  if (last.flow == Flow::kNext) return Check::kHere;
-  if (last.flow == Flow::kJump) return target_checks ? Check::kAtTarget : Check::kHere;
+  const InstructionForm& last = instructions_[block.end - 1].form;
+  if (last.flow == ControlFlow::kNext) return Check::kHere;
+  if (last.flow == ControlFlow::kJump) return target_checks ? Check::kAtTarget : Check::kHere;
   if (!last.conditional()) return Check::kNone;
-  const bool relies =
+  const bool needs_target_check =
       target_checks && block.end != instructions_.size() &&
       (!is_cheap(block) || is_cheap(block_after(instructions_, block, plan_.counts_edges())));
-  return relies ? Check::kAtTarget : Check::kHere;
+  return needs_target_check ? Check::kAtTarget : Check::kHere;
 }
 
 }  // namespace perfslice::runtime

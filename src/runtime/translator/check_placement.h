@@ -28,7 +28,7 @@ enum class Check : uint8_t {
 class CheckPlacement {
  public:
   CheckPlacement(const Assembly& code, const CountingPlan& plan, const Fragment& fragment,
-                 std::span<const Instruction> instructions, Chaining chaining)
+                 std::span<const DecodedInstruction> instructions, Chaining chaining)
       : code_(code),
         plan_(plan),
         fragment_(fragment),
@@ -36,19 +36,19 @@ class CheckPlacement {
         chaining_(chaining) {}
 
   // Call it for each block in turn. `target` is where its jump leads, if that has been translated.
-  Check decide(const Block& block, const Fragment* target);
+  Check decide(const BasicBlock& block, const Fragment* target);
 
  private:
-  Check decide_sparsely(const Block& block, bool target_checks) const;
-  Check decide_densely(const Block& block, bool target_checks) const;
-  bool closes_cycle(const Block& block) const;
-  bool owes_entry_check(const Block& block) const;
-  bool is_cheap(const Block& block) const;
+  Check decide_sparsely(const BasicBlock& block, bool target_checks) const;
+  Check decide_densely(const BasicBlock& block, bool target_checks) const;
+  bool closes_cycle(const BasicBlock& block) const;
+  bool needs_entry_check(const BasicBlock& block) const;
+  bool is_cheap(const BasicBlock& block) const;
 
   const Assembly& code_;
   const CountingPlan& plan_;
   const Fragment& fragment_;
-  std::span<const Instruction> instructions_;
+  std::span<const DecodedInstruction> instructions_;
   Chaining chaining_;
   bool checked_ = false;  // Since the entry or the latest landing.
   bool previous_checked_ = !is_call(fragment_.entry) && !is_indirect(fragment_.entry);

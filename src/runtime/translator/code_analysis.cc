@@ -15,7 +15,7 @@ struct RegisterMove {
   bool exchanges = false;
 };
 
-RegisterMove move_in(const Instruction& instruction) {
+RegisterMove move_in(const DecodedInstruction& instruction) {
   constexpr uint8_t kExchange = 0x87;
   constexpr uint8_t kStore = 0x89;
   constexpr uint8_t kLoad = 0x8b;
@@ -51,32 +51,34 @@ RegisterMove move_in(const Instruction& instruction) {
 
 }  // namespace
 
-Block block_after(std::span<const Instruction> instructions, const Block& previous,
-                  bool counts_edges) {
-  Block block = {.begin = previous.end, .end = previous.end, .counted_begin = previous.counted_end};
-  while (block.end < instructions.size() && instructions[block.end++].shape.flow == Flow::kNext) {
+BasicBlock block_after(std::span<const DecodedInstruction> instructions, const BasicBlock& previous,
+                       bool counts_edges) {
+  BasicBlock block = {
+      .begin = previous.end, .end = previous.end, .counted_begin = previous.counted_end};
+  while (block.end < instructions.size() &&
+         instructions[block.end++].form.flow == ControlFlow::kNext) {
   }
   const bool ends_in_edges =
-      block.end > block.begin && counts_edges && instructions[block.end - 1].shape.conditional();
+      block.end > block.begin && counts_edges && instructions[block.end - 1].form.conditional();
   block.counted_end = block.end - (ends_in_edges ? 1 : 0);
   return block;
 }
 
 // The place is right before an instruction that sets the flags, so that no other can fault and show
 // ours. Where the block uses r11, it is best outside that part.
-size_t dead_flags_place(std::span<const Instruction> instructions, const Block& block) {
-  const auto uses_r11 = [](const Instruction& each) { return each.shape.uses(kR11); };
+size_t dead_flags_index(std::span<const DecodedInstruction> instructions, const BasicBlock& block) {
+  const auto uses_r11 = [](const DecodedInstruction& each) { return each.form.uses(kR11); };
   const auto code = instructions.subspan(block.begin, block.end - block.begin);
   const size_t first_use = std::ranges::find_if(code, uses_r11) - code.begin();
   const size_t uses_end = code.rend() - std::find_if(code.rbegin(), code.rend(), uses_r11);
 
-  size_t best = kNoPlace;
+  size_t best = kNoIndex;
   int best_score = 0;
   for (size_t at = 0; at < code.size(); ++at) {
-    const Shape& shape = code[at].shape;
-    if (!shape.kills_flags) continue;
+    const InstructionForm& form = code[at].form;
+    if (!form.kills_flags) continue;
     const bool outside = at <= first_use || at >= uses_end;
-    const int score = (outside ? 2 : 0) + (shape.events == 0 ? 1 : 0);
+    const int score = (outside ? 2 : 0) + (form.events == 0 ? 1 : 0);
     if (score < best_score) continue;
     best = block.begin + at;
     best_score = score;
@@ -84,9 +86,9 @@ size_t dead_flags_place(std::span<const Instruction> instructions, const Block& 
   return best;
 }
 
-bool may_switch_stacks(std::span<const Instruction> code) {
+bool may_switch_stacks(std::span<const DecodedInstruction> code) {
   constexpr uint8_t kPopRsp = 0x5c;
-  const Instruction& last = code.back();
+  const DecodedInstruction& last = code.back();
   if (last.bytes[0] == kPopRsp) return true;
   if (last.bytes[0] == 0x48 && last.bytes[1] == 0x94) return true;  // xchg rax, rsp
 

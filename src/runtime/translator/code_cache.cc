@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "runtime/translator/passages.h"
+#include "runtime/translator/passage_table.h"
 #include "runtime/translator/transfers.h"
 
 namespace perfslice::runtime {
@@ -15,7 +15,7 @@ constexpr size_t kExitBytes = 64;
 constexpr size_t kLongestChain = 64;
 
 // Keys are never 0, though a program may jump there.
-uint64_t key_of(uint64_t pc, Entry entry) {
+uint64_t key_of(uint64_t pc, EntryKind entry) {
   return pc << kEntryBits | (static_cast<uint64_t>(entry) + 1);
 }
 uint64_t key_of_page(uint64_t address) { return page_of(address) | 1; }
@@ -32,7 +32,7 @@ void CodeCache::lay_out(Range code, uint64_t tables, Range records, const wire::
   records_ = Arena({page_end(records.begin + in_order_.size_bytes()), records.end});
 }
 
-Fragment* CodeCache::find(uint64_t pc, Entry entry) const {
+Fragment* CodeCache::find(uint64_t pc, EntryKind entry) const {
   Fragment** found = pc < kUserSpaceEnd ? by_pc_.find(key_of(pc, entry)) : nullptr;
   return found == nullptr ? nullptr : std::atomic_ref(*found).load(std::memory_order_acquire);
 }
@@ -47,8 +47,8 @@ const Fragment* CodeCache::holding(const uint8_t* host_pc) const {
 }
 
 bool CodeCache::has_room() const {
-  return count_ < in_order_.size() && passages.has_room() && space_.hot.room() > kMaxCodeBytes &&
-         space_.cold.room() > kMaxCodeBytes &&
+  return count_ < in_order_.size() && passage_table.has_room() &&
+         space_.hot.room() > kMaxCodeBytes && space_.cold.room() > kMaxCodeBytes &&
          records_.room() > kMaxRecordBytes + by_pc_.room_needed() + by_page_.room_needed();
 }
 
@@ -58,13 +58,13 @@ void CodeCache::add(Fragment& fragment, const Assembly& code, std::span<const Br
   in_order_[count_] = &fragment;
   count_.store(count_ + 1, std::memory_order_release);
 
-  const bool links = links_ && fragment.entry != Entry::kSingleStep;
+  const bool links = links_ && fragment.entry != EntryKind::kSingleStep;
   for (const Branch& branch : branches) {
     const bool to_itself = branch.target == fragment.pc && branch.entry == fragment.entry;
     Fragment* target = to_itself ? &fragment : find(branch.target, branch.entry);
     if (links && target != nullptr && !branch.to_probe &&
-        (target->checks_first || !branch.relies)) {
-      connect(*target, branch.displacement, branch.owed, branch.relies);
+        (target->checks_first || !branch.needs_target_check)) {
+      connect(*target, branch.displacement, branch.deferred, branch.needs_target_check);
     } else {
       aim_at_exit_stub(branch);
     }
@@ -77,28 +77,30 @@ void CodeCache::add(Fragment& fragment, const Assembly& code, std::span<const Br
       .store(&fragment, std::memory_order_release);
 }
 
-void CodeCache::connect(Fragment& fragment, Displacement displacement, Owed owed, bool relies) {
+void CodeCache::connect(Fragment& fragment, Displacement displacement, DeferredCounts deferred,
+                        bool needs_target_check) {
   if (!links_) return;
   if (is_indirect(fragment.entry)) return add_to_chain(fragment);
-  if (owed != fragment.owed) {
+  if (deferred != fragment.deferred) {
     // The branch goes through code that makes up the difference.
     Emitter out(space_.hot.next());
-    const int32_t difference = plan_->counter_step(owed) - plan_->counter_step(fragment.owed);
-    if (fragment.entry == Entry::kJumpWithR11) {
+    const int32_t difference =
+        plan_->counter_step(deferred) - plan_->counter_step(fragment.deferred);
+    if (fragment.entry == EntryKind::kJumpWithR11) {
       out.store(home_of(kR11), kR11);
       out.load(kR11, kCounterSlot);
     }
     out.load_address(kR11, Memory{kR11, difference});
-    if (fragment.entry == Entry::kJumpWithR11) {
+    if (fragment.entry == EntryKind::kJumpWithR11) {
       out.store(kCounterSlot, kR11);
       out.load(kR11, home_of(kR11));
     }
-    connect(fragment, out.jump(), fragment.owed, relies);
+    connect(fragment, out.jump(), fragment.deferred, needs_target_check);
     displacement.aim_at(space_.hot.next());
     return space_.hot.take_up_to(out.here());
   }
   auto& link = records_.take<Link>();
-  link = {displacement, relies, fragment.incoming};
+  link = {displacement, needs_target_check, fragment.incoming};
   fragment.incoming = &link;
   displacement.aim_at(fragment.start());
 }
@@ -106,22 +108,23 @@ void CodeCache::connect(Fragment& fragment, Displacement displacement, Owed owed
 void CodeCache::aim_at_exit_stub(const Branch& branch) {
   uint8_t* stub = space_.cold.next();
   Emitter out(stub);
-  if (branch.entry == Entry::kCall && space_.paired) out.store(Memory{kRsp}, kR10);
+  if (branch.entry == EntryKind::kCall && space_.paired) out.store(Memory{kRsp}, kR10);
   if (keeps_r10(branch.entry)) out.store(home_of(kR10), kR10);
-  space_.emit_exit(out, space_.leave,
-                   {.pc = branch.target,
-                    .place = space_.offset_of(branch.displacement.field()),
-                    .kind = branch.to_probe ? Exit::Kind::kProbe : Exit::Kind::kUnlinked,
-                    .entry = branch.entry,
-                    .relies = branch.relies,
-                    .owed = branch.owed,
-                    .program_r11 = branch.entry == Entry::kJumpWithR11});
+  space_.emit_exit(
+      out, space_.leave,
+      {.pc = branch.target,
+       .cache_offset = space_.offset_of(branch.displacement.field()),
+       .kind = branch.to_probe ? ExitRecord::Kind::kProbe : ExitRecord::Kind::kUnlinked,
+       .entry = branch.entry,
+       .needs_target_check = branch.needs_target_check,
+       .deferred = branch.deferred,
+       .program_r11 = branch.entry == EntryKind::kJumpWithR11});
   space_.cold.take_up_to(out.here());
   branch.displacement.aim_at(stub);
 }
 
 void CodeCache::add_to_chain(const Fragment& fragment) const {
-  const Entry entry = fragment.entry;
+  const EntryKind entry = fragment.entry;
   uint8_t* code = fragment.start();
   uint8_t*& head = space_.table(entry)[fragment.pc % CodeSpace::kTableSlots];
   size_t length = 0;
@@ -134,7 +137,7 @@ void CodeCache::add_to_chain(const Fragment& fragment) const {
 }
 
 void CodeCache::remove_from_chain(const Fragment& fragment) const {
-  const Entry entry = fragment.entry;
+  const EntryKind entry = fragment.entry;
   uint8_t* code = fragment.start();
   uint8_t* next = next_in_chain(code).target();
   uint8_t*& head = space_.table(entry)[fragment.pc % CodeSpace::kTableSlots];
@@ -152,8 +155,8 @@ bool CodeCache::retire(Fragment& fragment) {
   }
   for (const Link* link = fragment.incoming; link != nullptr; link = link->next) {
     if (space_.cold.room() < kExitBytes) return false;
-    aim_at_exit_stub(
-        {link->displacement, fragment.pc, fragment.entry, fragment.owed, link->relies});
+    aim_at_exit_stub({link->displacement, fragment.pc, fragment.entry, fragment.deferred,
+                      link->needs_target_check});
   }
   return true;
 }
@@ -180,7 +183,7 @@ void CodeCache::flush() {
   by_pc_.forget();
   by_page_.forget();
   records_.reset();
-  passages.clear();
+  passage_table.clear();
   space_.clear();
   ++generation_;
 }

@@ -17,9 +17,9 @@ namespace perfslice::runtime {
 struct Branch {
   Displacement displacement;
   uint64_t target;
-  Entry entry;
-  Owed owed;
-  bool relies = false;  // As a Link does.
+  EntryKind entry;
+  DeferredCounts deferred;
+  bool needs_target_check = false;  // As a Link does.
   bool to_probe = false;
 };
 
@@ -41,7 +41,7 @@ class CodeCache {
   const CodeSpace& space() const { return space_; }
   Arena& records() { return records_; }
 
-  Fragment* find(uint64_t pc, Entry entry) const;
+  Fragment* find(uint64_t pc, EntryKind entry) const;
   void prefetch(uint64_t pc) const { by_pc_.prefetch(pc << kEntryBits); }
   // The fragment, dropped or not, that has this address of translated code.
   const Fragment* holding(const uint8_t* host_pc) const;
@@ -52,7 +52,8 @@ class CodeCache {
   void add(Fragment& fragment, const Assembly& code, std::span<const Branch> branches);
   // Lets a branch that came to the runtime go straight to the fragment from now on. An indirect
   // entry has no `displacement`.
-  void connect(Fragment& fragment, Displacement displacement, Owed owed, bool relies);
+  void connect(Fragment& fragment, Displacement displacement, DeferredCounts deferred,
+               bool needs_target_check);
 
   // Returns false if it ran out of room, and a flush must finish the job.
   bool drop(Range source);

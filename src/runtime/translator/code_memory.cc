@@ -11,11 +11,11 @@ namespace {
 constexpr uint8_t kLongestBackOff = 12;
 constexpr uint8_t kNeverWatch = 0xff;
 
-bool worth_keeping(const Region& region) {
-  return region.range.size() != 0 && (region.executable() || region.shared || region.stack);
+bool worth_keeping(const MemoryArea& area) {
+  return area.range.size() != 0 && (area.executable() || area.shared || area.stack);
 }
 
-bool continues(const Region& first, const Region& second) {
+bool continues(const MemoryArea& first, const MemoryArea& second) {
   return first.range.end == second.range.begin && first.protection == second.protection &&
          first.shared == second.shared && first.stack == second.stack;
 }
@@ -24,15 +24,15 @@ bool continues(const Region& first, const Region& second) {
 
 bool CodeMemory::has_code_in(Range range) const {
   bool found = false;
-  regions_.for_each_in(range, [&](const Region& region, Range) { found |= region.executable(); });
+  areas_.for_each_in(range, [&](const MemoryArea& area, Range) { found |= area.executable(); });
   return found;
 }
 
 PageKind CodeMemory::kind_of(uint64_t address) const {
-  const Region* region = region_at(address);
-  if (region == nullptr || !region->executable()) return PageKind::kNotCode;
-  if (!region->watchable()) {
-    return region->shared || region->writable() ? PageKind::kVolatile : PageKind::kStable;
+  const MemoryArea* area = area_at(address);
+  if (area == nullptr || !area->executable()) return PageKind::kNotCode;
+  if (!area->watchable()) {
+    return area->shared || area->writable() ? PageKind::kVolatile : PageKind::kStable;
   }
   const Watch* watch = watches_.find(page_of(address));
   if (watch == nullptr) return PageKind::kWatchable;
@@ -40,24 +40,24 @@ PageKind CodeMemory::kind_of(uint64_t address) const {
   return watch->writes == kNeverWatch ? PageKind::kVolatile : PageKind::kWatchable;
 }
 
-void CodeMemory::add(const Region& region) {
-  if (!worth_keeping(region)) return;
-  regions_.insert(pool_.take(arena_) = region);
-  if (region.executable() && !region.stack) code_bytes_ += region.range.size();
+void CodeMemory::add(const MemoryArea& area) {
+  if (!worth_keeping(area)) return;
+  areas_.insert(pool_.take(arena_) = area);
+  if (area.executable() && !area.stack) code_bytes_ += area.range.size();
 }
 
-void CodeMemory::remove(Region& region) {
-  if (region.executable() && !region.stack) code_bytes_ -= region.range.size();
-  regions_.erase(region);
-  pool_.give_back(region);
+void CodeMemory::remove(MemoryArea& area) {
+  if (area.executable() && !area.stack) code_bytes_ -= area.range.size();
+  areas_.erase(area);
+  pool_.give_back(area);
 }
 
-bool CodeMemory::set(const Region& region) {
+bool CodeMemory::set(const MemoryArea& area) {
   if (!pool_.has(2, arena_)) return false;
-  const Range range = region.range;
-  regions_.for_each_in(range, [&](Region& old, Range replaced) {
-    Region before = old;
-    Region after = old;
+  const Range range = area.range;
+  areas_.for_each_in(range, [&](MemoryArea& old, Range replaced) {
+    MemoryArea before = old;
+    MemoryArea after = old;
     before.range.end = replaced.begin;
     after.range.begin = replaced.end;
     remove(old);
@@ -65,19 +65,19 @@ bool CodeMemory::set(const Region& region) {
     add(after);
   });
 
-  Region merged = region;
-  if (Region* before = regions_.at(range.begin - 1);
-      before != nullptr && continues(*before, region)) {
+  MemoryArea merged = area;
+  if (MemoryArea* before = areas_.at(range.begin - 1);
+      before != nullptr && continues(*before, area)) {
     merged.range.begin = before->range.begin;
     remove(*before);
   }
-  if (Region* after = regions_.at(range.end); after != nullptr && continues(region, *after)) {
+  if (MemoryArea* after = areas_.at(range.end); after != nullptr && continues(area, *after)) {
     merged.range.end = after->range.end;
     remove(*after);
   }
   add(merged);
 
-  if (region.watchable()) {
+  if (area.watchable()) {
     if (watchable_end_ == 0 || range.begin < watchable_begin_) watchable_begin_ = range.begin;
     watchable_end_ = std::max(watchable_end_.load(), range.end);
   }
@@ -86,8 +86,8 @@ bool CodeMemory::set(const Region& region) {
 
 bool CodeMemory::protect(Range range, int protection) {
   while (range.begin < range.end) {
-    const Region* known = regions_.first_in(range);
-    Region piece = {.range = range};
+    const MemoryArea* known = areas_.first_in(range);
+    MemoryArea piece = {.range = range};
     if (known != nullptr && known->range.begin <= range.begin) {
       piece = *known;
       piece.range = range.overlap_with(known->range);
@@ -106,30 +106,31 @@ CodeMemory::Watch* CodeMemory::watch_of(uint64_t page) {
   return room && page != 0 ? &watches_.insert(page, arena_) : nullptr;
 }
 
-bool CodeMemory::warm(uint64_t page) {
+bool CodeMemory::note_hot(uint64_t page) {
   Watch* watch =
       suspensions_ == 0 && kind_of(page) == PageKind::kWatchable ? watch_of(page) : nullptr;
   if (watch == nullptr || ++watch->heat < 1U << watch->writes) return false;
   watch->heat = 0;
   watch->active =
-      !failed(sys(SYS_mprotect, page, kPageSize, region_at(page)->protection & ~PROT_WRITE));
+      !failed(sys(SYS_mprotect, page, kPageSize, area_at(page)->protection & ~PROT_WRITE));
   watched_count_ += watch->active ? 1 : 0;
   return watch->active;
 }
 
-bool CodeMemory::release(uint64_t page, Writer writer) {
-  Watch* watch = writer == Writer::kKernel ? watch_of(page) : nullptr;
+bool CodeMemory::release(uint64_t page, WrittenBy written_by) {
+  Watch* watch = written_by == WrittenBy::kKernel ? watch_of(page) : nullptr;
   if (watch == nullptr) watch = watches_.find(page);
   if (watch == nullptr) return false;
 
   const bool was_active = watch->active;
   if (was_active) {
-    sys(SYS_mprotect, page, kPageSize, region_at(page)->protection);
+    sys(SYS_mprotect, page, kPageSize, area_at(page)->protection);
     --watched_count_;
   }
   watch->active = false;
-  if (writer == Writer::kKernel) watch->writes = kNeverWatch;
-  if (writer == Writer::kProgram && was_active && watch->writes < kLongestBackOff) ++watch->writes;
+  if (written_by == WrittenBy::kKernel) watch->writes = kNeverWatch;
+  if (written_by == WrittenBy::kProgram && was_active && watch->writes < kLongestBackOff)
+    ++watch->writes;
   return was_active;
 }
 

@@ -21,13 +21,13 @@ enum class PageKind : uint8_t {
   kVolatile,   // Shared, or a stack: its fragments always verify their source.
 };
 
-struct Region {
+struct MemoryArea {
   Range range;
   int protection = PROT_NONE;
   bool shared = false;
   bool stack = false;
-  Region* left = nullptr;
-  Region* right = nullptr;
+  MemoryArea* left = nullptr;
+  MemoryArea* right = nullptr;
 
   bool executable() const { return (protection & PROT_EXEC) != 0; }
   bool writable() const { return (protection & PROT_WRITE) != 0; }
@@ -35,7 +35,7 @@ struct Region {
 };
 
 // Which of the program's memory may be executed, and which of that may change. It follows the
-// program's system calls, and keeps only regions that are executable, shared or the stack.
+// program's system calls, and keeps only areas that are executable, shared or the stack.
 class CodeMemory {
  public:
   constexpr CodeMemory() = default;
@@ -43,22 +43,22 @@ class CodeMemory {
   Arena& arena() { return arena_; }
 
   PageKind kind_of(uint64_t address) const;
-  const Region* region_at(uint64_t address) const { return regions_.at(address); }
-  const RangeTree<Region>& regions() const { return regions_; }
+  const MemoryArea* area_at(uint64_t address) const { return areas_.at(address); }
+  const RangeTree<MemoryArea>& areas() const { return areas_; }
   bool has_code_in(Range range) const;
   uint64_t code_bytes() const { return code_bytes_; }  // Without the stack.
 
   // Watched pages must be released first. These return false if there is no room.
-  bool set(const Region& region);
+  bool set(const MemoryArea& area);
   bool protect(Range range, int protection);
 
   // Notes that a watchable page was found executing. Returns true if it is watched from now on.
-  bool warm(uint64_t page);
+  bool note_hot(uint64_t page);
 
-  enum class Writer : uint8_t { kNone, kProgram, kKernel };
-  // Makes a page of a watchable region writable again, and returns whether it was watched. It will
+  enum class WrittenBy : uint8_t { kNone, kProgram, kKernel };
+  // Makes a page of a watchable area writable again, and returns whether it was watched. It will
   // be slower to be watched next time. The kernel's writes cannot be retried, so they end watching.
-  bool release(uint64_t page, Writer writer);
+  bool release(uint64_t page, WrittenBy written_by);
 
   // While the kernel may write anywhere, no page starts to be watched. These nest.
   void suspend_watching() { ++suspensions_; }
@@ -66,9 +66,9 @@ class CodeMemory {
   // Calls `visit` with each page that is write-protected now. It may release that.
   template <typename Visit>
   void for_each_watched(Visit visit) const {
-    for (const auto& slot : watches_.slots()) {
+    for (const auto& bucket : watches_.buckets()) {
       if (watched_count_ == 0) return;
-      if (slot.value.active) visit(slot.key.load(std::memory_order_relaxed));
+      if (bucket.value.active) visit(bucket.key.load(std::memory_order_relaxed));
     }
   }
 
@@ -86,11 +86,11 @@ class CodeMemory {
   };
 
   Watch* watch_of(uint64_t page);
-  void add(const Region& region);
-  void remove(Region& region);
+  void add(const MemoryArea& area);
+  void remove(MemoryArea& area);
 
-  RangeTree<Region> regions_;
-  NodePool<Region> pool_;
+  RangeTree<MemoryArea> areas_;
+  NodePool<MemoryArea> pool_;
   uint64_t code_bytes_ = 0;
   uint64_t watched_count_ = 0;
   uint32_t suspensions_ = 0;

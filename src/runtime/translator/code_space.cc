@@ -20,12 +20,12 @@ const uint8_t* emit_far_jump(Emitter& out, void (*routine)()) {
 
 }  // namespace
 
-void CodeSpace::emit_exit(Emitter& out, const uint8_t* routine, const Exit& exit) const {
+void CodeSpace::emit_exit(Emitter& out, const uint8_t* routine, const ExitRecord& exit) const {
   constexpr size_t kStubSize = 17;
-  const uint64_t record = align_up(address_of(out.here()) + kStubSize, alignof(Exit));
+  const uint64_t record = align_up(address_of(out.here()) + kStubSize, alignof(ExitRecord));
   out.store32(kExitSlot, offset_of(pointer_to(record)));
   out.jump_to(routine);
-  out.skip_to_multiple(alignof(Exit));
+  out.skip_to_multiple(alignof(ExitRecord));
   out.data(exit);
 }
 
@@ -37,21 +37,21 @@ void CodeSpace::lay_out(Range code, uint64_t tables_address) {
   return_miss = out.here();
   out.store(Memory{kRsp, -8}, kR10);
   out.low16(kRcx, kR10);
-  out.jump_through(table(Entry::kIndirectJump));
+  out.jump_through(table(EntryKind::kIndirectJump));
 
   leave = emit_far_jump(out, perfslice_leave);
   leave_rcx_saved = emit_far_jump(out, perfslice_leave_rcx_saved);
-  const auto emit_miss = [&](Entry entry) {
+  const auto emit_miss = [&](EntryKind entry) {
     out.store(kRipSlot, kR10);
-    emit_exit(out, leave_rcx_saved, {.kind = Exit::Kind::kIndirect, .entry = entry});
+    emit_exit(out, leave_rcx_saved, {.kind = ExitRecord::Kind::kIndirect, .entry = entry});
   };
   jump_miss = out.here();
-  emit_miss(Entry::kIndirectJump);
+  emit_miss(EntryKind::kIndirectJump);
   paired_call_miss = out.here();
   out.load(kRcx, kReturnAddressSlot);
   out.store(Memory{kRsp}, kRcx);
   call_miss = out.here();
-  emit_miss(Entry::kIndirectCall);
+  emit_miss(EntryKind::kIndirectCall);
 
   const uint64_t middle = page_of(code.begin + code.size() / 2);
   hot = Arena({code.begin + kPageSize, middle});
@@ -61,13 +61,13 @@ void CodeSpace::lay_out(Range code, uint64_t tables_address) {
 
 void CodeSpace::pair_calls() {
   paired = true;
-  std::fill_n(table(Entry::kIndirectCall), kTableSlots, paired_call_miss);
+  std::fill_n(table(EntryKind::kIndirectCall), kTableSlots, paired_call_miss);
 }
 
 void CodeSpace::clear() {
   hot.reset();
   cold.reset();
-  for (const Entry entry : {Entry::kIndirectJump, Entry::kIndirectCall}) {
+  for (const EntryKind entry : {EntryKind::kIndirectJump, EntryKind::kIndirectCall}) {
     std::fill_n(table(entry), kTableSlots, table_miss(entry));
   }
 }

@@ -23,17 +23,19 @@ struct CodeSpace {
   void pair_calls();
 
   uint32_t offset_of(const uint8_t* code) const { return static_cast<uint32_t>(code - base); }
-  const Exit& exit_at(uint32_t offset) const { return *reinterpret_cast<Exit*>(base + offset); }
-
-  uint8_t** table(Entry entry) const {
-    return entry == Entry::kIndirectCall ? tables + kTableSlots : tables;
-  }
-  uint8_t* table_miss(Entry entry) const {
-    return entry == Entry::kIndirectCall ? (paired ? paired_call_miss : call_miss) : jump_miss;
+  const ExitRecord& exit_at(uint32_t offset) const {
+    return *reinterpret_cast<ExitRecord*>(base + offset);
   }
 
-  // Emits code that leaves through `routine`, then the Exit that it names.
-  void emit_exit(Emitter& out, const uint8_t* routine, const Exit& exit) const;
+  uint8_t** table(EntryKind entry) const {
+    return entry == EntryKind::kIndirectCall ? tables + kTableSlots : tables;
+  }
+  uint8_t* table_miss(EntryKind entry) const {
+    return entry == EntryKind::kIndirectCall ? (paired ? paired_call_miss : call_miss) : jump_miss;
+  }
+
+  // Emits code that leaves through `routine`, then the ExitRecord that it names.
+  void emit_exit(Emitter& out, const uint8_t* routine, const ExitRecord& exit) const;
 
   uint8_t* base = nullptr;
   Arena hot;

@@ -53,7 +53,7 @@ struct Context {
   uint64_t runtime_stack;
   Context* self;
   std::atomic<uint32_t> pending_signals;
-  uint32_t exit;            // The offset of an Exit in the code cache, or one of those below.
+  uint32_t exit;            // The offset of an ExitRecord in the code cache, or one of those below.
   uint64_t counter;         // While it is not in r11.
   uint64_t return_address;  // Of an indirect call, on its way to the callee.
   uint64_t gs_base;         // The program's.

@@ -11,37 +11,36 @@ namespace {
 // How a rip-relative operand is reached from the code cache.
 enum class Reach : uint8_t { kNotNeeded, kRelative, kAbsolute, kRegister, kSegment };
 
-Reach reach_of(const Assembly& code, const Instruction& instruction) {
-  const Shape& shape = instruction.shape;
-  if (!shape.rip_relative) return Reach::kNotNeeded;
-  if (shape.address32 || shape.needs_gs || !code.may(wire::kNearAddressing))
-    return Reach::kRegister;
+Reach reach_of(const Assembly& code, const DecodedInstruction& instruction) {
+  const InstructionForm& form = instruction.form;
+  if (!form.rip_relative) return Reach::kNotNeeded;
+  if (form.address32 || form.needs_gs || !code.may(wire::kNearAddressing)) return Reach::kRegister;
   const auto address = static_cast<int64_t>(instruction.operand_address());
   const int64_t distance = address - static_cast<int64_t>(address_of(code.hot.here()));
   constexpr int64_t kPreamble = 512;
   if (fits_int32(distance) && fits_int32(distance - kPreamble)) return Reach::kRelative;
   // This form adds a SIB byte, in which REX.X would name r12.
-  const bool encodable = !shape.extends_index && shape.length < kMaxInstructionLength;
+  const bool encodable = !form.extends_index && form.length < kMaxInstructionLength;
   return encodable && fits_int32(address) ? Reach::kAbsolute : Reach::kRegister;
 }
 
 // One that can be the instruction's base register with its prefixes as they are. No instruction
 // with a rip-relative operand uses all five of a half.
-Gpr spare_register(const Shape& shape) {
+Gpr spare_register(const InstructionForm& form) {
   constexpr std::array kCandidates = {kRsi, kRdi, kRbx, kRdx, kRbp, kR8, kR9, kR13, kR14, kR15};
-  return *std::find_if(kCandidates.begin() + (shape.rip_relative && shape.extends_base ? 5 : 0),
-                       kCandidates.end(), [&](Gpr gpr) { return !shape.uses(gpr); });
+  return *std::find_if(kCandidates.begin() + (form.rip_relative && form.extends_base ? 5 : 0),
+                       kCandidates.end(), [&](Gpr gpr) { return !form.uses(gpr); });
 }
 
-void emit_bytes(Emitter& out, const Instruction& instruction, Reach reach, Gpr base) {
-  const Shape& shape = instruction.shape;
-  if (reach == Reach::kNotNeeded) return out.copy(instruction.bytes, shape.length);
+void emit_bytes(Emitter& out, const DecodedInstruction& instruction, Reach reach, Gpr base) {
+  const InstructionForm& form = instruction.form;
+  if (reach == Reach::kNotNeeded) return out.copy(instruction.bytes, form.length);
 
-  const uint8_t* modrm = instruction.bytes + shape.modrm_offset;
+  const uint8_t* modrm = instruction.bytes + form.modrm_offset;
   const uint8_t* rest = modrm + 1 + sizeof(int32_t);
-  const size_t rest_size = instruction.bytes + shape.length - rest;
+  const size_t rest_size = instruction.bytes + form.length - rest;
   const uint64_t address = instruction.operand_address();
-  out.copy(instruction.bytes, shape.modrm_offset);
+  out.copy(instruction.bytes, form.modrm_offset);
   if (reach == Reach::kRelative) {
     out.bytes(*modrm);
     out.displacement().aim_at(pointer_to(address - rest_size));
@@ -57,9 +56,9 @@ void emit_bytes(Emitter& out, const Instruction& instruction, Reach reach, Gpr b
 
 // GS is ours, so the program's base is put there for one instruction. Meanwhile `self` points at
 // the Context. It arrives with the address of a rip-relative operand, which goes into the base.
-void emit_with_program_gs(Emitter& out, const Instruction& instruction, Gpr self) {
+void emit_with_program_gs(Emitter& out, const DecodedInstruction& instruction, Gpr self) {
   const auto field = [&](Slot slot) { return Memory{self, static_cast<int32_t>(slot.offset)}; };
-  const bool relative = instruction.shape.rip_relative;
+  const bool relative = instruction.form.rip_relative;
   out.store(home_of(kRcx), kRcx);
   out.load(kRcx, kGsBaseSlot);
   // lea rcx, [rcx + self]
@@ -68,7 +67,7 @@ void emit_with_program_gs(Emitter& out, const Instruction& instruction, Gpr self
   out.write_gs_base(kRcx);
   out.load(kRcx, field(home_of(kRcx)));
   emit_bytes(out, instruction, relative ? Reach::kSegment : Reach::kNotNeeded, self);
-  if (instruction.shape.writes_gs) {
+  if (instruction.form.writes_gs) {
     out.store(field(home_of(kRcx)), kRcx);
     out.read_gs_base(kRcx);
     out.store(field(kGsBaseSlot), kRcx);
@@ -114,30 +113,30 @@ class Restartable {
   rseq_cs* descriptor_;
 };
 
-void emit_instruction(Assembly& code, const Instruction& instruction, Step& step,
+void emit_instruction(Assembly& code, const DecodedInstruction& instruction, RecoveryInfo& recovery,
                       std::optional<uint32_t> rseq_signature) {
-  const Shape& shape = instruction.shape;
+  const InstructionForm& form = instruction.form;
   Emitter& out = code.hot;
   const Reach reach = reach_of(code, instruction);
-  const bool borrows = reach == Reach::kRegister || shape.needs_gs;
-  const Gpr spare = borrows ? spare_register(shape) : kRax;
+  const bool borrows = reach == Reach::kRegister || form.needs_gs;
+  const Gpr spare = borrows ? spare_register(form) : kRax;
   if (borrows) out.store(home_of(spare), spare);
   if (reach == Reach::kRegister) out.load_constant(spare, instruction.operand_address());
 
   std::optional<Restartable> restartable;
-  if (rseq_signature && !shape.needs_gs) restartable.emplace(code, *rseq_signature);
+  if (rseq_signature && !form.needs_gs) restartable.emplace(code, *rseq_signature);
 
-  if (shape.needs_gs || shape.needs(kRcx)) code.rcx.reload();
-  if (shape.needs(kR10)) code.r10.reload();
-  if (shape.needs(kR11)) code.load_program_r11();
-  if (shape.overwrites(kR11) && code.r11() == R11::kCounter) code.free_r11();
-  code.describe(step);
+  if (form.needs_gs || form.needs(kRcx)) code.rcx.reload();
+  if (form.needs(kR10)) code.r10.reload();
+  if (form.needs(kR11)) code.load_program_r11();
+  if (form.overwrites(kR11) && code.r11() == R11::kCounter) code.free_r11();
+  code.describe(recovery);
   // A string instruction may fault with rcx part of the way down.
-  if (shape.needs(kRcx) && shape.writes(kRcx) && !restartable) step.rcx_saved = false;
-  step.borrowed = spare;
-  step.restartable = restartable.has_value();
+  if (form.needs(kRcx) && form.writes(kRcx) && !restartable) recovery.rcx_saved = false;
+  recovery.borrowed = spare;
+  recovery.restartable = restartable.has_value();
 
-  if (shape.needs_gs) {
+  if (form.needs_gs) {
     emit_with_program_gs(out, instruction, spare);
   } else {
     emit_bytes(out, instruction, reach, spare);
@@ -148,42 +147,42 @@ void emit_instruction(Assembly& code, const Instruction& instruction, Step& step
 
 }  // namespace
 
-void emit_copy(Assembly& code, const Instruction& instruction, Step& step,
+void emit_copy(Assembly& code, const DecodedInstruction& instruction, RecoveryInfo& recovery,
                std::optional<uint32_t> rseq_signature) {
-  const Shape& shape = instruction.shape;
-  emit_instruction(code, instruction, step, rseq_signature);
+  const InstructionForm& form = instruction.form;
+  emit_instruction(code, instruction, recovery, rseq_signature);
   // A trap reports the address after it, or for popf one instruction later. These keep that
   // address within the step.
-  if (shape.traps) code.hot.bytes(kNop, kNop);
-  if (shape.writes(kRcx)) code.rcx.assume_live();
-  if (shape.writes(kR10)) code.r10.assume_live();
-  if (shape.writes(kR11)) code.r11_was_written();
+  if (form.traps) code.hot.bytes(kNop, kNop);
+  if (form.writes(kRcx)) code.rcx.assume_live();
+  if (form.writes(kR10)) code.r10.assume_live();
+  if (form.writes(kR11)) code.r11_was_written();
 }
 
-void emit_target_load(Assembly& code, const Instruction& branch, Step& step) {
+void emit_target_load(Assembly& code, const DecodedInstruction& branch, RecoveryInfo& recovery) {
   // `mov r10, OPERAND` takes the place of `jmp OPERAND`.
-  const Shape& shape = branch.shape;
+  const InstructionForm& form = branch.form;
   std::array<uint8_t, 48> bytes;
   Emitter load(bytes.data());
-  if (shape.fs_relative) load.bytes(kFsPrefix);
-  if (shape.needs_gs) load.bytes(kGsPrefix);
-  if (shape.address32) load.bytes(kAddress32);
-  load.bytes(0x4c | (shape.extends_index ? 2 : 0) | (shape.extends_base ? 1 : 0), 0x8b);
+  if (form.fs_relative) load.bytes(kFsPrefix);
+  if (form.needs_gs) load.bytes(kGsPrefix);
+  if (form.address32) load.bytes(kAddress32);
+  load.bytes(0x4c | (form.extends_index ? 2 : 0) | (form.extends_base ? 1 : 0), 0x8b);
 
-  Instruction move = {.bytes = bytes.data(), .shape = shape};
-  move.shape.modrm_offset = load.here() - bytes.data();
-  const uint8_t* modrm = branch.bytes + shape.modrm_offset;
+  DecodedInstruction move = {.bytes = bytes.data(), .form = form};
+  move.form.modrm_offset = load.here() - bytes.data();
+  const uint8_t* modrm = branch.bytes + form.modrm_offset;
   load.bytes(Emitter::modrm(*modrm >> 6, kR10, *modrm));
-  load.copy(modrm + 1, shape.length - shape.modrm_offset - 1);
-  move.shape.length = load.here() - bytes.data();
-  move.pc = branch.next_pc() - move.shape.length;
+  load.copy(modrm + 1, form.length - form.modrm_offset - 1);
+  move.form.length = load.here() - bytes.data();
+  move.pc = branch.next_pc() - move.form.length;
 
   code.rcx.save();
   code.r10.save();
-  shape.uses(kR11) ? code.free_r11() : code.load_counter();
-  emit_instruction(code, move, step, std::nullopt);
+  form.uses(kR11) ? code.free_r11() : code.load_counter();
+  emit_instruction(code, move, recovery, std::nullopt);
   code.load_counter();
-  code.assume(Entry::kIndirectJump);
+  code.assume(EntryKind::kIndirectJump);
 }
 
 }  // namespace perfslice::runtime

@@ -10,10 +10,10 @@
 namespace perfslice::runtime {
 
 // `rseq_signature` is given for an instruction in a critical section.
-void emit_copy(Assembly& code, const Instruction& instruction, Step& step,
+void emit_copy(Assembly& code, const DecodedInstruction& instruction, RecoveryInfo& recovery,
                std::optional<uint32_t> rseq_signature);
 
 // Puts the target of an indirect jump or call in r10, and borrows rcx.
-void emit_target_load(Assembly& code, const Instruction& branch, Step& step);
+void emit_target_load(Assembly& code, const DecodedInstruction& branch, RecoveryInfo& recovery);
 
 }  // namespace perfslice::runtime

@@ -4,29 +4,29 @@
 
 namespace perfslice::runtime {
 
-Charge::Charge(const CountingPlan& plan, Stretch stretch, bool check_budget, Owed before,
-               Owed after)
+CounterUpdate::CounterUpdate(const CountingPlan& plan, CountedBlock block, bool check_budget,
+                             DeferredCounts before, DeferredCounts after)
     : plan_(plan),
-      stretch_(stretch),
+      block_(block),
       check_budget_(check_budget),
-      owed_(after),
-      counter_step_(static_cast<int32_t>(stretch.size << plan.instruction_shift()) +
+      deferred_(after),
+      counter_step_(static_cast<int32_t>(block.size << plan.instruction_shift()) +
                     plan.counter_step(before) - plan.counter_step(after)) {
   if (plan.traces) counter_step_ = 0;
   if (plan.events() == 0) return;
-  sums_ = EventSums::from(stretch, 0);
+  sums_ = EventSums::from(block, 0);
   if (plan.packed != 0) counter_step_ += static_cast<int32_t>(sums_[std::countr_zero(plan.packed)]);
-  for (uint32_t at = 0; at < stretch.size; ++at) {
-    memory_events_ |= stretch.events[at] & plan.in_memory;
+  for (uint32_t at = 0; at < block.size; ++at) {
+    memory_events_ |= block.events[at] & plan.in_memory;
   }
 }
 
-void Charge::emit(Assembly& code, const Place& place) const {
-  if (!place.keep_r11 || !place.flags_dead || code.r11() != R11::kProgram) code.load_counter();
+void CounterUpdate::emit(Assembly& code, const Site& site) const {
+  if (!site.keep_r11 || !site.flags_dead || code.r11() != R11::kProgram) code.load_counter();
   const bool checks = check_budget_ || check_clock();
-  if (place.flags_dead) {
+  if (site.flags_dead) {
     emit_with_flags(code);
-    if (checks) emit_stub(code, place, code.hot.here());
+    if (checks) emit_stub(code, site, code.hot.here());
     return;
   }
 
@@ -35,11 +35,11 @@ void Charge::emit(Assembly& code, const Place& place) const {
   code.rcx.borrow();
   // The runtime refills both budgets, so the checks pass when it comes back to them.
   const uint8_t* resume = code.hot.here();
-  emit_flagless_checks(code, place.island_follows);
-  emit_stub(code, place, resume);
+  emit_flagless_checks(code, site.island_follows);
+  emit_stub(code, site, resume);
 }
 
-void Charge::emit_with_flags(Assembly& code) const {
+void CounterUpdate::emit_with_flags(Assembly& code) const {
   Emitter& out = code.hot;
   const auto branch_if_spent = [&] {
     out.bytes(0x0f, 0x80 + kConditionGreaterOrEqual);
@@ -65,7 +65,7 @@ void Charge::emit_with_flags(Assembly& code) const {
   if (check_budget_) branch_if_spent();
 }
 
-void Charge::emit_flagless_updates(Assembly& code) const {
+void CounterUpdate::emit_flagless_updates(Assembly& code) const {
   Emitter& out = code.hot;
   if (counter_step_ != 0) out.load_address(kR11, Memory{kR11, counter_step_});
   for (unsigned rest = memory_events_; rest != 0; rest &= rest - 1) {
@@ -77,7 +77,7 @@ void Charge::emit_flagless_updates(Assembly& code) const {
   }
 }
 
-void Charge::emit_flagless_checks(Assembly& code, bool island_follows) const {
+void CounterUpdate::emit_flagless_checks(Assembly& code, bool island_follows) const {
   Emitter& out = code.hot;
   const uint8_t* stub = code.cold.here();
   const uint8_t* to_stub = island_follows && !check_clock() ? nullptr : out.hidden_jump_to(stub);
@@ -100,16 +100,16 @@ void Charge::emit_flagless_checks(Assembly& code, bool island_follows) const {
   branch_if_ecx_zero();
 }
 
-void Charge::emit_stub(Assembly& code, const Place& place, const uint8_t* resume) const {
-  code.emit_exit(code.cold, {.pc = place.pc,
-                             .place = code.space.offset_of(resume),
-                             .kind = Exit::Kind::kCheck,
-                             .watchable = place.watchable,
-                             .size = static_cast<uint8_t>(stretch_.size),
-                             .executed = static_cast<uint8_t>(place.executed),
-                             .owed = owed_});
+void CounterUpdate::emit_stub(Assembly& code, const Site& site, const uint8_t* resume) const {
+  code.emit_exit(code.cold, {.pc = site.pc,
+                             .cache_offset = code.space.offset_of(resume),
+                             .kind = ExitRecord::Kind::kCheck,
+                             .watchable = site.watchable,
+                             .size = static_cast<uint8_t>(block_.size),
+                             .executed = static_cast<uint8_t>(site.executed),
+                             .deferred = deferred_});
   if (plan_.events() == 0) return;
-  for (uint32_t at = 0; at < stretch_.size; ++at) code.cold.bytes(stretch_.events[at]);
+  for (uint32_t at = 0; at < block_.size; ++at) code.cold.bytes(block_.events[at]);
 }
 
 }  // namespace perfslice::runtime

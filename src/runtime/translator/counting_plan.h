@@ -12,13 +12,13 @@ namespace perfslice::runtime {
 // What has been executed but not yet added to the counter. It is the same every time control passes
 // a given point of translated code, so it costs nothing until paths join that owe different
 // amounts.
-struct Owed {
+struct DeferredCounts {
   static constexpr uint32_t kMost = 120;
 
   uint8_t instructions;
   uint8_t packed;
 
-  bool operator==(const Owed&) const = default;
+  bool operator==(const DeferredCounts&) const = default;
 };
 
 // What alarms and the library ask of translated code, beyond the columns.
@@ -56,9 +56,9 @@ struct CountingPlan {
   static constexpr int kPackedBits = 16;
   // With a packed event, code never leaves a stretch of addresses this long without a check. The
   // budget and that overshoot together fit the low bits.
-  static constexpr uint64_t kCheckedStretch = 16384;
+  static constexpr uint64_t kPackedCheckSpan = 16384;
   // The same, for the room after a trace or before an alarm.
-  static constexpr uint64_t kShortStretch = 1024;
+  static constexpr uint64_t kShortCheckSpan = 1024;
   static constexpr uint32_t kMaxPackedBudget = 48000;
   // Below this period, the time between a boundary and the next sparse check would show.
   static constexpr uint64_t kShortestSparsePeriod = 4096;
@@ -76,7 +76,7 @@ struct CountingPlan {
   // But if that other count is of branches, every second block will do: each ends in one.
   bool alternates = false;
   bool checks_returns = true;
-  // Forward branches may leave their block uncounted; see Owed.
+  // Forward branches may leave their block uncounted; see DeferredCounts.
   bool defers = false;
   bool traces = false;
   bool models = false;  // The trace is theirs.
@@ -130,19 +130,19 @@ struct CountingPlan {
   }
 
   constexpr uint8_t events() const { return packed | in_memory; }
-  constexpr uint64_t checked_stretch() const {
-    return traces || stops ? kShortStretch : packed != 0 ? kCheckedStretch : ~uint64_t{0};
+  constexpr uint64_t check_span() const {
+    return traces || stops ? kShortCheckSpan : packed != 0 ? kPackedCheckSpan : ~uint64_t{0};
   }
   constexpr int instruction_shift() const { return packed != 0 ? kPackedBits : 0; }
-  constexpr int32_t counter_step(Owed owed) const {
-    return (owed.instructions << instruction_shift()) + owed.packed;
+  constexpr int32_t counter_step(DeferredCounts deferred) const {
+    return (deferred.instructions << instruction_shift()) + deferred.packed;
   }
   // A conditional branch is then counted on each of its two ways out.
   constexpr bool counts_edges() const { return (events() & bit(wire::kTakenBranches)) != 0; }
 };
 
 // Consecutive instructions that are counted in one go, of which some have been executed.
-struct Stretch {
+struct CountedBlock {
   const uint8_t* events = nullptr;  // A set for each instruction; null if only they are counted.
   uint32_t size = 0;
   uint32_t executed = 0;
@@ -155,10 +155,10 @@ class EventSums {
   constexpr uint32_t operator[](unsigned event) const { return (lanes_ >> (8 * event)) & 0xff; }
 
   // Those of the stretch's instructions from `first` on.
-  static constexpr EventSums from(Stretch stretch, uint32_t first) {
+  static constexpr EventSums from(CountedBlock block, uint32_t first) {
     EventSums sums;
-    if (stretch.events == nullptr) return sums;
-    for (uint32_t at = first; at < stretch.size; ++at) sums.add(stretch.events[at]);
+    if (block.events == nullptr) return sums;
+    for (uint32_t at = first; at < block.size; ++at) sums.add(block.events[at]);
     return sums;
   }
 

@@ -12,19 +12,19 @@ namespace {
 
 constexpr uint64_t kLongestSection = 4096;
 
-bool stores(const Instruction& instruction) {
-  return (instruction.shape.events & bit(wire::kStores)) != 0;
+bool stores(const DecodedInstruction& instruction) {
+  return (instruction.form.events & bit(wire::kStores)) != 0;
 }
 
 // The address that `lea r, [rip + x]` or `mov r/m, x` makes, if it is about to be stored.
-uint64_t stored_address(std::span<const Instruction> code) {
-  const Instruction& first = code.front();
-  const Shape& shape = first.shape;
-  const bool moves = shape.overwritten != 0 || stores(first);
+uint64_t stored_address(std::span<const DecodedInstruction> code) {
+  const DecodedInstruction& first = code.front();
+  const InstructionForm& form = first.form;
+  const bool moves = form.overwritten != 0 || stores(first);
   uint64_t address = 0;
-  if (shape.is_lea && shape.rip_relative) {
+  if (form.is_lea && form.rip_relative) {
     address = first.operand_address();
-  } else if (moves && shape.flow == Flow::kNext && shape.immediate_size == 4) {
+  } else if (moves && form.flow == ControlFlow::kNext && form.immediate_size == 4) {
     address = first.immediate();
   }
   constexpr uint64_t kLowestImage = 0x200000;
@@ -63,7 +63,7 @@ std::optional<Range> CriticalSections::learn(uint64_t descriptor) {
   return code;
 }
 
-std::optional<Range> CriticalSections::learn_from(std::span<const Instruction> code) {
+std::optional<Range> CriticalSections::learn_from(std::span<const DecodedInstruction> code) {
   if (!signature_) return std::nullopt;
   for (; !code.empty(); code = code.subspan(1)) {
     const uint64_t address = stored_address(code);

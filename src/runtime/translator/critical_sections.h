@@ -32,7 +32,7 @@ class CriticalSections {
 
   // Each returns the code of a section that was not known before.
   std::optional<Range> learn(uint64_t descriptor);
-  std::optional<Range> learn_from(std::span<const Instruction> code);
+  std::optional<Range> learn_from(std::span<const DecodedInstruction> code);
 
   void forget(Range code);
 

@@ -12,7 +12,7 @@
 namespace perfslice::runtime {
 namespace {
 
-using Operands = std::span<const ZydisDecodedOperand>;
+using ZydisOperands = std::span<const ZydisDecodedOperand>;
 
 // A key is up to seven bytes, and their number in the eighth.
 constexpr size_t kMaxKeyBytes = 7;
@@ -20,61 +20,62 @@ uint64_t key_of(uint64_t bytes, size_t count) {
   return (bytes & ((uint64_t{1} << 8 * count) - 1)) | uint64_t{count} << 56;
 }
 
-Flow flow_of(const ZydisDecodedInstruction& instruction) {
+ControlFlow flow_of(const ZydisDecodedInstruction& instruction) {
   const bool direct = instruction.raw.imm[0].is_relative != 0;
-  const auto near = [&](Flow flow) {
+  const auto near = [&](ControlFlow flow) {
     // The vendors disagree on what an operand-size prefix does to a branch.
     const bool narrow =
         (instruction.attributes & ZYDIS_ATTRIB_HAS_OPERANDSIZE) != 0 && instruction.raw.rex.W == 0;
     const bool far = instruction.meta.branch_type == ZYDIS_BRANCH_TYPE_FAR;
-    return far || (narrow && instruction.raw.imm[0].size != 8) ? Flow::kUnsupported : flow;
+    return far || (narrow && instruction.raw.imm[0].size != 8) ? ControlFlow::kUnsupported : flow;
   };
   switch (instruction.mnemonic) {
     case ZYDIS_MNEMONIC_JMP:
-      return near(direct ? Flow::kJump : Flow::kIndirectJump);
+      return near(direct ? ControlFlow::kJump : ControlFlow::kIndirectJump);
     case ZYDIS_MNEMONIC_CALL:
-      return near(direct ? Flow::kCall : Flow::kIndirectCall);
+      return near(direct ? ControlFlow::kCall : ControlFlow::kIndirectCall);
     case ZYDIS_MNEMONIC_RET:
-      return near(Flow::kReturn);
+      return near(ControlFlow::kReturn);
     case ZYDIS_MNEMONIC_LOOP:
     case ZYDIS_MNEMONIC_LOOPE:
     case ZYDIS_MNEMONIC_LOOPNE:
     case ZYDIS_MNEMONIC_JRCXZ:
     case ZYDIS_MNEMONIC_JECXZ:
-      return Flow::kCountBranch;
+      return ControlFlow::kCountBranch;
     case ZYDIS_MNEMONIC_SYSCALL:
-      return Flow::kSyscall;
+      return ControlFlow::kSyscall;
     case ZYDIS_MNEMONIC_INT:
-      return instruction.raw.imm[0].value.u == 0x80 ? Flow::kLegacySyscall : Flow::kNext;
+      return instruction.raw.imm[0].value.u == 0x80 ? ControlFlow::kLegacySyscall
+                                                    : ControlFlow::kNext;
     case ZYDIS_MNEMONIC_IRETQ:
-      return Flow::kInterruptReturn;
+      return ControlFlow::kInterruptReturn;
     case ZYDIS_MNEMONIC_XBEGIN:
-      return Flow::kBeginTransaction;
+      return ControlFlow::kBeginTransaction;
     case ZYDIS_MNEMONIC_IRET:
     case ZYDIS_MNEMONIC_IRETD:
     case ZYDIS_MNEMONIC_SYSENTER:
     case ZYDIS_MNEMONIC_ENCLU:
-      return Flow::kUnsupported;
+      return ControlFlow::kUnsupported;
     default:
-      return direct ? near(Flow::kBranch) : Flow::kNext;
+      return direct ? near(ControlFlow::kBranch) : ControlFlow::kNext;
   }
 }
 
-uint8_t branch_events(Flow flow) {
+uint8_t branch_events(ControlFlow flow) {
   constexpr uint8_t kTaken = bit(wire::kBranches) | bit(wire::kTakenBranches);
   switch (flow) {
-    case Flow::kBranch:
-    case Flow::kCountBranch:
+    case ControlFlow::kBranch:
+    case ControlFlow::kCountBranch:
       return bit(wire::kBranches) | bit(wire::kConditionalBranches);
-    case Flow::kJump:
-    case Flow::kIndirectJump:
+    case ControlFlow::kJump:
+    case ControlFlow::kIndirectJump:
       return kTaken;
-    case Flow::kCall:
-    case Flow::kIndirectCall:
+    case ControlFlow::kCall:
+    case ControlFlow::kIndirectCall:
       return kTaken | bit(wire::kCalls);
-    case Flow::kReturn:
+    case ControlFlow::kReturn:
       return kTaken | bit(wire::kReturns);
-    case Flow::kSyscall:
+    case ControlFlow::kSyscall:
       return bit(wire::kSyscalls);
     default:
       return 0;
@@ -134,41 +135,40 @@ uint16_t gpr_bit(ZydisRegister name) {
   return general ? 1 << (whole - ZYDIS_REGISTER_RAX) : 0;
 }
 
-void describe_operands(const ZydisDecodedInstruction& instruction, Operands operands,
-                       Shape& shape) {
+void describe_operands(const ZydisDecodedInstruction& instruction, ZydisOperands operands,
+                       InstructionForm& form) {
   uint16_t needed = lists_all_registers(instruction) ? 0 : 1 << kRcx;
-  shape.written = needed;
+  form.written = needed;
   for (const ZydisDecodedOperand& operand : operands) {
     const bool written = (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0;
     if (operand.type == ZYDIS_OPERAND_TYPE_REGISTER) {
       const uint16_t gpr = gpr_bit(operand.reg.value);
       const bool replaced = operand.actions == ZYDIS_OPERAND_ACTION_WRITE && operand.size >= 32 &&
                             replaces_destination(instruction.mnemonic);
-      (replaced ? shape.registers : needed) |= gpr;
-      if (written) shape.written |= gpr;
-      shape.writes_gs |= written && operand.reg.value == ZYDIS_REGISTER_GS;
+      (replaced ? form.registers : needed) |= gpr;
+      if (written) form.written |= gpr;
+      form.writes_gs |= written && operand.reg.value == ZYDIS_REGISTER_GS;
     } else if (operand.type == ZYDIS_OPERAND_TYPE_MEMORY) {
       needed |= gpr_bit(operand.mem.base) | gpr_bit(operand.mem.index);
-      shape.rip_relative |=
+      form.rip_relative |=
           operand.mem.base == ZYDIS_REGISTER_RIP || operand.mem.base == ZYDIS_REGISTER_EIP;
       const bool moves_data =
           operand.mem.type == ZYDIS_MEMOP_TYPE_MEM || operand.mem.type == ZYDIS_MEMOP_TYPE_VSIB;
       if (!moves_data || is_hint(instruction)) continue;
-      shape.fs_relative |= operand.mem.segment == ZYDIS_REGISTER_FS;
-      shape.needs_gs |= operand.mem.segment == ZYDIS_REGISTER_GS;
-      if ((operand.actions & ZYDIS_OPERAND_ACTION_MASK_READ) != 0)
-        shape.events |= bit(wire::kLoads);
-      if (written) shape.events |= bit(wire::kStores);
+      form.fs_relative |= operand.mem.segment == ZYDIS_REGISTER_FS;
+      form.needs_gs |= operand.mem.segment == ZYDIS_REGISTER_GS;
+      if ((operand.actions & ZYDIS_OPERAND_ACTION_MASK_READ) != 0) form.events |= bit(wire::kLoads);
+      if (written) form.events |= bit(wire::kStores);
     }
   }
-  shape.overwritten = shape.registers & ~needed;
-  shape.registers |= needed;
+  form.overwritten = form.registers & ~needed;
+  form.registers |= needed;
 }
 
-void describe_prefix(const ZydisDecodedInstruction& instruction, Shape& shape) {
+void describe_prefix(const ZydisDecodedInstruction& instruction, InstructionForm& form) {
   const auto inverted = [&](const auto& prefix) {
-    shape.extends_base = prefix.B == 0;
-    shape.extends_index = prefix.X == 0;
+    form.extends_base = prefix.B == 0;
+    form.extends_index = prefix.X == 0;
   };
   const ZydisDecodedInstructionRaw& raw = instruction.raw;
   if (instruction.encoding == ZYDIS_INSTRUCTION_ENCODING_VEX) {
@@ -178,13 +178,13 @@ void describe_prefix(const ZydisDecodedInstruction& instruction, Shape& shape) {
   } else if (instruction.encoding == ZYDIS_INSTRUCTION_ENCODING_XOP) {
     inverted(raw.xop);
   } else {
-    shape.extends_base = raw.rex.B != 0;
-    shape.extends_index = raw.rex.X != 0;
+    form.extends_base = raw.rex.B != 0;
+    form.extends_index = raw.rex.X != 0;
   }
-  shape.address32 = (instruction.attributes & ZYDIS_ATTRIB_HAS_ADDRESSSIZE) != 0;
+  form.address32 = (instruction.attributes & ZYDIS_ATTRIB_HAS_ADDRESSSIZE) != 0;
 }
 
-bool raises_stack(const ZydisDecodedInstruction& instruction, Operands operands) {
+bool raises_stack(const ZydisDecodedInstruction& instruction, ZydisOperands operands) {
   const auto first_is = [&](ZydisRegister name) {
     return operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER && operands[0].reg.value == name;
   };
@@ -195,33 +195,33 @@ bool raises_stack(const ZydisDecodedInstruction& instruction, Operands operands)
          operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
 }
 
-Shape describe(const ZydisDecodedInstruction& instruction, Operands operands) {
+InstructionForm describe(const ZydisDecodedInstruction& instruction, ZydisOperands operands) {
   const ZydisMnemonic name = instruction.mnemonic;
-  Shape shape = {};
-  shape.length = instruction.length;
-  shape.flow = flow_of(instruction);
-  shape.events = branch_events(shape.flow);
-  shape.modrm_offset = instruction.raw.modrm.offset;
-  shape.immediate_size = instruction.raw.imm[0].size / 8;
-  shape.kills_flags = kills_flags(name);
-  shape.raises_stack = raises_stack(instruction, operands);
-  shape.is_lea = name == ZYDIS_MNEMONIC_LEA;
-  shape.pushes_flags = name == ZYDIS_MNEMONIC_PUSHF || name == ZYDIS_MNEMONIC_PUSHFQ;
-  shape.pops_flags = name == ZYDIS_MNEMONIC_POPF || name == ZYDIS_MNEMONIC_POPFQ;
-  shape.traps = shape.pops_flags || name == ZYDIS_MNEMONIC_INT3 || name == ZYDIS_MNEMONIC_INT1 ||
-                (name == ZYDIS_MNEMONIC_INT && instruction.raw.imm[0].value.u - 3 < 2);
-  shape.serialises = name == ZYDIS_MNEMONIC_CPUID || name == ZYDIS_MNEMONIC_SERIALIZE;
-  describe_prefix(instruction, shape);
-  describe_operands(instruction, operands, shape);
-  shape.writes_gs |= name == ZYDIS_MNEMONIC_WRGSBASE;
-  shape.needs_gs |= shape.writes_gs || name == ZYDIS_MNEMONIC_RDGSBASE;
-  const bool takes_sib = !shape.extends_index && shape.length < kMaxInstructionLength;
-  if (shape.needs_gs && shape.rip_relative && !takes_sib) shape.flow = Flow::kUnsupported;
-  return shape;
+  InstructionForm form = {};
+  form.length = instruction.length;
+  form.flow = flow_of(instruction);
+  form.events = branch_events(form.flow);
+  form.modrm_offset = instruction.raw.modrm.offset;
+  form.immediate_size = instruction.raw.imm[0].size / 8;
+  form.kills_flags = kills_flags(name);
+  form.raises_stack = raises_stack(instruction, operands);
+  form.is_lea = name == ZYDIS_MNEMONIC_LEA;
+  form.pushes_flags = name == ZYDIS_MNEMONIC_PUSHF || name == ZYDIS_MNEMONIC_PUSHFQ;
+  form.pops_flags = name == ZYDIS_MNEMONIC_POPF || name == ZYDIS_MNEMONIC_POPFQ;
+  form.traps = form.pops_flags || name == ZYDIS_MNEMONIC_INT3 || name == ZYDIS_MNEMONIC_INT1 ||
+               (name == ZYDIS_MNEMONIC_INT && instruction.raw.imm[0].value.u - 3 < 2);
+  form.serialises = name == ZYDIS_MNEMONIC_CPUID || name == ZYDIS_MNEMONIC_SERIALIZE;
+  describe_prefix(instruction, form);
+  describe_operands(instruction, operands, form);
+  form.writes_gs |= name == ZYDIS_MNEMONIC_WRGSBASE;
+  form.needs_gs |= form.writes_gs || name == ZYDIS_MNEMONIC_RDGSBASE;
+  const bool takes_sib = !form.extends_index && form.length < kMaxInstructionLength;
+  if (form.needs_gs && form.rip_relative && !takes_sib) form.flow = ControlFlow::kUnsupported;
+  return form;
 }
 
 // How many leading bytes settle the shape.
-size_t shaping_bytes(const ZydisDecodedInstruction& instruction) {
+size_t key_bytes(const ZydisDecodedInstruction& instruction) {
   const ZydisDecodedInstructionRaw& raw = instruction.raw;
   if (instruction.mnemonic == ZYDIS_MNEMONIC_INT) return instruction.length;
   if (raw.disp.size != 0) return raw.disp.offset;
@@ -229,8 +229,8 @@ size_t shaping_bytes(const ZydisDecodedInstruction& instruction) {
 }
 
 struct Decoded {
-  Shape shape;
-  size_t shaping_bytes;
+  InstructionForm form;
+  size_t key_bytes;
 };
 
 [[gnu::noinline]] Decoded ask_zydis(std::span<const uint8_t> bytes) {
@@ -239,16 +239,17 @@ struct Decoded {
   const ZyanStatus status = decoded.read(bytes);
   const ZydisDecodedInstruction& instruction = decoded.instruction;
   if (ZYAN_FAILED(status) || instruction.encoding == ZYDIS_INSTRUCTION_ENCODING_MVEX) {
-    const Flow flow = status == ZYDIS_STATUS_NO_MORE_DATA ? Flow::kTruncated : Flow::kInvalid;
+    const ControlFlow flow =
+        status == ZYDIS_STATUS_NO_MORE_DATA ? ControlFlow::kTruncated : ControlFlow::kInvalid;
     const uint8_t length = status == ZYDIS_STATUS_INSTRUCTION_TOO_LONG ? kMaxInstructionLength : 1;
     return {{.length = length, .flow = flow}, kMaxInstructionLength};
   }
-  return {describe(instruction, decoded.operands()), shaping_bytes(instruction)};
+  return {describe(instruction, decoded.operands()), key_bytes(instruction)};
 }
 
 }  // namespace
 
-void Decoder::decode(std::span<const uint8_t> bytes, Shape& shape) {
+void Decoder::decode(std::span<const uint8_t> bytes, InstructionForm& form) {
   uint64_t leading = 0;
   __builtin_memcpy(&leading, bytes.data(), sizeof leading);
   uint8_t& shortest = shortest_key_[static_cast<uint16_t>(leading)];
@@ -256,22 +257,22 @@ void Decoder::decode(std::span<const uint8_t> bytes, Shape& shape) {
   // No key is the start of another, so the first that is found is the one.
   const size_t longest = std::min(bytes.size(), kMaxKeyBytes);
   for (size_t count = std::max<size_t>(shortest, 1); count <= longest; ++count) {
-    if (const Shape* known = shapes_.find(key_of(leading, count))) {
+    if (const InstructionForm* known = forms_.find(key_of(leading, count))) {
       if (shortest == 0) shortest = count;
-      shape = *known;
-      if (known->length > bytes.size()) shape.flow = Flow::kTruncated;
+      form = *known;
+      if (known->length > bytes.size()) form.flow = ControlFlow::kTruncated;
       return;
     }
   }
-  learn(bytes, leading, shape);
+  learn(bytes, leading, form);
 }
 
 [[gnu::noinline]] void Decoder::learn(std::span<const uint8_t> bytes, uint64_t leading,
-                                      Shape& shape) {
+                                      InstructionForm& form) {
   const auto [found, count] = ask_zydis(bytes);
-  shape = found;
-  if (count > kMaxKeyBytes || arena_.room() <= shapes_.room_needed()) return;
-  shapes_.insert(key_of(leading, count), arena_) = found;
+  form = found;
+  if (count > kMaxKeyBytes || arena_.room() <= forms_.room_needed()) return;
+  forms_.insert(key_of(leading, count), arena_) = found;
   uint8_t& shortest = shortest_key_[static_cast<uint16_t>(leading)];
   if (shortest == 0 || count < shortest) shortest = count;
 }

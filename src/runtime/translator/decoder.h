@@ -13,7 +13,7 @@ namespace perfslice::runtime {
 inline constexpr size_t kMaxInstructionLength = 15;
 
 // Where control goes after an instruction.
-enum class Flow : uint8_t {
+enum class ControlFlow : uint8_t {
   kNext,
   kBranch,       // jcc
   kCountBranch,  // loop, jrcxz
@@ -35,9 +35,9 @@ enum class Flow : uint8_t {
 
 // All that the translator needs to know of an instruction, apart from the values of its
 // displacement and immediate.
-struct alignas(8) Shape {
+struct alignas(8) InstructionForm {
   uint8_t length;
-  Flow flow;
+  ControlFlow flow;
   uint8_t events;  // A conditional branch counts as not taken.
   uint8_t modrm_offset;
   uint8_t immediate_size;
@@ -65,9 +65,11 @@ struct alignas(8) Shape {
   bool writes(Gpr gpr) const { return (written >> gpr & 1) != 0; }
   bool needs(Gpr gpr) const { return uses(gpr) && !overwrites(gpr); }
   bool overwrites(Gpr gpr) const { return (overwritten >> gpr & 1) != 0; }
-  bool for_runtime() const { return flow >= Flow::kSyscall; }
-  bool conditional() const { return flow == Flow::kBranch || flow == Flow::kCountBranch; }
-  bool calls() const { return flow == Flow::kCall || flow == Flow::kIndirectCall; }
+  bool for_runtime() const { return flow >= ControlFlow::kSyscall; }
+  bool conditional() const {
+    return flow == ControlFlow::kBranch || flow == ControlFlow::kCountBranch;
+  }
+  bool calls() const { return flow == ControlFlow::kCall || flow == ControlFlow::kIndirectCall; }
 };
 
 // Zydis takes about 100 ns an instruction, but programs use only a few thousand shapes. So shapes
@@ -81,13 +83,13 @@ class Decoder {
   Arena& arena() { return arena_; }
 
   // Eight bytes must be readable, however few are given.
-  void decode(std::span<const uint8_t> bytes, Shape& shape);
+  void decode(std::span<const uint8_t> bytes, InstructionForm& form);
 
  private:
-  void learn(std::span<const uint8_t> bytes, uint64_t leading, Shape& shape);
+  void learn(std::span<const uint8_t> bytes, uint64_t leading, InstructionForm& form);
 
   Arena arena_;
-  WordMap<Shape> shapes_;
+  WordMap<InstructionForm> forms_;
   // By an instruction's first two bytes, the shortest key that they start; most have only that one.
   std::array<uint8_t, 65536> shortest_key_ = {};
 };

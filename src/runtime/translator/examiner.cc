@@ -14,22 +14,22 @@
 namespace perfslice::runtime {
 namespace {
 
-using model::Access;
 using model::kFlags;
 using model::kNoRegister;
+using model::MemoryAccess;
 using model::Register;
 
 // Mnemonics are regular enough to tell by their parts.
-class Name {
+class Mnemonic {
  public:
-  explicit Name(ZydisMnemonic mnemonic) : text_(ZydisMnemonicGetString(mnemonic)) {}
+  explicit Mnemonic(ZydisMnemonic mnemonic) : text_(ZydisMnemonicGetString(mnemonic)) {}
 
-  using Parts = std::initializer_list<std::string_view>;
-  bool is(Parts parts) const { return std::ranges::count(parts, text_) != 0; }
-  bool starts(Parts parts) const {
+  using Substrings = std::initializer_list<std::string_view>;
+  bool is(Substrings parts) const { return std::ranges::count(parts, text_) != 0; }
+  bool starts(Substrings parts) const {
     return std::ranges::any_of(parts, [&](auto part) { return text_.starts_with(part); });
   }
-  bool has(Parts parts) const {
+  bool has(Substrings parts) const {
     return std::ranges::any_of(parts, [&](auto part) { return text_.find(part) != text_.npos; });
   }
   bool single_precision() const { return text_.ends_with('s') || text_.ends_with('h'); }
@@ -39,8 +39,8 @@ class Name {
   std::string_view text_;
 };
 
-model::Operation x87_operation(Name name) {
-  using enum model::Operation;
+model::OperationKind x87_operation(Mnemonic name) {
+  using enum model::OperationKind;
   if (name.has({"div"})) return kDivideDouble;
   if (name.has({"sqrt"})) return kSquareRoot;
   if (name.has({"mul"})) return kFloatMultiply;
@@ -51,8 +51,8 @@ model::Operation x87_operation(Name name) {
   return name.starts({"fi", "frnd"}) ? kConvert : kVector;
 }
 
-model::Operation vector_operation(Name name) {
-  using enum model::Operation;
+model::OperationKind vector_operation(Mnemonic name) {
+  using enum model::OperationKind;
   name.drop_vex_prefix();
   if (name.has({"gather", "scatter"})) return kGather;
   if (name.starts({"div"})) return name.single_precision() ? kDivideSingle : kDivideDouble;
@@ -74,8 +74,8 @@ model::Operation vector_operation(Name name) {
   return name.starts({"mov", "lddqu", "zero"}) ? kMove : kVector;
 }
 
-model::Operation integer_operation(Name name, unsigned bits) {
-  using enum model::Operation;
+model::OperationKind integer_operation(Mnemonic name, unsigned bits) {
+  using enum model::OperationKind;
   if (name.is({"div", "idiv"})) return bits == 64 ? kDivide64 : kDivide32;
   if (name.is({"mul", "imul", "mulx", "crc32", "pdep", "pext", "shld", "shrd"})) return kMultiply;
   if (name.is({"bsf", "bsr", "lzcnt", "tzcnt", "popcnt"})) return kBitScan;
@@ -90,9 +90,9 @@ model::Operation integer_operation(Name name, unsigned bits) {
 }
 
 // Which of the models' few kinds of operation an instruction is most like.
-model::Operation operation_of(const ZydisDecodedInstruction& instruction, bool uses_vectors) {
-  using enum model::Operation;
-  const Name name(instruction.mnemonic);
+model::OperationKind operation_of(const ZydisDecodedInstruction& instruction, bool uses_vectors) {
+  using enum model::OperationKind;
+  const Mnemonic name(instruction.mnemonic);
   const bool exchanges_with_memory = name.is({"xchg"}) && instruction.raw.modrm.mod != 3 &&
                                      (instruction.attributes & ZYDIS_ATTRIB_HAS_MODRM) != 0;
   if ((instruction.attributes & ZYDIS_ATTRIB_HAS_LOCK) != 0 || exchanges_with_memory)
@@ -158,7 +158,7 @@ void add(std::array<Register, kSize>& registers, Register number) {
   if (free != registers.end()) *free = number;
 }
 
-model::Transfer transfer_of(Flow flow) {
+model::Transfer transfer_of(ControlFlow flow) {
   using enum model::Transfer;
   constexpr std::array kByFlow = {kNone, kConditional,  kConditional,  kJump,
                                   kCall, kIndirectJump, kIndirectCall, kReturn};
@@ -167,24 +167,25 @@ model::Transfer transfer_of(Flow flow) {
 
 class Examination {
  public:
-  Examination(const Instruction& instruction, MemoryOperands& operands)
+  Examination(const DecodedInstruction& instruction, MemoryOperands& operands)
       : instruction_(instruction), memory_(operands) {
-    decoded_.read({instruction.bytes, instruction.shape.length});
+    decoded_.read({instruction.bytes, instruction.form.length});
   }
 
-  model::Instruction result();
+  model::InstructionTraits result();
 
  private:
   void add_register(const ZydisDecodedOperand& operand);
   void add_memory(const ZydisDecodedOperand& operand);
-  void describe_lanes(const ZydisDecodedOperand& operand, Access& access, MemoryOperand& memory);
+  void describe_lanes(const ZydisDecodedOperand& operand, MemoryAccess& access,
+                      MemoryOperand& memory);
   bool clears_register() const;
   bool moves_stack() const;
 
-  const Instruction& instruction_;
+  const DecodedInstruction& instruction_;
   MemoryOperands& memory_;
   FullInstruction decoded_;
-  model::Instruction result_;
+  model::InstructionTraits result_;
   size_t access_count_ = 0;
 };
 
@@ -224,13 +225,13 @@ void Examination::add_register(const ZydisDecodedOperand& operand) {
   if (writes) add(result_.results, number);
 }
 
-void Examination::describe_lanes(const ZydisDecodedOperand& operand, Access& access,
+void Examination::describe_lanes(const ZydisDecodedOperand& operand, MemoryAccess& access,
                                  MemoryOperand& memory) {
   constexpr uint8_t kVexGatherOpcode = 0x90;
   const auto operands = decoded_.operands();
   const ZydisDecodedOperand& values = operands[access.stores ? 2 : 0];
   const size_t value_bytes = operand.size / 8;
-  access.kind = Access::Kind::kGather;
+  access.kind = MemoryAccess::Kind::kGather;
   access.wide_indices = (decoded_.instruction.opcode - kVexGatherOpcode) % 2 == 1;
   access.scale_bits = memory.address.scale_bits;
   memory.index_vector = register_of(operand.mem.index) - kFirstVector;
@@ -255,12 +256,12 @@ void Examination::add_memory(const ZydisDecodedOperand& operand) {
     return;
   }
   const bool moves_data =
-      (instruction_.shape.events & (bit(wire::kLoads) | bit(wire::kStores))) != 0;
+      (instruction_.form.events & (bit(wire::kLoads) | bit(wire::kStores))) != 0;
   if (!(moves_data || prefetches) || access_count_ == memory_.size()) return;
   if (access_count_ == 0)
     result_.address = {register_of(operand.mem.base), register_of(operand.mem.index)};
 
-  Access& access = result_.accesses[access_count_];
+  MemoryAccess& access = result_.accesses[access_count_];
   MemoryOperand& memory = memory_[access_count_++];
   access.loads = moves_data && (operand.actions & ZYDIS_OPERAND_ACTION_MASK_READ) != 0;
   access.stores = (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0;
@@ -272,12 +273,12 @@ void Examination::add_memory(const ZydisDecodedOperand& operand) {
                   .scale_bits = static_cast<uint8_t>(std::bit_width(operand.mem.scale / 2U)),
                   .displacement = relative ? static_cast<int64_t>(instruction_.operand_address())
                                            : operand.mem.disp.value},
-      .address32 = instruction_.shape.address32 && operand.mem.base != ZYDIS_REGISTER_RSP,
+      .address32 = instruction_.form.address32 && operand.mem.base != ZYDIS_REGISTER_RSP,
       .segment = operand.mem.segment == ZYDIS_REGISTER_FS   ? kFsPrefix
                  : operand.mem.segment == ZYDIS_REGISTER_GS ? kGsPrefix
                                                             : uint8_t{0},
       .bytes = static_cast<uint16_t>(operand.size / 8),
-      .repeats = operation_of(decoded_.instruction, false) == model::Operation::kString};
+      .repeats = operation_of(decoded_.instruction, false) == model::OperationKind::kString};
   const bool pushes = access.stores && operand.visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN &&
                       memory.address.base == kRsp;
   if (pushes) memory.address.displacement -= memory.bytes;
@@ -291,17 +292,17 @@ void Examination::add_memory(const ZydisDecodedOperand& operand) {
   if (operand.mem.type == ZYDIS_MEMOP_TYPE_VSIB) {
     if (moves_data) describe_lanes(operand, access, memory);
   } else if (memory.repeats || (memory.bytes > model::kLineBytes && !prefetches)) {
-    access.kind = Access::Kind::kRange;
+    access.kind = MemoryAccess::Kind::kRange;
     access.element_bytes = memory.repeats ? memory.bytes : 0;
   } else {
-    access.kind = memory.bytes >= kSmallestVector && moves_data ? Access::Kind::kVector
-                                                                : Access::Kind::kScalar;
+    access.kind = memory.bytes >= kSmallestVector && moves_data ? MemoryAccess::Kind::kVector
+                                                                : MemoryAccess::Kind::kScalar;
   }
 }
 
-model::Instruction Examination::result() {
-  const Shape& shape = instruction_.shape;
-  result_ = {.length = shape.length, .marks = shape.events, .transfer = transfer_of(shape.flow)};
+model::InstructionTraits Examination::result() {
+  const InstructionForm& form = instruction_.form;
+  result_ = {.length = form.length, .events = form.events, .transfer = transfer_of(form.flow)};
   if (decoded_.instruction.mnemonic == ZYDIS_MNEMONIC_NOP) return result_;
   for (const ZydisDecodedOperand& operand : decoded_.operands()) {
     if (operand.type == ZYDIS_OPERAND_TYPE_REGISTER) add_register(operand);
@@ -311,14 +312,14 @@ model::Instruction Examination::result() {
 
   if (clears_register()) {
     result_.sources = {};
-    result_.operation = model::Operation::kMove;
-  } else if (result_.operation == model::Operation::kMove && access_count_ == 0) {
+    result_.operation = model::OperationKind::kMove;
+  } else if (result_.operation == model::OperationKind::kMove && access_count_ == 0) {
     const auto operands = decoded_.operands();
     if (result_.vector_bits != 0 && (is_gpr(result_.sources[0]) || is_gpr(result_.results[0]))) {
-      result_.operation = model::Operation::kCrossLane;
+      result_.operation = model::OperationKind::kCrossLane;
     } else if (result_.vector_bits == 0 && operands.size() == 2 &&
                operands[0].size != operands[1].size) {
-      result_.operation = model::Operation::kInteger;
+      result_.operation = model::OperationKind::kInteger;
     }
   }
   return result_;
@@ -326,8 +327,8 @@ model::Instruction Examination::result() {
 
 }  // namespace
 
-model::Instruction examine(const Instruction& instruction, MemoryOperands& operands,
-                           const LibraryCall& /*library*/) {
+model::InstructionTraits examine(const DecodedInstruction& instruction, MemoryOperands& operands,
+                                 const LibraryCall& /*library*/) {
   return Examination(instruction, operands).result();
 }
 

@@ -28,7 +28,7 @@ struct MemoryOperand {
 };
 using MemoryOperands = std::array<MemoryOperand, 2>;
 
-model::Instruction examine(const Instruction& instruction, MemoryOperands& operands,
-                           const LibraryCall& library);
+model::InstructionTraits examine(const DecodedInstruction& instruction, MemoryOperands& operands,
+                                 const LibraryCall& library);
 
 }  // namespace perfslice::runtime

@@ -18,7 +18,7 @@ inline constexpr size_t kMaxFragmentSource = 512;
 // How a fragment is entered. Code that is reached in several ways is translated once for each, so
 // that none pays to convert. Unless noted, r11 is the counter and the program's r10 is in
 // the Context.
-enum class Entry : uint8_t {
+enum class EntryKind : uint8_t {
   kJump,
   kJumpWithR10,  // The register is the program's.
   kJumpWithR11,  // Both registers are the program's, and the counter is in the Context.
@@ -30,16 +30,16 @@ enum class Entry : uint8_t {
 };
 inline constexpr int kEntryBits = 3;
 
-constexpr bool is_indirect(Entry entry) {
-  return entry == Entry::kIndirectJump || entry == Entry::kIndirectCall;
+constexpr bool is_indirect(EntryKind entry) {
+  return entry == EntryKind::kIndirectJump || entry == EntryKind::kIndirectCall;
 }
 
-constexpr bool is_call(Entry entry) {
-  return entry == Entry::kCall || entry == Entry::kIndirectCall;
+constexpr bool is_call(EntryKind entry) {
+  return entry == EntryKind::kCall || entry == EntryKind::kIndirectCall;
 }
 
-constexpr bool keeps_r10(Entry entry) {
-  return entry == Entry::kJumpWithR10 || entry == Entry::kJumpWithR11;
+constexpr bool keeps_r10(EntryKind entry) {
+  return entry == EntryKind::kJumpWithR10 || entry == EntryKind::kJumpWithR11;
 }
 
 enum class R11 : uint8_t {
@@ -49,17 +49,17 @@ enum class R11 : uint8_t {
 };
 
 // One instruction of the program, and the state in which a fault in it finds the registers.
-struct Step {
-  uint16_t host_offset;  // From the body.
-  Owed owed;             // As of the end of its stretch if that is charged, else of the start.
+struct RecoveryInfo {
+  uint16_t host_offset;     // From the body.
+  DeferredCounts deferred;  // As of the end of its stretch if that is charged, else of the start.
   uint8_t events;
   uint8_t length : 4;
   uint8_t borrowed : 4;  // A Gpr whose value is in the Context; never rax, so 0 is none.
   R11 r11 : 2;
   bool rcx_saved : 1;
   bool r10_saved : 1;
-  bool starts_stretch : 1;
-  bool charged : 1;  // The counters already hold its whole stretch.
+  bool starts_block : 1;
+  bool counted : 1;  // The counters already hold its whole stretch.
   bool traps : 1;
   bool restartable : 1;  // It is part of an rseq critical section.
 };
@@ -67,7 +67,7 @@ struct Step {
 // A direct jump or call into a fragment.
 struct Link {
   Displacement displacement;
-  bool relies;  // On a check in the fragment's first block.
+  bool needs_target_check;  // On a check in the fragment's first block.
   Link* next;
 };
 
@@ -77,14 +77,14 @@ struct Fragment {
   uint8_t* body;  // After the prologue. The runtime enters here.
   Link* incoming;
   Fragment* next_on_page;
-  Step* steps;
+  RecoveryInfo* recovery_table;
   uint16_t* landings;  // The offsets of the guards that returns pass.
   uint16_t host_size;
   uint16_t source_size;
-  uint8_t step_count;
+  uint8_t instruction_count;
   uint8_t landing_count;
-  Owed owed;  // On entry.
-  Entry entry;
+  DeferredCounts deferred;  // On entry.
+  EntryKind entry;
   uint8_t prologue_size : 6;
   // Of its first instruction; a single step must know.
   bool pushes_flags : 1;
@@ -97,9 +97,9 @@ struct Fragment {
 
 // Why translated code came back to the runtime. It lies in the code cache, after the stub that
 // names it, so that the frequent ones cost few cache misses.
-struct [[gnu::packed, gnu::aligned(4)]] Exit {
+struct [[gnu::packed, gnu::aligned(4)]] ExitRecord {
   enum class Kind : uint8_t {
-    kCheck,        // A budget is spent. The stretch's events follow the Exit.
+    kCheck,        // A budget is spent. The stretch's events follow the ExitRecord.
     kUnlinked,     // A direct branch to `pc`.
     kProbe,        // The same, and it arrives at a probed function.
     kIndirect,     // An indirect one, to Context::rip, that the tables do not know.
@@ -108,19 +108,19 @@ struct [[gnu::packed, gnu::aligned(4)]] Exit {
   };
 
   uint64_t pc;
-  uint32_t place;  // In the cache: where a check resumes, or the displacement to be linked.
+  uint32_t cache_offset;  // In the cache: where a check resumes, or the displacement to be linked.
   Kind kind;
   union {
-    Entry entry;
-    Flow flow;
+    EntryKind entry;
+    ControlFlow flow;
     bool watchable;  // The check is in code that is verified but could be watched.
   };
   uint8_t size;  // Of the stretch, or of the instruction.
   union {
-    uint8_t executed;  // Of the stretch.
-    bool relies;       // As a Link does.
+    uint8_t executed;         // Of the stretch.
+    bool needs_target_check;  // As a Link does.
   };
-  Owed owed;
+  DeferredCounts deferred;
   bool program_r11;  // Otherwise the register holds the counter.
 
   const uint8_t* events() const { return reinterpret_cast<const uint8_t*>(this + 1); }
@@ -129,12 +129,12 @@ struct [[gnu::packed, gnu::aligned(4)]] Exit {
 // The program's state at a fault in translated code.
 struct FaultSite {
   uint64_t pc;
-  Step step;
+  RecoveryInfo recovery;
   std::array<uint8_t, kMaxFragmentInstructions> events;
   uint32_t size;
   uint32_t executed;
 
-  Stretch stretch() const { return {events.data(), size, executed}; }
+  CountedBlock block() const { return {events.data(), size, executed}; }
 };
 
 FaultSite locate_fault(const Fragment& fragment, const uint8_t* host_pc);

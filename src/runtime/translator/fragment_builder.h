@@ -32,17 +32,18 @@ class FragmentBuilder {
 
  private:
   void emit_verification();
-  void emit_block(const Block& block);
-  bool keeps_r11(const Block& block) const;
-  Entry entry_after(const Block& block) const;
-  Owed owed_after(const Block& block, Stretch stretch, bool check, const Fragment* target) const;
-  const Fragment* target_of(const Block& block) const;
+  void emit_block(const BasicBlock& block);
+  bool keeps_r11(const BasicBlock& block) const;
+  EntryKind entry_after(const BasicBlock& block) const;
+  DeferredCounts deferred_after(const BasicBlock& block, CountedBlock counted_block, bool check,
+                                const Fragment* target) const;
+  const Fragment* target_of(const BasicBlock& block) const;
   void emit_instruction(size_t index);
-  Displacement emit_conditional(const Instruction& branch);
+  Displacement emit_conditional(const DecodedInstruction& branch);
   void emit_jump(uint64_t target);
   void emit_taken_edges();
   void emit_ending();
-  void add_branch(Displacement displacement, uint64_t target, Entry entry);
+  void add_branch(Displacement displacement, uint64_t target, EntryKind entry);
   uint64_t pc_of(size_t index) const;
   uint16_t host_offset(const uint8_t* code) const;
   bool watchable() const;
@@ -55,14 +56,14 @@ class FragmentBuilder {
   const Scan& scan_;
   TraceEmitter& trace_;
   Fragment& fragment_;
-  std::span<const Instruction> instructions_;  // Without a last one that is for the runtime.
+  std::span<const DecodedInstruction> instructions_;  // Without a last one that is for the runtime.
   Chaining chaining_;
   CheckPlacement checks_;
   bool reachable_ = true;  // Control can get to the point of emission.
   bool uses_r11_;
-  Owed owed_;
-  Entry next_entry_;     // Of the fragment to which the current block may jump.
-  bool relies_ = false;  // That jump does; see Link.
+  DeferredCounts deferred_;
+  EntryKind next_entry_;             // Of the fragment to which the current block may jump.
+  bool needs_target_check_ = false;  // That jump does; see Link.
 
   std::array<uint8_t, kMaxFragmentInstructions> events_;
   std::array<uint16_t, kMaxFragmentInstructions> landings_;

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "runtime/translator/code_space.h"
-#include "runtime/translator/passages.h"
+#include "runtime/translator/passage_table.h"
 
 namespace perfslice::runtime {
 namespace {
@@ -67,7 +67,7 @@ bool ReservedMemory::reserve(const wire::Config& config, const CountingPlan& pla
   const uint64_t table_bytes =
       page_end(std::clamp(memory_limit / 256, kLeastTableBytes, kMostTableBytes));
   const std::array<uint64_t, kSlack> sizes = {code_bytes, record_bytes(plan, code_bytes),
-                                              plan.traces ? Passages::bytes_needed(config) : 0,
+                                              plan.traces ? PassageTable::bytes_needed(config) : 0,
                                               table_bytes, table_bytes};
   uint64_t size = 0;
   for (const uint64_t part : sizes) size += part;
@@ -76,8 +76,8 @@ bool ReservedMemory::reserve(const wire::Config& config, const CountingPlan& pla
   if (all.size() == 0) all = reserve_short_of_huge_page(size);
   if (all.size() == 0) return false;
   sys(SYS_madvise, all.begin, all.size(), MADV_DONTDUMP);
-  for (size_t use = 0; use < sizes.size(); all.begin += sizes[use++]) {
-    own_memory.add(ranges_[use], {all.begin, all.begin + sizes[use]});
+  for (size_t purpose = 0; purpose < sizes.size(); all.begin += sizes[purpose++]) {
+    own_memory.add(ranges_[purpose], {all.begin, all.begin + sizes[purpose]});
   }
   own_memory.add(ranges_[kSlack], all);
 

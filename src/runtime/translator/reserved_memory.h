@@ -16,7 +16,7 @@ class ReservedMemory {
  public:
   // In the order of their addresses. The program and its libraries will be mapped just below kCode,
   // within reach of its rip-relative operands.
-  enum Use : uint8_t {
+  enum Purpose : uint8_t {
     kCode,
     kRecords,       // Fragments, links and the other bookkeeping of the code cache.
     kPassages,      // PassageTable.
@@ -24,7 +24,7 @@ class ReservedMemory {
     kForms,         // Decoder.
     kSlack,         // Left over from aligning the rest.
     kLookupTables,  // For indirect branches. They lie apart, in the low 2 GiB.
-    kUses,
+    kPurposes,
   };
 
   constexpr ReservedMemory() = default;
@@ -33,7 +33,7 @@ class ReservedMemory {
   // kernel refuses.
   bool reserve(const wire::Config& config, const CountingPlan& plan, uint64_t program_begin,
                uint64_t memory_limit);
-  Range operator[](Use use) const { return ranges_[use].range; }
+  Range operator[](Purpose purpose) const { return ranges_[purpose].range; }
 
   // Unmaps the slack, and nearly all that the arenas in kAreas and kForms have yet to use.
   void shrink_arenas(Arena& areas, Arena& forms);
@@ -42,7 +42,7 @@ class ReservedMemory {
   void unmap();
 
  private:
-  std::array<OwnRange, kUses> ranges_ = {};
+  std::array<OwnRange, kPurposes> ranges_ = {};
 };
 
 }  // namespace perfslice::runtime

@@ -28,9 +28,9 @@ bool is_marker(const uint8_t* bytes) {
 
 }  // namespace
 
-int64_t Instruction::immediate() const {
-  const uint8_t* field = bytes + shape.length - shape.immediate_size;
-  switch (shape.immediate_size) {
+int64_t DecodedInstruction::immediate() const {
+  const uint8_t* field = bytes + form.length - form.immediate_size;
+  switch (form.immediate_size) {
     case 1:
       return unaligned<int8_t>(field);
     case 2:
@@ -42,12 +42,12 @@ int64_t Instruction::immediate() const {
   }
 }
 
-uint64_t Instruction::operand_address() const {
-  const uint64_t address = next_pc() + unaligned<int32_t>(bytes + shape.modrm_offset + 1);
-  return shape.address32 ? static_cast<uint32_t>(address) : address;
+uint64_t DecodedInstruction::operand_address() const {
+  const uint64_t address = next_pc() + unaligned<int32_t>(bytes + form.modrm_offset + 1);
+  return form.address32 ? static_cast<uint32_t>(address) : address;
 }
 
-FetchFault Scan::read(Range starts, Extent extent, const CodeMemory& memory, Decoder& decoder) {
+FetchFault Scan::read(Range starts, ScanLimit limit, const CodeMemory& memory, Decoder& decoder) {
   const uint64_t pc = starts.begin;
   end_of_starts_ = starts.end;
   page_kind_ = pc < kUserSpaceEnd ? memory.kind_of(pc) : PageKind::kNotCode;
@@ -64,38 +64,38 @@ FetchFault Scan::read(Range starts, Extent extent, const CodeMemory& memory, Dec
   const int signal = next_kind == PageKind::kNotCode
                          ? SIGSEGV
                          : perfslice_guarded_copy(&bytes_[near], pointer_to(next_page), far);
-  decode(pc, signal == 0 && next_kind == page_kind_ ? near + far : near, extent, decoder);
+  decode(pc, signal == 0 && next_kind == page_kind_ ? near + far : near, limit, decoder);
   if (count_ != 0) return {};
   if (signal != 0) return {signal, next_page};
 
   // The first instruction lies across pages of different kinds.
   page_kind_ = std::max(page_kind_, next_kind);
-  decode(pc, near + far, Extent::kInstruction, decoder);
+  decode(pc, near + far, ScanLimit::kInstruction, decoder);
   return {};
 }
 
-void Scan::decode(uint64_t pc, size_t size, Extent extent, Decoder& decoder) {
+void Scan::decode(uint64_t pc, size_t size, ScanLimit limit, Decoder& decoder) {
   count_ = 0;
   for (size_t offset = 0; count_ < kMaxFragmentInstructions && pc + offset < end_of_starts_;) {
-    Instruction& instruction = instructions_[count_];
-    Shape& shape = instruction.shape;
-    decoder.decode({&bytes_[offset], size - offset}, shape);
-    if (shape.length == wire::kMarkerBytes && is_marker(&bytes_[offset]))
-      shape.flow = Flow::kMarker;
-    if (shape.flow == Flow::kTruncated) return;
+    DecodedInstruction& instruction = instructions_[count_];
+    InstructionForm& form = instruction.form;
+    decoder.decode({&bytes_[offset], size - offset}, form);
+    if (form.length == wire::kMarkerBytes && is_marker(&bytes_[offset]))
+      form.flow = ControlFlow::kMarker;
+    if (form.flow == ControlFlow::kTruncated) return;
     instruction.pc = pc + offset;
     instruction.bytes = &bytes_[offset];
     ++count_;
-    offset += shape.length;
+    offset += form.length;
 
-    const bool transfers = shape.flow != Flow::kNext;
-    const bool goes_on = !transfers || (shape.conditional() && extent >= Extent::kPastBranches) ||
-                         (shape.calls() && extent == Extent::kPastBranchesAndCalls);
+    const bool transfers = form.flow != ControlFlow::kNext;
+    const bool goes_on = !transfers || (form.conditional() && limit >= ScanLimit::kPastBranches) ||
+                         (form.calls() && limit == ScanLimit::kPastBranchesAndCalls);
     // A store may change the very next instruction, and other threads' changes must be seen after
     // a serialising one.
-    const bool may_change = shape.serialises || (page_kind_ != PageKind::kStable &&
-                                                 (shape.events & bit(wire::kStores)) != 0);
-    if (!goes_on || may_change || extent == Extent::kInstruction) return;
+    const bool may_change = form.serialises || (page_kind_ != PageKind::kStable &&
+                                                (form.events & bit(wire::kStores)) != 0);
+    if (!goes_on || may_change || limit == ScanLimit::kInstruction) return;
     if (transfers && count_ >= kEnoughInstructions) return;
   }
 }

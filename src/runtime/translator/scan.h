@@ -10,12 +10,12 @@
 
 namespace perfslice::runtime {
 
-struct Instruction {
+struct DecodedInstruction {
   uint64_t pc;
   const uint8_t* bytes;
-  Shape shape;
+  InstructionForm form;
 
-  uint64_t next_pc() const { return pc + shape.length; }
+  uint64_t next_pc() const { return pc + form.length; }
   int64_t immediate() const;  // It ends the instruction.
   uint64_t target() const { return next_pc() + immediate(); }
   uint64_t operand_address() const;  // Of a rip-relative operand.
@@ -28,7 +28,7 @@ struct FetchFault {
 };
 
 // How far a fragment may go.
-enum class Extent : uint8_t { kInstruction, kBlock, kPastBranches, kPastBranchesAndCalls };
+enum class ScanLimit : uint8_t { kInstruction, kBlock, kPastBranches, kPastBranchesAndCalls };
 
 // The instructions of one fragment, decoded from a private copy of the program's code.
 class Scan {
@@ -37,9 +37,11 @@ class Scan {
 
   // Afterwards there is at least one instruction, unless a fault is returned. None starts beyond
   // `starts`.
-  FetchFault read(Range starts, Extent extent, const CodeMemory& memory, Decoder& decoder);
+  FetchFault read(Range starts, ScanLimit limit, const CodeMemory& memory, Decoder& decoder);
 
-  std::span<const Instruction> instructions() const { return {instructions_.data(), count_}; }
+  std::span<const DecodedInstruction> instructions() const {
+    return {instructions_.data(), count_};
+  }
   uint64_t pc() const { return instructions_[0].pc; }
   uint64_t end_pc() const { return instructions_[count_ - 1].next_pc(); }
   std::span<const uint8_t> source() const { return {bytes_.data(), end_pc() - pc()}; }
@@ -47,10 +49,10 @@ class Scan {
   PageKind page_kind() const { return page_kind_; }
 
  private:
-  void decode(uint64_t pc, size_t size, Extent extent, Decoder& decoder);
+  void decode(uint64_t pc, size_t size, ScanLimit limit, Decoder& decoder);
 
   std::array<uint8_t, kMaxFragmentSource + 16> bytes_ = {};
-  std::array<Instruction, kMaxFragmentInstructions> instructions_ = {};
+  std::array<DecodedInstruction, kMaxFragmentInstructions> instructions_ = {};
   size_t count_ = 0;
   uint64_t end_of_starts_ = 0;
   PageKind page_kind_ = PageKind::kNotCode;

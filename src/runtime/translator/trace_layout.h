@@ -6,7 +6,7 @@
 
 #include "model/counter.h"
 #include "model/parameters.h"
-#include "model/segment.h"
+#include "model/passage.h"
 #include "runtime/support/address.h"
 #include "runtime/translator/context.h"
 #include "runtime/translator/counting_plan.h"
@@ -18,12 +18,12 @@ inline constexpr int32_t kTraceWordBytes = sizeof(uint64_t);
 inline constexpr int32_t kMostTraceBudget = 1900;  // Words.
 // No instruction writes three words for each of its bytes, and no more code than a checked stretch
 // and two fragments runs between two checks.
-inline constexpr int32_t kTraceOvershoot = 4 * (CountingPlan::kShortStretch + 2 * 512);
+inline constexpr int32_t kTraceOvershoot = 4 * (CountingPlan::kShortCheckSpan + 2 * 512);
 
 // From the Context. Before the budget there is room for a segment that has begun.
 inline constexpr int32_t kTraceOffset = kReturnTableOffset + kReturnTableSize + kPageSize;
 inline constexpr int32_t kTraceEndOffset =
-    kTraceOffset + (model::kMostSegmentWords + kMostTraceBudget) * kTraceWordBytes;
+    kTraceOffset + (model::kMostPassageWords + kMostTraceBudget) * kTraceWordBytes;
 inline constexpr uint64_t kPathTableOffset =
     page_end(kTraceEndOffset + kTraceOvershoot * kTraceWordBytes);
 

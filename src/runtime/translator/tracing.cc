@@ -8,18 +8,18 @@
 namespace perfslice::runtime {
 namespace {
 
-using model::Access;
+using model::MemoryAccess;
 
-static_assert(kMaxFragmentInstructions <= model::kMostRunInstructions);
+static_assert(kMaxFragmentInstructions <= model::kMostPassageInstructions);
 
-static_assert(wire::PathAccess::kIndexWords == Access::kIndexWords &&
-              wire::PathAccess::kMaskWords == Access::kMaskWords);
+static_assert(wire::PathAccess::kIndexWords == MemoryAccess::kIndexWords &&
+              wire::PathAccess::kMaskWords == MemoryAccess::kMaskWords);
 
-wire::PathAccess path_access(Access access, const MemoryOperand& operand) {
+wire::PathAccess path_access(MemoryAccess access, const MemoryOperand& operand) {
   using enum wire::PathAccess::Form;
-  return {.form = access.kind == Access::Kind::kGather  ? kLanes
-                  : access.kind == Access::Kind::kRange ? kString
-                                                        : kScalar,
+  return {.form = access.kind == MemoryAccess::Kind::kGather  ? kLanes
+                  : access.kind == MemoryAccess::Kind::kRange ? kString
+                                                              : kScalar,
           .loads = access.loads,
           .stores = access.stores,
           .wide_indices = access.wide_indices,
@@ -29,44 +29,45 @@ wire::PathAccess path_access(Access access, const MemoryOperand& operand) {
           .bytes = operand.bytes};
 }
 
-wire::PathInstruction path_instruction(const Instruction& instruction) {
-  const Shape& shape = instruction.shape;
-  const bool indirect = shape.flow >= Flow::kIndirectJump;
-  const bool direct = shape.flow != Flow::kNext && !indirect;
-  return {.length = shape.length,
-          .events = shape.events,
+wire::PathInstruction path_instruction(const DecodedInstruction& instruction) {
+  const InstructionForm& form = instruction.form;
+  const bool indirect = form.flow >= ControlFlow::kIndirectJump;
+  const bool direct = form.flow != ControlFlow::kNext && !indirect;
+  return {.length = form.length,
+          .events = form.events,
           .indirect = indirect,
           .displacement = direct ? static_cast<int32_t>(instruction.immediate()) : 0};
 }
 
 // Leaves an instruction the accesses that a trace shows, each in as few words as will do.
-void keep_traced_accesses(model::Instruction& examined, const MemoryOperands& operands) {
+void keep_traced_accesses(model::InstructionTraits& examined, const MemoryOperands& operands) {
   for (size_t at = 0; at < operands.size(); ++at) {
-    Access& access = examined.accesses[at];
+    MemoryAccess& access = examined.accesses[at];
     if (!access.loads && !access.stores) {
       access = {};
-    } else if (access.kind == Access::Kind::kVector ||
-               (access.kind == Access::Kind::kRange && !operands[at].repeats)) {
-      access.kind = Access::Kind::kScalar;
+    } else if (access.kind == MemoryAccess::Kind::kVector ||
+               (access.kind == MemoryAccess::Kind::kRange && !operands[at].repeats)) {
+      access.kind = MemoryAccess::Kind::kScalar;
     }
   }
 }
 
 // An empty passage at the start of `code`, with the tables for all of it. `examined` and
 // `operands` are read only if the request is for accesses.
-Passage start_passage(const wire::PathRequest& request, std::span<const Instruction> code,
-                      const model::Instruction* examined, const MemoryOperands* operands,
-                      Arena& records) {
+PassageRecord start_passage(const wire::PathRequest& request,
+                            std::span<const DecodedInstruction> code,
+                            const model::InstructionTraits* examined,
+                            const MemoryOperands* operands, Arena& records) {
   const std::span table = records.take<wire::PathInstruction>(code.size());
   for (size_t at = 0; at < code.size(); ++at) table[at] = path_instruction(code[at]);
-  Passage start = {.pc = code.front().pc, .first = table.data()};
+  PassageRecord start = {.pc = code.front().pc, .first = table.data()};
   if (request.use != wire::PathUse::kTrace) return start;
 
   start.accesses = records.take<wire::PathAccess>(0).data();
   for (size_t at = 0; request.accesses && at < code.size(); ++at) {
     for (size_t operand = 0; operand < operands[at].size(); ++operand) {
-      const Access access = examined[at].accesses[operand];
-      if (access.kind == Access::Kind::kAbsent) continue;
+      const MemoryAccess access = examined[at].accesses[operand];
+      if (access.kind == MemoryAccess::Kind::kAbsent) continue;
       records.take<wire::PathAccess>() = path_access(access, operands[at][operand]);
       ++table[at].accesses;
     }
@@ -81,16 +82,16 @@ Passage start_passage(const wire::PathRequest& request, std::span<const Instruct
 
 void TraceEmitter::configure(const wire::Config& config) {
   cpu_ = parameters_of(config);
-  parts_ = model::Parts(counters_of(config));
+  parts_ = model::SimulatedParts(counters_of(config));
   modelled_ = counters_of(config) != 0;
   path_ = config.path;
   data_ = parts_.data || path_.accesses;
 }
 
-void TraceEmitter::examine(std::span<const Instruction> instructions, Arena& records) {
+void TraceEmitter::examine(std::span<const DecodedInstruction> instructions, Arena& records) {
   instructions_ = instructions;
   records_ = &records;
-  run_end_ = 0;
+  straight_end_ = 0;
   if (!modelled_ && !data_) return;
   const LibraryCall library;
   for (size_t at = 0; at < instructions.size(); ++at) {
@@ -101,18 +102,19 @@ void TraceEmitter::examine(std::span<const Instruction> instructions, Arena& rec
 }
 
 // A run ends at a call, after which the callee's segments come first, or when it is full.
-void TraceEmitter::start_run(size_t first) {
+void TraceEmitter::start_straight_code(size_t first) {
   size_t end = first;
   for (size_t conditionals = 0;
-       end < instructions_.size() && conditionals < model::kMostRunConditionals;) {
-    const Shape& shape = instructions_[end++].shape;
-    conditionals += modelled_ && shape.conditional();
-    if (shape.calls()) break;
+       end < instructions_.size() && conditionals < model::kMostPassageConditionals;) {
+    const InstructionForm& form = instructions_[end++].form;
+    conditionals += modelled_ && form.conditional();
+    if (form.calls()) break;
   }
   if (modelled_) {
     model::Space space(address_of(records_->next()));
-    run_ = model::start_run(instructions_[first].pc, {&examined_[first], end - first}, cpu_, parts_,
-                            space, passages.next_id());
+    modelled_start_ =
+        model::analyse_straight_code(instructions_[first].pc, {&examined_[first], end - first},
+                                     cpu_, parts_, space, passage_table.next_id());
     records_->take_up_to(pointer_to(space.next()));
   }
   if (path_.needs_passages()) {
@@ -124,42 +126,42 @@ void TraceEmitter::start_run(size_t first) {
     if (data_) words += examined_[at].accesses[0].words() + examined_[at].accesses[1].words();
     words_before_[at - first + 1] = words;
   }
-  run_begin_ = first;
-  run_end_ = end;
+  straight_begin_ = first;
+  straight_end_ = end;
   bytes_taken_ = 0;
 }
 
 void TraceEmitter::begin_block(Assembly& code, size_t begin, size_t end) {
-  if (begin == run_end_) {
+  if (begin == straight_end_) {
     if (begin != 0) fall_out(code);
-    start_run(begin);
+    start_straight_code(begin);
   }
-  name_segment(code, end, instructions_[end - 1].shape.flow != Flow::kNext);
+  write_label(code, end, instructions_[end - 1].form.flow != ControlFlow::kNext);
 }
 
 void TraceEmitter::fall_out(Assembly& code) {
-  if (run_end_ != 0 && instructions_[run_end_ - 1].shape.conditional())
-    name_segment(code, run_end_, false);
+  if (straight_end_ != 0 && instructions_[straight_end_ - 1].form.conditional())
+    write_label(code, straight_end_, false);
 }
 
-void TraceEmitter::name_segment(Assembly& code, size_t end, bool taken) {
+void TraceEmitter::write_label(Assembly& code, size_t end, bool taken) {
   code.load_counter();
-  const Memory marker = {kR11, offset_of(0)};
+  const Memory label = {kR11, offset_of(0)};
   if (modelled_) {
-    constexpr auto kTakenMarks = static_cast<uint8_t>(bit(wire::kTakenBranches));
-    auto& segment = records_->take<model::Segment>();
-    segment = run_.prefix(end - run_begin_, taken ? &kTakenMarks : nullptr);
+    constexpr auto kTakenEvents = static_cast<uint8_t>(bit(wire::kTakenBranches));
+    auto& modelled = records_->take<model::ModelledPassage>();
+    modelled = modelled_start_.prefix(end - straight_begin_, taken ? &kTakenEvents : nullptr);
     code.r10.borrow();
-    code.hot.load_constant(kR10, segment.marker());
-    code.hot.store_in_context(marker, kR10);
+    code.hot.load_constant(kR10, modelled.label());
+    code.hot.store_in_context(label, kR10);
   } else {
     code.hot.bytes(kGsPrefix);
-    code.hot.store32(marker, passages.next_id() * Passages::kMarkerStep);
+    code.hot.store32(label, passage_table.next_id() * PassageTable::kLabelStep);
   }
   if (path_.needs_passages()) {
-    passage_.size = end - run_begin_;
+    passage_.size = end - straight_begin_;
     passage_.taken = taken;
-    passages.add(passage_);
+    passage_table.add(passage_);
   }
   const int32_t bytes = bytes_before(first_word(end));
   if (bytes != bytes_taken_) code.hot.load_address(kR11, Memory{kR11, bytes - bytes_taken_});
@@ -167,8 +169,8 @@ void TraceEmitter::name_segment(Assembly& code, size_t end, bool taken) {
 }
 
 int32_t TraceEmitter::bytes_before(size_t word) const {
-  const int32_t marker_bytes = modelled_ ? sizeof(uint64_t) : sizeof(uint32_t);
-  return word == 0 ? 0 : marker_bytes + static_cast<int32_t>(word - 1) * kTraceWordBytes;
+  const int32_t label_bytes = modelled_ ? sizeof(uint64_t) : sizeof(uint32_t);
+  return word == 0 ? 0 : label_bytes + static_cast<int32_t>(word - 1) * kTraceWordBytes;
 }
 
 int32_t TraceEmitter::offset_of(size_t word) const {
@@ -179,15 +181,15 @@ void TraceEmitter::before(Assembly& code, size_t instruction) const {
   if (!data_) return;
   size_t word = first_word(instruction);
   for (size_t at = 0; at < operands_[instruction].size(); ++at) {
-    const Access access = examined_[instruction].accesses[at];
+    const MemoryAccess access = examined_[instruction].accesses[at];
     const MemoryOperand& operand = operands_[instruction][at];
-    if (access.kind == Access::Kind::kAbsent) continue;
+    if (access.kind == MemoryAccess::Kind::kAbsent) continue;
     store_address(code, operand, 0, word);
     add_segment_base(code, operand, word);
-    if (access.kind == Access::Kind::kGather) store_lanes(code, operand, word + 1);
-    if (access.kind == Access::Kind::kVector)
+    if (access.kind == MemoryAccess::Kind::kGather) store_lanes(code, operand, word + 1);
+    if (access.kind == MemoryAccess::Kind::kVector)
       store_address(code, operand, operand.bytes - 1, word + 1);
-    if (access.kind == Access::Kind::kRange && !operand.repeats) {
+    if (access.kind == MemoryAccess::Kind::kRange && !operand.repeats) {
       store_address(code, operand, operand.bytes, word + 1);
     }
     word += access.words();
@@ -198,10 +200,10 @@ void TraceEmitter::after(Assembly& code, size_t instruction) const {
   if (!data_) return;
   size_t word = first_word(instruction);
   for (size_t at = 0; at < operands_[instruction].size(); ++at) {
-    const Access access = examined_[instruction].accesses[at];
+    const MemoryAccess access = examined_[instruction].accesses[at];
     const MemoryOperand& operand = operands_[instruction][at];
     word += access.words();
-    if (access.kind == Access::Kind::kRange && operand.repeats) {
+    if (access.kind == MemoryAccess::Kind::kRange && operand.repeats) {
       store_address(code, operand, 0, word - 1);
       add_segment_base(code, operand, word - 1);
     }
@@ -214,13 +216,13 @@ void TraceEmitter::store_address(Assembly& code, const MemoryOperand& operand, i
   IndexedMemory address = operand.address;
   address.displacement += plus;
   const auto uses = [&](Gpr gpr) { return address.base == gpr || address.index == gpr; };
-  const Memory place = {kR11, offset_of(word)};
+  const Memory slot = {kR11, offset_of(word)};
   code.load_counter();
   if (uses(kRcx)) code.rcx.reload();
   if (uses(kR10)) code.r10.reload();
   if (address.base && !address.index && address.displacement == 0 && !uses(kR11) &&
       !operand.address32) {
-    return out.store_in_context(place, *address.base);
+    return out.store_in_context(slot, *address.base);
   }
 
   Borrowed& scratch = uses(kR10) && uses(kR11) ? code.rcx : code.r10;
@@ -235,26 +237,26 @@ void TraceEmitter::store_address(Assembly& code, const MemoryOperand& operand, i
   } else {
     out.load_constant(scratch.gpr(), address.displacement);
   }
-  out.store_in_context(place, scratch.gpr());
+  out.store_in_context(slot, scratch.gpr());
 }
 
 // The models do without it.
 void TraceEmitter::add_segment_base(Assembly& code, const MemoryOperand& operand,
                                     size_t word) const {
   if (modelled_ || operand.segment == 0) return;
-  const Memory place = {kR11, offset_of(word)};
+  const Memory slot = {kR11, offset_of(word)};
   code.rcx.borrow();
   code.r10.borrow();
   operand.segment == kFsPrefix ? code.hot.read_fs_base(kRcx) : code.hot.load(kRcx, kGsBaseSlot);
   code.hot.bytes(kGsPrefix);
-  code.hot.load(kR10, place);
+  code.hot.load(kR10, slot);
   code.hot.add_r10_to_rcx();
-  code.hot.store_in_context(place, kRcx);
+  code.hot.store_in_context(slot, kRcx);
 }
 
 void TraceEmitter::store_lanes(Assembly& code, const MemoryOperand& operand, size_t word) const {
   code.hot.store_vector_at_r11(offset_of(word), operand.index_vector, operand.index_bytes);
-  const int32_t mask = offset_of(word + Access::kIndexWords);
+  const int32_t mask = offset_of(word + MemoryAccess::kIndexWords);
   operand.mask_bytes != 0 ? code.hot.store_vector_at_r11(mask, operand.mask, operand.mask_bytes)
                           : code.hot.store_mask_at_r11(mask, operand.mask);
 }

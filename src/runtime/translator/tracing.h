@@ -1,4 +1,4 @@
-// Code that traces counts nothing. It writes the models' segments (model/segment.h) if there are
+// Code that traces counts nothing. It writes the models' segments (model/passage.h) if there are
 // models, and otherwise passages (meter/path_buffer.h). The counter is its place in the trace, in
 // bytes from the end of the budget. None of this changes the flags.
 #pragma once
@@ -8,12 +8,12 @@
 #include <cstdint>
 #include <span>
 
-#include "model/segment.h"
+#include "model/passage.h"
 #include "runtime/support/arena.h"
 #include "runtime/translator/assembly.h"
 #include "runtime/translator/counting_plan.h"
 #include "runtime/translator/examiner.h"
-#include "runtime/translator/passages.h"
+#include "runtime/translator/passage_table.h"
 
 namespace perfslice::runtime {
 
@@ -23,7 +23,7 @@ class TraceEmitter {
   void configure(const wire::Config& config);
 
   // Starts on a fragment.
-  void examine(std::span<const Instruction> instructions, Arena& records);
+  void examine(std::span<const DecodedInstruction> instructions, Arena& records);
 
   // Before the block's first instruction: takes the block's room in the trace, and names the
   // segment that ends with it. A later block of the same segment overwrites that.
@@ -35,30 +35,32 @@ class TraceEmitter {
   void after(Assembly& code, size_t instruction) const;
 
  private:
-  void start_run(size_t first);
-  void name_segment(Assembly& code, size_t end, bool taken);
+  void start_straight_code(size_t first);
+  void write_label(Assembly& code, size_t end, bool taken);
   int32_t bytes_before(size_t word) const;
   int32_t offset_of(size_t word) const;
-  size_t first_word(size_t instruction) const { return words_before_[instruction - run_begin_]; }
+  size_t first_word(size_t instruction) const {
+    return words_before_[instruction - straight_begin_];
+  }
   void store_address(Assembly& code, const MemoryOperand& operand, int32_t plus, size_t word) const;
   void add_segment_base(Assembly& code, const MemoryOperand& operand, size_t word) const;
   void store_lanes(Assembly& code, const MemoryOperand& operand, size_t word) const;
 
   model::Parameters cpu_ = {};
-  model::Parts parts_;
+  model::SimulatedParts parts_;
   bool modelled_ = false;
   bool data_ = false;  // Accesses are traced.
   wire::PathRequest path_ = {};
 
-  std::span<const Instruction> instructions_;
+  std::span<const DecodedInstruction> instructions_;
   Arena* records_ = nullptr;
-  std::array<model::Instruction, kMaxFragmentInstructions> examined_ = {};
+  std::array<model::InstructionTraits, kMaxFragmentInstructions> examined_ = {};
   std::array<MemoryOperands, kMaxFragmentInstructions> operands_ = {};
-  size_t run_begin_ = 0;
-  size_t run_end_ = 0;
-  model::Segment run_ = {};
-  Passage passage_ = {};
-  std::array<uint16_t, kMaxFragmentInstructions + 1> words_before_ = {};  // With the marker.
+  size_t straight_begin_ = 0;
+  size_t straight_end_ = 0;
+  model::ModelledPassage modelled_start_ = {};
+  PassageRecord passage_ = {};
+  std::array<uint16_t, kMaxFragmentInstructions + 1> words_before_ = {};  // With the label.
   int32_t bytes_taken_ = 0;                                               // Of the current segment.
 };
 

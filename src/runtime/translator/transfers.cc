@@ -16,7 +16,7 @@ void emit_comparison(Assembly& code, uint64_t pc) {
   }
 }
 
-void emit_lookup(Assembly& code, Chaining chaining, Entry entry) {
+void emit_lookup(Assembly& code, Chaining chaining, EntryKind entry) {
   if (chaining == Chaining::kNone) {
     code.hot.jump_to(code.space.jump_miss);
     return;
@@ -53,7 +53,7 @@ uint8_t* emit_landing(Assembly& code, uint64_t pc, uint8_t* note) {
   const uint8_t* hidden_jump = nullptr;
   uint8_t* guard = emit_unless_matched(code, code.space.return_miss, hidden_jump);
   out.store(Memory{kRsp, -8}, kR10);  // What a native return leaves below the stack.
-  code.assume(Entry::kIndirectJump);
+  code.assume(EntryKind::kIndirectJump);
   return guard;
 }
 
@@ -74,7 +74,7 @@ uint8_t* emit_unless_matched(Assembly& code, const uint8_t* target, const uint8_
   return matched - 2;
 }
 
-uint8_t* emit_prologue(Assembly& code, uint64_t pc, Entry entry) {
+uint8_t* emit_prologue(Assembly& code, uint64_t pc, EntryKind entry) {
   Emitter& out = code.hot;
   constexpr size_t kJumpSize = 5;
   if (is_indirect(entry)) out.skip(kJumpSize);
@@ -89,21 +89,22 @@ uint8_t* emit_prologue(Assembly& code, uint64_t pc, Entry entry) {
     emit_unless_matched(code, nullptr, chain);
   }
   if (is_call(entry) && code.space.paired) {
-    if (entry == Entry::kIndirectCall) out.load(kR10, kReturnAddressSlot);
+    if (entry == EntryKind::kIndirectCall) out.load(kR10, kReturnAddressSlot);
     out.store(Memory{kRsp}, kR10);
   }
   return start;
 }
 
-EmittedCall emit_call(Assembly& code, const Instruction& call, Step& step, Chaining chaining) {
+EmittedCall emit_call(Assembly& code, const DecodedInstruction& call, RecoveryInfo& recovery,
+                      Chaining chaining) {
   Emitter& out = code.hot;
-  const bool direct = call.shape.flow == Flow::kCall;
+  const bool direct = call.form.flow == ControlFlow::kCall;
   if (direct) {
     code.r10.borrow();
-    code.prepare(Entry::kCall);
-    code.describe(step);
+    code.prepare(EntryKind::kCall);
+    code.describe(recovery);
   } else {
-    emit_target_load(code, call, step);
+    emit_target_load(code, call, recovery);
   }
   const Gpr scratch = direct ? kR10 : kRcx;
 
@@ -119,7 +120,7 @@ EmittedCall emit_call(Assembly& code, const Instruction& call, Step& step, Chain
     if (direct) {
       emitted.to_callee = out.jump();
     } else {
-      emit_lookup(code, chaining, Entry::kIndirectCall);
+      emit_lookup(code, chaining, EntryKind::kIndirectCall);
     }
     return emitted;
   }
@@ -131,30 +132,33 @@ EmittedCall emit_call(Assembly& code, const Instruction& call, Step& step, Chain
   } else {
     out.store(kReturnAddressSlot, kRcx);
     out.low16(kRcx, kR10);
-    out.call_through(code.space.table(Entry::kIndirectCall));
+    out.call_through(code.space.table(EntryKind::kIndirectCall));
   }
   emitted.guard = emit_landing(code, call.next_pc(), note);
   return emitted;
 }
 
-void emit_indirect_jump(Assembly& code, const Instruction& jump, Step& step, Chaining chaining) {
-  emit_target_load(code, jump, step);
-  emit_lookup(code, chaining,
-              is_tail_call(code, jump, chaining) ? Entry::kIndirectCall : Entry::kIndirectJump);
+void emit_indirect_jump(Assembly& code, const DecodedInstruction& jump, RecoveryInfo& recovery,
+                        Chaining chaining) {
+  emit_target_load(code, jump, recovery);
+  emit_lookup(
+      code, chaining,
+      is_tail_call(code, jump, chaining) ? EntryKind::kIndirectCall : EntryKind::kIndirectJump);
 }
 
-void emit_return(Assembly& code, const Instruction& instruction, Step& step, Chaining chaining) {
+void emit_return(Assembly& code, const DecodedInstruction& instruction, RecoveryInfo& recovery,
+                 Chaining chaining) {
   Emitter& out = code.hot;
   code.rcx.borrow();
   code.r10.borrow();
   code.load_counter();
-  code.describe(step);
+  code.describe(recovery);
 
   const auto released = static_cast<uint16_t>(instruction.immediate());
   if (chaining != Chaining::kPaired || released != 0) {
     out.pop(kR10);
     if (released != 0) out.load_address(kRsp, Memory{kRsp, released});
-    return emit_lookup(code, chaining, Entry::kIndirectJump);
+    return emit_lookup(code, chaining, EntryKind::kIndirectJump);
   }
 
   // The call saw the stack pointer 8 higher. Where that wraps, the entry is empty, which is safe.

@@ -26,7 +26,7 @@ uint8_t* emit_unless_matched(Assembly& code, const uint8_t* target, const uint8_
 inline uint32_t matched_value(const Assembly& code) { return code.may(wire::kLoopGuards) ? 1 : 0; }
 
 // Starts a fragment, and returns its entry.
-uint8_t* emit_prologue(Assembly& code, uint64_t pc, Entry entry);
+uint8_t* emit_prologue(Assembly& code, uint64_t pc, EntryKind entry);
 
 // An indirect entry that is not the one wanted passes control on through this.
 inline Displacement next_in_chain(uint8_t* indirect_entry) {
@@ -34,8 +34,8 @@ inline Displacement next_in_chain(uint8_t* indirect_entry) {
 }
 
 // A jump through a fixed pointer, as in the PLT, which is entered as an indirect call is.
-inline bool is_tail_call(const Assembly& code, const Instruction& jump, Chaining chaining) {
-  return jump.shape.flow == Flow::kIndirectJump && jump.shape.rip_relative &&
+inline bool is_tail_call(const Assembly& code, const DecodedInstruction& jump, Chaining chaining) {
+  return jump.form.flow == ControlFlow::kIndirectJump && jump.form.rip_relative &&
          chaining == Chaining::kUnpaired && code.may(wire::kSharedChecks);
 }
 
@@ -43,9 +43,12 @@ struct EmittedCall {
   Displacement to_callee;  // Of a direct call.
   uint8_t* guard;          // Of the landing, if the call is paired.
 };
-EmittedCall emit_call(Assembly& code, const Instruction& call, Step& step, Chaining chaining);
-void emit_indirect_jump(Assembly& code, const Instruction& jump, Step& step, Chaining chaining);
-void emit_return(Assembly& code, const Instruction& instruction, Step& step, Chaining chaining);
+EmittedCall emit_call(Assembly& code, const DecodedInstruction& call, RecoveryInfo& recovery,
+                      Chaining chaining);
+void emit_indirect_jump(Assembly& code, const DecodedInstruction& jump, RecoveryInfo& recovery,
+                        Chaining chaining);
+void emit_return(Assembly& code, const DecodedInstruction& instruction, RecoveryInfo& recovery,
+                 Chaining chaining);
 
 // Makes a landing turn every return away, with one store.
 void close_landing(uint8_t* guard);

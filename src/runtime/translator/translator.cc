@@ -39,15 +39,15 @@ bool Translator::start(const wire::Config& config, Pause pause, uint64_t program
   if (!reserved_.reserve(config, plan_, program_begin, memory_limit)) return false;
 
   lay_out_cache();
-  if (plan_.traces) passages.keep_in(reserved_[ReservedMemory::kPassages].begin, config);
+  if (plan_.traces) passage_table.keep_in(reserved_[ReservedMemory::kPassages].begin, config);
   if (!pairing_put_off_ && (optimisations_ & wire::kReturnPairing) != 0) cache_.pair_calls();
   memory_.keep_in(reserved_[ReservedMemory::kAreas]);
   if ((optimisations_ & wire::kDecodeMemo) != 0) {
     // Shapes are looked up at random, so a huge page saves them many misses of the TLB.
-    Range shapes = reserved_[ReservedMemory::kForms];
-    if (shapes.size() > 2 * kHugePage) shapes.begin = align_up(shapes.begin, kHugePage);
-    decoder_.remember_in(shapes);
-    grow_by_huge_pages(shapes);
+    Range forms = reserved_[ReservedMemory::kForms];
+    if (forms.size() > 2 * kHugePage) forms.begin = align_up(forms.begin, kHugePage);
+    decoder_.remember_in(forms);
+    grow_by_huge_pages(forms);
   }
   grow_by_huge_pages(cache_.space().hot.range());
   grow_by_huge_pages(cache_.space().cold.range());
@@ -79,7 +79,7 @@ bool Translator::program_is_large() const {
   return memory_.code_bytes() > kMuchMapped || hot.range().size() - hot.room() > kMuchTranslated;
 }
 
-FetchFault Translator::translate(uint64_t pc, const Arrival& arrival) {
+FetchFault Translator::translate(uint64_t pc, const IncomingBranch& incoming) {
   constexpr uint32_t kTranslationsPerLook = 256;
   if (pairing_put_off_ && translations_++ % kTranslationsPerLook == 0 && program_is_large()) {
     // Calls and returns of the two kinds would confuse the CPU's return stack.
@@ -91,38 +91,39 @@ FetchFault Translator::translate(uint64_t pc, const Arrival& arrival) {
     optimisations_ |= wire::kReturnPairing;
   }
   if (!cache_.has_room()) flush();
-  Fragment* fragment = cache_.find(pc, arrival.entry);
-  if (fragment != nullptr && arrival.relies && !fragment->checks_first) {
+  Fragment* fragment = cache_.find(pc, incoming.entry);
+  if (fragment != nullptr && incoming.needs_target_check && !fragment->checks_first) {
     forget({pc, pc + 1});
     fragment = nullptr;
   }
   if (fragment == nullptr) {
-    const FetchFault fault = read(pc, arrival.entry);
+    const FetchFault fault = read(pc, incoming.entry);
     if (fault.signal != 0) return fault;
     if (!cache_.has_room()) flush();
-    fragment = &build(arrival);
+    fragment = &build(incoming);
   }
-  if (arrival.linkable && arrival.generation == cache_.generation()) {
-    cache_.connect(*fragment, arrival.displacement, arrival.owed, arrival.relies);
+  if (incoming.linkable && incoming.generation == cache_.generation()) {
+    cache_.connect(*fragment, incoming.displacement, incoming.deferred,
+                   incoming.needs_target_check);
   }
   return {};
 }
 
-FetchFault Translator::read(uint64_t pc, Entry entry) {
+FetchFault Translator::read(uint64_t pc, EntryKind entry) {
   constexpr size_t kUsualBytes = 256;
   cache_.records().prefetch(kUsualBytes);
   cache_.space().hot.prefetch(kUsualBytes);
   cache_.space().cold.prefetch(kUsualBytes);
 
-  Extent extent = Extent::kPastBranchesAndCalls;
-  if ((optimisations_ & wire::kReturnPairing) == 0) extent = Extent::kPastBranches;
-  if ((optimisations_ & wire::kSuperblocks) == 0) extent = Extent::kBlock;
-  if (entry == Entry::kSingleStep) extent = Extent::kInstruction;
-  const FetchFault fault = scan_.read({pc, probes_.next_after(pc)}, extent, memory_, decoder_);
+  ScanLimit limit = ScanLimit::kPastBranchesAndCalls;
+  if ((optimisations_ & wire::kReturnPairing) == 0) limit = ScanLimit::kPastBranches;
+  if ((optimisations_ & wire::kSuperblocks) == 0) limit = ScanLimit::kBlock;
+  if (entry == EntryKind::kSingleStep) limit = ScanLimit::kInstruction;
+  const FetchFault fault = scan_.read({pc, probes_.next_after(pc)}, limit, memory_, decoder_);
   if (fault.signal != 0) return fault;
 
-  for (const Instruction& instruction : scan_.instructions()) {
-    if (instruction.shape.flow != Flow::kNext) cache_.prefetch(instruction.target());
+  for (const DecodedInstruction& instruction : scan_.instructions()) {
+    if (instruction.form.flow != ControlFlow::kNext) cache_.prefetch(instruction.target());
   }
   cache_.prefetch(scan_.end_pc());
   while (const std::optional<Range> section = sections_.learn_from(scan_.instructions())) {
@@ -131,13 +132,13 @@ FetchFault Translator::read(uint64_t pc, Entry entry) {
   return {};
 }
 
-Fragment& Translator::build(const Arrival& arrival) {
+Fragment& Translator::build(const IncomingBranch& incoming) {
   auto& fragment = cache_.records().take<Fragment>();
-  const Shape& first = scan_.instructions().front().shape;
+  const InstructionForm& first = scan_.instructions().front().form;
   fragment.pc = scan_.pc();
-  fragment.entry = arrival.entry;
-  fragment.owed = arrival.owed;
-  fragment.checks_first = arrival.relies;
+  fragment.entry = incoming.entry;
+  fragment.deferred = incoming.deferred;
+  fragment.checks_first = incoming.needs_target_check;
   fragment.pushes_flags = first.pushes_flags;
   fragment.pops_flags = first.pops_flags;
 
@@ -158,33 +159,33 @@ void Translator::widen(const Needs& more) {
 }
 
 void Translator::forget(Range source) {
-  memory_.regions().for_each_in(source, [&](const Region& region, Range part) {
-    if (region.executable() && !cache_.drop(part)) flush();
+  memory_.areas().for_each_in(source, [&](const MemoryArea& area, Range part) {
+    if (area.executable() && !cache_.drop(part)) flush();
   });
 }
 
-void Translator::release(Range pages, CodeMemory::Writer writer) {
-  memory_.regions().for_each_in(pages, [&](const Region& region, Range part) {
-    if (!region.watchable()) return;
+void Translator::release(Range pages, CodeMemory::WrittenBy written_by) {
+  memory_.areas().for_each_in(pages, [&](const MemoryArea& area, Range part) {
+    if (!area.watchable()) return;
     for (uint64_t page = part.begin; page < part.end; page += kPageSize) {
-      if (memory_.release(page, writer)) forget({page, page + kPageSize});
+      if (memory_.release(page, written_by)) forget({page, page + kPageSize});
     }
   });
 }
 
-bool Translator::release_all(CodeMemory::Writer writer) {
+bool Translator::release_all(CodeMemory::WrittenBy written_by) {
   bool any = false;
   memory_.for_each_watched([&](uint64_t page) {
-    release({page, page + kPageSize}, writer);
+    release({page, page + kPageSize}, written_by);
     any = true;
   });
   return any;
 }
 
-void Translator::warm(uint64_t pc) {
+void Translator::note_hot(uint64_t pc) {
   // The fragment may be one instruction that reaches into the next page.
   for (const uint64_t page : {page_of(pc), page_of(pc + kMaxInstructionLength - 1)}) {
-    if (memory_.warm(page)) forget({page, page + kPageSize});
+    if (memory_.note_hot(page)) forget({page, page + kPageSize});
   }
 }
 

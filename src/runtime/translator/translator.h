@@ -15,6 +15,16 @@
 
 namespace perfslice::runtime {
 
+// The branch that wants a fragment, so that it can be linked.
+struct IncomingBranch {
+  EntryKind entry = EntryKind::kJump;
+  Displacement displacement{nullptr};
+  DeferredCounts deferred = {};
+  uint32_t generation = 0;
+  bool linkable = false;
+  bool needs_target_check = false;  // As a Link does.
+};
+
 // Turns the program's code into fragments, and drops them when that code changes. Hold the runtime
 // lock, except where a member's own header says otherwise.
 class Translator {
@@ -43,17 +53,8 @@ class Translator {
   Probes& probes() { return probes_; }
   CriticalSections& sections() { return sections_; }
 
-  // The branch that wants a fragment, so that it can be linked.
-  struct Arrival {
-    Entry entry = Entry::kJump;
-    Displacement displacement{nullptr};
-    Owed owed = {};
-    uint32_t generation = 0;
-    bool linkable = false;
-    bool relies = false;  // As a Link does.
-  };
   // Afterwards the cache has a fragment for `pc`, unless a fault is returned.
-  FetchFault translate(uint64_t pc, const Arrival& arrival);
+  FetchFault translate(uint64_t pc, const IncomingBranch& incoming);
 
   // From now on, code serves these needs too.
   void widen(const Needs& more);
@@ -62,17 +63,17 @@ class Translator {
   // Drops them all, and frees their memory.
   void flush();
   // Lifts our write protection from any of these pages that have it.
-  void release(Range pages, CodeMemory::Writer writer);
+  void release(Range pages, CodeMemory::WrittenBy written_by);
   // The same for all pages. Returns whether there were any.
-  bool release_all(CodeMemory::Writer writer);
+  bool release_all(CodeMemory::WrittenBy written_by);
   // A thread has spent some time at `pc`, in code that verifies itself.
-  void warm(uint64_t pc);
+  void note_hot(uint64_t pc);
 
  private:
   void lay_out_cache();
   bool program_is_large() const;
-  FetchFault read(uint64_t pc, Entry entry);
-  Fragment& build(const Arrival& arrival);
+  FetchFault read(uint64_t pc, EntryKind entry);
+  Fragment& build(const IncomingBranch& incoming);
 
   uint32_t optimisations_ = 0;
   bool pairing_put_off_ = false;

@@ -6,7 +6,7 @@
 #include <span>
 
 #include "model/counter.h"
-#include "model/segment.h"
+#include "model/passage.h"
 #include "model/space.h"
 
 namespace perfslice::model {
@@ -16,7 +16,7 @@ enum class Waiter : uint8_t { kNobody, kLoad, kStore, kGather, kString };
 
 // Something out of the ordinary that happened to an instruction.
 struct Incident {
-  uint32_t instruction;  // In the slice.
+  uint32_t instruction;  // In the chunk.
   CounterSet counters;   // Each of them goes up by `amount`.
   uint64_t amount = 1;
   uint64_t line = 0;
@@ -46,16 +46,16 @@ class Incidents {
 };
 
 // A hash of the last 16 taken branches.
-struct Path {
+struct PathHistory {
   static uint64_t extended(uint64_t path, uint16_t site) { return (path << 4) + site; }
   // Of the last four, with room for a site below.
   static uint64_t recent(uint64_t path) { return uint64_t{static_cast<uint16_t>(path)} << 16; }
 };
 
-// Where a segment lies in a slice.
-struct Place {
-  const Segment* segment;
-  uint16_t word;  // Of its marker.
+// Where a passage lies in a chunk.
+struct ExecutedPassage {
+  const ModelledPassage* passage;
+  uint16_t word;  // Of its label.
   uint16_t instruction;
   bool unknown;   // Its taken branch was not in the target buffer.
   uint64_t path;  // Before it.
@@ -63,24 +63,24 @@ struct Place {
 
 // A piece of the trace that is small enough to stay in the real caches while each model goes over
 // it in turn, and what they found.
-struct Slice {
+struct ReplayChunk {
   static constexpr size_t kMostWords = 4096;
-  static_assert(kMostWords > kMostSegmentWords);
+  static_assert(kMostWords > kMostPassageWords);
   static constexpr size_t kEnoughInstructions = 8000;
-  static constexpr size_t kMostInstructions = kEnoughInstructions + kMostRunInstructions;
+  static constexpr size_t kMostInstructions = kEnoughInstructions + kMostPassageInstructions;
   // A range of two words can touch every counter of the memory system.
   static constexpr size_t kMostDataIncidents = 8 * kMostWords;
-  // Takes the place of a marker, with its segment's number on top, so that every word can be taken
+  // Takes the place of a label, with its passage's number on top, so that every word can be taken
   // for an address.
   static constexpr uint64_t kNoAddress = 0x0000'ffff'ffff'ffff;
-  static constexpr int kPlaceShift = 48;
+  static constexpr int kPassageShift = 48;
 
-  explicit Slice(Space& space)
-      : places(space.table<Place>(kMostWords + 1)),
-        irregular(space.table<const Place*>(kMostWords)),
-        conditionals(space.table<Conditional>(kMostInstructions + kMostRunConditionals)),
-        calls_and_returns(space.table<const Place*>(kMostWords + 1)),
-        indirect(space.table<const Place*>(kMostWords + 1)),
+  explicit ReplayChunk(Space& space)
+      : executed_passages(space.table<ExecutedPassage>(kMostWords + 1)),
+        irregular(space.table<const ExecutedPassage*>(kMostWords)),
+        conditionals(space.table<Conditional>(kMostInstructions + kMostPassageConditionals)),
+        calls_and_returns(space.table<const ExecutedPassage*>(kMostWords + 1)),
+        indirect(space.table<const ExecutedPassage*>(kMostWords + 1)),
         branch{Incidents(kMostInstructions, space), Incidents(kMostWords, space),
                Incidents(kMostWords, space), Incidents(kMostWords, space)},
         fetch(2 * kMostInstructions, space),
@@ -88,35 +88,35 @@ struct Slice {
         stalls(4 * kMostInstructions + kMostWords, space),
         base_time(space.table<uint64_t>(kMostWords + 1)) {}
 
-  std::span<const Place> segments() const { return {places, segment_count}; }
-  // Its segment tells only where control went next.
-  const Place& end() const { return places[segment_count]; }
+  std::span<const ExecutedPassage> passages() const { return {executed_passages, passage_count}; }
+  // Its passage tells only where control went next.
+  const ExecutedPassage& end() const { return executed_passages[passage_count]; }
 
   std::array<Incidents*, 7> all_incidents() {
     return {&branch[0], &branch[1], &branch[2], &branch[3], &fetch, &data, &stalls};
   }
 
-  const Place& place_of(size_t word) const {
+  const ExecutedPassage& passage_at(size_t word) const {
     for (;; --word) {
-      const size_t number = words[word] >> kPlaceShift;
-      if ((words[word] & kNoAddress) == kNoAddress && number < segment_count &&
-          places[number].word == word) {
-        return places[number];
+      const size_t number = words[word] >> kPassageShift;
+      if ((words[word] & kNoAddress) == kNoAddress && number < passage_count &&
+          executed_passages[number].word == word) {
+        return executed_passages[number];
       }
     }
   }
 
   const uint64_t* words = nullptr;
-  Place* places;
-  size_t segment_count = 0;
-  const Place** irregular;  // The segments whose words are not all plain addresses.
+  ExecutedPassage* executed_passages;
+  size_t passage_count = 0;
+  const ExecutedPassage** irregular;  // The passages whose words are not all plain addresses.
   size_t irregular_count = 0;
 
   Conditional* conditionals;
   size_t conditional_count = 0;
-  const Place** calls_and_returns;
+  const ExecutedPassage** calls_and_returns;
   size_t call_and_return_count = 0;
-  const Place** indirect;
+  const ExecutedPassage** indirect;
   size_t indirect_count = 0;
 
   // A redirect has no counters: it is a branch that only the decoder saw coming.

@@ -13,7 +13,7 @@ namespace perfslice::runtime {
 
 // See wire/path.h. Those that start together share their tables, which lie among the cache's
 // records.
-struct Passage {
+struct PassageRecord {
   uint64_t pc;
   const wire::PathInstruction* first;
   const wire::PathAccess* accesses;
@@ -26,19 +26,19 @@ struct Passage {
 
 // The passages of all fragments in the cache. Running threads may read it; adding takes the runtime
 // lock.
-class Passages {
+class PassageTable {
  public:
   // What translated code writes for a passage is its id times this: a place in a thread's table.
-  static constexpr uint32_t kMarkerStep = 16;
+  static constexpr uint32_t kLabelStep = 16;
 
   static size_t capacity(const wire::Config& config) { return config.cache_bytes / 128; }
   static uint64_t bytes_needed(const wire::Config& config) {
-    return page_end(capacity(config) * sizeof(Passage));
+    return page_end(capacity(config) * sizeof(PassageRecord));
   }
 
-  constexpr Passages() = default;
+  constexpr PassageTable() = default;
   void keep_in(uint64_t address, const wire::Config& config) {
-    all_ = {pointer_to<Passage>(address), capacity(config)};
+    all_ = {pointer_to<PassageRecord>(address), capacity(config)};
   }
 
   // For those of one more fragment.
@@ -46,8 +46,8 @@ class Passages {
     return all_.empty() || size_ + 2 * kMaxFragmentInstructions < all_.size();
   }
   uint32_t next_id() const { return size_; }
-  void add(const Passage& passage) { all_[size_++] = passage; }
-  const Passage& of(uint32_t marker) const { return all_[marker / kMarkerStep]; }
+  void add(const PassageRecord& passage) { all_[size_++] = passage; }
+  const PassageRecord& of(uint32_t label) const { return all_[label / kLabelStep]; }
 
   void clear() {
     size_ = 0;
@@ -56,11 +56,11 @@ class Passages {
   uint32_t generation() const { return generation_; }
 
  private:
-  std::span<Passage> all_;
+  std::span<PassageRecord> all_;
   uint32_t size_ = 0;
   uint32_t generation_ = 1;
 };
 
-inline constinit Passages passages;
+inline constinit PassageTable passage_table;
 
 }  // namespace perfslice::runtime
