@@ -32,14 +32,15 @@ add_executable(perfslice-runtime
   meter/code_log.cc
   meter/kernel_counts.cc
   meter/meter.cc
-  meter/meter_path.cc
-  meter/meter_replay.cc
+  meter/model_collector.cc
+  meter/path_collector.cc
   meter/path_writer.cc
+  meter/row_cutter.cc
   meter/row_writer.cc
+  meter/thread_counts.cc
   meter/tick_clock.cc
   meter/tick_pacer.cc
   meter/tool_link.cc
-  meter/trace_reader.cc
   support/gates.S
   support/guest_memory.S
   support/own_memory.cc

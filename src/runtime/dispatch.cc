@@ -197,7 +197,7 @@ void handle_instruction(Thread& thread, ControlFlow flow, uint8_t length) {
   const uint64_t stack = thread.gpr(kRsp);
   if (thread.meter.counts_kernel_events() && may_sleep_or_end(call))
     thread.meter.read_kernel_counts();
-  thread.meter.retire(events, length);
+  thread.meter.count_instruction(events, length);
   leave_code(thread);
   const bool executed = flow == ControlFlow::kSyscall ? execute_syscall(thread, length)
                         : flow == ControlFlow::kLegacySyscall
@@ -206,10 +206,10 @@ void handle_instruction(Thread& thread, ControlFlow flow, uint8_t length) {
                                                                 : abort_transaction(thread, length);
   if (executed) {
     if (call == SYS_rt_sigreturn) follow_sigreturn(thread, stack);
-    return thread.meter.path().end_instruction(thread.context);
+    return thread.meter.instruction_executed();
   }
   start_running(thread);
-  thread.meter.take_back(events);
+  thread.meter.take_back_instruction(events);
   leave_code(thread);
 }
 

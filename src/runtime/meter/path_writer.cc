@@ -94,15 +94,15 @@ void PathWriter::begin_instruction(const Context& context, uint8_t events, uint8
   channel_->traced_items += instruction_items_;
   const bool in_range = packet.items >= request_.first_item && packet.items < end_item();
   instruction_sent_ =
-      counts() || (in_range && (instruction_items_ != 0 || request_.needs_passages()));
+      for_vectors() || (in_range && (instruction_items_ != 0 || request_.needs_passages()));
   if (!instruction_sent_) return;
-  if (!counts()) perfslice_guarded_copy(packet.code.data(), pointer_to(packet.pc), length);
+  if (!for_vectors()) perfslice_guarded_copy(packet.code.data(), pointer_to(packet.pc), length);
   rows_->append_packet(Packet::kEngineInstruction, {bytes_of(packet)});
 }
 
 void PathWriter::end_instruction(const Context& context) {
   const bool restarts = context.rip == instruction_pc_;
-  if (std::exchange(instruction_sent_, false) && !counts() && !restarts) {
+  if (std::exchange(instruction_sent_, false) && !for_vectors() && !restarts) {
     result_ = context.gpr[kRax];
   }
 }
@@ -124,7 +124,7 @@ uint32_t PathWriter::number_of(uint32_t label) {
   entry.ordinal = ++described_;
   size_t accesses = 0;
   size_t bytes = 0;
-  if (counts()) {
+  if (for_vectors()) {
     entry.sums = lanes_.sums_of(passage);
   } else {
     for (const wire::PathInstruction& instruction : passage.instructions()) {

@@ -51,7 +51,7 @@ class PathWriter {
   PathWriter(const wire::Config& config, uint64_t memory, RowWriter& rows, wire::Channel& channel);
 
   bool active() const { return request_.use != wire::PathUse::kNone; }
-  bool counts() const { return request_.use == wire::PathUse::kVectors; }
+  bool for_vectors() const { return request_.use == wire::PathUse::kVectors; }
   const EventLanes& lanes() const { return lanes_; }
 
   // Before the thread enters translated code.

@@ -26,6 +26,13 @@ wire::Counts RowWriter::totals() const {
   return counts;
 }
 
+void RowWriter::append_words(uint64_t flags, std::span<const uint64_t> words) {
+  for (const uint64_t word : words) {
+    append(flags, [&](wire::Event) { return word; });
+    confirm();
+  }
+}
+
 void RowWriter::append_packet(wire::Packet kind,
                               std::initializer_list<std::span<const std::byte>> parts) {
   const auto begin = [&](wire::Packet which, uint64_t bytes) {

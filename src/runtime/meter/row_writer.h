@@ -32,6 +32,9 @@ class RowWriter {
     channel_->written.store(written_, std::memory_order_release);
   }
 
+  // A row for each word, shown at once. All earlier rows are confirmed with them.
+  void append_words(uint64_t flags, std::span<const uint64_t> words);
+
   // It is shown at once, so all rows must be confirmed. It must fit an eighth of the ring.
   void append_packet(wire::Packet kind, std::initializer_list<std::span<const std::byte>> parts);
 

@@ -101,7 +101,7 @@ Thread* allocate_thread() {
   return thread;
 }
 
-uint64_t thread_memory_bytes() { return kFixedBytes + TraceReader::bytes_needed(session->config); }
+uint64_t thread_memory_bytes() { return kFixedBytes + Meter::bytes_needed(session->config); }
 
 uint64_t channel_place(const Thread& thread) { return thread.memory.range.begin; }
 
@@ -199,7 +199,7 @@ void halt_others(Thread& thread) {
     wait_for_visit(*other, never, kPatienceWithThreadNs);
     if (other->in_use) other->channel.say_farewell(wire::Farewell::kWithProcess);
     if (other->in_use && !other->running && other->channel.get() != nullptr)
-      other->meter.path().flush();
+      other->meter.flush_path();
   }
 }
 

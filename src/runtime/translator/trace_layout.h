@@ -15,7 +15,8 @@
 namespace perfslice::runtime {
 
 inline constexpr int32_t kTraceWordBytes = sizeof(uint64_t);
-inline constexpr int32_t kMostTraceBudget = 1900;  // Words.
+inline constexpr uint64_t kInstructionsPerTraceWord = 8;  // Roughly.
+inline constexpr int32_t kMostTraceBudget = 1900;         // Words.
 // No instruction writes three words for each of its bytes, and no more code than a checked stretch
 // and two fragments runs between two checks.
 inline constexpr int32_t kTraceOvershoot = 4 * (CountingPlan::kShortCheckSpan + 2 * 512);

@@ -1,0 +1,178 @@
+#include "runtime/meter/model_collector.h"
+
+#include <algorithm>
+#include <bit>
+#include <new>
+#include <utility>
+
+#include "runtime/support/system.h"
+#include "runtime/translator/trace_layout.h"
+
+namespace perfslice::runtime {
+namespace {
+
+using model::CountCursor;
+using model::ModelledPassage;
+using wire::kInstructions;
+using wire::kTicks;
+
+constexpr wire::Event kModelledCycles = wire::modelled(model::kCycles);
+
+// Since the start of the chunk.
+uint64_t count_in(const CountCursor& cursor, wire::Event event) {
+  if (event >= wire::kFirstModelled) {
+    return cursor.count(static_cast<model::Counter>(event - wire::kFirstModelled));
+  }
+  if (event >= kTicks) return 0;
+  return event == kInstructions ? cursor.instructions() : cursor.count_of_event(event);
+}
+
+// Moves up to the instruction with which the count reaches `goal`.
+void advance_to_before(CountCursor& cursor, wire::Event event, uint64_t goal) {
+  size_t step = 1;
+  for (bool growing = true; step != 0; step = growing ? 2 * step : step / 2) {
+    CountCursor further = cursor;
+    further.advance_to(std::min(cursor.instructions() + step, cursor.chunk_instructions()));
+    if (count_in(further, event) < goal) {
+      cursor = further;
+    } else {
+      growing = false;
+    }
+  }
+}
+
+// The counts at a cycle between the retirement of two instructions.
+uint64_t count_between(const CountCursor& before, const CountCursor& after, uint64_t cycle,
+                       wire::Event event) {
+  if (event == kModelledCycles) return cycle;
+  uint64_t waited = cycle - before.count(model::kCycles);
+  for (const model::Counter part :
+       {model::kFrontendCycles, model::kBaseCycles, model::kMemoryCycles, model::kBranchCycles}) {
+    const uint64_t share = std::min(waited, after.count(part) - before.count(part));
+    if (event == wire::modelled(part)) return before.count(part) + share;
+    waited -= share;
+  }
+  return count_in(before, event);
+}
+
+}  // namespace
+
+uint64_t ModelCollector::bytes_needed(const wire::Config& config) {
+  return page_end(sizeof(model::Simulator) + model::Simulator::table_bytes(parameters_of(config)));
+}
+
+ModelCollector::ModelCollector(const wire::Config& config, uint64_t memory, Context& context,
+                               ThreadCounts& counts, RowCutter& rows, PathWriter& path)
+    : context_(&context), counts_(&counts), rows_(&rows), path_(&path), events_(config.events) {
+  constexpr wire::EventSet kExactEvents = bit(wire::kSyscalls) - 1;
+  discard_memory({memory, memory + bytes_needed(config)});
+  model::Space tables(memory + sizeof(model::Simulator));
+  simulator_ = new (pointer_to(memory)) model::Simulator(
+      parameters_of(config), counters_of(config), (config.events & kExactEvents) != 0, tables);
+}
+
+uint64_t ModelCollector::collect(std::optional<uint32_t> not_executed, bool counting) {
+  trace_ = {trace_.data(), trace_end()};
+  goes_on_ = !not_executed;
+  if (not_executed) end_trace(*not_executed);
+
+  // The time was read once for the whole trace, so its chunks share it by length.
+  uint64_t& ticks = (*counts_)[kTicks];
+  const uint64_t end_ticks = std::exchange(ticks, std::min(rows_->previous_ticks(), ticks));
+  const uint64_t all_ticks = end_ticks - ticks;
+  const uint64_t all_words = trace_.size();
+  uint64_t instructions = 0;
+  while (model::Simulator::has_work(trace_)) {
+    const CountCursor start = simulator_->run(trace_);
+    instructions += start.chunk_instructions();
+    if (counting) count_chunk(start, end_ticks - all_ticks * trace_.size() / all_words - ticks);
+  }
+  ticks = end_ticks;
+  return instructions;
+}
+
+void ModelCollector::set_budget(uint64_t words) {
+  constexpr uint64_t kMostIfTimed = 512;
+  words = std::min<uint64_t>(words, counts_->timed() ? kMostIfTimed : kMostTraceBudget);
+  context_->counter = -(words * kTraceWordBytes);
+  const std::span<uint64_t> unfinished = trace_.first(goes_on_ ? trace_.size() : 0);
+  trace_ = {trace_end() - unfinished.size(), unfinished.size()};
+  __builtin_memmove(trace_.data(), unfinished.data(), unfinished.size_bytes());
+}
+
+uint64_t* ModelCollector::trace_end() const {
+  return pointer_to<uint64_t>(address_of(context_) + kTraceEndOffset + context_->counter);
+}
+
+// Shortens the last passage to what has run, and adds one that tells the models the next pc.
+void ModelCollector::end_trace(uint32_t not_executed) {
+  uint64_t* end = trace_end();
+  if (not_executed != 0) {
+    uint64_t* last = trace_.data();
+    while (last + ModelledPassage::words_of(*last) != end) last += ModelledPassage::words_of(*last);
+    const ModelledPassage& whole = ModelledPassage::of(*last);
+    cut_short_ = whole.prefix(whole.instructions - not_executed);
+    *last = cut_short_.label();
+    end = last + (cut_short_.instructions != 0 ? cut_short_.words : 0);
+  }
+  not_begun_.pc = context_->rip;
+  *end++ = not_begun_.label();
+  trace_ = {trace_.data(), end};
+}
+
+void ModelCollector::count_chunk(const CountCursor& start, uint64_t ticks) {
+  const size_t instructions = start.chunk_instructions();
+  CountCursor whole = start;
+  in_vectors_ = 0;
+  if (rows_->clock() == kInstructions) {
+    // The clock's total for the chunk is known, so one pass serves both rows and totals.
+    cut_rows(whole, instructions, ticks);
+    whole.advance_to(instructions);
+  } else {
+    whole.advance_to(instructions);
+    CountCursor cursor = start;
+    if (!rows_->clock_is_polled()) cut_rows(cursor, count_in(whole, rows_->clock()), ticks);
+  }
+  count_for_vectors(start.chunk(), instructions);
+  ThreadCounts& counts = *counts_;
+  for (wire::EventSet rest = events_; rest != 0; rest &= rest - 1) {
+    const auto event = static_cast<wire::Event>(std::countr_zero(rest));
+    counts[event] += count_in(whole, event);
+  }
+  counts[kTicks] += ticks;
+}
+
+// `clock_events` and `ticks` are those of the whole chunk, which is not yet in the counts.
+void ModelCollector::cut_rows(CountCursor& cursor, uint64_t clock_events, uint64_t ticks) {
+  const ThreadCounts& counts = *counts_;
+  const wire::Event clock = rows_->clock();
+  while (counts[clock] + clock_events >= rows_->boundary()) {
+    const uint64_t goal = rows_->boundary() - counts[clock];
+    clock == kInstructions ? cursor.advance_to(goal - 1) : advance_to_before(cursor, clock, goal);
+    CountCursor after = cursor;
+    after.advance_to(cursor.instructions() + 1);
+    const bool in_stall = clock == kModelledCycles && count_in(after, clock) > goal;
+    count_for_vectors(cursor.chunk(), (in_stall ? cursor : after).instructions());
+
+    const auto count_of = [&](wire::Event event) {
+      if (event == kTicks) {
+        return counts[event] + ticks * after.instructions() / after.chunk_instructions();
+      }
+      return counts[event] +
+             (in_stall ? count_between(cursor, after, goal, event) : count_in(after, event));
+    };
+    rows_->cut_at({.clock_count = counts[clock] + (in_stall ? goal : count_in(after, clock)),
+                   .instructions = counts[kInstructions] + after.instructions(),
+                   .timed_together = cursor.chunk_instructions(),
+                   .address = rows_->wants_addresses() ? after.address() : 0},
+                  count_of);
+  }
+}
+
+void ModelCollector::count_for_vectors(const model::ReplayChunk& chunk, size_t end) {
+  if (!path_->for_vectors()) return;
+  rows_->send_mappings();
+  path_->count(chunk, std::exchange(in_vectors_, end), end);
+}
+
+}  // namespace perfslice::runtime

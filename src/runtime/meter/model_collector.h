@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "model/simulator.h"
+#include "runtime/meter/path_writer.h"
+#include "runtime/meter/row_cutter.h"
+#include "runtime/meter/thread_counts.h"
+#include "runtime/translator/context.h"
+#include "wire/session.h"
+
+namespace perfslice::runtime {
+
+// The collector for modelled events. It replays the trace that translated code has written through
+// the thread's simulator. All counts come from that, so rows end at the exact instruction whatever
+// the clock is.
+class ModelCollector {
+ public:
+  static uint64_t bytes_needed(const wire::Config& config);
+
+  ModelCollector() = default;
+  // `memory` holds bytes_needed(). The thread starts with cold caches and predictors.
+  ModelCollector(const wire::Config& config, uint64_t memory, Context& context,
+                 ThreadCounts& counts, RowCutter& rows, PathWriter& path);
+
+  // Returns the instructions replayed. `not_executed` is the rest of the block in which the thread
+  // has stopped, at its Context's rip; it is empty if the thread goes on in that block.
+  uint64_t collect(std::optional<uint32_t> not_executed, bool counting);
+  // Lets the code write at most this many more words.
+  void set_budget(uint64_t words);
+
+ private:
+  uint64_t* trace_end() const;
+  void end_trace(uint32_t not_executed);
+  void count_chunk(const model::CountCursor& start, uint64_t ticks);
+  void cut_rows(model::CountCursor& cursor, uint64_t clock_events, uint64_t ticks);
+  void count_for_vectors(const model::ReplayChunk& chunk, size_t end);
+
+  Context* context_ = nullptr;
+  ThreadCounts* counts_ = nullptr;
+  RowCutter* rows_ = nullptr;
+  PathWriter* path_ = nullptr;
+  model::Simulator* simulator_ = nullptr;
+  wire::EventSet events_ = 0;
+
+  std::span<uint64_t> trace_;  // What has yet to be replayed.
+  bool goes_on_ = false;       // The thread is still in the trace's last passage.
+  size_t in_vectors_ = 0;      // The instructions of this chunk that `path_` has counted.
+  // The last two passages of a trace that ends in mid-passage. The second only gives the next pc.
+  model::ModelledPassage cut_short_ = {};
+  model::ModelledPassage not_begun_ = {.words = 1};
+};
+
+}  // namespace perfslice::runtime

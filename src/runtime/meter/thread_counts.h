@@ -1,0 +1,88 @@
+#pragma once
+
+#include <cstdint>
+
+#include "runtime/meter/kernel_counts.h"
+#include "runtime/meter/tick_clock.h"
+#include "runtime/translator/counting_plan.h"
+#include "wire/session.h"
+
+namespace perfslice::runtime {
+
+// A thread's cumulative count of every event. The collectors add what instructions cause. Ticks
+// and the kernel's events are *polled* instead: this class reads them at exits to the runtime.
+class ThreadCounts {
+ public:
+  ThreadCounts() = default;
+  // `totals` are the thread's counts before execve, or zeros.
+  ThreadCounts(const wire::Config& config, wire::Channel& channel, const wire::Counts& totals);
+
+  const wire::Counts& all() const { return counts_; }
+  uint64_t operator[](size_t event) const { return counts_[event]; }
+  uint64_t& operator[](size_t event) { return counts_[event]; }
+
+  // `sums` are the events of those instructions. A `sign` of -1 takes them back.
+  void add(EventSums sums, uint32_t instructions, int sign);
+  void add_instruction(uint8_t events, int sign) { add(EventSums::from({&events, 1}, 0), 1, sign); }
+
+  // A function from an event to its count before the latest `instructions`, whose events are
+  // `sums`.
+  auto before(EventSums sums, uint64_t instructions, uint64_t ticks) const {
+    return [this, sums, instructions, ticks](wire::Event event) {
+      if (event == wire::kTicks) return ticks;
+      if (event == wire::kInstructions) return counts_[event] - instructions;
+      return event < wire::kInstructions ? counts_[event] - sums[event] : counts_[event];
+    };
+  }
+  // The same, without the part of `block` that has been counted but has yet to run.
+  auto executed(CountedBlock block) const {
+    return before(EventSums::from(block, block.executed), block.size - block.executed,
+                  counts_[wire::kTicks]);
+  }
+
+  bool timed() const { return timed_; }
+  // Ticks are counted from now on, though they are not a column.
+  void start_timing();
+  bool has_kernel_events() const { return kernel_.active(); }
+  void switch_kernel_events(bool on) { kernel_.switch_to(on, counts_); }
+
+  // Reads the ticks, and the kernel's events if those are `kernel_age` ticks old. Returns whether
+  // reading the ticks took a system call.
+  bool poll(uint64_t kernel_age);
+  void poll_kernel() { kernel_.read(counts_, ticks_.ticks()); }
+  // Leaves these ticks, which were spent waiting for the tool, out of the count.
+  void skip_ticks(uint64_t ticks) {
+    if (timed_) ticks_.skip(ticks);
+  }
+  // Before translated code goes on. The time since poll() is left out of the count if the runtime
+  // `was_slow`, or has read the kernel's events. Returns whether either took a system call.
+  bool resume_ticks(bool was_slow) {
+    const bool read_kernel = kernel_.take_called_kernel();
+    const bool called_kernel = timed_ && (was_slow || read_kernel) && ticks_.resume();
+    return called_kernel || read_kernel;
+  }
+  // See TickClock::unsuspicious_instructions().
+  uint64_t unsuspicious_instructions(uint64_t latest) const {
+    return ticks_.unsuspicious_instructions(latest);
+  }
+
+  // A row ends. Returns its `flags`, with kRowEstimated only if a column is affected.
+  uint64_t end_row(uint64_t flags) {
+    if (!ticks_are_column_ && !kernel_.active()) flags &= ~wire::kRowEstimated;
+    return ticks_.end_row() && ticks_are_column_ ? flags | wire::kRowEstimated : flags;
+  }
+  // The kernel's events as of the end of a row, at `row_ticks`.
+  const KernelCounts& end_kernel_row(uint64_t row_ticks) {
+    kernel_.end_row(row_ticks, counts_, ticks_.ticks());
+    return kernel_;
+  }
+
+ private:
+  bool timed_ = false;
+  bool ticks_are_column_ = false;
+  TickClock ticks_;
+  KernelCounts kernel_;
+  wire::Counts counts_ = {};
+};
+
+}  // namespace perfslice::runtime
