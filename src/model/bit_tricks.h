@@ -15,8 +15,8 @@ inline constexpr uint64_t kFactor = 0x9e37'79b9'7f4a'7c15;
 constexpr int index_shift(uint32_t entries) { return 64 - std::countr_zero(entries); }
 constexpr uint16_t tag_of(uint64_t hash) { return static_cast<uint16_t>(hash >> 32); }
 
-// Passes over the first table one time in four, so that two histories that want the same entry
-// there come apart.
+// Chooses the first tagged table in which a predictor tries to allocate. It skips one table one
+// time in four, so that two histories that compete for an entry there come apart.
 class TablePicker {
  public:
   size_t first_table(size_t first, size_t tables) {
@@ -28,7 +28,8 @@ class TablePicker {
   uint64_t state_ = 0;
 };
 
-// A conditional move. The real CPU would miss a branch on what the models find as often as not.
+// A conditional move. Simulated outcomes are close to random, so the host would mispredict a branch
+// on them.
 template <typename T>
 [[gnu::always_inline]] inline T select(bool first, T if_first, T otherwise) {
   // With both in registers, the compiler has no work to save by branching.

@@ -12,7 +12,7 @@ void BranchUnit::run(ReplayChunk& chunk) {
   indirect_.run(chunk);
 }
 
-// Every list is written to, and grows only if the passage belongs there.
+// Branch-free: each passage is written to every list, whose end moves on only if it belongs there.
 [[gnu::noinline]] void BranchUnit::sort_branches(ReplayChunk& chunk) {
   constexpr uint64_t kNextPassage = (uint64_t{1} << 32 | 1) << Conditional::kPassageShift;
   const bool* const known = targets_.known();
@@ -47,8 +47,8 @@ void BranchUnit::run(ReplayChunk& chunk) {
   chunk.indirect_count = indirect - chunk.indirect;
 }
 
-// Fetch goes straight past a branch that it does not know of. The decoder can send it back only for
-// one that is sure to be taken, and to a place that is known.
+// A taken branch that is not in the target buffer, so fetch runs straight past it. The decoder can
+// redirect fetch only for a direct, unconditional one; the others are mispredicted.
 [[gnu::noinline]] void BranchUnit::meet_unknown(ReplayChunk& chunk, ExecutedPassage& executed,
                                                 Conditional* last_conditional) {
   const ModelledPassage& passage = *executed.passage;

@@ -14,8 +14,9 @@
 
 namespace perfslice::model {
 
-// A first level, where a hit must be cheap. It guesses a line's way, and keeps the time of its last
-// use. It has a power of two of sets.
+// A first-level cache, where simulating a hit must be cheap. It predicts a line's way from the
+// line's low 16 bits, and keeps the time of each line's last use. The number of sets is a power of
+// two.
 class InnerCache {
  public:
   // Times are multiples of this, and grow from one use to the next.
@@ -26,7 +27,7 @@ class InnerCache {
         ways_(cache.ways),
         sets_(cache.bytes / kLineBytes / cache.ways) {}
 
-  // If this fails, call use().
+  // The fast path: true if the line is in the predicted way. Otherwise call use().
   bool try_use(uint32_t line, uint64_t now) const {
     const size_t guess = tables_->guesses[static_cast<uint16_t>(line)];
     if (tables_->lines[guess] != line) [[unlikely]]
@@ -38,7 +39,9 @@ class InnerCache {
   // Returns whether the line was there.
   bool use(uint32_t line, uint64_t now) const {
     const size_t first = (line & (sets_ - 1)) * ways_;
-    // Only a line with the same guess can have spoilt it, and that would be evicted later.
+    // The prediction for a cached line is wrong only if a later line with the same low 16 bits has
+    // overwritten it. That line is evicted after ours, so the set needs a search only if it is
+    // found.
     const uint32_t guessed = tables_->lines[tables_->guesses[static_cast<uint16_t>(line)]];
     if (static_cast<uint16_t>(guessed ^ line) == 0) [[unlikely]] {
       for (size_t index = first; index < first + ways_; ++index) {
@@ -51,7 +54,7 @@ class InnerCache {
     return false;
   }
 
-  // Makes try_use() succeed for a line that takes no room.
+  // Makes try_use() succeed for this line, without giving it room in any set.
   void ignore(uint32_t line) const { put(line, 0, kMostLines); }
 
  private:
@@ -82,7 +85,7 @@ class InnerCache {
   size_t sets_;
 };
 
-// An outer cache or a TLB, with any number of sets, each in order of use.
+// An outer cache or a TLB, with any number of sets. Each set is kept in order of last use.
 class OuterCache {
  public:
   OuterCache(uint32_t entries, uint32_t ways, Space& space)
@@ -92,10 +95,11 @@ class OuterCache {
         set_bits_(std::bit_width(sets_) - 1),
         reciprocal_(~uint64_t{0} / sets_ + 1) {}
 
-  // Returns whether it was there.
+  // Returns whether the line or page was there.
   bool use(uint64_t number) const { return promote(number) != ways_; }
 
-  // Returns how many of its set were used since it was, or the number of ways if it was not there.
+  // Makes the entry the most recent of its set. Returns its former rank, or the number of ways on a
+  // miss.
   size_t promote(uint64_t number) const {
     const auto tag = static_cast<uint32_t>(number + (number >> 32) * 0x9e37'79b1 + 1);
     uint32_t* const set = set_of(number);
@@ -111,8 +115,8 @@ class OuterCache {
   void prefetch(uint64_t number) const { __builtin_prefetch(set_of(number)); }
 
  private:
-  // Real ones see physical addresses, so large strides do not all meet in one set. Here each
-  // stretch that covers the sets once starts at a set of its own.
+  // Real caches see physical addresses, so large strides do not all meet in one set. To imitate
+  // that, each address range that covers the sets once starts at a hashed set.
   uint32_t* set_of(uint64_t number) const {
     const auto mixed = static_cast<uint32_t>(number + ((number >> set_bits_) * kFactor >> 40));
     __extension__ using Uint128 = unsigned __int128;

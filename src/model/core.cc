@@ -47,7 +47,8 @@ void Core::block(PipelineTimes& times, Moment until, Counter cause, uint32_t ins
   stall(times, until, cause, instruction, chunk);
 }
 
-// Returns when they have retired. There is no branch on their kind for the real CPU to miss.
+// Returns when the ops have retired. It treats all kinds of op alike, to avoid unpredictable
+// branches.
 template <bool kLinesInFlight>
 [[gnu::always_inline]] inline Core::Moment Core::execute(std::span<const Op> ops,
                                                          const uint64_t* words,

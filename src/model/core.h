@@ -18,13 +18,13 @@ class Core {
  public:
   Core(const Parameters& cpu, Space& space);
 
-  // After the other models. Adds the stalls and the base cycles to the chunk.
+  // Runs after the branch and memory models. Adds the stalls and the base cycles to the chunk.
   void run(ReplayChunk& chunk);
 
  private:
   using Moment = int64_t;
 
-  // Retirement is remembered for groups of instructions.
+  // The time of retirement is kept for each group of this many instructions.
   static constexpr size_t kGroup = 16;
   static constexpr size_t kGroups = 2 * kMostWindow / kGroup;
   static constexpr size_t kRecentLines = 256;
@@ -34,10 +34,10 @@ class Core {
     Moment arrival;
   };
   struct StoreMiss {
-    uint64_t blocks_at;  // The count of stores at which it has filled the queue.
+    uint64_t blocks_at;  // The count of stores at which the queue behind this one is full.
     Moment arrival;
   };
-  // A site stays in until so much more has come in after it.
+  // A cheap FIFO cache of branch sites: one stays in until `capacity` more has come in after it.
   struct Recency {
     Recency(uint32_t room, Space& space)
         : capacity(room), count(room), since(space.table<uint32_t>(kBranchSites)) {}
@@ -93,7 +93,7 @@ class Core {
   Recency near_targets_;
   Recency decoded_;
   Time decode_time_;
-  Moment* ready_;  // Registers, and cells of memory.
+  Moment* ready_;  // When each register, and each cell of memory (kCellBits), has its value.
   Moment* retired_;
   Moment* arrivals_;
   StoreMiss* store_queue_;

@@ -36,7 +36,7 @@ void CountCursor::advance_to(size_t instructions) {
                      counts_[kMemoryCycles];
 }
 
-// That of the last instruction.
+// The passage of the last instruction counted.
 const ExecutedPassage& CountCursor::last_passage() const {
   return std::ranges::upper_bound(chunk_->passages(), instructions_ - 1, {},
                                   &ExecutedPassage::instruction)[-1];
@@ -52,7 +52,7 @@ uint64_t CountCursor::base_cycles() const {
 }
 
 void CountCursor::pass_passages() {
-  // A chunk is too short to overflow 16 bits.
+  // Two words of 16-bit sums, which a chunk is too short to overflow.
   constexpr uint64_t kEvenBytes = 0x00ff'00ff'00ff'00ff;
   uint64_t even = 0;
   uint64_t odd = 0;

@@ -9,8 +9,8 @@
 
 namespace perfslice::model {
 
-// The counts of the first so many instructions of a chunk that has been simulated. It only moves
-// forward; keep a copy to come back to.
+// The counts of the first so many instructions of a simulated chunk. It only moves forward; keep a
+// copy to go back.
 class CountCursor {
  public:
   CountCursor(const ReplayChunk& chunk, CounterSet wanted, bool events_wanted);
@@ -24,7 +24,7 @@ class CountCursor {
   uint64_t count_of_event(unsigned event) const {
     return events_[event] + (begun_.events >> 8 * event & 0xff);
   }
-  // That of the last instruction.
+  // The address of the last instruction counted.
   uint64_t address() const;
 
  private:
@@ -39,7 +39,7 @@ class CountCursor {
   size_t instructions_ = 0;
   const ExecutedPassage* next_passage_;
   std::array<const Incident*, 6> incidents_;
-  Sums begun_;  // Of the part of a passage.
+  Sums begun_;  // The sums of the passage that has been counted only in part.
   std::array<uint64_t, 8> events_ = {};
   std::array<uint64_t, kCounterCount> counts_ = {};
 };

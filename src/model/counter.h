@@ -55,7 +55,8 @@ inline constexpr CounterSet kCycleCounters = counters_from(kCycles, kMemoryCycle
 inline constexpr CounterSet kLoadCounters = set_of(kLoads, kTlbLoads);
 inline constexpr CounterSet kStoreCounters = set_of(kStores, kTlbStores);
 
-// What has to be simulated for some counters. No counter depends on which others are asked for.
+// The parts of the CPU that must be simulated for a set of counters. No counter's value depends on
+// which others are asked for.
 struct SimulatedParts {
   bool core = false;
   bool branches = false;

@@ -9,7 +9,8 @@ namespace {
 
 constexpr uint64_t kOtherFactor = 0xbf58'476d'1ce4'e5b9;
 
-// The longest history is exact, as the difference of two polynomials.
+// The longest history is a rolling hash: the hash of all branches, less that of kLongest branches
+// ago times kWeight.
 constexpr uint8_t kLongest = 132;
 constexpr uint64_t kWeight = [] {
   uint64_t weight = 1;
@@ -17,8 +18,8 @@ constexpr uint64_t kWeight = [] {
   return weight;
 }();
 
-// A streak is twice the repeats that it still takes to be steady, plus the last direction. This
-// gives the next one, by the streak and the outcome.
+// A branch's streak is twice the repeats that it still needs to count as steady, plus its last
+// direction. This table gives the next streak, by the streak and the outcome.
 constexpr std::array<uint8_t, 512> kNextStreak = [] {
   constexpr int kRepeatsToBeSteady = 127;
   std::array<uint8_t, 512> next = {};
@@ -30,12 +31,14 @@ constexpr std::array<uint8_t, 512> kNextStreak = [] {
   return next;
 }();
 
-// A state is a counter from -4 to 3 in three bits, taken from 0 up, and its usefulness above them.
+// An entry's state is a 3-bit counter from -4 to 3, which predicts taken from 0 up, with TAGE's
+// usefulness in the bits above.
 constexpr uint8_t kNotTaken = 4;
 constexpr uint8_t kUseful = 8;
 constexpr uint8_t kWrong = 0x80;
 
-// By the outcome, the base's state and the provider's: its next state, and kWrong.
+// kVerdicts gives the provider's next state, plus kWrong if it mispredicted. Its index is the
+// outcome, the base entry's state and the provider's.
 constexpr size_t verdict_index(size_t taken, size_t base, size_t provider) {
   return (taken * 8 + base) * 32 + provider;
 }
@@ -80,7 +83,7 @@ void DirectionPredictor::run(ReplayChunk& chunk) {
   return kept;
 }
 
-// The upper half of each, which is an index and then a tag.
+// The top bits of the result are the index in that table, and the low 16 are the tag.
 [[gnu::always_inline]] inline uint32_t DirectionPredictor::hash(size_t table,
                                                                 const PredictorTables& tables,
                                                                 const History& history,
@@ -127,7 +130,7 @@ void DirectionPredictor::run(ReplayChunk& chunk) {
   history_ = history;
 }
 
-// If a provider was wrong, a table with a longer history gets an entry.
+// Records a misprediction. If `provider` was wrong, a table with a longer history gets an entry.
 [[gnu::noinline]] void DirectionPredictor::miss(Conditional branch, const Entry* provider,
                                                 uint64_t point, ReplayChunk& chunk) {
   const ExecutedPassage& executed = chunk.executed_passages[branch.passage_index()];

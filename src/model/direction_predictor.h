@@ -11,10 +11,12 @@
 
 namespace perfslice::model {
 
-// TAGE: of the tables that know a branch after its history, that with the longest history predicts.
+// A TAGE predictor: of the tables that have an entry for a branch and its history, the one with the
+// longest history provides the prediction.
 //
-// Most branches go the same way nearly always. Those are predicted to go on so, and stay out of the
-// tables and the history, which is faster to simulate and makes the history reach further.
+// Most branches are *steady*: they go the same way nearly always. Those are predicted to go on so,
+// and stay out of the tables and the history, which is faster to simulate and makes the history
+// reach further. The rest are *doubtful*.
 class DirectionPredictor {
  public:
   DirectionPredictor(uint32_t entries, Space& space);
@@ -30,17 +32,17 @@ class DirectionPredictor {
     uint16_t tag;
     uint16_t state;
   };
-  // Of the doubtful branches.
+  // The history of the doubtful branches.
   struct History {
-    uint64_t recent;  // It moves up a bit for each.
+    uint64_t recent;  // Shifted left by a bit for each branch.
     uint64_t all;
     uint8_t count;
   };
-  // At fixed distances, so that one register reaches them all.
+  // One struct, so that one base register reaches all the tables.
   struct PredictorTables {
     std::array<Entry, (1 + kTables) * kTableStride> entries;  // The first table has no tags.
     std::array<uint8_t, kBranchSites> streaks;
-    std::array<uint64_t, 256> earlier;  // History::all, as it was.
+    std::array<uint64_t, 256> earlier;  // Past values of History::all, by History::count.
   };
 
   static uint32_t hash(size_t table, const PredictorTables& tables, const History& history,

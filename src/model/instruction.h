@@ -22,7 +22,7 @@ enum class Transfer : uint8_t {
 // Any numbering will do, from kFirstRegister to below kRegisterCount.
 using Register = uint8_t;
 inline constexpr Register kNoRegister = 0;
-inline constexpr Register kTemporary = 1;  // The core's own.
+inline constexpr Register kTemporary = 1;  // Reserved for the model of the core.
 inline constexpr Register kFlags = 2;
 inline constexpr Register kFirstRegister = 3;
 inline constexpr size_t kRegisterCount = 64;
@@ -33,7 +33,7 @@ struct MemoryAccess {
     kAbsent,
     kScalar,  // Its address.
     kVector,  // The addresses of its first and last bytes.
-    kRange,   // Where a pointer began and ended, in either direction.
+    kRange,   // The pointer before and after a string instruction, which may go down.
     kGather,  // The base address, the vector of indices, and the mask.
   };
   static constexpr size_t kIndexWords = 8;
@@ -43,7 +43,7 @@ struct MemoryAccess {
   // A prefetch does neither.
   bool loads : 1 = false;
   bool stores : 1 = false;
-  uint8_t element_bytes : 4 = 0;  // Of a range that may go down.
+  uint8_t element_bytes : 4 = 0;  // The element size of a kRange that may go down.
   // The rest describe a gather.
   bool wide_indices : 1 = false;
   uint8_t scale_bits : 2 = 0;
@@ -58,7 +58,7 @@ struct MemoryAccess {
 
 struct InstructionTraits {
   uint8_t length = 1;
-  uint8_t events = 0;  // Eight events of the caller's, which are summed for it.
+  uint8_t events = 0;  // A bit for each of the caller's eight events, which the model only sums.
   Transfer transfer = Transfer::kNone;
   OperationKind operation = OperationKind::kMove;
   uint16_t vector_bits = 0;

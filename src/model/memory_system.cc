@@ -64,7 +64,7 @@ void MemorySystem::run(ReplayChunk& chunk) {
   finish_lookups();
 }
 
-// A passage's lines lie in different sets, unless the cache is tiny, so they share a time.
+// A passage's lines lie in different sets, unless the cache is tiny, so one time of use serves all.
 [[gnu::noinline]] void MemorySystem::fetch(ReplayChunk& chunk) {
   const InnerCache cache = l1i_;
   uint64_t now = fetch_time_;
@@ -216,14 +216,14 @@ void MemorySystem::access_lanes(ReplayChunk& chunk, const uint64_t* words, Acces
   chunk.data.add({instruction, access_counters(access), count});
 }
 
-// An instruction that reads and writes a place misses as a load.
+// A read-modify-write instruction misses as a load.
 void MemorySystem::miss_data(Incident& miss, uint64_t address, AccessSite site) {
   finish_fetches_up_to(miss.instruction);
   const bool stores = site.access.stores && !site.access.loads;
   const uint32_t lead = cpu_.prefetcher != 0 ? prefetcher_.lead(address, site.key) : 0;
   const CounterSet demand = (lead == 0) & (site.access.loads | site.access.stores);
 
-  // Each counter of stores comes two after that of loads.
+  // In Counter, each counter of stores comes two after that of loads.
   const int kind = 2 * stores;
   miss.counters = (demand * set_of(kLoadMisses) << kind) | (1 - demand) * set_of(kPrefetches);
   miss.line = address >> kLineBits;

@@ -20,7 +20,8 @@ class MemorySystem {
   void run(ReplayChunk& chunk);
 
  private:
-  // A line on its way to the last level. Its set is fetched meanwhile: that is a miss of our own.
+  // A lookup in the last level, put off while the host prefetches that set, which is seldom in the
+  // host's own caches.
   struct LlcLookup {
     Incident* miss;
     CounterSet if_missing;
@@ -62,7 +63,7 @@ class MemorySystem {
   uint64_t data_time_ = 0;
   LlcLookup* lookups_;
   size_t lookup_count_ = 0;
-  Incident* next_fetch_miss_ = nullptr;  // The outer caches have not seen it yet.
+  Incident* next_fetch_miss_ = nullptr;  // The first that the outer caches have not seen.
 };
 
 }  // namespace perfslice::model

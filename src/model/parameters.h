@@ -15,7 +15,7 @@ inline constexpr int kPageBits = 12;
 
 // What an instruction does, apart from its loads and stores.
 enum class OperationKind : uint8_t {
-  kMove,  // Renaming does it, or there is nothing to do.
+  kMove,  // Done by register renaming, or a no-operation.
   kInteger,
   kBitScan,
   kMultiply,
@@ -46,13 +46,13 @@ inline constexpr Time kCycle = 100;
 
 struct Cost {
   Time latency;
-  Time interval;  // Between two that are independent.
+  Time interval;  // The reciprocal throughput.
 };
 
 struct CacheParameters {
   uint32_t bytes;
   uint32_t ways;
-  Cost line;  // From a load's address to its value, and between lines.
+  Cost line;  // The load-to-use latency, and the interval between lines.
 };
 
 struct TlbParameters {
@@ -63,7 +63,7 @@ struct TlbParameters {
 // A simulated CPU. It is nothing but 32-bit words, and travels to the runtime as such.
 struct Parameters {
   uint32_t width;
-  uint32_t decode_width;  // For what is not in the op cache.
+  uint32_t decode_width;  // For instructions that are not in the op cache.
   uint32_t op_cache;
   uint32_t window;
   uint32_t store_queue;
@@ -74,7 +74,7 @@ struct Parameters {
   uint32_t vector_stores_per_cycle;
   uint32_t vector_bits;  // Wider operations take their unit several times.
   Time store_forwarding;
-  Time fast_forwarding;  // Of a general register, at an address without an index.
+  Time fast_forwarding;  // Store forwarding of a general register, at an address without an index.
   Time vector_load_extra;
 
   uint32_t direction_entries;  // In each tagged table; a power of two, as are the next two.
@@ -83,10 +83,10 @@ struct Parameters {
   uint32_t near_target_entries;
   uint32_t return_entries;
   Time mispredict;
-  Time unknown_target;  // The decoder redirects fetch.
-  Time near_taken;      // Between taken branches.
+  Time unknown_target;  // The bubble when the decoder must redirect fetch.
+  Time near_taken;      // The least time between taken branches.
   Time far_taken;
-  Time call_taken;  // Or a return.
+  Time call_taken;  // The same for a call or a return.
   Time indirect_taken;
 
   CacheParameters l1i;

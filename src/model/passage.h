@@ -1,6 +1,6 @@
 // The trace that the models read is a series of passages, each a label and then the words of its
-// accesses. A passage is straight code: only its last instruction can be a taken branch. Only
-// cycles depend on where straight code is cut into passages.
+// accesses. A passage is straight code in which only the last instruction can be a taken branch.
+// Only cycles depend on where code is cut into passages.
 #pragma once
 
 #include <array>
@@ -20,13 +20,13 @@ inline constexpr size_t kMostPassageConditionals = 4;
 inline constexpr size_t kBranchSites = 1 << 16;
 inline constexpr size_t kMostPassageWords = 1 + kMostPassageInstructions * 13;
 
-// Names a branch, though not uniquely. Neighbours stay neighbours, which keeps our own tables
-// cached.
+// A 16-bit hash that identifies a branch. Nearby branches get nearby values, which keeps the
+// predictors' tables in the host's caches.
 constexpr uint16_t branch_site(uint64_t next_pc) {
   return static_cast<uint16_t>((next_pc >> 1) + (next_pc >> 17) * 0x9e37);
 }
 
-// Names a line to the first-level caches, where lines that lie 256 GiB apart may be confused.
+// A line's number for the first-level caches. Lines that lie 256 GiB apart are confused.
 constexpr uint32_t short_line(uint64_t address) {
   return static_cast<uint32_t>(address >> kLineBits);
 }
@@ -34,52 +34,53 @@ constexpr uint32_t short_line(uint64_t address) {
 // One execution of a conditional branch.
 struct Conditional {
   static constexpr uint32_t kTaken = 1 << 16;
-  static constexpr uint32_t kUnknown = 1 << 17;  // To the target buffer.
-  static constexpr int kOrdinalShift = 18;       // Among those of its passage.
+  static constexpr uint32_t kUnknown = 1 << 17;  // It was not in the target buffer.
+  static constexpr int kOrdinalShift = 18;       // Its number among its passage's conditionals.
   static constexpr int kPassageShift = 20;       // Its passage's number in the chunk.
 
   uint32_t bits;
 
   uint16_t site() const { return static_cast<uint16_t>(bits); }
-  // 1 if it was taken, and more if it was unknown too.
+  // Bit 0 is kTaken, and bit 1 is kUnknown.
   size_t outcome() const { return bits >> 16 & 3; }
   bool unknown() const { return (bits & kUnknown) != 0; }
   size_t ordinal() const { return bits >> kOrdinalShift & 3; }
   size_t passage_index() const { return bits >> kPassageShift; }
 };
 
-// One for each word of the trace.
+// Describes one word of a passage in the trace.
 struct AccessSite {
   MemoryAccess access;
   uint8_t instruction;
-  uint8_t key;  // For the stride prefetcher.
+  uint8_t key;  // A hash of the instruction's address, for the stride prefetcher.
 };
 
 struct InstructionSummary {
   uint8_t length;
   Transfer transfer;
   uint8_t events;
-  uint16_t words;  // Up to and with this instruction, and the label.
+  uint16_t words;  // The passage's words up to and including this instruction, with the label.
 };
 
-// Straight code, worked out once, and shared by the passages that leave it at different points.
+// The analysis of some straight code. The passages that start there share it, wherever they end.
 struct StraightCode {
   const InstructionSummary* summaries;
   const AccessSite* accesses;
   const ScheduleEntry* schedule;
   const Op* ops;
-  std::array<uint8_t, kMostPassageConditionals> conditionals;  // Their instructions.
+  std::array<uint8_t, kMostPassageConditionals> conditionals;  // The indices of those instructions.
   uint32_t first_id;
 };
 
-// What follows from the instructions alone.
+// The counts that follow from a passage's instructions alone.
 struct Sums {
-  uint64_t events = 0;  // A byte for each.
+  uint64_t events = 0;  // A byte for each bit of InstructionTraits::events.
   uint16_t fetches = 0;
   uint16_t loads = 0;
   uint16_t stores = 0;
 };
 
+// What the models know of a passage. Its label in the trace is its address and its number of words.
 struct alignas(64) ModelledPassage {
   static constexpr uint8_t kHasVectors = 1;
   static constexpr uint8_t kHasRangesOrGathers = 2;
@@ -99,7 +100,8 @@ struct alignas(64) ModelledPassage {
   uint16_t ops;
   uint16_t dispatch;
   [[no_unique_address]] Sums sums;
-  // The instructions that reach into its second and third lines. The steps are seldom cached.
+  // The first instructions in its second and third cache lines. They are kept here because the
+  // summaries are seldom in the host's caches.
   std::array<uint8_t, 2> crossings;
 
   uint64_t end_pc() const { return pc + bytes; }
@@ -107,15 +109,17 @@ struct alignas(64) ModelledPassage {
     return straight_code->conditionals[branch.ordinal()];
   }
 
-  // A run's ways out are numbered in a row. One that is cut short has that of the block it is in.
+  // The passages of one StraightCode have consecutive ids. One that is cut short has the id of the
+  // passage that ends with its last block.
   uint32_t id() const {
     return straight_code->first_id + conditional_count - (taken == Transfer::kConditional ? 1 : 0);
   }
 
-  // The first that lies in its line of this number, from 0.
+  // The index of its first instruction in its cache line number `line`, from 0.
   uint32_t instruction_in_line(size_t line) const;
 
-  // Its first instructions. The last of them is a taken branch only if `taken_events` is given.
+  // The passage of the first `count` instructions. The last is a taken branch, with those further
+  // events, only if `taken_events` is given.
   ModelledPassage prefix(size_t count, const uint8_t* taken_events = nullptr) const;
 
   uint64_t label() const { return reinterpret_cast<uintptr_t>(this) << 16 | words; }
@@ -127,8 +131,8 @@ struct alignas(64) ModelledPassage {
 
 static_assert(sizeof(ModelledPassage) == 64);
 
-// An empty passage at the start of `code`, whose prefixes are the others. The code is within the
-// limits of a run.
+// Returns an empty passage at the start of `code`, from which prefix() makes the real ones. `code`
+// must be within kMostPassageInstructions and kMostPassageConditionals.
 ModelledPassage analyse_straight_code(uint64_t pc, std::span<const InstructionTraits> code,
                                       const Parameters& parameters, SimulatedParts parts,
                                       Space& space, uint32_t first_id = 0);

@@ -10,15 +10,15 @@
 
 namespace perfslice::model {
 
-// Tells, of each line that the first level lacks, whether a stream or stride prefetcher would have
-// asked for it already. Lines that it would have fetched in vain are not modelled.
+// Tells, for each miss in the first level, whether a stream or stride prefetcher would have asked
+// for the line already. Useless prefetches are not modelled.
 class Prefetcher {
  public:
   explicit Prefetcher(Space& space)
       : streams_(space.table<Stream>(kStreams)), strides_(space.table<Stride>(kStrides)) {}
 
-  // For how many lines in a row it has been right, up to kLongestLead; 0 if it did not foresee
-  // this.
+  // The lead is for how many lines in a row it has been right, up to kLongestLead; 0 if it did not
+  // foresee this address.
   static constexpr uint32_t kLongestLead = 6;
   uint32_t lead(uint64_t address, uint8_t instruction_key) const {
     return std::max(follow_stream(address >> kLineBits), follow_stride(address, instruction_key));
@@ -29,7 +29,7 @@ class Prefetcher {
   static constexpr size_t kStrides = 256;
   static constexpr int64_t kLongestStride = 1 << 16;
 
-  // A recent line, and the length of the run of neighbours that it ends.
+  // A recent line, and how many adjacent lines led up to it.
   struct Stream {
     uint64_t line;
     uint32_t length;
@@ -42,7 +42,7 @@ class Prefetcher {
 
   Stream& stream_at(uint64_t line) const { return streams_[(line * kFactor >> 32) % kStreams]; }
 
-  // Two neighbours start a stream.
+  // Two adjacent lines start a stream.
   uint32_t follow_stream(uint64_t line) const {
     const Stream& below = stream_at(line - 1);
     const Stream& above = stream_at(line + 1);

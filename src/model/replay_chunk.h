@@ -11,21 +11,21 @@
 
 namespace perfslice::model {
 
-// What is held up by a miss of data.
+// What waits for a data miss.
 enum class Waiter : uint8_t { kNobody, kLoad, kStore, kGather, kString };
 
-// Something out of the ordinary that happened to an instruction.
+// A miss, a misprediction or a stall at one instruction.
 struct Incident {
-  uint32_t instruction;  // In the chunk.
+  uint32_t instruction;  // Its index in the chunk.
   CounterSet counters;   // Each of them goes up by `amount`.
   uint64_t amount = 1;
   uint64_t line = 0;
-  Time latency = 0;  // Beyond the usual.
+  Time latency = 0;  // On top of the latency of a hit.
   Waiter waiter = Waiter::kNobody;
-  uint64_t busy = 0;  // How long it takes up the way from the outer caches.
+  uint64_t busy = 0;  // How long it occupies the bus from the outer caches.
 };
 
-// In the order of their instructions, and followed by one at kNever.
+// A list in the order of the instructions. close() ends it with a sentinel at kNever.
 class Incidents {
  public:
   static constexpr uint32_t kNever = ~uint32_t{0};
@@ -48,30 +48,31 @@ class Incidents {
 // A hash of the last 16 taken branches.
 struct PathHistory {
   static uint64_t extended(uint64_t path, uint16_t site) { return (path << 4) + site; }
-  // Of the last four, with room for a site below.
+  // The hash of the last four, shifted so that a branch site fits below it.
   static uint64_t recent(uint64_t path) { return uint64_t{static_cast<uint16_t>(path)} << 16; }
 };
 
-// Where a passage lies in a chunk.
+// One execution of a passage, and where that lies in its chunk.
 struct ExecutedPassage {
   const ModelledPassage* passage;
-  uint16_t word;  // Of its label.
+  uint16_t word;  // The index of its label.
   uint16_t instruction;
   bool unknown;   // Its taken branch was not in the target buffer.
-  uint64_t path;  // Before it.
+  uint64_t path;  // The PathHistory before it.
 };
 
-// A piece of the trace that is small enough to stay in the real caches while each model goes over
-// it in turn, and what they found.
+// A piece of the trace, and what the models found in it. It is small enough to stay in the host's
+// caches while each model goes over it in turn.
 struct ReplayChunk {
   static constexpr size_t kMostWords = 4096;
   static_assert(kMostWords > kMostPassageWords);
   static constexpr size_t kEnoughInstructions = 8000;
   static constexpr size_t kMostInstructions = kEnoughInstructions + kMostPassageInstructions;
-  // A range of two words can touch every counter of the memory system.
+  // A kRange access has only two words, but can make an incident for every counter of the memory
+  // system.
   static constexpr size_t kMostDataIncidents = 8 * kMostWords;
-  // Takes the place of a label, with its passage's number on top, so that every word can be taken
-  // for an address.
+  // Each label is overwritten with this, and its passage's index on top, so that the data cache can
+  // treat every word as an address.
   static constexpr uint64_t kNoAddress = 0x0000'ffff'ffff'ffff;
   static constexpr int kPassageShift = 48;
 
@@ -89,7 +90,7 @@ struct ReplayChunk {
         base_time(space.table<uint64_t>(kMostWords + 1)) {}
 
   std::span<const ExecutedPassage> passages() const { return {executed_passages, passage_count}; }
-  // Its passage tells only where control went next.
+  // One past the last passage. It tells only where control went next.
   const ExecutedPassage& end() const { return executed_passages[passage_count]; }
 
   std::array<Incidents*, 7> all_incidents() {
@@ -119,13 +120,14 @@ struct ReplayChunk {
   const ExecutedPassage** indirect;
   size_t indirect_count = 0;
 
-  // A redirect has no counters: it is a branch that only the decoder saw coming.
+  // A redirect is a taken branch that the target buffer lacked but the decoder caught. It costs
+  // time, but has no counter.
   enum BranchKind : uint8_t { kConditional, kReturn, kIndirect, kRedirect };
   std::array<Incidents, 4> branch;
   Incidents fetch;
   Incidents data;
   Incidents stalls;
-  uint64_t* base_time;  // At each place: the time so far, less the stalls.
+  uint64_t* base_time;  // For each passage: the time before it, less the stalls.
 };
 
 }  // namespace perfslice::model

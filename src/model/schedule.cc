@@ -139,7 +139,8 @@ void Scheduler::add_load(const InstructionTraits& instruction, uint16_t word, Re
           .latency = latency_of(cpu_.l1d.line.latency + more)});
 }
 
-// The load that finds it adds the latency of the cache, which a forwarded value may not have.
+// A load that reads this store adds the cache's latency, which forwarding avoids, so it is taken
+// off here.
 void Scheduler::add_store(const InstructionTraits& instruction, uint16_t word, Register value) {
   const bool renamed = instruction.vector_bits == 0 && instruction.address[1] == kNoRegister;
   const Time forwarding = renamed ? cpu_.fast_forwarding : cpu_.store_forwarding;

@@ -1,4 +1,4 @@
-// What the core needs to know of straight code, worked out once.
+// Turns straight code into what the model of the core needs: ops, and times to dispatch them.
 #pragma once
 
 #include <array>
@@ -11,23 +11,23 @@
 
 namespace perfslice::model {
 
-// Memory is a set of registers too, by a hash of the address, so that loads wait for stores.
+// Memory is hashed into *cells*, which act as further registers, so that loads wait for stores.
 inline constexpr int kCellBits = 11;
 
-// A link in a chain of dependencies. What nothing waits for has none.
+// A micro-operation in a chain of dependencies. An instruction that nothing can wait for has none.
 struct Op {
-  std::array<Register, 3> sources;  // A load takes its cell for the last.
-  Register result;                  // A store takes its cell.
-  uint16_t load_mask;               // All ones, or 0.
+  std::array<Register, 3> sources;  // A load has its cell in place of the last.
+  Register result;                  // A store has its cell in place of this.
+  uint16_t load_mask;               // All ones for a load, else 0.
   uint16_t store_mask;
-  uint16_t word;  // In the passage: that of its address.
+  uint16_t word;  // The index of its address among the passage's words.
   int16_t latency;
 };
 
-// Of an instruction and all before it.
+// The schedule up to and including one instruction.
 struct ScheduleEntry {
   uint16_t ops;
-  uint16_t dispatch;  // The time that they take at the least, if the width or a unit is the limit.
+  uint16_t dispatch;  // The least time that the core's width and units allow.
   std::array<Register, 2> address;
   std::array<Register, 2> deciders;  // A branch is resolved when these are ready.
 };

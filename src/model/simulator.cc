@@ -21,7 +21,7 @@ size_t Simulator::table_bytes(const Parameters& cpu) {
 }
 
 [[gnu::noinline]] size_t Simulator::take_chunk(std::span<uint64_t> trace) {
-  // Only for these counters does it matter whether a vector's two words name different lines.
+  // Only the counters of loads and stores need to know whether a vector access spans two lines.
   const bool counts_lines = (wanted_ & (kLoadCounters | kStoreCounters)) != 0;
   const uint8_t irregular =
       ModelledPassage::kHasRangesOrGathers | (counts_lines ? ModelledPassage::kHasVectors : 0);

@@ -22,12 +22,12 @@ class Simulator {
 
   static size_t table_bytes(const Parameters& cpu);
 
-  // A trace's last passage only tells where control went. Returns whether it has others.
+  // A trace's last passage only tells where control went, so this returns whether it has others.
   static bool has_work(std::span<const uint64_t> trace) {
     return ModelledPassage::words_of(trace.front()) < trace.size();
   }
-  // Simulates a chunk from the front of `trace`, overwrites it and takes it off. The cursor holds
-  // until the next call.
+  // Simulates a chunk from the front of `trace`, overwrites it and takes it off. The cursor is
+  // valid until the next call.
   CountCursor run(std::span<uint64_t>& trace);
 
  private:

@@ -6,8 +6,8 @@
 
 namespace perfslice::model {
 
-// Hands out zeroed memory without touching it, so a short thread pays only for what it uses. One
-// that starts at 0 measures.
+// A bump allocator of zeroed memory. It touches none, so a short thread pays only for what it uses.
+// A Space that starts at 0 serves to measure sizes.
 class Space {
  public:
   explicit Space(uintptr_t begin) : next_(begin) {}

@@ -1,4 +1,4 @@
-// Where taken branches go.
+// The predictors of branch targets.
 #pragma once
 
 #include <array>
@@ -12,7 +12,7 @@
 
 namespace perfslice::model {
 
-// The taken branches that fetch knows of. The oldest gives way.
+// The branch target buffer: the taken branches that fetch knows of. The oldest is evicted first.
 class TargetBuffer {
  public:
   TargetBuffer(uint32_t entries, Space& space)
@@ -35,7 +35,7 @@ class TargetBuffer {
   size_t count_ = 0;
 };
 
-// Deep recursion overwrites the oldest entries.
+// The return address stack. Deep recursion overwrites its oldest entries.
 class ReturnStack {
  public:
   explicit ReturnStack(uint32_t entries);
@@ -44,8 +44,10 @@ class ReturnStack {
 
  private:
   size_t top_ = 0;
-  std::array<std::array<uint8_t, 2>, kMostQueued> moves_ = {};  // The top after a call or a return.
-  std::array<uint64_t, 2 * kMostQueued> addresses_ = {};        // Returns write to the upper half.
+  // By `top_`: the next top after a call, and after a return.
+  std::array<std::array<uint8_t, 2>, kMostQueued> moves_ = {};
+  // The upper half takes a dummy write from each return, which saves a branch.
+  std::array<uint64_t, 2 * kMostQueued> addresses_ = {};
 };
 
 // The last target of each indirect branch and, for those that have had several, its target after
@@ -74,7 +76,7 @@ class IndirectPredictor {
   TaggedEntries* tagged_;
   int index_shift_;
   TablePicker picker_;
-  uint64_t targets_ = 0;  // A hash of about the last 16.
+  uint64_t targets_ = 0;  // A hash of about the last 16 targets.
 };
 
 }  // namespace perfslice::model

@@ -26,14 +26,14 @@
 namespace perfslice::runtime {
 namespace {
 
-// How often a thread in code that verifies itself says so, in instructions.
+// How often a thread in self-verifying code tells the translator that it is hot, in instructions.
 constexpr uint64_t kHotReportInterval = 100'000;
 
 CountedBlock block_of(const ExitRecord& check) {
   return {translator.plan().events() != 0 ? check.events() : nullptr, check.size, check.executed};
 }
 
-// In the runtime, the Context has the program's r11 and a counter that owes nothing.
+// While the runtime runs, the Context has the program's r11, and a counter with nothing deferred.
 void take_r11(Context& context, const ExitRecord& exit) {
   (exit.program_r11 ? context.gpr[kR11] : context.counter) = context.live_r11;
   context.counter += translator.plan().counter_step(exit.deferred);
@@ -48,9 +48,9 @@ bool should_report_hot(const Thread& thread, const ExitRecord& check) {
   return check.watchable && thread.meter.progress() >= thread.next_hot_report;
 }
 
-// From here on the code cache may be flushed, and the process ended, at any moment.
+// After this, other threads may flush the code cache or end the process at any moment.
 void leave_code(Thread& thread) {
-  // To abort a critical section at each of its instructions would never let the thread through.
+  // A single-stepped rseq section would never finish if each step aborted it.
   if (!thread.stepping_to_alarm) disarm_critical_section(thread);
   if (thread.scope.call.frame != 0) note_stack_depth(thread);
   thread.meter.publish();
@@ -141,7 +141,8 @@ bool return_from_interrupt(Thread& thread) {
   return true;
 }
 
-// A transaction may always fail, and none could survive a visit to the runtime.
+// xbegin. A transaction is always allowed to fail, and an exit to the runtime would abort it
+// anyway.
 bool abort_transaction(Thread& thread, uint8_t length) {
   int32_t fallback = 0;
   thread.context.rip += length;
@@ -189,7 +190,7 @@ void handle_instruction(Thread& thread, ControlFlow flow, uint8_t length) {
     return refuse_instruction(thread, flow, length);
   }
 
-  // It is counted first, because exit and execve do not come back.
+  // The instruction is counted first, because exit and execve do not come back.
   const uint8_t events = flow == ControlFlow::kSyscall           ? bit(wire::kSyscalls)
                          : flow == ControlFlow::kInterruptReturn ? bit(wire::kLoads)
                                                                  : 0;
@@ -226,7 +227,8 @@ void handle_check(Thread& thread, const ExitRecord& check) {
   translator.note_hot(thread.context.rip);
 }
 
-// Leaves the thread not running, with its state in the Context.
+// Deals with the reason for the exit. Afterwards the thread is not running, and its state is in the
+// Context.
 IncomingBranch handle_exit(Thread& thread) {
   Context& context = thread.context;
   if (context.exit == kExitAtStart) return {};
@@ -268,7 +270,7 @@ IncomingBranch handle_exit(Thread& thread) {
           true,          exit.needs_target_check};
 }
 
-// Null if the thread could not start running, because its code has not been translated.
+// Returns where translated code goes on, or null if the thread's rip has no fragment yet.
 const uint8_t* try_to_enter(Thread& thread, IncomingBranch& incoming) {
   start_running(thread);
   const bool stepping_for_trap = (thread.context.flags & kTrapFlag) != 0;
@@ -292,7 +294,7 @@ const uint8_t* try_to_enter(Thread& thread, IncomingBranch& incoming) {
   thread.stepping_for_trap = stepping_for_trap;
   thread.stepping_to_alarm = stepping_to_alarm;
   thread.pushing_flags = stepping_for_trap && fragment->pushes_flags;
-  // If the flag stays set, the CPU traps after popf and we learn it so.
+  // If popf leaves the trap flag set, the CPU traps after it, and handle_fault() sets ours again.
   if (stepping_for_trap && fragment->pops_flags) thread.context.flags &= ~kTrapFlag;
   thread.context.flags &= ~kResumeFlag;
   thread.meter.resume();
@@ -300,7 +302,8 @@ const uint8_t* try_to_enter(Thread& thread, IncomingBranch& incoming) {
   return fragment->body;
 }
 
-// The thread that supplies the pages, through userfaultfd, may need the runtime lock to do so.
+// Touches the code without the runtime lock, which the thread that supplies its pages through
+// userfaultfd may need.
 void fault_in_code(uint64_t pc) {
   for (const uint64_t address : {pc, pc + kMaxFragmentSource - 1}) {
     std::unique_lock lock(runtime_lock);
@@ -311,6 +314,7 @@ void fault_in_code(uint64_t pc) {
   }
 }
 
+// The slow path. It loops until nothing is pending and the thread has a fragment to enter.
 [[gnu::noinline]] const uint8_t* handle_exit_and_resume(Thread& thread) {
   Context& context = thread.context;
   for (IncomingBranch incoming = handle_exit(thread);; incoming.linkable = false) {
@@ -352,6 +356,7 @@ bool check_needs_slow_path(const Thread& thread, const ExitRecord& check) {
 
 }  // namespace
 
+// Most exits are checks that need only the meter, and go straight back to where they were.
 const uint8_t* dispatch(Context& context) {
   auto& thread = reinterpret_cast<Thread&>(context);
   const uint32_t offset = context.exit;
@@ -359,7 +364,8 @@ const uint8_t* dispatch(Context& context) {
   const CodeSpace& space = translator.cache().space();
   const ExitRecord& exit = space.exit_at(offset);
   take_r11(context, exit);
-  // A single step comes back to the runtime after this instruction in any case.
+  // A single step exits after its instruction in any case, so its check need not take the slow
+  // path.
   const bool single = thread.stepping_for_trap || thread.stepping_to_alarm;
   if (exit.kind != ExitRecord::Kind::kCheck || (check_needs_slow_path(thread, exit) && !single)) {
     return handle_exit_and_resume(thread);

@@ -1,5 +1,5 @@
 // The runtime's start: it loads the program into this process, in place of the kernel's execve, and
-// enters the runtime at the program's first instruction.
+// calls the dispatcher for the program's first instruction.
 #include <asm/hwcap2.h>
 #include <fcntl.h>
 #include <sys/prctl.h>
@@ -65,7 +65,8 @@ void report_start(wire::Start outcome) {
   fail();
 }
 
-// The program may still fit without the runtime, and must not fail for our sake.
+// For when the runtime cannot start. The program may still fit without it, and must not fail for
+// our sake.
 [[noreturn]] void run_natively(const Startup& start, wire::PaddedLimits& limits,
                                std::string_view what) {
   if (start.by_tool() && !limits_memory(limits)) fail(what);
@@ -167,7 +168,7 @@ UniqueFd load_program(const Startup& start) {
 }
 
 void run(void* argument) {
-  // The original lies on the stack that is about to be overwritten.
+  // A copy, since the original lies on the stack that is about to be overwritten.
   const Startup start = *static_cast<Startup*>(argument);
   const wire::Handover& handover = start.handover;
   Thread& thread = *start.thread;
@@ -179,9 +180,10 @@ void run(void* argument) {
   thread.random_state = handover.random_state;
   become(thread);
   adopt_signal_actions(process);
-  unblock_signal(SIGBUS);  // A file that has been cut short raises it while it is loaded.
+  unblock_signal(SIGBUS);  // A truncated file raises it while it is loaded.
 
-  // After execve they are where they were, and moving the session would drop our lock.
+  // After execve the descriptors are hidden already, and moving the session's would drop our file
+  // lock.
   const auto keep = [&](int fd) {
     if (start.by_tool()) return hide_descriptor(fd);
     sys(SYS_fcntl, fd, F_SETFD, FD_CLOEXEC);
@@ -220,7 +222,8 @@ int refuse_to_start() {
   return kStatusFailure;
 }
 
-// Without a handover, /proc/self/exe of a process that has left the translator leads here.
+// A detached process that execs /proc/self/exe may start the runtime, without a handover. It means
+// the program.
 int start_without_handover(Strings arguments, Strings environment) {
   const int program = find_open_program();
   sys(SYS_fcntl, program, F_SETFD, FD_CLOEXEC);

@@ -14,7 +14,8 @@ namespace perfslice::wire {
 // event of Config::events, in the order of the enum.
 inline constexpr uint64_t kRowLate = 1;
 inline constexpr uint64_t kRowEstimated = 2;
-inline constexpr uint64_t kRowOfMapping = 4;   // In place of counts it has one word of a mapping.
+// In place of counts it has one word of a MappingHeader and its path.
+inline constexpr uint64_t kRowOfMapping = 4;
 inline constexpr uint64_t kRowOfMarkWord = 8;  // The same, of a MarkHeader and its name.
 inline constexpr uint64_t kRowOfMark = 16;     // The counts at the mark whose words came before.
 // It starts a packet (path.h): its kind and size lie above the flags, and its bytes follow. It
@@ -32,15 +33,15 @@ struct MarkHeader {
 
   Kind kind;
   uint16_t name_bytes;
-  uint16_t tie;           // Of a join, and of the leave that undoes it, which has no name.
-  uint64_t monotonic_ns;  // If the clock is wall time.
+  uint16_t tie;  // The worker's RegionTie, for a kJoin and for the nameless kLeave that undoes it.
+  uint64_t monotonic_ns;  // Set only if the clock is wall time.
 };
 
 // Code has been mapped. Its path follows, padded to whole words.
 struct MappingHeader {
   static constexpr size_t kWords = 4;
   static constexpr size_t kLongestPath = 4096;
-  // The end of the first mapping after an exec, which has no path and replaces all others.
+  // The `end` of the first mapping after an exec, which has no path and replaces all others.
   static constexpr uint64_t kEverything = uint64_t{1} << 57;
 
   uint64_t start;
@@ -77,12 +78,12 @@ enum class Departure : uint8_t {
 
 // Why a thread may vanish without closing its channel.
 enum class Farewell : uint8_t {
-  kNone,         // Then it has been killed.
+  kNone,         // If it vanishes, it has been killed.
   kWithProcess,  // A thread of its process is about to exit or exec.
   kExplained,    // The runtime has said why in an omission.
 };
 
-// One thread's line to the tool. The thread writes everything but `consumed`.
+// One thread's ring and totals. The thread writes everything but `consumed`.
 struct Channel {
   static constexpr size_t kRingWords = size_t{1} << 15;
 
@@ -105,7 +106,7 @@ struct Channel {
   std::atomic<uint64_t> version;
   // Set while the thread executes nothing, as in a system call: the totals are then exact.
   std::atomic<bool> whole;
-  std::atomic<uint64_t> address;  // Where it was then, if addresses are wanted.
+  std::atomic<uint64_t> address;  // The thread's rip at those totals, if addresses are wanted.
   // These two are kept here so that they outlast an execve.
   uint64_t traced_items;
   std::array<uint64_t, kKernelEvents> kernel_readings;

@@ -18,7 +18,8 @@ struct Stop {
   uint64_t count;  // 0 if there is none.
 };
 
-// What an arrival at a function means: a bit for each callee event, from the first, and this.
+// What a call of a probed function does: a bit for each `call:` event that it counts, and
+// kOpensRegion.
 using Roles = uint16_t;
 inline constexpr Roles kOpensRegion = 1 << kCalleeEvents;
 
@@ -43,12 +44,12 @@ struct ControlConfig {
   std::array<CalleeSite, kMostSites> sites;
 };
 
-// An alarm of SIGSTOP hands the process over. Only a tracer can stop it between our last
-// instruction and the program's next.
+// `--signal STOP` hands the process over to the tool, since only a tracer can stop it between the
+// runtime's last instruction and the program's next.
 enum class Handing : uint32_t {
   kNotYet,
   kReady,   // The first thread waits for the tool to attach.
-  kTraced,  // It is to go on to its sigreturn.
+  kTraced,  // The tool has attached, so the threads go on to their sigreturns.
 };
 
 // The function of --region, or a region that the program names through the library.
@@ -74,9 +75,10 @@ struct SharedRegion {
   RegionName name;
 };
 
-// A worker's tie to one of them.
+// Links a worker to a SharedRegion.
 struct RegionTie {
-  uint64_t process;  // 0 if there is no tie. The region has gone if it has another.
+  // 0 if there is no tie. If the region's `process` differs, that region has gone.
+  uint64_t process;
   uint16_t region;
   bool seen_open;
   bool joined;  // The tool has been told that the worker counts in it.
@@ -86,12 +88,12 @@ using RegionTies = std::array<RegionTie, 16>;
 struct ControlState {
   std::atomic<uint64_t> alarm_due;  // It outlasts an execve. 0 when there will be no more.
   std::atomic<uint64_t> alarms_sent;
-  std::atomic<uint64_t> alarms_blocked;  // Of those sent.
+  std::atomic<uint64_t> alarms_blocked;  // How many of those sent found the signal blocked.
   std::atomic<uint64_t> alarms_skipped;
   std::atomic<bool> limited;
   std::atomic<Handing> handing;         // A futex.
   std::atomic<uint32_t> waiting_count;  // May exceed the room.
-  std::array<int32_t, 4096> waiting;    // The other threads that are about to leave.
+  std::array<int32_t, 4096> waiting;    // The ids of the other threads, which wait to detach.
   std::atomic<bool> region_entered;
   // How often a thread left the function's stack without returning, and how often one came back.
   std::atomic<uint64_t> region_departures;

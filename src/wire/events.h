@@ -19,7 +19,7 @@ enum Event : uint8_t {
   kSyscalls,
   kInstructions,
   kTicks,
-  kFirstCallee,  // Calls of a function that Config::callees names.
+  kFirstCallee,  // Calls of the functions in ControlConfig::sites.
   // What the kernel counts for each thread, the runtime's share included.
   kTaskClock = kFirstCallee + 8,
   kPageFaults,
@@ -44,7 +44,7 @@ using EventSet = uint64_t;
 constexpr EventSet bit(Event event) { return EventSet{1} << event; }
 
 inline constexpr EventSet kAllKernelEvents = bit(kFirstModelled) - bit(kTaskClock);
-// These need the time-stamp counter. The kernel's events are shared out between rows by it.
+// These need the time-stamp counter, which also shares the kernel's events out between rows.
 inline constexpr EventSet kTimedEvents = bit(kTicks) | kAllKernelEvents;
 
 using Counts = std::array<uint64_t, kEventCount>;

@@ -38,9 +38,10 @@ using PaddedLimits = std::array<PaddedLimit, 3>;
 
 struct Handover {
   int32_t session_fd = -1;
-  int32_t session_segment = -1;  // If the Session is not in that file.
+  int32_t session_segment = -1;  // The Session's System V segment, if it is not in that file.
   int32_t runtime_fd = -1;
-  // The rest is for execve. Without a `program_fd`, the runtime looks up PATH itself.
+  // The rest is for execve. Without a `program_fd`, the runtime opens the environment's #PATH
+  // itself.
   int32_t program_fd = -1;
   int32_t interpreter_fd = -1;
   int32_t channel = -1;

@@ -20,11 +20,11 @@ struct PathRequest {
   PathUse use;
   uint8_t events;
   bool accesses;
-  // The items of each thread that are wanted. It sends whole passages, so a few more.
+  // The range of each thread's items that is wanted. A thread sends whole passages, so a few more.
   uint64_t first_item;
   uint64_t end_item;
 
-  // The engine sees system calls without any help from translated code.
+  // The runtime sees system calls without any help from translated code.
   constexpr bool needs_passages() const {
     return use != PathUse::kNone && events != bit(kSyscalls);
   }
@@ -76,7 +76,7 @@ enum class Packet : uint8_t {
   kPart,    // A PassagePart.
   kPath,    // A PathHeader, then for each passage a uint32_t number and the words of its accesses.
   kEngineInstruction,
-  // What became of that instruction, if anything is to be said.
+  // These two may follow a kEngineInstruction, which is one that the runtime itself executes.
   kReturned,  // The result of a system call.
   kTakenBack,
 };
@@ -93,7 +93,7 @@ struct PassageCount {
   uint32_t times;
 };
 
-// These of its instructions ran once.
+// The instructions from `begin` to `end` of that passage ran once.
 struct PassagePart {
   uint32_t number;
   uint16_t begin;
@@ -101,11 +101,11 @@ struct PassagePart {
 };
 
 struct PathHeader {
-  uint64_t instructions;  // Of the thread, before these.
+  uint64_t instructions;  // The thread's instructions before these passages.
   uint64_t items;
   uint64_t next_pc;
   uint32_t passages;
-  uint32_t not_executed;  // Of the last.
+  uint32_t not_executed;  // The instructions at the end of the last passage that did not run.
 };
 
 struct EngineInstruction {

@@ -28,7 +28,7 @@ enum Optimisation : uint32_t {
   kPacking = 1 << 5,            // A second event shares the counter register.
   kNearAddressing = 1 << 6,     // Rip-relative operands need no scratch register if in reach.
   kDecodeMemo = 1 << 7,         // Each form of instruction is decoded once.
-  kWatching = 1 << 8,           // Hot writable code is write-protected instead of verified.
+  kWatching = 1 << 8,           // Hot writable code is write-protected, not verified.
   kLoopGuards = 1 << 9,         // Targets are compared by `loop`, which is fast on AMD only.
   kRotateChecks = 1 << 10,      // Checks without flags use `rorx`, which needs BMI2.
   kVersions = 1 << 11,          // Code that uses r10 or r11 keeps it across jumps.
@@ -46,8 +46,8 @@ struct Config {
   uint64_t period;  // 0 if there is no event clock.
   uint64_t jitter;
   uint64_t seed;
-  // A clock of ticks stands in for one that aims at a rate of rows. A row must hold one of its
-  // events.
+  // The user's clock, `rate_clock`, aims at a rate of rows, and ticks stand in for it. Each row
+  // must still hold one of its events.
   bool for_rate;
   Event rate_clock;
   uint32_t max_budget;  // Instructions between two updates of a channel's totals, at most.
@@ -92,7 +92,7 @@ struct Session {
   // Robust, and held by the tool: the kernel marks it if the tool dies.
   pthread_mutex_t tool_alive;
   std::atomic<bool> counting;
-  std::atomic<bool> trace_unwanted;  // Its reader has gone.
+  std::atomic<bool> trace_unwanted;  // The trace's reader has gone.
 
   // A failure is `start_error` (an errno), else `start_refusal`, else the first omission.
   std::atomic<Start> start;
@@ -114,7 +114,8 @@ struct Session {
   Notices omissions;  // What goes uncounted, and why.
 
   alignas(64) ControlState control;
-  std::array<char, 4096> stopped_program;  // Its file, for a debugger.
+  // The file of a process stopped by an alarm, for a debugger.
+  std::array<char, 4096> stopped_program;
   uint32_t hosted_name_count;
   std::array<HostedName, 128> hosted_names;
 

@@ -50,9 +50,8 @@ constexpr uint32_t kMostCacheMegabytes = 1024;
 // About 100 microseconds of work, which is also how long a first signal may have to wait.
 constexpr uint64_t kMaxBudget = 1 << 19;
 
-// A tick sees the counts as they were up to one budget earlier. This keeps that to about 1% of a
-// row.
-// So it is with a clock that the kernel counts, which is read between budgets.
+// A clock of wall time sees the counts as they were up to one budget earlier, and a clock that the
+// kernel counts is read only between budgets. This keeps the error to about 1% of a row.
 uint32_t max_budget(const Job& job) {
   constexpr uint64_t kLeast = 2000;
   const Clock& clock = job.clock;

@@ -20,14 +20,14 @@ constexpr uint64_t kRedZoneBytes = 128;
 constexpr uint64_t kDeepestStack = 256 << 20;
 
 struct SuspendedCall {
-  Range range;  // Of its stack.
+  Range range;  // The part of the stack that it is known to use.
   SuspendedCall* left;
   SuspendedCall* right;
   RegionCall call;
   // The stack pointer at the switch, and the word there. Code that reuses the stack overwrites it.
   uint64_t left_at;
   uint64_t word_there;
-  bool open;  // Its workers go on counting.
+  bool open;  // The region is still open, so its workers go on counting.
 };
 
 // These belong to the process, as a coroutine may move between threads. Hold the runtime lock.
@@ -70,7 +70,7 @@ void abandon(Thread& thread, const SuspendedCall& suspended) {
   if (suspended.open) close_region(thread, wire::kFunctionRegion, suspended.call.shared);
 }
 
-// The stack is in other use, so the calls that were on it will never go on.
+// That stack has been reused, so the calls that were suspended on it can never go on.
 void abandon_calls_on(Thread& thread, Range stack) {
   while (const std::optional<SuspendedCall> stale = take_suspended(stack)) abandon(thread, *stale);
 }
@@ -96,7 +96,7 @@ void suspend(Thread& thread, uint64_t left_at) {
   constexpr uint64_t kUsualStack = 8 << 20;
   const RegionCall call = std::exchange(thread.scope.call, {});
   const uint64_t sp = thread.gpr(kRsp);
-  // Further up the thread's own stack is where longjmp and throw go.
+  // A switch to further up the thread's own stack is a longjmp or a throw.
   const bool unwound =
       call.frame < sp && sp <= thread.stack_top && thread.stack_top - call.frame < kUsualStack;
   if (unwound) close_region(thread, wire::kFunctionRegion, call.shared);
@@ -167,7 +167,8 @@ void follow_region_call(Thread& thread) {
   }
 }
 
-// `frame` is the stack pointer as the function began. One that is far off belongs to another stack.
+// Whether the thread has left the function whose stack pointer on entry was `frame`. A stack
+// pointer far above it belongs to another stack.
 bool has_left(Thread& thread, uint64_t frame) {
   const uint64_t sp = thread.gpr(kRsp);
   return frame != 0 && (sp - frame - 1) >> 32 == 0 &&

@@ -9,15 +9,17 @@
 
 namespace perfslice::runtime {
 
-// The thread has come to its rip from outside any function there. Returns whether one is probed.
+// Call it when the thread has been called or has jumped to its rip. Returns whether a probed
+// function starts there.
 bool arrive(Thread& thread);
 
 // After a return or an indirect jump, which may have left a function by return, longjmp or throw.
 void follow_stack(Thread& thread);
-// The same after a sigreturn from that stack pointer. The handler may have put in another context.
+// The same after a sigreturn with stack pointer `from`, as the handler may have switched contexts.
 void follow_sigreturn(Thread& thread, uint64_t from);
 
-// At any exit. A signal handler may jump back to here from a stack of its own.
+// Call it at any exit. It notes how deep the call's stack goes, since a signal handler may jump
+// back to here from a stack of its own.
 void note_stack_depth(Thread& thread);
 
 }  // namespace perfslice::runtime

@@ -38,7 +38,7 @@ int open_event(Thread& thread, HostCall& call) {
       [](const wire::HostedName& name) { return std::string_view(name.typed.data()); });
   if (found == names.end()) return -ENOENT;
 
-  // With a trace, what is counted is settled from the start.
+  // Code that writes a trace cannot be made to count more events than it started with.
   const wire::Event event = found->event;
   const bool fixed = event >= wire::kFirstModelled || translator.plan().traces;
   if (fixed && (config.events & bit(event)) == 0) return -ENODEV;
@@ -67,7 +67,7 @@ int set_alarm(Thread& thread, HostCall& call) {
   }
   AlarmSet& alarms = thread.meter.alarms();
   const std::span<CountAlarm> hosted = alarms.all().subspan(AlarmSet::kFirstHosted);
-  // One that has rung keeps its number until it is cancelled.
+  // An alarm that has fired keeps its number until it is cancelled.
   const auto unused = std::ranges::find(hosted, 0, &CountAlarm::signal);
   if (unused == hosted.end()) return -ENOSPC;
 

@@ -7,7 +7,7 @@
 
 namespace perfslice::runtime {
 
-// The thread is paused, and not running.
+// The thread's meter is paused, and the thread is not running.
 void act_on_marker(Thread& thread, uint32_t number);
 
 }  // namespace perfslice::runtime

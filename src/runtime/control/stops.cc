@@ -9,7 +9,8 @@
 namespace perfslice::runtime {
 namespace {
 
-// The program may have left it by longjmp. Then the signal is open again, or the stack has shrunk.
+// Whether the alarm's previous handler is still running. If the program left that by longjmp, the
+// signal is unblocked again, or the stack has shrunk.
 bool handler_runs(Thread& thread, const CountAlarm& alarm) {
   if (alarm.handler_frame == 0) return false;
   if (thread.signals.returned_from == alarm.handler_frame) return true;
@@ -60,7 +61,7 @@ bool ring_due_alarm(Thread& thread) {
     if (index >= AlarmSet::kFirstHosted) {
       if (!skip) send(thread, alarm, true);
     } else if (!tool_alive()) {
-      alarm.armed = false;  // It has outlived the measurement.
+      alarm.armed = false;  // The tool has gone, so nobody wants it.
     } else if (index == AlarmSet::kCommand) {
       ring_for_command(thread, alarm, passed, skip);
     } else {

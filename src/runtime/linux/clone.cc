@@ -23,10 +23,11 @@
 namespace perfslice::runtime {
 namespace {
 
-// The kernel is asked for a child on the parent's stack pointer, which the child leaves at once.
+// The program's clone, without its stack. The kernel starts the child on the parent's stack
+// pointer, and the child moves to its own runtime stack at once.
 struct CloneRequest {
   uint64_t flags = 0;
-  uint64_t stack = 0;  // The program's, for the child; 0 for the parent's.
+  uint64_t stack = 0;  // The stack that the program gave for the child, or 0.
   std::array<uint64_t, 32> clone3_words = {};
 
   bool has(uint64_t flag) const { return (flags & flag) != 0; }
@@ -57,7 +58,7 @@ bool child_is_counted(const Thread& parent, const CloneRequest& request) {
          (request.has(CLONE_THREAD) || session->config.inherit);
 }
 
-// The child's first steps. Signals are blocked, and a counted process has a number other than 0.
+// The child's first steps, with signals blocked. Its process's number is 0 if it is not counted.
 void begin_counting(Thread& thread, bool reset_handlers) {
   Process& process = thread.process();
   if (reset_handlers) reset_signal_handlers(process);
@@ -84,7 +85,7 @@ void begin_in_shared_memory(void* child) {
   perfslice_enter_runtime();
 }
 
-// For the only thread of a new process, which has a copy of its parent's.
+// Resets the regions of a new process's only thread, whose state is a copy of its parent's.
 void begin_process(Thread& thread) {
   thread.own_process.shares_regions = false;
   thread.regions.depth = 0;
@@ -111,7 +112,8 @@ void inherit(Thread& child, const Thread& parent, const CloneRequest& request) {
   if (request.has(CLONE_THREAD)) {
     child.leader = parent.leader;
   } else {
-    // On a stack of its own it will never return from the function, and is just a worker.
+    // A child on a stack of its own can never return from the region's function, so it is only a
+    // worker.
     if (request.stack == 0) {
       child.scope = parent.scope;
       child.context.stack_watch = parent.context.stack_watch;
@@ -148,7 +150,7 @@ int64_t clone_sharing_memory(Thread& parent, const Syscall& call, const CloneReq
   if (failed(result) && announced) --session->starting;
   if (failed(result)) drop_ties(ties);
   if (failed(result) || request.has(CLONE_VFORK)) {
-    // It has exited or exec'd, perhaps by being killed.
+    // The child never started, or has exited, exec'd or been killed.
     child->running = false;
     child->channel = {};
     if (child->scratch.size() != 0) sys(SYS_munmap, child->scratch.begin, child->scratch.size());
@@ -202,7 +204,7 @@ SyscallResult create_task(Thread& thread, Syscall call) {
   CloneRequest request;
   if (const int error = read_request(call, request)) return {error};
   if (!hold_signals(thread)) return kNotStarted;
-  // A filter may answer with SIGSYS, which would kill us if it were blocked.
+  // A seccomp filter may answer with SIGSYS, which kills a thread that blocks it.
   if (thread.process().filtered) unblock_signal(SIGSYS);
 
   const uint64_t seed = next_random(thread.random_state);

@@ -20,7 +20,7 @@ namespace {
 
 constexpr uint64_t kHiddenCount = std::tuple_size_v<decltype(Process::hidden_fds)>;
 
-// The duplicate is the first free one from `lowest` up, or else from as little below as will do.
+// Duplicates `fd` to the first free number from `lowest` up, or else to the highest free one below.
 int64_t duplicate_high(int fd, int64_t lowest) {
   int64_t copy = -EMFILE;
   for (; failed(copy) && lowest >= 0; --lowest) copy = sys(SYS_fcntl, fd, F_DUPFD_CLOEXEC, lowest);
@@ -36,7 +36,8 @@ int64_t lowest_hidden_number() {
 
 bool replace_hidden(Process& process, int& hidden, int64_t copy) {
   if (failed(copy)) return false;
-  // Closing any descriptor of the session drops the lock that shows us alive.
+  // Closing any descriptor of the session drops the file lock that tells the tool that we are
+  // alive.
   ++session->relocks_begun;
   sys(SYS_close, std::exchange(hidden, static_cast<int>(copy)));
   if (process.number != 0) lock_process_byte(process.hidden_fds[kSessionFd], process.number);
@@ -51,7 +52,7 @@ bool move_out_of_the_way(Process& process, int& hidden) {
 
 bool lists_our_descriptors(const Process& process, uint64_t directory) {
   if (!is_in_proc(directory)) return false;
-  // This holds for both fd/ and fdinfo/.
+  // This path works whether the directory is fd/ or fdinfo/.
   const int fd = process.hidden_fds[kSessionFd];
   struct stat listed = {};
   struct stat ours = {};

@@ -9,14 +9,14 @@
 
 namespace perfslice::runtime {
 
-// Higher numbers would make the kernel's table, which every fork copies, larger still.
+// Higher numbers would enlarge the kernel's table of descriptors, which every fork copies.
 inline constexpr uint64_t kFirstHiddenNumber = 1024;
 
 // Moves a descriptor to where the program is unlikely to want one, and marks it close-on-exec.
 // The process must have one thread, and its limits must be lifted.
 int hide_descriptor(int fd);
 
-// Gives one of them the first free number from `lowest` up. Hold the runtime lock.
+// Moves a hidden descriptor to the first free number from `lowest` up. Hold the runtime lock.
 bool move_hidden(Process& process, int& hidden, uint64_t lowest);
 
 bool is_hidden(const Process& process, uint64_t fd);

@@ -33,8 +33,9 @@ void hold_signals_after_delivering(Thread& thread) {
   }
 }
 
-// Those that are being created are ready_to_detach again. One that sleeps with every signal blocked
-// cannot be woken, and leaves when its system call returns. Returns whether all have come.
+// Asks the other threads to detach, and returns whether all are ready. It repeats, to catch threads
+// that are being created. One that sleeps with every signal blocked cannot be woken, and detaches
+// when its system call returns.
 bool interrupt_siblings(Thread& thread, int most_polls) {
   const uint32_t never_woken = 0;
   bool all_wait = false;
@@ -52,8 +53,8 @@ bool interrupt_siblings(Thread& thread, int most_polls) {
   return all_wait;
 }
 
-// Returns whether no other thread can touch the runtime's memory any more. If another thread leads
-// already, this one follows, and never returns.
+// Returns whether no other thread can touch the runtime's memory any more. If another thread has
+// begun a detach already, this one joins that, and never returns.
 bool collect_siblings(Thread& thread, DetachPhase purpose, int most_polls) {
   DetachPhase none = DetachPhase::kNone;
   if (!thread.leader->detach_phase.compare_exchange_strong(none, purpose)) join_detach(thread);
@@ -65,8 +66,8 @@ void release_siblings(Thread& thread, DetachPhase phase) {
   futex_wake_all(&thread.leader->detach_phase);
 }
 
-// The leader goes last: the core dump must find the others in place, and the program may be about
-// to map something over the stacks that they are still on.
+// The initiator goes last: a core dump must find the others in place, and the program may be about
+// to map something over the runtime stacks that they are still on.
 void release_siblings_and_wait(Thread& thread, DetachPhase phase) {
   std::atomic<uint32_t>& detaching = thread.leader->detaching;
   uint32_t left = detaching;
@@ -111,11 +112,12 @@ void give_process_back(Thread& thread, bool alone) {
   install_program_actions(process);
 }
 
-// A thread that was in a system call sleeps in one at that very place, as it does natively.
+// Parks a thread for a core dump. One that was in a system call sleeps in one at the same rip, as
+// it would natively.
 [[noreturn]] void hold_still(Thread& thread) {
   constexpr uint16_t kSyscall = 0x050f;
   uint16_t next = 0;
-  // Faults are blocked, so the kernel does the reading.
+  // Fault signals are blocked, so read_guest() cannot be used.
   const iovec ours = {&next, sizeof next};
   const iovec code = {pointer_to(thread.context.rip), sizeof next};
   sys(SYS_process_vm_readv, thread.tid, &ours, 1, &code, 1, 0);
@@ -128,7 +130,7 @@ void give_process_back(Thread& thread, bool alone) {
 }  // namespace
 
 bool can_detach(const Thread& thread) {
-  // A child of vfork is soon gone, unless it is the one that asks.
+  // A vfork child shares our memory but is soon gone, so wait for that, unless this is the child.
   const uint32_t never_woken = 0;
   for (int polls = 0; polls < kPatientPolls && !thread.freed_by_parent &&
                       shares_memory_with_another_process(thread);
@@ -140,7 +142,7 @@ bool can_detach(const Thread& thread) {
 
 void detach_or_give_up(Thread& thread, std::string_view what) {
   if (!can_detach(thread)) give_up(thread, what);
-  vector_layout();  // The first call takes a signal.
+  vector_layout();  // Its first call raises a signal, so do that before they are blocked.
   hold_signals_after_delivering(thread);
   const bool alone = collect_siblings(thread, DetachPhase::kGatheringToRunOn, kPatientPolls);
   if (thread.channel.get() != nullptr) {
@@ -158,7 +160,7 @@ void park_others_for_core(Thread& thread, const siginfo_t& info) {
   constexpr int kMostPolls = 100;
   vector_layout();
   block_all_signals();
-  // First, so that it is not lost if another thread is leading the process out.
+  // The signal is queued first, so that it is not lost if another thread has begun a detach.
   if (failed(sys(SYS_rt_tgsigqueueinfo, sys(SYS_getpid), thread.tid, info.si_signo, &info))) {
     sys(SYS_tgkill, sys(SYS_getpid), thread.tid, info.si_signo);
   }

@@ -48,7 +48,7 @@ void die_of(Thread& thread, const siginfo_t& info) {
   const SignalAction default_action;
   sys(SYS_rt_sigaction, signal, &default_action, nullptr, sizeof(SignalSet));
   if (dumps) {
-    // The signal is waiting, and finds the thread with the program's own registers.
+    // The queued signal is unblocked, and finds the thread with the program's own registers.
     thread.signals.mask = ~signal_bit(signal);
     resume_natively(thread);
   }

@@ -1,4 +1,4 @@
-// The ways in which a thread or a process ends, each with exact counts left for the tool.
+// The ways in which the program ends a thread or a process, each with exact counts for the tool.
 #pragma once
 
 #include "runtime/support/gates.h"

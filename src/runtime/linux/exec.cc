@@ -25,7 +25,8 @@ namespace {
 
 using wire::Departure;
 
-// A null-terminated array of pointers in the program's memory; -1 if it is unreadable.
+// The length of a null-terminated array of pointers in the program's memory; -1 if it is
+// unreadable.
 int64_t count_pointers(uint64_t array) {
   int64_t count = 0;
   for (uint64_t pointer = 0; array != 0; ++count) {
@@ -100,7 +101,8 @@ bool mask_variables(std::span<const char*> variables, std::span<char> room, char
   return true;
 }
 
-// Opening the program, and the next runtime's start, need room under the limits.
+// Lifts the resource limits while it lives. Opening the program, and the next runtime's start, need
+// room.
 class LiftedLimits {
  public:
   explicit LiftedLimits(Process& process) : limits_(process.limits) {
@@ -149,7 +151,7 @@ int RuntimeLaunch::prepare(const PathText& file_name, uint64_t argv, uint64_t en
   const int64_t variable_bytes = size_of_strings(envp, variable_count);
   if (variable_bytes < 0) return -EFAULT;
 
-  // The two lists, then the variables, their first letters, and the path.
+  // The memory holds argv and envp, then the variables, their first letters, and the path.
   const std::span<const char* const> leading = executable_.script_arguments();
   const uint64_t list_bytes =
       (leading.size() + argument_count + variable_count + wire::kHandoverVariables + 3) *
@@ -207,7 +209,7 @@ void RuntimeLaunch::keep_descriptors(bool keep) const {
 }
 
 SyscallResult RuntimeLaunch::exec() {
-  // They stay blocked until the new runtime can catch them.
+  // Signals stay blocked until the new runtime can catch them.
   if (!hold_signals(thread_)) return kNotStarted;
   halt_others(thread_);
   keep_descriptors(true);
@@ -232,10 +234,10 @@ SyscallResult execute_program(Thread& thread, Syscall call) {
   std::array<char, PATH_MAX> path;
   if (!read_guest_string(call.args[path_index], path) ||
       (flags & ~(AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW)) != 0) {
-    return forward(thread, call);  // It cannot start anything.
+    return forward(thread, call);  // The kernel will refuse it.
   }
   if (thread.process().filtered) {
-    // The filter gets its say on a call that is bound to fail.
+    // The program's seccomp filter judges a copy of the call that is bound to fail with EFAULT.
     Syscall dry_run = call;
     dry_run.args[path_index] = 0;
     const SyscallResult verdict = forward(thread, dry_run);

@@ -26,7 +26,8 @@ enum Padded : uint8_t { kAddressSpace, kData, kDescriptors };
 constexpr std::array<uint32_t, 3> kResources = {RLIMIT_AS, RLIMIT_DATA, RLIMIT_NOFILE};
 constexpr std::array kOfMemory = {kAddressSpace, kData};
 
-// Takes a limit that we did not set, as at the start or from another process, as the program's.
+// If the real limit is not the one that we last set (at the start, or after another process's
+// prlimit), it becomes the program's.
 wire::PaddedLimit& refreshed(wire::PaddedLimits& limits, size_t which) {
   wire::PaddedLimit& limit = limits[which];
   LimitValue now = {};
@@ -101,7 +102,7 @@ bool yield_memory(Thread& thread, uint64_t bytes) {
   return true;
 }
 
-// glibc asks this for each new arena of malloc, and does just as well without.
+// glibc reserves this for each new malloc arena, and copes if it is refused.
 bool is_for_malloc_arena(const Syscall& mmap) {
   constexpr uint64_t kArena = 64 << 20;
   return mmap.args[2] == PROT_NONE && (mmap.args[3] & MAP_NORESERVE) != 0 &&

@@ -12,9 +12,9 @@ namespace perfslice::runtime {
 
 // Makes the real limits fit the runtime's memory, and `more_bytes` that it is about to reserve.
 void pad_limits(wire::PaddedLimits& limits, uint64_t more_bytes = 0);
-// Raises them as far as they go, while a program is being started.
+// Raises the real limits as far as they go, while a program is being started.
 void lift_limits(wire::PaddedLimits& limits);
-// For a program that is to run natively.
+// Makes the program's limits the real ones, for it to run natively.
 void unpad_limits(wire::PaddedLimits& limits, bool hard_too);
 
 bool limits_memory(const wire::PaddedLimits& limits);
@@ -24,8 +24,8 @@ uint64_t hard_memory_limit(const wire::PaddedLimits& limits);
 // getrlimit, setrlimit and prlimit64. It takes the lock itself, as do the next two.
 SyscallResult change_limit(Thread& thread, const Syscall& call);
 
-// A hard limit that perfslice was given leaves no room for padding. If that is why `call` failed,
-// the runtime makes do with less and has the call made again, or else leaves the process.
+// A hard limit that perfslice itself was given leaves no room for padding. If that is why `call`
+// failed, the runtime shrinks and has the call made again, or else detaches.
 SyscallResult yield_to_program(Thread& thread, const Syscall& call, SyscallResult result);
 // The same, when the stack could not grow. Returns whether the instruction is to run again.
 bool yield_to_stack(Thread& thread);

@@ -39,7 +39,7 @@ SyscallResult detach_for_overlap(Thread& thread) {
   return schedule_detach(thread, "mapped something where the translator has its own memory");
 }
 
-// Whether nothing but memory of ours lies there.
+// Whether the runtime's memory is all that lies in this range.
 bool is_natively_free(Range range) {
   const RuntimeLock lock(runtime_lock);
   if (!own_memory.overlaps(range)) return false;
@@ -50,10 +50,10 @@ bool is_natively_free(Range range) {
   return true;
 }
 
-// Makes a call that changes `affected`. `record` gets its result, and returns false if the map is
-// full. If `exclusive`, that happens under the runtime lock, so that no translation sees the map
-// and the memory disagree. But the kernel may wait for another thread, through userfaultfd, so
-// calls that touch no code go without.
+// Makes a system call that changes mappings. `record` then updates the CodeMemory from its result,
+// and returns false if that is full. If `exclusive`, the runtime lock is held throughout, so that
+// no translation sees the two disagree. Calls that touch no code drop the lock, since the kernel
+// may wait for another thread, through userfaultfd.
 template <typename Record>
 SyscallResult change_map(Thread& thread, const Syscall& call, std::unique_lock<Lock>& lock,
                          bool exclusive, Record record) {
@@ -103,7 +103,7 @@ bool record_protection(Range range, uint64_t wanted) {
   return memory.protect(range, protection);
 }
 
-// Calls `visit` with each stretch of the program's memory, as /proc/self/maps lists it.
+// Calls `visit` with each range that /proc/self/maps lists, less the runtime's own memory.
 template <typename Visit>
 void for_each_mapping(const UniqueFd& maps, Visit visit) {
   std::array<uint64_t, 3> fields = {};  // The last takes the rest of a line.
@@ -130,7 +130,7 @@ void for_each_mapping(const UniqueFd& maps, Visit visit) {
   }
 }
 
-// Returns false if the kernel must answer: there is no /proc, or the call fails natively too.
+// Returns false if the call must go to the kernel: there is no /proc, or it fails natively too.
 bool lock_current_memory(Thread& thread, uint64_t flags) {
   const UniqueFd maps(sys(SYS_openat, AT_FDCWD, "/proc/self/maps", O_RDONLY | O_CLOEXEC));
   std::unique_lock lock(runtime_lock);
@@ -158,7 +158,7 @@ bool lock_current_memory(Thread& thread, uint64_t flags) {
 SyscallResult map_memory(Thread& thread, Syscall mmap) {
   auto& [address, size, protection, flags, fd, offset] = mmap.args;
   complete_protection(thread, protection);
-  // A private view follows its file until it is written to.
+  // A private mapping shows writes to its file, so one of a writable file is treated as shared.
   const bool shared =
       (flags & MAP_SHARED) != 0 ||
       ((flags & MAP_ANONYMOUS) == 0 && (sys(SYS_fcntl, fd, F_GETFL) & O_ACCMODE) == O_RDWR);
@@ -204,14 +204,14 @@ SyscallResult protect_memory(Thread& thread, Syscall mprotect) {
   });
   if (result.value != -ENOMEM) return result;
 
-  // The kernel has changed what lies before a hole.
+  // mprotect has failed at an unmapped page, but has changed the pages before that.
   const Range changed = mapped_prefix(range);
   if (changed.size() != 0 && changed.end != range.end) record_protection(changed, mprotect.args[2]);
   return result;
 }
 
 SyscallResult seal_memory(Thread& thread, Syscall mseal) {
-  // Our write protection could never be lifted again.
+  // Once the pages are sealed, our write protection could never be lifted.
   prepare_for_write(mseal.args[0], mseal.args[1], WrittenBy::kKernel);
   return forward(thread, mseal);
 }
@@ -237,7 +237,8 @@ SyscallResult spare_own_memory(Thread& thread, Syscall call,
 }
 
 SyscallResult set_personality(Thread& thread, const Syscall& personality) {
-  // The kernel is not told: it would apply the rule to our mappings, and not say where it had.
+  // READ_IMPLIES_EXEC is emulated. The kernel would apply it to our mappings too, and not tell us
+  // which of the program's it had made executable.
   constexpr uint32_t kQuery = 0xffff'ffff;
   const auto wanted = static_cast<uint32_t>(personality.args[0]);
   SyscallResult result = forward(
@@ -309,7 +310,7 @@ SyscallResult attach_segment(Thread& thread, const Syscall& shmat) {
 }
 
 SyscallResult detach_segment(Thread& thread, const Syscall& shmdt) {
-  // The call does not give the size. The area is left until something else is mapped there.
+  // shmdt does not give the size, so the area is kept until something else is mapped there.
   std::unique_lock lock(runtime_lock);
   return change_map(thread, shmdt, lock, true, [&](uint64_t) {
     const MemoryArea* area = translator.memory().area_at(shmdt.args[0]);

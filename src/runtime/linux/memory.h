@@ -22,11 +22,11 @@ SyscallResult detach_segment(Thread& thread, const Syscall& shmdt);
 SyscallResult spare_own_memory(Thread& thread, Syscall call,
                                SyscallResult (*execute)(Thread&, Syscall));
 
-// After a write that no mapping shows, as through /proc/self/mem.
+// After a write to code that no protection can catch, as through /proc/self/mem.
 void forget_all_code();
 
-// mlockall and munlockall, for the program's memory alone. The runtime's would be filled, and would
-// count against RLIMIT_MEMLOCK.
+// mlockall and munlockall, for the program's memory alone. Locking the runtime's would populate it,
+// and would count against RLIMIT_MEMLOCK.
 SyscallResult lock_all_memory(Thread& thread, const Syscall& call);
 
 }  // namespace perfslice::runtime

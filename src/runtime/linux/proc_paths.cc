@@ -68,7 +68,7 @@ bool traced_by_translated_process(const Process& process) {
 }
 
 SyscallResult forward_with_path(Thread& thread, Syscall call, size_t index) {
-  // Those of interest are short.
+  // The paths that matter here, in /proc, are short.
   std::array<char, 64> path;
   if (call.args[index] == 0 || examines_link_itself(call) ||
       !read_guest_string(call.args[index], path)) {

@@ -19,8 +19,8 @@ bool is_in_proc(uint64_t fd);
 bool is_translated(const Process& caller, int64_t pid);
 bool traced_by_translated_process(const Process& process);
 
-// Makes a system call that takes a path as its argument `index`. If that is 1, the first is the
-// directory.
+// Forwards a system call whose argument `index` is a path, and redirects /proc/PID/exe. If `index`
+// is 1, argument 0 is the directory.
 SyscallResult forward_with_path(Thread& thread, Syscall call, size_t index);
 
 }  // namespace perfslice::runtime

@@ -23,8 +23,8 @@ constexpr uint64_t kStructureSize = 512;
 struct Output {
   uint16_t number;
   uint8_t pointer;
-  uint8_t count;  // The argument that holds it.
-  uint8_t unit;   // 0 for one structure.
+  uint8_t count;  // The argument that holds the number of elements.
+  uint8_t unit;   // The size of an element; 0 for one structure.
 };
 
 constexpr auto kOutputs = std::to_array<Output>({
@@ -170,7 +170,8 @@ SyscallResult allow_kernel_writes(Thread& thread, Syscall& call,
 
   const RuntimeLock lock(runtime_lock);
   if (anywhere) translator.memory().resume_watching();
-  // A call that we know nothing of gets a second try.
+  // EFAULT may mean that an unlisted call wrote to a protected page, so it is made again without
+  // any.
   return faulted && translator.release_all(WrittenBy::kProgram) ? kNotStarted : result;
 }
 

@@ -1,4 +1,4 @@
-// What the runtime does in the program's name.
+// System calls and writes to memory that the runtime makes on the program's behalf.
 #pragma once
 
 #include <cstddef>

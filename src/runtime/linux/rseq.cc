@@ -9,7 +9,7 @@
 namespace perfslice::runtime {
 namespace {
 
-// The kernel kills a thread whose registered area is not there, so this needs no guard.
+// The kernel kills a thread whose registered area is unmapped, so this access cannot fault.
 volatile uint64_t& armed_descriptor(const Thread& thread) {
   return *pointer_to<uint64_t>(thread.context.rseq_cs);
 }

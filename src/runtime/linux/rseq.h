@@ -15,8 +15,8 @@ SyscallResult register_rseq(Thread& thread, const Syscall& rseq);
 uint64_t unrecognised_critical_section(const Thread& thread);
 void learn_critical_section(uint64_t descriptor);
 
-// Makes a section that is under way abort. The kernel need not notice preemption during a system
-// call of ours, and must not be left pointing into code that may be flushed.
+// Makes a critical section that is under way abort. The kernel may not notice preemption during a
+// system call of ours, and must not be left pointing into code that may be flushed.
 void disarm_critical_section(const Thread& thread);
 
 // If the thread is in a section, moves it to the abort handler.

@@ -18,7 +18,7 @@
 namespace perfslice::runtime {
 namespace {
 
-// What the accumulator may hold when an instruction is reached; 0 if it never is.
+// What the BPF accumulator may hold when an instruction is reached; 0 if it is unreachable.
 enum Holds : uint8_t { kNumber = 1, kArchitecture = 2, kUnknown = 4 };
 
 uint8_t loaded_by(const sock_filter& load) {
@@ -81,6 +81,7 @@ constexpr sock_filter load(size_t offset) {
   return statement(BPF_LD | BPF_ABS, static_cast<uint32_t>(offset));
 }
 
+// Goes in front of the program's filter, and allows any call from the runtime's own gates.
 std::array<sock_filter, 7> exemption() {
   constexpr size_t kAddress = offsetof(seccomp_data, instruction_pointer);
   const uint64_t begin = address_of(perfslice_gates_begin);
@@ -93,9 +94,9 @@ std::array<sock_filter, 7> exemption() {
           statement(BPF_LD, 0)};
 }
 
-// A filter must also judge the calls that the runtime emulates, or makes while it holds a lock. So
-// they are first tried at a gate where a filter of ours fails them with this. It is installed
-// before the program's, whose refusals therefore take precedence.
+// The program's filter must also judge the calls that the runtime emulates, or makes under a lock.
+// So those first get a *dry run*, at a gate where a filter of ours fails every call with this
+// errno. Ours is installed first, so the program's own refusals take precedence.
 constexpr int kNoObjection = 4094;
 
 bool install_dry_run_filter() {
@@ -111,8 +112,8 @@ bool install_dry_run_filter() {
   return !failed(sys(SYS_prctl, PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program));
 }
 
-// The exemption is for this runtime's addresses. After execve the filter judges all the calls of
-// the next one, and of its ld.so.
+// Whether the filter could block a runtime that execve starts. exemption() covers only this
+// runtime's addresses, so the filter would judge all the calls of the next one, and of its ld.so.
 bool bars_fresh_runtime(std::span<const sock_filter> filter) {
   constexpr std::array kCallsOfRuntime = {
       SYS_access,          SYS_arch_prctl,      SYS_brk,          SYS_clock_gettime,
@@ -130,7 +131,7 @@ bool bars_fresh_runtime(std::span<const sock_filter> filter) {
                               [&](uint32_t number) { return always_allows(filter, number); });
 }
 
-// The real mode would leave the runtime nothing, so the runtime enforces it.
+// The kernel's strict mode would forbid the runtime's own calls, so it is emulated.
 SyscallResult enter_strict_mode(Thread& thread) {
   if (thread.process().filtered) return {-EINVAL};
   thread.strict = true;

@@ -20,7 +20,7 @@ namespace {
 
 constexpr int kDetachCode = -0x7073;
 
-// They only grow, when a program asks for AMX.
+// The VectorLayout of the largest signal frame so far. It grows when a program asks for AMX.
 std::atomic<uint64_t> frame_components = 0;
 std::atomic<uint32_t> frame_vector_size = 0;
 
@@ -67,8 +67,8 @@ void take_fault(Thread& thread, const RecoveryInfo& recovery, const siginfo_t& i
   registers[REG_RIP] = reinterpret_cast<greg_t>(&perfslice_enter_runtime);
 }
 
-// The verification of changeable code reads it unaligned, whatever the program's alignment flag
-// says. Such a read is single-stepped without the flag. Returns whether the signal served that.
+// Self-verifying code reads its source unaligned, which faults if the program has set the alignment
+// flag. Such a read is single-stepped without the flag. Returns whether that explains the signal.
 bool excuse_misalignment(Thread& thread, const Fragment& fragment, const siginfo_t& info,
                          greg_t* registers) {
   constexpr auto kSwap = static_cast<greg_t>(kAlignmentFlag | kTrapFlag);
@@ -84,7 +84,7 @@ bool excuse_misalignment(Thread& thread, const Fragment& fragment, const siginfo
   return thread.signals.excusing_misalignment = true;
 }
 
-// Stops a system call from starting, or from starting again.
+// If the thread is in a gate, keeps its system call from starting or restarting.
 void divert_gates(greg_t* registers) {
   const uint64_t pc = registers[REG_RIP];
   for (const SyscallGate& gate :
@@ -115,7 +115,8 @@ void keep_for_later(Thread& thread, const siginfo_t& info, ucontext_t& interrupt
   const SignalSet bit = signal_bit(info.si_signo);
   const bool fault_signal = (kFaultSignals & bit) != 0;
   greg_t* registers = interrupted.uc_mcontext.gregs;
-  // A call such as sigsuspend has a mask of its own, which the runtime will look at.
+  // A blocked signal goes back to the kernel, unless it ends a call such as sigsuspend, whose own
+  // mask is applied later.
   if (fault_signal && (thread.signals.mask & bit) != 0 && !ends_wait(registers)) {
     thread.signals.waiting_faults |= bit;
     mask_of(interrupted) |= bit;
@@ -200,7 +201,8 @@ SignalAction real_action(int signal, const SignalAction& wanted) {
 }
 
 VectorLayout vector_layout() {
-  // Only a real frame tells, and CPUID is slower than a signal in a virtual machine.
+  // Only a real signal frame shows the layout, and a signal is faster than CPUID in a virtual
+  // machine.
   if (frame_components == 0) perfslice_guarded_illegal_instruction();
   const uint64_t components = frame_components;
   return {components, frame_vector_size};

@@ -11,13 +11,13 @@
 
 namespace perfslice::runtime {
 
-// The real action that stands for the program's. Signals that kill by default are caught too,
-// so that the counts can be completed.
+// The action that the kernel is given in place of the program's. Signals that kill by default are
+// caught too, so that the counts can be completed.
 SignalAction real_action(int signal, const SignalAction& wanted);
 
-// Brings a thread of this process that has kDetachRequested to the runtime, out of any system call,
-// which will start again. Those that it has not taken must be discarded before the program's
-// actions are real.
+// Brings a thread that has kDetachRequested out of any system call, which will be restarted. Such
+// signals that are still pending must be discarded before the program's actions become the real
+// ones.
 void send_detach_signal(int32_t tid);
 inline constexpr int kDetachSignal =
     SIGILL;  // It is always caught, and hardly ever really blocked.
@@ -30,11 +30,11 @@ inline constexpr uint64_t kDefaultHandler = 0;
 inline constexpr uint64_t kIgnoreHandler = 1;
 inline constexpr uint64_t kRestorerFlag = 0x04000000;
 
-// Where a signal's context has each Gpr.
+// The index of each Gpr in a signal context's `gregs`.
 inline constexpr std::array<int, kGprCount> kContextOrder = {
     REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI,
     REG_R8,  REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15};
-// Where its vector state has the kernel's `_fpx_sw_bytes`.
+// Where a signal frame's XSAVE area has the kernel's `_fpx_sw_bytes`.
 inline constexpr size_t kSoftwareBytesOffset = 464;
 
 // How the kernel stores vector registers in this thread's signal frames.

@@ -22,14 +22,15 @@ constexpr size_t kLegacyVectorSize = 512;
 constexpr size_t kVectorHeaderSize = 64;
 constexpr uint64_t kLegacyComponents = 3;
 constexpr uint64_t kProtectionKeys = 1 << 9;
-constexpr uint64_t kContextFlags = 7;  // It has extended state, and a stack segment to restore.
+constexpr uint64_t kContextFlags = 7;  // uc_flags: there is XSAVE state, and an SS to restore.
 
-// The kernel leaves a context's link 0. Ours holds how deep in the library the thread was.
+// The kernel leaves uc_link 0. Ours holds this tag and Scope::library_depth, for sigreturn to
+// restore.
 constexpr uint64_t kDepthTag = uint64_t{wire::kMarkerEnter} << 32;
 
 using Vectors = VectorArea<12 << 10>;  // Room for AMX.
 
-// The kernel's, which has a shorter mask than libc's.
+// The kernel's `struct ucontext`, which has a shorter mask than libc's.
 struct UserContext {
   uint64_t flags;
   uint64_t link;
@@ -74,7 +75,8 @@ size_t capture_vectors(Vectors& vectors, const VectorLayout& layout) {
   const uint32_t magic = FP_XSTATE_MAGIC2;
   __builtin_memset(&vectors, 0, layout.size);
   save_vectors(&vectors, layout.components);
-  vectors.bytes[kLegacyVectorSize] |= kLegacyComponents;  // So that a handler's edits count.
+  // So that a handler's edits to x87 and SSE state are restored.
+  vectors.bytes[kLegacyVectorSize] |= kLegacyComponents;
   software_bytes(vectors) = {FP_XSTATE_MAGIC1, layout.size + uint32_t{sizeof magic},
                              layout.components, layout.size};
   __builtin_memcpy(&vectors.bytes[layout.size], &magic, sizeof magic);

@@ -93,7 +93,7 @@ SyscallResult change_mask(Thread& thread, const Syscall& sigprocmask) {
       default:
         return {-EINVAL};
     }
-    // A fault signal that this lets in must find the new mask.
+    // Set before the call, since a fault signal that it unblocks must find the new mask.
     signals.mask = mask & ~kUnblockable;
     const SignalSet real = real_mask(signals, signals.mask);
     const SyscallResult result = forward(thread, set_mask_call(real));

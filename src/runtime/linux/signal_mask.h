@@ -1,5 +1,5 @@
-// The real signal mask. It is the program's, except that fault signals stay open, since the runtime
-// needs them, and that the others are all blocked while one waits to be delivered.
+// The real signal mask. It is the program's, with two exceptions: fault signals stay unblocked,
+// since the runtime needs them, and all others are blocked while one waits to be delivered.
 #pragma once
 
 #include <csignal>
@@ -16,7 +16,8 @@ inline constexpr SignalSet kUnblockable = signal_bit(SIGKILL) | signal_bit(SIGST
 
 void unblock_signal(int signal);
 
-// Blocks them all, unless one is waiting. Undo it with apply_mask().
+// Blocks all signals, or returns false if one is waiting to be delivered. Undo it with
+// apply_mask().
 bool hold_signals(Thread& thread);
 
 // Brings the real mask in line with the program's, unless a signal is waiting.
@@ -27,7 +28,8 @@ void requeue(const siginfo_t& info);
 
 SyscallResult change_mask(Thread& thread, const Syscall& sigprocmask);
 
-// Call it when a system call has failed with EINTR: some wait with another mask in force.
+// Call it when a system call has failed with EINTR. Some, such as ppoll, wait with a mask of their
+// own.
 void note_wait_mask(Thread& thread, const Syscall& call);
 
 }  // namespace perfslice::runtime

@@ -95,7 +95,8 @@ void reset_signal_handlers(Process& process) {
 
 void install_program_actions(const Process& process) {
   for (int signal = 1; signal <= kSignalCount; ++signal) {
-    // To set an action that ignores a signal would discard it, if it is pending.
+    // Only actions that differ are set, as setting one that ignores a signal discards it if it is
+    // pending.
     const SignalAction& action = process.actions[signal];
     if (real_action(signal, action).handler != action.handler) set_real_action(signal, action);
   }

@@ -14,7 +14,8 @@ void adopt_signal_actions(Process& process);
 void reset_signal_handlers(Process& process);
 // Makes the program's actions the real ones.
 void install_program_actions(const Process& process);
-// Around execve, which keeps only what is really ignored.
+// execve passes on only signals that are really ignored, so ignored fault signals are made so
+// around it.
 void ignore_for_exec(const Process& process, bool ignore);
 
 SyscallResult change_action(Thread& thread, const Syscall& sigaction);
@@ -31,11 +32,11 @@ inline constexpr uint64_t kInvalidOpcodeTrap = 6;
 inline constexpr uint64_t kProtectionTrap = 13;
 inline constexpr uint64_t kPageFaultTrap = 14;
 
-// Whether all that waits is fault signals that the program blocks or ignores, which natively
-// interrupt nothing.
+// Whether the only pending signals are fault signals that the program blocks or ignores. Natively
+// those would have interrupted nothing.
 bool woken_in_vain(const Thread& thread);
 void deliver_pending_signals(Thread& thread);
-// As if it had been sent to the thread, and had come this instant.
+// Delivers a signal as if it had been sent to the thread, and had arrived at this instruction.
 void deliver_now(Thread& thread, const siginfo_t& info);
 
 }  // namespace perfslice::runtime

@@ -55,12 +55,12 @@ SyscallResult control_process(Thread& thread, const Syscall& prctl) {
   switch (static_cast<int>(prctl.args[0])) {
     case PR_SET_SECCOMP:
       return install_filter(thread, prctl);
-    case PR_SET_SYSCALL_USER_DISPATCH:  // It goes by the address of the call.
+    case PR_SET_SYSCALL_USER_DISPATCH:  // It depends on the address of the `syscall`.
       if (prctl.args[1] == PR_SYS_DISPATCH_OFF) return forward(thread, prctl);
       if (!can_detach(thread)) return {-EINVAL};
       return schedule_detach(thread,
                              "turned on syscall user dispatch, which the translator cannot follow");
-    case kDenyWriteExecute: {  // No later runtime could make its code cache.
+    case kDenyWriteExecute: {  // PR_SET_MDWE: no later runtime could make its code cache.
       const SyscallResult result = forward(thread, prctl);
       if (result.succeeded() && prctl.args[1] != 0) thread.process().bars_runtime = true;
       return result;
@@ -233,7 +233,7 @@ bool execute_syscall(Thread& thread, uint8_t length) {
   const uint64_t old_rcx = std::exchange(thread.gpr(kRcx), context.rip += length);
   const uint64_t old_r11 = std::exchange(thread.gpr(kR11), context.flags);
 
-  // Natively the vDSO makes no call, so no filter has a say.
+  // Natively the vDSO makes no system call, so the program's seccomp filter must not see this one.
   if (steady_vdso.contains(pc) && call.number != SYS_getrandom) {
     Syscall reading = call;
     thread.gpr(kRax) = allow_kernel_writes(thread, reading, [](Thread&, Syscall& own) {
@@ -278,8 +278,8 @@ bool may_sleep_or_end(uint64_t number) {
 bool execute_legacy_syscall(Thread& thread, uint8_t length) {
   constexpr uint32_t kExit = 1;
   constexpr uint32_t kExitGroup = 252;
-  // In the 32-bit numbering: those on processes, signals and mappings, which we would have to
-  // follow.
+  // The 32-bit numbers of the calls on processes, signals and mappings, which we would have to
+  // emulate.
   constexpr std::array<uint32_t, 19> kIntercepted = {
       2, 11, 48, 67, 90, 91, 119, 120, 125, 126, 163, 173, 174, 175, 186, 190, 192, 358, 435};
   if (thread.context.pending_signals != 0) return false;

@@ -14,8 +14,8 @@ bool execute_legacy_syscall(Thread& thread, uint8_t length);
 // Whether a thread is likely to stay long in that system call, or never to come back.
 bool may_sleep_or_end(uint64_t number);
 
-// Old static programs call into a page whose functions the kernel emulates. Returns false if the
-// thread is not at one of them.
+// Old static programs call into the vsyscall page, whose functions the kernel emulates. Returns
+// false if the thread is not at one of them.
 bool execute_vsyscall(Thread& thread);
 
 }  // namespace perfslice::runtime

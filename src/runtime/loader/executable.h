@@ -23,7 +23,7 @@ class Executable {
   wire::Departure refusal() const { return refusal_; }
   // The errno with which the kernel will most likely fail, or 0.
   int error() const { return error_; }
-  // The path itself leads nowhere.
+  // The path itself does not exist, as opposed to an interpreter.
   bool missing() const { return missing_; }
 
   const UniqueFd& program() const { return program_; }

@@ -17,7 +17,7 @@ namespace {
 
 constinit prctl_mm_map current_map = {};
 constinit bool map_accepted = false;
-// The file offset that marks the descriptor.
+// The file offset by which find_open_program() recognises the descriptor.
 constexpr int64_t kProgramOffset = 0x7073'6c69;
 
 bool give_map_to_kernel() {
@@ -46,7 +46,7 @@ bool set_exe_link(int program_fd, bool may_clone) {
   current_map.exe_fd = program_fd;
   if (give_map_to_kernel() || !may_clone) return map_accepted;
 
-  // It sends no signal when it ends, so the program cannot notice it.
+  // The child sends no signal when it ends, so the program cannot notice it.
   alignas(16) std::array<uint8_t, 2048> stack;
   const Syscall clone =
       make_syscall(SYS_clone, CLONE_VM | CLONE_VFORK | CLONE_FILES | CLONE_NEWUSER);
@@ -73,7 +73,8 @@ void take_name(const char* path, int program_fd) {
   const auto is_number = [](std::string_view name) {
     return name.find_first_not_of("0123456789") == std::string_view::npos;
   };
-  // From Linux 6.14, fexecve gives the file's name and not its descriptor's. We came that way too.
+  // From Linux 6.14, fexecve names a thread after the file, not the descriptor. The runtime was
+  // started that way too, so its own name tells which rule this kernel has.
   std::array<char, PATH_MAX> name = {};
   sys(SYS_prctl, PR_GET_NAME, name.data());
   const bool by_file = !is_number(name.data()) && is_number(given) &&

@@ -15,8 +15,9 @@
 namespace perfslice::runtime {
 namespace {
 
-// For --reproducible. The strings and the vectors each take a multiple of these, and every variable
-// gets a copy that starts a cache line, as string functions branch on where their argument lies.
+// For --reproducible. The strings, and the pointers to them, are each padded to a multiple of
+// these. Every variable gets a copy that starts a cache line, as string functions branch on
+// alignment.
 constexpr uint64_t kStringsUnit = 256 << 10;
 constexpr uint64_t kVectorsUnit = 16 << 10;
 constexpr uint64_t kVariableAlignment = 64;
@@ -79,7 +80,7 @@ uint64_t heap_start(const Image& program, uint64_t stack_pointer) {
   sys(SYS_getrlimit, RLIMIT_STACK, &stack);
   const uint64_t stack_bottom = stack_pointer - std::min(stack.rlim_cur, stack_pointer);
   if (above > program.span.end && above + kLeastRoom < stack_bottom) return above;
-  // The models see its addresses, so those must not depend on the size of the runtime.
+  // The models see the heap's addresses, so those must not depend on the size of the runtime.
   const bool fixed = (sys(SYS_personality, ~0U) & ADDR_NO_RANDOMIZE) != 0;
   return align_up(sys(SYS_brk, 0), fixed ? kLeastRoom : 1);
 }
@@ -138,7 +139,7 @@ InitialStack build_initial_stack(const ProgramStart& start, AuxiliaryVector auxi
   const uint64_t strings_size =
       size_of(start.leading_arguments) + size_of(start.arguments) + size_of(start.environment);
   // The strings stay where the kernel has put them, so /proc/PID/cmdline never shows anything else.
-  // Those that must move are copied to below.
+  // If they must change, the new ones go below.
   const Range given = start.given_strings;
   uint64_t strings = given.begin - (start.leading_arguments.empty() && !fixed ? 0 : strings_size);
   const uint64_t copies =

@@ -17,7 +17,7 @@ namespace perfslice::runtime {
 
 namespace {
 
-// The runtime's own comes first.
+// The runtime's executable comes first, then its libraries.
 constinit std::array<OwnRange, 24> image_parts = {};
 constinit size_t image_part_count = 0;
 

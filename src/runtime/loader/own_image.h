@@ -8,7 +8,7 @@ void unregister_own_libc();
 
 // Adds the runtime and its libraries to `own_memory`.
 void claim_own_image();
-// For a process that leaves the translator: unmaps the libraries.
+// For a process that detaches.
 void unmap_own_libraries();
 // Replaces the mappings of the runtime's file with anonymous copies. No other thread may be busy.
 bool detach_from_own_file();

@@ -7,12 +7,12 @@
 namespace perfslice::runtime {
 namespace {
 
-// Each of these ends its block, whose check comes before it.
+// Each of these ends its block, so the block's check comes before it and nothing overshoots.
 constexpr wire::EventSet kTransfers = bit(wire::kCalls) | bit(wire::kReturns) |
                                       bit(wire::kBranches) | bit(wire::kConditionalBranches) |
                                       bit(wire::kTakenBranches);
 
-// Between two sparse checks lie at most a checked stretch, a few fragments, and what is owed.
+// Between two sparse checks lie at most a check span, a few fragments, and the deferred counts.
 constexpr int64_t kSparseOvershoot = 2 * CountingPlan::kShortCheckSpan;
 
 bool counted_by_runtime(wire::Event event) {

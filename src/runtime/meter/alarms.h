@@ -11,7 +11,7 @@
 
 namespace perfslice::runtime {
 
-// Something that must happen when a thread's count of an event is `due`.
+// An action that must happen when a thread's count of an event reaches `due`.
 struct CountAlarm {
   uint64_t due = 0;
   uint64_t period = 0;  // 0 if it does not repeat.
@@ -20,18 +20,18 @@ struct CountAlarm {
   bool uncounted = false;  // See wire::kAlarmUncounted.
   int signal = 0;
   uint64_t value = 0;
-  uint64_t handler_frame = 0;  // While its handler runs.
+  uint64_t handler_frame = 0;  // The signal frame of its handler, while that runs.
 
-  // Counts that nobody had asked for start anywhere, and may wrap.
+  // The count of an event that is not a column may start at any value, and may wrap.
   int64_t remaining(const wire::Counts& counts) const {
     return static_cast<int64_t>(due - counts[event]);
   }
-  // Moves on to the first multiple above the count, and returns how many that passes.
+  // Moves `due` past the count, and returns how many times the alarm has come due.
   uint64_t advance(const wire::Counts& counts);
 };
 
-// A thread's alarms. Translated code overshoots its budgets, so it is stopped well short of one,
-// and the thread then creeps up to it by single instructions.
+// A thread's alarms. Translated code overshoots its budgets, so it is stopped well short of an
+// alarm, and single-stepped from there.
 class AlarmSet {
  public:
   static constexpr size_t kLimit = 0;
@@ -42,12 +42,12 @@ class AlarmSet {
   std::span<CountAlarm> all() { return alarms_; }
   void set(size_t index, const CountAlarm& alarm);
 
-  // What translated code may still count.
+  // How far translated code may run without passing an alarm.
   struct Room {
     uint64_t instructions = ~uint64_t{0};
     uint64_t clock_in_memory = ~uint64_t{0};
   };
-  // Without room, the thread creeps until stop_stepping().
+  // If there is no room, stepping() holds until stop_stepping().
   Room room(const wire::Counts& counts, const CountingPlan& plan);
   bool stepping() const { return stepping_; }
   void stop_stepping() { stepping_ = false; }

@@ -13,7 +13,8 @@ namespace perfslice::runtime {
 constinit CodeLog code_log;
 
 bool CodeLog::start(uint64_t memory_limit) {
-  // It is reserved in any case, so that the program's mappings are the same in `stat` and `record`.
+  // It is reserved even if unused, so that the program's mappings are the same in `stat` and
+  // `record`.
   const uint64_t bytes = page_end(std::clamp<uint64_t>(memory_limit / 128, 256 << 10, 16 << 20));
   const uint64_t begin = reserve_memory(bytes, PROT_READ | PROT_WRITE);
   if (begin == 0) return false;

@@ -12,8 +12,8 @@
 
 namespace perfslice::runtime {
 
-// What has been mapped for execution in this address space, as wire::MappingHeader and path after
-// one another. Each thread passes it on before its addresses. Write under the runtime lock.
+// A log of the code mapped in this address space, each entry a wire::MappingHeader and a path. A
+// thread sends the tool the new entries before any address. Write under the runtime lock.
 class CodeLog {
  public:
   constexpr CodeLog() = default;
@@ -25,13 +25,13 @@ class CodeLog {
   // These do nothing unless the tool wants addresses.
   void add_file(Range memory, int fd, uint64_t offset);
   void add(Range memory, std::string_view path, uint64_t offset = 0);
-  // Says that any file there has gone.
+  // Logs that any file mapped there has gone.
   void remove(Range memory);
 
   std::span<const uint64_t> words() const {
     return {words_.data(), size_.load(std::memory_order_acquire)};
   }
-  // Then addresses could be taken for those of the wrong file.
+  // Once it has, addresses must not be reported, as the tool could put them in the wrong file.
   bool overflowed() const { return overflowed_.load(std::memory_order_relaxed); }
 
  private:

@@ -15,23 +15,24 @@ namespace perfslice::runtime {
 class KernelCounts {
  public:
   KernelCounts() = default;
-  // `on`: what the thread did since its birth, or the last reading before execve, is to be counted.
+  // With `on`, what the thread did since its birth, or the last reading before execve, is counted.
   KernelCounts(wire::EventSet events, wire::Channel& channel, const wire::Counts& counts, bool on);
 
   bool active() const { return events_ != 0; }
   void switch_to(bool on, wire::Counts& counts);
 
-  // The kernel has no cheap way to tell of migrations, so the thread looks at each visit where it
-  // is.
+  // The kernel has no cheap count of migrations, so the thread looks at its CPU's number at each
+  // exit.
   void notice_migration(wire::Counts& counts);
-  // Adds what has happened since the previous reading. `ticks` is the thread's count of them.
+  // Adds what has happened since the previous reading. `ticks` is the thread's count of ticks now.
   void read(wire::Counts& counts, uint64_t ticks);
   // The same, if that reading is at least `age` ticks old.
   void read_if_older(uint64_t age, wire::Counts& counts, uint64_t ticks);
   // Whether it has made a system call since it was last asked.
   bool take_called_kernel() { return std::exchange(called_kernel_, false); }
 
-  // Ends a row at `row_ticks`. If that lies before `ticks`, the row gets its share by time.
+  // Ends a row at `row_ticks`. If that lies before `ticks`, the row gets a share of the counts by
+  // time.
   void end_row(uint64_t row_ticks, wire::Counts& counts, uint64_t ticks);
   uint64_t at_end_of_row(wire::Event event) const { return row_[event - wire::kTaskClock]; }
 

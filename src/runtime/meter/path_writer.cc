@@ -146,7 +146,7 @@ uint32_t PathWriter::number_of(uint32_t label) {
 }
 
 uint64_t PathWriter::count(std::span<const uint32_t> labels) {
-  // The tool should be done with a long vector and its row before the next fills the ring.
+  // Wakes the tool early after a long vector, so that it has made room before the next one comes.
   if (std::exchange(sent_much_, false)) rows_->wake_reader();
   // No entry's count may wrap around.
   if ((unsent_passages_ += labels.size()) >> 31 != 0) flush();
@@ -228,7 +228,7 @@ uint32_t* PathWriter::pass_over(uint32_t* at, const uint32_t* last, uint64_t end
   while (at != last) {
     const uint32_t* const group_end = at + std::min(last - at, kGroup);
     PassageSizes sizes = request_.accesses ? PassageSizes{} : sum_of({at, group_end});
-    // Otherwise some have not been measured yet.
+    // If the words do not add up, some of the group have not been measured yet.
     if (sizes.words == group_end - at && totals.items + sizes.items < end_item) {
       at += totals.pass(sizes);
       continue;
@@ -253,7 +253,8 @@ uint64_t PathWriter::end_item() const {
   return session->trace_unwanted.load(std::memory_order_relaxed) ? 0 : request_.end_item;
 }
 
-// Puts their numbers in place of the labels, and returns the first that it did not send.
+// Sends one packet, with the tool's numbers in place of the labels. Returns the first passage not
+// sent.
 uint32_t* PathWriter::send_some(uint32_t* at, const uint32_t* last, uint64_t last_pc,
                                 TraceTotals& totals) {
   constexpr ptrdiff_t kEnoughWords = 2048;
@@ -263,7 +264,7 @@ uint32_t* PathWriter::send_some(uint32_t* at, const uint32_t* last, uint64_t las
        ++header.passages) {
     const uint32_t words = totals.pass(sizes_of(*at));
     *at = number_of(*at);
-    // Without accesses, the next load need not wait for this one.
+    // Without accesses each passage is one word, so the next load need not wait for `words`.
     if (request_.accesses) [[unlikely]] {
       at += words;
     } else {

@@ -22,7 +22,7 @@ class EventLanes {
 
   // Instructions come first.
   std::span<const wire::Event> events() const { return {events_.data(), count_}; }
-  // Of so many passages the sums cannot overflow.
+  // How many passages can be summed without overflow.
   size_t most_passages() const { return mask_ / kMaxFragmentInstructions; }
 
   uint64_t sums_of(const PassageRecord& passage) const;
@@ -59,7 +59,8 @@ class PathWriter {
   // Sends what it has held back.
   void flush();
 
-  // The runtime is about to execute the instruction at the Context's rip, after so many others.
+  // The runtime is about to execute the instruction at the Context's rip, after `instructions`
+  // others.
   void begin_instruction(const Context& context, uint8_t events, uint8_t length,
                          uint64_t instructions);
   // This one does not touch the channel, so the thread need not be running.
@@ -69,7 +70,7 @@ class PathWriter {
   // For block vectors. Returns the sums of these passages, in lanes().
   uint64_t count(std::span<const uint32_t> labels);
   void count_part(uint32_t label, size_t begin, size_t end);
-  // These instructions of the chunk.
+  // Counts the chunk's instructions from `begin` to `end`.
   void count(const model::ReplayChunk& chunk, size_t begin, size_t end);
 
   // For a trace. Each overwrites its words, and returns how many instructions they stand for, after
@@ -80,17 +81,17 @@ class PathWriter {
   std::span<uint32_t> last_passage(std::span<uint32_t> words);
 
  private:
-  // Of a passage in a trace.
+  // The size of a passage in a trace.
   struct PassageSizes {
     uint16_t instructions;
     uint16_t items;
-    uint32_t words;  // Of 32 bits, with the label.
+    uint32_t words;  // 32-bit words, with the label.
   };
   struct TraceTotals {
     uint64_t instructions;
     uint64_t items;
 
-    // Returns its words.
+    // Adds a passage, and returns its words.
     uint32_t pass(PassageSizes sizes) {
       instructions += sizes.instructions;
       items += sizes.items;
@@ -102,8 +103,8 @@ class PathWriter {
       uint64_t sums;
       PassageSizes sizes;
     };
-    uint32_t minus_times;  // Counted down, so that one instruction also tells of the first time.
-    uint32_t ordinal;      // Its number plus 1, or 0 until it has been described.
+    uint32_t minus_times;  // Counted down, so that the borrow of one `sub` tells of the first time.
+    uint32_t ordinal;      // The tool's number for it plus 1, or 0 until it has been described.
   };
   static_assert(sizeof(Entry) == PassageTable::kLabelStep);
 
@@ -136,7 +137,7 @@ class PathWriter {
   uint64_t unsent_passages_ = 0;
   bool sent_much_ = false;
 
-  // Of the instruction that the runtime executes.
+  // These are about the instruction that the runtime is executing.
   bool instruction_sent_ = false;
   uint32_t instruction_items_ = 0;
   uint64_t instruction_pc_ = 0;

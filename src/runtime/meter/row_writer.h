@@ -18,10 +18,11 @@ class RowWriter {
   RowWriter(wire::Channel& channel, wire::EventSet events);
 
   std::span<const wire::Event> events() const { return {events_.data(), event_count_}; }
-  // Where an earlier program of this thread stopped.
+  // The channel's totals: where the thread had got to before execve, or zeros.
   wire::Counts totals() const;
 
-  // `count_of(event)` gives each cumulative count. The row is not shown until it is confirmed.
+  // `count_of(event)` gives each cumulative count. The tool does not see the row until it is
+  // confirmed.
   template <typename CountOf>
   void append(uint64_t flags, CountOf count_of) {
     if (written_ >= next_look_) make_room();
@@ -35,14 +36,14 @@ class RowWriter {
   // A row for each word, shown at once. All earlier rows are confirmed with them.
   void append_words(uint64_t flags, std::span<const uint64_t> words);
 
-  // It is shown at once, so all rows must be confirmed. It must fit an eighth of the ring.
+  // The tool sees it at once, so all rows must be confirmed. It must fit an eighth of the ring.
   void append_packet(wire::Packet kind, std::initializer_list<std::span<const std::byte>> parts);
 
   // Has the tool read now, rather than when the ring is half full.
   void wake_reader();
 
   bool all_confirmed() const { return written_ == published_; }
-  // Shows all rows so far.
+  // Lets the tool see all rows so far.
   void confirm() {
     published_ = written_;
     channel_->published.store(published_, std::memory_order_release);

@@ -29,7 +29,8 @@ void TickClock::set_baseline(uint64_t cpu_ns) {
 bool TickClock::resume() {
   const uint64_t now = read_tsc();
   const uint64_t pause = now - std::exchange(last_, now);
-  // Sleep in a system call must not be taken for preemption later. A short pause has none.
+  // Sleep in a system call must not be taken for preemption later. A pause shorter than this has no
+  // sleep.
   constexpr uint64_t kNoSleep = 8000;
   if (pause >= kNoSleep) left_out_ += pause;
   if (left_out_ <= kSuspiciousGap / 2) return false;
@@ -54,7 +55,7 @@ bool TickClock::add_long_gap(uint64_t gap) {
   const auto absent = static_cast<int64_t>(last_ - baseline_ - left_out_ - on_cpu);
   constexpr int64_t kNoise = 10'000;
   if (absent > kNoise) {
-    // That includes shorter absences before this gap, so it can be more than all of it.
+    // `absent` includes shorter preemptions before this gap, so it can exceed the gap.
     gap = std::max<int64_t>(static_cast<int64_t>(gap) - absent, static_cast<int64_t>(usual_gap_));
     preempted_ = true;
   }

@@ -10,7 +10,8 @@ namespace perfslice::runtime {
 // value * numerator / denominator, to about nine digits.
 uint64_t scaled(uint64_t value, uint64_t numerator, uint64_t denominator);
 
-// Time-stamp-counter ticks during which a thread runs the program's code.
+// Counts the time-stamp-counter ticks during which a thread runs the program's code. A *gap* is the
+// time between two updates.
 class TickClock {
  public:
   TickClock() = default;
@@ -35,18 +36,20 @@ class TickClock {
     return std::exchange(preempted_, false) && width < 10 * kSuspiciousGap;
   }
 
-  // The instructions that fit well within an unsuspicious gap, if the latest gap held `latest`.
+  // A budget whose gap will be well under kSuspiciousGap, if the latest gap held `latest`
+  // instructions.
   uint64_t unsuspicious_instructions(uint64_t latest) const {
     return latest * (kSuspiciousGap / 3) / (usual_gap_ + 1);
   }
 
   // Leaves out the time since the latest update. Returns whether it made a system call.
   bool resume();
-  // Leaves out this much of it.
+  // Leaves out this much of the time since the latest update.
   void skip(uint64_t ticks);
 
  private:
-  // The thread may have been off its CPU. Asking the kernel costs a few percent of such a gap.
+  // After a longer gap the kernel is asked whether the thread was preempted, which costs a few
+  // percent of it.
   static constexpr uint64_t kSuspiciousGap = 200'000;
 
   bool add_long_gap(uint64_t gap);
@@ -57,7 +60,7 @@ class TickClock {
   uint64_t usual_gap_ = 0;
   uint64_t row_start_ = 0;
   bool preempted_ = false;
-  // Two clocks read together at the start, which give the counter's rate.
+  // The counter and CLOCK_MONOTONIC, read together at the start. They give the counter's rate.
   uint64_t origin_ = 0;
   uint64_t origin_ns_ = 0;
   // The counter and the thread's CPU time read together, and the ticks of long pauses since.

@@ -6,14 +6,15 @@
 
 namespace perfslice::runtime {
 
-// Makes a clock of ticks out of budgets of instructions. It approaches each boundary in shrinking
-// steps, so that a sudden slowdown cannot overshoot by much, and learns how bold it can be.
+// Chooses budgets of instructions for a clock of ticks. It approaches each boundary in shrinking
+// steps, so that a sudden slowdown cannot overshoot by much, and adapts their size to past
+// overshoots.
 class TickPacer {
  public:
   TickPacer() = default;
   explicit TickPacer(const Boundaries& boundaries) : boundaries_(boundaries) {}
 
-  // When the current row ends. It is never before the next boundary.
+  // The tick at which the current row ends. It is never before the next boundary.
   uint64_t deadline() const { return boundaries_.next() + carried_; }
 
   // The instructions to run next, after `instructions` took `elapsed` ticks.

@@ -18,7 +18,7 @@ namespace {
 
 using wire::ChannelState;
 
-// Beyond this many, the tool is woken to recycle the channels that have ended.
+// Beyond this many channels, the tool is woken to recycle those that have ended.
 constexpr int32_t kChannelsAtLeisure = 32;
 
 int own_session_segment = -1;
@@ -31,7 +31,7 @@ bool is_our_segment(int segment, size_t size) {
          (status.shm_perm.mode & SHM_DEST) != 0;
 }
 
-// From the segment, unless that is -1. `place` is 0 for anywhere.
+// Maps the System V segment, or the file if that is -1. `place` is 0 for anywhere.
 template <typename T>
 T* map_shared(uint64_t place, int fd, size_t offset, int segment) {
   if (segment < 0) {
@@ -157,7 +157,7 @@ ChannelClaim ChannelClaim::open(int session_fd, uint64_t process, uint64_t place
     return {};
   }
 
-  // The tool has cleared it.
+  // The tool has zeroed the channel.
   claim.channel_->pid = static_cast<int32_t>(sys(SYS_getpid));
   claim.channel_->tid = static_cast<int32_t>(sys(SYS_gettid));
   claim.channel_->process = process;

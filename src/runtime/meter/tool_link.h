@@ -25,7 +25,7 @@ void notify(std::string_view text);
 // The same, for something that goes uncounted.
 void report_omission(std::string_view text);
 
-// Takes a new number for this process and locks that byte of the file.
+// Takes a new number for this process and locks that byte of the file; see Channel::process.
 uint64_t announce_process(int session_fd);
 void lock_process_byte(int session_fd, uint64_t process);
 void unlock_process_byte(int session_fd, uint64_t process);
@@ -36,7 +36,7 @@ class ChannelClaim {
  public:
   // Waits while all are taken. Stays empty if the tool has gone.
   static ChannelClaim open(int session_fd, uint64_t process, uint64_t place);
-  // The one that the thread had before execve.
+  // Takes over the channel that the thread had before execve.
   static ChannelClaim resume(int session_fd, uint64_t process, uint64_t place, int32_t index,
                              uint64_t& former_process);
 

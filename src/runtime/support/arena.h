@@ -41,7 +41,7 @@ class Arena {
     for (size_t at = kLine; at <= bytes; at += kLine) __builtin_prefetch(next() + at);
   }
 
-  // Gives up all but about that much room, and returns the new end.
+  // Shrinks the range to leave about `bytes` of room, and returns the new end.
   uint64_t keep_room(uint64_t bytes) {
     if (room() > bytes + kPageSize) range_.end = page_end(next_ + bytes);
     return range_.end;

@@ -12,7 +12,7 @@ inline constexpr uint64_t kDirectionFlag = 1 << 10;
 inline constexpr uint64_t kResumeFlag = 1 << 16;
 inline constexpr uint64_t kAlignmentFlag = 1 << 18;
 
-// The stack pointer steps over the red zone.
+// The `lea`s keep the push clear of the red zone.
 inline void clear_alignment_flag() {
   asm volatile("lea -128(%%rsp), %%rsp; pushfq; andq %0, (%%rsp); popfq; lea 128(%%rsp), %%rsp"
                :
@@ -61,7 +61,7 @@ inline void restore_vectors(const void* area, uint64_t components) {
 // Gives the components the values that a new program or signal handler finds.
 inline void reset_vectors(uint64_t components) {
   constexpr size_t kMxcsrOffset = 24;
-  // The CPU may touch the whole of each component's place, though it reads only the header.
+  // XRSTOR may touch each component's whole area, though it reads only the header.
   static constinit VectorArea<16384> initial = {};
   initial.bytes[kMxcsrOffset] = 0x80;
   initial.bytes[kMxcsrOffset + 1] = 0x1f;

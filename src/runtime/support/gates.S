@@ -7,7 +7,7 @@
         .globl  perfslice_own_syscall, perfslice_clone, perfslice_exit, perfslice_call_on_stack
         .globl  perfslice_return_to, perfslice_signal_restorer, perfslice_park
 
-// From the Syscall at rdi.
+// Loads the number and arguments from the Syscall at rdi.
 .macro load_arguments
         mov     rax, [rdi]
         mov     rsi, [rdi + 16]
@@ -18,8 +18,8 @@
         mov     rdi, [rdi + 8]
 .endm
 
-// Rcx stays 0 until `syscall` has run, which tells a call that the kernel wants restarted from one
-// that has not begun.
+// Rcx stays 0 until `syscall` has run. By that, the signal handler tells a call that the kernel
+// wants restarted from one that has not begun.
 .macro gate name
         .globl  perfslice_\name\()_syscall, perfslice_\name\()_gate
 perfslice_\name\()_syscall:
@@ -42,7 +42,8 @@ perfslice_\name\()_gate:
         .popsection
 .endm
 
-        // So that all their addresses have the same upper half, for the seccomp filter.
+        // So that all the gates' addresses have the same upper 32 bits, which simplifies the
+        // seccomp filter.
         .balign 512
 perfslice_gates_begin:
 

@@ -1,5 +1,6 @@
-// Every `syscall` instruction of the runtime is in gates.S. Those made for the program are kept
-// apart from the runtime's own, which a program's seccomp filter must not see.
+// Every `syscall` instruction of the runtime is in gates.S, in a routine called a *gate*. The gates
+// for the program's calls lie apart from those for the runtime's own, which a program's seccomp
+// filter must not see.
 #pragma once
 
 #include <atomic>
@@ -15,7 +16,7 @@ enum class SyscallState : uint64_t {
   kRestart,     // A signal interrupted it, and it must be made again after the handler.
 };
 
-// The gates return it in rax and rdx, so it has no initialisers, which C lacks.
+// The gates return it in rax and rdx. It has no initialisers, so that it stays a C struct.
 struct SyscallResult {
   int64_t value;
   SyscallState state;
@@ -25,8 +26,8 @@ struct SyscallResult {
 
 inline constexpr SyscallResult kNotStarted = {0, SyscallState::kNotStarted};
 
-// The labels of a gate that does not start its call while a signal waits. If one comes between
-// `check` and `syscall`, the handler moves the thread to `not_started` or `restart`.
+// The addresses in a gate that does not start its call while a signal is pending. If a signal comes
+// between `check` and `syscall`, the handler moves the thread to `not_started` or `restart`.
 struct SyscallGate {
   uint64_t check;
   uint64_t syscall;
@@ -48,7 +49,7 @@ extern const SyscallGate perfslice_interruptible_gate;
 
 // A child that shares our memory calls `begin(child)` on `stack` instead of returning.
 int64_t perfslice_clone(const Syscall* call, void* child, uint64_t stack, void (*begin)(void*));
-// Clears `in_use` once it needs no stack.
+// Clears `in_use` once it no longer needs its stack.
 [[noreturn]] void perfslice_exit(uint64_t number, uint64_t status, std::atomic<bool>* in_use);
 [[noreturn]] void perfslice_call_on_stack(void* argument, uint64_t stack, void (*function)(void*));
 [[noreturn]] void perfslice_return_to(const void* user_context);

@@ -1,5 +1,6 @@
-// Operations that may fault. The signal handler sends a fault between the two labels to
-// perfslice_guarded_end, with the signal's number in eax. None of them uses the stack.
+// Operations that may fault. For a fault between perfslice_guarded_begin and perfslice_guarded_end,
+// the signal handler jumps to the latter, with the signal's number in eax. None of them uses the
+// stack.
         .intel_syntax noprefix
         .section .note.GNU-stack, "", @progbits
         .text

@@ -1,4 +1,4 @@
-// MemoryAccess to the program's memory, where any address may be bad.
+// Access to the memory of the program (the *guest*), where any address may be bad.
 #pragma once
 
 #include <array>
@@ -34,9 +34,9 @@ bool read_guest(uint64_t address, T& value) {
   return read_guest(address, &value, sizeof value);
 }
 
-// Without its terminator; -1 if it is unreadable.
+// The length without the terminator; -1 if it is unreadable.
 inline int64_t guest_string_length(uint64_t address) {
-  std::array<char, 128> chunk;  // Aligned ones never reach into a page that is not needed.
+  std::array<char, 128> chunk;  // Aligned chunks never reach into a page that is not needed.
   for (uint64_t at = address;;) {
     const size_t size = chunk.size() - at % chunk.size();
     if (!read_guest(at, chunk.data(), size)) return -1;

@@ -12,8 +12,8 @@ struct OwnRange {
   OwnRange* right = nullptr;
 };
 
-// The runtime's part of the address space. Natively nothing is there, so the program's calls must
-// pass over it, and its limits must not count it. Hold the runtime lock.
+// The runtime's part of the address space. Natively nothing is there, so the program's system calls
+// must skip it, and its resource limits must not count it. Hold the runtime lock.
 class OwnMemory {
  public:
   // `entry` must last as long as the memory does.
@@ -23,7 +23,7 @@ class OwnMemory {
 
   uint64_t bytes() const { return bytes_; }
   bool overlaps(Range range) const { return tree_.first_in(range) != nullptr; }
-  // The first stretch of `range` that is not ours; empty if there is none.
+  // The first part of `range` that is not ours; empty if there is none.
   Range first_gap_in(Range range) const;
 
  private:

@@ -1,5 +1,5 @@
-// The functions that the compiler calls unasked. Those of libc use vector registers, which hold
-// the program's values. These are hidden, so that libraries still get libc's.
+// memcpy and the like, which the compiler calls by itself. Those of libc use vector registers,
+// which hold the program's values. These are hidden, so that libraries still get libc's.
         .intel_syntax noprefix
         .section .note.GNU-stack, "", @progbits
         .text

@@ -24,7 +24,7 @@ uint64_t map_pages(uint64_t address, uint64_t size, int protection, int flags, i
     const int64_t result = sys(SYS_mmap, address, size, protection, flags, fd, offset);
     return failed(result) ? 0 : result;
   }
-  // A mapping that has been unlocked stays so as it grows.
+  // Maps one page, unlocks it, and grows it: an unlocked mapping stays so under mremap.
   const int64_t seed = sys(SYS_mmap, 0, kPageSize, protection, flags & ~MAP_FIXED, fd, offset);
   if (failed(seed)) return 0;
   sys(SYS_munlock, seed, kPageSize);

@@ -31,7 +31,7 @@ std::span<ThreadRegions::Named> named_regions(Thread& thread) {
   return std::span(named).first(std::min<size_t>(thread.regions.depth, named.size()));
 }
 
-// A forked child has the indices of its parent's.
+// A forked child inherits the indices of its parent's regions, which are not its own.
 bool is_own(const Thread& thread, SharedIndex shared) {
   return shared != kNotShared && thread.process().number != 0 &&
          session->control.regions[shared].process == thread.process().number;
@@ -45,7 +45,7 @@ bool has_seen_all(const Thread& worker) {
 
 void wait_for_workers(const Thread& thread) {
   for (Thread* other = first_thread(); other != nullptr; other = other->next) {
-    if (other->leader == thread.leader) wait_for_visit(*other, has_seen_all, kPatienceWithThreadNs);
+    if (other->leader == thread.leader) wait_for_exit(*other, has_seen_all, kPatienceWithThreadNs);
   }
 }
 
@@ -86,7 +86,7 @@ class TieList {
     if (found->process == 0) ++region_of(*found = {process, region}).workers;
   }
 
-  // For a region that the thread itself has open.
+  // Ties the child to a region that `thread` itself has open.
   void add(Thread& thread, const wire::RegionName& name, SharedIndex& shared) {
     Process& process = thread.process();
     if (!is_own(thread, shared)) {
@@ -226,7 +226,7 @@ void follow_regions(Thread& thread) {
     __atomic_store_n(&tie.seen_open, open, __ATOMIC_RELAXED);
     const wire::RegionName& name = region_of(tie).name;
     thread.scope.works_in_call |= open && name.kind == wire::kFunctionRegion;
-    // In a region of its own with that name, it counts already.
+    // A worker that has opened a region of the same name counts in it already.
     const bool joins =
         open && name.kind == wire::kNamedRegion &&
         std::ranges::count(named_regions(thread), name, &ThreadRegions::Named::name) == 0;

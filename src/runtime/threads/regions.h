@@ -6,18 +6,19 @@
 
 namespace perfslice::runtime {
 
-// Threads and processes that are started in a region are its workers: they count in it whenever a
-// thread of that process has it open. Each worker follows that by itself, at its visits to the
-// runtime, and whoever opens or closes the region waits for those that are running.
+// Threads and processes that are started in a region are its *workers*: they count in it whenever a
+// thread of the starting process has it open. A *tie* links a worker to such a region. Each worker
+// looks at its ties at its exits, and whoever opens or closes the region waits for the running ones
+// to do so.
 //
-// Unless noted, the thread is paused and not running.
+// Unless noted, the thread's meter is paused and the thread is not running.
 
 inline constexpr wire::RegionName kRegionOfFunction = {wire::kFunctionRegion};
 
 SharedIndex open_region(Thread& thread, const wire::RegionName& name);
 void close_region(Thread& thread, wire::RegionKind kind, SharedIndex shared);
 
-// The library's, which nest.
+// The regions that the program names through the library. They nest.
 void begin_named_region(Thread& thread, const wire::RegionName& name);
 void end_named_region(Thread& thread);
 
@@ -26,12 +27,13 @@ wire::RegionTies ties_for_child(Thread& parent);
 // For a new thread, or one that has come through execve.
 void take_ties(Thread& thread, const wire::RegionTies& ties);
 void drop_ties(const wire::RegionTies& ties);
-// The program that execve starts is part of the function that called it. Hold the runtime lock.
+// The program that execve starts still counts in the region's function that called it. Hold the
+// runtime lock.
 wire::RegionTies ties_across_exec(Thread& thread);
 
-// The thread ends.
+// Call it when the thread ends.
 void leave_regions(Thread& thread);
-// The process ends or has exec'd. A function's region that it is still tied to stays.
+// Call it when the process ends or has exec'd. The regions in `ties` stay.
 void free_regions(uint64_t process, const wire::RegionTies& ties = {});
 
 // While running: whether follow_regions() has anything to do.
@@ -39,7 +41,7 @@ bool regions_changed(const Thread& thread);
 // While running, before the thread enters translated code.
 void follow_regions(Thread& thread);
 
-// A quick test before those two.
+// A quick test of whether those two need to be called.
 inline bool meets_regions(const Thread& thread) {
   const auto& open = thread.leader->open_regions;
   return thread.regions.tie_count != 0 ||

@@ -13,8 +13,8 @@
 namespace perfslice::runtime {
 namespace {
 
-// From low to high: the channel, a guard page, the two stacks, the Thread, its return table, and
-// what the models need.
+// A thread's memory, from low to high: the channel, a guard page, the runtime stack, the signal
+// stack, the Thread, its return table, and what the Meter needs.
 constexpr uint64_t kGuardOffset = sizeof(wire::Channel);
 constexpr uint64_t kRuntimeStackSize = 96 << 10;
 constexpr uint64_t kSignalStackSize = 32 << 10;
@@ -24,7 +24,7 @@ static_assert(sizeof(Thread) <= kReturnTableOffset);
 
 constexpr uint64_t kLongWaitNs = 1'000'000'000;
 
-// Blocks are reused but never unmapped, so the list can be walked without the lock.
+// Threads' memory is reused but never unmapped, so the list can be walked without the lock.
 std::atomic<Thread*> all_threads = nullptr;
 
 bool has_members(const Thread& leader) {
@@ -48,7 +48,8 @@ Thread* unused_thread() {
   return thread;
 }
 
-// A process that shares our memory can be killed at any point. This call fails so for a zombie too.
+// Another process that shares our memory can be killed at any point. process_vm_readv gives ESRCH
+// for a zombie too.
 bool was_killed(const Thread& thread) {
   char byte = 0;
   const iovec buffer = {&byte, 1};
@@ -161,7 +162,8 @@ void forget_other_threads(const Thread& survivor) {
 }
 
 void start_running(Thread& thread) {
-  // Whoever stops us sets a flag and then reads `running`, so one of us sees the other.
+  // A thread that stops the others sets its flag and then reads `running`, so one of the two sees
+  // the other.
   for (thread.running = true; must_stop_running(thread); thread.running = true) {
     stop_running(thread);
     if (thread.leader->halt != 0) futex_wait(&thread.leader->halt, 1, kLongWaitNs);
@@ -169,7 +171,7 @@ void start_running(Thread& thread) {
   }
 }
 
-void wait_for_visit(Thread& thread, bool (*done)(const Thread&), uint64_t patience_ns) {
+void wait_for_exit(Thread& thread, bool (*done)(const Thread&), uint64_t patience_ns) {
   constexpr int kYields = 200;
   constexpr uint64_t kNapNs = 200'000;
   const uint32_t never_woken = 0;
@@ -185,7 +187,7 @@ void wait_for_visit(Thread& thread, bool (*done)(const Thread&), uint64_t patien
 void with_world_paused(void (*action)()) {
   world_paused = true;
   for (Thread* thread = all_threads; thread != nullptr; thread = thread->next) {
-    wait_for_visit(*thread, never, ~uint64_t{0});
+    wait_for_exit(*thread, never, ~uint64_t{0});
   }
   action();
   world_paused = false;
@@ -196,7 +198,7 @@ void halt_others(Thread& thread) {
   while (halt.exchange(1) != 0) futex_wait(&halt, 1, kLongWaitNs);
   for (Thread* other = all_threads; other != nullptr; other = other->next) {
     if (other->leader != thread.leader) continue;
-    wait_for_visit(*other, never, kPatienceWithThreadNs);
+    wait_for_exit(*other, never, kPatienceWithThreadNs);
     if (other->in_use) other->channel.say_farewell(wire::Farewell::kWithProcess);
     if (other->in_use && !other->running && other->channel.get() != nullptr)
       other->meter.flush_path();

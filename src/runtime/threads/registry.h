@@ -10,24 +10,26 @@
 
 namespace perfslice::runtime {
 
-// Guards the translator and the signal actions. Only a thread that is not running may take it.
+// Guards the translator and the signal actions. A thread must not be Thread::running when it takes
+// it.
 extern constinit Lock runtime_lock;
 using RuntimeLock = std::lock_guard<Lock>;
 
 // A thread's state and stacks, cleared; null if there is no memory. Hold the runtime lock.
 Thread* allocate_thread();
-uint64_t thread_memory_bytes();  // What that may have to reserve.
+uint64_t thread_memory_bytes();  // What allocate_thread() may have to reserve.
 uint64_t channel_place(const Thread& thread);
-// For a thread that leaves the translator: unmaps all of its block that it can do without.
+// For a thread that detaches: unmaps all of its memory that it can do without.
 void shrink_thread_memory(Thread& thread);
-// Unmaps the blocks that no thread has. The list of threads cannot be walked afterwards.
+// Unmaps the memory of threads that have ended. The list of threads cannot be walked afterwards.
 void unmap_unused_threads(const Thread& caller);
 
-Thread* first_thread();  // Of a list that has those no longer in use too.
+Thread* first_thread();  // The list includes threads that are no longer in use.
 stack_t signal_stack_of(const Thread& thread);
 Thread& thread_with_signal_stack(const stack_t& stack);
 
-// Makes the calling kernel thread this one. Signals must be blocked.
+// Binds the calling kernel thread to `thread`: its GS base and signal stack. Signals must be
+// blocked.
 void become(Thread& thread);
 bool has_siblings(const Thread& thread);
 bool shares_memory_with_another_process(const Thread& thread);
@@ -42,10 +44,10 @@ inline bool must_stop_running(const Thread& thread) {
 void start_running(Thread& thread);
 inline void stop_running(Thread& thread) { thread.running.store(false, std::memory_order_release); }
 
-// Waits until the thread is not running, or `done` holds for it. A running thread comes to the
+// Waits until the thread is not running, or `done` holds for it. A running thread exits to the
 // runtime within one budget, unless it has to wait for a CPU or for the tool.
-void wait_for_visit(Thread& thread, bool (*done)(const Thread&), uint64_t patience_ns);
-// One may never come, as in a page fault that userfaultfd leaves unanswered.
+void wait_for_exit(Thread& thread, bool (*done)(const Thread&), uint64_t patience_ns);
+// A thread may never exit, as in a page fault that userfaultfd leaves unanswered.
 inline constexpr uint64_t kPatienceWithThreadNs = 3'000'000'000;
 
 // For Translator::Pause. Hold the runtime lock.

@@ -40,32 +40,33 @@ inline constexpr stack_t kNoAlternateStack = {nullptr, SS_DISABLE, 0};
 // A thread's signals as the program sees them.
 struct ThreadSignals {
   SignalSet mask = 0;
-  // Fault signals are really blocked only while one that somebody sent has to wait in the kernel.
+  // Fault signals that are really blocked, because one that was sent by kill has to wait in the
+  // kernel.
   SignalSet waiting_faults = 0;
-  // In force during a call such as sigsuspend that a signal has just interrupted.
+  // The mask of a call such as sigsuspend that a signal has just interrupted.
   std::optional<SignalSet> wait_mask;
   stack_t alternate_stack = kNoAlternateStack;
   // Taken from the kernel but not yet delivered; Context::pending_signals has a bit for each. One
   // slot serves all but the fault signals, as the rest are blocked meanwhile.
   std::array<siginfo_t, 6> pending;
   uint64_t returned_from = 0;    // The frame that a sigreturn has just left.
-  bool entered_handler = false;  // And has yet to run its first instruction.
+  bool entered_handler = false;  // The thread is at a handler's first instruction.
   Signal fault;
   const uint8_t* fault_host_pc = nullptr;
-  bool excusing_misalignment = false;  // The CPU has the trap flag in place of the alignment flag.
+  bool excusing_misalignment = false;  // See excuse_misalignment() in linux/signal_catcher.cc.
 };
 
-// A bit of Context::pending_signals: the process is leaving the translator.
+// A bit of Context::pending_signals: the process is detaching; see linux/detach.h.
 inline constexpr uint32_t kDetachRequested = 1U << 31;
 
-// The wire::SharedRegion of an open region, once a thread has been started in it.
+// The index of an open region's wire::SharedRegion, which it gets once a thread is started in it.
 using SharedIndex = int16_t;
 inline constexpr SharedIndex kNotShared = -1;
 
-// A call of the function of --region. A frame is a function's first stack pointer.
+// A call of the function of --region. A *frame* is the stack pointer on entry to a function.
 struct RegionCall {
   uint64_t frame = 0;    // 0 if there is no call.
-  uint64_t deepest = 0;  // From here to the frame, the memory is known to be its stack.
+  uint64_t deepest = 0;  // The lowest address known to be on the call's stack.
   uint64_t return_address = 0;
   SharedIndex shared = kNotShared;
 };
@@ -74,9 +75,11 @@ struct RegionCall {
 struct Scope {
   uint32_t library_depth = 0;
   RegionCall call;
-  bool works_in_call = false;  // It was started in the function, and some thread is in that now.
+  // It was started in the region's function, which some thread is in now.
+  bool works_in_call = false;
   uint64_t resolver_frame = 0;
-  wire::Roles resolver_roles = 0;  // Of the function whose address it will return.
+  // In an IFUNC resolver: the roles of the function that it will return.
+  wire::Roles resolver_roles = 0;
 
   bool counted() const {
     return library_depth == 0 &&
@@ -92,14 +95,14 @@ struct ThreadRegions {
     SharedIndex shared;
   };
 
-  uint32_t depth;  // Of the library's regions. Only the outermost are kept.
+  uint32_t depth;  // The nesting of the library's regions. `named` keeps only the outermost.
   uint32_t tie_count;
   std::array<Membership, 2> memberships;  // By wire::RegionKind.
   wire::RegionTies ties;
   std::array<Named, 32> named;
 };
 
-// How far the threads of a process are in leaving the translator; see linux/detach.h.
+// How far a process has got in detaching; see linux/detach.h.
 enum class DetachPhase : uint32_t {
   kNone,
   kGatheringToRunOn,
@@ -109,38 +112,39 @@ enum class DetachPhase : uint32_t {
   kHoldStill
 };
 
-// Descriptors of ours, which the program cannot see or close.
+// The runtime's descriptors, which the program cannot see or close.
 enum Hidden : uint8_t { kSessionFd, kRuntimeFd, kProgramFd };
 
 // What the threads of a process share, apart from memory, which a vfork child shares too.
 struct Process {
   uint64_t number = 0;  // As in Channel::process; 0 if it is not counted.
   std::array<int, 3> hidden_fds = {};
-  int memory_fd = -1;     // The program's, if it has opened /proc/self/mem to write.
+  int memory_fd = -1;     // The program's descriptor of /proc/self/mem, if it is open for writing.
   bool filtered = false;  // It has a seccomp filter.
   // It has a userfaultfd or a seccomp listener, so the kernel may wait for one of its threads.
   bool serves_kernel = false;
   bool all_have_dry_run_filter = false;  // As Thread::has_dry_run_filter, for every thread.
-  bool bars_runtime = false;             // A fresh runtime might not get past that, or PR_SET_MDWE.
+  bool bars_runtime = false;  // A seccomp filter or PR_SET_MDWE might stop a fresh runtime.
   bool shares_regions = false;
   wire::PaddedLimits limits = {};  // See linux/limits.h.
   std::array<SignalAction, kSignalCount + 1> actions = {};
 };
 
+// The runtime's state for one of the program's threads.
 struct Thread {
   Context context;  // First, as GS points here.
   Meter meter;
 
-  // In translated code, or using a pointer into it or its channel. It takes no lock meanwhile.
+  // The thread is in translated code, or uses a pointer into the code cache or its channel. It
+  // takes no lock meanwhile.
   std::atomic<bool> running;
   std::atomic<bool> in_use;
-  // A futex in the thread that created the process: one of its threads is about to exit or exec,
-  // and the others must not go on.
+  // This and the next three are used only in the `leader`, the thread that created the process.
+  //
+  // A futex: one of the process's threads is about to exit or exec, and the others must not go on.
   std::atomic<uint32_t> halt;
-  // These three are in that thread too.
   std::atomic<DetachPhase> detach_phase;
-  std::atomic<uint32_t>
-      detaching;  // The threads that have been ready_to_detach, and have yet to leave.
+  std::atomic<uint32_t> detaching;                   // The threads in join_detach().
   std::array<std::atomic<int32_t>, 2> open_regions;  // By wire::RegionKind.
   Thread* leader;
   Thread* next;
@@ -148,20 +152,20 @@ struct Thread {
   uint32_t return_table_generation;
 
   ChannelClaim channel;
-  bool stepping_for_trap;             // The trap flag was set when it entered translated code.
-  bool stepping_to_alarm;             // It runs one instruction for the sake of an alarm.
+  bool stepping_for_trap;  // The program's trap flag was set when it entered translated code.
+  bool stepping_to_alarm;  // It is being single-stepped up to an alarm.
   std::atomic<bool> ready_to_detach;  // It waits in join_detach().
   bool pushing_flags;                 // The instruction being stepped is pushf.
-  bool freed_by_parent;
-  bool reading_implies_executing;
-  bool has_dry_run_filter;    // It has the filter that ask_filter() needs.
-  bool strict;                // In seccomp's strict mode.
-  const char* detach_reason;  // See schedule_detach().
-  uint64_t next_hot_report;   // A value of Meter::progress().
+  bool freed_by_parent;               // It is a vfork child.
+  bool reading_implies_executing;     // READ_IMPLIES_EXEC.
+  bool has_dry_run_filter;            // It has the filter that ask_filter() needs.
+  bool strict;                        // In seccomp's strict mode.
+  const char* detach_reason;          // See schedule_detach().
+  uint64_t next_hot_report;           // A value of Meter::progress().
   uint64_t random_state;
-  Range scratch;  // Memory that is in use across execve.
+  Range scratch;  // The arguments for an execve. A vfork child leaves them to its parent to unmap.
   OwnRange memory;
-  uint64_t stack_top;  // Of the stack that it started on.
+  uint64_t stack_top;  // The top of the stack that it started on.
   Scope scope;
   ThreadSignals signals;
   Process own_process;  // Only in a leader.

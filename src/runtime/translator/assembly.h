@@ -10,15 +10,16 @@
 
 namespace perfslice::runtime {
 
-// A register that our code borrows. The program's value is saved and reloaded only when it must
-// be, so a run of calls pays once, and code that never uses the register pays nothing.
+// A register that emitted code borrows from the program. The program's value is saved and reloaded
+// only when it must be, so consecutive calls pay once, and code that never uses the register pays
+// nothing.
 class Borrowed {
  public:
   Borrowed(Emitter& out, Gpr gpr) : out_(out), gpr_(gpr) {}
 
   Gpr gpr() const { return gpr_; }
   bool saved() const { return saved_; }          // The Context has the program's value.
-  bool clobbered() const { return clobbered_; }  // The register has not.
+  bool clobbered() const { return clobbered_; }  // The register no longer has it.
 
   void save() {
     if (!std::exchange(saved_, true)) out_.store(home_of(gpr_), gpr_);
@@ -31,7 +32,7 @@ class Borrowed {
     if (std::exchange(clobbered_, false)) out_.load(gpr_, home_of(gpr_));
   }
 
-  // These emit nothing.
+  // These only change the bookkeeping, and emit nothing.
   void assume_live() { saved_ = clobbered_ = false; }
   void assume_borrowed() { saved_ = clobbered_ = true; }
 
@@ -81,13 +82,13 @@ class Assembly {
   }
   R11 r11() const { return r11_; }
 
-  // Gets ready for a direct branch to a fragment that is entered in that way.
+  // Puts the registers as a direct branch to an entry of that kind needs them.
   void prepare(EntryKind entry) {
     rcx.reload();
     entry == EntryKind::kJumpWithR11 ? load_program_r11() : load_counter();
     keeps_r10(entry) ? r10.reload() : r10.save();
   }
-  // For code that is entered in that way.
+  // Emits nothing: notes that the registers are as at an entry of that kind.
   void assume(EntryKind entry) {
     r11_changed_ = entry == EntryKind::kJumpWithR11;
     r11_ = r11_changed_ ? R11::kProgram : R11::kCounter;
@@ -102,15 +103,15 @@ class Assembly {
     recovery.r11 = r11_ == R11::kProgram && !r11_changed_ ? R11::kFree : r11_;
   }
 
-  // Emits a way into the runtime from this point, where r11 must not be free.
+  // Emits an exit stub for this point in the code. r11 must not be free.
   void emit_exit(Emitter& out, ExitRecord exit) const {
     exit.program_r11 = r11_ == R11::kProgram;
     if (!r10.saved()) out.store(home_of(kR10), kR10);
     space.emit_exit(out, rcx.saved() ? space.leave_rcx_saved : space.leave, exit);
   }
 
-  // A `jecxz` to a far target, when the fragment is about to end: place_island() then puts a jump
-  // for it where nothing falls through.
+  // A `jecxz` reaches only 128 bytes. For a far target near the fragment's end, it goes to a branch
+  // island: a jump that place_island() puts where nothing falls through.
   void branch_to_island(const uint8_t* target) {
     island_branch_ = hot.short_branch_forward(kJumpIfRcxZero);
     island_target_ = target;
@@ -124,7 +125,7 @@ class Assembly {
   const CodeSpace& space;
   Emitter hot;
   Emitter cold;
-  Borrowed rcx{hot, kRcx};  // For tests without flags, and table indices.
+  Borrowed rcx{hot, kRcx};  // For tests that leave the flags alone, and for table indices.
   Borrowed r10{hot, kR10};  // For the program's addresses.
   const bool watches_stack;
 

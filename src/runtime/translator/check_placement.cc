@@ -16,10 +16,9 @@ bool may_lower_stack(const DecodedInstruction& instruction) {
 }  // namespace
 
 Check CheckPlacement::decide(const BasicBlock& block, const Fragment* target) {
-  // A target that is yet to be translated can be made to check. In a large program that does not
-  // pay.
-  const bool can_ask =
-      plan_.check_every_block && block.begin != 0 && chaining_ == Chaining::kUnpaired;
+  // A target that is yet to be translated can be asked to check. That does not pay in a large
+  // program, where returns are paired.
+  const bool can_ask = plan_.check_every_block && block.begin != 0 && chaining_ == Chaining::kPlain;
   const bool target_checks =
       code_.may(wire::kSharedChecks) && (target != nullptr ? target->checks_first : can_ask);
   const Check check = needs_entry_check(block)  ? Check::kHere
@@ -31,7 +30,7 @@ Check CheckPlacement::decide(const BasicBlock& block, const Fragment* target) {
   return check;
 }
 
-// A stub of the PLT passes the duty on to the function itself.
+// A callee checks in its first block, except that a PLT stub leaves that to the function behind it.
 bool CheckPlacement::needs_entry_check(const BasicBlock& block) const {
   if (block.begin != 0) return false;
   if (fragment_.checks_first) return true;
@@ -45,7 +44,7 @@ bool CheckPlacement::is_cheap(const BasicBlock& block) const {
 }
 
 bool CheckPlacement::closes_cycle(const BasicBlock& block) const {
-  // Long straight code is checked too, or a cycle clock would be late.
+  // A long block gets a check too, or a clock of ticks would be late.
   if (block.end - block.begin >= kLongBlock) return true;
   if (block.end == block.begin) return false;
 
@@ -73,7 +72,8 @@ Check CheckPlacement::decide_sparsely(const BasicBlock& block, bool target_check
   if (checked_ || block.end == block.begin) return Check::kNone;
   const DecodedInstruction& last = instructions_[block.end - 1];
   if (closes_cycle(block)) {
-    // What follows a branch that is not taken needs the same as if this block had none.
+    // The target can check for a conditional branch only if the way on, when it is not taken, needs
+    // no check.
     const auto code = instructions_.subspan(block.begin, block.end - block.begin);
     const bool falls_safely = code.size() < kLongBlock &&
                               (fragment_.pc ^ last.next_pc()) < plan_.check_span() &&
@@ -83,12 +83,13 @@ Check CheckPlacement::decide_sparsely(const BasicBlock& block, bool target_check
     return needs_target_check ? Check::kAtTarget : Check::kHere;
   }
   if (block.end == instructions_.size() || !last.form.conditional()) return Check::kNone;
-  // A check is cheap here, and would not be in the next block.
+  // Moves the next block's check up to here, if only this block has dead flags for it.
   const BasicBlock next = block_after(instructions_, block, plan_.counts_edges());
   return closes_cycle(next) && !is_cheap(next) && is_cheap(block) ? Check::kHere : Check::kNone;
 }
 
-// Whatever a call, a return or an indirect jump leads to checks first, as does a landing.
+// The target of a call, a return or an indirect jump always checks first, so those need no check
+// here.
 Check CheckPlacement::decide_densely(const BasicBlock& block, bool target_checks) const {
   if (!plan_.alternates || !previous_checked_ || block.end == block.begin) return Check::kHere;
   const InstructionForm& last = instructions_[block.end - 1].form;

@@ -1,11 +1,11 @@
-// Which blocks of a fragment check the budget.
+// Decides which basic blocks of a fragment check the budget.
 //
-// Sparse checks need only lie on every cycle of the program. A cycle has a call, a backward jump,
-// an indirect jump, or a return. A callee checks as it begins, and a fragment checks once before it
-// takes one of the other ways out. Returns alone raise the stack pointer, so where a long way
-// between checks does no harm, whatever lowers it is checked in their place.
+// *Sparse* checks need only lie on every cycle of the control-flow graph. A cycle has a call, a
+// backward jump, an indirect jump, or a return. So a callee checks on entry, and a fragment checks
+// once before any of the other three. Returns alone can only unwind the stack, so where a long run
+// without a check does no harm, code that lowers the stack pointer is checked in their place.
 //
-// Dense checks are in every block, or in every other (CountingPlan::alternates).
+// *Dense* checks are in every block, or in every second one (CountingPlan::alternates).
 #pragma once
 
 #include <cstdint>
@@ -22,7 +22,7 @@ namespace perfslice::runtime {
 enum class Check : uint8_t {
   kNone,
   kHere,
-  kAtTarget,  // The block's direct branch relies on its target to check first.
+  kAtTarget,  // The block's direct branch needs its target to check in its first block.
 };
 
 class CheckPlacement {
@@ -50,7 +50,7 @@ class CheckPlacement {
   const Fragment& fragment_;
   std::span<const DecodedInstruction> instructions_;
   Chaining chaining_;
-  bool checked_ = false;  // Since the entry or the latest landing.
+  bool checked_ = false;  // There has been a check since the entry, or since the latest call.
   bool previous_checked_ = !is_call(fragment_.entry) && !is_indirect(fragment_.entry);
 };
 

@@ -8,7 +8,7 @@
 namespace perfslice::runtime {
 namespace {
 
-// A 64-bit mov, lea or xchg. Memory that is read is no register.
+// The registers of a 64-bit mov, lea or xchg. An operand in memory is empty.
 struct RegisterMove {
   std::optional<Gpr> to;
   std::optional<Gpr> from;
@@ -64,8 +64,9 @@ BasicBlock block_after(std::span<const DecodedInstruction> instructions, const B
   return block;
 }
 
-// The place is right before an instruction that sets the flags, so that no other can fault and show
-// ours. Where the block uses r11, it is best outside that part.
+// The flags are dead just before an instruction that overwrites them all. Going no earlier means
+// that no other instruction can fault and show our flags. A place outside the block's uses of r11
+// is best.
 size_t dead_flags_index(std::span<const DecodedInstruction> instructions, const BasicBlock& block) {
   const auto uses_r11 = [](const DecodedInstruction& each) { return each.form.uses(kR11); };
   const auto code = instructions.subspan(block.begin, block.end - block.begin);

@@ -1,3 +1,4 @@
+// What the translator works out from a fragment's decoded instructions before it emits any code.
 #pragma once
 
 #include <cstddef>
@@ -7,11 +8,13 @@
 
 namespace perfslice::runtime {
 
-// Instructions of a fragment, up to and including the next that transfers control.
+// A basic block: indices of a fragment's instructions, up to and including the next branch.
 struct BasicBlock {
   size_t begin;
   size_t end;
-  size_t counted_begin;  // A branch whose edges are counted belongs to the stretch after it.
+  // The instructions that are counted with it. If taken branches are counted, a conditional branch
+  // goes with the block after it.
+  size_t counted_begin;
   size_t counted_end;
 };
 
@@ -20,7 +23,7 @@ inline constexpr size_t kNoIndex = ~size_t{0};
 BasicBlock block_after(std::span<const DecodedInstruction> instructions, const BasicBlock& previous,
                        bool counts_edges);
 
-// The best instruction before which our code may change the flags, or kNoIndex.
+// The best instruction before which emitted code may change the flags, or kNoIndex.
 size_t dead_flags_index(std::span<const DecodedInstruction> instructions, const BasicBlock& block);
 
 // Whether the last of these instructions gives the stack pointer a value that does not come from

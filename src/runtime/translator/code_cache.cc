@@ -10,11 +10,11 @@ namespace {
 
 constexpr size_t kSmallestFragment = 64;  // Only to size the index; a full one causes a flush.
 constexpr size_t kExitBytes = 64;
-// A JIT that gives each function its own pages makes thousands of targets share a slot. Beyond this
-// many, a visit to the runtime is quicker than the walk.
+// The fragments that share a slot of a lookup table form a chain. A JIT that gives each function
+// its own pages makes that thousands long; beyond this many, an exit to the runtime is quicker.
 constexpr size_t kLongestChain = 64;
 
-// Keys are never 0, though a program may jump there.
+// A WordMap's keys cannot be 0, though a program may jump to address 0.
 uint64_t key_of(uint64_t pc, EntryKind entry) {
   return pc << kEntryBits | (static_cast<uint64_t>(entry) + 1);
 }
@@ -82,7 +82,8 @@ void CodeCache::connect(Fragment& fragment, Displacement displacement, DeferredC
   if (!links_) return;
   if (is_indirect(fragment.entry)) return add_to_chain(fragment);
   if (deferred != fragment.deferred) {
-    // The branch goes through code that makes up the difference.
+    // The branch has other deferred counts than the fragment expects, so it goes through code that
+    // adds the difference.
     Emitter out(space_.hot.next());
     const int32_t difference =
         plan_->counter_step(deferred) - plan_->counter_step(fragment.deferred);

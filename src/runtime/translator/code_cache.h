@@ -19,13 +19,13 @@ struct Branch {
   uint64_t target;
   EntryKind entry;
   DeferredCounts deferred;
-  bool needs_target_check = false;  // As a Link does.
+  bool needs_target_check = false;  // See Link.
   bool to_probe = false;
 };
 
-// The fragments of a process, shared by its threads, and the links between them. A fragment that is
-// dropped can no longer be entered, but its code stays until the next flush, so a thread that is
-// in it just runs to one of its exits.
+// The fragments of a process, shared by its threads, and the links between them. A dropped fragment
+// can no longer be entered, but its code stays until the next flush, so a thread that is in it just
+// runs on to one of its exits.
 //
 // Everything needs the runtime lock, except what a running thread may ask: find() and holding().
 class CodeCache {
@@ -48,19 +48,20 @@ class CodeCache {
 
   // Whether one more fragment fits.
   bool has_room() const;
-  // Takes over the code that `code` has emitted.
+  // Adds the fragment that `code` has emitted. Each branch is linked, or else gets an exit stub.
   void add(Fragment& fragment, const Assembly& code, std::span<const Branch> branches);
-  // Lets a branch that came to the runtime go straight to the fragment from now on. An indirect
-  // entry has no `displacement`.
+  // Links a branch that exited to the runtime, so that it goes straight to the fragment from now
+  // on. An indirect entry goes into its lookup table instead, and has no `displacement`.
   void connect(Fragment& fragment, Displacement displacement, DeferredCounts deferred,
                bool needs_target_check);
 
-  // Returns false if it ran out of room, and a flush must finish the job.
+  // Drops the fragments of this source. Returns false if there was no room for their exit stubs,
+  // and a flush must finish the job.
   bool drop(Range source);
 
-  // No thread may be running.
+  // Drops all fragments and frees their memory. No thread may be running.
   void flush();
-  // Nothing may have been translated since the latest flush.
+  // See CodeSpace. The cache must be empty.
   void pair_calls() { space_.pair_calls(); }
   uint32_t generation() const { return generation_; }
 

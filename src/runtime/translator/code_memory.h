@@ -13,10 +13,11 @@
 
 namespace perfslice::runtime {
 
-// How far a translation of a page can be trusted.
+// Whether a page's code can change after it has been translated.
 enum class PageKind : uint8_t {
   kNotCode,
-  kStable,     // It cannot change unnoticed: it is read-only, or we have write-protected it.
+  // Not unnoticed: it is read-only, or it is *watched*, which means write-protected by us.
+  kStable,
   kWatchable,  // Writable. Its fragments verify their source until the page proves hot.
   kVolatile,   // Shared, or a stack: its fragments always verify their source.
 };
@@ -46,24 +47,25 @@ class CodeMemory {
   const MemoryArea* area_at(uint64_t address) const { return areas_.at(address); }
   const RangeTree<MemoryArea>& areas() const { return areas_; }
   bool has_code_in(Range range) const;
-  uint64_t code_bytes() const { return code_bytes_; }  // Without the stack.
+  uint64_t code_bytes() const { return code_bytes_; }  // Executable bytes, without the stack.
 
   // Watched pages must be released first. These return false if there is no room.
   bool set(const MemoryArea& area);
   bool protect(Range range, int protection);
 
-  // Notes that a watchable page was found executing. Returns true if it is watched from now on.
+  // Notes that code on a watchable page is hot. Returns true if the page is watched from now on.
   bool note_hot(uint64_t page);
 
   enum class WrittenBy : uint8_t { kNone, kProgram, kKernel };
-  // Makes a page of a watchable area writable again, and returns whether it was watched. It will
-  // be slower to be watched next time. The kernel's writes cannot be retried, so they end watching.
+  // Makes a page of a watchable area writable again, and returns whether it was watched. Each write
+  // by the program doubles the wait before it is watched again. The kernel's writes cannot be
+  // retried, so they end watching of the page for good.
   bool release(uint64_t page, WrittenBy written_by);
 
   // While the kernel may write anywhere, no page starts to be watched. These nest.
   void suspend_watching() { ++suspensions_; }
   void resume_watching() { --suspensions_; }
-  // Calls `visit` with each page that is write-protected now. It may release that.
+  // Calls `visit` with each watched page, which it may release.
   template <typename Visit>
   void for_each_watched(Visit visit) const {
     for (const auto& bucket : watches_.buckets()) {

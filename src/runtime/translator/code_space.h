@@ -10,16 +10,17 @@
 namespace perfslice::runtime {
 
 // The memory that holds translated code, with the routines and tables that all fragments share.
-// Rarely run stubs lie apart, in `cold`, so that the rest is dense.
+// Exit stubs lie apart, in `cold`, so that the code in `hot` is dense.
 struct CodeSpace {
-  static constexpr size_t kTableSlots = 65536;  // One for each value of an address's low 16 bits.
+  // A lookup table has a slot for each value of a target's low 16 bits.
+  static constexpr size_t kTableSlots = 65536;
   static constexpr size_t kTableBytes = 2 * kTableSlots * sizeof(void*);
 
   // `tables` must lie in the low 2 GiB.
   void lay_out(Range code, uint64_t tables);
   // Forgets all fragments.
   void clear();
-  // From now on, a callee finds our return address on the stack. There must be no fragments.
+  // Switches to paired calls (transfers.h). There must be no fragments.
   void pair_calls();
 
   uint32_t offset_of(const uint8_t* code) const { return static_cast<uint32_t>(code - base); }
@@ -34,7 +35,7 @@ struct CodeSpace {
     return entry == EntryKind::kIndirectCall ? (paired ? paired_call_miss : call_miss) : jump_miss;
   }
 
-  // Emits code that leaves through `routine`, then the ExitRecord that it names.
+  // Emits an exit stub, which jumps to `routine`, followed by its ExitRecord.
   void emit_exit(Emitter& out, const uint8_t* routine, const ExitRecord& exit) const;
 
   uint8_t* base = nullptr;
@@ -42,12 +43,14 @@ struct CodeSpace {
   Arena cold;
   uint8_t** tables = nullptr;
 
-  const uint8_t* return_miss = nullptr;  // At `base`, where an empty entry of a return table leads.
+  // Looks up a return as an indirect jump. It lies at `base`, so that an empty entry of a return
+  // table leads here.
+  const uint8_t* return_miss = nullptr;
   uint8_t* jump_miss = nullptr;
   uint8_t* call_miss = nullptr;
   uint8_t* paired_call_miss = nullptr;
   bool paired = false;
-  // Into the runtime. The program's r10 must be in the Context.
+  // The routines that exit to the runtime. The program's r10 must be in the Context.
   const uint8_t* leave = nullptr;
   const uint8_t* leave_rcx_saved = nullptr;
 };

@@ -47,22 +47,23 @@ struct Context {
   // and any other register that it borrows.
   std::array<uint64_t, kGprCount> gpr;
   uint64_t rip;
-  uint64_t flags;     // The trap flag is set only here, never in the CPU.
-  uint64_t live_r11;  // The register on its way into or out of the runtime.
+  uint64_t flags;     // The program's trap flag is set only here, never in the CPU.
+  uint64_t live_r11;  // The real r11, on its way into or out of the runtime.
   uint64_t resume;
   uint64_t runtime_stack;
   Context* self;
   std::atomic<uint32_t> pending_signals;
-  uint32_t exit;            // The offset of an ExitRecord in the code cache, or one of those below.
-  uint64_t counter;         // While it is not in r11.
-  uint64_t return_address;  // Of an indirect call, on its way to the callee.
-  uint64_t gs_base;         // The program's.
+  uint32_t exit;  // The offset of an ExitRecord in the code cache, or kExitByFault or kExitAtStart.
+  uint64_t counter;         // The counter, while it is not in r11.
+  uint64_t return_address;  // A paired indirect call passes the program's return address here.
+  uint64_t gs_base;         // The program's own GS base.
   uint64_t rseq_cs;         // The address of that field of the program's `struct rseq`, or 0.
   std::array<uint64_t, 8> event_counters;  // By wire::Event.
-  // Added to a stack pointer that has left the watched function, it gives an upper half of 0.
+  // The complement of a watched function's frame. Adding a stack pointer that has risen above that
+  // frame gives an upper half of 0.
   uint64_t stack_watch = kNoStackWatch;
   // The stack pointer before an instruction that may switch stacks. While it is not 0, returns and
-  // indirect jumps come to the runtime.
+  // indirect jumps exit to the runtime.
   uint64_t left_stack;
   // The same, but a call clears it: code that is called on another stack is still a callee.
   uint64_t left_stack_without_call;
@@ -82,15 +83,15 @@ inline constexpr uint32_t kExitAtStart = 1;
 // translated code goes on. Set it before the first thread starts.
 extern "C" const uint8_t* (*perfslice_dispatcher)(Context& context);
 
-// Enters the runtime on its own stack, with the thread's state in the Context at GS.
+// Calls the dispatcher on the thread's runtime stack, with its state in the Context at GS.
 extern "C" [[noreturn]] void perfslice_enter_runtime();
 
-// The return table lies this far after the Context. A call notes there, under the low 16 bits of
-// the stack pointer, where translated code continues when it returns. Entries are only hints.
+// The return table lies this far after the Context. A paired call notes there, under the low 16
+// bits of the stack pointer, where translated code goes on when it returns. Entries are only hints.
 inline constexpr uint32_t kReturnTableOffset = 20480;
 inline constexpr uint32_t kReturnTableSize = 65536;
 
-// A field of the Context.
+// A field of the Context, as an operand of emitted code.
 struct Slot {
   uint32_t offset;
 };

@@ -1,5 +1,6 @@
-// Between translated code and the runtime. The runtime leaves vector registers and FS alone, so only
-// general registers and flags change hands. Nothing here touches the program's stack.
+// The context switch between translated code and the runtime. The runtime leaves vector registers
+// and FS alone, so only general registers and flags are saved. Nothing here touches the program's
+// stack.
 #include "runtime/translator/context.h"
 
 #define TRAP_FLAG 0x100

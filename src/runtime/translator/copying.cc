@@ -19,13 +19,14 @@ Reach reach_of(const Assembly& code, const DecodedInstruction& instruction) {
   const int64_t distance = address - static_cast<int64_t>(address_of(code.hot.here()));
   constexpr int64_t kPreamble = 512;
   if (fits_int32(distance) && fits_int32(distance - kPreamble)) return Reach::kRelative;
-  // This form adds a SIB byte, in which REX.X would name r12.
+  // An absolute address needs a SIB byte, in which REX.X would name r12 as an index.
   const bool encodable = !form.extends_index && form.length < kMaxInstructionLength;
   return encodable && fits_int32(address) ? Reach::kAbsolute : Reach::kRegister;
 }
 
-// One that can be the instruction's base register with its prefixes as they are. No instruction
-// with a rip-relative operand uses all five of a half.
+// A register that the instruction does not use, and that can be its base register without a change
+// of REX.B. No instruction with a rip-relative operand uses all five candidates for either value of
+// that bit.
 Gpr spare_register(const InstructionForm& form) {
   constexpr std::array kCandidates = {kRsi, kRdi, kRbx, kRdx, kRbp, kR8, kR9, kR13, kR14, kR15};
   return *std::find_if(kCandidates.begin() + (form.rip_relative && form.extends_base ? 5 : 0),
@@ -54,8 +55,9 @@ void emit_bytes(Emitter& out, const DecodedInstruction& instruction, Reach reach
   out.copy(rest, rest_size);
 }
 
-// GS is ours, so the program's base is put there for one instruction. Meanwhile `self` points at
-// the Context. It arrives with the address of a rip-relative operand, which goes into the base.
+// GS points at the Context, so the program's base is swapped in for this one instruction, while
+// `self` points at the Context. For a rip-relative operand, `self` first holds its address, which
+// is added to the base.
 void emit_with_program_gs(Emitter& out, const DecodedInstruction& instruction, Gpr self) {
   const auto field = [&](Slot slot) { return Memory{self, static_cast<int32_t>(slot.offset)}; };
   const bool relative = instruction.form.rip_relative;
@@ -76,8 +78,8 @@ void emit_with_program_gs(Emitter& out, const DecodedInstruction& instruction, G
   out.write_gs_base(self);
 }
 
-// The kernel knows a critical section by its addresses, so each instruction of one becomes a
-// section of its own. Between them the kernel clears the thread's rseq_cs if it preempts, and the
+// The kernel knows an rseq critical section by its addresses, so each copied instruction becomes a
+// section of its own. If the kernel preempts between two, it clears the thread's rseq_cs, which the
 // next one notices. Either way the abort goes to a `ud2`, which the signal handler recognises.
 class Restartable {
  public:
@@ -131,7 +133,7 @@ void emit_instruction(Assembly& code, const DecodedInstruction& instruction, Rec
   if (form.needs(kR11)) code.load_program_r11();
   if (form.overwrites(kR11) && code.r11() == R11::kCounter) code.free_r11();
   code.describe(recovery);
-  // A string instruction may fault with rcx part of the way down.
+  // A `rep` string may fault with rcx partly counted down, so the saved copy would be stale.
   if (form.needs(kRcx) && form.writes(kRcx) && !restartable) recovery.rcx_saved = false;
   recovery.borrowed = spare;
   recovery.restartable = restartable.has_value();
@@ -151,8 +153,8 @@ void emit_copy(Assembly& code, const DecodedInstruction& instruction, RecoveryIn
                std::optional<uint32_t> rseq_signature) {
   const InstructionForm& form = instruction.form;
   emit_instruction(code, instruction, recovery, rseq_signature);
-  // A trap reports the address after it, or for popf one instruction later. These keep that
-  // address within the step.
+  // A trap reports the address after the instruction, or for popf one instruction later. The nops
+  // keep that address within this instruction's RecoveryInfo.
   if (form.traps) code.hot.bytes(kNop, kNop);
   if (form.writes(kRcx)) code.rcx.assume_live();
   if (form.writes(kR10)) code.r10.assume_live();

@@ -33,7 +33,7 @@ void CounterUpdate::emit(Assembly& code, const Site& site) const {
   emit_flagless_updates(code);
   if (!checks) return;
   code.rcx.borrow();
-  // The runtime refills both budgets, so the checks pass when it comes back to them.
+  // The runtime refills both budgets, so the checks pass when the thread resumes at them.
   const uint8_t* resume = code.hot.here();
   emit_flagless_checks(code, site.island_follows);
   emit_stub(code, site, resume);

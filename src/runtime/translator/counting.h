@@ -7,23 +7,23 @@
 
 namespace perfslice::runtime {
 
-// The one place in a block where its instructions are counted.
+// The code that counts one basic block, and perhaps checks the budget.
 class CounterUpdate {
  public:
-  // `before` is owed when the block starts, and `after` is to be owed when it ends.
+  // `before` and `after` are the counts that are deferred at the block's start and at its end.
   CounterUpdate(const CountingPlan& plan, CountedBlock block, bool check_budget,
                 DeferredCounts before, DeferredCounts after);
 
   bool needed() const { return counter_step_ != 0 || gains_from_dead_flags(); }
 
-  // If not, it is one `lea`, which can stand anywhere.
+  // Otherwise the update is one `lea`, which can stand anywhere.
   bool gains_from_dead_flags() const { return check_budget_ || memory_events_ != 0; }
 
   struct Site {
-    uint64_t pc;        // Of the program's next instruction.
-    uint32_t executed;  // Of the stretch.
+    uint64_t pc;        // The address of the program's next instruction.
+    uint32_t executed;  // How many of the block's instructions come before the update.
     bool flags_dead;
-    bool keep_r11;  // Count in the Context rather than take r11 back from the program.
+    bool keep_r11;  // r11 stays the program's, and the counter in the Context is updated.
     bool watchable;
     bool island_follows;  // See Assembly::branch_to_island.
   };
@@ -41,7 +41,7 @@ class CounterUpdate {
   bool check_budget_;
   DeferredCounts deferred_;
   EventSums sums_;
-  uint8_t memory_events_ = 0;  // Those in memory that the stretch has.
+  uint8_t memory_events_ = 0;  // The block's events that have counters in the Context.
   int32_t counter_step_;
 };
 

@@ -9,9 +9,9 @@
 
 namespace perfslice::runtime {
 
-// What has been executed but not yet added to the counter. It is the same every time control passes
-// a given point of translated code, so it costs nothing until paths join that owe different
-// amounts.
+// Counts that have been executed but not yet added to the counter. They are the same each time
+// control passes a given point of translated code, so they cost nothing until paths with different
+// amounts join.
 struct DeferredCounts {
   static constexpr uint32_t kMost = 120;
 
@@ -24,9 +24,10 @@ struct DeferredCounts {
 // What alarms and the library ask of translated code, beyond the columns.
 struct Needs {
   uint8_t events = 0;
-  uint8_t alarm_event = 0;  // One of them, which code had best watch as it does a clock.
-  bool stops = false;       // The way from one check to the next must be short.
-  bool stops_often = false;
+  // The event of an alarm, which gets a budget of its own, as a clock does.
+  uint8_t alarm_event = 0;
+  bool stops = false;        // There are alarms, so checks must be close together.
+  bool stops_often = false;  // So often that every block should check.
 
   bool operator==(const Needs&) const = default;
 
@@ -36,7 +37,7 @@ struct Needs {
             stops_often || more.stops_often};
   }
   constexpr Needs with(const wire::Stop& stop) const {
-    // Creeping up to a stop from a sparse check takes as long as a million instructions do.
+    // Single-stepping from a sparse check to an alarm takes as long as a million instructions do.
     constexpr uint64_t kOften = 1 << 22;
     if (stop.count == 0 || stop.event > wire::kInstructions || stop.event == wire::kSyscalls) {
       return *this;
@@ -46,43 +47,47 @@ struct Needs {
   }
 };
 
-// Where translated code keeps each count, and when it looks at the clock.
+// Where translated code keeps each count, and how often it checks the budget.
 //
 // The counter (r11) starts at minus the budget and counts instructions upward. The budget is spent
 // when the upper half becomes 0, which `jecxz` can test without touching the flags. One more event
 // may be packed into the low 16 bits; the rest have counters in the Context. With models, block
-// vectors or a trace, the code writes a trace instead; see tracing.h.
+// vectors or `trace`, the code writes a trace instead; see tracing.h.
 struct CountingPlan {
   static constexpr int kPackedBits = 16;
-  // With a packed event, code never leaves a stretch of addresses this long without a check. The
-  // budget and that overshoot together fit the low bits.
+  // A check span is an aligned range of addresses that code never leaves without a check. It bounds
+  // how far a budget is overshot. With a packed event, the budget and this overshoot must fit the
+  // low bits.
   static constexpr uint64_t kPackedCheckSpan = 16384;
-  // The same, for the room after a trace or before an alarm.
+  // The check span where the overshoot must fit the room after a trace, or before an alarm.
   static constexpr uint64_t kShortCheckSpan = 1024;
   static constexpr uint32_t kMaxPackedBudget = 48000;
-  // Below this period, the time between a boundary and the next sparse check would show.
+  // With a shorter period, the time from a boundary to the next sparse check would show in the
+  // rows.
   static constexpr uint64_t kShortestSparsePeriod = 4096;
 
-  // Below this one, so would the unwinding of a deep stack without a check.
+  // With a shorter period than this, so would a deep stack's unwinding if returns had no checks.
   static constexpr uint64_t kLongPeriod = 1'000'000;
 
-  // Sets of events.
+  // Sets of events, a bit for each wire::Event.
   uint8_t packed = 0;
   uint8_t in_memory = 0;
-  uint8_t clock_in_memory = 0;  // Like the counter, it is spent when it reaches 0.
+  // The event of `in_memory`, if any, that has a budget as the counter does.
+  uint8_t clock_in_memory = 0;
 
-  // Only a check in the boundary's own block can tell the other counts at an exact instruction.
+  // Only a check in the boundary's own block can tell the other events' counts at that instruction.
   bool check_every_block = false;
-  // But if that other count is of branches, every second block will do: each ends in one.
+  // If the only other event is `branches`, every second block will do, since each ends in one.
   bool alternates = false;
-  bool checks_returns = true;
-  // Forward branches may leave their block uncounted; see DeferredCounts.
+  bool checks_returns = true;  // See check_placement.h.
+  // A block that ends in a forward branch may leave its counts to a later one; see DeferredCounts.
   bool defers = false;
-  bool traces = false;
-  bool models = false;  // The trace is theirs.
+  bool traces = false;  // The code writes a trace, and counts nothing.
+  bool models = false;  // The trace is for the models.
   bool stops = false;
-  bool watches_stack = false;   // Returns and indirect jumps compare it with Context::stack_watch.
-  bool follows_stacks = false;  // Code keeps Context::left_stack.
+  // Returns and indirect jumps compare the stack pointer with Context::stack_watch.
+  bool watches_stack = false;
+  bool follows_stacks = false;  // Translated code maintains Context::left_stack.
   uint32_t max_budget = 0;
 
   constexpr CountingPlan() = default;
@@ -105,7 +110,7 @@ struct CountingPlan {
     check_every_block |= needs.stops_often;
 
     if ((config.optimisations & wire::kPacking) != 0) {
-      // Those that would cost most in memory come first.
+      // Packs the event that would cost most in memory.
       for (const wire::Event event :
            {wire::kTakenBranches, wire::kBranches, wire::kLoads, wire::kConditionalBranches,
             wire::kStores, wire::kCalls, wire::kReturns}) {
@@ -121,7 +126,8 @@ struct CountingPlan {
              in_memory == 0 && !counts_edges();
     if (packed != 0) max_budget = std::min(max_budget, kMaxPackedBudget);
 
-    // A row's address is that of its check, which should be in the function where it ended.
+    // A row's address is that of its check. To keep it in the right function, no check is left out
+    // if addresses are wanted.
     constexpr uint32_t kSharing = wire::kSparseChecks | wire::kSharedChecks;
     if ((config.optimisations & kSharing) != kSharing || config.addresses) return;
     alternates = packed == bit(wire::kBranches) && in_memory == 0 && !needs.stops_often;
@@ -137,13 +143,14 @@ struct CountingPlan {
   constexpr int32_t counter_step(DeferredCounts deferred) const {
     return (deferred.instructions << instruction_shift()) + deferred.packed;
   }
-  // A conditional branch is then counted on each of its two ways out.
+  // With `taken-branches`, a conditional branch is counted on its two edges, not in its block.
   constexpr bool counts_edges() const { return (events() & bit(wire::kTakenBranches)) != 0; }
 };
 
-// Consecutive instructions that are counted in one go, of which some have been executed.
+// The instructions of a basic block, which one CounterUpdate counts, and how many of them have run.
 struct CountedBlock {
-  const uint8_t* events = nullptr;  // A set for each instruction; null if only they are counted.
+  // A set for each instruction; null if only instructions are counted.
+  const uint8_t* events = nullptr;
   uint32_t size = 0;
   uint32_t executed = 0;
 };
@@ -154,7 +161,7 @@ class EventSums {
   constexpr void add(uint8_t events) { lanes_ += model::byte_per_bit(events); }
   constexpr uint32_t operator[](unsigned event) const { return (lanes_ >> (8 * event)) & 0xff; }
 
-  // Those of the stretch's instructions from `first` on.
+  // The sums over the block's instructions from `first` on.
   static constexpr EventSums from(CountedBlock block, uint32_t first) {
     EventSums sums;
     if (block.events == nullptr) return sums;

@@ -67,7 +67,8 @@ std::optional<Range> CriticalSections::learn_from(std::span<const DecodedInstruc
   if (!signature_) return std::nullopt;
   for (; !code.empty(); code = code.subspan(1)) {
     const uint64_t address = stored_address(code);
-    // A descriptor lies in the same file as its code. Other memory might be a device's.
+    // A descriptor lies in the same file as its code. Reading other memory is unsafe, as it might
+    // be a device's.
     const bool nearby = fits_int32(static_cast<int64_t>(address - code.front().pc));
     if (address == 0 || !nearby) continue;
     if (const std::optional<Range> section = learn(address)) return section;

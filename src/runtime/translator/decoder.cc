@@ -14,7 +14,7 @@ namespace {
 
 using ZydisOperands = std::span<const ZydisDecodedOperand>;
 
-// A key is up to seven bytes, and their number in the eighth.
+// A key is up to seven bytes of an instruction, and their number in the eighth.
 constexpr size_t kMaxKeyBytes = 7;
 uint64_t key_of(uint64_t bytes, size_t count) {
   return (bytes & ((uint64_t{1} << 8 * count) - 1)) | uint64_t{count} << 56;
@@ -82,7 +82,7 @@ uint8_t branch_events(ControlFlow flow) {
   }
 }
 
-// It names an address but moves no data.
+// Whether the instruction names an address but moves no data.
 bool is_hint(const ZydisDecodedInstruction& instruction) {
   switch (instruction.meta.category) {
     case ZYDIS_CATEGORY_NOP:
@@ -98,7 +98,8 @@ bool is_hint(const ZydisDecodedInstruction& instruction) {
   }
 }
 
-// Not all that Zydis says write every flag: a flag that is "undefined" may keep its old value.
+// A list of our own, because Zydis counts "undefined" flags as written, and those may keep their
+// old values.
 bool kills_flags(ZydisMnemonic mnemonic) {
   constexpr std::array kKillers = {
       ZYDIS_MNEMONIC_ADD,      ZYDIS_MNEMONIC_SUB,      ZYDIS_MNEMONIC_CMP,
@@ -220,7 +221,7 @@ InstructionForm describe(const ZydisDecodedInstruction& instruction, ZydisOperan
   return form;
 }
 
-// How many leading bytes settle the shape.
+// How many leading bytes determine the InstructionForm.
 size_t key_bytes(const ZydisDecodedInstruction& instruction) {
   const ZydisDecodedInstructionRaw& raw = instruction.raw;
   if (instruction.mnemonic == ZYDIS_MNEMONIC_INT) return instruction.length;
@@ -254,7 +255,7 @@ void Decoder::decode(std::span<const uint8_t> bytes, InstructionForm& form) {
   __builtin_memcpy(&leading, bytes.data(), sizeof leading);
   uint8_t& shortest = shortest_key_[static_cast<uint16_t>(leading)];
 
-  // No key is the start of another, so the first that is found is the one.
+  // No key is a prefix of another, so the first that is found is right.
   const size_t longest = std::min(bytes.size(), kMaxKeyBytes);
   for (size_t count = std::max<size_t>(shortest, 1); count <= longest; ++count) {
     if (const InstructionForm* known = forms_.find(key_of(leading, count))) {

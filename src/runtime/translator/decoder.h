@@ -22,7 +22,7 @@ enum class ControlFlow : uint8_t {
   kIndirectJump,
   kIndirectCall,
   kReturn,
-  // The runtime deals with the rest.
+  // The runtime executes or refuses the rest.
   kSyscall,
   kLegacySyscall,  // int 0x80
   kInterruptReturn,
@@ -43,7 +43,7 @@ struct alignas(8) InstructionForm {
   uint8_t immediate_size;
   uint16_t registers;  // The general registers that it reads or writes.
   uint16_t written;
-  uint16_t overwritten;  // Those of them whose old value does not matter.
+  uint16_t overwritten;  // Those that it writes without reading.
 
   bool rip_relative : 1;
   bool extends_base : 1;   // REX.B or its VEX equivalent.
@@ -72,8 +72,8 @@ struct alignas(8) InstructionForm {
   bool calls() const { return flow == ControlFlow::kCall || flow == ControlFlow::kIndirectCall; }
 };
 
-// Zydis takes about 100 ns an instruction, but programs use only a few thousand shapes. So shapes
-// are remembered under the bytes that come before the displacement and immediate.
+// Zydis takes about 100 ns an instruction, but programs use only a few thousand forms. So each form
+// is remembered under the bytes that come before the displacement and immediate.
 class Decoder {
  public:
   constexpr Decoder() = default;

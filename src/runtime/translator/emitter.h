@@ -1,5 +1,5 @@
-// Encodes the few instruction forms that the translator adds to a program. A general assembler
-// would take longer than all the rest of translation.
+// Encodes the few instructions that the translator adds to a program. A general assembler would
+// take longer than all the rest of translation.
 #pragma once
 
 #include <atomic>
@@ -23,7 +23,7 @@ struct IndexedMemory {
   std::optional<Gpr> base;
   std::optional<Gpr> index;
   uint8_t scale_bits = 0;
-  int64_t displacement = 0;  // Of 32 bits, if there is a register.
+  int64_t displacement = 0;  // It must fit 32 bits if there is a register.
 };
 
 inline constexpr uint8_t kConditionGreaterOrEqual = 0xd;
@@ -75,7 +75,7 @@ class Emitter {
     __builtin_memcpy(at_, from, 16);
     at_ += size;
   }
-  // Where nothing falls through.
+  // Emits no padding, so use it only where nothing falls through.
   void skip_to_multiple(uint64_t unit) { at_ = pointer_to(align_up(address_of(at_), unit)); }
   void skip(size_t size) { at_ += size; }
 
@@ -145,7 +145,7 @@ class Emitter {
     bytes(0xb8 + (to & 7));
     wide ? data(value) : data(static_cast<uint32_t>(value));
   }
-  // In the shortest form.
+  // Uses the shortest encoding.
   void load_code_address(Gpr to, uint64_t address) {
     constexpr int64_t kSize = 7;
     const bool near = fits_int32(static_cast<int64_t>(address - address_of(at_)) - kSize);
@@ -232,8 +232,8 @@ class Emitter {
     opcode_with_rex(wide, opcode, reg, gpr);
     bytes(modrm(3, reg, gpr));
   }
-  // As gs:[eip + x], which wraps around to the slot's offset. Zen forwards a store to a load in no
-  // time through that form, but takes seven cycles through an absolute one.
+  // A Slot is encoded as gs:[eip + x], where the sum wraps around to its offset. Zen forwards a
+  // store to a load at once through that form, but takes seven cycles through an absolute one.
   void encode(bool wide, uint8_t opcode, unsigned reg, Slot slot, size_t immediate_size = 0) {
     bytes(kGsPrefix, kAddress32);
     opcode_with_rex(wide, opcode, reg, 0);
@@ -255,7 +255,8 @@ class Emitter {
     data(static_cast<uint32_t>(address_of(table)));
   }
 
-  // A store is atomic only within one cache line. Meaningless prefixes move the field into one.
+  // A branch whose displacement is patched while other threads run it. That store is atomic only
+  // within one cache line, so redundant prefixes move the field into one.
   template <typename... Bytes>
   Displacement patchable(Bytes... opcode) {
     constexpr uint8_t kCsPrefix = 0x2e;

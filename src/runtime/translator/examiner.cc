@@ -19,7 +19,7 @@ using model::kNoRegister;
 using model::MemoryAccess;
 using model::Register;
 
-// Mnemonics are regular enough to tell by their parts.
+// Mnemonics are regular enough to be classified by substrings.
 class Mnemonic {
  public:
   explicit Mnemonic(ZydisMnemonic mnemonic) : text_(ZydisMnemonicGetString(mnemonic)) {}
@@ -150,7 +150,7 @@ uint8_t register_bytes(ZydisRegister name) {
   return ZydisRegisterGetWidth(ZYDIS_MACHINE_MODE_LONG_64, name) / 8;
 }
 
-// What does not fit is left out.
+// Adds a register to a set, unless that is full.
 template <size_t kSize>
 void add(std::array<Register, kSize>& registers, Register number) {
   if (std::ranges::count(registers, number) != 0) return;
@@ -189,7 +189,7 @@ class Examination {
   size_t access_count_ = 0;
 };
 
-// The CPU follows these changes of the stack pointer without waiting for anything.
+// The CPU's stack engine follows these changes of rsp, so they make no dependency.
 bool Examination::moves_stack() const {
   const ZydisInstructionCategory category = decoded_.instruction.meta.category;
   return category == ZYDIS_CATEGORY_PUSH || category == ZYDIS_CATEGORY_POP ||

@@ -1,5 +1,5 @@
-// A closer look at an instruction than translating it takes, for the models and for traces of
-// memory.
+// Finds an instruction's registers, accesses and kind of operation. The models and traces of memory
+// need those; plain translation does not.
 #pragma once
 
 #include <array>
@@ -12,7 +12,7 @@
 
 namespace perfslice::runtime {
 
-// How to find out what one of its accesses touches.
+// How emitted code can compute the addresses of one access.
 struct MemoryOperand {
   IndexedMemory address;
   bool address32 = false;
@@ -20,7 +20,7 @@ struct MemoryOperand {
   uint16_t bytes = 0;
   bool repeats = false;  // A `rep` string, which moves its base register.
 
-  // Of a gather or scatter.
+  // These describe a gather or a scatter.
   uint8_t index_vector = 0;
   uint8_t index_bytes = 0;
   uint8_t mask = 0;

@@ -13,7 +13,7 @@ namespace {
 
 Chaining chaining_of(const Assembly& code, const Fragment& fragment) {
   if (fragment.entry == EntryKind::kSingleStep) return Chaining::kNone;
-  return code.may(wire::kReturnPairing) ? Chaining::kPaired : Chaining::kUnpaired;
+  return code.may(wire::kReturnPairing) ? Chaining::kPaired : Chaining::kPlain;
 }
 
 std::span<const DecodedInstruction> translated_part(const Scan& scan) {
@@ -69,7 +69,7 @@ void FragmentBuilder::build(Arena& records) {
   for (size_t at = 0; at < fragment_.landing_count; ++at) fragment_.landings[at] = landings_[at];
 }
 
-// Compares the source with what was translated, four bytes at a time.
+// For code that may change: compares the source with what was translated, four bytes at a time.
 void FragmentBuilder::emit_verification() {
   Emitter& out = code_.hot;
   code_.rcx.borrow();
@@ -125,7 +125,8 @@ void FragmentBuilder::emit_block(const BasicBlock& block) {
     if (flags_dead) {
       update_index = dead;
     } else if (update.gains_from_dead_flags()) {
-      // Just before a return or an indirect branch, rcx is borrowed anyway.
+      // The update goes just before the branch, where a return or an indirect branch borrows rcx
+      // anyway.
       update_index = block.end - (last.flow != ControlFlow::kNext ? 1 : 0);
     }
   }
@@ -153,7 +154,7 @@ void FragmentBuilder::emit_block(const BasicBlock& block) {
   if (counted_block.size != 0) fragment_.recovery_table[block.counted_begin].starts_block = true;
 }
 
-// Counting in the Context is slower than in r11, but faster than changing r11 over and back.
+// Counting in the Context is slower than in r11, but faster than swapping r11 out and back.
 bool FragmentBuilder::keeps_r11(const BasicBlock& block) const {
   if (!uses_r11_ || !code_.may(wire::kVersions) || plan_.traces) return false;
   if (plan_.in_memory != 0 || plan_.counts_edges()) return false;
@@ -173,7 +174,7 @@ EntryKind FragmentBuilder::entry_after(const BasicBlock& block) const {
   return !code_.r10.clobbered() || all.uses(kR10) ? EntryKind::kJumpWithR10 : EntryKind::kJump;
 }
 
-// Where the block's jump leads, or else the end of the fragment; null if that is not known.
+// The fragment to which the block jumps, or falls out at the end; null if there is none yet.
 const Fragment* FragmentBuilder::target_of(const BasicBlock& block) const {
   if (block.end == block.begin) return nullptr;
   const DecodedInstruction& last = instructions_[block.end - 1];
@@ -184,8 +185,8 @@ const Fragment* FragmentBuilder::target_of(const BasicBlock& block) const {
   return to_itself ? &fragment_ : cache_.find(pc, next_entry_);
 }
 
-// A new fragment starts out owing whatever the first branch to it owes. Later branches settle the
-// difference.
+// A new fragment takes its deferred counts from the first branch to it. Later branches adjust the
+// counter to match.
 DeferredCounts FragmentBuilder::deferred_after(const BasicBlock& block, CountedBlock counted_block,
                                                bool check, const Fragment* known) const {
   if (!plan_.defers || chaining_ == Chaining::kNone) return {};

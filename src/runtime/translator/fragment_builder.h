@@ -56,14 +56,15 @@ class FragmentBuilder {
   const Scan& scan_;
   TraceEmitter& trace_;
   Fragment& fragment_;
-  std::span<const DecodedInstruction> instructions_;  // Without a last one that is for the runtime.
+  // Without a last one that the runtime executes.
+  std::span<const DecodedInstruction> instructions_;
   Chaining chaining_;
   CheckPlacement checks_;
-  bool reachable_ = true;  // Control can get to the point of emission.
+  bool reachable_ = true;  // Control can fall through to the next byte emitted.
   bool uses_r11_;
   DeferredCounts deferred_;
-  EntryKind next_entry_;             // Of the fragment to which the current block may jump.
-  bool needs_target_check_ = false;  // That jump does; see Link.
+  EntryKind next_entry_;             // How the current block's jump enters its target.
+  bool needs_target_check_ = false;  // For the next branch emitted; see Link.
 
   std::array<uint8_t, kMaxFragmentInstructions> events_;
   std::array<uint16_t, kMaxFragmentInstructions> landings_;

@@ -11,8 +11,8 @@
 
 namespace perfslice::runtime {
 
-// See wire/path.h. Those that start together share their tables, which lie among the cache's
-// records.
+// A passage (wire/path.h) of some fragment. Those with the same start share their tables, which lie
+// among the code cache's records.
 struct PassageRecord {
   uint64_t pc;
   const wire::PathInstruction* first;
@@ -28,7 +28,8 @@ struct PassageRecord {
 // lock.
 class PassageTable {
  public:
-  // What translated code writes for a passage is its id times this: a place in a thread's table.
+  // A passage's *label*, which translated code writes to the trace, is its id times this. That
+  // makes it an offset into the PathWriter's table.
   static constexpr uint32_t kLabelStep = 16;
 
   static size_t capacity(const wire::Config& config) { return config.cache_bytes / 128; }
@@ -41,7 +42,7 @@ class PassageTable {
     all_ = {pointer_to<PassageRecord>(address), capacity(config)};
   }
 
-  // For those of one more fragment.
+  // Whether the passages of one more fragment fit.
   bool has_room() const {
     return all_.empty() || size_ + 2 * kMaxFragmentInstructions < all_.size();
   }

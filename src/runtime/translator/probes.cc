@@ -14,8 +14,8 @@ namespace perfslice::runtime {
 
 namespace {
 
-// Of the first bytes of a function; 0 if they cannot be read. The size of one that a resolver chose
-// is not known.
+// A hash of a function's first bytes; 0 if they cannot be read. The size of a function that an
+// IFUNC resolver chose is not known.
 uint64_t fingerprint_of(const Probes::Probe& probe) {
   constexpr size_t kIfUnknown = 16;
   std::array<uint8_t, 1024> code;
@@ -37,7 +37,8 @@ bool is_elf(int fd) {
 bool Probes::map(Range memory, int fd, uint64_t offset) {
   struct stat file;
   if (config_->site_count == 0 || failed(sys(SYS_fstat, fd, &file))) return true;
-  // Another library that takes the place of one that was unloaded may well have the same code.
+  // A library that is loaded where another was unloaded may have the same bytes there, so the old
+  // probes go.
   if (any_in(memory) && S_ISREG(file.st_mode) && is_elf(fd)) {
     for (Probe& probe : used()) {
       if (probe.was_unmapped && memory.contains(probe.pc)) probe.pc = 0;
@@ -51,7 +52,7 @@ bool Probes::map(Range memory, int fd, uint64_t offset) {
       });
 }
 
-// The one at `pc`, or a free one, or one whose code has been unmapped.
+// The probe at `pc`, or a free slot, or one whose code has been unmapped.
 Probes::Probe* Probes::slot_for(uint64_t pc) {
   for (const uint64_t wanted : {pc, uint64_t{0}}) {
     const auto found =

@@ -12,7 +12,7 @@ namespace {
 
 constexpr int kReadWrite = PROT_READ | PROT_WRITE;
 constexpr uint64_t kLeastCodeBytes = 2 << 20;
-// Of the map of the program's code, and of the remembered shapes of instructions.
+// Bounds on the sizes of kAreas and kForms.
 constexpr uint64_t kLeastTableBytes = 256 << 10;
 constexpr uint64_t kMostTableBytes = 16 << 20;
 

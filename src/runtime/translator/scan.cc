@@ -10,7 +10,8 @@
 namespace perfslice::runtime {
 namespace {
 
-// Past this length a superblock ends with its current block: what lies further on may never run.
+// Past this length a fragment ends with its current block, since what lies further on may never
+// run.
 constexpr size_t kEnoughInstructions = 24;
 
 template <typename T>

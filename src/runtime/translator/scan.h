@@ -16,7 +16,7 @@ struct DecodedInstruction {
   InstructionForm form;
 
   uint64_t next_pc() const { return pc + form.length; }
-  int64_t immediate() const;  // It ends the instruction.
+  int64_t immediate() const;  // The immediate is an instruction's last field.
   uint64_t target() const { return next_pc() + immediate(); }
   uint64_t operand_address() const;  // Of a rip-relative operand.
 };
@@ -35,8 +35,8 @@ class Scan {
  public:
   constexpr Scan() = default;
 
-  // Afterwards there is at least one instruction, unless a fault is returned. None starts beyond
-  // `starts`.
+  // Decodes from `starts.begin`; no instruction starts at or after `starts.end`. Afterwards there
+  // is at least one instruction, unless a fault is returned.
   FetchFault read(Range starts, ScanLimit limit, const CodeMemory& memory, Decoder& decoder);
 
   std::span<const DecodedInstruction> instructions() const {

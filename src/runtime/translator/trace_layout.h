@@ -1,4 +1,4 @@
-// Where a thread's trace lies, and what the models are to make of it.
+// Where a thread's trace lies, and which models read it.
 #pragma once
 
 #include <bit>
@@ -17,11 +17,11 @@ namespace perfslice::runtime {
 inline constexpr int32_t kTraceWordBytes = sizeof(uint64_t);
 inline constexpr uint64_t kInstructionsPerTraceWord = 8;  // Roughly.
 inline constexpr int32_t kMostTraceBudget = 1900;         // Words.
-// No instruction writes three words for each of its bytes, and no more code than a checked stretch
-// and two fragments runs between two checks.
+// Room for what is written after the budget is spent. No instruction writes three words for each of
+// its bytes, and at most a check span and two fragments run between two checks.
 inline constexpr int32_t kTraceOvershoot = 4 * (CountingPlan::kShortCheckSpan + 2 * 512);
 
-// From the Context. Before the budget there is room for a segment that has begun.
+// Offsets from the Context. Before the budget there is room for an unfinished passage.
 inline constexpr int32_t kTraceOffset = kReturnTableOffset + kReturnTableSize + kPageSize;
 inline constexpr int32_t kTraceEndOffset =
     kTraceOffset + (model::kMostPassageWords + kMostTraceBudget) * kTraceWordBytes;

@@ -39,7 +39,7 @@ wire::PathInstruction path_instruction(const DecodedInstruction& instruction) {
           .displacement = direct ? static_cast<int32_t>(instruction.immediate()) : 0};
 }
 
-// Leaves an instruction the accesses that a trace shows, each in as few words as will do.
+// Keeps only the accesses that `trace` shows, each in as few words as will do.
 void keep_traced_accesses(model::InstructionTraits& examined, const MemoryOperands& operands) {
   for (size_t at = 0; at < operands.size(); ++at) {
     MemoryAccess& access = examined.accesses[at];
@@ -101,7 +101,8 @@ void TraceEmitter::examine(std::span<const DecodedInstruction> instructions, Are
   }
 }
 
-// A run ends at a call, after which the callee's segments come first, or when it is full.
+// Straight code ends at a call, since the callee's passages come next in the trace, or when it has
+// as many conditional branches as the models allow.
 void TraceEmitter::start_straight_code(size_t first) {
   size_t end = first;
   for (size_t conditionals = 0;
@@ -240,7 +241,7 @@ void TraceEmitter::store_address(Assembly& code, const MemoryOperand& operand, i
   out.store_in_context(slot, scratch.gpr());
 }
 
-// The models do without it.
+// Adds the FS or GS base to a traced address. The models do without that.
 void TraceEmitter::add_segment_base(Assembly& code, const MemoryOperand& operand,
                                     size_t word) const {
   if (modelled_ || operand.segment == 0) return;

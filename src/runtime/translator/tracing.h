@@ -1,6 +1,7 @@
-// Code that traces counts nothing. It writes the models' segments (model/passage.h) if there are
-// models, and otherwise passages (meter/path_buffer.h). The counter is its place in the trace, in
-// bytes from the end of the budget. None of this changes the flags.
+// Code that traces counts nothing. For each passage it writes a label, and then the addresses of
+// its accesses if those are wanted. The label is a ModelledPassage's (model/passage.h) if there are
+// models, and otherwise a PassageTable's. r11 is the position in the trace, in bytes from the end
+// of the budget. None of this changes the flags.
 #pragma once
 
 #include <array>
@@ -22,13 +23,13 @@ class TraceEmitter {
   constexpr TraceEmitter() = default;
   void configure(const wire::Config& config);
 
-  // Starts on a fragment.
+  // Call it first for each fragment.
   void examine(std::span<const DecodedInstruction> instructions, Arena& records);
 
-  // Before the block's first instruction: takes the block's room in the trace, and names the
-  // segment that ends with it. A later block of the same segment overwrites that.
+  // Emitted before a block: takes the block's room in the trace, and writes the label of the
+  // passage that ends with it. If the passage goes on, the next block overwrites that label.
   void begin_block(Assembly& code, size_t begin, size_t end);
-  // Where control goes on past the last instruction so far, which may be a branch not taken.
+  // Emitted where control falls past the last instruction so far, which may be a branch not taken.
   void fall_out(Assembly& code);
 
   void before(Assembly& code, size_t instruction) const;
@@ -60,8 +61,9 @@ class TraceEmitter {
   size_t straight_end_ = 0;
   model::ModelledPassage modelled_start_ = {};
   PassageRecord passage_ = {};
-  std::array<uint16_t, kMaxFragmentInstructions + 1> words_before_ = {};  // With the label.
-  int32_t bytes_taken_ = 0;                                               // Of the current segment.
+  // For each instruction: the passage's words before it, with the label.
+  std::array<uint16_t, kMaxFragmentInstructions + 1> words_before_ = {};
+  int32_t bytes_taken_ = 0;  // The room that the current passage has taken so far.
 };
 
 }  // namespace perfslice::runtime

@@ -38,7 +38,7 @@ void emit_lookup(Assembly& code, Chaining chaining, EntryKind entry) {
   out.jump_through(code.space.table(entry));
 }
 
-// Returns where the landing's offset must be written.
+// Emits the store to the return table. Returns where the landing's offset must be filled in.
 uint8_t* emit_return_note(Emitter& out, Gpr scratch) {
   out.low16(scratch, kRsp);
   out.bytes(kGsPrefix);
@@ -110,8 +110,9 @@ EmittedCall emit_call(Assembly& code, const DecodedInstruction& call, RecoveryIn
 
   EmittedCall emitted = {};
   if (chaining != Chaining::kPaired) {
-    // A single step's stub stores r10, if calls are paired.
-    if (fits_int32(static_cast<int64_t>(call.next_pc())) && chaining == Chaining::kUnpaired) {
+    // A single step must have the address in r10, since its exit stub stores that if calls are
+    // paired.
+    if (fits_int32(static_cast<int64_t>(call.next_pc())) && chaining == Chaining::kPlain) {
       out.push_constant(static_cast<int32_t>(call.next_pc()));
     } else {
       out.load_code_address(scratch, call.next_pc());
@@ -161,7 +162,8 @@ void emit_return(Assembly& code, const DecodedInstruction& instruction, Recovery
     return emit_lookup(code, chaining, EntryKind::kIndirectJump);
   }
 
-  // The call saw the stack pointer 8 higher. Where that wraps, the entry is empty, which is safe.
+  // The call saw the stack pointer 8 higher. If its low 16 bits wrap, the entry is empty, which is
+  // safe.
   out.low16(kRcx, kRsp);
   out.bytes(kGsPrefix);
   out.load32(kRcx, Memory{kRcx, kReturnTableOffset + 8});

@@ -32,7 +32,8 @@ bool Translator::start(const wire::Config& config, Pause pause, uint64_t program
   pairing_put_off_ = (optimisations_ & kPutOff) == kPutOff;
   if (pairing_put_off_) optimisations_ &= ~wire::kReturnPairing;
   pause_ = pause;
-  // Modelled cycles depend a little on where fragments end, and that must not depend on the host.
+  // Modelled cycles depend a little on where fragments end, which pairing changes. So the models
+  // never switch.
   if (plan_.models) pairing_put_off_ = false;
   if (plan_.traces) trace_.configure(config);
 
@@ -43,7 +44,7 @@ bool Translator::start(const wire::Config& config, Pause pause, uint64_t program
   if (!pairing_put_off_ && (optimisations_ & wire::kReturnPairing) != 0) cache_.pair_calls();
   memory_.keep_in(reserved_[ReservedMemory::kAreas]);
   if ((optimisations_ & wire::kDecodeMemo) != 0) {
-    // Shapes are looked up at random, so a huge page saves them many misses of the TLB.
+    // Forms are looked up at random, so a huge page saves many TLB misses.
     Range forms = reserved_[ReservedMemory::kForms];
     if (forms.size() > 2 * kHugePage) forms.begin = align_up(forms.begin, kHugePage);
     decoder_.remember_in(forms);
@@ -82,7 +83,8 @@ bool Translator::program_is_large() const {
 FetchFault Translator::translate(uint64_t pc, const IncomingBranch& incoming) {
   constexpr uint32_t kTranslationsPerLook = 256;
   if (pairing_put_off_ && translations_++ % kTranslationsPerLook == 0 && program_is_large()) {
-    // Calls and returns of the two kinds would confuse the CPU's return stack.
+    // All fragments go, since a mixture of plain and paired calls would unbalance the CPU's return
+    // stack.
     pause_([] {
       translator.cache_.flush();
       translator.cache_.pair_calls();

@@ -15,14 +15,14 @@
 
 namespace perfslice::runtime {
 
-// The branch that wants a fragment, so that it can be linked.
+// The branch that has exited to the runtime for a fragment, so that it can be linked.
 struct IncomingBranch {
   EntryKind entry = EntryKind::kJump;
   Displacement displacement{nullptr};
   DeferredCounts deferred = {};
   uint32_t generation = 0;
   bool linkable = false;
-  bool needs_target_check = false;  // As a Link does.
+  bool needs_target_check = false;  // See Link.
 };
 
 // Turns the program's code into fragments, and drops them when that code changes. Hold the runtime
@@ -56,7 +56,7 @@ class Translator {
   // Afterwards the cache has a fragment for `pc`, unless a fault is returned.
   FetchFault translate(uint64_t pc, const IncomingBranch& incoming);
 
-  // From now on, code serves these needs too.
+  // From now on translated code serves these needs too. It may flush the cache.
   void widen(const Needs& more);
   // Drops the translations of this memory.
   void forget(Range source);
@@ -66,7 +66,8 @@ class Translator {
   void release(Range pages, CodeMemory::WrittenBy written_by);
   // The same for all pages. Returns whether there were any.
   bool release_all(CodeMemory::WrittenBy written_by);
-  // A thread has spent some time at `pc`, in code that verifies itself.
+  // A thread has spent some time at `pc`, in self-verifying code, whose page may now be watched
+  // instead.
   void note_hot(uint64_t pc);
 
  private:
