@@ -19,6 +19,7 @@
 #include "runtime/support/cpu.h"
 #include "runtime/support/guest_memory.h"
 #include "runtime/support/text.h"
+#include "runtime/threads/exit.h"
 #include "runtime/threads/regions.h"
 #include "runtime/threads/registry.h"
 #include "runtime/translator/translator.h"
@@ -181,6 +182,20 @@ void handle_marker(Thread& thread) {
   act_on_marker(thread, number);
 }
 
+// Returns false if the instruction has not been executed, and is to be tried again.
+bool execute_instruction(Thread& thread, ControlFlow flow, uint8_t length) {
+  switch (flow) {
+    case ControlFlow::kSyscall:
+      return execute_syscall(thread, length);
+    case ControlFlow::kLegacySyscall:
+      return execute_legacy_syscall(thread, length);
+    case ControlFlow::kInterruptReturn:
+      return return_from_interrupt(thread);
+    default:
+      return abort_transaction(thread, length);
+  }
+}
+
 void handle_instruction(Thread& thread, ControlFlow flow, uint8_t length) {
   thread.stepping_to_alarm = false;
   if (flow == ControlFlow::kMarker) return handle_marker(thread);
@@ -200,12 +215,7 @@ void handle_instruction(Thread& thread, ControlFlow flow, uint8_t length) {
     thread.meter.read_kernel_counts();
   thread.meter.count_instruction(events, length);
   leave_code(thread);
-  const bool executed = flow == ControlFlow::kSyscall ? execute_syscall(thread, length)
-                        : flow == ControlFlow::kLegacySyscall
-                            ? execute_legacy_syscall(thread, length)
-                        : flow == ControlFlow::kInterruptReturn ? return_from_interrupt(thread)
-                                                                : abort_transaction(thread, length);
-  if (executed) {
+  if (execute_instruction(thread, flow, length)) {
     if (call == SYS_rt_sigreturn) follow_sigreturn(thread, stack);
     return thread.meter.instruction_executed();
   }
@@ -265,9 +275,12 @@ IncomingBranch handle_exit(Thread& thread) {
     trap_after_step(thread);
     return {};
   }
-  return {exit.entry,    Displacement(cache.space().base + exit.cache_offset),
-          exit.deferred, generation,
-          true,          exit.needs_target_check};
+  return {.entry = exit.entry,
+          .displacement = Displacement(cache.space().base + exit.cache_offset),
+          .deferred = exit.deferred,
+          .generation = generation,
+          .linkable = true,
+          .needs_target_check = exit.needs_target_check};
 }
 
 // Returns where translated code goes on, or null if the thread's rip has no fragment yet.
@@ -314,6 +327,18 @@ void fault_in_code(uint64_t pc) {
   }
 }
 
+FetchFault translate_at_rip(const Thread& thread, const IncomingBranch& incoming) {
+  if (thread.process().serves_kernel) fault_in_code(thread.context.rip);
+  const RuntimeLock lock(runtime_lock);
+  const CodeSpace& space = translator.cache().space();
+  const bool was_paired = space.paired;
+  const FetchFault fault = translator.translate(thread.context.rip, incoming);
+  if (space.paired != was_paired && session->config.pair_after != 0) {
+    notify(about_process("switched to paired returns").view());
+  }
+  return fault;
+}
+
 // The slow path. It loops until nothing is pending and the thread has a fragment to enter.
 [[gnu::noinline]] const uint8_t* handle_exit_and_resume(Thread& thread) {
   Context& context = thread.context;
@@ -337,10 +362,7 @@ void fault_in_code(uint64_t pc) {
     if (!incoming.linkable) {
       if (const uint8_t* code = try_to_enter(thread, incoming)) return code;
     }
-    if (thread.process().serves_kernel) fault_in_code(context.rip);
-    std::unique_lock lock(runtime_lock);
-    const FetchFault fault = translator.translate(context.rip, incoming);
-    lock.unlock();
+    const FetchFault fault = translate_at_rip(thread, incoming);
     if (fault.signal == 0) continue;
     deliver_fetch_fault(thread, fault);
     incoming = {};

@@ -16,7 +16,7 @@
 namespace perfslice::wire {
 
 // Changes with any change to this folder.
-inline constexpr uint64_t kVersion = 0x7073'7769'7265'0005;
+inline constexpr uint64_t kVersion = 0x7073'7769'7265'0006;
 
 // Every optimisation of the translator can be turned off.
 enum Optimisation : uint32_t {
@@ -53,6 +53,10 @@ struct Config {
   uint32_t max_budget;  // Instructions between two updates of a channel's totals, at most.
   uint32_t optimisations;
   uint32_t cache_bytes;  // The bound on translated code.
+  // For tests. If not 0, late pairing starts after this many fragments, whatever the program's
+  // size.
+  uint32_t pair_after;
+  bool statistics;  // Each process tells how much it has translated.
   bool reproducible;
   bool inherit;
   bool cpu_has_rtm;

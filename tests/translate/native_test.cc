@@ -35,33 +35,64 @@ Words in_folder(const TempDir& folder, const Words& command) {
   return Words{"env", "-C", folder.path()} + command;
 }
 
-class AsNative : public testing::TestWithParam<Case> {};
+// The most that any process has translated, by the notices of the switch `statistics`; else 0.
+uint64_t most_fragments(const Result& result) {
+  uint64_t most = 0;
+  for (const std::string& line : lines_of(result.err)) {
+    if (line.ends_with(" fragments")) most = std::max(most, number_after(" translated ", line));
+  }
+  return most;
+}
+
+Result translate_in(const TempDir& folder, const std::string& switches, const Words& command) {
+  const Tuning tuning(switches);
+  return run(in_folder(folder, translate_command(Words{"-I", "100k:instructions", "-e", "branches",
+                                                       "--format", "csv", "-o", "rows.csv", "--"} +
+                                                 command)));
+}
+
+// Halfway from what any dynamic program translates to `all` that this one does, so within its own
+// code. A static program has fewer in all, and one that is killed tells of none.
+uint64_t fragment_in_mid_run(uint64_t all) {
+  const uint64_t start_up = most_fragments(translate_in(TempDir(), "statistics", {"true"}));
+  return all > start_up ? (start_up + all) / 2 : (all != 0 ? all : start_up) * 3 / 4;
+}
+
+class AsNative : public testing::TestWithParam<Case> {
+ protected:
+  Result expect_as_native(const std::string& switches) const {
+    SCOPED_TRACE(switches);
+    const TempDir folder;
+    const Result result = translate_in(folder, switches, GetParam().command);
+    EXPECT_EQ(result.out, native_.out);
+    EXPECT_EQ(result.status, native_.status) << result;
+    EXPECT_THAT(result.err, Not(HasSubstr("ran natively")));
+    const Csv csv(folder.read("rows.csv"));
+    expect_whole_rows(csv, 100'000);
+    EXPECT_GE(csv.threads().size(), GetParam().least_threads);
+    return result;
+  }
+
+  Result native_;
+};
 
 TEST_P(AsNative, OutputAndStatus) {
   const Case& test = GetParam();
   if (test.name == "async_signals" && !__builtin_cpu_supports("avx2")) {
     GTEST_SKIP() << "this CPU has no AVX2";
   }
-  const Result native = run(in_folder(TempDir(), test.command));
-  ASSERT_NE(native.out, "") << native;
-  ASSERT_THAT(native.out, Not(HasSubstr("FAILED")));
+  native_ = run(in_folder(TempDir(), test.command));
+  ASSERT_NE(native_.out, "") << native_;
+  ASSERT_THAT(native_.out, Not(HasSubstr("FAILED")));
 
-  // A small cache is flushed on the way.
-  for (const char* switches : {"", "cache=1,no-watching"}) {
-    SCOPED_TRACE(switches);
-    const Tuning tuning(switches);
-    const TempDir folder;
-    const Result result =
-        run(in_folder(folder, translate_command(Words{"-I", "100k:instructions", "-e", "branches",
-                                                      "--format", "csv", "-o", "rows.csv", "--"} +
-                                                test.command)));
-    EXPECT_EQ(result.out, native.out);
-    EXPECT_EQ(result.status, native.status) << result;
-    EXPECT_THAT(result.err, Not(HasSubstr("ran natively")));
-    const Csv csv(folder.read("rows.csv"));
-    expect_whole_rows(csv, 100'000);
-    EXPECT_GE(csv.threads().size(), test.least_threads);
-  }
+  const uint64_t fragments = most_fragments(expect_as_native("statistics"));
+  expect_as_native("cache=1,no-watching");  // A small cache is flushed on the way.
+
+  // These programs are too small to get paired returns by themselves.
+  expect_as_native("no-late-pairing");
+  const Result switched =
+      expect_as_native("pair-after=" + std::to_string(fragment_in_mid_run(fragments)));
+  EXPECT_THAT(switched.err, HasSubstr("switched to paired returns")) << fragments << " fragments";
 }
 
 INSTANTIATE_TEST_SUITE_P(Case, AsNative, testing::ValuesIn(all_cases()),

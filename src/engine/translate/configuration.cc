@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -93,17 +94,35 @@ uint64_t measure_tick_rate() {
   return (__builtin_ia32_rdtsc() - first_ticks) * 1000 / (monotonic_ns() - first_ns) * 1'000'000;
 }
 
+// The number in `NAME=NUMBER`, if that is from 1 to `most`.
+std::optional<uint32_t> value_in(const std::string& word, uint32_t most) {
+  uint32_t value = 0;
+  const char* end = word.data() + word.size();
+  const bool whole = std::from_chars(word.data() + word.find('=') + 1, end, value).ptr == end;
+  return whole && value != 0 && value <= most ? std::optional(value) : std::nullopt;
+}
+
 void apply_switch(const std::string& word, wire::Config& config) {
-  constexpr std::string_view kCache = "cache=";
-  if (word.starts_with(kCache)) {
-    uint32_t megabytes = 0;
-    const char* end = word.data() + word.size();
-    if (std::from_chars(word.data() + kCache.size(), end, megabytes).ptr != end || megabytes == 0 ||
-        megabytes > kMostCacheMegabytes) {
+  if (word.starts_with("cache=")) {
+    const std::optional<uint32_t> megabytes = value_in(word, kMostCacheMegabytes);
+    if (!megabytes) {
       throw Error(fmt::format("{} has a bad size in {}", kTuningVariable, in_quotes(word)),
                   fmt::format("give megabytes, from 1 to {}", kMostCacheMegabytes));
     }
-    config.cache_bytes = megabytes << 20;
+    config.cache_bytes = *megabytes << 20;
+    return;
+  }
+  if (word.starts_with("pair-after=")) {
+    const std::optional<uint32_t> fragments = value_in(word, UINT32_MAX);
+    if (!fragments) {
+      throw Error(fmt::format("{} has a bad number in {}", kTuningVariable, in_quotes(word)),
+                  "give a number of fragments, from 1 up");
+    }
+    config.pair_after = *fragments;
+    return;
+  }
+  if (word == "statistics") {
+    config.statistics = true;
     return;
   }
 

@@ -5,6 +5,7 @@
 #include "runtime/support/gates.h"
 #include "runtime/threads/regions.h"
 #include "runtime/threads/registry.h"
+#include "runtime/translator/translator.h"
 
 namespace perfslice::runtime {
 
@@ -16,6 +17,9 @@ void exit_now(Thread& thread, uint64_t number, uint64_t status) {
 void end_process_counts(Thread& thread) {
   block_all_signals();
   halt_others(thread);
+  if (session->config.statistics) {
+    notify(about_process("translated ", translator.fragments_built(), " fragments").view());
+  }
   leave_regions(thread);
   if (thread.process().shares_regions) free_regions(thread.process().number);
   thread.channel.close();

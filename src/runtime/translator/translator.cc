@@ -80,9 +80,14 @@ bool Translator::program_is_large() const {
   return memory_.code_bytes() > kMuchMapped || hot.range().size() - hot.room() > kMuchTranslated;
 }
 
-FetchFault Translator::translate(uint64_t pc, const IncomingBranch& incoming) {
+bool Translator::time_to_pair() {
   constexpr uint32_t kTranslationsPerLook = 256;
-  if (pairing_put_off_ && translations_++ % kTranslationsPerLook == 0 && program_is_large()) {
+  if (config_->pair_after != 0) return fragments_built() >= config_->pair_after;
+  return translations_++ % kTranslationsPerLook == 0 && program_is_large();
+}
+
+FetchFault Translator::translate(uint64_t pc, const IncomingBranch& incoming) {
+  if (pairing_put_off_ && time_to_pair()) {
     // All fragments go, since a mixture of plain and paired calls would unbalance the CPU's return
     // stack.
     pause_([] {
@@ -148,6 +153,7 @@ Fragment& Translator::build(const IncomingBranch& incoming) {
   FragmentBuilder builder(code, plan_, sections_, probes_, cache_, scan_, trace_, fragment);
   builder.build(cache_.records());
   cache_.add(fragment, code, builder.branches());
+  fragments_built_.store(fragments_built() + 1, std::memory_order_relaxed);
   return fragment;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 
 #include "runtime/translator/code_cache.h"
@@ -47,6 +48,7 @@ class Translator {
     return reserved_[ReservedMemory::kCode].contains(address) ||
            reserved_[ReservedMemory::kRecords].contains(address);
   }
+  uint32_t fragments_built() const { return fragments_built_.load(std::memory_order_relaxed); }
   const CountingPlan& plan() const { return plan_; }
   const CodeCache& cache() const { return cache_; }
   CodeMemory& memory() { return memory_; }
@@ -73,12 +75,14 @@ class Translator {
  private:
   void lay_out_cache();
   bool program_is_large() const;
+  bool time_to_pair();
   FetchFault read(uint64_t pc, EntryKind entry);
   Fragment& build(const IncomingBranch& incoming);
 
   uint32_t optimisations_ = 0;
   bool pairing_put_off_ = false;
   uint32_t translations_ = 0;
+  std::atomic<uint32_t> fragments_built_ = 0;
   Pause pause_ = nullptr;
   bool shrunk_ = false;
   ReservedMemory reserved_;
