@@ -379,7 +379,7 @@ bool check_needs_slow_path(const Thread& thread, const ExitRecord& check) {
 }  // namespace
 
 // Most exits are checks that need only the meter, and go straight back to where they were.
-const uint8_t* dispatch(Context& context) {
+extern "C" const uint8_t* perfslice_dispatch(Context& context) {
   auto& thread = reinterpret_cast<Thread&>(context);
   const uint32_t offset = context.exit;
   if (offset <= kExitAtStart) return handle_exit_and_resume(thread);

@@ -7,7 +7,7 @@
 
 namespace perfslice::runtime {
 
-// The runtime's perfslice_dispatcher. `context` is that of a Thread.
-const uint8_t* dispatch(Context& context);
+// What perfslice_dispatcher points to. `context` is that of a Thread.
+extern "C" const uint8_t* perfslice_dispatch(Context& context);
 
 }  // namespace perfslice::runtime

@@ -211,7 +211,7 @@ void run(void* argument) {
   apply_mask(thread);
   arrive(thread);
   thread.context.exit = kExitAtStart;
-  perfslice_dispatcher = dispatch;
+  perfslice_dispatcher = perfslice_dispatch;
   perfslice_enter_runtime();
 }
 
