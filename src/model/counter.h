@@ -55,8 +55,9 @@ inline constexpr CounterSet kCycleCounters = counters_from(kCycles, kMemoryCycle
 inline constexpr CounterSet kLoadCounters = set_of(kLoads, kTlbLoads);
 inline constexpr CounterSet kStoreCounters = set_of(kStores, kTlbStores);
 
-// What has to be simulated for some counters. No counter depends on which others are asked for.
-struct Parts {
+// The parts of the CPU that must be simulated for a set of counters. No counter's value depends on
+// which others are asked for.
+struct SimulatedParts {
   bool core = false;
   bool branches = false;
   bool fetch = false;
@@ -64,8 +65,8 @@ struct Parts {
   bool outer_caches = false;
   bool tlbs = false;
 
-  constexpr Parts() = default;
-  explicit constexpr Parts(CounterSet wanted) {
+  constexpr SimulatedParts() = default;
+  explicit constexpr SimulatedParts(CounterSet wanted) {
     const auto any = [&](CounterSet counters) {
       return (wanted & (counters | kCycleCounters)) != 0;
     };

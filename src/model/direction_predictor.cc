@@ -2,14 +2,15 @@
 
 #include <algorithm>
 
-#include "model/select.h"
+#include "model/bit_tricks.h"
 
 namespace perfslice::model {
 namespace {
 
 constexpr uint64_t kOtherFactor = 0xbf58'476d'1ce4'e5b9;
 
-// The longest history is exact, as the difference of two polynomials.
+// The longest history is a rolling hash: the hash of all branches, less that of kLongest branches
+// ago times kWeight.
 constexpr uint8_t kLongest = 132;
 constexpr uint64_t kWeight = [] {
   uint64_t weight = 1;
@@ -17,8 +18,8 @@ constexpr uint64_t kWeight = [] {
   return weight;
 }();
 
-// A streak is twice the repeats that it still takes to be steady, plus the last direction. This
-// gives the next one, by the streak and the outcome.
+// A branch's streak is twice the repeats that it still needs to count as steady, plus its last
+// direction. This table gives the next streak, by the streak and the outcome.
 constexpr std::array<uint8_t, 512> kNextStreak = [] {
   constexpr int kRepeatsToBeSteady = 127;
   std::array<uint8_t, 512> next = {};
@@ -30,12 +31,14 @@ constexpr std::array<uint8_t, 512> kNextStreak = [] {
   return next;
 }();
 
-// A state is a counter from -4 to 3 in three bits, taken from 0 up, and its usefulness above them.
+// An entry's state is a 3-bit counter from -4 to 3, which predicts taken from 0 up, with TAGE's
+// usefulness in the bits above.
 constexpr uint8_t kNotTaken = 4;
 constexpr uint8_t kUseful = 8;
 constexpr uint8_t kWrong = 0x80;
 
-// By the outcome, the base's state and the provider's: its next state, and kWrong.
+// kVerdicts gives the provider's next state, plus kWrong if it mispredicted. Its index is the
+// outcome, the base entry's state and the provider's.
 constexpr size_t verdict_index(size_t taken, size_t base, size_t provider) {
   return (taken * 8 + base) * 32 + provider;
 }
@@ -59,11 +62,11 @@ constexpr std::array<uint8_t, 512> kVerdicts = [] {
 }  // namespace
 
 DirectionPredictor::DirectionPredictor(uint32_t entries, Space& space)
-    : tables_(space.table<Tables>(1)), index_shift_(index_shift(entries) - 32) {}
+    : tables_(space.table<PredictorTables>(1)), index_shift_(index_shift(entries) - 32) {}
 
-void DirectionPredictor::run(Slice& slice) {
-  const std::span<Conditional> branches(slice.conditionals, slice.conditional_count);
-  predict(branches.first(keep_doubtful(branches)), slice);
+void DirectionPredictor::run(ReplayChunk& chunk) {
+  const std::span<Conditional> branches(chunk.conditionals, chunk.conditional_count);
+  predict(branches.first(keep_doubtful(branches)), chunk);
 }
 
 [[gnu::noinline]] size_t DirectionPredictor::keep_doubtful(std::span<Conditional> branches) const {
@@ -80,8 +83,9 @@ void DirectionPredictor::run(Slice& slice) {
   return kept;
 }
 
-// The upper half of each, which is an index and then a tag.
-[[gnu::always_inline]] inline uint32_t DirectionPredictor::hash(size_t table, const Tables& tables,
+// The top bits of the result are the index in that table, and the low 16 are the tag.
+[[gnu::always_inline]] inline uint32_t DirectionPredictor::hash(size_t table,
+                                                                const PredictorTables& tables,
                                                                 const History& history,
                                                                 uint64_t point) {
   const uint64_t longest =
@@ -93,14 +97,15 @@ void DirectionPredictor::run(Slice& slice) {
 }
 
 [[gnu::noinline]] void DirectionPredictor::predict(std::span<const Conditional> branches,
-                                                   Slice& slice) {
-  const Place* const places = slice.places;
-  Tables& tables = *tables_;
+                                                   ReplayChunk& chunk) {
+  const ExecutedPassage* const executed_passages = chunk.executed_passages;
+  PredictorTables& tables = *tables_;
   const int shift = index_shift_;
   History history = history_;
 
   for (const Conditional branch : branches) {
-    const uint64_t context = Path::recent(places[branch.place()].path) + branch.site();
+    const uint64_t context =
+        PathHistory::recent(executed_passages[branch.passage_index()].path) + branch.site();
     const uint64_t point = context * kOtherFactor;
     Entry* provider = &tables.entries[branch.site()];
     const size_t taken = branch.outcome() % 2;
@@ -115,7 +120,7 @@ void DirectionPredictor::run(Slice& slice) {
     provider->state = verdict % kWrong;
     if (verdict >= kWrong || branch.unknown()) [[unlikely]] {
       history_ = history;
-      miss(branch, verdict >= kWrong ? provider : nullptr, point, slice);
+      miss(branch, verdict >= kWrong ? provider : nullptr, point, chunk);
     }
 
     history.recent = (history.recent << 1) ^ (point >> 61) ^ taken;
@@ -125,20 +130,21 @@ void DirectionPredictor::run(Slice& slice) {
   history_ = history;
 }
 
-// If a provider was wrong, a table with a longer history gets an entry.
+// Records a misprediction. If `provider` was wrong, a table with a longer history gets an entry.
 [[gnu::noinline]] void DirectionPredictor::miss(Conditional branch, const Entry* provider,
-                                                uint64_t point, Slice& slice) {
-  const Place& place = slice.places[branch.place()];
-  slice.branch[Slice::kConditional].add({place.instruction + place.segment->instruction_of(branch),
-                                         set_of(kBranchMisses, kConditionalMisses)});
+                                                uint64_t point, ReplayChunk& chunk) {
+  const ExecutedPassage& executed = chunk.executed_passages[branch.passage_index()];
+  chunk.branch[ReplayChunk::kConditional].add(
+      {executed.instruction + executed.passage->instruction_of(branch),
+       set_of(kBranchMisses, kConditionalMisses)});
   if (provider == nullptr) return;
-  Tables& tables = *tables_;
+  PredictorTables& tables = *tables_;
   const size_t taken = branch.outcome() % 2;
   const size_t first_longer = static_cast<size_t>(provider - tables.entries.data()) / kTableStride;
   uint16_t& base = tables.entries[branch.site()].state;
   base = select<uint16_t>(first_longer != 0, kVerdicts[verdict_index(taken, base, base)] % kUseful,
                           base);
-  for (size_t table = allocator_.first_table(first_longer, kTables); table < kTables; ++table) {
+  for (size_t table = picker_.first_table(first_longer, kTables); table < kTables; ++table) {
     const uint32_t key = hash(table, tables, history_, point);
     Entry& entry = tables.entries[(table + 1) * kTableStride + (key >> index_shift_)];
     if (entry.state < kUseful) {

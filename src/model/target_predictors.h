@@ -1,18 +1,18 @@
-// Where taken branches go.
+// The predictors of branch targets.
 #pragma once
 
 #include <array>
 #include <cstddef>
 #include <cstdint>
 
-#include "model/hashing.h"
+#include "model/bit_tricks.h"
 #include "model/parameters.h"
-#include "model/slice.h"
+#include "model/replay_chunk.h"
 #include "model/space.h"
 
 namespace perfslice::model {
 
-// The taken branches that fetch knows of. The oldest gives way.
+// The branch target buffer: the taken branches that fetch knows of. The oldest is evicted first.
 class TargetBuffer {
  public:
   TargetBuffer(uint32_t entries, Space& space)
@@ -35,17 +35,19 @@ class TargetBuffer {
   size_t count_ = 0;
 };
 
-// Deep recursion overwrites the oldest entries.
+// The return address stack. Deep recursion overwrites its oldest entries.
 class ReturnStack {
  public:
   explicit ReturnStack(uint32_t entries);
 
-  void run(Slice& slice);
+  void run(ReplayChunk& chunk);
 
  private:
   size_t top_ = 0;
-  std::array<std::array<uint8_t, 2>, kMostQueued> moves_ = {};  // The top after a call or a return.
-  std::array<uint64_t, 2 * kMostQueued> addresses_ = {};        // Returns write to the upper half.
+  // By `top_`: the next top after a call, and after a return.
+  std::array<std::array<uint8_t, 2>, kMostQueued> moves_ = {};
+  // The upper half takes a dummy write from each return, which saves a branch.
+  std::array<uint64_t, 2 * kMostQueued> addresses_ = {};
 };
 
 // The last target of each indirect branch and, for those that have had several, its target after
@@ -54,7 +56,7 @@ class IndirectPredictor {
  public:
   IndirectPredictor(uint32_t entries, Space& space);
 
-  void run(Slice& slice);
+  void run(ReplayChunk& chunk);
 
  private:
   static constexpr size_t kTables = 3;
@@ -65,16 +67,16 @@ class IndirectPredictor {
     uint16_t tag;
     uint16_t confidence;
   };
-  using Row = std::array<Entry, kTables>;
+  using TaggedEntries = std::array<Entry, kTables>;
 
   void correct(Entry& provider, const std::array<Entry*, kTables>& entries,
                const std::array<uint64_t, kTables>& hashes, uint32_t target);
 
   Entry* latest_;
-  Row* tagged_;
+  TaggedEntries* tagged_;
   int index_shift_;
-  Allocator allocator_;
-  uint64_t targets_ = 0;  // A hash of about the last 16.
+  TablePicker picker_;
+  uint64_t targets_ = 0;  // A hash of about the last 16 targets.
 };
 
 }  // namespace perfslice::model

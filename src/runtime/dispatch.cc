@@ -1,18 +1,16 @@
-// The engine's loop: why translated code came back, what to do about it, and where to go on.
+#include "runtime/dispatch.h"
+
 #include <sys/mman.h>
 
 #include <cerrno>
 #include <utility>
 
-#include "runtime/control/callees.h"
+#include "runtime/control/functions.h"
 #include "runtime/control/host_calls.h"
-#include "runtime/control/region_calls.h"
 #include "runtime/control/stops.h"
-#include "runtime/engine/regions.h"
-#include "runtime/engine/threads.h"
+#include "runtime/linux/detach.h"
 #include "runtime/linux/ending.h"
 #include "runtime/linux/limits.h"
-#include "runtime/linux/native.h"
 #include "runtime/linux/program_access.h"
 #include "runtime/linux/rseq.h"
 #include "runtime/linux/signal_frame.h"
@@ -21,46 +19,47 @@
 #include "runtime/support/cpu.h"
 #include "runtime/support/guest_memory.h"
 #include "runtime/support/text.h"
+#include "runtime/threads/exit.h"
+#include "runtime/threads/regions.h"
+#include "runtime/threads/registry.h"
 #include "runtime/translator/translator.h"
 
 namespace perfslice::runtime {
 namespace {
 
-using Arrival = Translator::Arrival;
+// How often a thread in self-verifying code tells the translator that it is hot, in instructions.
+constexpr uint64_t kHotReportInterval = 100'000;
 
-// How often a thread in code that verifies itself says so, in instructions.
-constexpr uint64_t kWarmingInterval = 100'000;
-
-Stretch stretch_of(const Exit& check) {
+CountedBlock block_of(const ExitRecord& check) {
   return {translator.plan().events() != 0 ? check.events() : nullptr, check.size, check.executed};
 }
 
-// In the engine, the Context has the program's r11 and a counter that owes nothing.
-void take_r11(Context& context, const Exit& exit) {
+// While the runtime runs, the Context has the program's r11, and a counter with nothing deferred.
+void take_r11(Context& context, const ExitRecord& exit) {
   (exit.program_r11 ? context.gpr[kR11] : context.counter) = context.live_r11;
-  context.counter += translator.plan().counter_step(exit.owed);
+  context.counter += translator.plan().counter_step(exit.deferred);
 }
 
-void give_r11(Context& context, bool program_r11, Owed owed) {
-  context.counter -= translator.plan().counter_step(owed);
+void give_r11(Context& context, bool program_r11, DeferredCounts deferred) {
+  context.counter -= translator.plan().counter_step(deferred);
   context.live_r11 = program_r11 ? context.gpr[kR11] : context.counter;
 }
 
-bool should_warm(const Thread& thread, const Exit& check) {
-  return check.watchable && thread.meter.progress() >= thread.next_warming;
+bool should_report_hot(const Thread& thread, const ExitRecord& check) {
+  return check.watchable && thread.meter.progress() >= thread.next_hot_report;
 }
 
-// From here on the code cache may be flushed, and the process ended, at any moment.
+// After this, other threads may flush the code cache or end the process at any moment.
 void leave_code(Thread& thread) {
-  // To abort a critical section at each of its instructions would never let the thread through.
-  if (!thread.creeping) disarm_critical_section(thread);
+  // A single-stepped rseq section would never finish if each step aborted it.
+  if (!thread.stepping_to_alarm) disarm_critical_section(thread);
   if (thread.scope.call.frame != 0) note_stack_depth(thread);
   thread.meter.publish();
   stop_running(thread);
 }
 
 void trap_after_step(Thread& thread) {
-  if (!thread.stepping) return;
+  if (!thread.stepping_for_trap) return;
   if (thread.pushing_flags) *pointer_to(thread.gpr(kRsp) + 1) |= kTrapFlag >> 8;
   deliver_fault(thread, SIGTRAP, TRAP_TRACE, thread.context.rip, kDebugTrap);
 }
@@ -73,10 +72,10 @@ bool release_if_watched(const Signal& fault) {
     return false;
   }
   const uint64_t address = address_of(fault.info.si_addr);
-  const EngineLock lock(engine_lock);
-  const Region* region = translator.memory().region_at(address);
-  if (region == nullptr || !region->watchable()) return false;
-  translator.release(pages_of(address, 1), CodeMemory::Writer::kProgram);
+  const RuntimeLock lock(runtime_lock);
+  const MemoryArea* area = translator.memory().area_at(address);
+  if (area == nullptr || !area->watchable()) return false;
+  translator.release(pages_of(address, 1), CodeMemory::WrittenBy::kProgram);
   return true;
 }
 
@@ -91,19 +90,20 @@ void handle_fault(Thread& thread) {
   siginfo_t& info = fault.info;
   const uint8_t* host_pc = thread.signals.fault_host_pc;
   FaultSite site = locate_fault(*translator.cache().holding(host_pc), host_pc);
-  const bool completed = site.step.traps && (info.si_signo == SIGTRAP || fault.trap_number == 4);
+  const bool completed =
+      site.recovery.traps && (info.si_signo == SIGTRAP || fault.trap_number == 4);
   if (completed) {
-    site.pc += site.step.length;
+    site.pc += site.recovery.length;
     ++site.executed;
   }
   thread.context.rip = site.pc;
-  thread.context.counter += translator.plan().counter_step(site.step.owed);
-  thread.meter.pause(site.stretch(), site.step.charged);
+  thread.context.counter += translator.plan().counter_step(site.recovery.deferred);
+  thread.meter.pause(site.block(), site.recovery.counted);
   leave_code(thread);
 
   // The first trap after popf only tells us that the flag is set.
   if (completed && info.si_code == TRAP_TRACE) return trap_after_step(thread);
-  if (site.step.restartable && info.si_signo == SIGILL && info.si_addr == host_pc) {
+  if (site.recovery.restartable && info.si_signo == SIGILL && info.si_addr == host_pc) {
     return abort_critical_section(thread);
   }
   if (release_if_watched(fault)) return;
@@ -133,7 +133,7 @@ bool return_from_interrupt(Thread& thread) {
   } frame = {};
   constexpr uint16_t kLongModeCode = 0x33;
   if (!read_guest(thread.gpr(kRsp), frame) || static_cast<uint16_t>(frame.cs) != kLongModeCode) {
-    decline(thread, "returned to another code segment, which the translator cannot follow");
+    schedule_detach(thread, "returned to another code segment, which the translator cannot follow");
     return false;
   }
   thread.context.rip = frame.rip;
@@ -142,7 +142,8 @@ bool return_from_interrupt(Thread& thread) {
   return true;
 }
 
-// A transaction may always fail, and none could survive a visit to the engine.
+// xbegin. A transaction is always allowed to fail, and an exit to the runtime would abort it
+// anyway.
 bool abort_transaction(Thread& thread, uint8_t length) {
   int32_t fallback = 0;
   thread.context.rip += length;
@@ -152,21 +153,21 @@ bool abort_transaction(Thread& thread, uint8_t length) {
   return true;
 }
 
-void refuse_instruction(Thread& thread, Flow flow, uint8_t length) {
+void refuse_instruction(Thread& thread, ControlFlow flow, uint8_t length) {
   const uint64_t pc = thread.context.rip;
-  if (flow == Flow::kUnsupported) {
-    go_native_or_give_up(thread, Message("reached a far branch or the like at ", Hex{pc},
-                                         ", which the translator cannot follow")
-                                     .view());
+  if (flow == ControlFlow::kUnsupported) {
+    detach_or_give_up(thread, Message("reached a far branch or the like at ", Hex{pc},
+                                      ", which the translator cannot follow")
+                                  .view());
   }
-  const bool too_long = flow == Flow::kInvalid && length == kMaxInstructionLength;
+  const bool too_long = flow == ControlFlow::kInvalid && length == kMaxInstructionLength;
   if (too_long) return deliver_fault(thread, SIGSEGV, SI_KERNEL, 0, kProtectionTrap);
 
   // These prefixes start all recent extensions, which this CPU may have though Zydis has not.
   uint8_t first = 0;
   read_guest(pc, first);
-  if ((first == 0x62 || first == 0xc4 || first == 0xc5 || first == 0xd5) && can_go_native(thread)) {
-    go_native_or_give_up(
+  if ((first == 0x62 || first == 0xc4 || first == 0xc5 || first == 0xd5) && can_detach(thread)) {
+    detach_or_give_up(
         thread, Message("reached an instruction at ", Hex{pc}, " that the translator does not know")
                     .view());
   }
@@ -181,53 +182,64 @@ void handle_marker(Thread& thread) {
   act_on_marker(thread, number);
 }
 
-void handle_instruction(Thread& thread, Flow flow, uint8_t length) {
-  thread.creeping = false;
-  if (flow == Flow::kMarker) return handle_marker(thread);
-  if (flow == Flow::kUnsupported || flow == Flow::kInvalid ||
-      (flow == Flow::kBeginTransaction && !session->config.cpu_has_rtm)) {
+// Returns false if the instruction has not been executed, and is to be tried again.
+bool execute_instruction(Thread& thread, ControlFlow flow, uint8_t length) {
+  switch (flow) {
+    case ControlFlow::kSyscall:
+      return execute_syscall(thread, length);
+    case ControlFlow::kLegacySyscall:
+      return execute_legacy_syscall(thread, length);
+    case ControlFlow::kInterruptReturn:
+      return return_from_interrupt(thread);
+    default:
+      return abort_transaction(thread, length);
+  }
+}
+
+void handle_instruction(Thread& thread, ControlFlow flow, uint8_t length) {
+  thread.stepping_to_alarm = false;
+  if (flow == ControlFlow::kMarker) return handle_marker(thread);
+  if (flow == ControlFlow::kUnsupported || flow == ControlFlow::kInvalid ||
+      (flow == ControlFlow::kBeginTransaction && !session->config.cpu_has_rtm)) {
     leave_code(thread);
     return refuse_instruction(thread, flow, length);
   }
 
-  // It is counted first, because exit and execve do not come back.
-  const uint8_t events = flow == Flow::kSyscall           ? bit(wire::kSyscalls)
-                         : flow == Flow::kInterruptReturn ? bit(wire::kLoads)
-                                                          : 0;
-  const uint64_t call = flow == Flow::kSyscall ? thread.gpr(kRax) : ~uint64_t{0};
+  // The instruction is counted first, because exit and execve do not come back.
+  const uint8_t events = flow == ControlFlow::kSyscall           ? bit(wire::kSyscalls)
+                         : flow == ControlFlow::kInterruptReturn ? bit(wire::kLoads)
+                                                                 : 0;
+  const uint64_t call = flow == ControlFlow::kSyscall ? thread.gpr(kRax) : ~uint64_t{0};
   const uint64_t stack = thread.gpr(kRsp);
   if (thread.meter.counts_kernel_events() && may_sleep_or_end(call))
     thread.meter.read_kernel_counts();
-  thread.meter.retire(events, length);
+  thread.meter.count_instruction(events, length);
   leave_code(thread);
-  const bool executed = flow == Flow::kSyscall           ? execute_syscall(thread, length)
-                        : flow == Flow::kLegacySyscall   ? execute_legacy_syscall(thread, length)
-                        : flow == Flow::kInterruptReturn ? return_from_interrupt(thread)
-                                                         : abort_transaction(thread, length);
-  if (executed) {
+  if (execute_instruction(thread, flow, length)) {
     if (call == SYS_rt_sigreturn) follow_sigreturn(thread, stack);
-    return thread.meter.path().end_instruction(thread.context);
+    return thread.meter.instruction_executed();
   }
   start_running(thread);
-  thread.meter.take_back(events);
+  thread.meter.take_back_instruction(events);
   leave_code(thread);
 }
 
-void handle_check(Thread& thread, const Exit& check) {
-  const bool warm = should_warm(thread, check);
+void handle_check(Thread& thread, const ExitRecord& check) {
+  const bool hot = should_report_hot(thread, check);
   const uint64_t descriptor = unrecognised_critical_section(thread);
   thread.context.rip = check.pc;
-  thread.meter.pause(stretch_of(check));
+  thread.meter.pause(block_of(check));
   leave_code(thread);
   if (descriptor != 0) learn_critical_section(descriptor);
-  if (!warm) return;
-  thread.next_warming = thread.meter.progress() + kWarmingInterval;
-  const EngineLock lock(engine_lock);
-  translator.warm(thread.context.rip);
+  if (!hot) return;
+  thread.next_hot_report = thread.meter.progress() + kHotReportInterval;
+  const RuntimeLock lock(runtime_lock);
+  translator.note_hot(thread.context.rip);
 }
 
-// Leaves the thread not running, with its state in the Context.
-Arrival handle_exit(Thread& thread) {
+// Deals with the reason for the exit. Afterwards the thread is not running, and its state is in the
+// Context.
+IncomingBranch handle_exit(Thread& thread) {
   Context& context = thread.context;
   if (context.exit == kExitAtStart) return {};
   if (context.exit == kExitByFault) {
@@ -235,48 +247,52 @@ Arrival handle_exit(Thread& thread) {
     return {};
   }
   const CodeCache& cache = translator.cache();
-  const Exit& original = cache.space().exit_at(context.exit);
-  if (original.kind == Exit::Kind::kCheck) {
+  const ExitRecord& original = cache.space().exit_at(context.exit);
+  if (original.kind == ExitRecord::Kind::kCheck) {
     handle_check(thread, original);
     return {};
   }
 
-  const Exit exit = original;
-  if (exit.kind != Exit::Kind::kIndirect) context.rip = exit.pc;
+  const ExitRecord exit = original;
+  if (exit.kind != ExitRecord::Kind::kIndirect) context.rip = exit.pc;
   thread.meter.pause();
-  if (exit.kind == Exit::Kind::kInstruction) {
+  if (exit.kind == ExitRecord::Kind::kInstruction) {
     handle_instruction(thread, exit.flow, exit.size);
     return {};
   }
 
   const uint32_t generation = cache.generation();
   leave_code(thread);
-  if (exit.kind == Exit::Kind::kStale) {
-    const EngineLock lock(engine_lock);
+  if (exit.kind == ExitRecord::Kind::kStale) {
+    const RuntimeLock lock(runtime_lock);
     translator.forget({exit.pc, exit.pc + 1});
     return {};
   }
-  const bool indirect = exit.kind == Exit::Kind::kIndirect;
+  const bool indirect = exit.kind == ExitRecord::Kind::kIndirect;
   if (indirect) follow_stack(thread);
-  const bool probed = (indirect || exit.kind == Exit::Kind::kProbe) && arrive(thread);
-  if (thread.stepping || thread.creeping || probed) {
+  const bool probed = (indirect || exit.kind == ExitRecord::Kind::kProbe) && arrive(thread);
+  if (thread.stepping_for_trap || thread.stepping_to_alarm || probed) {
     trap_after_step(thread);
     return {};
   }
-  return {exit.entry, Displacement(cache.space().base + exit.place), exit.owed, generation, true,
-          exit.relies};
+  return {.entry = exit.entry,
+          .displacement = Displacement(cache.space().base + exit.cache_offset),
+          .deferred = exit.deferred,
+          .generation = generation,
+          .linkable = true,
+          .needs_target_check = exit.needs_target_check};
 }
 
-// Null if the thread could not start running, because its code has not been translated.
-const uint8_t* try_to_enter(Thread& thread, Arrival& arrival) {
+// Returns where translated code goes on, or null if the thread's rip has no fragment yet.
+const uint8_t* try_to_enter(Thread& thread, IncomingBranch& incoming) {
   start_running(thread);
-  const bool stepping = (thread.context.flags & kTrapFlag) != 0;
+  const bool stepping_for_trap = (thread.context.flags & kTrapFlag) != 0;
   if (meets_regions(thread)) follow_regions(thread);
-  const bool creeping = thread.meter.prepare(thread.scope.counted());
+  const bool stepping_to_alarm = thread.meter.prepare(thread.scope.counted());
   const CodeCache& cache = translator.cache();
-  if (arrival.entry == Entry::kSingleStep) arrival = {};
-  if (stepping || creeping) arrival = {Entry::kSingleStep};
-  const Entry entry = arrival.entry;
+  if (incoming.entry == EntryKind::kSingleStep) incoming = {};
+  if (stepping_for_trap || stepping_to_alarm) incoming = {EntryKind::kSingleStep};
+  const EntryKind entry = incoming.entry;
   const Fragment* fragment = cache.find(thread.context.rip, entry);
   if (fragment == nullptr) {
     stop_running(thread);
@@ -288,21 +304,22 @@ const uint8_t* try_to_enter(Thread& thread, Arrival& arrival) {
     const uint64_t table = address_of(&thread) + kReturnTableOffset;
     discard_memory({table, table + kReturnTableSize + kPageSize});
   }
-  thread.stepping = stepping;
-  thread.creeping = creeping;
-  thread.pushing_flags = stepping && fragment->pushes_flags;
-  // If the flag stays set, the CPU traps after popf and we learn it so.
-  if (stepping && fragment->pops_flags) thread.context.flags &= ~kTrapFlag;
+  thread.stepping_for_trap = stepping_for_trap;
+  thread.stepping_to_alarm = stepping_to_alarm;
+  thread.pushing_flags = stepping_for_trap && fragment->pushes_flags;
+  // If popf leaves the trap flag set, the CPU traps after it, and handle_fault() sets ours again.
+  if (stepping_for_trap && fragment->pops_flags) thread.context.flags &= ~kTrapFlag;
   thread.context.flags &= ~kResumeFlag;
   thread.meter.resume();
-  give_r11(thread.context, entry == Entry::kJumpWithR11, fragment->owed);
+  give_r11(thread.context, entry == EntryKind::kJumpWithR11, fragment->deferred);
   return fragment->body;
 }
 
-// The thread that supplies the pages, through userfaultfd, may need the engine lock to do so.
+// Touches the code without the runtime lock, which the thread that supplies its pages through
+// userfaultfd may need.
 void fault_in_code(uint64_t pc) {
   for (const uint64_t address : {pc, pc + kMaxFragmentSource - 1}) {
-    std::unique_lock lock(engine_lock);
+    std::unique_lock lock(runtime_lock);
     if (translator.memory().kind_of(address) == PageKind::kNotCode) return;
     lock.unlock();
     uint8_t byte = 0;
@@ -310,63 +327,75 @@ void fault_in_code(uint64_t pc) {
   }
 }
 
-[[gnu::noinline]] const uint8_t* run_engine(Thread& thread) {
+FetchFault translate_at_rip(const Thread& thread, const IncomingBranch& incoming) {
+  if (thread.process().serves_kernel) fault_in_code(thread.context.rip);
+  const RuntimeLock lock(runtime_lock);
+  const CodeSpace& space = translator.cache().space();
+  const bool was_paired = space.paired;
+  const FetchFault fault = translator.translate(thread.context.rip, incoming);
+  if (space.paired != was_paired && session->config.pair_after != 0) {
+    notify(about_process("switched to paired returns").view());
+  }
+  return fault;
+}
+
+// The slow path. It loops until nothing is pending and the thread has a fragment to enter.
+[[gnu::noinline]] const uint8_t* handle_exit_and_resume(Thread& thread) {
   Context& context = thread.context;
-  for (Arrival arrival = handle_exit(thread);; arrival.linkable = false) {
+  for (IncomingBranch incoming = handle_exit(thread);; incoming.linkable = false) {
     if (limit_reached()) die_of(thread, SIGKILL);
-    if (thread.declined != nullptr) go_native_or_give_up(thread, thread.declined);
+    if (thread.detach_reason != nullptr) detach_or_give_up(thread, thread.detach_reason);
     if (std::exchange(thread.signals.entered_handler, false)) arrive(thread);
     if (context.pending_signals != 0) {
-      if ((context.pending_signals & kSummoned) != 0) obey_summons(thread);
+      if ((context.pending_signals & kDetachRequested) != 0) join_detach(thread);
       // The handler's own calls would hide a switch of stacks that is under way.
       if (context.left_stack != 0) follow_stack(thread);
       deliver_pending_signals(thread);
       thread.meter.stay_alert();
-      arrival = {};
+      incoming = {};
       continue;
     }
     if (thread.meter.alarms().ever_set() && ring_due_alarm(thread)) {
-      arrival = {};
+      incoming = {};
       continue;
     }
-    if (!arrival.linkable) {
-      if (const uint8_t* code = try_to_enter(thread, arrival)) return code;
+    if (!incoming.linkable) {
+      if (const uint8_t* code = try_to_enter(thread, incoming)) return code;
     }
-    if (thread.process().serves_kernel) fault_in_code(context.rip);
-    std::unique_lock lock(engine_lock);
-    const FetchFault fault = translator.translate(context.rip, arrival);
-    lock.unlock();
+    const FetchFault fault = translate_at_rip(thread, incoming);
     if (fault.signal == 0) continue;
     deliver_fetch_fault(thread, fault);
-    arrival = {};
+    incoming = {};
   }
 }
 
-bool check_needs_engine(const Thread& thread, const Exit& check) {
+bool check_needs_slow_path(const Thread& thread, const ExitRecord& check) {
   return thread.context.pending_signals.load(std::memory_order_relaxed) != 0 ||
-         must_stop_running(thread) || thread.meter.switch_pending() || should_warm(thread, check) ||
-         unrecognised_critical_section(thread) != 0 || limit_reached() ||
-         (meets_regions(thread) && regions_changed(thread));
+         must_stop_running(thread) || thread.meter.switch_pending() ||
+         should_report_hot(thread, check) || unrecognised_critical_section(thread) != 0 ||
+         limit_reached() || (meets_regions(thread) && regions_changed(thread));
 }
 
 }  // namespace
 
-// Called by context_switch.S. Returns where translated code goes on.
-extern "C" const uint8_t* perfslice_dispatch(Thread& thread) {
-  const uint32_t offset = thread.context.exit;
-  if (offset <= kExitAtStart) return run_engine(thread);
+// Most exits are checks that need only the meter, and go straight back to where they were.
+extern "C" const uint8_t* perfslice_dispatch(Context& context) {
+  auto& thread = reinterpret_cast<Thread&>(context);
+  const uint32_t offset = context.exit;
+  if (offset <= kExitAtStart) return handle_exit_and_resume(thread);
   const CodeSpace& space = translator.cache().space();
-  const Exit& exit = space.exit_at(offset);
-  take_r11(thread.context, exit);
-  // A single step comes back to the engine after this instruction in any case.
-  const bool single = thread.stepping || thread.creeping;
-  if (exit.kind != Exit::Kind::kCheck || (check_needs_engine(thread, exit) && !single)) {
-    return run_engine(thread);
+  const ExitRecord& exit = space.exit_at(offset);
+  take_r11(context, exit);
+  // A single step exits after its instruction in any case, so its check need not take the slow
+  // path.
+  const bool single = thread.stepping_for_trap || thread.stepping_to_alarm;
+  if (exit.kind != ExitRecord::Kind::kCheck || (check_needs_slow_path(thread, exit) && !single)) {
+    return handle_exit_and_resume(thread);
   }
-  if (thread.meter.check(stretch_of(exit), exit.pc)) disarm_critical_section(thread);
-  if (thread.meter.alarms().creeping() && !single) return run_engine(thread);
-  give_r11(thread.context, exit.program_r11, exit.owed);
-  return space.base + exit.place;
+  if (thread.meter.check(block_of(exit), exit.pc)) disarm_critical_section(thread);
+  if (thread.meter.alarms().stepping() && !single) return handle_exit_and_resume(thread);
+  give_r11(context, exit.program_r11, exit.deferred);
+  return space.base + exit.cache_offset;
 }
 
 }  // namespace perfslice::runtime

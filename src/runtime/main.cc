@@ -1,5 +1,5 @@
 // The runtime's start: it loads the program into this process, in place of the kernel's execve, and
-// enters the engine at the program's first instruction.
+// calls the dispatcher for the program's first instruction.
 #include <asm/hwcap2.h>
 #include <fcntl.h>
 #include <sys/prctl.h>
@@ -9,13 +9,11 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "runtime/control/callees.h"
-#include "runtime/engine/regions.h"
-#include "runtime/engine/threads.h"
+#include "runtime/control/functions.h"
+#include "runtime/dispatch.h"
 #include "runtime/linux/descriptors.h"
-#include "runtime/linux/ending.h"
 #include "runtime/linux/limits.h"
-#include "runtime/linux/random.h"
+#include "runtime/linux/reproducible.h"
 #include "runtime/linux/signal_mask.h"
 #include "runtime/linux/signals.h"
 #include "runtime/loader/executable.h"
@@ -25,6 +23,9 @@
 #include "runtime/meter/code_log.h"
 #include "runtime/support/cpu.h"
 #include "runtime/support/text.h"
+#include "runtime/threads/exit.h"
+#include "runtime/threads/regions.h"
+#include "runtime/threads/registry.h"
 #include "runtime/translator/translator.h"
 #include "wire/handover.h"
 
@@ -35,7 +36,7 @@ constexpr uint64_t kInitialFlags = 0x202;
 constexpr std::string_view kNoMemory =
     "could not get executable memory for the translator; raise `ulimit -v` and `ulimit -d`";
 
-struct Start {
+struct Startup {
   wire::Handover handover;
   const char* path;
   Strings arguments;  // Both lists end with a null pointer.
@@ -64,8 +65,9 @@ void report_start(wire::Start outcome) {
   fail();
 }
 
-// The program may still fit without the runtime, and must not fail for our sake.
-[[noreturn]] void run_natively(const Start& start, wire::PaddedLimits& limits,
+// For when the runtime cannot start. The program may still fit without it, and must not fail for
+// our sake.
+[[noreturn]] void run_natively(const Startup& start, wire::PaddedLimits& limits,
                                std::string_view what) {
   if (start.by_tool() && !limits_memory(limits)) fail(what);
   report_omission(about_process("ran natively and was not counted: it ", what).view());
@@ -84,11 +86,11 @@ void report_start(wire::Start outcome) {
   fail();
 }
 
-[[noreturn]] void run_natively(const Start& start, std::string_view what) {
+[[noreturn]] void run_natively(const Startup& start, std::string_view what) {
   run_natively(start, start.thread->process().limits, what);
 }
 
-Image load(const Start& start, const File& file) {
+Image load(const Startup& start, const UniqueFd& file) {
   Image image;
   const int error = ElfFile(file).map(translator.memory(), image);
   if (error == ENOMEM)
@@ -116,15 +118,15 @@ void note_stack(uint64_t top, bool executable) {
 }
 
 // Returns the program's file.
-File load_program(const Start& start) {
+UniqueFd load_program(const Startup& start) {
   Thread& thread = *start.thread;
   const wire::Handover& handover = start.handover;
   ProgramStart contents = {.file_name = start.path,
                            .arguments = start.arguments,
                            .environment = start.environment,
                            .given_strings = start.given_strings};
-  File program(handover.program_fd);
-  File interpreter(handover.interpreter_fd);
+  UniqueFd program(handover.program_fd);
+  UniqueFd interpreter(handover.interpreter_fd);
   std::optional<Executable> found;
   if (start.by_tool()) {
     found.emplace(AT_FDCWD, contents.file_name, 0, contents.file_name);
@@ -166,8 +168,8 @@ File load_program(const Start& start) {
 }
 
 void run(void* argument) {
-  // The original lies on the stack that is about to be overwritten.
-  const Start start = *static_cast<Start*>(argument);
+  // A copy, since the original lies on the stack that is about to be overwritten.
+  const Startup start = *static_cast<Startup*>(argument);
   const wire::Handover& handover = start.handover;
   Thread& thread = *start.thread;
   Process& process = thread.process();
@@ -178,9 +180,10 @@ void run(void* argument) {
   thread.random_state = handover.random_state;
   become(thread);
   adopt_signal_actions(process);
-  unblock_signal(SIGBUS);  // A file that has been cut short raises it while it is loaded.
+  unblock_signal(SIGBUS);  // A truncated file raises it while it is loaded.
 
-  // After execve they are where they were, and moving the session would drop our lock.
+  // After execve the descriptors are hidden already, and moving the session's would drop our file
+  // lock.
   const auto keep = [&](int fd) {
     if (start.by_tool()) return hide_descriptor(fd);
     sys(SYS_fcntl, fd, F_SETFD, FD_CLOEXEC);
@@ -208,7 +211,8 @@ void run(void* argument) {
   apply_mask(thread);
   arrive(thread);
   thread.context.exit = kExitAtStart;
-  perfslice_start_engine();
+  perfslice_dispatcher = perfslice_dispatch;
+  perfslice_enter_runtime();
 }
 
 int refuse_to_start() {
@@ -218,9 +222,10 @@ int refuse_to_start() {
   return kStatusFailure;
 }
 
-// Without a handover, /proc/self/exe of a process that has left the translator leads here.
+// A detached process that execs /proc/self/exe may start the runtime, without a handover. It means
+// the program.
 int start_without_handover(Strings arguments, Strings environment) {
-  const int program = find_bequeathed_program();
+  const int program = find_open_program();
   sys(SYS_fcntl, program, F_SETFD, FD_CLOEXEC);
   sys(SYS_execveat, program, "", arguments.data(), environment.data(), AT_EMPTY_PATH);
   return refuse_to_start();
@@ -234,12 +239,12 @@ int start_program(Strings arguments, std::span<char*> variables, const Elf64_aux
 
   const std::span<char*> environment = variables.first(variables.size() - wire::kHandoverVariables);
   const char* letters = std::exchange(variables[environment.size()], nullptr);
-  Start start = {.handover = *handover,
-                 .path = variables[environment.size() + 1] + 1,
-                 .arguments = arguments,
-                 .environment = environment,
-                 .given_strings = {address_of(arguments[0]), address_of(letters)},
-                 .auxiliary = AuxiliaryVector(auxiliary)};
+  Startup start = {.handover = *handover,
+                   .path = variables[environment.size() + 1] + 1,
+                   .arguments = arguments,
+                   .environment = environment,
+                   .given_strings = {address_of(arguments[0]), address_of(letters)},
+                   .auxiliary = AuxiliaryVector(auxiliary)};
   for (char* variable : environment) {
     ++letters;
     if (*variable != '\0') *variable = *letters;
@@ -251,13 +256,13 @@ int start_program(Strings arguments, std::span<char*> variables, const Elf64_aux
   if ((start.auxiliary.get(AT_HWCAP2) & HWCAP2_FSGSBASE) == 0) {
     fail("cannot be translated without FSGSBASE; use Linux 5.9 or later, or --engine step");
   }
-  step_aside_for_program();
+  unregister_own_libc();
   claim_own_image();
   lift_limits(start.handover.limits);
 
   start.thread = allocate_thread();
   if (start.thread == nullptr) run_natively(start, start.handover.limits, kNoMemory);
-  perfslice_call_on_stack(&start, start.thread->context.engine_stack, run);
+  perfslice_call_on_stack(&start, start.thread->context.runtime_stack, run);
 }
 
 }  // namespace

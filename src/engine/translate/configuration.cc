@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -50,9 +51,8 @@ constexpr uint32_t kMostCacheMegabytes = 1024;
 // About 100 microseconds of work, which is also how long a first signal may have to wait.
 constexpr uint64_t kMaxBudget = 1 << 19;
 
-// A tick sees the counts as they were up to one budget earlier. This keeps that to about 1% of a
-// row.
-// So it is with a clock that the kernel counts, which is read between budgets.
+// A clock of wall time sees the counts as they were up to one budget earlier, and a clock that the
+// kernel counts is read only between budgets. This keeps the error to about 1% of a row.
 uint32_t max_budget(const Job& job) {
   constexpr uint64_t kLeast = 2000;
   const Clock& clock = job.layout.clock;
@@ -94,17 +94,35 @@ uint64_t measure_tick_rate() {
   return (__builtin_ia32_rdtsc() - first_ticks) * 1000 / (monotonic_ns() - first_ns) * 1'000'000;
 }
 
+// The number in `NAME=NUMBER`, if that is from 1 to `most`.
+std::optional<uint32_t> value_in(const std::string& word, uint32_t most) {
+  uint32_t value = 0;
+  const char* end = word.data() + word.size();
+  const bool whole = std::from_chars(word.data() + word.find('=') + 1, end, value).ptr == end;
+  return whole && value != 0 && value <= most ? std::optional(value) : std::nullopt;
+}
+
 void apply_switch(const std::string& word, wire::Config& config) {
-  constexpr std::string_view kCache = "cache=";
-  if (word.starts_with(kCache)) {
-    uint32_t megabytes = 0;
-    const char* end = word.data() + word.size();
-    if (std::from_chars(word.data() + kCache.size(), end, megabytes).ptr != end || megabytes == 0 ||
-        megabytes > kMostCacheMegabytes) {
+  if (word.starts_with("cache=")) {
+    const std::optional<uint32_t> megabytes = value_in(word, kMostCacheMegabytes);
+    if (!megabytes) {
       throw Error(fmt::format("{} has a bad size in {}", kTuningVariable, in_quotes(word)),
                   fmt::format("give megabytes, from 1 to {}", kMostCacheMegabytes));
     }
-    config.cache_bytes = megabytes << 20;
+    config.cache_bytes = *megabytes << 20;
+    return;
+  }
+  if (word.starts_with("pair-after=")) {
+    const std::optional<uint32_t> fragments = value_in(word, UINT32_MAX);
+    if (!fragments) {
+      throw Error(fmt::format("{} has a bad number in {}", kTuningVariable, in_quotes(word)),
+                  "give a number of fragments, from 1 up");
+    }
+    config.pair_after = *fragments;
+    return;
+  }
+  if (word == "statistics") {
+    config.statistics = true;
     return;
   }
 

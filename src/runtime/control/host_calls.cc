@@ -5,11 +5,11 @@
 #include <cerrno>
 #include <string_view>
 
-#include "runtime/engine/regions.h"
-#include "runtime/engine/threads.h"
 #include "runtime/linux/program_access.h"
 #include "runtime/support/guest_memory.h"
 #include "runtime/support/text.h"
+#include "runtime/threads/regions.h"
+#include "runtime/threads/registry.h"
 #include "runtime/translator/translator.h"
 #include "wire/host_call.h"
 
@@ -20,7 +20,7 @@ using wire::HostCall;
 using wire::HostRequest;
 
 void widen_plan(const Needs& needs) {
-  const EngineLock lock(engine_lock);
+  const RuntimeLock lock(runtime_lock);
   translator.widen(needs);
 }
 
@@ -38,7 +38,7 @@ int open_event(Thread& thread, HostCall& call) {
       [](const wire::HostedName& name) { return std::string_view(name.typed.data()); });
   if (found == names.end()) return -ENOENT;
 
-  // With a trace, what is counted is settled from the start.
+  // Code that writes a trace cannot be made to count more events than it started with.
   const wire::Event event = found->event;
   const bool fixed = event >= wire::kFirstModelled || translator.plan().traces;
   if (fixed && (config.events & bit(event)) == 0) return -ENODEV;
@@ -65,17 +65,17 @@ int set_alarm(Thread& thread, HostCall& call) {
       call.signal > kSignalCount) {
     return -EINVAL;
   }
-  Alarms& alarms = thread.meter.alarms();
-  const std::span<Alarm> hosted = alarms.all().subspan(Alarms::kFirstHosted);
-  // One that has rung keeps its number until it is cancelled.
-  const auto unused = std::ranges::find(hosted, 0, &Alarm::signal);
+  AlarmSet& alarms = thread.meter.alarms();
+  const std::span<CountAlarm> hosted = alarms.all().subspan(AlarmSet::kFirstHosted);
+  // An alarm that has fired keeps its number until it is cancelled.
+  const auto unused = std::ranges::find(hosted, 0, &CountAlarm::signal);
   if (unused == hosted.end()) return -ENOSPC;
 
   const auto event = static_cast<wire::Event>(call.event);
   const bool repeats = (call.flags & wire::kAlarmRepeats) != 0;
   widen_plan(Needs().with(wire::Stop{event, repeats, call.signal, call.count}));
   call.alarm = unused - hosted.begin();
-  alarms.set(Alarms::kFirstHosted + call.alarm,
+  alarms.set(AlarmSet::kFirstHosted + call.alarm,
              {.due = thread.meter.counts()[event] + call.count,
               .period = repeats ? call.count : 0,
               .event = event,
@@ -108,7 +108,7 @@ int serve(Thread& thread, HostCall& call) {
       return set_alarm(thread, call);
     case HostRequest::kCancelAlarm:
       if (call.alarm >= wire::kHostAlarms) return -EINVAL;
-      thread.meter.alarms().set(Alarms::kFirstHosted + call.alarm, {});
+      thread.meter.alarms().set(AlarmSet::kFirstHosted + call.alarm, {});
       return 0;
     case HostRequest::kMark:
       return drop_mark(thread, call, wire::MarkHeader::kPoint);

@@ -8,31 +8,32 @@
 #include <cerrno>
 #include <utility>
 
-#include "runtime/engine/regions.h"
-#include "runtime/engine/threads.h"
+#include "runtime/linux/detach.h"
 #include "runtime/linux/limits.h"
-#include "runtime/linux/native.h"
 #include "runtime/linux/proc_paths.h"
 #include "runtime/linux/program_access.h"
-#include "runtime/linux/random.h"
+#include "runtime/linux/reproducible.h"
 #include "runtime/linux/signal_mask.h"
 #include "runtime/linux/signals.h"
 #include "runtime/support/guest_memory.h"
+#include "runtime/threads/regions.h"
+#include "runtime/threads/registry.h"
 #include "runtime/translator/translator.h"
 
 namespace perfslice::runtime {
 namespace {
 
-// The kernel is asked for a child on the parent's stack pointer, which the child leaves at once.
-struct Request {
+// The program's clone, without its stack. The kernel starts the child on the parent's stack
+// pointer, and the child moves to its own runtime stack at once.
+struct CloneRequest {
   uint64_t flags = 0;
-  uint64_t stack = 0;  // The program's, for the child; 0 for the parent's.
+  uint64_t stack = 0;  // The stack that the program gave for the child, or 0.
   std::array<uint64_t, 32> clone3_words = {};
 
   bool has(uint64_t flag) const { return (flags & flag) != 0; }
 };
 
-int read_request(Syscall& call, Request& request) {
+int read_request(Syscall& call, CloneRequest& request) {
   if (call.number == SYS_vfork) request.flags = CLONE_VM | CLONE_VFORK;
   if (call.number == SYS_clone) {
     request.flags = static_cast<uint32_t>(call.args[0]);
@@ -52,17 +53,17 @@ int read_request(Syscall& call, Request& request) {
   return 0;
 }
 
-bool child_is_counted(const Thread& parent, const Request& request) {
+bool child_is_counted(const Thread& parent, const CloneRequest& request) {
   return parent.process().number != 0 && tool_alive() &&
          (request.has(CLONE_THREAD) || session->config.inherit);
 }
 
-// The child's first steps. Signals are blocked, and a counted process has a number other than 0.
+// The child's first steps, with signals blocked. Its process's number is 0 if it is not counted.
 void begin_counting(Thread& thread, bool reset_handlers) {
   Process& process = thread.process();
   if (reset_handlers) reset_signal_handlers(process);
   const int fd = process.hidden_fds[kSessionFd];
-  const bool new_process = thread.founder == &thread && process.number != 0;
+  const bool new_process = thread.leader == &thread && process.number != 0;
   if (new_process) process.number = announce_process(fd);
 
   start_running(thread);
@@ -81,20 +82,20 @@ void begin_in_shared_memory(void* child) {
   begin_counting(thread, kResetHandlers);
   apply_mask(thread);
   thread.context.exit = kExitAtStart;
-  perfslice_start_engine();
+  perfslice_enter_runtime();
 }
 
-// For the only thread of a new process, which has a copy of its parent's.
+// Resets the regions of a new process's only thread, whose state is a copy of its parent's.
 void begin_process(Thread& thread) {
-  thread.founded.shares_regions = false;
+  thread.own_process.shares_regions = false;
   thread.regions.depth = 0;
-  thread.regions.roles = {};
+  thread.regions.memberships = {};
   thread.scope.works_in_call = false;
   thread.open_regions[wire::kFunctionRegion] = thread.scope.call.frame != 0 ? 1 : 0;
   thread.open_regions[wire::kNamedRegion] = 0;
 }
 
-void inherit(Thread& child, const Thread& parent, const Request& request) {
+void inherit(Thread& child, const Thread& parent, const CloneRequest& request) {
   child.context.gpr = parent.context.gpr;
   child.context.rip = parent.context.rip;
   child.context.flags = parent.context.flags;
@@ -104,31 +105,32 @@ void inherit(Thread& child, const Thread& parent, const Request& request) {
   child.stack_top = request.stack != 0 ? request.stack : parent.stack_top;
   child.signals.mask = parent.signals.mask;
   child.reading_implies_executing = parent.reading_implies_executing;
-  child.can_probe = parent.can_probe;
+  child.has_dry_run_filter = parent.has_dry_run_filter;
   child.freed_by_parent = request.has(CLONE_VFORK);
   if (request.has(CLONE_VFORK)) child.signals.alternate_stack = parent.signals.alternate_stack;
 
   if (request.has(CLONE_THREAD)) {
-    child.founder = parent.founder;
+    child.leader = parent.leader;
   } else {
-    // On a stack of its own it will never return from the function, and is just a worker.
+    // A child on a stack of its own can never return from the region's function, so it is only a
+    // worker.
     if (request.stack == 0) {
       child.scope = parent.scope;
       child.context.stack_watch = parent.context.stack_watch;
     }
     child.scope.library_depth = parent.scope.library_depth;
-    child.founded = parent.process();
+    child.own_process = parent.process();
     begin_process(child);
-    if (!child_is_counted(parent, request)) child.founded.number = 0;
+    if (!child_is_counted(parent, request)) child.own_process.number = 0;
   }
 }
 
-int64_t clone_sharing_memory(Thread& parent, const Syscall& call, const Request& request,
+int64_t clone_sharing_memory(Thread& parent, const Syscall& call, const CloneRequest& request,
                              uint64_t seed) {
-  std::unique_lock lock(engine_lock);
+  std::unique_lock lock(runtime_lock);
   wire::PaddedLimits& limits = parent.process().limits;
   const bool limited = limits_memory(limits);
-  if (limited) pad_limits(limits, thread_block_bytes());
+  if (limited) pad_limits(limits, thread_memory_bytes());
   Thread* child = allocate_thread();
   if (limited) pad_limits(limits);
   if (child == nullptr) return -ENOMEM;
@@ -139,16 +141,16 @@ int64_t clone_sharing_memory(Thread& parent, const Syscall& call, const Request&
   child->random_state = seed;
   lock.unlock();
 
-  const bool announced = !request.has(CLONE_THREAD) && child->founded.number != 0;
+  const bool announced = !request.has(CLONE_THREAD) && child->own_process.number != 0;
   if (announced) ++session->starting;
   const int64_t result =
-      perfslice_clone(&call, child, child->context.engine_stack,
+      perfslice_clone(&call, child, child->context.runtime_stack,
                       request.has(CLONE_CLEAR_SIGHAND) ? begin_in_shared_memory<true>
                                                        : begin_in_shared_memory<false>);
   if (failed(result) && announced) --session->starting;
   if (failed(result)) drop_ties(ties);
   if (failed(result) || request.has(CLONE_VFORK)) {
-    // It has exited or exec'd, perhaps by being killed.
+    // The child never started, or has exited, exec'd or been killed.
     child->running = false;
     child->channel = {};
     if (child->scratch.size() != 0) sys(SYS_munmap, child->scratch.begin, child->scratch.size());
@@ -157,14 +159,14 @@ int64_t clone_sharing_memory(Thread& parent, const Syscall& call, const Request&
   return result;
 }
 
-int64_t clone_with_copy(Thread& thread, const Syscall& call, const Request& request,
+int64_t clone_with_copy(Thread& thread, const Syscall& call, const CloneRequest& request,
                         uint64_t seed) {
   const bool counted = child_is_counted(thread, request);
   if (counted) ++session->starting;
 
-  // The lock is held, so that the child's copy of the engine is not in the middle of a change. With
-  // CLONE_VFORK that makes other threads wait for the child too.
-  std::unique_lock lock(engine_lock);
+  // The lock is held, so that the child's copy of the runtime is not in the middle of a change.
+  // With CLONE_VFORK that makes other threads wait for the child too.
+  std::unique_lock lock(runtime_lock);
   const wire::RegionTies ties = counted ? ties_for_child(thread) : wire::RegionTies{};
   const int64_t result = perfslice_clone(&call, nullptr, 0, nullptr);
   if (failed(result)) drop_ties(ties);
@@ -172,11 +174,11 @@ int64_t clone_with_copy(Thread& thread, const Syscall& call, const Request& requ
   if (result != 0) return result;
 
   forget_other_threads(thread);
-  if (thread.founder != &thread) thread.founded = thread.process();
-  thread.founder = &thread;
-  thread.halt = thread.departing = 0;
-  thread.exodus = Exodus::kNone;
-  thread.context.pending_signals &= ~kSummoned;
+  if (thread.leader != &thread) thread.own_process = thread.process();
+  thread.leader = &thread;
+  thread.halt = thread.detaching = 0;
+  thread.detach_phase = DetachPhase::kNone;
+  thread.context.pending_signals &= ~kDetachRequested;
   future_memory_is_locked = false;
   if (request.stack != 0) {
     thread.stack_top = request.stack;
@@ -187,7 +189,7 @@ int64_t clone_with_copy(Thread& thread, const Syscall& call, const Request& requ
   thread.tid = static_cast<int32_t>(sys(SYS_gettid));
   lock.unlock();
 
-  if (!counted) thread.founded.number = 0;
+  if (!counted) thread.own_process.number = 0;
   if (request.stack != 0) thread.gpr(kRsp) = request.stack;
   thread.freed_by_parent = false;
   thread.random_state = seed;
@@ -199,10 +201,10 @@ int64_t clone_with_copy(Thread& thread, const Syscall& call, const Request& requ
 }  // namespace
 
 SyscallResult create_task(Thread& thread, Syscall call) {
-  Request request;
+  CloneRequest request;
   if (const int error = read_request(call, request)) return {error};
   if (!hold_signals(thread)) return kNotStarted;
-  // A filter may answer with SIGSYS, which would kill us if it were blocked.
+  // A seccomp filter may answer with SIGSYS, which kills a thread that blocks it.
   if (thread.process().filtered) unblock_signal(SIGSYS);
 
   const uint64_t seed = next_random(thread.random_state);
@@ -213,14 +215,14 @@ SyscallResult create_task(Thread& thread, Syscall call) {
 }
 
 SyscallResult trace_task(Thread& thread, const Syscall& ptrace) {
-  if (ptrace.args[0] == PTRACE_TRACEME && can_go_native(thread) &&
+  if (ptrace.args[0] == PTRACE_TRACEME && can_detach(thread) &&
       is_translated(thread.process(), sys(SYS_getppid))) {
-    return decline(thread, "asked to be traced");
+    return schedule_detach(thread, "asked to be traced");
   }
   if (ptrace.args[0] != PTRACE_ATTACH || !shares_memory_with_another_process(thread)) {
     return forward(thread, ptrace);
   }
-  const EngineLock lock(engine_lock);
+  const RuntimeLock lock(runtime_lock);
   const SyscallResult result = forward(thread, ptrace);
   siginfo_t info;
   while (result.succeeded() && sys(SYS_waitid, P_PID, ptrace.args[1], &info,

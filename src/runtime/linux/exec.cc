@@ -8,8 +8,6 @@
 #include <climits>
 #include <utility>
 
-#include "runtime/engine/regions.h"
-#include "runtime/engine/threads.h"
 #include "runtime/linux/limits.h"
 #include "runtime/linux/proc_paths.h"
 #include "runtime/linux/program_access.h"
@@ -18,6 +16,8 @@
 #include "runtime/loader/executable.h"
 #include "runtime/loader/own_image.h"
 #include "runtime/support/guest_memory.h"
+#include "runtime/threads/regions.h"
+#include "runtime/threads/registry.h"
 #include "wire/handover.h"
 
 namespace perfslice::runtime {
@@ -25,7 +25,8 @@ namespace {
 
 using wire::Departure;
 
-// A null-terminated array of pointers in the program's memory; -1 if it is unreadable.
+// The length of a null-terminated array of pointers in the program's memory; -1 if it is
+// unreadable.
 int64_t count_pointers(uint64_t array) {
   int64_t count = 0;
   for (uint64_t pointer = 0; array != 0; ++count) {
@@ -36,9 +37,9 @@ int64_t count_pointers(uint64_t array) {
 }
 
 // What AT_EXECFN and a script's interpreter are given.
-Path file_name_of(int directory, const char* path) {
-  if (directory == AT_FDCWD || path[0] == '/') return Path(path);
-  return Path("/dev/fd/", directory, path[0] == '\0' ? "" : "/", path);
+PathText file_name_of(int directory, const char* path) {
+  if (directory == AT_FDCWD || path[0] == '/') return PathText(path);
+  return PathText("/dev/fd/", directory, path[0] == '\0' ? "" : "/", path);
 }
 
 Departure obstacle_to_runtime(const Thread& thread) {
@@ -100,17 +101,18 @@ bool mask_variables(std::span<const char*> variables, std::span<char> room, char
   return true;
 }
 
-// Opening the program, and the next runtime's start, need room under the limits.
+// Lifts the resource limits while it lives. Opening the program, and the next runtime's start, need
+// room.
 class LiftedLimits {
  public:
   explicit LiftedLimits(Process& process) : limits_(process.limits) {
-    const EngineLock lock(engine_lock);
+    const RuntimeLock lock(runtime_lock);
     lift_limits(limits_);
   }
   LiftedLimits(const LiftedLimits&) = delete;
   LiftedLimits& operator=(const LiftedLimits&) = delete;
   ~LiftedLimits() {
-    const EngineLock lock(engine_lock);
+    const RuntimeLock lock(runtime_lock);
     pad_limits(limits_);
   }
 
@@ -130,7 +132,7 @@ class RuntimeLaunch {
   }
 
   // Returns 0 or a negated errno.
-  int prepare(const Path& file_name, uint64_t argv, uint64_t envp);
+  int prepare(const PathText& file_name, uint64_t argv, uint64_t envp);
   SyscallResult exec();
 
  private:
@@ -142,14 +144,14 @@ class RuntimeLaunch {
   const char** environment_ = nullptr;
 };
 
-int RuntimeLaunch::prepare(const Path& file_name, uint64_t argv, uint64_t envp) {
+int RuntimeLaunch::prepare(const PathText& file_name, uint64_t argv, uint64_t envp) {
   int64_t argument_count = count_pointers(argv);
   const int64_t variable_count = count_pointers(envp);
   if (argument_count < 0 || variable_count < 0) return -EFAULT;
   const int64_t variable_bytes = size_of_strings(envp, variable_count);
   if (variable_bytes < 0) return -EFAULT;
 
-  // The two lists, then the variables, their first letters, and the path.
+  // The memory holds argv and envp, then the variables, their first letters, and the path.
   const std::span<const char* const> leading = executable_.script_arguments();
   const uint64_t list_bytes =
       (leading.size() + argument_count + variable_count + wire::kHandoverVariables + 3) *
@@ -183,7 +185,7 @@ int RuntimeLaunch::prepare(const Path& file_name, uint64_t argv, uint64_t envp) 
       next + variable_count);
 
   const Process& process = thread_.process();
-  const EngineLock lock(engine_lock);
+  const RuntimeLock lock(runtime_lock);
   const wire::Handover handover = {.session_fd = process.hidden_fds[kSessionFd],
                                    .session_segment = session_segment(),
                                    .runtime_fd = process.hidden_fds[kRuntimeFd],
@@ -207,7 +209,7 @@ void RuntimeLaunch::keep_descriptors(bool keep) const {
 }
 
 SyscallResult RuntimeLaunch::exec() {
-  // They stay blocked until the new runtime can catch them.
+  // Signals stay blocked until the new runtime can catch them.
   if (!hold_signals(thread_)) return kNotStarted;
   halt_others(thread_);
   keep_descriptors(true);
@@ -232,18 +234,18 @@ SyscallResult execute_program(Thread& thread, Syscall call) {
   std::array<char, PATH_MAX> path;
   if (!read_guest_string(call.args[path_index], path) ||
       (flags & ~(AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW)) != 0) {
-    return forward(thread, call);  // It cannot start anything.
+    return forward(thread, call);  // The kernel will refuse it.
   }
   if (thread.process().filtered) {
-    // The filter gets its say on a call that is bound to fail.
-    Syscall probe = call;
-    probe.args[path_index] = 0;
-    const SyscallResult verdict = forward(thread, probe);
-    if (verdict.progress != Progress::kDone || verdict.value != -EFAULT) return verdict;
+    // The program's seccomp filter judges a copy of the call that is bound to fail with EFAULT.
+    Syscall dry_run = call;
+    dry_run.args[path_index] = 0;
+    const SyscallResult verdict = forward(thread, dry_run);
+    if (verdict.state != SyscallState::kDone || verdict.value != -EFAULT) return verdict;
   }
 
-  const Path file_name = file_name_of(directory, path.data());
-  const std::optional<Path> own = program_link(thread.process(), directory, path.data());
+  const PathText file_name = file_name_of(directory, path.data());
+  const std::optional<PathText> own = program_link(thread.process(), directory, path.data());
   if (own) call.args[path_index] = address_of(own->c_str());
   if (thread.channel.get() == nullptr || !tool_alive()) {
     return exec_natively(thread, call, Departure::kNone, {});
@@ -263,7 +265,7 @@ SyscallResult execute_program(Thread& thread, Syscall call) {
       SyscallResult result = {
           launch.prepare(file_name, call.args[path_index + 1], call.args[path_index + 2])};
       if (result.succeeded()) result = launch.exec();
-      if (result.progress != Progress::kDone) return result;
+      if (result.state != SyscallState::kDone) return result;
     }
   }
   return exec_natively(thread, call, why, file_name.view());

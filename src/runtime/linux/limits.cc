@@ -9,33 +9,34 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "runtime/engine/threads.h"
 #include "runtime/linux/descriptors.h"
-#include "runtime/linux/native.h"
+#include "runtime/linux/detach.h"
 #include "runtime/linux/program_access.h"
 #include "runtime/support/guest_memory.h"
+#include "runtime/threads/registry.h"
 #include "runtime/translator/translator.h"
 
 namespace perfslice::runtime {
 namespace {
 
-using Limit = wire::PaddedLimit::Value;
+using LimitValue = wire::PaddedLimit::Value;
 
 // In the order of wire::PaddedLimits.
 enum Padded : uint8_t { kAddressSpace, kData, kDescriptors };
 constexpr std::array<uint32_t, 3> kResources = {RLIMIT_AS, RLIMIT_DATA, RLIMIT_NOFILE};
 constexpr std::array kOfMemory = {kAddressSpace, kData};
 
-// Takes a limit that we did not set, as at the start or from another process, as the program's.
+// If the real limit is not the one that we last set (at the start, or after another process's
+// prlimit), it becomes the program's.
 wire::PaddedLimit& refreshed(wire::PaddedLimits& limits, size_t which) {
   wire::PaddedLimit& limit = limits[which];
-  Limit now = {};
+  LimitValue now = {};
   sys(SYS_getrlimit, kResources[which], &now);
   if (now != limit.real) limit = {now, now};
   return limit;
 }
 
-int64_t set_real(wire::PaddedLimits& limits, size_t which, Limit value) {
+int64_t set_real(wire::PaddedLimits& limits, size_t which, LimitValue value) {
   if (value == limits[which].real) return 0;
   const int64_t result = sys(SYS_prlimit64, 0, kResources[which], &value, nullptr);
   if (result == 0) limits[which].real = value;
@@ -56,7 +57,7 @@ bool may_raise_hard_limits() {
   return (sets[0].effective & CAP_TO_MASK(CAP_SYS_RESOURCE)) != 0;
 }
 
-int64_t set_limit(wire::PaddedLimits& limits, size_t which, Limit wanted) {
+int64_t set_limit(wire::PaddedLimits& limits, size_t which, LimitValue wanted) {
   wire::PaddedLimit& limit = limits[which];
   if (wanted.soft > wanted.hard) return -EINVAL;
   if (wanted.hard > limit.real.hard) {
@@ -87,7 +88,7 @@ bool runtime_is_in_the_way(wire::PaddedLimits& limits, uint64_t bytes) {
 }
 
 bool yield_memory(Thread& thread, uint64_t bytes) {
-  std::unique_lock lock(engine_lock);
+  std::unique_lock lock(runtime_lock);
   wire::PaddedLimits& limits = thread.process().limits;
   if (!runtime_is_in_the_way(limits, bytes)) return false;
   if (translator.shrink()) {
@@ -95,12 +96,13 @@ bool yield_memory(Thread& thread, uint64_t bytes) {
     return true;
   }
   lock.unlock();
-  if (!can_go_native(thread)) return false;
-  decline(thread, "needed the memory that the translator takes; raise `ulimit -v` and `ulimit -d`");
+  if (!can_detach(thread)) return false;
+  schedule_detach(thread,
+                  "needed the memory that the translator takes; raise `ulimit -v` and `ulimit -d`");
   return true;
 }
 
-// glibc asks this for each new arena of malloc, and does just as well without.
+// glibc reserves this for each new malloc arena, and copes if it is refused.
 bool is_for_malloc_arena(const Syscall& mmap) {
   constexpr uint64_t kArena = 64 << 20;
   return mmap.args[2] == PROT_NONE && (mmap.args[3] & MAP_NORESERVE) != 0 &&
@@ -128,7 +130,7 @@ uint64_t bytes_refused(const Syscall& call, int64_t result) {
     case SYS_vfork:
     case SYS_clone:
     case SYS_clone3:
-      return thread_block_bytes();
+      return thread_memory_bytes();
     default:
       return 0;
   }
@@ -136,7 +138,7 @@ uint64_t bytes_refused(const Syscall& call, int64_t result) {
 
 bool yield_descriptors(Thread& thread) {
   Process& process = thread.process();
-  std::unique_lock lock(engine_lock);
+  std::unique_lock lock(runtime_lock);
   const uint64_t soft = refreshed(process.limits, kDescriptors).wanted.soft;
   const auto in_the_way = [&](int fd) { return static_cast<uint64_t>(fd) < soft; };
   if (std::ranges::none_of(process.hidden_fds, in_the_way)) return false;
@@ -145,8 +147,8 @@ bool yield_descriptors(Thread& thread) {
   for (int& fd : process.hidden_fds) moved |= in_the_way(fd) && move_hidden(process, fd, soft);
   pad_limits(process.limits);
   lock.unlock();
-  if (moved || !can_go_native(thread)) return moved;
-  decline(thread, "needed the descriptors that the translator takes; raise `ulimit -Hn`");
+  if (moved || !can_detach(thread)) return moved;
+  schedule_detach(thread, "needed the descriptors that the translator takes; raise `ulimit -Hn`");
   return true;
 }
 
@@ -203,12 +205,12 @@ SyscallResult change_limit(Thread& thread, const Syscall& call) {
       (wanted_address == 0 && old_address == 0)) {
     return forward(thread, call);
   }
-  Limit wanted = {};
+  LimitValue wanted = {};
   if (wanted_address != 0 && !read_guest(wanted_address, wanted)) return {-EFAULT};
 
-  std::unique_lock lock(engine_lock);
+  std::unique_lock lock(runtime_lock);
   wire::PaddedLimits& limits = thread.process().limits;
-  const Limit old = refreshed(limits, which).wanted;
+  const LimitValue old = refreshed(limits, which).wanted;
   if (const int64_t error = wanted_address != 0 ? set_limit(limits, which, wanted) : 0)
     return {error};
   lock.unlock();
@@ -216,7 +218,7 @@ SyscallResult change_limit(Thread& thread, const Syscall& call) {
 }
 
 SyscallResult yield_to_program(Thread& thread, const Syscall& call, SyscallResult result) {
-  if (result.progress != Progress::kDone) return result;
+  if (result.state != SyscallState::kDone) return result;
   if (result.value == -EMFILE) return yield_descriptors(thread) ? kNotStarted : result;
   const uint64_t bytes = bytes_refused(call, result.value);
   return bytes != 0 && yield_memory(thread, bytes) ? kNotStarted : result;

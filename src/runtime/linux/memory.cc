@@ -3,23 +3,24 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/personality.h>
+#include <sys/resource.h>
 #include <sys/shm.h>
 
 #include <algorithm>
 #include <cerrno>
 
-#include "runtime/engine/threads.h"
-#include "runtime/linux/native.h"
+#include "runtime/linux/detach.h"
 #include "runtime/linux/program_access.h"
 #include "runtime/meter/code_log.h"
 #include "runtime/support/guest_memory.h"
 #include "runtime/support/text.h"
+#include "runtime/threads/registry.h"
 #include "runtime/translator/translator.h"
 
 namespace perfslice::runtime {
 namespace {
 
-using Writer = CodeMemory::Writer;
+using WrittenBy = CodeMemory::WrittenBy;
 
 constexpr int kAccess = PROT_READ | PROT_WRITE | PROT_EXEC;
 
@@ -30,17 +31,17 @@ void complete_protection(const Thread& thread, uint64_t& protection) {
 }
 
 bool overlaps_ours(Range range) {
-  const EngineLock lock(engine_lock);
+  const RuntimeLock lock(runtime_lock);
   return own_memory.overlaps(range);
 }
 
-SyscallResult decline_overlap(Thread& thread) {
-  return decline(thread, "mapped something where the translator has its own memory");
+SyscallResult detach_for_overlap(Thread& thread) {
+  return schedule_detach(thread, "mapped something where the translator has its own memory");
 }
 
-// Whether nothing but memory of ours lies there.
+// Whether the runtime's memory is all that lies in this range.
 bool is_natively_free(Range range) {
-  const EngineLock lock(engine_lock);
+  const RuntimeLock lock(runtime_lock);
   if (!own_memory.overlaps(range)) return false;
   for (Range part; (part = own_memory.first_gap_in(range)).size() != 0; range.begin = part.end) {
     if (reserve_memory(part.size(), PROT_NONE, part.begin, MAP_FIXED_NOREPLACE) == 0) return false;
@@ -49,10 +50,10 @@ bool is_natively_free(Range range) {
   return true;
 }
 
-// Makes a call that changes `affected`. `record` gets its result, and returns false if the map is
-// full. If `exclusive`, that happens under the engine lock, so that no translation sees the map and
-// the memory disagree. But the kernel may wait for another thread, through userfaultfd, so calls
-// that touch no code go without.
+// Makes a system call that changes mappings. `record` then updates the CodeMemory from its result,
+// and returns false if that is full. If `exclusive`, the runtime lock is held throughout, so that
+// no translation sees the two disagree. Calls that touch no code drop the lock, since the kernel
+// may wait for another thread, through userfaultfd.
 template <typename Record>
 SyscallResult change_map(Thread& thread, const Syscall& call, std::unique_lock<Lock>& lock,
                          bool exclusive, Record record) {
@@ -61,23 +62,24 @@ SyscallResult change_map(Thread& thread, const Syscall& call, std::unique_lock<L
   if (!result.succeeded()) return result;
   if (!exclusive) lock.lock();
   if (!record(static_cast<uint64_t>(result.value))) {
-    decline(thread, "made more executable or shared mappings than the translator has room for");
+    schedule_detach(thread,
+                    "made more executable or shared mappings than the translator has room for");
   }
   return result;
 }
 
 // Gets memory ready to be replaced or unmapped. Returns whether it holds code.
 bool vacate(Range range, bool unmapping) {
-  translator.release(range, Writer::kNone);
+  translator.release(range, WrittenBy::kNone);
   translator.probes().doubt(range, unmapping);
   return translator.memory().has_code_in(range);
 }
 
-bool replace(const Region& region) {
-  translator.forget(region.range);
-  translator.sections().forget(region.range);
-  code_log.remove(region.range);
-  return translator.memory().set(region);
+bool replace(const MemoryArea& area) {
+  translator.forget(area.range);
+  translator.sections().forget(area.range);
+  code_log.remove(area.range);
+  return translator.memory().set(area);
 }
 
 // The part of `range` before its first unmapped page.
@@ -93,12 +95,62 @@ Range mapped_prefix(Range range) {
 bool record_protection(Range range, uint64_t wanted) {
   const auto protection = static_cast<int>(wanted & kAccess);
   CodeMemory& memory = translator.memory();
-  const Region* first = memory.region_at(range.begin);
+  const MemoryArea* first = memory.area_at(range.begin);
   if ((wanted & PROT_GROWSDOWN) != 0 && first != nullptr) range.begin = first->range.begin;
-  memory.regions().for_each_in(range, [&](const Region& old, Range part) {
+  memory.areas().for_each_in(range, [&](const MemoryArea& old, Range part) {
     if (old.protection != protection) translator.forget(part);
   });
   return memory.protect(range, protection);
+}
+
+// Calls `visit` with each range that /proc/self/maps lists, less the runtime's own memory.
+template <typename Visit>
+void for_each_mapping(const UniqueFd& maps, Visit visit) {
+  std::array<uint64_t, 3> fields = {};  // The last takes the rest of a line.
+  size_t field = 0;
+  std::array<char, kPageSize> buffer;
+  for (int64_t at = 0, size = 0;
+       (size = sys(SYS_pread64, maps.fd(), buffer.data(), buffer.size(), at)) > 0; at += size) {
+    for (const char next : std::span(buffer).first(size)) {
+      if (next == '\n') {
+        Range rest = {fields[0], std::min(fields[1], kUserSpaceEnd)};
+        while (rest.begin < rest.end) {
+          const Range part = own_memory.first_gap_in(rest);
+          if (part.size() != 0) visit(part);
+          rest.begin = part.end;
+        }
+        fields = {};
+        field = 0;
+      } else if (next == '-' || next == ' ') {
+        field = std::min(field + 1, fields.size() - 1);
+      } else {
+        fields[field] = fields[field] * 16 + (next <= '9' ? next - '0' : next - 'a' + 10);
+      }
+    }
+  }
+}
+
+// Returns false if the call must go to the kernel: there is no /proc, or it fails natively too.
+bool lock_current_memory(Thread& thread, uint64_t flags) {
+  const UniqueFd maps(sys(SYS_openat, AT_FDCWD, "/proc/self/maps", O_RDONLY | O_CLOEXEC));
+  std::unique_lock lock(runtime_lock);
+  uint64_t bytes = 0;
+  for_each_mapping(maps, [&](Range part) { bytes += part.size(); });
+  rlimit limit = {};
+  sys(SYS_getrlimit, RLIMIT_MEMLOCK, &limit);
+  // Over the limit, only a trial tells whether the process is privileged.
+  if (bytes == 0 ||
+      (bytes > limit.rlim_cur &&
+       !forward(thread, make_syscall(SYS_mlockall, MCL_CURRENT | MCL_ONFAULT)).succeeded())) {
+    return false;
+  }
+  sys(SYS_munlockall);
+  if ((flags & MCL_FUTURE) != 0) sys(SYS_mlockall, flags & ~MCL_CURRENT);
+  // Pages that cannot be filled are passed over, as by mlockall.
+  for_each_mapping(maps, [&](Range part) {
+    sys(SYS_mlock2, part.begin, part.size(), (flags & MCL_ONFAULT) != 0 ? MLOCK_ONFAULT : 0);
+  });
+  return true;
 }
 
 }  // namespace
@@ -106,34 +158,34 @@ bool record_protection(Range range, uint64_t wanted) {
 SyscallResult map_memory(Thread& thread, Syscall mmap) {
   auto& [address, size, protection, flags, fd, offset] = mmap.args;
   complete_protection(thread, protection);
-  // A private view follows its file until it is written to.
+  // A private mapping shows writes to its file, so one of a writable file is treated as shared.
   const bool shared =
       (flags & MAP_SHARED) != 0 ||
       ((flags & MAP_ANONYMOUS) == 0 && (sys(SYS_fcntl, fd, F_GETFL) & O_ACCMODE) == O_RDWR);
   const auto record = [&call = mmap, shared](uint64_t start) {
-    const Region region = {pages_of(start, call.args[1]), static_cast<int>(call.args[2] & kAccess),
-                           shared};
-    const bool recorded = replace(region);
+    const MemoryArea area = {pages_of(start, call.args[1]),
+                             static_cast<int>(call.args[2] & kAccess), shared};
+    const bool recorded = replace(area);
     if ((call.args[3] & MAP_ANONYMOUS) != 0) return recorded;
     const auto file = static_cast<int>(call.args[4]);
-    if (region.executable()) code_log.add_file(region.range, file, call.args[5]);
-    return recorded && translator.probes().map(region.range, file, call.args[5]);
+    if (area.executable()) code_log.add_file(area.range, file, call.args[5]);
+    return recorded && translator.probes().map(area.range, file, call.args[5]);
   };
   const bool overwrites = (flags & MAP_FIXED) != 0 && (flags & MAP_FIXED_NOREPLACE) == 0;
   const Range replaced = overwrites ? pages_of(address, size) : Range{};
-  std::unique_lock lock(engine_lock);
-  if (own_memory.overlaps(replaced)) return decline_overlap(thread);
+  std::unique_lock lock(runtime_lock);
+  if (own_memory.overlaps(replaced)) return detach_for_overlap(thread);
   const SyscallResult result = change_map(thread, mmap, lock, vacate(replaced, false), record);
   if (lock) lock.unlock();
   const bool only_we_are_there =
-      result.value == -EEXIST && can_go_native(thread) && is_natively_free(pages_of(address, size));
-  return only_we_are_there ? decline_overlap(thread) : result;
+      result.value == -EEXIST && can_detach(thread) && is_natively_free(pages_of(address, size));
+  return only_we_are_there ? detach_for_overlap(thread) : result;
 }
 
 SyscallResult unmap_memory(Thread& thread, Syscall munmap) {
   const Range range = pages_of(munmap.args[0], munmap.args[1]);
   if (range.end > kUserSpaceEnd || range.begin != munmap.args[0]) return forward(thread, munmap);
-  std::unique_lock lock(engine_lock);
+  std::unique_lock lock(runtime_lock);
   const bool has_code = vacate(range, true);
   // Once the lock is free, the addresses may be given to another thread at any moment.
   if (!has_code) replace({range});
@@ -145,22 +197,22 @@ SyscallResult protect_memory(Thread& thread, Syscall mprotect) {
   complete_protection(thread, mprotect.args[2]);
   const Range range = pages_of(mprotect.args[0], mprotect.args[1]);
   if (range.end > kUserSpaceEnd) return forward(thread, mprotect);
-  std::unique_lock lock(engine_lock);
-  translator.release(range, Writer::kNone);
+  std::unique_lock lock(runtime_lock);
+  translator.release(range, WrittenBy::kNone);
   const SyscallResult result = change_map(thread, mprotect, lock, true, [&](uint64_t) {
     return record_protection(range, mprotect.args[2]);
   });
   if (result.value != -ENOMEM) return result;
 
-  // The kernel has changed what lies before a hole.
+  // mprotect has failed at an unmapped page, but has changed the pages before that.
   const Range changed = mapped_prefix(range);
   if (changed.size() != 0 && changed.end != range.end) record_protection(changed, mprotect.args[2]);
   return result;
 }
 
 SyscallResult seal_memory(Thread& thread, Syscall mseal) {
-  // Our write protection could never be lifted again.
-  prepare_for_write(mseal.args[0], mseal.args[1], Writer::kKernel);
+  // Once the pages are sealed, our write protection could never be lifted.
+  prepare_for_write(mseal.args[0], mseal.args[1], WrittenBy::kKernel);
   return forward(thread, mseal);
 }
 
@@ -172,7 +224,7 @@ SyscallResult spare_own_memory(Thread& thread, Syscall call,
   const bool valid = rest.end <= kUserSpaceEnd && (rounds || rest.begin == call.args[0]);
   if (!valid || !overlaps_ours(rest)) return execute(thread, call);
   for (;;) {
-    std::unique_lock lock(engine_lock);
+    std::unique_lock lock(runtime_lock);
     const Range part = own_memory.first_gap_in(rest);
     lock.unlock();
     if (part.size() == 0) return {};
@@ -185,7 +237,8 @@ SyscallResult spare_own_memory(Thread& thread, Syscall call,
 }
 
 SyscallResult set_personality(Thread& thread, const Syscall& personality) {
-  // The kernel is not told: it would apply the rule to our mappings, and not say where it had.
+  // READ_IMPLIES_EXEC is emulated. The kernel would apply it to our mappings too, and not tell us
+  // which of the program's it had made executable.
   constexpr uint32_t kQuery = 0xffff'ffff;
   const auto wanted = static_cast<uint32_t>(personality.args[0]);
   SyscallResult result = forward(
@@ -200,8 +253,8 @@ SyscallResult set_personality(Thread& thread, const Syscall& personality) {
 SyscallResult move_break(Thread& thread, const Syscall& brk) {
   const Range freed = {page_end(brk.args[0]), page_end(sys(SYS_brk, 0))};
   if (freed.begin == 0 || freed.begin >= freed.end) return forward(thread, brk);
-  const EngineLock lock(engine_lock);
-  translator.release(freed, Writer::kNone);
+  const RuntimeLock lock(runtime_lock);
+  translator.release(freed, WrittenBy::kNone);
   const SyscallResult result = forward(thread, brk);
   if (result.succeeded() && as_word(result.value) == brk.args[0]) replace({freed});
   return result;
@@ -212,15 +265,15 @@ SyscallResult remap_memory(Thread& thread, const Syscall& mremap) {
   const uint64_t size = mremap.args[2];
   const uint64_t flags = mremap.args[3];
   const Range target = (flags & MREMAP_FIXED) != 0 ? pages_of(mremap.args[4], size) : Range{};
-  std::unique_lock lock(engine_lock);
-  if (own_memory.overlaps(old) || own_memory.overlaps(target)) return decline_overlap(thread);
+  std::unique_lock lock(runtime_lock);
+  if (own_memory.overlaps(old) || own_memory.overlaps(target)) return detach_for_overlap(thread);
   const bool replaces_code = vacate(target, false);
   vacate(old, false);
-  const bool known = translator.memory().regions().first_in(
+  const bool known = translator.memory().areas().first_in(
                          {old.begin, std::max(old.end, old.begin + 1)}) != nullptr;
   return change_map(thread, mremap, lock, known || replaces_code, [&](uint64_t start) {
-    const Region* first = known ? translator.memory().region_at(old.begin) : nullptr;
-    Region moved = first != nullptr ? *first : Region{};
+    const MemoryArea* first = known ? translator.memory().area_at(old.begin) : nullptr;
+    MemoryArea moved = first != nullptr ? *first : MemoryArea{};
     moved.range = pages_of(start, size);
     translator.probes().follow_move(old, start);
     if (known) translator.forget(old);
@@ -237,7 +290,7 @@ SyscallResult advise_on_memory(Thread& thread, Syscall madvise) {
   // Allocators do this often and it can be slow, so the lock is not held meanwhile.
   const Range range = pages_of(madvise.args[0], madvise.args[1]);
   const SyscallResult result = forward(thread, madvise);
-  const EngineLock lock(engine_lock);
+  const RuntimeLock lock(runtime_lock);
   translator.forget(range);
   return result;
 }
@@ -247,8 +300,8 @@ SyscallResult attach_segment(Thread& thread, const Syscall& shmat) {
   sys(SYS_shmctl, shmat.args[0], IPC_STAT, &segment);
   const Range replaced =
       (shmat.args[2] & SHM_REMAP) != 0 ? pages_of(shmat.args[1], segment.shm_segsz) : Range{};
-  std::unique_lock lock(engine_lock);
-  if (own_memory.overlaps(replaced)) return decline_overlap(thread);
+  std::unique_lock lock(runtime_lock);
+  if (own_memory.overlaps(replaced)) return detach_for_overlap(thread);
   return change_map(thread, shmat, lock, vacate(replaced, false), [&](uint64_t start) {
     const int protection = PROT_READ | ((shmat.args[2] & SHM_RDONLY) != 0 ? 0 : PROT_WRITE) |
                            ((shmat.args[2] & SHM_EXEC) != 0 ? PROT_EXEC : 0);
@@ -257,18 +310,32 @@ SyscallResult attach_segment(Thread& thread, const Syscall& shmat) {
 }
 
 SyscallResult detach_segment(Thread& thread, const Syscall& shmdt) {
-  // The call does not give the size. The region is left until something else is mapped there.
-  std::unique_lock lock(engine_lock);
+  // shmdt does not give the size, so the area is kept until something else is mapped there.
+  std::unique_lock lock(runtime_lock);
   return change_map(thread, shmdt, lock, true, [&](uint64_t) {
-    const Region* region = translator.memory().region_at(shmdt.args[0]);
-    if (region != nullptr) translator.forget(region->range);
+    const MemoryArea* area = translator.memory().area_at(shmdt.args[0]);
+    if (area != nullptr) translator.forget(area->range);
     return true;
   });
 }
 
 void forget_all_code() {
-  const EngineLock lock(engine_lock);
+  const RuntimeLock lock(runtime_lock);
   translator.flush();
+}
+
+SyscallResult lock_all_memory(Thread& thread, const Syscall& call) {
+  const uint64_t flags = call.number == SYS_mlockall ? static_cast<uint32_t>(call.args[0]) : 0;
+  const bool current =
+      (flags & MCL_CURRENT) != 0 && flags <= (MCL_CURRENT | MCL_FUTURE | MCL_ONFAULT);
+  SyscallResult result = {};
+  if (!current) {
+    result = forward(thread, call);
+  } else if (!lock_current_memory(thread, flags)) {
+    result = forward(thread, make_syscall(SYS_mlockall, flags | MCL_ONFAULT));
+  }
+  if (result.succeeded()) future_memory_is_locked = (flags & MCL_FUTURE) != 0;
+  return result;
 }
 
 }  // namespace perfslice::runtime

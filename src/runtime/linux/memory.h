@@ -1,8 +1,8 @@
 // System calls that change the address space.
 #pragma once
 
-#include "runtime/engine/thread.h"
 #include "runtime/support/gates.h"
+#include "runtime/threads/thread.h"
 
 namespace perfslice::runtime {
 
@@ -22,7 +22,11 @@ SyscallResult detach_segment(Thread& thread, const Syscall& shmdt);
 SyscallResult spare_own_memory(Thread& thread, Syscall call,
                                SyscallResult (*execute)(Thread&, Syscall));
 
-// After a write that no mapping shows, as through /proc/self/mem.
+// After a write to code that no protection can catch, as through /proc/self/mem.
 void forget_all_code();
+
+// mlockall and munlockall, for the program's memory alone. Locking the runtime's would populate it,
+// and would count against RLIMIT_MEMLOCK.
+SyscallResult lock_all_memory(Thread& thread, const Syscall& call);
 
 }  // namespace perfslice::runtime

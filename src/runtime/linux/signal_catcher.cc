@@ -7,20 +7,20 @@
 #include <cerrno>
 #include <utility>
 
-#include "runtime/engine/threads.h"
-#include "runtime/linux/ending.h"
 #include "runtime/linux/signal_mask.h"
 #include "runtime/support/cpu.h"
 #include "runtime/support/guest_memory.h"
+#include "runtime/threads/exit.h"
+#include "runtime/threads/registry.h"
 #include "runtime/translator/translator.h"
 
 namespace perfslice::runtime {
 
 namespace {
 
-constexpr int kSummonsCode = -0x7073;
+constexpr int kDetachCode = -0x7073;
 
-// They only grow, when a program asks for AMX.
+// The VectorLayout of the largest signal frame so far. It grows when a program asks for AMX.
 std::atomic<uint64_t> frame_components = 0;
 std::atomic<uint32_t> frame_vector_size = 0;
 
@@ -45,16 +45,17 @@ bool raised_by_instruction(const siginfo_t& info) {
   return (kFaultSignals & signal_bit(info.si_signo)) != 0 && info.si_code > 0 && !reported_later;
 }
 
-// Recovers the program's registers, and has the thread go on in the engine.
-void take_fault(Thread& thread, const Step& step, const siginfo_t& info, greg_t* registers) {
+// Recovers the program's registers, and has the thread go on in the runtime.
+void take_fault(Thread& thread, const RecoveryInfo& recovery, const siginfo_t& info,
+                greg_t* registers) {
   Context& context = thread.context;
   for (size_t gpr = 0; gpr < kGprCount; ++gpr) {
-    const bool at_home = (gpr == kRcx && step.rcx_saved) || (gpr == kR10 && step.r10_saved) ||
-                         (gpr == kR11 && step.r11 != R11::kProgram) ||
-                         (gpr != kRax && gpr == step.borrowed);
+    const bool at_home =
+        (gpr == kRcx && recovery.rcx_saved) || (gpr == kR10 && recovery.r10_saved) ||
+        (gpr == kR11 && recovery.r11 != R11::kProgram) || (gpr != kRax && gpr == recovery.borrowed);
     if (!at_home) context.gpr[gpr] = registers[kContextOrder[gpr]];
   }
-  if (step.r11 == R11::kCounter) context.counter = registers[REG_R11];
+  if (recovery.r11 == R11::kCounter) context.counter = registers[REG_R11];
   context.flags = (context.flags & kTrapFlag) | registers[REG_EFL];
   context.exit = kExitByFault;
   thread.signals.fault = {info, as_word(registers[REG_ERR]), as_word(registers[REG_TRAPNO]),
@@ -63,11 +64,11 @@ void take_fault(Thread& thread, const Step& step, const siginfo_t& info, greg_t*
 
   write_gs_base(address_of(&context));
   registers[REG_EFL] &= ~static_cast<greg_t>(kTrapFlag | kDirectionFlag | kAlignmentFlag);
-  registers[REG_RIP] = reinterpret_cast<greg_t>(&perfslice_start_engine);
+  registers[REG_RIP] = reinterpret_cast<greg_t>(&perfslice_enter_runtime);
 }
 
-// The verification of changeable code reads it unaligned, whatever the program's alignment flag
-// says. Such a read is single-stepped without the flag. Returns whether the signal served that.
+// Self-verifying code reads its source unaligned, which faults if the program has set the alignment
+// flag. Such a read is single-stepped without the flag. Returns whether that explains the signal.
 bool excuse_misalignment(Thread& thread, const Fragment& fragment, const siginfo_t& info,
                          greg_t* registers) {
   constexpr auto kSwap = static_cast<greg_t>(kAlignmentFlag | kTrapFlag);
@@ -83,11 +84,11 @@ bool excuse_misalignment(Thread& thread, const Fragment& fragment, const siginfo
   return thread.signals.excusing_misalignment = true;
 }
 
-// Stops a system call from starting, or from starting again.
+// If the thread is in a gate, keeps its system call from starting or restarting.
 void divert_gates(greg_t* registers) {
   const uint64_t pc = registers[REG_RIP];
-  for (const Gate& gate :
-       {perfslice_program_gate, perfslice_probe_gate, perfslice_interruptible_gate}) {
+  for (const SyscallGate& gate :
+       {perfslice_program_gate, perfslice_dry_run_gate, perfslice_interruptible_gate}) {
     if (pc < gate.check || pc > gate.syscall) continue;
     registers[REG_RIP] =
         static_cast<greg_t>(registers[REG_RCX] != 0 ? gate.restart : gate.not_started);
@@ -103,8 +104,8 @@ bool ends_wait(const greg_t* registers) {
          registers[REG_RAX] == -EINTR;
 }
 
-void take_summons(Thread& thread, greg_t* registers) {
-  if (thread.context.pending_signals == kSummoned && ends_wait(registers)) {
+void take_detach_signal(Thread& thread, greg_t* registers) {
+  if (thread.context.pending_signals == kDetachRequested && ends_wait(registers)) {
     registers[REG_RIP] = static_cast<greg_t>(perfslice_program_gate.restart);
   }
   divert_gates(registers);
@@ -114,7 +115,8 @@ void keep_for_later(Thread& thread, const siginfo_t& info, ucontext_t& interrupt
   const SignalSet bit = signal_bit(info.si_signo);
   const bool fault_signal = (kFaultSignals & bit) != 0;
   greg_t* registers = interrupted.uc_mcontext.gregs;
-  // A call such as sigsuspend has a mask of its own, which the engine will look at.
+  // A blocked signal goes back to the kernel, unless it ends a call such as sigsuspend, whose own
+  // mask is applied later.
   if (fault_signal && (thread.signals.mask & bit) != 0 && !ends_wait(registers)) {
     thread.signals.waiting_faults |= bit;
     mask_of(interrupted) |= bit;
@@ -136,7 +138,8 @@ void catch_signal(int signal, siginfo_t* info, void* raw_context) {
   const uint64_t pc = registers[REG_RIP];
   note_vector_layout(interrupted);
 
-  if (signal == kSummons && info->si_code == kSummonsCode) return take_summons(thread, registers);
+  if (signal == kDetachSignal && info->si_code == kDetachCode)
+    return take_detach_signal(thread, registers);
   // A program may send itself a signal that looks like a fault.
   if (!raised_by_instruction(*info) || within(pc, perfslice_gates_begin, perfslice_gates_end)) {
     return keep_for_later(thread, *info, interrupted);
@@ -149,21 +152,21 @@ void catch_signal(int signal, siginfo_t* info, void* raw_context) {
   const Fragment* fragment = translator.cache().holding(pointer_to(pc));
   if (fragment == nullptr) crash(signal, pc);
   if (excuse_misalignment(thread, *fragment, *info, registers)) return;
-  take_fault(thread, locate_fault(*fragment, pointer_to(pc)).step, *info, registers);
+  take_fault(thread, locate_fault(*fragment, pointer_to(pc)).recovery, *info, registers);
 }
 
 }  // namespace
 
-void summon(int32_t tid) {
+void send_detach_signal(int32_t tid) {
   siginfo_t info = {};
-  info.si_signo = kSummons;
-  info.si_code = kSummonsCode;
-  sys(SYS_rt_tgsigqueueinfo, sys(SYS_getpid), tid, kSummons, &info);
+  info.si_signo = kDetachSignal;
+  info.si_code = kDetachCode;
+  sys(SYS_rt_tgsigqueueinfo, sys(SYS_getpid), tid, kDetachSignal, &info);
 }
 
-void discard_summonses() {
+void discard_detach_signals() {
   const SignalAction ignore = {kIgnoreHandler};
-  sys(SYS_rt_sigaction, kSummons, &ignore, nullptr, sizeof(SignalSet));
+  sys(SYS_rt_sigaction, kDetachSignal, &ignore, nullptr, sizeof(SignalSet));
 }
 
 DefaultAction default_action(int signal) {
@@ -198,7 +201,8 @@ SignalAction real_action(int signal, const SignalAction& wanted) {
 }
 
 VectorLayout vector_layout() {
-  // Only a real frame tells, and CPUID is slower than a signal in a virtual machine.
+  // Only a real signal frame shows the layout, and a signal is faster than CPUID in a virtual
+  // machine.
   if (frame_components == 0) perfslice_guarded_illegal_instruction();
   const uint64_t components = frame_components;
   return {components, frame_vector_size};

@@ -47,13 +47,6 @@ uint64_t address_of_wait_mask(const Syscall& call) {
 
 }  // namespace
 
-SignalSet block_all_signals() {
-  const SignalSet all = ~SignalSet{0};
-  SignalSet old = 0;
-  sys(SYS_rt_sigprocmask, SIG_SETMASK, &all, &old, sizeof all);
-  return old;
-}
-
 void unblock_signal(int signal) {
   const SignalSet only_this = signal_bit(signal);
   sys(SYS_rt_sigprocmask, SIG_UNBLOCK, &only_this, nullptr, sizeof only_this);
@@ -100,7 +93,7 @@ SyscallResult change_mask(Thread& thread, const Syscall& sigprocmask) {
       default:
         return {-EINVAL};
     }
-    // A fault signal that this lets in must find the new mask.
+    // Set before the call, since a fault signal that it unblocks must find the new mask.
     signals.mask = mask & ~kUnblockable;
     const SignalSet real = real_mask(signals, signals.mask);
     const SyscallResult result = forward(thread, set_mask_call(real));

@@ -4,7 +4,6 @@
 #include <cerrno>
 #include <utility>
 
-#include "runtime/engine/threads.h"
 #include "runtime/linux/ending.h"
 #include "runtime/linux/program_access.h"
 #include "runtime/linux/rseq.h"
@@ -13,6 +12,7 @@
 #include "runtime/linux/signal_mask.h"
 #include "runtime/support/cpu.h"
 #include "runtime/support/guest_memory.h"
+#include "runtime/threads/registry.h"
 
 namespace perfslice::runtime {
 namespace {
@@ -32,7 +32,7 @@ void set_real_action(int signal, const SignalAction& action) {
 }
 
 SignalAction take_action(Process& process, int signal) {
-  const EngineLock lock(engine_lock);
+  const RuntimeLock lock(runtime_lock);
   SignalAction& stored = process.actions[signal];
   const SignalAction action = stored;
   if (action.handler > kIgnoreHandler && (action.flags & SA_RESETHAND) != 0) {
@@ -95,7 +95,8 @@ void reset_signal_handlers(Process& process) {
 
 void install_program_actions(const Process& process) {
   for (int signal = 1; signal <= kSignalCount; ++signal) {
-    // To set an action that ignores a signal would discard it, if it is pending.
+    // Only actions that differ are set, as setting one that ignores a signal discards it if it is
+    // pending.
     const SignalAction& action = process.actions[signal];
     if (real_action(signal, action).handler != action.handler) set_real_action(signal, action);
   }
@@ -123,7 +124,7 @@ SyscallResult change_action(Thread& thread, const Syscall& sigaction) {
 
   SignalAction old;
   {
-    const EngineLock lock(engine_lock);
+    const RuntimeLock lock(runtime_lock);
     old = thread.process().actions[signal];
     if (wanted_address != 0) {
       const SignalAction real = real_action(signal, wanted);
@@ -175,7 +176,7 @@ void deliver_now(Thread& thread, const siginfo_t& info) {
 
 bool woken_in_vain(const Thread& thread) {
   const ThreadSignals& signals = thread.signals;
-  const uint32_t pending = thread.context.pending_signals & ~kSummoned;
+  const uint32_t pending = thread.context.pending_signals & ~kDetachRequested;
   for (uint32_t rest = pending; rest != 0; rest &= rest - 1) {
     const int number = signals.pending[std::countr_zero(rest)].si_signo;
     const bool unwanted = (signals.wait_mask.value_or(signals.mask) & signal_bit(number)) != 0 ||
@@ -187,7 +188,7 @@ bool woken_in_vain(const Thread& thread) {
 
 void deliver_pending_signals(Thread& thread) {
   ThreadSignals& signals = thread.signals;
-  while (const uint32_t pending = thread.context.pending_signals & ~kSummoned) {
+  while (const uint32_t pending = thread.context.pending_signals & ~kDetachRequested) {
     const int slot = std::countr_zero(pending);
     const Signal signal = {signals.pending[slot]};
     thread.context.pending_signals &= ~(1U << slot);

@@ -12,16 +12,14 @@
 
 #include "runtime/linux/clone.h"
 #include "runtime/linux/descriptors.h"
+#include "runtime/linux/detach.h"
 #include "runtime/linux/ending.h"
 #include "runtime/linux/exec.h"
-#include "runtime/linux/kernel_writes.h"
 #include "runtime/linux/limits.h"
 #include "runtime/linux/memory.h"
-#include "runtime/linux/memory_locking.h"
-#include "runtime/linux/native.h"
 #include "runtime/linux/proc_paths.h"
 #include "runtime/linux/program_access.h"
-#include "runtime/linux/random.h"
+#include "runtime/linux/reproducible.h"
 #include "runtime/linux/rseq.h"
 #include "runtime/linux/seccomp.h"
 #include "runtime/linux/signal_catcher.h"
@@ -29,6 +27,7 @@
 #include "runtime/linux/signal_mask.h"
 #include "runtime/linux/signals.h"
 #include "runtime/support/guest_memory.h"
+#include "runtime/threads/exit.h"
 
 namespace perfslice::runtime {
 namespace {
@@ -56,18 +55,20 @@ SyscallResult control_process(Thread& thread, const Syscall& prctl) {
   switch (static_cast<int>(prctl.args[0])) {
     case PR_SET_SECCOMP:
       return install_filter(thread, prctl);
-    case PR_SET_SYSCALL_USER_DISPATCH:  // It goes by the address of the call.
+    case PR_SET_SYSCALL_USER_DISPATCH:  // It depends on the address of the `syscall`.
       if (prctl.args[1] == PR_SYS_DISPATCH_OFF) return forward(thread, prctl);
-      if (!can_go_native(thread)) return {-EINVAL};
-      return decline(thread, "turned on syscall user dispatch, which the translator cannot follow");
-    case kDenyWriteExecute: {  // No later runtime could make its code cache.
+      if (!can_detach(thread)) return {-EINVAL};
+      return schedule_detach(thread,
+                             "turned on syscall user dispatch, which the translator cannot follow");
+    case kDenyWriteExecute: {  // PR_SET_MDWE: no later runtime could make its code cache.
       const SyscallResult result = forward(thread, prctl);
       if (result.succeeded() && prctl.args[1] != 0) thread.process().bars_runtime = true;
       return result;
     }
     case PR_SET_TSC:
       if (prctl.args[1] == PR_TSC_SIGSEGV && (session->config.events & wire::kTimedEvents) != 0) {
-        return decline(thread, "turned off the time-stamp counter while the translator needed it");
+        return schedule_detach(thread,
+                               "turned off the time-stamp counter while the translator needed it");
       }
       return forward(thread, prctl);
     default:
@@ -140,8 +141,8 @@ SyscallResult execute_other(Thread& thread, Syscall& call) {
       return change_mask(thread, call);
     case SYS_rt_sigtimedwait: {
       const SyscallResult result = forward(thread, call);
-      const bool summoned = (thread.context.pending_signals & kSummoned) != 0;
-      return summoned && result.value == kSummons ? kNotStarted : result;
+      const bool detach_requested = (thread.context.pending_signals & kDetachRequested) != 0;
+      return detach_requested && result.value == kDetachSignal ? kNotStarted : result;
     }
     case SYS_kill:
       return send_signal(thread, call);
@@ -232,7 +233,7 @@ bool execute_syscall(Thread& thread, uint8_t length) {
   const uint64_t old_rcx = std::exchange(thread.gpr(kRcx), context.rip += length);
   const uint64_t old_r11 = std::exchange(thread.gpr(kR11), context.flags);
 
-  // Natively the vDSO makes no call, so no filter has a say.
+  // Natively the vDSO makes no system call, so the program's seccomp filter must not see this one.
   if (steady_vdso.contains(pc) && call.number != SYS_getrandom) {
     Syscall reading = call;
     thread.gpr(kRax) = allow_kernel_writes(thread, reading, [](Thread&, Syscall& own) {
@@ -246,15 +247,15 @@ bool execute_syscall(Thread& thread, uint8_t length) {
     return true;
   }
   const SyscallResult result = yield_to_program(thread, call, execute(thread, call));
-  if (result.progress == Progress::kNotStarted) {
+  if (result.state == SyscallState::kNotStarted) {
     context.rip = pc;
     thread.gpr(kRcx) = old_rcx;
     thread.gpr(kR11) = old_r11;
     return false;
   }
-  const bool interrupted = result.progress == Progress::kRestart || result.value == -EINTR;
+  const bool interrupted = result.state == SyscallState::kRestart || result.value == -EINTR;
   if (interrupted) note_wait_mask(thread, call);
-  if (result.progress == Progress::kRestart || (interrupted && woken_in_vain(thread))) {
+  if (result.state == SyscallState::kRestart || (interrupted && woken_in_vain(thread))) {
     context.rip = pc;
   } else {
     thread.gpr(kRax) = result.value;
@@ -277,8 +278,8 @@ bool may_sleep_or_end(uint64_t number) {
 bool execute_legacy_syscall(Thread& thread, uint8_t length) {
   constexpr uint32_t kExit = 1;
   constexpr uint32_t kExitGroup = 252;
-  // In the 32-bit numbering: those on processes, signals and mappings, which we would have to
-  // follow.
+  // The 32-bit numbers of the calls on processes, signals and mappings, which we would have to
+  // emulate.
   constexpr std::array<uint32_t, 19> kIntercepted = {
       2, 11, 48, 67, 90, 91, 119, 120, 125, 126, 163, 173, 174, 175, 186, 190, 192, 358, 435};
   if (thread.context.pending_signals != 0) return false;
@@ -290,8 +291,9 @@ bool execute_legacy_syscall(Thread& thread, uint8_t length) {
     return false;
   }
   if (std::ranges::find(kIntercepted, number) != kIntercepted.end()) {
-    decline(thread,
-            "used int 0x80 for processes, signals or mappings, which the translator cannot follow");
+    schedule_detach(
+        thread,
+        "used int 0x80 for processes, signals or mappings, which the translator cannot follow");
     return false;
   }
   const int outcome =

@@ -17,8 +17,8 @@ namespace {
 
 constinit prctl_mm_map current_map = {};
 constinit bool map_accepted = false;
-// The file offset that marks the descriptor.
-constexpr int64_t kBequest = 0x7073'6c69;
+// The file offset by which find_open_program() recognises the descriptor.
+constexpr int64_t kProgramOffset = 0x7073'6c69;
 
 bool give_map_to_kernel() {
   return map_accepted =
@@ -46,7 +46,7 @@ bool set_exe_link(int program_fd, bool may_clone) {
   current_map.exe_fd = program_fd;
   if (give_map_to_kernel() || !may_clone) return map_accepted;
 
-  // It sends no signal when it ends, so the program cannot notice it.
+  // The child sends no signal when it ends, so the program cannot notice it.
   alignas(16) std::array<uint8_t, 2048> stack;
   const Syscall clone =
       make_syscall(SYS_clone, CLONE_VM | CLONE_VFORK | CLONE_FILES | CLONE_NEWUSER);
@@ -55,15 +55,15 @@ bool set_exe_link(int program_fd, bool may_clone) {
   return map_accepted;
 }
 
-void bequeath_program(int program_fd) {
-  sys(SYS_lseek, program_fd, kBequest, SEEK_SET);
+void leave_program_open(int program_fd) {
+  sys(SYS_lseek, program_fd, kProgramOffset, SEEK_SET);
   sys(SYS_fcntl, program_fd, F_SETFD, 0);
 }
 
-int find_bequeathed_program() {
+int find_open_program() {
   constexpr int kHighest = 2048;
   for (int fd = kHighest; fd >= 0; --fd) {
-    if (sys(SYS_lseek, fd, 0, SEEK_CUR) == kBequest) return fd;
+    if (sys(SYS_lseek, fd, 0, SEEK_CUR) == kProgramOffset) return fd;
   }
   return -1;
 }
@@ -73,12 +73,13 @@ void take_name(const char* path, int program_fd) {
   const auto is_number = [](std::string_view name) {
     return name.find_first_not_of("0123456789") == std::string_view::npos;
   };
-  // From Linux 6.14, fexecve gives the file's name and not its descriptor's. We came that way too.
+  // From Linux 6.14, fexecve names a thread after the file, not the descriptor. The runtime was
+  // started that way too, so its own name tells which rule this kernel has.
   std::array<char, PATH_MAX> name = {};
   sys(SYS_prctl, PR_GET_NAME, name.data());
   const bool by_file = !is_number(name.data()) && is_number(given) &&
-                       std::string_view(path) == Path("/dev/fd/", given).view();
-  const int64_t size = by_file ? sys(SYS_readlink, Path("/proc/self/fd/", program_fd).c_str(),
+                       std::string_view(path) == PathText("/dev/fd/", given).view();
+  const int64_t size = by_file ? sys(SYS_readlink, PathText("/proc/self/fd/", program_fd).c_str(),
                                      name.data(), name.size() - 1)
                                : -1;
   if (size < 0) return static_cast<void>(sys(SYS_prctl, PR_SET_NAME, given.data()));

@@ -17,7 +17,7 @@ namespace perfslice::runtime {
 
 namespace {
 
-// The runtime's own comes first.
+// The runtime's executable comes first, then its libraries.
 constinit std::array<OwnRange, 24> image_parts = {};
 constinit size_t image_part_count = 0;
 
@@ -74,7 +74,7 @@ bool detach_from_own_file() {
   });
 }
 
-void step_aside_for_program() {
+void unregister_own_libc() {
   LibraryCall::remember_thread_storage();
   if (__rseq_size != 0) {
     constexpr unsigned kLeastRegistered = 32;

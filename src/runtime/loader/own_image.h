@@ -4,11 +4,11 @@
 namespace perfslice::runtime {
 
 // Undoes what our libc has registered for the thread, so that the program's can. Call it first.
-void step_aside_for_program();
+void unregister_own_libc();
 
 // Adds the runtime and its libraries to `own_memory`.
 void claim_own_image();
-// For a process that leaves the translator: unmaps the libraries.
+// For a process that detaches.
 void unmap_own_libraries();
 // Replaces the mappings of the runtime's file with anonymous copies. No other thread may be busy.
 bool detach_from_own_file();

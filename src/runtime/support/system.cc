@@ -5,6 +5,7 @@
 
 #include <cerrno>
 #include <climits>
+#include <csignal>
 #include <ctime>
 #include <utility>
 
@@ -23,7 +24,7 @@ uint64_t map_pages(uint64_t address, uint64_t size, int protection, int flags, i
     const int64_t result = sys(SYS_mmap, address, size, protection, flags, fd, offset);
     return failed(result) ? 0 : result;
   }
-  // A mapping that has been unlocked stays so as it grows.
+  // Maps one page, unlocks it, and grows it: an unlocked mapping stays so under mremap.
   const int64_t seed = sys(SYS_mmap, 0, kPageSize, protection, flags & ~MAP_FIXED, fd, offset);
   if (failed(seed)) return 0;
   sys(SYS_munlock, seed, kPageSize);
@@ -65,18 +66,25 @@ uint64_t clock_ns(int clock) {
   return time.tv_sec * kNsPerSecond + time.tv_nsec;
 }
 
-File& File::operator=(File&& other) noexcept {
+uint64_t block_all_signals() {
+  const uint64_t all = ~uint64_t{0};
+  uint64_t old = 0;
+  sys(SYS_rt_sigprocmask, SIG_SETMASK, &all, &old, sizeof all);
+  return old;
+}
+
+UniqueFd& UniqueFd::operator=(UniqueFd&& other) noexcept {
   std::swap(fd_, other.fd_);
   return *this;
 }
 
-File::~File() {
+UniqueFd::~UniqueFd() {
   if (fd_ >= 0) sys(SYS_close, fd_);
 }
 
-int File::release() { return std::exchange(fd_, -1); }
+int UniqueFd::release() { return std::exchange(fd_, -1); }
 
-bool File::read_at(uint64_t offset, void* buffer, size_t size) const {
+bool UniqueFd::read_at(uint64_t offset, void* buffer, size_t size) const {
   return sys(SYS_pread64, fd_, buffer, size, offset) == static_cast<int64_t>(size);
 }
 

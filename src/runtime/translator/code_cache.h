@@ -17,17 +17,17 @@ namespace perfslice::runtime {
 struct Branch {
   Displacement displacement;
   uint64_t target;
-  Entry entry;
-  Owed owed;
-  bool relies = false;  // As a Link does.
+  EntryKind entry;
+  DeferredCounts deferred;
+  bool needs_target_check = false;  // See Link.
   bool to_probe = false;
 };
 
-// The fragments of a process, shared by its threads, and the links between them. A fragment that is
-// dropped can no longer be entered, but its code stays until the next flush, so a thread that is
-// in it just runs to one of its exits.
+// The fragments of a process, shared by its threads, and the links between them. A dropped fragment
+// can no longer be entered, but its code stays until the next flush, so a thread that is in it just
+// runs on to one of its exits.
 //
-// Everything needs the engine lock, except what a running thread may ask: find() and holding().
+// Everything needs the runtime lock, except what a running thread may ask: find() and holding().
 class CodeCache {
  public:
   // Upper bounds for one fragment, with every event counted and every optimisation off.
@@ -41,30 +41,32 @@ class CodeCache {
   const CodeSpace& space() const { return space_; }
   Arena& records() { return records_; }
 
-  Fragment* find(uint64_t pc, Entry entry) const;
+  Fragment* find(uint64_t pc, EntryKind entry) const;
   void prefetch(uint64_t pc) const { by_pc_.prefetch(pc << kEntryBits); }
   // The fragment, dropped or not, that has this address of translated code.
   const Fragment* holding(const uint8_t* host_pc) const;
 
   // Whether one more fragment fits.
   bool has_room() const;
-  // Takes over the code that `code` has emitted.
+  // Adds the fragment that `code` has emitted. Each branch is linked, or else gets an exit stub.
   void add(Fragment& fragment, const Assembly& code, std::span<const Branch> branches);
-  // Lets a branch that came to the engine go straight to the fragment from now on. An indirect
-  // entry has no `displacement`.
-  void connect(Fragment& fragment, Displacement displacement, Owed owed, bool relies);
+  // Links a branch that exited to the runtime, so that it goes straight to the fragment from now
+  // on. An indirect entry goes into its lookup table instead, and has no `displacement`.
+  void connect(Fragment& fragment, Displacement displacement, DeferredCounts deferred,
+               bool needs_target_check);
 
-  // Returns false if it ran out of room, and a flush must finish the job.
+  // Drops the fragments of this source. Returns false if there was no room for their exit stubs,
+  // and a flush must finish the job.
   bool drop(Range source);
 
-  // No thread may be running.
+  // Drops all fragments and frees their memory. No thread may be running.
   void flush();
-  // Nothing may have been translated since the latest flush.
+  // See CodeSpace. The cache must be empty.
   void pair_calls() { space_.pair_calls(); }
   uint32_t generation() const { return generation_; }
 
  private:
-  void aim_at_engine(const Branch& branch);
+  void aim_at_exit_stub(const Branch& branch);
   void add_to_chain(const Fragment& fragment) const;
   void remove_from_chain(const Fragment& fragment) const;
   bool retire(Fragment& fragment);

@@ -1,11 +1,20 @@
 #pragma once
 
+// Offsets in Context, for context_switch.S. A static_assert below checks them.
+#define CONTEXT_GPR 0
+#define CONTEXT_FLAGS 136
+#define CONTEXT_LIVE_R11 144
+#define CONTEXT_RESUME 152
+#define CONTEXT_RUNTIME_STACK 160
+#define CONTEXT_SELF 168
+#define CONTEXT_PENDING_SIGNALS 176
+
+#ifndef __ASSEMBLER__
+
 #include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
-
-#include "runtime/translator/context_offsets.h"
 
 namespace perfslice::runtime {
 
@@ -34,26 +43,27 @@ inline constexpr size_t kGprCount = 16;
 struct Context {
   static constexpr uint64_t kNoStackWatch = uint64_t{1} << 63;
 
-  // The program's registers while the engine runs. Translated code keeps the program's r11 here,
+  // The program's registers while the runtime runs. Translated code keeps the program's r11 here,
   // and any other register that it borrows.
   std::array<uint64_t, kGprCount> gpr;
   uint64_t rip;
-  uint64_t flags;     // The trap flag is set only here, never in the CPU.
-  uint64_t live_r11;  // The register on its way into or out of the engine.
+  uint64_t flags;     // The program's trap flag is set only here, never in the CPU.
+  uint64_t live_r11;  // The real r11, on its way into or out of the runtime.
   uint64_t resume;
-  uint64_t engine_stack;
+  uint64_t runtime_stack;
   Context* self;
   std::atomic<uint32_t> pending_signals;
-  uint32_t exit;            // The offset of an Exit in the code cache, or one of those below.
-  uint64_t counter;         // While it is not in r11.
-  uint64_t return_address;  // Of an indirect call, on its way to the callee.
-  uint64_t gs_base;         // The program's.
+  uint32_t exit;  // The offset of an ExitRecord in the code cache, or kExitByFault or kExitAtStart.
+  uint64_t counter;         // The counter, while it is not in r11.
+  uint64_t return_address;  // A paired indirect call passes the program's return address here.
+  uint64_t gs_base;         // The program's own GS base.
   uint64_t rseq_cs;         // The address of that field of the program's `struct rseq`, or 0.
   std::array<uint64_t, 8> event_counters;  // By wire::Event.
-  // Added to a stack pointer that has left the watched function, it gives an upper half of 0.
+  // The complement of a watched function's frame. Adding a stack pointer that has risen above that
+  // frame gives an upper half of 0.
   uint64_t stack_watch = kNoStackWatch;
   // The stack pointer before an instruction that may switch stacks. While it is not 0, returns and
-  // indirect jumps come to the engine.
+  // indirect jumps exit to the runtime.
   uint64_t left_stack;
   // The same, but a call clears it: code that is called on another stack is still a callee.
   uint64_t left_stack_without_call;
@@ -62,22 +72,26 @@ struct Context {
 static_assert(offsetof(Context, gpr) == CONTEXT_GPR && offsetof(Context, flags) == CONTEXT_FLAGS &&
               offsetof(Context, live_r11) == CONTEXT_LIVE_R11 &&
               offsetof(Context, resume) == CONTEXT_RESUME &&
-              offsetof(Context, engine_stack) == CONTEXT_ENGINE_STACK &&
+              offsetof(Context, runtime_stack) == CONTEXT_RUNTIME_STACK &&
               offsetof(Context, self) == CONTEXT_SELF &&
               offsetof(Context, pending_signals) == CONTEXT_PENDING_SIGNALS);
 
 inline constexpr uint32_t kExitByFault = 0;
 inline constexpr uint32_t kExitAtStart = 1;
 
-// Enters the engine on its own stack, with the thread's state in the Context at GS.
-extern "C" [[noreturn]] void perfslice_start_engine();
+// What context_switch.S calls at each exit from translated code. It returns the address at which
+// translated code goes on. Set it before the first thread starts.
+extern "C" const uint8_t* (*perfslice_dispatcher)(Context& context);
 
-// The return table lies this far after the Context. A call notes there, under the low 16 bits of
-// the stack pointer, where translated code continues when it returns. Entries are only hints.
+// Calls the dispatcher on the thread's runtime stack, with its state in the Context at GS.
+extern "C" [[noreturn]] void perfslice_enter_runtime();
+
+// The return table lies this far after the Context. A paired call notes there, under the low 16
+// bits of the stack pointer, where translated code goes on when it returns. Entries are only hints.
 inline constexpr uint32_t kReturnTableOffset = 20480;
 inline constexpr uint32_t kReturnTableSize = 65536;
 
-// A field of the Context.
+// A field of the Context, as an operand of emitted code.
 struct Slot {
   uint32_t offset;
 };
@@ -97,3 +111,5 @@ inline constexpr Slot kLeftWithoutCallSlot = {offsetof(Context, left_stack_witho
 inline constexpr Slot kRseqSlot = {offsetof(Context, rseq_cs)};
 
 }  // namespace perfslice::runtime
+
+#endif

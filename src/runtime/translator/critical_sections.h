@@ -32,11 +32,11 @@ class CriticalSections {
 
   // Each returns the code of a section that was not known before.
   std::optional<Range> learn(uint64_t descriptor);
-  std::optional<Range> learn_from(std::span<const Instruction> code);
+  std::optional<Range> learn_from(std::span<const DecodedInstruction> code);
 
   void forget(Range code);
 
-  // These may be asked without the engine lock by a thread that is running translated code.
+  // These may be asked without the runtime lock by a thread that is running translated code.
   bool empty() const { return count_.load(std::memory_order_relaxed) == 0; }
   bool knows(uint64_t descriptor) const;
 

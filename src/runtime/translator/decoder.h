@@ -13,7 +13,7 @@ namespace perfslice::runtime {
 inline constexpr size_t kMaxInstructionLength = 15;
 
 // Where control goes after an instruction.
-enum class Flow : uint8_t {
+enum class ControlFlow : uint8_t {
   kNext,
   kBranch,       // jcc
   kCountBranch,  // loop, jrcxz
@@ -22,7 +22,7 @@ enum class Flow : uint8_t {
   kIndirectJump,
   kIndirectCall,
   kReturn,
-  // The engine deals with the rest.
+  // The runtime executes or refuses the rest.
   kSyscall,
   kLegacySyscall,  // int 0x80
   kInterruptReturn,
@@ -35,15 +35,15 @@ enum class Flow : uint8_t {
 
 // All that the translator needs to know of an instruction, apart from the values of its
 // displacement and immediate.
-struct alignas(8) Shape {
+struct alignas(8) InstructionForm {
   uint8_t length;
-  Flow flow;
+  ControlFlow flow;
   uint8_t events;  // A conditional branch counts as not taken.
   uint8_t modrm_offset;
   uint8_t immediate_size;
   uint16_t registers;  // The general registers that it reads or writes.
   uint16_t written;
-  uint16_t overwritten;  // Those of them whose old value does not matter.
+  uint16_t overwritten;  // Those that it writes without reading.
 
   bool rip_relative : 1;
   bool extends_base : 1;   // REX.B or its VEX equivalent.
@@ -65,13 +65,15 @@ struct alignas(8) Shape {
   bool writes(Gpr gpr) const { return (written >> gpr & 1) != 0; }
   bool needs(Gpr gpr) const { return uses(gpr) && !overwrites(gpr); }
   bool overwrites(Gpr gpr) const { return (overwritten >> gpr & 1) != 0; }
-  bool for_engine() const { return flow >= Flow::kSyscall; }
-  bool conditional() const { return flow == Flow::kBranch || flow == Flow::kCountBranch; }
-  bool calls() const { return flow == Flow::kCall || flow == Flow::kIndirectCall; }
+  bool for_runtime() const { return flow >= ControlFlow::kSyscall; }
+  bool conditional() const {
+    return flow == ControlFlow::kBranch || flow == ControlFlow::kCountBranch;
+  }
+  bool calls() const { return flow == ControlFlow::kCall || flow == ControlFlow::kIndirectCall; }
 };
 
-// Zydis takes about 100 ns an instruction, but programs use only a few thousand shapes. So shapes
-// are remembered under the bytes that come before the displacement and immediate.
+// Zydis takes about 100 ns an instruction, but programs use only a few thousand forms. So each form
+// is remembered under the bytes that come before the displacement and immediate.
 class Decoder {
  public:
   constexpr Decoder() = default;
@@ -81,13 +83,13 @@ class Decoder {
   Arena& arena() { return arena_; }
 
   // Eight bytes must be readable, however few are given.
-  void decode(std::span<const uint8_t> bytes, Shape& shape);
+  void decode(std::span<const uint8_t> bytes, InstructionForm& form);
 
  private:
-  void learn(std::span<const uint8_t> bytes, uint64_t leading, Shape& shape);
+  void learn(std::span<const uint8_t> bytes, uint64_t leading, InstructionForm& form);
 
   Arena arena_;
-  WordMap<Shape> shapes_;
+  WordMap<InstructionForm> forms_;
   // By an instruction's first two bytes, the shortest key that they start; most have only that one.
   std::array<uint8_t, 65536> shortest_key_ = {};
 };

@@ -1,4 +1,4 @@
-// Where a thread's trace lies, and what the models are to make of it.
+// Where a thread's trace lies, and which models read it.
 #pragma once
 
 #include <bit>
@@ -6,7 +6,7 @@
 
 #include "model/counter.h"
 #include "model/parameters.h"
-#include "model/segment.h"
+#include "model/passage.h"
 #include "runtime/support/address.h"
 #include "runtime/translator/context.h"
 #include "runtime/translator/counting_plan.h"
@@ -15,15 +15,16 @@
 namespace perfslice::runtime {
 
 inline constexpr int32_t kTraceWordBytes = sizeof(uint64_t);
-inline constexpr int32_t kMostTraceBudget = 1900;  // Words.
-// No instruction writes three words for each of its bytes, and no more code than a checked stretch
-// and two fragments runs between two checks.
-inline constexpr int32_t kTraceOvershoot = 4 * (CountingPlan::kShortStretch + 2 * 512);
+inline constexpr uint64_t kInstructionsPerTraceWord = 8;  // Roughly.
+inline constexpr int32_t kMostTraceBudget = 1900;         // Words.
+// Room for what is written after the budget is spent. No instruction writes three words for each of
+// its bytes, and at most a check span and two fragments run between two checks.
+inline constexpr int32_t kTraceOvershoot = 4 * (CountingPlan::kShortCheckSpan + 2 * 512);
 
-// From the Context. Before the budget there is room for a segment that has begun.
+// Offsets from the Context. Before the budget there is room for an unfinished passage.
 inline constexpr int32_t kTraceOffset = kReturnTableOffset + kReturnTableSize + kPageSize;
 inline constexpr int32_t kTraceEndOffset =
-    kTraceOffset + (model::kMostSegmentWords + kMostTraceBudget) * kTraceWordBytes;
+    kTraceOffset + (model::kMostPassageWords + kMostTraceBudget) * kTraceWordBytes;
 inline constexpr uint64_t kPathTableOffset =
     page_end(kTraceEndOffset + kTraceOvershoot * kTraceWordBytes);
 

@@ -32,22 +32,23 @@ bool Translator::start(const wire::Config& config, Pause pause, uint64_t program
   pairing_put_off_ = (optimisations_ & kPutOff) == kPutOff;
   if (pairing_put_off_) optimisations_ &= ~wire::kReturnPairing;
   pause_ = pause;
-  // Modelled cycles depend a little on where fragments end, and that must not depend on the host.
+  // Modelled cycles depend a little on where fragments end, which pairing changes. So the models
+  // never switch.
   if (plan_.models) pairing_put_off_ = false;
   if (plan_.traces) trace_.configure(config);
 
-  if (!reserve(program_begin, memory_limit)) return false;
+  if (!reserved_.reserve(config, plan_, program_begin, memory_limit)) return false;
 
   lay_out_cache();
-  if (plan_.traces) passages.keep_in(parts_[kPassages].range.begin, config);
+  if (plan_.traces) passage_table.keep_in(reserved_[ReservedMemory::kPassages].begin, config);
   if (!pairing_put_off_ && (optimisations_ & wire::kReturnPairing) != 0) cache_.pair_calls();
-  memory_.keep_in(parts_[kRegions].range);
+  memory_.keep_in(reserved_[ReservedMemory::kAreas]);
   if ((optimisations_ & wire::kDecodeMemo) != 0) {
-    // Shapes are looked up at random, so a huge page saves them many misses of the TLB.
-    Range shapes = parts_[kShapes].range;
-    if (shapes.size() > 2 * kHugePage) shapes.begin = align_up(shapes.begin, kHugePage);
-    decoder_.remember_in(shapes);
-    grow_by_huge_pages(shapes);
+    // Forms are looked up at random, so a huge page saves many TLB misses.
+    Range forms = reserved_[ReservedMemory::kForms];
+    if (forms.size() > 2 * kHugePage) forms.begin = align_up(forms.begin, kHugePage);
+    decoder_.remember_in(forms);
+    grow_by_huge_pages(forms);
   }
   grow_by_huge_pages(cache_.space().hot.range());
   grow_by_huge_pages(cache_.space().cold.range());
@@ -55,9 +56,20 @@ bool Translator::start(const wire::Config& config, Pause pause, uint64_t program
   return true;
 }
 
+bool Translator::shrink() {
+  if (std::exchange(shrunk_, true)) return false;
+  reserved_.shrink_arenas(memory_.arena(), decoder_.arena());
+  pause_([] {
+    translator.cache_.flush();
+    translator.reserved_.shrink_cache(translator.plan_);
+    translator.lay_out_cache();
+  });
+  return true;
+}
+
 void Translator::lay_out_cache() {
-  cache_.lay_out(parts_[kCode].range, parts_[kTables].range.begin, parts_[kRecords].range, *config_,
-                 plan_);
+  cache_.lay_out(reserved_[ReservedMemory::kCode], reserved_[ReservedMemory::kLookupTables].begin,
+                 reserved_[ReservedMemory::kRecords], *config_, plan_);
 }
 
 // A return is cheapest as an indirect jump, as long as the CPU has room to predict them all.
@@ -68,10 +80,16 @@ bool Translator::program_is_large() const {
   return memory_.code_bytes() > kMuchMapped || hot.range().size() - hot.room() > kMuchTranslated;
 }
 
-FetchFault Translator::translate(uint64_t pc, const Arrival& arrival) {
+bool Translator::time_to_pair() {
   constexpr uint32_t kTranslationsPerLook = 256;
-  if (pairing_put_off_ && translations_++ % kTranslationsPerLook == 0 && program_is_large()) {
-    // Calls and returns of the two kinds would confuse the CPU's return stack.
+  if (config_->pair_after != 0) return fragments_built() >= config_->pair_after;
+  return translations_++ % kTranslationsPerLook == 0 && program_is_large();
+}
+
+FetchFault Translator::translate(uint64_t pc, const IncomingBranch& incoming) {
+  if (pairing_put_off_ && time_to_pair()) {
+    // All fragments go, since a mixture of plain and paired calls would unbalance the CPU's return
+    // stack.
     pause_([] {
       translator.cache_.flush();
       translator.cache_.pair_calls();
@@ -80,38 +98,39 @@ FetchFault Translator::translate(uint64_t pc, const Arrival& arrival) {
     optimisations_ |= wire::kReturnPairing;
   }
   if (!cache_.has_room()) flush();
-  Fragment* fragment = cache_.find(pc, arrival.entry);
-  if (fragment != nullptr && arrival.relies && !fragment->checks_first) {
+  Fragment* fragment = cache_.find(pc, incoming.entry);
+  if (fragment != nullptr && incoming.needs_target_check && !fragment->checks_first) {
     forget({pc, pc + 1});
     fragment = nullptr;
   }
   if (fragment == nullptr) {
-    const FetchFault fault = read(pc, arrival.entry);
+    const FetchFault fault = read(pc, incoming.entry);
     if (fault.signal != 0) return fault;
     if (!cache_.has_room()) flush();
-    fragment = &build(arrival);
+    fragment = &build(incoming);
   }
-  if (arrival.linkable && arrival.generation == cache_.generation()) {
-    cache_.connect(*fragment, arrival.displacement, arrival.owed, arrival.relies);
+  if (incoming.linkable && incoming.generation == cache_.generation()) {
+    cache_.connect(*fragment, incoming.displacement, incoming.deferred,
+                   incoming.needs_target_check);
   }
   return {};
 }
 
-FetchFault Translator::read(uint64_t pc, Entry entry) {
+FetchFault Translator::read(uint64_t pc, EntryKind entry) {
   constexpr size_t kUsualBytes = 256;
   cache_.records().prefetch(kUsualBytes);
   cache_.space().hot.prefetch(kUsualBytes);
   cache_.space().cold.prefetch(kUsualBytes);
 
-  Extent extent = Extent::kPastBranchesAndCalls;
-  if ((optimisations_ & wire::kReturnPairing) == 0) extent = Extent::kPastBranches;
-  if ((optimisations_ & wire::kSuperblocks) == 0) extent = Extent::kBlock;
-  if (entry == Entry::kSingleStep) extent = Extent::kInstruction;
-  const FetchFault fault = scan_.read({pc, probes_.next_after(pc)}, extent, memory_, decoder_);
+  ScanLimit limit = ScanLimit::kPastBranchesAndCalls;
+  if ((optimisations_ & wire::kReturnPairing) == 0) limit = ScanLimit::kPastBranches;
+  if ((optimisations_ & wire::kSuperblocks) == 0) limit = ScanLimit::kBlock;
+  if (entry == EntryKind::kSingleStep) limit = ScanLimit::kInstruction;
+  const FetchFault fault = scan_.read({pc, probes_.next_after(pc)}, limit, memory_, decoder_);
   if (fault.signal != 0) return fault;
 
-  for (const Instruction& instruction : scan_.instructions()) {
-    if (instruction.shape.flow != Flow::kNext) cache_.prefetch(instruction.target());
+  for (const DecodedInstruction& instruction : scan_.instructions()) {
+    if (instruction.form.flow != ControlFlow::kNext) cache_.prefetch(instruction.target());
   }
   cache_.prefetch(scan_.end_pc());
   while (const std::optional<Range> section = sections_.learn_from(scan_.instructions())) {
@@ -120,13 +139,13 @@ FetchFault Translator::read(uint64_t pc, Entry entry) {
   return {};
 }
 
-Fragment& Translator::build(const Arrival& arrival) {
+Fragment& Translator::build(const IncomingBranch& incoming) {
   auto& fragment = cache_.records().take<Fragment>();
-  const Shape& first = scan_.instructions().front().shape;
+  const InstructionForm& first = scan_.instructions().front().form;
   fragment.pc = scan_.pc();
-  fragment.entry = arrival.entry;
-  fragment.owed = arrival.owed;
-  fragment.checks_first = arrival.relies;
+  fragment.entry = incoming.entry;
+  fragment.deferred = incoming.deferred;
+  fragment.checks_first = incoming.needs_target_check;
   fragment.pushes_flags = first.pushes_flags;
   fragment.pops_flags = first.pops_flags;
 
@@ -134,6 +153,7 @@ Fragment& Translator::build(const Arrival& arrival) {
   FragmentBuilder builder(code, plan_, sections_, probes_, cache_, scan_, trace_, fragment);
   builder.build(cache_.records());
   cache_.add(fragment, code, builder.branches());
+  fragments_built_.store(fragments_built() + 1, std::memory_order_relaxed);
   return fragment;
 }
 
@@ -147,33 +167,33 @@ void Translator::widen(const Needs& more) {
 }
 
 void Translator::forget(Range source) {
-  memory_.regions().for_each_in(source, [&](const Region& region, Range part) {
-    if (region.executable() && !cache_.drop(part)) flush();
+  memory_.areas().for_each_in(source, [&](const MemoryArea& area, Range part) {
+    if (area.executable() && !cache_.drop(part)) flush();
   });
 }
 
-void Translator::release(Range pages, CodeMemory::Writer writer) {
-  memory_.regions().for_each_in(pages, [&](const Region& region, Range part) {
-    if (!region.watchable()) return;
+void Translator::release(Range pages, CodeMemory::WrittenBy written_by) {
+  memory_.areas().for_each_in(pages, [&](const MemoryArea& area, Range part) {
+    if (!area.watchable()) return;
     for (uint64_t page = part.begin; page < part.end; page += kPageSize) {
-      if (memory_.release(page, writer)) forget({page, page + kPageSize});
+      if (memory_.release(page, written_by)) forget({page, page + kPageSize});
     }
   });
 }
 
-bool Translator::release_all(CodeMemory::Writer writer) {
+bool Translator::release_all(CodeMemory::WrittenBy written_by) {
   bool any = false;
   memory_.for_each_watched([&](uint64_t page) {
-    release({page, page + kPageSize}, writer);
+    release({page, page + kPageSize}, written_by);
     any = true;
   });
   return any;
 }
 
-void Translator::warm(uint64_t pc) {
+void Translator::note_hot(uint64_t pc) {
   // The fragment may be one instruction that reaches into the next page.
   for (const uint64_t page : {page_of(pc), page_of(pc + kMaxInstructionLength - 1)}) {
-    if (memory_.warm(page)) forget({page, page + kPageSize});
+    if (memory_.note_hot(page)) forget({page, page + kPageSize});
   }
 }
 

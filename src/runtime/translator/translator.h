@@ -1,21 +1,32 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 
-#include "runtime/support/own_memory.h"
 #include "runtime/translator/code_cache.h"
 #include "runtime/translator/code_memory.h"
 #include "runtime/translator/counting_plan.h"
 #include "runtime/translator/critical_sections.h"
 #include "runtime/translator/decoder.h"
 #include "runtime/translator/probes.h"
+#include "runtime/translator/reserved_memory.h"
 #include "runtime/translator/scan.h"
 #include "runtime/translator/tracing.h"
 #include "wire/session.h"
 
 namespace perfslice::runtime {
 
-// Turns the program's code into fragments, and drops them when that code changes. Hold the engine
+// The branch that has exited to the runtime for a fragment, so that it can be linked.
+struct IncomingBranch {
+  EntryKind entry = EntryKind::kJump;
+  Displacement displacement{nullptr};
+  DeferredCounts deferred = {};
+  uint32_t generation = 0;
+  bool linkable = false;
+  bool needs_target_check = false;  // See Link.
+};
+
+// Turns the program's code into fragments, and drops them when that code changes. Hold the runtime
 // lock, except where a member's own header says otherwise.
 class Translator {
  public:
@@ -24,71 +35,57 @@ class Translator {
 
   constexpr Translator() = default;
 
-  // Reserves all the memory that it will ever use, so that the program's own mappings land in the
-  // same places whatever is counted. It takes a small part of `memory_limit`. `program_begin` is 0
-  // for a PIE. Returns false if the kernel refuses.
+  // The last two are as for ReservedMemory::reserve(). Returns false if the kernel refuses.
   bool start(const wire::Config& config, Pause pause, uint64_t program_begin,
              uint64_t memory_limit);
   // Gives back all the memory that it can do without. Returns false if it has done so before.
   bool shrink();
   // No thread may come back to translated code.
-  void unmap();
+  void unmap() { reserved_.unmap(); }
 
-  // May be asked without the engine lock.
+  // May be asked without the runtime lock.
   bool holds(uint64_t address) const {
-    return parts_[kCode].range.contains(address) || parts_[kRecords].range.contains(address);
+    return reserved_[ReservedMemory::kCode].contains(address) ||
+           reserved_[ReservedMemory::kRecords].contains(address);
   }
+  uint32_t fragments_built() const { return fragments_built_.load(std::memory_order_relaxed); }
   const CountingPlan& plan() const { return plan_; }
   const CodeCache& cache() const { return cache_; }
   CodeMemory& memory() { return memory_; }
   Probes& probes() { return probes_; }
   CriticalSections& sections() { return sections_; }
 
-  // The branch that wants a fragment, so that it can be linked.
-  struct Arrival {
-    Entry entry = Entry::kJump;
-    Displacement displacement{nullptr};
-    Owed owed = {};
-    uint32_t generation = 0;
-    bool linkable = false;
-    bool relies = false;  // As a Link does.
-  };
   // Afterwards the cache has a fragment for `pc`, unless a fault is returned.
-  FetchFault translate(uint64_t pc, const Arrival& arrival);
+  FetchFault translate(uint64_t pc, const IncomingBranch& incoming);
 
-  // From now on, code serves these needs too.
+  // From now on translated code serves these needs too. It may flush the cache.
   void widen(const Needs& more);
   // Drops the translations of this memory.
   void forget(Range source);
   // Drops them all, and frees their memory.
   void flush();
   // Lifts our write protection from any of these pages that have it.
-  void release(Range pages, CodeMemory::Writer writer);
+  void release(Range pages, CodeMemory::WrittenBy written_by);
   // The same for all pages. Returns whether there were any.
-  bool release_all(CodeMemory::Writer writer);
-  // A thread has spent some time at `pc`, in code that verifies itself.
-  void warm(uint64_t pc);
+  bool release_all(CodeMemory::WrittenBy written_by);
+  // A thread has spent some time at `pc`, in self-verifying code, whose page may now be watched
+  // instead.
+  void note_hot(uint64_t pc);
 
  private:
-  // In the order of their addresses. The program and its libraries will be mapped just below the
-  // code, in reach.
-  enum Part : uint8_t { kCode, kRecords, kPassages, kRegions, kShapes, kSlack, kTables, kParts };
-
-  bool reserve(uint64_t program_begin, uint64_t memory_limit);
-  uint64_t record_bytes(uint64_t code_bytes) const {
-    return page_end(plan_.traces ? code_bytes : code_bytes / 2);
-  }
   void lay_out_cache();
   bool program_is_large() const;
-  FetchFault read(uint64_t pc, Entry entry);
-  Fragment& build(const Arrival& arrival);
+  bool time_to_pair();
+  FetchFault read(uint64_t pc, EntryKind entry);
+  Fragment& build(const IncomingBranch& incoming);
 
   uint32_t optimisations_ = 0;
   bool pairing_put_off_ = false;
   uint32_t translations_ = 0;
+  std::atomic<uint32_t> fragments_built_ = 0;
   Pause pause_ = nullptr;
   bool shrunk_ = false;
-  std::array<OwnRange, kParts> parts_ = {};
+  ReservedMemory reserved_;
   const wire::Config* config_ = nullptr;
   Needs needs_;
   CountingPlan plan_;

@@ -1,0 +1,133 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "model/counter.h"
+#include "model/passage.h"
+#include "model/space.h"
+
+namespace perfslice::model {
+
+// What waits for a data miss.
+enum class Waiter : uint8_t { kNobody, kLoad, kStore, kGather, kString };
+
+// A miss, a misprediction or a stall at one instruction.
+struct Incident {
+  uint32_t instruction;  // Its index in the chunk.
+  CounterSet counters;   // Each of them goes up by `amount`.
+  uint64_t amount = 1;
+  uint64_t line = 0;
+  Time latency = 0;  // On top of the latency of a hit.
+  Waiter waiter = Waiter::kNobody;
+  uint64_t busy = 0;  // How long it occupies the bus from the outer caches.
+};
+
+// A list in the order of the instructions. close() ends it with a sentinel at kNever.
+class Incidents {
+ public:
+  static constexpr uint32_t kNever = ~uint32_t{0};
+
+  Incidents(size_t capacity, Space& space)
+      : begin_(space.table<Incident>(capacity + 1)), end_(begin_) {}
+
+  Incident* begin() const { return begin_; }
+  Incident* end() const { return end_; }
+
+  void clear() { end_ = begin_; }
+  Incident& add(const Incident& incident) { return *end_++ = incident; }
+  void close() { end_->instruction = kNever; }
+
+ private:
+  Incident* begin_;
+  Incident* end_;
+};
+
+// A hash of the last 16 taken branches.
+struct PathHistory {
+  static uint64_t extended(uint64_t path, uint16_t site) { return (path << 4) + site; }
+  // The hash of the last four, shifted so that a branch site fits below it.
+  static uint64_t recent(uint64_t path) { return uint64_t{static_cast<uint16_t>(path)} << 16; }
+};
+
+// One execution of a passage, and where that lies in its chunk.
+struct ExecutedPassage {
+  const ModelledPassage* passage;
+  uint16_t word;  // The index of its label.
+  uint16_t instruction;
+  bool unknown;   // Its taken branch was not in the target buffer.
+  uint64_t path;  // The PathHistory before it.
+};
+
+// A piece of the trace, and what the models found in it. It is small enough to stay in the host's
+// caches while each model goes over it in turn.
+struct ReplayChunk {
+  static constexpr size_t kMostWords = 4096;
+  static_assert(kMostWords > kMostPassageWords);
+  static constexpr size_t kEnoughInstructions = 8000;
+  static constexpr size_t kMostInstructions = kEnoughInstructions + kMostPassageInstructions;
+  // A kRange access has only two words, but can make an incident for every counter of the memory
+  // system.
+  static constexpr size_t kMostDataIncidents = 8 * kMostWords;
+  // Each label is overwritten with this, and its passage's index on top, so that the data cache can
+  // treat every word as an address.
+  static constexpr uint64_t kNoAddress = 0x0000'ffff'ffff'ffff;
+  static constexpr int kPassageShift = 48;
+
+  explicit ReplayChunk(Space& space)
+      : executed_passages(space.table<ExecutedPassage>(kMostWords + 1)),
+        irregular(space.table<const ExecutedPassage*>(kMostWords)),
+        conditionals(space.table<Conditional>(kMostInstructions + kMostPassageConditionals)),
+        calls_and_returns(space.table<const ExecutedPassage*>(kMostWords + 1)),
+        indirect(space.table<const ExecutedPassage*>(kMostWords + 1)),
+        branch{Incidents(kMostInstructions, space), Incidents(kMostWords, space),
+               Incidents(kMostWords, space), Incidents(kMostWords, space)},
+        fetch(2 * kMostInstructions, space),
+        data(kMostDataIncidents, space),
+        stalls(4 * kMostInstructions + kMostWords, space),
+        base_time(space.table<uint64_t>(kMostWords + 1)) {}
+
+  std::span<const ExecutedPassage> passages() const { return {executed_passages, passage_count}; }
+  // One past the last passage. It tells only where control went next.
+  const ExecutedPassage& end() const { return executed_passages[passage_count]; }
+
+  std::array<Incidents*, 7> all_incidents() {
+    return {&branch[0], &branch[1], &branch[2], &branch[3], &fetch, &data, &stalls};
+  }
+
+  const ExecutedPassage& passage_at(size_t word) const {
+    for (;; --word) {
+      const size_t number = words[word] >> kPassageShift;
+      if ((words[word] & kNoAddress) == kNoAddress && number < passage_count &&
+          executed_passages[number].word == word) {
+        return executed_passages[number];
+      }
+    }
+  }
+
+  const uint64_t* words = nullptr;
+  ExecutedPassage* executed_passages;
+  size_t passage_count = 0;
+  const ExecutedPassage** irregular;  // The passages whose words are not all plain addresses.
+  size_t irregular_count = 0;
+
+  Conditional* conditionals;
+  size_t conditional_count = 0;
+  const ExecutedPassage** calls_and_returns;
+  size_t call_and_return_count = 0;
+  const ExecutedPassage** indirect;
+  size_t indirect_count = 0;
+
+  // A redirect is a taken branch that the target buffer lacked but the decoder caught. It costs
+  // time, but has no counter.
+  enum BranchKind : uint8_t { kConditional, kReturn, kIndirect, kRedirect };
+  std::array<Incidents, 4> branch;
+  Incidents fetch;
+  Incidents data;
+  Incidents stalls;
+  uint64_t* base_time;  // For each passage: the time before it, less the stalls.
+};
+
+}  // namespace perfslice::model

@@ -1,0 +1,13 @@
+// The dispatcher: why translated code exited, what to do about it, and where to go on.
+#pragma once
+
+#include <cstdint>
+
+#include "runtime/translator/context.h"
+
+namespace perfslice::runtime {
+
+// What perfslice_dispatcher points to. `context` is that of a Thread.
+extern "C" const uint8_t* perfslice_dispatch(Context& context);
+
+}  // namespace perfslice::runtime

@@ -1,0 +1,22 @@
+// What --reproducible gives a program in place of the kernel's random bytes, and of its vDSO.
+#pragma once
+
+#include <cstdint>
+
+#include "core/random.h"
+#include "runtime/support/gates.h"
+#include "runtime/threads/thread.h"
+
+namespace perfslice::runtime {
+
+// Each thread has its own sequence, seeded by its parent's.
+bool fill_with_random(Thread& thread, uint64_t address, uint64_t size);
+bool is_random_device(uint64_t fd);
+
+// Makes the copy of the vDSO that wire/steady_vdso.h describes. Returns its address, or 0.
+uint64_t make_steady_vdso(uint64_t original);
+extern constinit Range steady_vdso;
+
+SyscallResult get_reproducible_random(Thread& thread, const Syscall& getrandom);
+
+}  // namespace perfslice::runtime

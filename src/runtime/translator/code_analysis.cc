@@ -1,0 +1,107 @@
+#include "runtime/translator/code_analysis.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "runtime/translator/emitter.h"
+
+namespace perfslice::runtime {
+namespace {
+
+// The registers of a 64-bit mov, lea or xchg. An operand in memory is empty.
+struct RegisterMove {
+  std::optional<Gpr> to;
+  std::optional<Gpr> from;
+  bool exchanges = false;
+};
+
+RegisterMove move_in(const DecodedInstruction& instruction) {
+  constexpr uint8_t kExchange = 0x87;
+  constexpr uint8_t kStore = 0x89;
+  constexpr uint8_t kLoad = 0x8b;
+  constexpr uint8_t kLoadAddress = 0x8d;
+  const uint8_t* bytes = instruction.bytes;
+  if (bytes[0] == kFsPrefix || bytes[0] == kGsPrefix) ++bytes;
+  const uint8_t rex = bytes[0];
+  if ((rex & 0xf8) != 0x48) return {};
+
+  const auto extended = [&](unsigned field, unsigned bit) {
+    return static_cast<Gpr>((field & 7) | ((rex & bit) != 0 ? 8 : 0));
+  };
+  const uint8_t modrm = bytes[2];
+  const Gpr reg = extended(modrm >> 3, 4);
+  const bool direct = modrm >> 6 == 3;
+  const std::optional<Gpr> other = direct ? std::optional(extended(modrm, 1)) : std::nullopt;
+  switch (bytes[1]) {
+    case kStore:
+      return {other, reg};
+    case kLoad:
+      return {reg, other};
+    case kExchange:
+      return {reg, other, true};
+    case kLoadAddress: {
+      const uint8_t base = (modrm & 7) == kRsp ? bytes[3] : modrm;
+      const bool has_base = modrm >> 6 != 0 || (base & 7) != kRbp;
+      return {reg, has_base ? std::optional(extended(base, 1)) : std::nullopt};
+    }
+    default:
+      return {};
+  }
+}
+
+}  // namespace
+
+BasicBlock block_after(std::span<const DecodedInstruction> instructions, const BasicBlock& previous,
+                       bool counts_edges) {
+  BasicBlock block = {
+      .begin = previous.end, .end = previous.end, .counted_begin = previous.counted_end};
+  while (block.end < instructions.size() &&
+         instructions[block.end++].form.flow == ControlFlow::kNext) {
+  }
+  const bool ends_in_edges =
+      block.end > block.begin && counts_edges && instructions[block.end - 1].form.conditional();
+  block.counted_end = block.end - (ends_in_edges ? 1 : 0);
+  return block;
+}
+
+// The flags are dead just before an instruction that overwrites them all. Going no earlier means
+// that no other instruction can fault and show our flags. A place outside the block's uses of r11
+// is best.
+size_t dead_flags_index(std::span<const DecodedInstruction> instructions, const BasicBlock& block) {
+  const auto uses_r11 = [](const DecodedInstruction& each) { return each.form.uses(kR11); };
+  const auto code = instructions.subspan(block.begin, block.end - block.begin);
+  const size_t first_use = std::ranges::find_if(code, uses_r11) - code.begin();
+  const size_t uses_end = code.rend() - std::find_if(code.rbegin(), code.rend(), uses_r11);
+
+  size_t best = kNoIndex;
+  int best_score = 0;
+  for (size_t at = 0; at < code.size(); ++at) {
+    const InstructionForm& form = code[at].form;
+    if (!form.kills_flags) continue;
+    const bool outside = at <= first_use || at >= uses_end;
+    const int score = (outside ? 2 : 0) + (form.events == 0 ? 1 : 0);
+    if (score < best_score) continue;
+    best = block.begin + at;
+    best_score = score;
+  }
+  return best;
+}
+
+bool may_switch_stacks(std::span<const DecodedInstruction> code) {
+  constexpr uint8_t kPopRsp = 0x5c;
+  const DecodedInstruction& last = code.back();
+  if (last.bytes[0] == kPopRsp) return true;
+  if (last.bytes[0] == 0x48 && last.bytes[1] == 0x94) return true;  // xchg rax, rsp
+
+  const RegisterMove move = move_in(last);
+  if (move.exchanges) return move.to == kRsp || move.from == kRsp;
+  if (move.to != kRsp || move.from == kRsp || move.from == kRbp) return false;
+  // The latest move to the source tells whether that is a copy of the stack pointer.
+  for (size_t at = code.size() - 1; move.from && at-- != 0;) {
+    const RegisterMove earlier = move_in(code[at]);
+    if (earlier.to == move.from && earlier.from != move.from) return earlier.from != kRsp;
+  }
+  return true;
+}
+
+}  // namespace perfslice::runtime

@@ -1,0 +1,34 @@
+// What the translator works out from a fragment's decoded instructions before it emits any code.
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include "runtime/translator/scan.h"
+
+namespace perfslice::runtime {
+
+// A basic block: indices of a fragment's instructions, up to and including the next branch.
+struct BasicBlock {
+  size_t begin;
+  size_t end;
+  // The instructions that are counted with it. If taken branches are counted, a conditional branch
+  // goes with the block after it.
+  size_t counted_begin;
+  size_t counted_end;
+};
+
+inline constexpr size_t kNoIndex = ~size_t{0};
+
+BasicBlock block_after(std::span<const DecodedInstruction> instructions, const BasicBlock& previous,
+                       bool counts_edges);
+
+// The best instruction before which emitted code may change the flags, or kNoIndex.
+size_t dead_flags_index(std::span<const DecodedInstruction> instructions, const BasicBlock& block);
+
+// Whether the last of these instructions gives the stack pointer a value that does not come from
+// the current frame, as swapcontext, longjmp and the unwinder do. alloca and a function's epilogue
+// do not.
+bool may_switch_stacks(std::span<const DecodedInstruction> code);
+
+}  // namespace perfslice::runtime
