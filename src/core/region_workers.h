@@ -21,7 +21,7 @@ std::string bystanders_notice(uint64_t threads, const std::string& region);
 
 // A thread that starts inside a libperfslice region is its *worker*, and counts in the region while
 // the region is open. This class reports when workers join and leave, for the perf and step
-// engines. The runtime does the same in runtime/engine/regions.h.
+// engines. The runtime does the same in runtime/threads/regions.h.
 class RegionWorkers {
  public:
   using Region = std::pair<int32_t, std::string>;  // A pid and a region name.

@@ -48,7 +48,7 @@ bool fix_addresses() {
   if (launch.environment) environment = c_strings(*launch.environment);
   for (const int fd : launch.inherited_fds) fcntl(fd, F_SETFD, 0);
   if (launch.fixed_addresses && !fix_addresses()) send_report(channel, Report::Stage::kPersonality);
-  restore_given_limits();
+  restore_given_limits(launch.raised_limits);
   restore_original_signals();
 
   char go = 0;

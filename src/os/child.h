@@ -19,8 +19,9 @@ namespace perfslice {
 struct Launch {
   Program program;
   std::optional<std::vector<std::string>> environment;  // nullopt passes on our own.
-  std::vector<int> inherited_fds;  // These stay open across exec, with the same numbers.
-  bool fixed_addresses = false;    // Turns address randomisation off.
+  std::vector<int> inherited_fds;       // These stay open across exec, with the same numbers.
+  bool fixed_addresses = false;         // Turns address randomisation off.
+  std::vector<uint32_t> raised_limits;  // Resources whose soft limit stays at the hard one.
 };
 
 // The process that runs the command. It gets the signal dispositions, signal mask, limits and

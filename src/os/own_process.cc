@@ -5,9 +5,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <array>
+#include <algorithm>
 #include <cerrno>
-#include <optional>
+#include <map>
 
 #include "core/error.h"
 #include "os/child.h"
@@ -16,28 +16,34 @@
 namespace perfslice {
 namespace {
 
-constexpr std::array kRaised = {RLIMIT_AS,     RLIMIT_CPU,   RLIMIT_DATA,
-                                RLIMIT_NOFILE, RLIMIT_NPROC, RLIMIT_STACK};
-std::array<std::optional<rlimit>, kRaised.size()> given_limits;
+std::map<uint32_t, rlimit> given_limits;  // Those that were raised.
 
 pid_t first_process = 0;
 
 }  // namespace
 
 void raise_own_limits() {
-  for (size_t which = 0; which < kRaised.size(); ++which) {
-    rlimit limit{};
-    if (getrlimit(kRaised[which], &limit) != 0 || limit.rlim_cur == limit.rlim_max) continue;
-    given_limits[which] = limit;
-    limit.rlim_cur = limit.rlim_max;
-    setrlimit(kRaised[which], &limit);
+  for (const uint32_t resource :
+       {RLIMIT_AS, RLIMIT_CPU, RLIMIT_DATA, RLIMIT_NOFILE, RLIMIT_NPROC, RLIMIT_STACK}) {
+    const rlimit given = given_limit(resource);
+    const rlimit raised = {given.rlim_max, given.rlim_max};
+    if (given.rlim_cur != given.rlim_max && setrlimit(resource, &raised) == 0) {
+      given_limits[resource] = given;
+    }
   }
 }
 
-void restore_given_limits() {
-  for (size_t which = 0; which < kRaised.size(); ++which) {
-    if (const std::optional<rlimit>& limit = given_limits[which])
-      setrlimit(kRaised[which], &*limit);
+rlimit given_limit(uint32_t resource) {
+  if (const auto raised = given_limits.find(resource); raised != given_limits.end())
+    return raised->second;
+  rlimit limit{};
+  getrlimit(resource, &limit);
+  return limit;
+}
+
+void restore_given_limits(std::span<const uint32_t> kept) {
+  for (const auto& [resource, limit] : given_limits) {
+    if (std::ranges::count(kept, resource) == 0) setrlimit(resource, &limit);
   }
 }
 

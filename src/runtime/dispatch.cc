@@ -12,6 +12,7 @@
 #include "runtime/linux/ending.h"
 #include "runtime/linux/limits.h"
 #include "runtime/linux/program_access.h"
+#include "runtime/linux/reproducible.h"
 #include "runtime/linux/rseq.h"
 #include "runtime/linux/signal_frame.h"
 #include "runtime/linux/signals.h"
@@ -191,6 +192,9 @@ bool execute_instruction(Thread& thread, ControlFlow flow, uint8_t length) {
       return execute_legacy_syscall(thread, length);
     case ControlFlow::kInterruptReturn:
       return return_from_interrupt(thread);
+    case ControlFlow::kRandom:
+      execute_random_instruction(thread, length);
+      return true;
     default:
       return abort_transaction(thread, length);
   }

@@ -7,6 +7,8 @@
 // empty string stays empty, and has the mask for a letter.
 #pragma once
 
+#include <sys/resource.h>
+
 #include <array>
 #include <bit>
 #include <cstdint>
@@ -34,7 +36,8 @@ struct PaddedLimit {
   Value wanted;  // What the program sees.
   Value real;    // What the kernel was last given. All zeros before that.
 };
-using PaddedLimits = std::array<PaddedLimit, 3>;
+inline constexpr std::array<uint32_t, 3> kPaddedResources = {RLIMIT_AS, RLIMIT_DATA, RLIMIT_NOFILE};
+using PaddedLimits = std::array<PaddedLimit, kPaddedResources.size()>;
 
 struct Handover {
   int32_t session_fd = -1;

@@ -75,8 +75,8 @@ enum class Packet : uint8_t {
   kCounts,  // PassageCounts.
   kPart,    // A PassagePart.
   kPath,    // A PathHeader, then for each passage a uint32_t number and the words of its accesses.
-  kEngineInstruction,
-  // These two may follow a kEngineInstruction, which is one that the runtime itself executes.
+  kRuntimeInstruction,
+  // These two may follow a kRuntimeInstruction, which is one that the runtime itself executes.
   kReturned,  // The result of a system call.
   kTakenBack,
 };
@@ -108,7 +108,7 @@ struct PathHeader {
   uint32_t not_executed;  // The instructions at the end of the last passage that did not run.
 };
 
-struct EngineInstruction {
+struct RuntimeInstruction {
   uint64_t pc;
   uint64_t instructions;
   uint64_t items;

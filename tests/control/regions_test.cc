@@ -67,7 +67,11 @@ TEST(RegionStack, ACallThatNeverReturnsIsNamed) {
 }
 
 TEST(MovedText, KeepsItsFunctionsIfItIsTheSameCode) {
-  for (const auto& [way, calls] : {std::pair("anonymous", 3), {"file", 3}, {"changed", 1}}) {
+  for (const auto& [way, calls] : {std::pair("anonymous", 3),
+                                   {"file", 3},
+                                   {"executable", 3},
+                                   {"unreadable", 3},
+                                   {"changed", 1}}) {
     EXPECT_EQ(
         translated({"-e", "call:burn"}, {built("regions"), "moved", way}).csv.sum("call:burn"),
         calls)

@@ -142,6 +142,11 @@ SteppedInstruction classify_step(std::span<const std::byte> code, const user_reg
   if (tracee::is_64_bit(before)) result.marker = marker_in(code);
   result.is_sigreturn =
       instruction.mnemonic == ZYDIS_MNEMONIC_SYSCALL && before.rax == SYS_rt_sigreturn;
+  if (instruction.mnemonic == ZYDIS_MNEMONIC_RDRAND ||
+      instruction.mnemonic == ZYDIS_MNEMONIC_RDSEED) {
+    result.random_register = ZydisRegisterGetId(operands[0].reg.value);
+    result.random_bits = operands[0].size;
+  }
   set(CountedEvent::kBranches, result.kind == StepKind::kBranch);
   set(CountedEvent::kConditionalBranches, condition.has_value());
   set(CountedEvent::kTakenBranches, condition.value_or(result.kind == StepKind::kBranch));

@@ -34,6 +34,9 @@ struct SteppedInstruction {
   uint32_t marker = 0;  // The marker's number (wire/host_call.h), or 0.
   uint64_t stack = 0;   // rsp before the instruction.
   bool is_sigreturn = false;
+  // Of rdrand and rdseed: the destination's number in the encoding, and its width; else 0 bits.
+  uint8_t random_register = 0;
+  uint8_t random_bits = 0;
   // For a trace.
   std::array<std::byte, kLongestInstruction> code = {};
   user_regs_struct before = {};

@@ -4,11 +4,13 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
+#include <sys/uio.h>
 
 #include <algorithm>
 #include <array>
 #include <csignal>
 #include <utility>
+#include <vector>
 
 #include "core/random.h"
 #include "os/tracee.h"
@@ -22,14 +24,24 @@ using tracee::kTrapFlag;
 // The si_code of the stop that the kernel adds on stepping into a signal handler.
 constexpr int kHandlerEntry = SIGTRAP;
 
-// The buffer that this system call fills with random bytes, or 0.
-uint64_t random_buffer(pid_t tid, const user_regs_struct& call) {
-  if (call.rax == SYS_getrandom) return call.rdi;
-  if (call.rax != SYS_read && call.rax != SYS_pread64) return 0;
+// The buffers that a system call fills with random bytes.
+std::vector<iovec> random_buffers(pid_t tid, const user_regs_struct& call) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  const auto buffer = [](uint64_t address, uint64_t size) {
+    return iovec{reinterpret_cast<void*>(address), size};
+  };
+  if (call.rax == SYS_getrandom) return {buffer(call.rdi, call.rsi)};
+  const bool plain = call.rax == SYS_read || call.rax == SYS_pread64;
+  if (!plain && call.rax != SYS_readv && call.rax != SYS_preadv && call.rax != SYS_preadv2)
+    return {};
   struct stat file = {};
   stat(fmt::format("/proc/{}/fd/{}", tid, call.rdi).c_str(), &file);
   const bool random = file.st_rdev == makedev(1, 8) || file.st_rdev == makedev(1, 9);
-  return S_ISCHR(file.st_mode) && random ? call.rsi : 0;
+  if (!S_ISCHR(file.st_mode) || !random) return {};
+  if (plain) return {buffer(call.rsi, call.rdx)};
+  std::vector<iovec> buffers(std::min<uint64_t>(call.rdx, UIO_MAXIOV));
+  tracee::read(tid, call.rsi, std::as_writable_bytes(std::span(buffers)));
+  return buffers;
 }
 
 // `syscall` copies the flags to r11.
@@ -84,6 +96,7 @@ SteppedThread::StepResult SteppedThread::on_signal(pid_t tid, int signal, user_r
   if (now.rip == before_.rip && !may_stay) return {};
   hide_trap_flag(tid, now);
   if (random_state_ && next_.counts_as(CountedEvent::kSyscalls)) replace_random_bytes(tid, now);
+  if (random_state_ && next_.random_bits != 0) replace_random_register(tid, now);
   return {next_};
 }
 
@@ -114,13 +127,29 @@ void SteppedThread::hide_trap_flag(pid_t tid, user_regs_struct& now) const {
 }
 
 void SteppedThread::replace_random_bytes(pid_t tid, const user_regs_struct& now) {
-  const uint64_t buffer = random_buffer(tid, before_);
-  if (buffer == 0 || static_cast<int64_t>(now.rax) <= 0) return;
-  for (uint64_t done = 0; done < now.rax; done += sizeof(uint64_t)) {
-    const uint64_t word = next_random(*random_state_);
-    const auto bytes = std::as_bytes(std::span(&word, 1));
-    tracee::write(tid, buffer + done, bytes.first(std::min<size_t>(bytes.size(), now.rax - done)));
+  if (static_cast<int64_t>(now.rax) <= 0) return;
+  uint64_t left = now.rax;
+  for (const iovec& buffer : random_buffers(tid, before_)) {
+    const uint64_t size = std::min<uint64_t>(buffer.iov_len, left);
+    for (uint64_t done = 0; done < size; done += sizeof(uint64_t)) {
+      const uint64_t word = next_random(*random_state_);
+      const auto bytes = std::as_bytes(std::span(&word, 1));
+      tracee::write(tid, reinterpret_cast<uintptr_t>(buffer.iov_base) + done,
+                    bytes.first(std::min<size_t>(bytes.size(), size - done)));
+    }
+    left -= size;
   }
+}
+
+void SteppedThread::replace_random_register(pid_t tid, user_regs_struct& now) {
+  const std::array registers = {&now.rax, &now.rcx, &now.rdx, &now.rbx, &now.rsp, &now.rbp,
+                                &now.rsi, &now.rdi, &now.r8,  &now.r9,  &now.r10, &now.r11,
+                                &now.r12, &now.r13, &now.r14, &now.r15};
+  const uint64_t mask = UINT64_MAX >> (64 - next_.random_bits);
+  auto& target = *registers.at(next_.random_register);
+  target = (target & ~mask) | (next_random(*random_state_) & mask);
+  now.eflags |= 1;  // The carry flag says that it succeeded.
+  tracee::set_registers(tid, now);
 }
 
 }  // namespace perfslice

@@ -38,6 +38,7 @@ class SteppedThread {
   void look_ahead(pid_t tid, const user_regs_struct& now);
   void hide_trap_flag(pid_t tid, user_regs_struct& now) const;
   void replace_random_bytes(pid_t tid, const user_regs_struct& now);
+  void replace_random_register(pid_t tid, user_regs_struct& now);
 
   bool begun_ = false;
   user_regs_struct before_{};

@@ -47,13 +47,13 @@ void TraceAssembler::take(wire::Packet kind, PacketFields fields, const Context&
     learn(fields);
   } else if (kind == kPath) {
     follow(fields, context);
-  } else if (kind == kEngineInstruction) {
-    begun_ = fields.take<wire::EngineInstruction>();
+  } else if (kind == kRuntimeInstruction) {
+    begun_ = fields.take<wire::RuntimeInstruction>();
     // Describe the instruction now: when an execve ends, the new program's mappings are in place.
     const wire::PathInstruction instruction = begun_->instruction;
     const std::string code(begun_->code.begin(),
                            begun_->code.begin() + instruction.length % (begun_->code.size() + 1));
-    const auto [known, is_new] = engine_instructions_.try_emplace({begun_->pc, code});
+    const auto [known, is_new] = runtime_instructions_.try_emplace({begun_->pc, code});
     if (is_new) {
       const Described passage = {
           {.pc = begun_->pc, .mapping_known = begun_->mapping_known}, {instruction}, {}, code};

@@ -43,10 +43,10 @@ class TraceAssembler final : public PathReader {
   std::vector<Described> described_;
   std::vector<Numbered> numbers_;
   std::map<std::pair<uint32_t, size_t>, Numbered> cut_short_;
-  std::map<std::pair<uint64_t, std::string>, uint32_t> engine_instructions_;
+  std::map<std::pair<uint64_t, std::string>, uint32_t> runtime_instructions_;
   uint32_t next_number_ = 0;
 
-  std::optional<wire::EngineInstruction> begun_;  // It may still be undone, or return a result.
+  std::optional<wire::RuntimeInstruction> begun_;  // It may still be undone, or return a result.
   std::vector<uint32_t> passages_;
   std::vector<uint64_t> values_;
 };

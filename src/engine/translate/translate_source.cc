@@ -28,6 +28,7 @@
 #include "os/clock.h"
 #include "os/command.h"
 #include "os/control.h"
+#include "os/own_process.h"
 #include "os/signals.h"
 #include "wire/handover.h"
 
@@ -57,6 +58,16 @@ std::vector<std::string> runtime_environment(const std::string& path,
   }
   variables.insert(variables.end(), {letters, wire::kMask + path, wire::encode(handover).data()});
   return variables;
+}
+
+// The runtime starts under the hard limits, and gives the program these once it is loaded.
+wire::PaddedLimits program_limits() {
+  wire::PaddedLimits limits;
+  std::ranges::transform(wire::kPaddedResources, limits.begin(), [](uint32_t resource) {
+    const rlimit given = given_limit(resource);
+    return wire::PaddedLimit{{given.rlim_cur, given.rlim_max}, {given.rlim_max, given.rlim_max}};
+  });
+  return limits;
 }
 
 class TranslateSource : public Source {
@@ -131,11 +142,14 @@ int32_t TranslateSource::start() {
 
   const wire::Handover handover = {.session_fd = session_.fd(),
                                    .session_segment = session_.segment(),
-                                   .runtime_fd = runtime_file.get()};
-  const Launch launch = {.program = {runtime, job_.program.argv},
-                         .environment = runtime_environment(job_.program.path, handover),
-                         .inherited_fds = {session_.fd(), runtime_file.get()},
-                         .fixed_addresses = job_.reproducible || job_.model.has_value()};
+                                   .runtime_fd = runtime_file.get(),
+                                   .limits = program_limits()};
+  const Launch launch = {
+      .program = {runtime, job_.program.argv},
+      .environment = runtime_environment(job_.program.path, handover),
+      .inherited_fds = {session_.fd(), runtime_file.get()},
+      .fixed_addresses = job_.reproducible || job_.model.has_value(),
+      .raised_limits = {wire::kPaddedResources.begin(), wire::kPaddedResources.end()}};
   child_.emplace(launch).exec();
   format_.origin_ns = monotonic_ns() - child_->elapsed_ns() + job_.delay_ns;
 

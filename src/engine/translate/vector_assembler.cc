@@ -47,13 +47,13 @@ void VectorAssembler::take(wire::Packet kind, PacketFields fields, const Context
     count(fields);
   } else if (kind == kPart) {
     count_part(fields.take<wire::PassagePart>());
-  } else if (kind == kEngineInstruction) {
-    const auto packet = fields.take<wire::EngineInstruction>();
-    engine_block_ = blocks_->number_of(
+  } else if (kind == kRuntimeInstruction) {
+    const auto packet = fields.take<wire::RuntimeInstruction>();
+    runtime_block_ = blocks_->number_of(
         packet.mapping_known ? context.mappings.code_at(packet.pc) : nullptr, packet.pc);
-    ++by_block_[*engine_block_];
-  } else if (kind == kTakenBack && engine_block_) {
-    if (--by_block_[*engine_block_] == 0) by_block_.erase(*engine_block_);
+    ++by_block_[*runtime_block_];
+  } else if (kind == kTakenBack && runtime_block_) {
+    if (--by_block_[*runtime_block_] == 0) by_block_.erase(*runtime_block_);
   } else if (kind == kRestart) {
     settle_passages();
     passages_.clear();
@@ -129,7 +129,7 @@ void VectorAssembler::end_row(uint64_t clock, uint64_t instructions, const Conte
   if (left != 0) add(blocks_->number_of(nullptr, 0), left);
   counted_.clear();
   by_block_.clear();
-  engine_block_.reset();
+  runtime_block_.reset();
   blocks_->send(clock, context.thread, context.sink);
 }
 

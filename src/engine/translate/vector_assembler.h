@@ -75,7 +75,7 @@ class VectorAssembler final : public PathReader {
   // The counts of the current row.
   std::vector<uint32_t> counted_;          // The passages whose `times` is not 0.
   std::map<uint32_t, uint64_t> by_block_;  // Instructions not counted through `times`.
-  std::optional<uint32_t> engine_block_;   // The block of the runtime's latest EngineInstruction.
+  std::optional<uint32_t> runtime_block_;  // The block of the runtime's latest RuntimeInstruction.
   uint64_t row_start_ = 0;
   std::vector<wire::PathInstruction> instructions_;
 };

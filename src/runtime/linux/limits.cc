@@ -23,7 +23,6 @@ using LimitValue = wire::PaddedLimit::Value;
 
 // In the order of wire::PaddedLimits.
 enum Padded : uint8_t { kAddressSpace, kData, kDescriptors };
-constexpr std::array<uint32_t, 3> kResources = {RLIMIT_AS, RLIMIT_DATA, RLIMIT_NOFILE};
 constexpr std::array kOfMemory = {kAddressSpace, kData};
 
 // If the real limit is not the one that we last set (at the start, or after another process's
@@ -31,14 +30,14 @@ constexpr std::array kOfMemory = {kAddressSpace, kData};
 wire::PaddedLimit& refreshed(wire::PaddedLimits& limits, size_t which) {
   wire::PaddedLimit& limit = limits[which];
   LimitValue now = {};
-  sys(SYS_getrlimit, kResources[which], &now);
+  sys(SYS_getrlimit, wire::kPaddedResources[which], &now);
   if (now != limit.real) limit = {now, now};
   return limit;
 }
 
 int64_t set_real(wire::PaddedLimits& limits, size_t which, LimitValue value) {
   if (value == limits[which].real) return 0;
-  const int64_t result = sys(SYS_prlimit64, 0, kResources[which], &value, nullptr);
+  const int64_t result = sys(SYS_prlimit64, 0, wire::kPaddedResources[which], &value, nullptr);
   if (result == 0) limits[which].real = value;
   return result;
 }
@@ -76,21 +75,30 @@ bool can_reserve(uint64_t bytes, size_t which) {
   return place != 0;
 }
 
-// Whether that much more memory does not fit, but would without the runtime's.
-bool runtime_is_in_the_way(wire::PaddedLimits& limits, uint64_t bytes) {
-  return std::ranges::any_of(kOfMemory, [&](Padded which) {
-    const uint64_t real = refreshed(limits, which).real.soft;
-    const uint64_t needed = soft_limit_needed(limits, which, 0);
-    const uint64_t shortfall = needed - std::min(needed, real);
-    return shortfall != 0 && !can_reserve(bytes, which) &&
-           (bytes <= shortfall || can_reserve(bytes - shortfall, which));
-  });
+// How much of the program's limit the runtime takes, for want of room under the hard one.
+uint64_t shortfall(wire::PaddedLimits& limits, Padded which) {
+  const uint64_t real = refreshed(limits, which).real.soft;
+  const uint64_t needed = soft_limit_needed(limits, which, 0);
+  return needed - std::min(needed, real);
 }
 
 bool yield_memory(Thread& thread, uint64_t bytes) {
+  constexpr uint8_t kMostRetries = 8;
   std::unique_lock lock(runtime_lock);
   wire::PaddedLimits& limits = thread.process().limits;
-  if (!runtime_is_in_the_way(limits, bytes)) return false;
+  bool fits_now = false;
+  bool in_the_way = false;  // It does not fit, but would without the runtime's memory.
+  for (const Padded which : kOfMemory) {
+    const uint64_t taken = shortfall(limits, which);
+    if (taken == 0) continue;
+    if (can_reserve(bytes, which)) {
+      fits_now = true;
+    } else {
+      in_the_way |= bytes <= taken || can_reserve(bytes - taken, which);
+    }
+  }
+  // Another thread may have freed memory since the call failed. Or the cause was not the limit.
+  if (!in_the_way) return fits_now && ++thread.memory_retries <= kMostRetries;
   if (translator.shrink()) {
     pad_limits(limits);
     return true;
@@ -192,8 +200,8 @@ uint64_t hard_memory_limit(const wire::PaddedLimits& limits) {
 SyscallResult change_limit(Thread& thread, const Syscall& call) {
   const bool by_pid = call.number == SYS_prlimit64;
   const size_t which =
-      std::ranges::find(kResources, static_cast<uint32_t>(call.args[by_pid ? 1 : 0])) -
-      kResources.begin();
+      std::ranges::find(wire::kPaddedResources, static_cast<uint32_t>(call.args[by_pid ? 1 : 0])) -
+      wire::kPaddedResources.begin();
   const auto pid = by_pid ? static_cast<int32_t>(call.args[0]) : 0;
   const uint64_t wanted_address = by_pid                         ? call.args[2]
                                   : call.number == SYS_setrlimit ? call.args[1]
@@ -201,7 +209,7 @@ SyscallResult change_limit(Thread& thread, const Syscall& call) {
   const uint64_t old_address = by_pid                         ? call.args[3]
                                : call.number == SYS_getrlimit ? call.args[1]
                                                               : 0;
-  if (which == kResources.size() || (pid != 0 && pid != sys(SYS_getpid)) ||
+  if (which == wire::kPaddedResources.size() || (pid != 0 && pid != sys(SYS_getpid)) ||
       (wanted_address == 0 && old_address == 0)) {
     return forward(thread, call);
   }
@@ -221,7 +229,9 @@ SyscallResult yield_to_program(Thread& thread, const Syscall& call, SyscallResul
   if (result.state != SyscallState::kDone) return result;
   if (result.value == -EMFILE) return yield_descriptors(thread) ? kNotStarted : result;
   const uint64_t bytes = bytes_refused(call, result.value);
-  return bytes != 0 && yield_memory(thread, bytes) ? kNotStarted : result;
+  if (bytes != 0 && yield_memory(thread, bytes)) return kNotStarted;
+  thread.memory_retries = 0;
+  return result;
 }
 
 bool yield_to_stack(Thread& thread) {

@@ -169,7 +169,9 @@ SyscallResult map_memory(Thread& thread, Syscall mmap) {
     if ((call.args[3] & MAP_ANONYMOUS) != 0) return recorded;
     const auto file = static_cast<int>(call.args[4]);
     if (area.executable()) code_log.add_file(area.range, file, call.args[5]);
-    return recorded && translator.probes().map(area.range, file, call.args[5]);
+    return recorded &&
+           translator.probes().map(area.range, file, call.args[5],
+                                   (call.args[3] & (MAP_FIXED | MAP_FIXED_NOREPLACE)) != 0);
   };
   const bool overwrites = (flags & MAP_FIXED) != 0 && (flags & MAP_FIXED_NOREPLACE) == 0;
   const Range replaced = overwrites ? pages_of(address, size) : Range{};

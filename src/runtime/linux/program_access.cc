@@ -60,6 +60,19 @@ constexpr auto kOutputs = std::to_array<Output>({
     {SYS_set_robust_list, 0},
     {SYS_rseq, 0},
     {SYS_clone, 3},
+    {SYS_nanosleep, 1},
+    {SYS_clock_nanosleep, 3},
+    {SYS_select, 1},
+    {SYS_select, 2},
+    {SYS_select, 3},
+    {SYS_select, 4},
+    {SYS_pselect6, 1},
+    {SYS_pselect6, 2},
+    {SYS_pselect6, 3},
+    {SYS_pselect6, 4},
+    {SYS_ppoll, 2},
+    {SYS_futex, 0},
+    {SYS_mq_timedreceive, 3},
 });
 
 void prepare_vectors(uint64_t address, uint64_t count) {
@@ -79,6 +92,16 @@ void prepare_message(uint64_t address) {
   prepare_vectors(address_of(message.msg_iov), message.msg_iovlen);
 }
 
+void prepare_clone_ids(uint64_t address) {
+  struct {
+    uint64_t flags, pidfd, child_tid, parent_tid;
+  } arguments;
+  if (!read_guest(address, arguments)) return;
+  for (const uint64_t id : {arguments.pidfd, arguments.child_tid, arguments.parent_tid}) {
+    prepare_for_write(id, sizeof(int32_t), WrittenBy::kKernel);
+  }
+}
+
 void prepare_outputs(const Syscall& call) {
   const auto& args = call.args;
   switch (call.number) {
@@ -94,6 +117,8 @@ void prepare_outputs(const Syscall& call) {
       return prepare_vectors(args[1], args[2]);
     case SYS_process_vm_writev:
       return prepare_vectors(args[3], args[4]);
+    case SYS_clone3:
+      return prepare_clone_ids(args[0]);
     case SYS_recvmsg:
       return prepare_message(args[1]);
     case SYS_recvmmsg:

@@ -2,14 +2,18 @@
 
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
+#include <span>
 
 #include "runtime/linux/program_access.h"
 #include "wire/steady_vdso.h"
 
 namespace perfslice::runtime {
+namespace {
 
 bool fill_with_random(Thread& thread, uint64_t address, uint64_t size) {
   for (uint64_t done = 0; done < size; done += sizeof(uint64_t)) {
@@ -25,6 +29,40 @@ bool is_random_device(uint64_t fd) {
   struct stat file = {};
   sys(SYS_fstat, fd, &file);
   return S_ISCHR(file.st_mode) && (file.st_rdev == kRandom || file.st_rdev == kUrandom);
+}
+
+}  // namespace
+
+void replace_random_read(Thread& thread, const Syscall& call, uint64_t size) {
+  const bool plain = call.number == SYS_read || call.number == SYS_pread64;
+  const bool vectored =
+      call.number == SYS_readv || call.number == SYS_preadv || call.number == SYS_preadv2;
+  if ((!plain && !vectored) || !is_random_device(call.args[0])) return;
+  if (plain) fill_with_random(thread, call.args[1], size);
+  iovec buffer = {};
+  for (uint64_t at = call.args[1]; vectored && size != 0 && read_guest(at, buffer);
+       at += sizeof buffer) {
+    const uint64_t part = std::min<uint64_t>(buffer.iov_len, size);
+    fill_with_random(thread, address_of(buffer.iov_base), part);
+    size -= part;
+  }
+}
+
+void execute_random_instruction(Thread& thread, uint8_t length) {
+  constexpr uint64_t kArithmeticFlags = 0x8d5;
+  constexpr uint64_t kCarry = 1;
+  // Prefixes, perhaps REX, 0f c7, and a ModRM byte that names the register.
+  std::array<uint8_t, 15> code = {};
+  read_guest(thread.context.rip, code.data(), length);
+  const auto prefixes = std::span(code).first(length - 3);
+  const uint8_t rex = !prefixes.empty() && prefixes.back() >> 4 == 4 ? prefixes.back() : 0;
+  const uint64_t mask = (rex & 8) != 0                            ? UINT64_MAX
+                        : std::ranges::count(prefixes, 0x66) != 0 ? UINT16_MAX
+                                                                  : UINT32_MAX;
+  uint64_t& target = thread.context.gpr[(code[length - 1] & 7) | (rex & 1) << 3];
+  target = (mask == UINT16_MAX ? target & ~mask : 0) | (next_random(thread.random_state) & mask);
+  thread.context.flags = (thread.context.flags & ~kArithmeticFlags) | kCarry;
+  thread.context.rip += length;
 }
 
 constinit Range steady_vdso;

@@ -10,8 +10,10 @@
 namespace perfslice::runtime {
 
 // Each thread has its own sequence, seeded by its parent's.
-bool fill_with_random(Thread& thread, uint64_t address, uint64_t size);
-bool is_random_device(uint64_t fd);
+// After a call that may have read `size` bytes from /dev/random or /dev/urandom.
+void replace_random_read(Thread& thread, const Syscall& call, uint64_t size);
+// Executes rdrand or rdseed, which then never fail.
+void execute_random_instruction(Thread& thread, uint8_t length);
 
 // Makes the copy of the vDSO that wire/steady_vdso.h describes. Returns its address, or 0.
 uint64_t make_steady_vdso(uint64_t original);

@@ -84,10 +84,8 @@ SyscallResult use_descriptor(Thread& thread, const Syscall& call) {
   if (call.number == SYS_ioctl && static_cast<uint32_t>(call.args[1]) == UFFDIO_API)
     process.serves_kernel = true;
   const SyscallResult result = forward(thread, call);
-  const bool reads = call.number == SYS_read || call.number == SYS_pread64;
-  if (reads && session->config.reproducible && result.succeeded() &&
-      is_random_device(call.args[0])) {
-    fill_with_random(thread, call.args[1], result.value);
+  if (session->config.reproducible && result.succeeded()) {
+    replace_random_read(thread, call, result.value);
   }
   if (static_cast<int>(call.args[0]) == process.memory_fd && result.succeeded()) {
     constexpr std::array<uint64_t, 5> kWrites = {SYS_write, SYS_pwrite64, SYS_writev, SYS_pwritev,
@@ -104,6 +102,9 @@ SyscallResult execute_other(Thread& thread, Syscall& call) {
     case SYS_write:
     case SYS_pread64:
     case SYS_pwrite64:
+    case SYS_readv:
+    case SYS_preadv:
+    case SYS_preadv2:
     case SYS_writev:
     case SYS_pwritev:
     case SYS_pwritev2:

@@ -89,7 +89,8 @@ int ElfFile::map_segment(const Elf64_Phdr& segment, uint64_t bias, CodeMemory& m
     if ((protection & PROT_EXEC) != 0) {
       const Range code = {pages.begin, zeroed_from};
       code_log.add_file(code, file_.fd(), page_of(segment.p_offset));
-      if (!translator.probes().map(code, file_.fd(), page_of(segment.p_offset))) return ENOMEM;
+      if (!translator.probes().map(code, file_.fd(), page_of(segment.p_offset), true))
+        return ENOMEM;
     }
     if (segment.p_memsz > segment.p_filesz && (protection & PROT_WRITE) != 0) {
       static constexpr std::array<uint8_t, kPageSize> kZeros = {};

@@ -83,7 +83,7 @@ void PathWriter::flush() {
 void PathWriter::begin_instruction(const Context& context, uint8_t events, uint8_t length,
                                    uint64_t instructions) {
   const auto& gpr = context.gpr;
-  wire::EngineInstruction packet = {
+  wire::RuntimeInstruction packet = {
       .pc = instruction_pc_ = context.rip,
       .instructions = instructions,
       .items = channel_->traced_items,
@@ -97,7 +97,7 @@ void PathWriter::begin_instruction(const Context& context, uint8_t events, uint8
       for_vectors() || (in_range && (instruction_items_ != 0 || request_.needs_passages()));
   if (!instruction_sent_) return;
   if (!for_vectors()) perfslice_guarded_copy(packet.code.data(), pointer_to(packet.pc), length);
-  rows_->append_packet(Packet::kEngineInstruction, {bytes_of(packet)});
+  rows_->append_packet(Packet::kRuntimeInstruction, {bytes_of(packet)});
 }
 
 void PathWriter::end_instruction(const Context& context) {

@@ -159,6 +159,7 @@ struct Thread {
   bool freed_by_parent;               // It is a vfork child.
   bool reading_implies_executing;     // READ_IMPLIES_EXEC.
   bool has_dry_run_filter;            // It has the filter that ask_filter() needs.
+  uint8_t memory_retries;             // Of the current system call, under a hard limit on memory.
   bool strict;                        // In seccomp's strict mode.
   const char* detach_reason;          // See schedule_detach().
   uint64_t next_hot_report;           // A value of Meter::progress().

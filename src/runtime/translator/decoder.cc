@@ -51,6 +51,9 @@ ControlFlow flow_of(const ZydisDecodedInstruction& instruction) {
       return ControlFlow::kInterruptReturn;
     case ZYDIS_MNEMONIC_XBEGIN:
       return ControlFlow::kBeginTransaction;
+    case ZYDIS_MNEMONIC_RDRAND:
+    case ZYDIS_MNEMONIC_RDSEED:
+      return ControlFlow::kRandom;
     case ZYDIS_MNEMONIC_IRET:
     case ZYDIS_MNEMONIC_IRETD:
     case ZYDIS_MNEMONIC_SYSENTER:
@@ -272,8 +275,9 @@ void Decoder::decode(std::span<const uint8_t> bytes, InstructionForm& form) {
                                       InstructionForm& form) {
   const auto [found, count] = ask_zydis(bytes);
   form = found;
+  if (form.flow == ControlFlow::kRandom && !intercepts_random_) form.flow = ControlFlow::kNext;
   if (count > kMaxKeyBytes || arena_.room() <= forms_.room_needed()) return;
-  forms_.insert(key_of(leading, count), arena_) = found;
+  forms_.insert(key_of(leading, count), arena_) = form;
   uint8_t& shortest = shortest_key_[static_cast<uint16_t>(leading)];
   if (shortest == 0 || count < shortest) shortest = count;
 }

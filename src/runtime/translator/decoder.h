@@ -27,6 +27,7 @@ enum class ControlFlow : uint8_t {
   kLegacySyscall,  // int 0x80
   kInterruptReturn,
   kBeginTransaction,
+  kRandom,  // rdrand and rdseed, under --reproducible.
   kMarker,  // See wire/host_call.h.
   kUnsupported,
   kInvalid,
@@ -80,6 +81,8 @@ class Decoder {
 
   // An empty range turns remembering off.
   void remember_in(Range memory) { arena_ = Arena(memory); }
+  // Otherwise rdrand and rdseed are plain instructions. Call it before decode().
+  void leave_random_to_runtime() { intercepts_random_ = true; }
   Arena& arena() { return arena_; }
 
   // Eight bytes must be readable, however few are given.
@@ -88,6 +91,7 @@ class Decoder {
  private:
   void learn(std::span<const uint8_t> bytes, uint64_t leading, InstructionForm& form);
 
+  bool intercepts_random_ = false;
   Arena arena_;
   WordMap<InstructionForm> forms_;
   // By an instruction's first two bytes, the shortest key that they start; most have only that one.

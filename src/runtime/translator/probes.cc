@@ -14,16 +14,29 @@ namespace perfslice::runtime {
 
 namespace {
 
-// A hash of a function's first bytes; 0 if they cannot be read. The size of a function that an
-// IFUNC resolver chose is not known.
-uint64_t fingerprint_of(const Probes::Probe& probe) {
+// A hash of a function's first bytes, which `read` copies; 0 if it cannot. The size of a function
+// that an IFUNC resolver chose is not known.
+template <typename Read>
+uint64_t fingerprint_by(uint32_t function_size, Read read) {
   constexpr size_t kIfUnknown = 16;
   std::array<uint8_t, 1024> code;
-  const size_t size = probe.size != 0 ? std::min<size_t>(probe.size, code.size()) : kIfUnknown;
-  if (!read_guest(probe.pc, code.data(), size)) return 0;
+  const size_t size =
+      function_size != 0 ? std::min<size_t>(function_size, code.size()) : kIfUnknown;
+  if (!read(code.data(), size)) return 0;
   uint64_t hash = 0xcbf2'9ce4'8422'2325;  // FNV-1a
   for (const uint8_t byte : std::span(code).first(size)) hash = (hash ^ byte) * 0x100'0000'01b3;
   return hash;
+}
+
+uint64_t fingerprint_of(const Probes::Probe& probe) {
+  return fingerprint_by(probe.size,
+                        [&](void* code, size_t size) { return read_guest(probe.pc, code, size); });
+}
+
+uint64_t fingerprint_in_file(int fd, const wire::CalleeSite& site) {
+  return fingerprint_by(site.size, [&](void* code, size_t size) {
+    return as_word(sys(SYS_pread64, fd, code, size, site.offset)) == size;
+  });
 }
 
 bool is_elf(int fd) {
@@ -34,22 +47,27 @@ bool is_elf(int fd) {
 
 }  // namespace
 
-bool Probes::map(Range memory, int fd, uint64_t offset) {
+bool Probes::map(Range memory, int fd, uint64_t offset, bool fixed) {
   struct stat file;
   if (config_->site_count == 0 || failed(sys(SYS_fstat, fd, &file))) return true;
   // A library that is loaded where another was unloaded may have the same bytes there, so the old
-  // probes go.
-  if (any_in(memory) && S_ISREG(file.st_mode) && is_elf(fd)) {
+  // probes go. A copy of the same file is mapped at a fixed address, and a new library is not.
+  if (!fixed && any_in(memory) && S_ISREG(file.st_mode) && is_elf(fd)) {
     for (Probe& probe : used()) {
       if (probe.was_unmapped && memory.contains(probe.pc)) probe.pc = 0;
     }
   }
-  return std::ranges::all_of(
-      std::span(config_->sites).first(config_->site_count), [&](const wire::CalleeSite& site) {
-        return site.device != file.st_dev || site.inode != file.st_ino ||
-               site.offset - offset >= memory.size() ||
-               add(memory.begin + site.offset - offset, site.size, site.roles, site.resolver);
-      });
+  return std::ranges::all_of(std::span(config_->sites).first(config_->site_count),
+                             [&](const wire::CalleeSite& site) {
+                               if (site.device != file.st_dev || site.inode != file.st_ino ||
+                                   site.offset - offset >= memory.size()) {
+                                 return true;
+                               }
+                               const uint64_t pc = memory.begin + site.offset - offset;
+                               if (!add(pc, site.size, site.roles, site.resolver)) return false;
+                               slot_for(pc)->fingerprint = fingerprint_in_file(fd, site);
+                               return true;
+                             });
 }
 
 // The probe at `pc`, or a free slot, or one whose code has been unmapped.
@@ -88,7 +106,9 @@ bool Probes::any_in(Range memory) const {
 void Probes::doubt(Range memory, bool unmapping) {
   for (Probe& probe : used()) {
     if (probe.pc == 0 || !memory.contains(probe.pc)) continue;
-    if (!probe.in_doubt) probe.fingerprint = fingerprint_of(probe);
+    // The program may have patched the code, or made it unreadable.
+    const uint64_t now = probe.in_doubt ? 0 : fingerprint_of(probe);
+    if (now != 0) probe.fingerprint = now;
     probe.in_doubt = true;
     probe.was_unmapped |= unmapping;
   }

@@ -33,12 +33,11 @@ class Probes {
 
   // Adds a probe for each wire::CalleeSite in a file that has been mapped. False if there is no
   // room.
-  bool map(Range memory, int fd, uint64_t offset);
+  bool map(Range memory, int fd, uint64_t offset, bool fixed);
   bool add(uint64_t pc, uint32_t size, wire::Roles roles, bool resolver);
 
   bool any_in(Range memory) const;
-  // Puts probes in doubt. Call it before their memory is replaced or unmapped, while it can be
-  // read.
+  // Puts probes in doubt. Call it before their memory is replaced or unmapped.
   void doubt(Range memory, bool unmapping);
   // After mremap. The probes stay in doubt at the old address too, where a copy may be mapped.
   void follow_move(Range old, uint64_t begin);

@@ -26,6 +26,7 @@ bool Translator::start(const wire::Config& config, Pause pause, uint64_t program
   needs_ = Needs().with(config.control.alarm).with(config.control.limit);
   plan_ = CountingPlan(config, needs_);
   probes_.configure(config.control);
+  if (config.reproducible) decoder_.leave_random_to_runtime();
   optimisations_ = config.optimisations;
   if (plan_.watches_stack) optimisations_ &= ~wire::kReturnPairing;
   constexpr uint32_t kPutOff = wire::kReturnPairing | wire::kLatePairing;

@@ -1,6 +1,7 @@
 // Regions with workers, on coroutines, and in code that has been moved. Each call of burn() is
 // 2,000,002 instructions, against which all the rest is small.
 #define _GNU_SOURCE
+#include <fcntl.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <setjmp.h>
@@ -9,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/sendfile.h>
 #include <sys/wait.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -112,7 +114,7 @@ static void odd_frames(void) { use_arrays(1 << 20), burn(); }
 static jmp_buf outside;
 static void start_pool_and_escape(void) { use_pool(), longjmp(outside, 1); }
 
-extern char _init[], etext[];
+extern char __executable_start[], _init[], etext[];
 
 static void move_text(const char* way) {
   char* text = (char*)((long)_init & -4096);
@@ -122,7 +124,13 @@ static void move_text(const char* way) {
   memcpy(copy, text, size);
   if (strcmp(way, "changed") == 0) memcpy(copy + ((char*)burn - text), "\x90\xc3", 2);
   mprotect(copy, size, PROT_READ | PROT_EXEC);
-  if (strcmp(way, "file") != 0) {
+  if (strcmp(way, "executable") == 0) {
+    const int original = open(self, O_RDONLY);
+    while (sendfile(file, original, NULL, 1 << 20) > 0) continue;
+    mmap(text, size, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_FIXED, file,
+         text - __executable_start);
+  } else if (strcmp(way, "file") != 0) {
+    if (strcmp(way, "unreadable") == 0) mprotect(text, size, PROT_EXEC);
     mremap(copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, text);
   } else if (write(file, copy, size) == size) {
     mmap(text, size, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_FIXED, file, 0);

@@ -1,4 +1,4 @@
-// Reads the clock in every way, and random bytes from the device and from the vDSO if it has any.
+// Reads the clock in every way, and random bytes from the device, the vDSO and the CPU.
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/time.h>
+#include <sys/uio.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -31,5 +32,18 @@ int main(int argc, char** argv) {
     void* state = mmap(NULL, wants[0], wants[1], wants[2], -1, 0);
     if (get(&words[1], sizeof *words, 0, state, wants[0]) != sizeof *words) return 3;
   }
-  printf("%016lx %016lx\n", words[0], words[1]);
+  char parts[16] = {0};
+  const struct iovec buffers[] = {{parts, 3}, {parts + 8, 5}};
+  if (readv(open("/dev/urandom", O_RDONLY), buffers, 2) != 8) return 4;
+  register unsigned long wide __asm__("r9") = ~0UL;
+  unsigned long half = ~0UL;
+  unsigned long quarter = ~0UL;
+  __asm__ volatile("1: rdseed %0; jnc 1b; rdrand %k1; rdrand %w2"
+                   : "+r"(wide), "+r"(half), "+r"(quarter)
+                   :
+                   : "cc");
+  const unsigned long seed = wide;
+  if (half >> 32 != 0 || quarter >> 16 != ~0UL >> 16) return 5;
+  printf("%016lx %016lx %d %d %lx %lx %lx\n", words[0], words[1], parts[2], parts[12], seed, half,
+         quarter);
 }

@@ -55,6 +55,24 @@ SCENARIO(kernel_writes_to_a_hot_page) {
   }
 }
 
+// These calls take effect before they write, so they cannot be tried again after a fault.
+SCENARIO(late_writes_to_a_hot_page) {
+  uint8_t* page = emit(map_pages(1, kAnyAccess), 1);
+  heat(page);
+  sigaction(SIGALRM, &(struct sigaction){.sa_handler = (void (*)(int))getpid}, NULL);
+  ualarm(20000, 0);
+  struct timespec* left = (struct timespec*)(page + 64);
+  SHOW(nanosleep(&(struct timespec){.tv_sec = 100}, left) == -1 && errno == EINTR);
+  SHOW(left->tv_sec > 50);
+
+  for (int round = 0; round < 5; ++round) heat(page);
+  int* id = (int*)(page + 128);
+  uint64_t arguments[8] = {CLONE_PARENT_SETTID, 0, 0, (uint64_t)id, SIGCHLD};
+  const long child = syscall(SYS_clone3, arguments, sizeof arguments);
+  if (child == 0) _exit(0);
+  SHOW(child == *id || errno == ENOSYS);
+}
+
 // Reads from the start of the file, through one entry of a new ring. -1 if there is no io_uring.
 static long read_by_ring(int fd, uint8_t* page, void (*meanwhile)(uint8_t*)) {
   struct io_uring_params ring = {0};
