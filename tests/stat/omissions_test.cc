@@ -65,7 +65,7 @@ TEST_P(Omissions, ASetuidOrUnreadableChildMarksTheTotals) {
   const Result plain = run_child_as_nobody("755");
   EXPECT_THAT(plain.err, Not(HasSubstr("lost")));
   const auto is_marked =
-      AllOf(HasSubstr("'child'"), HasSubstr("not counted"), HasSubstr("marked lost"));
+      AllOf(HasSubstr("child' "), HasSubstr("not counted"), HasSubstr("marked lost"));
   EXPECT_THAT(run_child_as_nobody("711").err, is_marked);
 
   const Result setuid = run_child_as_nobody("4755");

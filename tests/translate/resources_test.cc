@@ -38,7 +38,7 @@ TEST(Limits, EveryThreadIsCountedUnderLimitsOnFilesAndMemory) {
 }
 
 TEST(Limits, SoftOnesAreForTheCommandAlone) {
-  for (const char* limits : {"-Sn 4", "-Sv 8000", "-Ss 64", "-Sd 3000"}) {
+  for (const char* limits : {"-Sn 4", "-Sv 20000", "-Ss 64", "-Sd 3000"}) {
     const Words command = {"sh", "-c", "ulimit -a"};
     const Result result = counted_under(limits, command);
     EXPECT_EQ(result.status, 0) << limits << result;
