@@ -14,7 +14,7 @@ namespace {
 
 class Diff {
  public:
-  Diff(const CompareRequest& request)
+  explicit Diff(const CompareRequest& request)
       : request_(request),
         a_(request.a),
         b_(request.b),

@@ -22,12 +22,12 @@
 #include "os/signals.h"
 #include "os/timeout.h"
 #include "plan/columns.h"
+#include "plan/defaults.h"
 #include "plan/plan.h"
 
 #ifdef __x86_64__
 #include "engine/step/step_source.h"
 #include "engine/translate/translate_source.h"
-#include "plan/defaults.h"
 #endif
 
 namespace perfslice {

@@ -41,6 +41,16 @@ add_executable(perfslice-runtime
   meter/tick_clock.cc
   meter/tick_pacer.cc
   meter/tool_link.cc
+  optimiser/checks.cc
+  optimiser/cluster_builder.cc
+  optimiser/counts.cc
+  optimiser/graph.cc
+  optimiser/layout.cc
+  optimiser/optimiser.cc
+  optimiser/registers.cc
+  optimiser/return_guards.cc
+  optimiser/selection.cc
+  optimiser/unrolling.cc
   support/gates.S
   support/guest_memory.S
   support/own_memory.cc
@@ -50,6 +60,7 @@ add_executable(perfslice-runtime
   threads/regions.cc
   threads/registry.cc
   translator/check_placement.cc
+  translator/cluster.cc
   translator/code_analysis.cc
   translator/code_cache.cc
   translator/code_memory.cc
@@ -63,6 +74,7 @@ add_executable(perfslice-runtime
   translator/fragment.cc
   translator/fragment_builder.cc
   translator/probes.cc
+  translator/profile.cc
   translator/reserved_memory.cc
   translator/scan.cc
   translator/tracing.cc

@@ -17,6 +17,7 @@
 #include "runtime/linux/signal_frame.h"
 #include "runtime/linux/signals.h"
 #include "runtime/linux/syscalls.h"
+#include "runtime/optimiser/optimiser.h"
 #include "runtime/support/cpu.h"
 #include "runtime/support/guest_memory.h"
 #include "runtime/support/text.h"
@@ -38,11 +39,11 @@ CountedBlock block_of(const ExitRecord& check) {
 // While the runtime runs, the Context has the program's r11, and a counter with nothing deferred.
 void take_r11(Context& context, const ExitRecord& exit) {
   (exit.program_r11 ? context.gpr[kR11] : context.counter) = context.live_r11;
-  context.counter += translator.plan().counter_step(exit.deferred);
+  context.counter += exit.deferred;
 }
 
-void give_r11(Context& context, bool program_r11, DeferredCounts deferred) {
-  context.counter -= translator.plan().counter_step(deferred);
+void give_r11(Context& context, bool program_r11, int32_t deferred) {
+  context.counter -= deferred;
   context.live_r11 = program_r11 ? context.gpr[kR11] : context.counter;
 }
 
@@ -90,7 +91,7 @@ void handle_fault(Thread& thread) {
   Signal fault = thread.signals.fault;
   siginfo_t& info = fault.info;
   const uint8_t* host_pc = thread.signals.fault_host_pc;
-  FaultSite site = locate_fault(*translator.cache().holding(host_pc), host_pc);
+  FaultSite site = locate_fault(*translator.cache().holding(host_pc), host_pc, translator.plan());
   const bool completed =
       site.recovery.traps && (info.si_signo == SIGTRAP || fault.trap_number == 4);
   if (completed) {
@@ -98,10 +99,11 @@ void handle_fault(Thread& thread) {
     ++site.executed;
   }
   thread.context.rip = site.pc;
-  thread.context.counter += translator.plan().counter_step(site.recovery.deferred);
+  thread.context.counter += site.deferred;
   thread.meter.pause(site.block(), site.recovery.counted);
   leave_code(thread);
 
+  if (site.recovery.speculative) return;
   // The first trap after popf only tells us that the flag is set.
   if (completed && info.si_code == TRAP_TRACE) return trap_after_step(thread);
   if (site.recovery.restartable && info.si_signo == SIGILL && info.si_addr == host_pc) {
@@ -231,9 +233,14 @@ void handle_instruction(Thread& thread, ControlFlow flow, uint8_t length) {
 void handle_check(Thread& thread, const ExitRecord& check) {
   const bool hot = should_report_hot(thread, check);
   const uint64_t descriptor = unrecognised_critical_section(thread);
+  const Fragment fragment = translator.cache().fragment_at(check.fragment);
   thread.context.rip = check.pc;
   thread.meter.pause(block_of(check));
   leave_code(thread);
+  if (std::exchange(thread.found_hot_code, false)) {
+    const RuntimeLock lock(runtime_lock);
+    optimise(fragment.pc, fragment.entry);
+  }
   if (descriptor != 0) learn_critical_section(descriptor);
   if (!hot) return;
   thread.next_hot_report = thread.meter.progress() + kHotReportInterval;
@@ -266,6 +273,7 @@ IncomingBranch handle_exit(Thread& thread) {
   }
 
   const uint32_t generation = cache.generation();
+  const DeferredCounts deferred = translator.plan().deferred_counts(exit.deferred);
   leave_code(thread);
   if (exit.kind == ExitRecord::Kind::kStale) {
     const RuntimeLock lock(runtime_lock);
@@ -281,7 +289,7 @@ IncomingBranch handle_exit(Thread& thread) {
   }
   return {.entry = exit.entry,
           .displacement = Displacement(cache.space().base + exit.cache_offset),
-          .deferred = exit.deferred,
+          .deferred = deferred,
           .generation = generation,
           .linkable = true,
           .needs_target_check = exit.needs_target_check};
@@ -315,7 +323,8 @@ const uint8_t* try_to_enter(Thread& thread, IncomingBranch& incoming) {
   if (stepping_for_trap && fragment->pops_flags) thread.context.flags &= ~kTrapFlag;
   thread.context.flags &= ~kResumeFlag;
   thread.meter.resume();
-  give_r11(thread.context, entry == EntryKind::kJumpWithR11, fragment->deferred);
+  give_r11(thread.context, entry == EntryKind::kJumpWithR11,
+           translator.plan().counter_step(fragment->deferred));
   return fragment->body;
 }
 
@@ -373,6 +382,30 @@ FetchFault translate_at_rip(const Thread& thread, const IncomingBranch& incoming
   }
 }
 
+// The address for the rows that end at a check. A cluster's check may come some blocks after the
+// budget ran out, and in another function.
+uint64_t address_of_check(const Context& context, const ExitRecord& check) {
+  if (!session->config.addresses) return check.pc;
+  const Cluster* cluster = translator.cache().fragment_at(check.fragment).cluster;
+  const auto overshoot =
+      static_cast<uint32_t>(context.counter >> translator.plan().instruction_shift());
+  const bool in_own_block = cluster == nullptr || check.size == 0 ||
+                            overshoot < cluster->blocks[check.cluster_block].size;
+  return in_own_block ? check.pc : cluster->address_before(check.cluster_block, overshoot);
+}
+
+bool finds_hot_code(Thread& thread, const ExitRecord& check) {
+  const uint64_t progress = thread.meter.progress();
+  // Dropping a cluster waits for all threads, and here one may be waiting for another.
+  if (!thread.sampler.is_due(progress) || !translator.plan().has_second_tier ||
+      thread.process().serves_kernel)
+    return false;
+  thread.found_hot_code =
+      thread.sampler.take(translator.cache().fragment_at(check.fragment), progress);
+  thread.meter.sample_every(thread.sampler.interval());
+  return thread.found_hot_code;
+}
+
 bool check_needs_slow_path(const Thread& thread, const ExitRecord& check) {
   return thread.context.pending_signals.load(std::memory_order_relaxed) != 0 ||
          must_stop_running(thread) || thread.meter.switch_pending() ||
@@ -396,8 +429,10 @@ extern "C" const uint8_t* perfslice_dispatch(Context& context) {
   if (exit.kind != ExitRecord::Kind::kCheck || (check_needs_slow_path(thread, exit) && !single)) {
     return handle_exit_and_resume(thread);
   }
-  if (thread.meter.check(block_of(exit), exit.pc)) disarm_critical_section(thread);
-  if (thread.meter.alarms().stepping() && !single) return handle_exit_and_resume(thread);
+  if (thread.meter.check(block_of(exit), address_of_check(context, exit)))
+    disarm_critical_section(thread);
+  if (!single && (thread.meter.alarms().stepping() || finds_hot_code(thread, exit)))
+    return handle_exit_and_resume(thread);
   give_r11(context, exit.program_r11, exit.deferred);
   return space.base + exit.cache_offset;
 }

@@ -16,7 +16,7 @@
 namespace perfslice::wire {
 
 // Changes with any change to this folder.
-inline constexpr uint64_t kVersion = 0x7073'7769'7265'0006;
+inline constexpr uint64_t kVersion = 0x7073'7769'7265'0007;
 
 // Every optimisation of the translator can be turned off.
 enum Optimisation : uint32_t {
@@ -35,8 +35,17 @@ enum Optimisation : uint32_t {
   kDeferredCounting = 1 << 12,  // Counts are added only where paths join or are checked.
   kLatePairing = 1 << 13,       // Returns are paired only once the program has proved large.
   kSharedChecks = 1 << 14,      // A block leaves its check to the next, where that has one.
+  kSecondTier = 1 << 15,        // Hot code is compiled again, in clusters. The rest are its parts.
+  kInlining = 1 << 16,          // A cluster includes its hot callees.
+  kInlineCaches = 1 << 17,      // Indirect branches compare with their usual targets.
+  kGuardRemoval = 1 << 18,      // An inlined return compares nothing, or does so with the flags.
+  kUnrolling = 1 << 19,         // Several rounds of a short loop share one count and check.
+  kEdgeCounting = 1 << 20,      // Only a few cold blocks and edges add to the counter.
+  kStraightening = 1 << 21,     // Taken branches become fall-throughs, to pay for counting.
+  kShortBranches = 1 << 22,     // Branches within a cluster have 8-bit displacements if they can.
+  kLoopAlignment = 1 << 23,     // Hot loops are aligned.
 };
-inline constexpr uint32_t kAllOptimisations = (1 << 15) - 1;
+inline constexpr uint32_t kAllOptimisations = (1 << 24) - 1;
 
 inline constexpr size_t kCpuModelWords = 96;
 
@@ -56,7 +65,8 @@ struct Config {
   // For tests. If not 0, late pairing starts after this many fragments, whatever the program's
   // size.
   uint32_t pair_after;
-  bool statistics;  // Each process tells how much it has translated.
+  uint32_t hot_after;  // For tests. If not 0, code is hot once it has run this often.
+  bool statistics;     // Each process tells how much it has translated.
   bool reproducible;
   bool inherit;
   bool cpu_has_rtm;

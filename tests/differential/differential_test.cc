@@ -33,7 +33,11 @@ const std::vector<Setting> kSettings = {
     {1, kAllEvents},
     {7, {"instructions", "branches"}},
     {5000, {"instructions"}},
+    {700, {"instructions", "branches"}},
+    {4100, {"instructions", "branches"}},
+    {1500, {"instructions", "loads"}},
     {1, {"syscalls", "instructions"}},
+    {1, {"syscalls", "instructions", "loads", "calls"}},
     {1, {"syscalls", "instructions", "loads"}},
     {3, {"taken-branches", "instructions", "stores"}},
     {11, {"instructions", "taken-branches"}},
@@ -150,17 +154,21 @@ class Differential : public testing::TestWithParam<uint32_t> {
 
 TEST_P(Differential, StateAndCountsAgree) {
   const Csv steps = measure("step", kSettings[0]);
-  // A program this small would not have its returns paired otherwise.
+  // A program this small would not have its returns paired otherwise, or reach the second tier.
   const Words pairings = {"", "no-late-pairing"};
+  const Words tiers = {"hot-after=1", "hot-after=3", ""};
   for (const Setting& setting : kSettings) {
-    for (const std::string& pairing : pairings) compare(steps, setting, pairing);
+    for (const std::string& pairing : pairings) {
+      for (const std::string& tier : tiers) compare(steps, setting, pairing + "," + tier);
+    }
   }
 
   // Over the seeds, every switch meets every setting in both ways.
   const Words switches = optimisation_switches();
   size_t turn = GetParam();
   for (const std::string& off : switches + Words{fmt::format("{}", fmt::join(switches, ","))}) {
-    compare(steps, kSettings[turn++ % kSettings.size()], off + "," + pairings[GetParam() % 2]);
+    compare(steps, kSettings[turn++ % kSettings.size()],
+            off + "," + pairings[GetParam() % 2] + "," + tiers[GetParam() / 2 % 2]);
   }
 
   const std::string& pairing = pairings[GetParam() % 2];

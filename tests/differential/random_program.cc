@@ -33,9 +33,10 @@ constexpr std::array<Register, 15> kRegisters = {{{"rcx", "ecx", "cx", "cl"},
                                                   {"r15", "r15d", "r15w", "r15b"}}};
 
 constexpr int kFunctions = 5;
+constexpr int kMainRounds = 6;  // Enough to compile a cluster, and to compile it again.
 constexpr int kDeepestNesting = 2;
 constexpr int kDataBytes = 512;
-constexpr int kLogWords = 4096;
+constexpr int kLogWords = 8192;
 constexpr int kFaultSpan = 16;  // The handler resumes this far after a faulting instruction.
 
 // The handler appends the context's general registers, rip and flags to `faults`.
@@ -99,6 +100,7 @@ alternate: .quad signal_stack, 0, 32768
 signal_stack: .skip 32768
 data: .skip DATA_BYTES + 64
 pointer: .skip 8
+null: .skip 8
 fault_count: .skip 8
 faults: .skip 64 * 18 * 8
 log: .skip LOG_WORDS * 8
@@ -121,7 +123,7 @@ class Generator {
     }
     line("main:");
     for (const Register& each : kRegisters) line("movabs {}, {}", each.q, random_());
-    const Loop again = counted_loop_start(3);
+    const Loop again = counted_loop_start(kMainRounds);
     sequence(40, 0);
     counted_loop_end(again);
     record_flags();
@@ -244,6 +246,7 @@ class Generator {
 
   void fault() {
     if (chance(5)) return line("int3");
+    if (chance(2)) return occasional_fault();
     const std::string_view name = reg().q;
     const int kind = below(6);
     if (kind >= 4) line("mov {}, 0", name);
@@ -255,6 +258,68 @@ class Generator {
                                               fmt::format("call [{}]", name),
                                               fmt::format("jmp [{}]", name)};
     line("{}\n.fill FAULT_SPAN - (. - 7b), 1, 0x90", kinds[kind]);
+  }
+
+  // Only code that usually runs to its end gets into a cluster.
+  void occasional_fault() {
+    const std::string_view name = reg().q;
+    line("lea {0}, [rip + data]\ncmov{1} {0}, [rip + null]", name, changing_condition());
+    line("7: {} [{}], {}", any({"mov", "xchg"}), name, reg().q);
+    line(".fill FAULT_SPAN - (. - 7b), 1, 0x90");
+  }
+
+  // A condition that holds now and then, or only late in the run, or as the flags happen to be.
+  std::string_view changing_condition() {
+    if (chance(3)) return condition();
+    const std::string counter = log_slot();
+    line("inc {}", counter);
+    if (chance(2)) {
+      line("test {}, {}", counter, any({"1", "3", "7"}));
+      return "z";
+    }
+    line("cmp {}, {}", counter, 2 + below(8));
+    return "a";
+  }
+
+  // A function that is short enough to inline. It may have a frame, call itself, or change where it
+  // returns to.
+  void small_function(const std::string& name, const std::string& elsewhere) {
+    const std::string_view saved = reg().q;
+    const int frame = 8 * below(4);
+    const std::string done = label();
+    line("{}: push {}", name, saved);
+    if (frame != 0) line("sub rsp, {}", frame);
+    if (chance(4)) {
+      const std::string calls = log_slot();
+      line("inc {0}\ntest {0}, 3\njz {1}\ncall {2}", calls, done, name);
+    } else if (chance(4)) {
+      line("jn{0} {1}", any({"z", "s", "p"}), done);
+      line("lea {0}, [rip + {1}]\nmov [rsp + {2}], {0}", saved, elsewhere, frame + 8);
+    }
+    for (int left = below(3); left != 0; --left)
+      chance(2) ? arithmetic() : sequence(1, kDeepestNesting - below(2));
+    line("{}:", done);
+    if (frame != 0) line("add rsp, {}", frame);
+    line("pop {}\nret", saved);
+  }
+
+  // One of three targets, by a call or a jump.
+  void varying_transfer() {
+    const std::array<std::string, 3> targets = {label(), label(), label()};
+    const std::string after = label();
+    const std::string_view name = reg().q;
+    const bool calls = !chance(3);
+    line("lea {}, [rip + {}]", name, targets[0]);
+    for (int other = below(3); other != 0; --other) {
+      const std::string kept = label();
+      line("j{} {}", changing_condition(), kept);
+      line("lea {}, [rip + {}]\n{}:", name, targets[other], kept);
+    }
+    line("{} {}\nnot rdx\njmp {}", calls ? "call" : "jmp", name, after);
+    for (const std::string& target : targets) {
+      calls ? small_function(target, after) : line("{}: inc {}\njmp {}", target, reg().q, after);
+    }
+    line("{}:", after);
   }
 
   // Jumps or calls, in any of the ways.
@@ -275,7 +340,8 @@ class Generator {
     const std::string stub = label();
     const std::string after = label();
     const std::string_view name = reg().q;
-    const int kind = below(8);
+    const int kind = below(12);
+    if (kind >= 9) return varying_transfer();
     if (kind == 0) return line("call {0}\n{0}: pop {1}", stub, name);
     if (kind == 1) return line("push {2}\ncall {0}\njmp {1}\n{0}: ret 8\n{1}:", stub, after, name);
     if (kind == 2) {
@@ -320,6 +386,14 @@ class Generator {
     const std::string otherwise = label();
     const std::string after = label();
     const int kind = below(8);
+    if (kind == 0 && depth == 0) {
+      // Short and frequent enough to unroll.
+      const Loop loop = counted_loop_start(20 + below(8));
+      for (int left = below(4); left != 0; --left)
+        chance(4) ? occasional_fault() : other_instruction();
+      if (chance(2)) line("j{} {}\nnot {}\n{}:", changing_condition(), after, reg().q, after);
+      return counted_loop_end(loop);
+    }
     if (kind < 2) {
       const Loop loop = counted_loop_start(2 + below(2));
       sequence(1 + below(6), depth + 1);
@@ -328,7 +402,7 @@ class Generator {
     if (kind == 2) {
       line("{} 8f\njmp {}\n8:", any({"jrcxz", "jecxz", "loope", "loopne", "loop"}), otherwise);
     } else {
-      line("j{} {}", condition(), otherwise);
+      line("j{} {}", changing_condition(), otherwise);
       if (chance(4)) line("j{} {}", condition(), after);
     }
     sequence(below(5), depth + 1);

@@ -72,9 +72,10 @@ TEST(HostedLibrary, ARegionHoldsTheThreadsThatItStarted) {
   shrink_environment();
   const TempDir folder;
   const std::string file = folder.path("run.slices");
+  const std::string program = TEST_PROGRAMS "/region_workers";
   for (const char* engine : {"step", "translate"}) {
-    const Result recorded = run({perfslice_path(), "record", "--engine", engine, "-e", "syscalls",
-                                 "-o", file, TEST_PROGRAMS "/region_workers"});
+    const Result recorded = run(
+        {perfslice_path(), "record", "--engine", engine, "-e", "syscalls", "-o", file, program});
     EXPECT_THAT(recorded.err, HasSubstr("1 other thread ran")) << engine;
     const Csv regions(run({perfslice_path(), "report", "--regions", "--format", "csv", file}).out);
     EXPECT_THAT(regions.numbers("times"), testing::ElementsAre(2)) << engine;

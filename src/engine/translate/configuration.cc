@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
-#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -27,7 +26,7 @@ struct Switch {
   std::string_view name;
   wire::Optimisation optimisation;
 };
-constexpr std::array<Switch, 15> kSwitches = {{
+constexpr auto kSwitches = std::to_array<Switch>({
     {"no-linking", wire::kLinking},
     {"no-superblocks", wire::kSuperblocks},
     {"no-return-pairing", wire::kReturnPairing},
@@ -43,7 +42,16 @@ constexpr std::array<Switch, 15> kSwitches = {{
     {"no-versions", wire::kVersions},
     {"no-deferred-counting", wire::kDeferredCounting},
     {"no-shared-checks", wire::kSharedChecks},
-}};
+    {"no-second-tier", wire::kSecondTier},
+    {"no-inlining", wire::kInlining},
+    {"no-inline-caches", wire::kInlineCaches},
+    {"no-guard-removal", wire::kGuardRemoval},
+    {"no-unrolling", wire::kUnrolling},
+    {"no-edge-counting", wire::kEdgeCounting},
+    {"no-straightening", wire::kStraightening},
+    {"no-short-branches", wire::kShortBranches},
+    {"no-loop-alignment", wire::kLoopAlignment},
+});
 
 constexpr uint32_t kDefaultCacheMegabytes = 128;
 constexpr uint32_t kMostCacheMegabytes = 1024;
@@ -94,31 +102,27 @@ uint64_t measure_tick_rate() {
   return (__builtin_ia32_rdtsc() - first_ticks) * 1000 / (monotonic_ns() - first_ns) * 1'000'000;
 }
 
-// The number in `NAME=NUMBER`, if that is from 1 to `most`.
-std::optional<uint32_t> value_in(const std::string& word, uint32_t most) {
+// The number in `NAME=NUMBER`. Throws Error unless it is from 1 to `most`.
+uint32_t value_in(const std::string& word, const char* unit, uint32_t most) {
   uint32_t value = 0;
   const char* end = word.data() + word.size();
   const bool whole = std::from_chars(word.data() + word.find('=') + 1, end, value).ptr == end;
-  return whole && value != 0 && value <= most ? std::optional(value) : std::nullopt;
+  if (whole && value != 0 && value <= most) return value;
+  throw Error(fmt::format("{} has a bad number in {}", kTuningVariable, in_quotes(word)),
+              fmt::format("give {}, from 1 to {}", unit, most));
 }
 
 void apply_switch(const std::string& word, wire::Config& config) {
   if (word.starts_with("cache=")) {
-    const std::optional<uint32_t> megabytes = value_in(word, kMostCacheMegabytes);
-    if (!megabytes) {
-      throw Error(fmt::format("{} has a bad size in {}", kTuningVariable, in_quotes(word)),
-                  fmt::format("give megabytes, from 1 to {}", kMostCacheMegabytes));
-    }
-    config.cache_bytes = *megabytes << 20;
+    config.cache_bytes = value_in(word, "megabytes", kMostCacheMegabytes) << 20;
     return;
   }
   if (word.starts_with("pair-after=")) {
-    const std::optional<uint32_t> fragments = value_in(word, UINT32_MAX);
-    if (!fragments) {
-      throw Error(fmt::format("{} has a bad number in {}", kTuningVariable, in_quotes(word)),
-                  "give a number of fragments, from 1 up");
-    }
-    config.pair_after = *fragments;
+    config.pair_after = value_in(word, "fragments", UINT32_MAX);
+    return;
+  }
+  if (word.starts_with("hot-after=")) {
+    config.hot_after = value_in(word, "executions", UINT32_MAX);
     return;
   }
   if (word == "statistics") {

@@ -26,8 +26,8 @@ wire::Event wire_event(const Column& column);  // Not of a callee.
 // Throws Error if the job has too many callees.
 wire::Event column_event(const Job& job, size_t column);
 
-// `tuning` is a comma-separated list of `no-OPTIMISATION` and `cache=MEGABYTES`. Throws Error if it
-// is anything else.
+// `tuning` is a comma-separated list of the switches and settings in docs/translator.md. Throws
+// Error if it is anything else.
 wire::Config configure_runtime(const Job& job, CpuTraits cpu, std::string_view tuning);
 
 }  // namespace perfslice

@@ -76,8 +76,8 @@ bool excuse_misalignment(Thread& thread, const Fragment& fragment, const siginfo
     registers[REG_EFL] ^= kSwap;
     return info.si_signo == SIGTRAP;
   }
-  if (info.si_signo != SIGBUS || info.si_code != BUS_ADRALN ||
-      locate_fault(fragment, pointer_to(registers[REG_RIP])).size != 0) {
+  if (info.si_signo != SIGBUS || info.si_code != BUS_ADRALN || fragment.cluster != nullptr ||
+      locate_fault(fragment, pointer_to(registers[REG_RIP]), translator.plan()).size != 0) {
     return false;
   }
   registers[REG_EFL] ^= kSwap;
@@ -152,7 +152,8 @@ void catch_signal(int signal, siginfo_t* info, void* raw_context) {
   const Fragment* fragment = translator.cache().holding(pointer_to(pc));
   if (fragment == nullptr) crash(signal, pc);
   if (excuse_misalignment(thread, *fragment, *info, registers)) return;
-  take_fault(thread, locate_fault(*fragment, pointer_to(pc)).recovery, *info, registers);
+  take_fault(thread, locate_fault(*fragment, pointer_to(pc), translator.plan()).recovery, *info,
+             registers);
 }
 
 }  // namespace

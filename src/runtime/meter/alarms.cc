@@ -12,8 +12,13 @@ constexpr wire::EventSet kTransfers = bit(wire::kCalls) | bit(wire::kReturns) |
                                       bit(wire::kBranches) | bit(wire::kConditionalBranches) |
                                       bit(wire::kTakenBranches);
 
-// Between two sparse checks lie at most a check span, a few fragments, and the deferred counts.
-constexpr int64_t kSparseOvershoot = 2 * CountingPlan::kShortCheckSpan;
+// The most instructions that may run after a budget is spent.
+int64_t overshoot(const CountingPlan& plan) {
+  // Between two sparse checks lie at most a check span, a few fragments, and the deferred counts.
+  if (!plan.check_every_block || plan.traces)
+    return 2 * CountingPlan::kShortCheckSpan + 2 * CountingPlan::kLongestPath;
+  return kMaxFragmentInstructions * (plan.alternates ? 2 : 1) + plan.longest_unchecked;
+}
 
 bool counted_by_runtime(wire::Event event) {
   return event == wire::kSyscalls || (event >= wire::kFirstCallee && event < wire::kTaskClock);
@@ -44,7 +49,7 @@ AlarmSet::Room AlarmSet::room(const wire::Counts& counts, const CountingPlan& pl
     if (in_memory) {
       if ((bit(alarm.event) & kTransfers) == 0) left -= kMaxFragmentInstructions;
     } else if (alarm.event <= wire::kInstructions) {
-      left -= plan.check_every_block && !plan.traces ? kMaxFragmentInstructions : kSparseOvershoot;
+      left -= overshoot(plan);
     } else if (left > 0) {
       // Cycles and misses are known only afterwards, so such an alarm comes at the next check.
       constexpr int64_t kSlowestInstruction = 16;

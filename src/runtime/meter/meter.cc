@@ -38,6 +38,7 @@ void Meter::start(Context& context, const CountingPlan& plan, wire::Channel* cha
   current_plan_ = &plan;
   plan_ = plan;
   const wire::Config& config = session->config;
+  if (config.hot_after != 0) sample_every(1);
   counter_collector_ = CounterCollector(context);
   path_collector_ = PathCollector(context, counts_, rows_, path_);
   if (plan.models) {
@@ -103,7 +104,7 @@ void Meter::pause(CountedBlock block, bool counted) {
   if (counted) {
     counts_.add(EventSums::from(block, block.executed), block.size - block.executed, -1);
   } else {
-    counts_.add(EventSums::from(executed, 0), executed.size, +1);
+    counts_.add(EventSums::from(executed, block.earlier), executed.size - block.earlier, +1);
   }
   rows_.rewind();
   rows_.cut(executed);
@@ -167,7 +168,7 @@ bool Meter::poll() { return counting_ && counts_.poll(plan_.max_budget / 4); }
 void Meter::set_budget() {
   const AlarmSet::Room to_alarm =
       alarms_.ever_set() && counting_ ? alarms_.room(counts_.all(), plan_) : AlarmSet::Room();
-  uint64_t instructions = std::min<uint64_t>(plan_.max_budget, timed_budget_);
+  uint64_t instructions = std::min({uint64_t{plan_.max_budget}, timed_budget_, sampling_budget_});
   instructions = std::min(instructions, to_alarm.instructions);
   uint64_t clock_events = to_alarm.clock_in_memory;
   if (progress_ < alert_until_) instructions = std::min(instructions, kAlertBudget);

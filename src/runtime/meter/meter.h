@@ -48,6 +48,8 @@ class Meter {
   uint64_t progress() const { return progress_; }
   // Takes small budgets for a while, to notice sooner a signal, or that a region has opened.
   void stay_alert();
+  // Bounds later budgets, so that the second tier gets samples that often.
+  void sample_every(uint64_t instructions) { sampling_budget_ = instructions; }
 
   // The budget was spent in `block`, where the thread will go on, at `pc`. Returns whether this
   // made a system call.
@@ -104,6 +106,7 @@ class Meter {
   uint64_t next_totals_ = 0;  // The progress at which the tool must be sent totals again.
   // Short enough that the TickClock need not ask the kernel about preemption.
   uint64_t timed_budget_ = ~uint64_t{0};
+  uint64_t sampling_budget_ = ~uint64_t{0};
 
   CounterCollector counter_collector_;
   RowCutter rows_;

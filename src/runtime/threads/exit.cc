@@ -18,7 +18,9 @@ void end_process_counts(Thread& thread) {
   block_all_signals();
   halt_others(thread);
   if (session->config.statistics) {
-    notify(about_process("translated ", translator.fragments_built(), " fragments").view());
+    notify(about_process("translated ", translator.fragments_built(), " fragments, and compiled ",
+                         translator.clusters_built(), " clusters")
+               .view());
   }
   leave_regions(thread);
   if (thread.process().shares_regions) free_regions(thread.process().number);

@@ -91,9 +91,10 @@ Thread* allocate_thread() {
   thread->channel = {};
   thread->stepping_for_trap = thread->freed_by_parent = thread->has_dry_run_filter =
       thread->strict = false;
-  thread->reading_implies_executing = false;
+  thread->reading_implies_executing = thread->found_hot_code = false;
   thread->detach_reason = nullptr;
   thread->next_hot_report = 0;
+  thread->sampler = {};
   thread->scratch = {};
   thread->scope = {};
   thread->ready_to_detach = thread->stepping_to_alarm = false;

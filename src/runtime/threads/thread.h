@@ -8,6 +8,7 @@
 
 #include "runtime/meter/meter.h"
 #include "runtime/meter/tool_link.h"
+#include "runtime/optimiser/optimiser.h"
 #include "runtime/support/address.h"
 #include "runtime/support/own_memory.h"
 #include "runtime/translator/context.h"
@@ -134,6 +135,7 @@ struct Process {
 struct Thread {
   Context context;  // First, as GS points here.
   Meter meter;
+  Sampler sampler;
 
   // The thread is in translated code, or uses a pointer into the code cache or its channel. It
   // takes no lock meanwhile.
@@ -156,13 +158,14 @@ struct Thread {
   bool stepping_to_alarm;  // It is being single-stepped up to an alarm.
   std::atomic<bool> ready_to_detach;  // It waits in join_detach().
   bool pushing_flags;                 // The instruction being stepped is pushf.
-  bool freed_by_parent;               // It is a vfork child.
-  bool reading_implies_executing;     // READ_IMPLIES_EXEC.
-  bool has_dry_run_filter;            // It has the filter that ask_filter() needs.
-  uint8_t memory_retries;             // Of the current system call, under a hard limit on memory.
-  bool strict;                        // In seccomp's strict mode.
-  const char* detach_reason;          // See schedule_detach().
-  uint64_t next_hot_report;           // A value of Meter::progress().
+  bool found_hot_code;             // Its latest check was a sample that asks for the second tier.
+  bool freed_by_parent;            // It is a vfork child.
+  bool reading_implies_executing;  // READ_IMPLIES_EXEC.
+  bool has_dry_run_filter;         // It has the filter that ask_filter() needs.
+  uint8_t memory_retries;          // Of the current system call, under a hard limit on memory.
+  bool strict;                     // In seccomp's strict mode.
+  const char* detach_reason;       // See schedule_detach().
+  uint64_t next_hot_report;        // A value of Meter::progress().
   uint64_t random_state;
   Range scratch;  // The arguments for an execve. A vfork child leaves them to its parent to unmap.
   OwnRange memory;

@@ -82,19 +82,29 @@ class Assembly {
   }
   R11 r11() const { return r11_; }
 
-  // Puts the registers as a direct branch to an entry of that kind needs them.
-  void prepare(EntryKind entry) {
-    rcx.reload();
-    entry == EntryKind::kJumpWithR11 ? load_program_r11() : load_counter();
-    keeps_r10(entry) ? r10.reload() : r10.save();
+  // Moves the registers to where the code that comes next expects them.
+  void prepare(RegisterState state) {
+    state.rcx_borrowed ? rcx.save() : rcx.reload();
+    state.program_r11 ? load_program_r11() : load_counter();
+    state.r10_borrowed ? r10.save() : r10.reload();
   }
-  // Emits nothing: notes that the registers are as at an entry of that kind.
-  void assume(EntryKind entry) {
-    r11_changed_ = entry == EntryKind::kJumpWithR11;
-    r11_ = r11_changed_ ? R11::kProgram : R11::kCounter;
-    is_indirect(entry) ? rcx.assume_borrowed() : rcx.assume_live();
-    keeps_r10(entry) ? r10.assume_live() : r10.assume_borrowed();
+  void prepare(EntryKind entry) { prepare(state_at(entry)); }
+  // Whether prepare() would emit nothing.
+  bool satisfies(RegisterState state) const {
+    return (state.rcx_borrowed ? rcx.saved() : !rcx.clobbered()) &&
+           (state.r10_borrowed ? r10.saved() : !r10.clobbered()) &&
+           r11_ == (state.program_r11 ? R11::kProgram : R11::kCounter);
   }
+  // r11 must not be free.
+  RegisterState state() const { return {rcx.clobbered(), r10.saved(), r11_ == R11::kProgram}; }
+  // Emits nothing: notes where the registers are.
+  void assume(RegisterState state) {
+    r11_changed_ = state.program_r11;
+    r11_ = state.program_r11 ? R11::kProgram : R11::kCounter;
+    state.rcx_borrowed ? rcx.assume_borrowed() : rcx.assume_live();
+    state.r10_borrowed ? r10.assume_borrowed() : r10.assume_live();
+  }
+  void assume(EntryKind entry) { assume(state_at(entry)); }
 
   // Call just before the host instruction that may fault.
   void describe(RecoveryInfo& recovery) const {
@@ -106,6 +116,8 @@ class Assembly {
   // Emits an exit stub for this point in the code. r11 must not be free.
   void emit_exit(Emitter& out, ExitRecord exit) const {
     exit.program_r11 = r11_ == R11::kProgram;
+    exit.fragment = fragment_number;
+    exit.cluster_block = cluster_block;
     if (!r10.saved()) out.store(home_of(kR10), kR10);
     space.emit_exit(out, rcx.saved() ? space.leave_rcx_saved : space.leave, exit);
   }
@@ -128,6 +140,9 @@ class Assembly {
   Borrowed rcx{hot, kRcx};  // For tests that leave the flags alone, and for table indices.
   Borrowed r10{hot, kR10};  // For the program's addresses.
   const bool watches_stack;
+  // For ExitRecords.
+  uint32_t fragment_number = 0;
+  uint16_t cluster_block = 0;
 
  private:
   uint32_t optimisations_;

@@ -7,12 +7,6 @@ namespace {
 
 constexpr size_t kLongBlock = 48;
 
-bool may_lower_stack(const DecodedInstruction& instruction) {
-  const InstructionForm& form = instruction.form;
-  return form.flow == ControlFlow::kNext && form.writes(kRsp) &&
-         !(form.raises_stack && instruction.immediate() >= 0);
-}
-
 }  // namespace
 
 Check CheckPlacement::decide(const BasicBlock& block, const Fragment* target) {

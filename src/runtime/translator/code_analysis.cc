@@ -87,6 +87,30 @@ size_t dead_flags_index(std::span<const DecodedInstruction> instructions, const 
   return best;
 }
 
+bool may_lower_stack(const DecodedInstruction& instruction) {
+  const InstructionForm& form = instruction.form;
+  return form.flow == ControlFlow::kNext && form.writes(kRsp) &&
+         !(form.raises_stack && instruction.immediate() >= 0);
+}
+
+std::optional<int32_t> stack_change(const DecodedInstruction& instruction) {
+  if (!instruction.form.writes(kRsp)) return 0;
+  const uint8_t* bytes = instruction.bytes;
+  const bool extended = bytes[0] == 0x41;
+  const uint8_t opcode = bytes[extended ? 1 : 0];
+  if (opcode >> 3 == 0x50 >> 3 || opcode == 0x68 || opcode == 0x6a) return -8;
+  if (opcode >> 3 == 0x58 >> 3 && (extended || (opcode & 7) != kRsp)) return 8;
+
+  constexpr int64_t kLargestFrame = 1 << 20;
+  const int64_t amount = instruction.immediate();
+  if (bytes[0] != 0x48 || (bytes[1] | 2) != 0x83 || amount > kLargestFrame ||
+      amount < -kLargestFrame)
+    return {};
+  if (bytes[2] == Emitter::modrm(3, 0, kRsp)) return amount;
+  if (bytes[2] == Emitter::modrm(3, 5, kRsp)) return -amount;
+  return {};
+}
+
 bool may_switch_stacks(std::span<const DecodedInstruction> code) {
   constexpr uint8_t kPopRsp = 0x5c;
   const DecodedInstruction& last = code.back();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
 
 #include "runtime/translator/scan.h"
@@ -25,6 +26,12 @@ BasicBlock block_after(std::span<const DecodedInstruction> instructions, const B
 
 // The best instruction before which emitted code may change the flags, or kNoIndex.
 size_t dead_flags_index(std::span<const DecodedInstruction> instructions, const BasicBlock& block);
+
+bool may_lower_stack(const DecodedInstruction& instruction);
+
+// What a plain push, a pop, or an addition of a constant adds to the stack pointer; 0 for an
+// instruction that leaves it alone. Empty for any other.
+std::optional<int32_t> stack_change(const DecodedInstruction& instruction);
 
 // Whether the last of these instructions gives the stack pointer a value that does not come from
 // the current frame, as swapcontext, longjmp and the unwinder do. alloca and a function's epilogue

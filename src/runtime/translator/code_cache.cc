@@ -18,6 +18,7 @@ constexpr size_t kLongestChain = 64;
 uint64_t key_of(uint64_t pc, EntryKind entry) {
   return pc << kEntryBits | (static_cast<uint64_t>(entry) + 1);
 }
+uint64_t key_of_root(uint64_t pc) { return pc << kEntryBits; }
 uint64_t key_of_page(uint64_t address) { return page_of(address) | 1; }
 
 }  // namespace
@@ -37,6 +38,11 @@ Fragment* CodeCache::find(uint64_t pc, EntryKind entry) const {
   return found == nullptr ? nullptr : std::atomic_ref(*found).load(std::memory_order_acquire);
 }
 
+Cluster* CodeCache::cluster_at(uint64_t pc) const {
+  Fragment** found = pc < kUserSpaceEnd ? by_pc_.find(key_of_root(pc)) : nullptr;
+  return found == nullptr || *found == nullptr ? nullptr : (*found)->cluster;
+}
+
 const Fragment* CodeCache::holding(const uint8_t* host_pc) const {
   if (!space_.hot.range().contains(address_of(host_pc))) return nullptr;
   const auto fragments = in_order_.first(count_.load(std::memory_order_acquire));
@@ -46,10 +52,12 @@ const Fragment* CodeCache::holding(const uint8_t* host_pc) const {
   return host_pc < fragment->body + fragment->host_size ? fragment : nullptr;
 }
 
-bool CodeCache::has_room() const {
-  return count_ < in_order_.size() && passage_table.has_room() &&
-         space_.hot.room() > kMaxCodeBytes && space_.cold.room() > kMaxCodeBytes &&
-         records_.room() > kMaxRecordBytes + by_pc_.room_needed() + by_page_.room_needed();
+bool CodeCache::has_room(size_t hot, size_t cold, size_t records) const {
+  return count_ + (1 << kEntryBits) < in_order_.size() && passage_table.has_room() &&
+         space_.hot.room() > kMaxCodeBytes + hot && space_.cold.room() > kMaxCodeBytes + cold &&
+         records_.room() > kMaxRecordBytes + records + by_pc_.room_needed() +
+                               by_page_.room_needed() + clusters_by_page_.room_needed() +
+                               profile_.room_needed();
 }
 
 void CodeCache::add(Fragment& fragment, const Assembly& code, std::span<const Branch> branches) {
@@ -70,11 +78,34 @@ void CodeCache::add(Fragment& fragment, const Assembly& code, std::span<const Br
     }
   }
 
-  Fragment*& first = by_page_.insert(key_of_page(fragment.pc), records_);
-  fragment.next_on_page = first;
-  first = &fragment;
-  std::atomic_ref(by_pc_.insert(key_of(fragment.pc, fragment.entry), records_))
-      .store(&fragment, std::memory_order_release);
+  Fragment*& first = fragment.cluster != nullptr
+                         ? fragment.cluster->entries
+                         : by_page_.insert(key_of_page(fragment.pc), records_);
+  fragment.next_on_page = std::exchange(first, &fragment);
+  if (fragment.cluster != nullptr) by_pc_.insert(key_of_root(fragment.pc), records_) = &fragment;
+  Fragment*& slot = by_pc_.insert(key_of(fragment.pc, fragment.entry), records_);
+  if (slot != nullptr) supersede(*slot, fragment);
+  std::atomic_ref(slot).store(&fragment, std::memory_order_release);
+}
+
+void CodeCache::supersede(Fragment& old, Fragment& fragment) const {
+  old.superseded = true;
+  if (is_indirect(old.entry) && remove_from_chain(old)) add_to_chain(fragment);
+  while (Link* link = old.incoming) {
+    old.incoming = std::exchange(link->next, fragment.incoming);
+    fragment.incoming = link;
+    link->displacement.aim_at(fragment.start());
+  }
+}
+
+void CodeCache::add_source(Cluster& cluster, Range source) {
+  ClusterSource*& first = clusters_by_page_.insert(key_of_page(source.begin), records_);
+  if (first != nullptr && first->cluster == &cluster) {
+    first->range = {std::min(first->range.begin, source.begin),
+                    std::max(first->range.end, source.end)};
+    return;
+  }
+  first = &(records_.take<ClusterSource>() = {source, &cluster, first});
 }
 
 void CodeCache::connect(Fragment& fragment, Displacement displacement, DeferredCounts deferred,
@@ -115,11 +146,11 @@ void CodeCache::aim_at_exit_stub(const Branch& branch) {
       out, space_.leave,
       {.pc = branch.target,
        .cache_offset = space_.offset_of(branch.displacement.field()),
+       .deferred = plan_->counter_step(branch.deferred),
+       .program_r11 = branch.entry == EntryKind::kJumpWithR11,
        .kind = branch.to_probe ? ExitRecord::Kind::kProbe : ExitRecord::Kind::kUnlinked,
        .entry = branch.entry,
-       .needs_target_check = branch.needs_target_check,
-       .deferred = branch.deferred,
-       .program_r11 = branch.entry == EntryKind::kJumpWithR11});
+       .needs_target_check = branch.needs_target_check});
   space_.cold.take_up_to(out.here());
   branch.displacement.aim_at(stub);
 }
@@ -137,23 +168,41 @@ void CodeCache::add_to_chain(const Fragment& fragment) const {
   std::atomic_ref(head).store(code, std::memory_order_release);
 }
 
-void CodeCache::remove_from_chain(const Fragment& fragment) const {
+bool CodeCache::remove_from_chain(const Fragment& fragment) const {
   const EntryKind entry = fragment.entry;
   uint8_t* code = fragment.start();
   uint8_t* next = next_in_chain(code).target();
   uint8_t*& head = space_.table(entry)[fragment.pc % CodeSpace::kTableSlots];
-  if (head == code) return std::atomic_ref(head).store(next, std::memory_order_release);
-  for (uint8_t* at = head; at != space_.table_miss(entry); at = next_in_chain(at).target()) {
-    if (next_in_chain(at).target() == code) return next_in_chain(at).aim_at(next);
+  if (head == code) {
+    std::atomic_ref(head).store(next, std::memory_order_release);
+    return true;
   }
+  for (uint8_t* at = head; at != space_.table_miss(entry); at = next_in_chain(at).target()) {
+    if (next_in_chain(at).target() != code) continue;
+    next_in_chain(at).aim_at(next);
+    return true;
+  }
+  return false;
+}
+
+bool CodeCache::retire(Cluster& cluster) {
+  if (std::exchange(cluster.dropped, true)) return true;
+  dropped_cluster_ = true;
+  const uint64_t root = cluster.entries->pc;
+  if (cluster_at(root) == &cluster) *by_pc_.find(key_of_root(root)) = nullptr;
+  for (Fragment* entry = cluster.entries; entry != nullptr; entry = entry->next_on_page) {
+    if (!retire(*entry)) return false;
+  }
+  return true;
 }
 
 bool CodeCache::retire(Fragment& fragment) {
-  std::atomic_ref(*by_pc_.find(key_of(fragment.pc, fragment.entry))).store(nullptr);
-  if (is_indirect(fragment.entry)) remove_from_chain(fragment);
   for (const uint16_t guard : std::span(fragment.landings, fragment.landing_count)) {
     close_landing(fragment.body + guard);
   }
+  if (fragment.superseded) return true;
+  std::atomic_ref(*by_pc_.find(key_of(fragment.pc, fragment.entry))).store(nullptr);
+  if (is_indirect(fragment.entry)) remove_from_chain(fragment);
   for (const Link* link = fragment.incoming; link != nullptr; link = link->next) {
     if (space_.cold.room() < kExitBytes) return false;
     aim_at_exit_stub({link->displacement, fragment.pc, fragment.entry, fragment.deferred,
@@ -175,6 +224,16 @@ bool CodeCache::drop(Range source) {
         return false;
       }
     }
+    for (ClusterSource** at = clusters_by_page_.find(key_of_page(page));
+         at != nullptr && *at != nullptr;) {
+      ClusterSource& used = **at;
+      if (used.range.overlaps(source) && !retire(*used.cluster)) return false;
+      if (used.cluster->dropped) {
+        *at = used.next;
+      } else {
+        at = &used.next;
+      }
+    }
   }
   return true;
 }
@@ -183,6 +242,8 @@ void CodeCache::flush() {
   count_ = 0;
   by_pc_.forget();
   by_page_.forget();
+  clusters_by_page_.forget();
+  profile_.forget();
   records_.reset();
   passage_table.clear();
   space_.clear();

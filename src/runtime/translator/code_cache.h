@@ -4,12 +4,15 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <utility>
 
 #include "runtime/support/arena.h"
 #include "runtime/support/word_map.h"
 #include "runtime/translator/assembly.h"
+#include "runtime/translator/cluster.h"
 #include "runtime/translator/code_space.h"
 #include "runtime/translator/fragment.h"
+#include "runtime/translator/profile.h"
 
 namespace perfslice::runtime {
 
@@ -25,7 +28,7 @@ struct Branch {
 
 // The fragments of a process, shared by its threads, and the links between them. A dropped fragment
 // can no longer be entered, but its code stays until the next flush, so a thread that is in it just
-// runs on to one of its exits.
+// runs on to one of its exits. A thread in a dropped cluster must be brought out.
 //
 // Everything needs the runtime lock, except what a running thread may ask: find() and holding().
 class CodeCache {
@@ -40,16 +43,36 @@ class CodeCache {
 
   const CodeSpace& space() const { return space_; }
   Arena& records() { return records_; }
+  Profile& profile() { return profile_; }
 
   Fragment* find(uint64_t pc, EntryKind entry) const;
+  // Calls `visit` with the fragment of each kind of entry at `pc`, other than a single step.
+  template <typename Visit>
+  void for_each_fragment_at(uint64_t pc, Visit visit) const {
+    for (uint8_t entry = 0; entry < static_cast<uint8_t>(EntryKind::kSingleStep); ++entry) {
+      if (Fragment* fragment = find(pc, static_cast<EntryKind>(entry))) visit(*fragment);
+    }
+  }
+  Cluster* cluster_at(uint64_t pc) const;  // The one whose root is there, or null.
   void prefetch(uint64_t pc) const { by_pc_.prefetch(pc << kEntryBits); }
   // The fragment, dropped or not, that has this address of translated code.
   const Fragment* holding(const uint8_t* host_pc) const;
+  // For ExitRecord::fragment.
+  uint32_t number_of(const Fragment& fragment) const {
+    return address_of(&fragment) - records_.range().begin;
+  }
+  Fragment& fragment_at(uint32_t number) const {
+    return *pointer_to<Fragment>(records_.range().begin + number);
+  }
 
   // Whether one more fragment fits.
-  bool has_room() const;
+  // These are bytes that are wanted besides.
+  bool has_room(size_t hot = 0, size_t cold = 0, size_t records = 0) const;
   // Adds the fragment that `code` has emitted. Each branch is linked, or else gets an exit stub.
+  // It supersedes any fragment with the same pc and entry, which must have the same `deferred`.
   void add(Fragment& fragment, const Assembly& code, std::span<const Branch> branches);
+  // Notes that a cluster is made from this code, which must lie within one page.
+  void add_source(Cluster& cluster, Range source);
   // Links a branch that exited to the runtime, so that it goes straight to the fragment from now
   // on. An indirect entry goes into its lookup table instead, and has no `displacement`.
   void connect(Fragment& fragment, Displacement displacement, DeferredCounts deferred,
@@ -58,6 +81,8 @@ class CodeCache {
   // Drops the fragments of this source. Returns false if there was no room for their exit stubs,
   // and a flush must finish the job.
   bool drop(Range source);
+  // Whether drop() has dropped a cluster since this was last asked.
+  bool take_dropped_cluster() { return std::exchange(dropped_cluster_, false); }
 
   // Drops all fragments and frees their memory. No thread may be running.
   void flush();
@@ -66,18 +91,29 @@ class CodeCache {
   uint32_t generation() const { return generation_; }
 
  private:
+  struct ClusterSource {
+    Range range;
+    Cluster* cluster;
+    ClusterSource* next;
+  };
+
+  void supersede(Fragment& old, Fragment& fragment) const;
+  bool retire(Cluster& cluster);
   void aim_at_exit_stub(const Branch& branch);
   void add_to_chain(const Fragment& fragment) const;
-  void remove_from_chain(const Fragment& fragment) const;
+  bool remove_from_chain(const Fragment& fragment) const;  // Returns whether it was there.
   bool retire(Fragment& fragment);
 
   CodeSpace space_;
   Arena records_;
+  Profile profile_{records_};
   const CountingPlan* plan_ = nullptr;
   bool links_ = false;
   uint32_t generation_ = 0;
   WordMap<Fragment*, kEntryBits> by_pc_;
-  WordMap<Fragment*> by_page_;     // Under the page where they start.
+  WordMap<Fragment*> by_page_;  // Under the page where they start.
+  WordMap<ClusterSource*> clusters_by_page_;
+  bool dropped_cluster_ = false;
   std::span<Fragment*> in_order_;  // By host address.
   std::atomic<size_t> count_ = 0;
 };

@@ -101,6 +101,7 @@ constexpr Slot event_counter(unsigned event) {
 }
 inline constexpr Slot kRipSlot = {offsetof(Context, rip)};
 inline constexpr Slot kCounterSlot = {offsetof(Context, counter)};
+inline constexpr Slot kRuntimeStackSlot = {offsetof(Context, runtime_stack)};
 inline constexpr Slot kSelfSlot = {offsetof(Context, self)};
 inline constexpr Slot kExitSlot = {offsetof(Context, exit)};
 inline constexpr Slot kReturnAddressSlot = {offsetof(Context, return_address)};

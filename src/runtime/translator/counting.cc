@@ -5,18 +5,18 @@
 namespace perfslice::runtime {
 
 CounterUpdate::CounterUpdate(const CountingPlan& plan, CountedBlock block, bool check_budget,
-                             DeferredCounts before, DeferredCounts after)
+                             int32_t before, int32_t after)
     : plan_(plan),
       block_(block),
       check_budget_(check_budget),
       deferred_(after),
-      counter_step_(static_cast<int32_t>(block.size << plan.instruction_shift()) +
-                    plan.counter_step(before) - plan.counter_step(after)) {
+      counter_step_(static_cast<int32_t>((block.size - block.earlier) << plan.instruction_shift()) +
+                    before - after) {
   if (plan.traces) counter_step_ = 0;
   if (plan.events() == 0) return;
-  sums_ = EventSums::from(block, 0);
+  sums_ = EventSums::from(block, block.earlier);
   if (plan.packed != 0) counter_step_ += static_cast<int32_t>(sums_[std::countr_zero(plan.packed)]);
-  for (uint32_t at = 0; at < block.size; ++at) {
+  for (uint32_t at = block.earlier; at < block.size; ++at) {
     memory_events_ |= block.events[at] & plan.in_memory;
   }
 }
@@ -24,8 +24,9 @@ CounterUpdate::CounterUpdate(const CountingPlan& plan, CountedBlock block, bool 
 void CounterUpdate::emit(Assembly& code, const Site& site) const {
   if (!site.keep_r11 || !site.flags_dead || code.r11() != R11::kProgram) code.load_counter();
   const bool checks = check_budget_ || check_clock();
+  const int32_t uncounted = site.checks_deferred ? deferred_ : 0;
   if (site.flags_dead) {
-    emit_with_flags(code);
+    emit_with_flags(code, uncounted);
     if (checks) emit_stub(code, site, code.hot.here());
     return;
   }
@@ -35,11 +36,11 @@ void CounterUpdate::emit(Assembly& code, const Site& site) const {
   code.rcx.borrow();
   // The runtime refills both budgets, so the checks pass when the thread resumes at them.
   const uint8_t* resume = code.hot.here();
-  emit_flagless_checks(code, site.island_follows);
+  emit_flagless_checks(code, site.island_follows, uncounted);
   emit_stub(code, site, resume);
 }
 
-void CounterUpdate::emit_with_flags(Assembly& code) const {
+void CounterUpdate::emit_with_flags(Assembly& code, int32_t uncounted) const {
   Emitter& out = code.hot;
   const auto branch_if_spent = [&] {
     out.bytes(0x0f, 0x80 + kConditionGreaterOrEqual);
@@ -49,12 +50,15 @@ void CounterUpdate::emit_with_flags(Assembly& code) const {
     const unsigned event = std::countr_zero(rest);
     out.add(event_counter(event), static_cast<int32_t>(sums_[event]));
   }
+  const auto update = [&](auto counter) {
+    const bool compares = check_budget_ && uncounted != 0;
+    if (counter_step_ != 0 || (check_budget_ && !compares)) out.add(counter, counter_step_);
+    if (compares) out.compare(counter, -uncounted);
+  };
   if (plan_.traces) {
     out.test(kR11);
-  } else if (code.r11() == R11::kCounter) {
-    out.add(kR11, counter_step_);
   } else {
-    out.add(kCounterSlot, counter_step_);
+    code.r11() == R11::kCounter ? update(kR11) : update(kCounterSlot);
   }
   if (check_clock()) {
     const unsigned event = std::countr_zero(plan_.clock_in_memory);
@@ -77,7 +81,8 @@ void CounterUpdate::emit_flagless_updates(Assembly& code) const {
   }
 }
 
-void CounterUpdate::emit_flagless_checks(Assembly& code, bool island_follows) const {
+void CounterUpdate::emit_flagless_checks(Assembly& code, bool island_follows,
+                                         int32_t uncounted) const {
   Emitter& out = code.hot;
   const uint8_t* stub = code.cold.here();
   const uint8_t* to_stub = island_follows && !check_clock() ? nullptr : out.hidden_jump_to(stub);
@@ -91,7 +96,10 @@ void CounterUpdate::emit_flagless_checks(Assembly& code, bool island_follows) co
     branch_if_ecx_zero();
   }
   if (!check_budget_) return;
-  if (code.may(wire::kRotateChecks)) {
+  if (uncounted != 0) {
+    out.load_address(kRcx, Memory{kR11, uncounted});
+    out.swap_bytes_of_rcx();
+  } else if (code.may(wire::kRotateChecks)) {
     out.rotate_r11_to_rcx();
   } else {
     out.load(kRcx, kR11);
@@ -103,11 +111,11 @@ void CounterUpdate::emit_flagless_checks(Assembly& code, bool island_follows) co
 void CounterUpdate::emit_stub(Assembly& code, const Site& site, const uint8_t* resume) const {
   code.emit_exit(code.cold, {.pc = site.pc,
                              .cache_offset = code.space.offset_of(resume),
+                             .deferred = deferred_,
                              .kind = ExitRecord::Kind::kCheck,
                              .watchable = site.watchable,
                              .size = static_cast<uint8_t>(block_.size),
-                             .executed = static_cast<uint8_t>(site.executed),
-                             .deferred = deferred_});
+                             .executed = static_cast<uint8_t>(site.executed)});
   if (plan_.events() == 0) return;
   for (uint32_t at = 0; at < block_.size; ++at) code.cold.bytes(block_.events[at]);
 }

@@ -69,6 +69,9 @@ struct CountingPlan {
   // With a shorter period than this, so would a deep stack's unwinding if returns had no checks.
   static constexpr uint64_t kLongPeriod = 1'000'000;
 
+  // The most instructions before its own block that a check keeps a list of.
+  static constexpr uint32_t kLongestPath = 128;
+
   // Sets of events, a bit for each wire::Event.
   uint8_t packed = 0;
   uint8_t in_memory = 0;
@@ -89,6 +92,11 @@ struct CountingPlan {
   bool watches_stack = false;
   bool follows_stacks = false;  // Translated code maintains Context::left_stack.
   uint32_t max_budget = 0;
+
+  bool has_second_tier = false;
+  // A cluster's check must know the whole path since the one before; see optimiser/checks.cc.
+  bool knows_paths = false;
+  uint32_t longest_unchecked = 0;  // The instructions that a cluster may run between two checks.
 
   constexpr CountingPlan() = default;
   constexpr CountingPlan(const wire::Config& config, const Needs& needs) {
@@ -125,6 +133,7 @@ struct CountingPlan {
     defers = (config.optimisations & wire::kDeferredCounting) != 0 && !check_every_block &&
              in_memory == 0 && !counts_edges();
     if (packed != 0) max_budget = std::min(max_budget, kMaxPackedBudget);
+    plan_second_tier(config, needs);
 
     // A row's address is that of its check. To keep it in the right function, no check is left out
     // if addresses are wanted.
@@ -135,6 +144,22 @@ struct CountingPlan {
     checks_returns = packed != 0 || stops || !long_rows || max_budget < kMaxPackedBudget;
   }
 
+  constexpr void plan_second_tier(const wire::Config& config, const Needs& needs) {
+    constexpr uint32_t kNeeded = wire::kSecondTier | wire::kLinking;
+    has_second_tier =
+        (config.optimisations & kNeeded) == kNeeded && clock_in_memory == 0 && !counts_edges();
+    knows_paths = check_every_block || config.addresses;
+    const bool checks_all = (config.optimisations & wire::kSparseChecks) == 0 ||
+                            needs.stops_often || (knows_paths && in_memory != 0);
+    longest_unchecked = checks_all ? 0 : knows_paths || stops ? kLongestPath : 4 * kLongestPath;
+    if (config.period != 0 &&
+        (config.clock == wire::kInstructions || config.clock == wire::kTicks)) {
+      constexpr uint64_t kChecksPerRow = 64;
+      longest_unchecked =
+          std::min<uint64_t>(longest_unchecked, (config.period - config.jitter) / kChecksPerRow);
+    }
+  }
+
   constexpr uint8_t events() const { return packed | in_memory; }
   constexpr uint64_t check_span() const {
     return traces || stops ? kShortCheckSpan : packed != 0 ? kPackedCheckSpan : ~uint64_t{0};
@@ -142,6 +167,10 @@ struct CountingPlan {
   constexpr int instruction_shift() const { return packed != 0 ? kPackedBits : 0; }
   constexpr int32_t counter_step(DeferredCounts deferred) const {
     return (deferred.instructions << instruction_shift()) + deferred.packed;
+  }
+  constexpr DeferredCounts deferred_counts(int32_t step) const {
+    return {static_cast<uint8_t>(step >> instruction_shift()),
+            static_cast<uint8_t>(packed != 0 ? step : 0)};
   }
   // With `taken-branches`, a conditional branch is counted on its two edges, not in its block.
   constexpr bool counts_edges() const { return (events() & bit(wire::kTakenBranches)) != 0; }
@@ -153,6 +182,8 @@ struct CountedBlock {
   const uint8_t* events = nullptr;
   uint32_t size = 0;
   uint32_t executed = 0;
+  // In a cluster, the first so many are the path that led to the block. Earlier updates count them.
+  uint32_t earlier = 0;
 };
 
 // The sums of up to 255 sets of events, a byte for each event.

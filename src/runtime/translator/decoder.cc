@@ -119,11 +119,17 @@ bool kills_flags(ZydisMnemonic mnemonic) {
 // System instructions take arguments in registers that Zydis does not always list.
 bool lists_all_registers(const ZydisDecodedInstruction& instruction) {
   constexpr std::array kOrdinary = {
-      ZYDIS_CATEGORY_DATAXFER, ZYDIS_CATEGORY_BINARY,  ZYDIS_CATEGORY_LOGICAL, ZYDIS_CATEGORY_PUSH,
-      ZYDIS_CATEGORY_POP,      ZYDIS_CATEGORY_CMOV,    ZYDIS_CATEGORY_SETCC,   ZYDIS_CATEGORY_SHIFT,
-      ZYDIS_CATEGORY_CONVERT,  ZYDIS_CATEGORY_WIDENOP, ZYDIS_CATEGORY_NOP,     ZYDIS_CATEGORY_CALL,
-      ZYDIS_CATEGORY_UNCOND_BR};
+      ZYDIS_CATEGORY_DATAXFER,  ZYDIS_CATEGORY_BINARY,     ZYDIS_CATEGORY_LOGICAL,
+      ZYDIS_CATEGORY_PUSH,      ZYDIS_CATEGORY_POP,        ZYDIS_CATEGORY_CMOV,
+      ZYDIS_CATEGORY_SETCC,     ZYDIS_CATEGORY_SHIFT,      ZYDIS_CATEGORY_CONVERT,
+      ZYDIS_CATEGORY_WIDENOP,   ZYDIS_CATEGORY_NOP,        ZYDIS_CATEGORY_CALL,
+      ZYDIS_CATEGORY_UNCOND_BR, ZYDIS_CATEGORY_ROTATE,     ZYDIS_CATEGORY_BITBYTE,
+      ZYDIS_CATEGORY_BMI1,      ZYDIS_CATEGORY_BMI2,       ZYDIS_CATEGORY_SEMAPHORE,
+      ZYDIS_CATEGORY_SSE,       ZYDIS_CATEGORY_AVX,        ZYDIS_CATEGORY_AVX2,
+      ZYDIS_CATEGORY_AVX512,    ZYDIS_CATEGORY_LOGICAL_FP, ZYDIS_CATEGORY_VFMA,
+      ZYDIS_CATEGORY_BROADCAST};
   return instruction.mnemonic == ZYDIS_MNEMONIC_LEA ||
+         instruction.mnemonic == ZYDIS_MNEMONIC_ENDBR64 ||
          std::ranges::find(kOrdinary, instruction.meta.category) != kOrdinary.end();
 }
 
@@ -199,6 +205,15 @@ bool raises_stack(const ZydisDecodedInstruction& instruction, ZydisOperands oper
          operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
 }
 
+// A no-operation, a `lea`, or a move into a general register from another or from an immediate.
+bool ignores_flags(ZydisMnemonic name, ZydisOperands operands) {
+  if (name == ZYDIS_MNEMONIC_NOP || name == ZYDIS_MNEMONIC_LEA) return true;
+  return replaces_destination(name) && std::ranges::all_of(operands, [](const auto& operand) {
+           return operand.type == ZYDIS_OPERAND_TYPE_IMMEDIATE ||
+                  (operand.type == ZYDIS_OPERAND_TYPE_REGISTER && gpr_bit(operand.reg.value) != 0);
+         });
+}
+
 InstructionForm describe(const ZydisDecodedInstruction& instruction, ZydisOperands operands) {
   const ZydisMnemonic name = instruction.mnemonic;
   InstructionForm form = {};
@@ -208,6 +223,7 @@ InstructionForm describe(const ZydisDecodedInstruction& instruction, ZydisOperan
   form.modrm_offset = instruction.raw.modrm.offset;
   form.immediate_size = instruction.raw.imm[0].size / 8;
   form.kills_flags = kills_flags(name);
+  form.ignores_flags = ignores_flags(name, operands);
   form.raises_stack = raises_stack(instruction, operands);
   form.is_lea = name == ZYDIS_MNEMONIC_LEA;
   form.pushes_flags = name == ZYDIS_MNEMONIC_PUSHF || name == ZYDIS_MNEMONIC_PUSHFQ;

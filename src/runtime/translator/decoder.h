@@ -54,8 +54,9 @@ struct alignas(8) InstructionForm {
   bool needs_gs : 1;
   bool writes_gs : 1;
 
-  bool kills_flags : 1;  // Sets all six arithmetic flags, and reads none.
-  bool traps : 1;        // May raise a signal after it has completed.
+  bool kills_flags : 1;    // Sets all six arithmetic flags, and reads none.
+  bool ignores_flags : 1;  // Neither reads nor writes them, and cannot fault.
+  bool traps : 1;          // May raise a signal after it has completed.
   bool serialises : 1;
   bool raises_stack : 1;  // A pop, or an addition to rsp of an immediate, which may be negative.
   bool is_lea : 1;

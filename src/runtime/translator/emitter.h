@@ -2,10 +2,13 @@
 // take longer than all the rest of translation.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <type_traits>
 
 #include "runtime/support/address.h"
 #include "runtime/translator/context.h"
@@ -26,6 +29,12 @@ struct IndexedMemory {
   int64_t displacement = 0;  // It must fit 32 bits if there is a register.
 };
 
+// [rip + x], for the runtime's own data near the code cache.
+struct Nearby {
+  const void* address;
+};
+
+inline constexpr uint8_t kConditionNotEqual = 0x5;
 inline constexpr uint8_t kConditionGreaterOrEqual = 0xd;
 inline constexpr uint8_t kShortJump = 0xeb;
 inline constexpr uint8_t kLoop = 0xe2;
@@ -78,6 +87,17 @@ class Emitter {
   // Emits no padding, so use it only where nothing falls through.
   void skip_to_multiple(uint64_t unit) { at_ = pointer_to(align_up(address_of(at_), unit)); }
   void skip(size_t size) { at_ += size; }
+  // The fewest no-operations that fill `size` bytes.
+  void pad(size_t size) {
+    constexpr size_t kLongest = 8;
+    constexpr std::array<uint64_t, kLongest> kNops = {0x90,     0x9066,     0x1f0f,   0x401f0f,
+                                                      0x441f0f, 0x441f0f66, 0x801f0f, 0x841f0f};
+    for (size_t piece = 0; size != 0; size -= piece) {
+      piece = std::min(size, kLongest);
+      __builtin_memcpy(at_, &kNops[piece - 1], kLongest);
+      at_ += piece;
+    }
+  }
 
   template <typename Operand>
   void load(Gpr to, Operand from) {
@@ -91,6 +111,8 @@ class Emitter {
   void store(Operand to, Gpr from) {
     encode(kWide, 0x89, from, to);
   }
+  void store32(Nearby to, Gpr from) { encode(kNarrow, 0x89, from, to); }
+  void store_cl(Nearby to) { encode(kNarrow, 0x88, kRcx, to); }
   void store32(Slot to, uint32_t value) {
     encode(kNarrow, 0xc7, 0, to, sizeof value);
     data(value);
@@ -168,15 +190,17 @@ class Emitter {
   void read_gs_base(Gpr to) { bytes(0xf3, rex(kWide, 0, to), 0x0f, 0xae, modrm(3, 1, to)); }
   void write_gs_base(Gpr from) { bytes(0xf3, rex(kWide, 0, from), 0x0f, 0xae, modrm(3, 3, from)); }
 
-  // These three set the flags.
-  void add(Gpr to, int32_t value) {
-    encode(kWide, fits_int8(value) ? 0x83 : 0x81, 0, to);
-    fits_int8(value) ? bytes(value) : data(value);
+  // These five set the flags.
+  template <typename Operand>
+  void add(Operand to, int32_t value) {
+    with_immediate(0, to, value);
   }
-  void add(Slot to, int32_t value) {
-    encode(kWide, fits_int8(value) ? 0x83 : 0x81, 0, to, fits_int8(value) ? 1 : sizeof value);
-    fits_int8(value) ? bytes(value) : data(value);
+  template <typename Operand>
+  void compare(Operand left, int32_t value) {
+    with_immediate(7, left, value);
   }
+  void compare(Memory left, Gpr right) { encode(kWide, 0x39, right, left); }
+  void increment32(Nearby counter) { encode(kNarrow, 0xff, 0, counter); }
   void test(Gpr gpr) { encode(kWide, 0x85, gpr, gpr); }
 
   Displacement jump() { return patchable(0xe9); }
@@ -248,6 +272,23 @@ class Emitter {
     if ((memory.base & 7) == kRsp) bytes(0x24);
     if (mode == 1) bytes(offset);
     if (mode == 2) data(offset);
+  }
+
+  void encode(bool wide, uint8_t opcode, unsigned reg, Nearby data) {
+    opcode_with_rex(wide, opcode, reg, 0);
+    bytes(modrm(0, reg, 5));
+    displacement().aim_at(static_cast<const uint8_t*>(data.address));
+  }
+
+  template <typename Operand>
+  void with_immediate(unsigned operation, Operand operand, int32_t value) {
+    const bool small = fits_int8(value);
+    if constexpr (std::is_same_v<Operand, Slot>) {
+      encode(kWide, small ? 0x83 : 0x81, operation, operand, small ? 1 : sizeof value);
+    } else {
+      encode(kWide, small ? 0x83 : 0x81, operation, operand);
+    }
+    small ? bytes(value) : data(value);
   }
 
   void through(unsigned operation, const void* table) {

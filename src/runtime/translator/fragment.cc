@@ -1,15 +1,18 @@
 #include "runtime/translator/fragment.h"
 
+#include "runtime/translator/cluster.h"
+
 namespace perfslice::runtime {
 
-FaultSite locate_fault(const Fragment& fragment, const uint8_t* host_pc) {
+FaultSite locate_fault(const Fragment& fragment, const uint8_t* host_pc, const CountingPlan& plan) {
+  if (fragment.cluster != nullptr) return fragment.cluster->locate_fault(host_pc);
   const std::span<const RecoveryInfo> recovery_table(fragment.recovery_table,
                                                      fragment.instruction_count);
   const auto offset = static_cast<size_t>(host_pc - fragment.body);
   FaultSite site = {.pc = fragment.pc};
   if (recovery_table.empty() || offset < recovery_table.front().host_offset) {
     // Only the verification of changeable code can fault before the first instruction.
-    site.recovery.deferred = fragment.deferred;
+    site.deferred = plan.counter_step(fragment.deferred);
     site.recovery.rcx_saved = site.recovery.r10_saved = true;
     return site;
   }
@@ -21,6 +24,7 @@ FaultSite locate_fault(const Fragment& fragment, const uint8_t* host_pc) {
     if (recovery_table[at].starts_block) first = at;
   }
   site.recovery = recovery_table[at];
+  site.deferred = plan.counter_step(site.recovery.deferred);
   site.executed = at - first;
   do {
     site.events[site.size] = recovery_table[first + site.size].events;

@@ -42,6 +42,19 @@ constexpr bool keeps_r10(EntryKind entry) {
   return entry == EntryKind::kJumpWithR10 || entry == EntryKind::kJumpWithR11;
 }
 
+// Where the registers that translated code borrows are, at an entry or a join.
+struct RegisterState {
+  bool rcx_borrowed = false;  // The program's value is in the Context.
+  bool r10_borrowed = true;
+  bool program_r11 = false;  // r11 is the program's, and the counter is in the Context.
+
+  bool operator==(const RegisterState&) const = default;
+};
+
+constexpr RegisterState state_at(EntryKind entry) {
+  return {is_indirect(entry), !keeps_r10(entry), entry == EntryKind::kJumpWithR11};
+}
+
 // What r11 holds at a point of translated code.
 enum class R11 : uint8_t {
   kCounter,  // The program's value is in the Context.
@@ -63,6 +76,7 @@ struct RecoveryInfo {
   bool counted : 1;  // The counters already include its whole block.
   bool traps : 1;
   bool restartable : 1;  // It is part of an rseq critical section.
+  bool speculative : 1;  // The access is our own, so the program may not fault yet.
 };
 
 // A direct jump or call that has been linked to a fragment. It is kept so that it can be unlinked.
@@ -72,7 +86,10 @@ struct Link {
   Link* next;
 };
 
-// The translation of some straight code, with one entry and several exits.
+struct Cluster;
+
+// The translation of some straight code, with one entry and several exits. An entry to a Cluster is
+// a Fragment too, without instructions of its own.
 struct Fragment {
   uint64_t pc;
   uint8_t* body;  // After the prologue. The runtime enters here.
@@ -80,10 +97,13 @@ struct Fragment {
   Fragment* next_on_page;
   RecoveryInfo* recovery_table;
   uint16_t* landings;  // The offset of the guard in each landing (transfers.h).
+  uint32_t* counters;  // See Profile. May be null.
+  Cluster* cluster;
   uint16_t host_size;
   uint16_t source_size;
+  uint16_t landing_count;
   uint8_t instruction_count;
-  uint8_t landing_count;
+  uint8_t samples;          // Budgets that have run out here, up to a few.
   DeferredCounts deferred;  // What is deferred on entry.
   EntryKind entry;
   uint8_t prologue_size : 6;
@@ -91,6 +111,9 @@ struct Fragment {
   bool pushes_flags : 1;
   bool pops_flags : 1;
   bool checks_first : 1;  // Its first block checks the budget.
+  // Another fragment has taken its place. Its landings still work, so it must still be dropped.
+  bool superseded : 1;
+  bool stays_in_first_tier : 1;
 
   uint8_t* start() const { return body - prologue_size; }
   Range source() const { return {pc, pc + source_size}; }
@@ -110,6 +133,9 @@ struct [[gnu::packed, gnu::aligned(4)]] ExitRecord {
 
   uint64_t pc;
   uint32_t cache_offset;  // Where a check resumes, or the displacement to be linked.
+  int32_t deferred;       // To be added to the counter.
+  uint32_t fragment;      // For a check, as CodeCache::fragment_at() takes it.
+  bool program_r11;       // r11 holds the program's value, not the counter.
   Kind kind;
   union {
     EntryKind entry;
@@ -121,8 +147,7 @@ struct [[gnu::packed, gnu::aligned(4)]] ExitRecord {
     uint8_t executed;         // As in CountedBlock.
     bool needs_target_check;  // See Link.
   };
-  DeferredCounts deferred;
-  bool program_r11;  // r11 holds the program's value, not the counter.
+  uint16_t cluster_block;  // For a check in a cluster: the last block that it has counted.
 
   const uint8_t* events() const { return reinterpret_cast<const uint8_t*>(this + 1); }
 };
@@ -131,13 +156,15 @@ struct [[gnu::packed, gnu::aligned(4)]] ExitRecord {
 struct FaultSite {
   uint64_t pc;
   RecoveryInfo recovery;
-  std::array<uint8_t, kMaxFragmentInstructions> events;
+  int32_t deferred;  // To be added to the counter.
+  std::array<uint8_t, 255> events;
   uint32_t size;
   uint32_t executed;
+  uint32_t earlier;
 
-  CountedBlock block() const { return {events.data(), size, executed}; }
+  CountedBlock block() const { return {events.data(), size, executed, earlier}; }
 };
 
-FaultSite locate_fault(const Fragment& fragment, const uint8_t* host_pc);
+FaultSite locate_fault(const Fragment& fragment, const uint8_t* host_pc, const CountingPlan& plan);
 
 }  // namespace perfslice::runtime

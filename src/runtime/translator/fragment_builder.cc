@@ -28,7 +28,7 @@ bool uses_r11(const DecodedInstruction& instruction) { return instruction.form.u
 FragmentBuilder::FragmentBuilder(Assembly& code, const CountingPlan& plan,
                                  const CriticalSections& sections, const Probes& probes,
                                  const CodeCache& cache, const Scan& scan, TraceEmitter& trace,
-                                 Fragment& fragment)
+                                 Profile& profile, Fragment& fragment)
     : code_(code),
       plan_(plan),
       sections_(sections),
@@ -36,11 +36,19 @@ FragmentBuilder::FragmentBuilder(Assembly& code, const CountingPlan& plan,
       cache_(cache),
       scan_(scan),
       trace_(trace),
+      profile_(profile),
       fragment_(fragment),
       instructions_(translated_part(scan)),
       chaining_(chaining_of(code, fragment)),
       checks_(code, plan, fragment, instructions_, chaining_),
       uses_r11_(std::ranges::any_of(instructions_, uses_r11)),
+      profiles_(plan.has_second_tier && chaining_ != Chaining::kNone &&
+                scan.page_kind() == PageKind::kStable &&
+                (sections.empty() || std::ranges::none_of(instructions_,
+                                                          [&](const auto& each) {
+                                                            return sections.containing(each.pc) !=
+                                                                   nullptr;
+                                                          }))),
       deferred_(fragment.deferred),
       next_entry_(EntryKind::kJump) {}
 
@@ -51,6 +59,11 @@ void FragmentBuilder::build(Arena& records) {
   fragment_.source_size = scan_.source().size();
   for (size_t at = 0; at < count; ++at) events_[at] = instructions_[at].form.events;
   if (plan_.traces) trace_.examine(instructions_, records);
+  fragment_.stays_in_first_tier = !profiles_;
+  const size_t conditionals = std::ranges::count_if(
+      instructions_, [](const auto& each) { return each.form.conditional(); });
+  profile_due_ = profiles_ && conditionals != 0;
+  if (profile_due_) fragment_.counters = next_counter_ = profile_.take_counters(conditionals + 1);
 
   const uint8_t* start = emit_prologue(code_, fragment_.pc, fragment_.entry);
   fragment_.body = code_.hot.here();
@@ -60,6 +73,7 @@ void FragmentBuilder::build(Arena& records) {
   for (BasicBlock block = {}; block.counted_end < count;) {
     emit_block(block = block_after(instructions_, block, plan_.counts_edges()));
   }
+  if (profile_due_) emit_profiling(false);
   if (reachable_) emit_ending();
   code_.place_island();
   emit_taken_edges();
@@ -76,8 +90,9 @@ void FragmentBuilder::emit_verification() {
   code_.r10.borrow();
   code_.load_counter();
   const uint8_t* stale = code_.cold.here();
-  code_.emit_exit(code_.cold,
-                  {.pc = scan_.pc(), .kind = ExitRecord::Kind::kStale, .deferred = deferred_});
+  code_.emit_exit(code_.cold, {.pc = scan_.pc(),
+                               .deferred = plan_.counter_step(deferred_),
+                               .kind = ExitRecord::Kind::kStale});
   out.load_constant(kR10, scan_.pc());
 
   const std::span<const uint8_t> source = scan_.source();
@@ -109,7 +124,8 @@ void FragmentBuilder::emit_block(const BasicBlock& block) {
   if (block.begin == 0) fragment_.checks_first = check;
   const DeferredCounts deferred_before =
       std::exchange(deferred_, deferred_after(block, counted_block, check, target));
-  const CounterUpdate update(plan_, counted_block, check, deferred_before, deferred_);
+  const CounterUpdate update(plan_, counted_block, check, plan_.counter_step(deferred_before),
+                             plan_.counter_step(deferred_));
   if (plan_.traces) trace_.begin_block(code_, block.begin, block.end);
 
   const InstructionForm last =
@@ -135,7 +151,9 @@ void FragmentBuilder::emit_block(const BasicBlock& block) {
       (last.flow == ControlFlow::kCall && chaining_ != Chaining::kPaired) ||
       (last.flow == ControlFlow::kIndirectJump && !last.needs_gs && !last.uses(kR11));
 
+  const size_t profiled = profile_due_ ? profiling_index(block) : kNoIndex;
   for (size_t at = block.begin; at <= block.end; ++at) {
+    if (at == profiled) emit_profiling(instructions_[at].form.kills_flags);
     if (at == update_index) {
       update.emit(code_, {.pc = pc_of(at),
                           .executed = static_cast<uint32_t>(at - block.counted_begin),
@@ -152,6 +170,23 @@ void FragmentBuilder::emit_block(const BasicBlock& block) {
     if (plan_.traces) trace_.after(code_, at);
   }
   if (counted_block.size != 0) fragment_.recovery_table[block.counted_begin].starts_block = true;
+  if (last.conditional()) profile_due_ = fragment_.counters != nullptr;
+}
+
+// Where the block's execution is counted for the profile. kNoIndex leaves that to the next block,
+// which always follows and may have dead flags.
+size_t FragmentBuilder::profiling_index(const BasicBlock& block) const {
+  for (size_t at = block.begin; at < block.end; ++at) {
+    if (instructions_[at].form.kills_flags && code_.may(wire::kFlagLiveness)) return at;
+  }
+  const bool goes_on =
+      block.end < instructions_.size() && !instructions_[block.end - 1].form.conditional();
+  return goes_on ? kNoIndex : block.begin;
+}
+
+void FragmentBuilder::emit_profiling(bool flags_dead) {
+  emit_increment(code_, next_counter_++, flags_dead);
+  profile_due_ = false;
 }
 
 // Counting in the Context is slower than in r11, but faster than swapping r11 out and back.
@@ -211,13 +246,7 @@ void FragmentBuilder::emit_instruction(size_t index) {
   recovery.events = form.events;
   recovery.length = form.length;
   recovery.traps = form.traps;
-  if (plan_.follows_stacks) {
-    if (form.calls()) code_.hot.clear(kLeftWithoutCallSlot);
-    if (may_switch_stacks(instructions_.first(index + 1))) {
-      code_.hot.store(kLeftStackSlot, kRsp);
-      code_.hot.store(kLeftWithoutCallSlot, kRsp);
-    }
-  }
+  if (plan_.follows_stacks) emit_stack_notes(code_, instructions_.first(index + 1));
 
   switch (form.flow) {
     case ControlFlow::kNext: {
@@ -233,23 +262,34 @@ void FragmentBuilder::emit_instruction(size_t index) {
     }
     case ControlFlow::kCall:
     case ControlFlow::kIndirectCall: {
-      const auto [to_callee, guard] = emit_call(code_, instruction, recovery, chaining_);
+      const bool direct = form.flow == ControlFlow::kCall;
+      if (!direct) emit_indirect_target(instruction, recovery);
+      const auto [to_callee, guard] =
+          direct ? emit_direct_call(code_, instruction, recovery, chaining_)
+                 : emit_indirect_call(code_, instruction, chaining_);
       reachable_ = guard != nullptr;
       if (reachable_) landings_[fragment_.landing_count++] = host_offset(guard);
-      if (form.flow == ControlFlow::kCall)
-        add_branch(to_callee, instruction.target(), EntryKind::kCall);
+      if (direct) add_branch(to_callee, instruction.target(), EntryKind::kCall);
       return;
     }
     case ControlFlow::kJump:
       emit_jump(instruction.target());
       break;
     case ControlFlow::kIndirectJump:
-      emit_indirect_jump(code_, instruction, recovery, chaining_);
+      emit_indirect_target(instruction, recovery);
+      emit_indirect_jump(code_, instruction, chaining_);
       break;
     default:
       emit_return(code_, instruction, recovery, chaining_);
   }
   reachable_ = false;
+}
+
+void FragmentBuilder::emit_indirect_target(const DecodedInstruction& branch,
+                                           RecoveryInfo& recovery) {
+  emit_target_load(code_, branch, recovery);
+  // A fixed pointer, as in the PLT, can be read when the second tier wants to know.
+  if (profiles_ && !branch.form.rip_relative) profile_.emit_target_log(code_, branch.pc);
 }
 
 Displacement FragmentBuilder::emit_conditional(const DecodedInstruction& branch) {
@@ -276,7 +316,7 @@ void FragmentBuilder::emit_jump(uint64_t target) {
 void FragmentBuilder::emit_taken_edges() {
   constexpr uint8_t kEvents =
       bit(wire::kBranches) | bit(wire::kConditionalBranches) | bit(wire::kTakenBranches);
-  const CounterUpdate update(plan_, {&kEvents, 1}, plan_.check_every_block, {}, {});
+  const CounterUpdate update(plan_, {&kEvents, 1}, plan_.check_every_block, 0, 0);
   for (const uint8_t index : std::span(counted_edges_).first(counted_edge_count_)) {
     Branch& branch = branches_[index];
     branch.displacement.aim_at(code_.hot.here());
@@ -297,10 +337,10 @@ void FragmentBuilder::emit_ending() {
   if (!last.form.for_runtime()) return emit_jump(last.next_pc());
   code_.load_counter();
   code_.emit_exit(code_.hot, {.pc = last.pc,
+                              .deferred = plan_.counter_step(deferred_),
                               .kind = ExitRecord::Kind::kInstruction,
                               .flow = last.form.flow,
-                              .size = last.form.length,
-                              .deferred = deferred_});
+                              .size = last.form.length});
 }
 
 void FragmentBuilder::add_branch(Displacement displacement, uint64_t target, EntryKind entry) {

@@ -12,6 +12,7 @@
 #include "runtime/translator/critical_sections.h"
 #include "runtime/translator/fragment.h"
 #include "runtime/translator/probes.h"
+#include "runtime/translator/profile.h"
 #include "runtime/translator/scan.h"
 #include "runtime/translator/tracing.h"
 #include "runtime/translator/transfers.h"
@@ -23,7 +24,7 @@ class FragmentBuilder {
  public:
   FragmentBuilder(Assembly& code, const CountingPlan& plan, const CriticalSections& sections,
                   const Probes& probes, const CodeCache& cache, const Scan& scan,
-                  TraceEmitter& trace, Fragment& fragment);
+                  TraceEmitter& trace, Profile& profile, Fragment& fragment);
 
   // The fragment's tables are taken from `records`.
   void build(Arena& records);
@@ -38,7 +39,10 @@ class FragmentBuilder {
   DeferredCounts deferred_after(const BasicBlock& block, CountedBlock counted_block, bool check,
                                 const Fragment* target) const;
   const Fragment* target_of(const BasicBlock& block) const;
+  size_t profiling_index(const BasicBlock& block) const;
+  void emit_profiling(bool flags_dead);
   void emit_instruction(size_t index);
+  void emit_indirect_target(const DecodedInstruction& branch, RecoveryInfo& recovery);
   Displacement emit_conditional(const DecodedInstruction& branch);
   void emit_jump(uint64_t target);
   void emit_taken_edges();
@@ -55,6 +59,7 @@ class FragmentBuilder {
   const CodeCache& cache_;
   const Scan& scan_;
   TraceEmitter& trace_;
+  Profile& profile_;
   Fragment& fragment_;
   // Without a last one that the runtime executes.
   std::span<const DecodedInstruction> instructions_;
@@ -62,6 +67,10 @@ class FragmentBuilder {
   CheckPlacement checks_;
   bool reachable_ = true;  // Control can fall through to the next byte emitted.
   bool uses_r11_;
+  bool profiles_;
+  // The profile has yet to count the code since the entry, or since the last conditional branch.
+  bool profile_due_ = false;
+  uint32_t* next_counter_ = nullptr;
   DeferredCounts deferred_;
   EntryKind next_entry_;             // How the current block's jump enters its target.
   bool needs_target_check_ = false;  // For the next branch emitted; see Link.

@@ -1,20 +1,9 @@
 #include "runtime/translator/transfers.h"
 
-#include "runtime/translator/copying.h"
+#include "runtime/translator/code_analysis.h"
 
 namespace perfslice::runtime {
 namespace {
-
-// Leaves matched_value() in rcx if r10 holds `pc`.
-void emit_comparison(Assembly& code, uint64_t pc) {
-  const auto addend = static_cast<int64_t>(matched_value(code) - pc);
-  if (fits_int32(addend)) {
-    code.hot.load_address(kRcx, Memory{kR10, static_cast<int32_t>(addend)});
-  } else {
-    code.hot.load_constant(kRcx, addend);
-    code.hot.add_r10_to_rcx();
-  }
-}
 
 void emit_lookup(Assembly& code, Chaining chaining, EntryKind entry) {
   if (chaining == Chaining::kNone) {
@@ -59,6 +48,16 @@ uint8_t* emit_landing(Assembly& code, uint64_t pc, uint8_t* note) {
 
 }  // namespace
 
+void emit_comparison(Assembly& code, uint64_t pc) {
+  const auto addend = static_cast<int64_t>(matched_value(code) - pc);
+  if (fits_int32(addend)) {
+    code.hot.load_address(kRcx, Memory{kR10, static_cast<int32_t>(addend)});
+  } else {
+    code.hot.load_constant(kRcx, addend);
+    code.hot.add_r10_to_rcx();
+  }
+}
+
 uint8_t* emit_unless_matched(Assembly& code, const uint8_t* target, const uint8_t*& near_jump) {
   Emitter& out = code.hot;
   constexpr ptrdiff_t kShortReach = 120;
@@ -95,53 +94,48 @@ uint8_t* emit_prologue(Assembly& code, uint64_t pc, EntryKind entry) {
   return start;
 }
 
-EmittedCall emit_call(Assembly& code, const DecodedInstruction& call, RecoveryInfo& recovery,
-                      Chaining chaining) {
-  Emitter& out = code.hot;
-  const bool direct = call.form.flow == ControlFlow::kCall;
-  if (direct) {
-    code.r10.borrow();
-    code.prepare(EntryKind::kCall);
-    code.describe(recovery);
-  } else {
-    emit_target_load(code, call, recovery);
+void emit_plain_push(Emitter& out, uint64_t address, Gpr scratch, Chaining chaining) {
+  // A single step must have the address in r10, since its exit stub stores that if calls are
+  // paired.
+  if (fits_int32(static_cast<int64_t>(address)) && chaining == Chaining::kPlain) {
+    return out.push_constant(static_cast<int32_t>(address));
   }
-  const Gpr scratch = direct ? kR10 : kRcx;
-
-  EmittedCall emitted = {};
-  if (chaining != Chaining::kPaired) {
-    // A single step must have the address in r10, since its exit stub stores that if calls are
-    // paired.
-    if (fits_int32(static_cast<int64_t>(call.next_pc())) && chaining == Chaining::kPlain) {
-      out.push_constant(static_cast<int32_t>(call.next_pc()));
-    } else {
-      out.load_code_address(scratch, call.next_pc());
-      out.push(scratch);
-    }
-    if (direct) {
-      emitted.to_callee = out.jump();
-    } else {
-      emit_lookup(code, chaining, EntryKind::kIndirectCall);
-    }
-    return emitted;
-  }
-
-  uint8_t* note = emit_return_note(out, scratch);
-  out.load_code_address(scratch, call.next_pc());
-  if (direct) {
-    emitted.to_callee = out.call();
-  } else {
-    out.store(kReturnAddressSlot, kRcx);
-    out.low16(kRcx, kR10);
-    out.call_through(code.space.table(EntryKind::kIndirectCall));
-  }
-  emitted.guard = emit_landing(code, call.next_pc(), note);
-  return emitted;
+  out.load_code_address(scratch, address);
+  out.push(scratch);
 }
 
-void emit_indirect_jump(Assembly& code, const DecodedInstruction& jump, RecoveryInfo& recovery,
-                        Chaining chaining) {
-  emit_target_load(code, jump, recovery);
+EmittedCall emit_direct_call(Assembly& code, const DecodedInstruction& call, RecoveryInfo& recovery,
+                             Chaining chaining) {
+  Emitter& out = code.hot;
+  code.r10.borrow();
+  code.prepare(EntryKind::kCall);
+  code.describe(recovery);
+  if (chaining != Chaining::kPaired) {
+    emit_plain_push(out, call.next_pc(), kR10, chaining);
+    return {out.jump()};
+  }
+  uint8_t* note = emit_return_note(out, kR10);
+  out.load_code_address(kR10, call.next_pc());
+  const Displacement to_callee = out.call();
+  return {to_callee, emit_landing(code, call.next_pc(), note)};
+}
+
+EmittedCall emit_indirect_call(Assembly& code, const DecodedInstruction& call, Chaining chaining) {
+  Emitter& out = code.hot;
+  if (chaining != Chaining::kPaired) {
+    emit_plain_push(out, call.next_pc(), kRcx, chaining);
+    emit_lookup(code, chaining, EntryKind::kIndirectCall);
+    return {};
+  }
+  uint8_t* note = emit_return_note(out, kRcx);
+  out.load_code_address(kRcx, call.next_pc());
+  out.store(kReturnAddressSlot, kRcx);
+  out.low16(kRcx, kR10);
+  out.call_through(code.space.table(EntryKind::kIndirectCall));
+  return {.guard = emit_landing(code, call.next_pc(), note)};
+}
+
+void emit_indirect_jump(Assembly& code, const DecodedInstruction& jump, Chaining chaining) {
   emit_lookup(
       code, chaining,
       is_tail_call(code, jump, chaining) ? EntryKind::kIndirectCall : EntryKind::kIndirectJump);
@@ -172,6 +166,24 @@ void emit_return(Assembly& code, const DecodedInstruction& instruction, Recovery
   out.load(kR10, Memory{kRsp});
   out.store(Memory{kRsp}, kRcx);
   out.bytes(0xc3);
+}
+
+void emit_pending_returns(Assembly& code, unsigned count) {
+  if (count == 0) return;
+  Emitter& out = code.hot;
+  code.r10.borrow();
+  out.load(kR10, kRsp);
+  out.load(kRsp, kRuntimeStackSlot);
+  // Each call skips a byte, since CPUs do not take a call of the next instruction for one.
+  while (count-- != 0) out.bytes(0xe8, 1, 0, 0, 0, kNop);
+  out.load(kRsp, kR10);
+}
+
+void emit_stack_notes(Assembly& code, std::span<const DecodedInstruction> instructions) {
+  if (instructions.back().form.calls()) code.hot.clear(kLeftWithoutCallSlot);
+  if (!may_switch_stacks(instructions)) return;
+  code.hot.store(kLeftStackSlot, kRsp);
+  code.hot.store(kLeftWithoutCallSlot, kRsp);
 }
 
 void close_landing(uint8_t* guard) {

@@ -10,6 +10,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include "runtime/translator/assembly.h"
 #include "runtime/translator/scan.h"
@@ -43,16 +44,31 @@ inline bool is_tail_call(const Assembly& code, const DecodedInstruction& jump, C
          chaining == Chaining::kPlain && code.may(wire::kSharedChecks);
 }
 
+// Leaves matched_value() in rcx if r10 holds `pc`.
+void emit_comparison(Assembly& code, uint64_t pc);
+
+// Pushes a return address. `scratch` must be free, unless the address is small and the call plain.
+void emit_plain_push(Emitter& out, uint64_t address, Gpr scratch, Chaining chaining);
+
 struct EmittedCall {
   Displacement to_callee;  // Only for a direct call.
   uint8_t* guard;          // The landing's guard, if the call is paired.
 };
-EmittedCall emit_call(Assembly& code, const DecodedInstruction& call, RecoveryInfo& recovery,
-                      Chaining chaining);
-void emit_indirect_jump(Assembly& code, const DecodedInstruction& jump, RecoveryInfo& recovery,
-                        Chaining chaining);
+// `call` may be an indirect one whose target is known.
+EmittedCall emit_direct_call(Assembly& code, const DecodedInstruction& call, RecoveryInfo& recovery,
+                             Chaining chaining);
+// These two need emit_target_load() first.
+EmittedCall emit_indirect_call(Assembly& code, const DecodedInstruction& call, Chaining chaining);
+void emit_indirect_jump(Assembly& code, const DecodedInstruction& jump, Chaining chaining);
 void emit_return(Assembly& code, const DecodedInstruction& instruction, RecoveryInfo& recovery,
                  Chaining chaining);
+
+// For an exit from inlined functions, whose returns will be real ones. It gives the CPU's return
+// predictor an entry for each, so that it stays right about the returns after them.
+void emit_pending_returns(Assembly& code, unsigned count);
+
+// For CountingPlan::follows_stacks. Comes before the last of these instructions.
+void emit_stack_notes(Assembly& code, std::span<const DecodedInstruction> instructions);
 
 // For a dropped fragment: makes the guard fail for every return, with one atomic store.
 void close_landing(uint8_t* guard);

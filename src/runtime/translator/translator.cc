@@ -100,15 +100,17 @@ FetchFault Translator::translate(uint64_t pc, const IncomingBranch& incoming) {
   }
   if (!cache_.has_room()) flush();
   Fragment* fragment = cache_.find(pc, incoming.entry);
-  if (fragment != nullptr && incoming.needs_target_check && !fragment->checks_first) {
-    forget({pc, pc + 1});
-    fragment = nullptr;
+  Cluster* cluster = incoming.entry != EntryKind::kSingleStep ? cache_.cluster_at(pc) : nullptr;
+  if (fragment == nullptr && cluster != nullptr) {
+    fragment = &add_entry(*cluster, incoming.entry, incoming.deferred);
   }
-  if (fragment == nullptr) {
+  if (fragment == nullptr || (incoming.needs_target_check && !fragment->checks_first)) {
+    IncomingBranch first = incoming;
+    if (fragment != nullptr) first.deferred = fragment->deferred;
     const FetchFault fault = read(pc, incoming.entry);
     if (fault.signal != 0) return fault;
     if (!cache_.has_room()) flush();
-    fragment = &build(incoming);
+    fragment = &build(first);
   }
   if (incoming.linkable && incoming.generation == cache_.generation()) {
     cache_.connect(*fragment, incoming.displacement, incoming.deferred,
@@ -151,10 +153,21 @@ Fragment& Translator::build(const IncomingBranch& incoming) {
   fragment.pops_flags = first.pops_flags;
 
   Assembly code(cache_.space(), optimisations_, plan_.watches_stack);
-  FragmentBuilder builder(code, plan_, sections_, probes_, cache_, scan_, trace_, fragment);
+  code.fragment_number = cache_.number_of(fragment);
+  FragmentBuilder builder(code, plan_, sections_, probes_, cache_, scan_, trace_, cache_.profile(),
+                          fragment);
   builder.build(cache_.records());
   cache_.add(fragment, code, builder.branches());
   fragments_built_.store(fragments_built() + 1, std::memory_order_relaxed);
+  return fragment;
+}
+
+Fragment& Translator::add_entry(Cluster& cluster, EntryKind entry, DeferredCounts deferred) {
+  auto& fragment = cache_.records().take<Fragment>();
+  Assembly code(cache_.space(), optimisations_, plan_.watches_stack);
+  cluster.emit_entry(code, fragment, entry, deferred, plan_);
+  code.hot.jump_to(cluster.root);
+  cache_.add(fragment, code, {});
   return fragment;
 }
 
@@ -171,6 +184,8 @@ void Translator::forget(Range source) {
   memory_.areas().for_each_in(source, [&](const MemoryArea& area, Range part) {
     if (area.executable() && !cache_.drop(part)) flush();
   });
+  // A thread may stay in a cluster for ever, and call an inlined copy of what has changed.
+  if (cache_.take_dropped_cluster()) pause_([] {});
 }
 
 void Translator::release(Range pages, CodeMemory::WrittenBy written_by) {

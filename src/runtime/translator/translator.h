@@ -49,14 +49,22 @@ class Translator {
            reserved_[ReservedMemory::kRecords].contains(address);
   }
   uint32_t fragments_built() const { return fragments_built_.load(std::memory_order_relaxed); }
+  uint32_t clusters_built() const { return clusters_built_.load(std::memory_order_relaxed); }
+  void count_cluster() { clusters_built_.store(clusters_built() + 1, std::memory_order_relaxed); }
+  const wire::Config& config() const { return *config_; }
   const CountingPlan& plan() const { return plan_; }
-  const CodeCache& cache() const { return cache_; }
+  uint32_t optimisations() const { return optimisations_; }
+  CodeCache& cache() { return cache_; }
+  Decoder& decoder() { return decoder_; }
   CodeMemory& memory() { return memory_; }
   Probes& probes() { return probes_; }
   CriticalSections& sections() { return sections_; }
 
   // Afterwards the cache has a fragment for `pc`, unless a fault is returned.
   FetchFault translate(uint64_t pc, const IncomingBranch& incoming);
+
+  // Adds an entry of that kind to a cluster. The cache must have room.
+  Fragment& add_entry(Cluster& cluster, EntryKind entry, DeferredCounts deferred);
 
   // From now on translated code serves these needs too. It may flush the cache.
   void widen(const Needs& more);
@@ -83,6 +91,7 @@ class Translator {
   bool pairing_put_off_ = false;
   uint32_t translations_ = 0;
   std::atomic<uint32_t> fragments_built_ = 0;
+  std::atomic<uint32_t> clusters_built_ = 0;
   Pause pause_ = nullptr;
   bool shrunk_ = false;
   ReservedMemory reserved_;

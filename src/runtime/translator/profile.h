@@ -1,0 +1,92 @@
+// What first-tier code has been seen to do, for the second tier.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "runtime/support/arena.h"
+#include "runtime/support/word_map.h"
+#include "runtime/translator/assembly.h"
+#include "runtime/translator/fragment.h"
+
+namespace perfslice::runtime {
+
+// Adds 1 to a counter in the code cache's records. Threads may lose each other's additions.
+void emit_increment(Assembly& code, const uint32_t* counter, bool flags_dead);
+
+// Probabilities are fractions of this.
+inline constexpr uint32_t kCertain = 1 << 16;
+
+// A fragment has a counter for each of its conditional branches, and one for the code after the
+// last. An indirect branch logs its latest targets. All of it is only a hint. Hold the runtime
+// lock.
+class Profile {
+ public:
+  // Both arrays are indexed by whether the branch is taken.
+  struct ConditionalBranch {
+    std::array<uint32_t, 2> counts;
+    std::array<bool, 2> wanted;  // A cluster left that way out, and it proved frequent.
+  };
+
+  struct IndirectBranch {
+    static constexpr size_t kLogged = 32;
+    struct Target {
+      uint64_t pc;
+      uint32_t share;
+    };
+
+    // Points into a log that is aligned to its size, so that adding to the low byte wraps around.
+    uint64_t* next_in_log;
+    std::array<Target, 2> usual;  // The likeliest first. The share of a missing one is 0.
+    bool settled;                 // `usual` no longer follows the log.
+    bool varies;                  // A cluster has met other targets too.
+  };
+
+  constexpr explicit Profile(Arena& records) : records_(records) {}
+
+  // What the next fragment may take from the records, beyond a fixed few kilobytes.
+  size_t room_needed() const { return indirect_.room_needed(); }
+  // For when the records are reset.
+  void forget() {
+    counters_ = {};
+    conditional_.forget();
+    indirect_.forget();
+    callee_sizes_.forget();
+  }
+
+  uint32_t* take_counters(size_t count);
+  // Logs the target in r10, using rcx.
+  void emit_target_log(Assembly& code, uint64_t pc);
+
+  // Moves the fragment's counts to its branches.
+  void absorb(Fragment& fragment);
+  // These return a blank that is not kept if the records are full.
+  ConditionalBranch& conditional(uint64_t pc) { return entry_in(conditional_, pc); }
+  IndirectBranch& indirect(uint64_t pc);
+  // The function is known to need at least so many instructions if it is inlined.
+  uint32_t& callee_size(uint64_t pc) { return entry_in(callee_sizes_, pc); }
+
+ private:
+  template <typename Value>
+  Value& entry_in(WordMap<Value>& map, uint64_t pc);
+  IndirectBranch& add_indirect(uint64_t pc);
+
+  Arena& records_;
+  std::span<uint32_t> counters_;  // They lie together, to share cache lines.
+  WordMap<ConditionalBranch> conditional_;
+  WordMap<IndirectBranch*> indirect_;
+  WordMap<uint32_t> callee_sizes_;
+};
+
+template <typename Value>
+Value& Profile::entry_in(WordMap<Value>& map, uint64_t pc) {
+  constexpr size_t kReserve = 64 << 10;
+  if (Value* known = map.find(pc)) return *known;
+  if (pc != 0 && records_.room() > map.room_needed() + kReserve) return map.insert(pc, records_);
+  static constinit Value blank = {};
+  return blank = {};
+}
+
+}  // namespace perfslice::runtime
