@@ -311,10 +311,9 @@ const uint8_t* try_to_enter(Thread& thread, IncomingBranch& incoming) {
     return nullptr;
   }
 
-  if (thread.return_table_generation != cache.generation()) {
-    thread.return_table_generation = cache.generation();
-    const uint64_t table = address_of(&thread) + kReturnTableOffset;
-    discard_memory({table, table + kReturnTableSize + kPageSize});
+  auto& return_table = *pointer_to<ReturnTable>(address_of(&thread) + kReturnTableOffset);
+  if (std::exchange(thread.return_table_generation, cache.generation()) != cache.generation()) {
+    return_table.fill(cache.space().return_miss);
   }
   thread.stepping_for_trap = stepping_for_trap;
   thread.stepping_to_alarm = stepping_to_alarm;

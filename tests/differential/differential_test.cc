@@ -155,7 +155,7 @@ class Differential : public testing::TestWithParam<uint32_t> {
 TEST_P(Differential, StateAndCountsAgree) {
   const Csv steps = measure("step", kSettings[0]);
   // A program this small would not have its returns paired otherwise, or reach the second tier.
-  const Words pairings = {"", "no-late-pairing"};
+  const Words pairings = {"no-return-pairing", "no-late-pairing"};
   const Words tiers = {"hot-after=1", "hot-after=3", ""};
   for (const Setting& setting : kSettings) {
     for (const std::string& pairing : pairings) {

@@ -34,16 +34,24 @@ class ClusterBuilder {
   }
 
   void build(Fragment& fragment, EntryKind entry, DeferredCounts deferred);
+  size_t size() const { return size_; }  // Without the side exits, which lie among the fragments.
 
  private:
-  void align(const Node& node, bool is_fallen_into);
+  void align(const Node& node, uint64_t falling_in);
+  void emit_detours(bool rare);
   void emit_node(NodeIndex index);
   size_t update_index(const Node& node, const CounterUpdate& update, bool& flags_dead) const;
   CountedBlock path_through(NodeIndex index);
+  bool must_check_deferred(int32_t deferred) const {
+    const auto tolerance =
+        static_cast<int32_t>(plan_.longest_unchecked / 2 << plan_.instruction_shift());
+    return !plan_.checks_roughly || deferred > tolerance || deferred < -tolerance;
+  }
   RecoveryInfo& next_recovery(const InstructionForm& form, bool counted);
   void emit_branch(const Node& node, RecoveryInfo& recovery);
   void emit_guard(const Node& node);
   void emit_edges(NodeIndex index);
+  void emit_last_edge(NodeIndex index, uint8_t which);
   void emit_conditional_edge(NodeIndex index, uint8_t which);
   Labels::Label label_for(NodeIndex index, uint8_t which);
   void emit_edge(NodeIndex index, const Edge& edge);
@@ -58,6 +66,7 @@ class ClusterBuilder {
   const uint64_t work_;
   std::array<uint16_t, kMostNodes> block_of_;
   std::array<uint8_t, 255> events_;
+  size_t size_ = 0;
   size_t recovery_count_ = 0;
   size_t side_exit_count_ = 0;
 };
@@ -66,33 +75,46 @@ void ClusterBuilder::build(Fragment& fragment, EntryKind entry, DeferredCounts d
   detours.clear();
   links.clear();
   landings.clear();
+  code_.hot = Emitter(code_.space.hottest.next());
   cluster_.emit_entry(code_, fragment, entry, deferred, plan_);
   cluster_.code = fragment.body;
-  bool falls = graph_.layout[0] == Graph::kRoot;
-  if (!falls) labels.jump(code_.hot, Graph::kRoot);
+  const bool starts_at_root = graph_.layout[0] == Graph::kRoot;
+  if (!starts_at_root) labels.jump(code_.hot, Graph::kRoot);
+  uint64_t falling_in = starts_at_root ? Graph::kEntryWeight : 0;
   for (const NodeIndex index : graph_.layout) {
     const Node& node = graph_.nodes[index];
-    align(node, falls);
+    align(node, std::exchange(falling_in, 0));
     labels.place(index, code_.hot);
     emit_node(index);
-    falls = std::ranges::any_of(node.edges(), &Edge::falls);
+    for (const Edge& edge : node.edges()) falling_in += edge.falls ? node.weight_of(edge) + 1 : 0;
   }
-  for (size_t at = 0; at < detours.size(); ++at) {
-    const Detour& detour = detours[at];
-    labels.place(kMostNodes + at, code_.hot);
-    code_.assume(detour.registers);
-    emit_edge(detour.node, graph_.nodes[detour.node].all_edges[detour.edge]);
-  }
+  emit_detours(false);
+  size_ = code_.hot.here() - fragment.body;
+  code_.hot = Emitter(code_.space.hot.next());
+  emit_detours(true);
   cluster_.root = labels.place_of(Graph::kRoot);
 }
 
-void ClusterBuilder::align(const Node& node, bool is_fallen_into) {
-  constexpr uint64_t kMostWorkPerRound = 400;
+void ClusterBuilder::emit_detours(bool rare) {
+  for (size_t at = 0; at < detours.size(); ++at) {
+    const Detour& detour = detours[at];
+    const Node& node = graph_.nodes[detour.node];
+    const Edge& edge = node.all_edges[detour.edge];
+    if (rare != edge.is_side_exit()) continue;
+    labels.place(kMostNodes + at, code_.hot);
+    code_.assume(detour.registers);
+    emit_edge(detour.node, edge);
+  }
+}
+
+// `falling_in` is the weight of the code that would run through the padding.
+void ClusterBuilder::align(const Node& node, uint64_t falling_in) {
+  constexpr uint64_t kMostWorkPerRound = 200;
   constexpr uint64_t kLine = 64;
-  if (!graph_.may(wire::kLoopAlignment) || node.weight < work_ / kMostWorkPerRound) return;
-  if (is_fallen_into && (!node.is_header || node.weight < 4 * Graph::kEntryWeight)) return;
-  const uint64_t unit =
-      node.is_header && node.weight > work_ / (kMostWorkPerRound / 4) ? kLine : 16;
+  if (!graph_.may(wire::kLoopAlignment) || node.weight < work_ / kMostWorkPerRound ||
+      falling_in > node.weight / 4)
+    return;
+  const uint64_t unit = node.is_header && falling_in < node.weight / 32 ? kLine : 16;
   code_.hot.pad(labels.in_last_pass() || !graph_.may(wire::kShortBranches)
                     ? -address_of(code_.hot.here()) % unit
                     : unit - 1);
@@ -152,7 +174,7 @@ void ClusterBuilder::emit_node(NodeIndex index) {
                           .executed = static_cast<uint32_t>(path.earlier + at),
                           .flags_dead = flags_dead,
                           .keep_r11 = true,
-                          .checks_deferred = true});
+                          .checks_deferred = must_check_deferred(node.deferred_after)});
     }
     if (at == code.size()) break;
     if (plan_.follows_stacks) emit_stack_notes(code_, code.first(at + 1));
@@ -170,12 +192,15 @@ void ClusterBuilder::emit_branch(const Node& node, RecoveryInfo& recovery) {
   Emitter& out = code_.hot;
   const auto add_landing = [&](const EmittedCall& call) {
     if (call.guard != nullptr) landings.push_back(call.guard - cluster_.code);
+    // No part of the code may be longer in the last pass than in the first.
+    if (!labels.in_last_pass()) code_.jump_to_return_miss = nullptr;
   };
   switch (node.ending) {
     case Ending::kInlinedCall:
       if (!fits_int32(static_cast<int64_t>(branch.next_pc()))) code_.r10.borrow();
       code_.describe(recovery);
-      return emit_plain_push(out, branch.next_pc(), kR10, Chaining::kPlain);
+      if (node.mimics_call) out.call_to(code_.space.just_return);
+      return emit_plain_push(out, branch.next_pc(), kR10);
     case Ending::kInlinedReturn:
       return out.load_address(kRsp, Memory{kRsp, sizeof(uint64_t)});
     case Ending::kCall: {
@@ -233,7 +258,7 @@ void ClusterBuilder::emit_edges(NodeIndex index) {
   const Node& node = graph_.nodes[index];
   // A plain call does not come back here.
   if (node.edge_count == 0 || (node.calls_out() && graph_.chaining != Chaining::kPaired)) return;
-  if (!node.is_conditional()) return emit_edge(index, node.all_edges[0]);
+  if (!node.is_conditional()) return emit_last_edge(index, 0);
 
   // The conditional branch takes the edge that does not fall through, or else the hotter one.
   const auto& [first, second] = node.all_edges;
@@ -242,10 +267,12 @@ void ClusterBuilder::emit_edges(NodeIndex index) {
   const uint8_t conditional =
       can_invert && !first.falls && (second.falls || first.share > second.share) ? 0 : 1;
   emit_conditional_edge(index, conditional);
-  const Edge& other = node.all_edges[1 - conditional];
-  other.leaves() && other.exit == Edge::Exit::kRare
-      ? labels.jump(code_.hot, label_for(index, 1 - conditional))
-      : emit_edge(index, other);
+  emit_last_edge(index, 1 - conditional);
+}
+
+void ClusterBuilder::emit_last_edge(NodeIndex index, uint8_t which) {
+  const Edge& edge = graph_.nodes[index].all_edges[which];
+  edge.is_side_exit() ? labels.jump(code_.hot, label_for(index, which)) : emit_edge(index, edge);
 }
 
 void ClusterBuilder::emit_conditional_edge(NodeIndex index, uint8_t which) {
@@ -272,7 +299,7 @@ void ClusterBuilder::emit_conditional_edge(NodeIndex index, uint8_t which) {
   const uint8_t condition = (opcode & 0xf) ^ (1 - which);
   if (edge.leaves() && edge.exit != Edge::Exit::kRare && !edge.checks && edge.frame == 0) {
     Branch link = link_for(edge);
-    if (code_.satisfies(state_at(link.entry)) &&
+    if (code_.satisfies(state_at(link.entry, code_.space.paired)) &&
         plan_.counter_step(link.deferred) == node.deferred_after) {
       link.displacement = out.branch(condition);
       return add_link(link);
@@ -334,7 +361,7 @@ void ClusterBuilder::emit_edge(NodeIndex index, const Edge& edge) {
                         .executed = path.size,
                         .flags_dead = flags_dead,
                         .keep_r11 = true,
-                        .checks_deferred = true});
+                        .checks_deferred = must_check_deferred(deferred)});
   }
   if (!edge.leaves()) {
     code_.prepare(graph_.nodes[edge.to].registers);
@@ -376,7 +403,7 @@ void ClusterBuilder::add_link(const Branch& branch) {
 bool has_room_for(const Graph& graph, size_t instructions) {
   const CodeCache& cache = translator.cache();
   const size_t nodes = graph.order.size();
-  return cache.has_room(instructions * 96 + nodes * 400, nodes * 1100,
+  return cache.has_room(instructions * 96 + nodes * 400, nodes * 200, nodes * 1100,
                         instructions * 8 + nodes * 200);
 }
 
@@ -388,9 +415,8 @@ Cluster* emit_cluster(const Graph& graph, EntryKind entry, DeferredCounts deferr
   for (const NodeIndex index : graph.order) {
     const Node& node = graph.nodes[index];
     instructions += node.size + (node.guards() ? 1 : 0);
-    side_exits += std::ranges::count_if(node.edges(), [](const Edge& edge) {
-      return edge.leaves() && edge.exit == Edge::Exit::kRare;
-    });
+    side_exits +=
+        std::ranges::count_if(node.edges(), [](const Edge& edge) { return edge.is_side_exit(); });
   }
   if (!has_room_for(graph, instructions)) return nullptr;
 
@@ -410,12 +436,12 @@ Cluster* emit_cluster(const Graph& graph, EntryKind entry, DeferredCounts deferr
     Assembly code(cache.space(), graph.optimisations, graph.plan->watches_stack);
     code.fragment_number = cache.number_of(fragment);
     labels.begin_pass(shortens);
-    ClusterBuilder(graph, cluster, code).build(fragment, entry, deferred);
-    const ptrdiff_t size = code.hot.here() - fragment.body;
-    if (!labels.end_pass() || size > UINT16_MAX) return nullptr;
+    ClusterBuilder builder(graph, cluster, code);
+    builder.build(fragment, entry, deferred);
+    if (!labels.end_pass() || builder.size() > UINT16_MAX) return nullptr;
     if (!shortens && graph.may(wire::kShortBranches)) continue;
 
-    fragment.host_size = size;
+    fragment.host_size = builder.size();
     fragment.landing_count = landings.size();
     fragment.landings = records.take<uint16_t>(landings.size()).data();
     std::ranges::copy(landings, fragment.landings);

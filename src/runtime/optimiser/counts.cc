@@ -84,7 +84,7 @@ void place_counts(Graph& graph, int32_t entry_deferred) {
     differences.reset(end_of(index));
     if (node.goes_out() || !graph.may(wire::kEdgeCounting)) {
       differences.settle_if_free({0, kNothingDeferred, end_of(index), 0});
-    } else if (node.checks) {
+    } else if (node.checks && !graph.plan->checks_roughly) {
       wishes.push_back({node.weight, kNothingDeferred, end_of(index), 0});
     }
     // A check adds at no further cost.
@@ -94,7 +94,7 @@ void place_counts(Graph& graph, int32_t entry_deferred) {
                       end_of(index), counts_of(graph, node)});
 
     for (const Edge& edge : node.edges()) {
-      if (edge.leaves() && edge.exit == Edge::Exit::kRare) continue;
+      if (edge.is_side_exit()) continue;
       const bool swapped = !edge.leaves() && graph.nodes[edge.to].registers.program_r11;
       const uint64_t cost = edge.checks                            ? 0
                             : node.is_conditional() && !edge.falls ? kDetourCost

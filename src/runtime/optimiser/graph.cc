@@ -37,6 +37,7 @@ NodeIndex Graph::split(NodeIndex node, size_t index) {
   tail.pc = instructions[tail.first].pc;
   head.size = index;
   head.ending = Ending::kFall;
+  head.trusts_pointer = false;
   head.edge_count = 1;
   head.all_edges[0] = {.pc = tail.pc, .to = added, .frame = head.frame};
   return added;
@@ -112,6 +113,15 @@ void Graph::weigh(uint64_t entry_weight) {
           .rounds = static_cast<uint32_t>(std::clamp(rounds, kOneRound, kMostRounds * kOneRound))};
     }
   }
+}
+
+bool Graph::is_small() const {
+  constexpr uint64_t kFewInstructions = 64;
+  uint64_t hottest = 0;
+  for (const NodeIndex index : order) hottest = std::max(hottest, nodes[index].weight);
+  return work() < kFewInstructions * hottest && std::ranges::any_of(order, [&](NodeIndex index) {
+           return nodes[index].is_header && nodes[index].weight > hottest / 2;
+         });
 }
 
 uint64_t Graph::work() const {

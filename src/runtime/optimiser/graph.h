@@ -58,6 +58,7 @@ struct Edge {
   bool falls = false;   // Its target comes next in the code, with no jump.
 
   bool leaves() const { return to == kNoNode; }
+  bool is_side_exit() const { return leaves() && exit == Exit::kRare; }
 };
 
 // A basic block, or a part of one, in one frame.
@@ -72,9 +73,11 @@ struct Node {
   uint8_t edge_count;
   std::array<Edge, 2> all_edges;
   int32_t return_offset;
+  bool trusts_pointer;  // Its indirect branch needs no guard, since it reads a constant.
   bool is_helper;  // It stands for one outcome of a guard, so no branch of the program leads here.
   bool stays_a_call;  // Inlining has been considered.
   bool lowers_stack;  // It may leave the stack lower than its function's returns expect.
+  bool mimics_call;   // Its inlined call still makes the CPU call and return; see layout.cc.
   bool is_header;     // An edge closes a loop here.
   bool checks;
   NodeIndex unchecked_predecessor;  // See CountingPlan::knows_paths.
@@ -131,6 +134,9 @@ class Graph {
   void weigh(uint64_t entry_weight);
   // The instructions that the nodes of `order` run, by their weights.
   uint64_t work() const;
+  // Whether nearly all of that is in so few instructions that only the CPU's front end holds it
+  // back.
+  bool is_small() const;
 
   const CountingPlan* plan = nullptr;
   uint32_t optimisations = 0;

@@ -1,7 +1,9 @@
-// Orders the nodes. The aim is the program's own speed, not a higher one: a cluster that dropped
-// all the jumps of its inlined calls would show twice the true IPC. So the program's fall-throughs
-// are kept, and its taken branches are straightened only as far as that pays for the instructions
-// that the cluster adds.
+// Orders the nodes. The aim is the program's own speed, not a higher one.
+//
+// Large code never gets faster than it was, so its hottest edges become fall-throughs. But a small
+// loop is bound by its taken branches, and without them it would show twice its true IPC. There a
+// branch is straightened, or an inlined call made free, only as far as that pays for the
+// instructions that the cluster adds.
 #include <algorithm>
 #include <array>
 
@@ -10,8 +12,9 @@
 namespace perfslice::runtime {
 namespace {
 
-// A taken branch costs about as much as this many simple instructions.
-constexpr int64_t kTakenBranchCost = 10;
+// As so many simple instructions.
+constexpr int64_t kTakenBranchCost = 6;
+constexpr int64_t kCallAndReturnCost = 20;
 
 // The instructions that the node adds to the program's.
 int64_t added_cost(const Node& node) {
@@ -69,6 +72,29 @@ class Chains {
   std::array<Link, kMostNodes> links_;
 };
 
+// What the cluster costs beyond the program's own code.
+class Debt {
+ public:
+  explicit Debt(const Graph& graph)
+      : is_limited_(graph.is_small()), may_pay_(graph.may(wire::kStraightening)) {
+    for (const NodeIndex index : graph.order) {
+      left_ += static_cast<int64_t>(graph.nodes[index].weight) * added_cost(graph.nodes[index]);
+    }
+  }
+
+  // Returns whether the saving is to be made: if it brings the cost nearer to the program's.
+  bool pay(int64_t saving) {
+    if (!may_pay_ || (is_limited_ && left_ < saving / 2)) return false;
+    left_ -= saving;
+    return true;
+  }
+
+ private:
+  bool is_limited_;
+  bool may_pay_;
+  int64_t left_ = 0;
+};
+
 struct Candidate {
   uint64_t priority;
   NodeIndex from;
@@ -78,10 +104,8 @@ struct Candidate {
 void join_chains(Graph& graph, Chains& chains) {
   static constinit SmallVector<Candidate, 2 * kMostNodes> candidates;
   candidates.clear();
-  int64_t debt = 0;
   for (const NodeIndex index : graph.order) {
     const Node& node = graph.nodes[index];
-    debt += static_cast<int64_t>(node.weight) * added_cost(node);
     for (uint8_t which = 0; which < node.edge_count; ++which) {
       const Edge& edge = node.all_edges[which];
       const bool native = falls_natively(node, edge);
@@ -89,24 +113,25 @@ void join_chains(Graph& graph, Chains& chains) {
       const bool fixed = node.ending == Ending::kBranch
                              ? graph.last_of(node).form.flow == ControlFlow::kCountBranch
                              : node.guards();
-      if (edge.leaves() || (!native && (fixed || edge.back || !graph.may(wire::kStraightening))))
-        continue;
+      if (edge.leaves() || (!native && (fixed || edge.back))) continue;
       const uint64_t weight = node.weight_of(edge);
       candidates.push_back({native ? weight + weight / 2 + 1 : weight, index, which});
     }
   }
   std::ranges::sort(candidates, std::greater(), &Candidate::priority);
 
+  Debt debt(graph);
   for (const Candidate& candidate : candidates) {
     Node& node = graph.nodes[candidate.from];
     Edge& edge = node.all_edges[candidate.edge];
+    const auto weight = static_cast<int64_t>(node.weight);
+    if (node.ending == Ending::kInlinedCall)
+      node.mimics_call = !debt.pay(weight * kCallAndReturnCost);
     if (!chains.can_join(candidate.from, edge.to)) continue;
-    if (!falls_natively(node, edge)) {
-      const auto saving =
-          static_cast<int64_t>(2 * node.weight_of(edge) - node.weight) * kTakenBranchCost;
-      if (debt < saving / 2) continue;
-      debt -= saving;
-    }
+    const bool is_free = falls_natively(node, edge) || node.ending == Ending::kInlinedCall ||
+                         node.ending == Ending::kInlinedReturn;
+    const int64_t fewer_taken = 2 * static_cast<int64_t>(node.weight_of(edge)) - weight;
+    if (!is_free && !debt.pay(fewer_taken * kTakenBranchCost)) continue;
     chains.join(candidate.from, edge.to);
     edge.falls = true;
   }

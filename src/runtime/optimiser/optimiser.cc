@@ -1,6 +1,7 @@
 #include "runtime/optimiser/optimiser.h"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 
 #include "runtime/optimiser/cluster_builder.h"
@@ -24,16 +25,37 @@ uint32_t hot_after() { return translator.config().hot_after; }
 uint32_t hot_executions() { return hot_after() != 0 ? hot_after() : kHotExecutions; }
 
 // Tests want every path of the optimiser after a few executions.
-uint64_t scaled_for_tests(uint64_t work) { return work * hot_executions() / kHotExecutions; }
-uint64_t unscaled(uint64_t executions) { return executions * kHotExecutions / hot_executions(); }
+uint64_t scaled_for_tests(uint64_t work) {
+  return hot_after() != 0 ? work * hot_after() / kHotExecutions : work;
+}
+uint64_t unscaled(uint64_t executions) {
+  return hot_after() != 0 ? executions * kHotExecutions / hot_after() : executions;
+}
 
 uint64_t executions_of(const Fragment& fragment) {
-  const uint32_t by_samples = fragment.samples >= kHotSamples ? hot_executions() : 0;
+  const uint32_t by_samples =
+      fragment.samples >= kHotSamples && fragment.counters == nullptr ? hot_executions() : 0;
   return std::max(fragment.counters != nullptr ? fragment.counters[0] : 0, by_samples);
 }
 
+// Returns whether the page has now run enough to be profiled. Each page that is makes it harder for
+// the next, since a large program that spreads its time thinly gains less than compiling costs.
+bool heats_page(uint64_t pc, uint64_t work) {
+  constexpr uint64_t kFirstPage = 1 << 18;
+  constexpr uint64_t kEachFurtherPage = 1 << 17;
+  // Pages may share an entry, and threads may lose each other's additions.
+  static constinit std::array<uint32_t, 4096> heat = {};
+  uint32_t& so_far = heat[pc / kPageSize % heat.size()];
+  so_far += work;
+  const uint64_t enough =
+      kFirstPage + kEachFurtherPage * translator.cache().profile().covered_pages();
+  if (so_far < enough && hot_after() == 0) return false;
+  so_far = 0;
+  return true;
+}
+
 bool is_hot(const Fragment& fragment) {
-  return !fragment.stays_in_first_tier && executions_of(fragment) >= hot_executions();
+  return fragment.stage == Stage::kProfiled && executions_of(fragment) >= hot_executions();
 }
 
 // Each rebuild must have cost twice as much in side exits as the one before, so they are few.
@@ -60,9 +82,9 @@ void learn_from_side_exits(const Cluster& cluster) {
     if (exit.cause == kNotTaken || exit.cause == kTaken) {
       Profile::ConditionalBranch& branch = profile.conditional(exit.pc);
       const size_t way = exit.cause == kTaken ? 1 : 0;
-      branch.wanted[way] = true;
-      branch.counts[way] +=
-          std::min<uint64_t>(branch.counts[1 - way] * share / (kCertain - share), 1 << 24);
+      branch.ways[way].wanted = true;
+      branch.ways[way].count +=
+          std::min<uint64_t>(branch.ways[1 - way].count * share / (kCertain - share), 1 << 24);
     } else if (exit.cause == kOtherTarget) {
       Profile::IndirectBranch& branch = profile.indirect(exit.pc);
       branch.varies = branch.settled = true;
@@ -77,6 +99,10 @@ void add_sources(const Graph& graph, Cluster& cluster) {
   for (const NodeIndex index : graph.order) {
     const Node& node = graph.nodes[index];
     if (node.size == 0) continue;
+    if (node.trusts_pointer) {
+      const uint64_t pointer = graph.last_of(node).operand_address();
+      translator.cache().add_source(cluster, {pointer, pointer + sizeof pointer});
+    }
     for (Range rest = {node.pc, graph.last_of(node).next_pc()}; rest.size() != 0;) {
       const uint64_t end = std::min(rest.end, page_of(rest.begin) + kPageSize);
       translator.cache().add_source(cluster, {std::exchange(rest.begin, end), end});
@@ -84,17 +110,13 @@ void add_sources(const Graph& graph, Cluster& cluster) {
   }
 }
 
-Cluster* compile(const Fragment& old, uint64_t executions, uint64_t work) {
-  static constinit Graph graph;  // Too large for the runtime's stack.
-  graph.plan = &translator.plan();
-  graph.optimisations = translator.optimisations();
-  graph.chaining = graph.may(wire::kReturnPairing) ? Chaining::kPaired : Chaining::kPlain;
-  const Selection selection = select_blocks(graph, old.pc, unscaled(executions), unscaled(work));
+// Returns null if the code cannot be compiled.
+Cluster* compile(Graph& graph, const Fragment& old, const Selection& selection) {
   if (!selection.succeeded || !guard_returns(graph)) return nullptr;
   unroll_loops(graph);
   place_checks(graph);
   lay_out(graph);
-  assign_registers(graph, state_at(old.entry));
+  assign_registers(graph, state_at(old.entry, graph.chaining == Chaining::kPaired));
   place_counts(graph, graph.plan->counter_step(old.deferred));
   Cluster* cluster = emit_cluster(graph, old.entry, old.deferred);
   if (cluster == nullptr) return nullptr;
@@ -119,13 +141,14 @@ Cluster* compile(const Fragment& old, uint64_t executions, uint64_t work) {
 bool Sampler::take(Fragment& fragment, uint64_t progress) {
   const uint64_t work = progress - std::exchange(last_, progress);
   Cluster* cluster = fragment.cluster;
-  const bool settled = cluster != nullptr || fragment.stays_in_first_tier;
+  const bool settled = fragment.stage != Stage::kProfiled;
   interval_ = std::clamp<uint64_t>(settled ? interval_ + interval_ / 4 + 1 : interval_ / 2,
                                    hot_after() != 0 ? 1 : kShortestInterval,
                                    translator.plan().max_budget + kShortestInterval);
   // Other limits on the budget may make it run out a little sooner.
   next_ = progress + std::min<uint64_t>(interval_, 8 * kShortestInterval) * 3 / 4;
   if (fragment.superseded) return cluster != nullptr;
+  if (fragment.stage == Stage::kUnprofiled) return heats_page(fragment.pc, work);
   if (cluster == nullptr) {
     fragment.samples = std::min<uint8_t>(fragment.samples + 1, kHotSamples);
     return is_hot(fragment);
@@ -140,20 +163,27 @@ bool Sampler::take(Fragment& fragment, uint64_t progress) {
 void optimise(uint64_t pc, EntryKind entry) {
   Fragment* fragment = translator.cache().find(pc, entry);
   if (fragment == nullptr || !translator.plan().has_second_tier) return;
+  if (fragment->stage == Stage::kUnprofiled) return translator.start_profiling(pc);
   Cluster* old = fragment->cluster;
-  if (old == nullptr) {
-    if (is_hot(*fragment) && compile(*fragment, executions_of(*fragment), 0) == nullptr)
-      fragment->stays_in_first_tier = true;
-    return;
-  }
-  if (!needs_rebuilding(*old)) return;
-  learn_from_side_exits(*old);
-  if (Cluster* cluster = compile(*fragment, 0, old->earlier_work + old->work)) {
+  if (old != nullptr ? !needs_rebuilding(*old) : !is_hot(*fragment)) return;
+  if (old != nullptr) learn_from_side_exits(*old);
+
+  static constinit Graph graph;  // Too large for the runtime's stack.
+  graph.plan = &translator.plan();
+  graph.optimisations = translator.optimisations();
+  graph.chaining = graph.may(wire::kReturnPairing) ? Chaining::kPaired : Chaining::kPlain;
+  const Selection selection =
+      select_blocks(graph, pc, unscaled(executions_of(*fragment)),
+                    old != nullptr ? unscaled(old->earlier_work + old->work) : 0);
+  Cluster* cluster = compile(graph, *fragment, selection);
+  if (cluster == nullptr) fragment->stage = Stage::kFinal;
+  if (old != nullptr) {
     constexpr uint8_t kMostDoublings = 24;
-    cluster->rebuilds = std::min<uint8_t>(old->rebuilds + 1, kMostDoublings);
-  } else {
     old->next_review = UINT64_MAX;
+    if (cluster != nullptr)
+      cluster->rebuilds = std::min<uint8_t>(old->rebuilds + 1, kMostDoublings);
   }
+  for (const uint64_t wanted : selection.unprofiled) translator.start_profiling(wanted);
 }
 
 }  // namespace perfslice::runtime

@@ -25,7 +25,7 @@ Effect effect_of(const Graph& graph, const Node& node) {
   constexpr RegisterState kAll = {true, true, true};
   const bool flagless_check = node.checks && graph.dead_flags_in(node) == kNoIndex;
   if (node.ending == Ending::kGuard || node.calls_out())
-    return {kAll, state_at(EntryKind::kIndirectJump)};
+    return {kAll, state_at(EntryKind::kIndirectJump, true)};
   InstructionForm all = {};
   for (const DecodedInstruction& instruction : graph.code_of(node)) {
     if (instruction.form.flow == ControlFlow::kNext) all.registers |= instruction.form.registers;

@@ -28,12 +28,11 @@ constinit Scan block_scan;
 
 class Selector {
  public:
-  explicit Selector(Graph& graph) : graph_(graph) {}
+  Selector(Graph& graph, Selection& result) : graph_(graph), result_(result) {}
 
   bool select_function(uint64_t root);
-  // `calls` is how often a node of the entry's weight has run. Returns whether more would be
-  // inlined if that were more.
-  bool inline_callees(uint64_t calls);
+  // `calls` is how often a node of the entry's weight has run.
+  void inline_callees(uint64_t calls);
 
  private:
   bool expand(uint64_t pc, uint8_t frame, size_t most_instructions);
@@ -49,6 +48,7 @@ class Selector {
   bool rarely_leaves(uint64_t entry_weight) const;
 
   Graph& graph_;
+  Selection& result_;
   Profile& profile_ = translator.cache().profile();
   // These are about the frame that is being expanded.
   uint8_t frame_ = 0;
@@ -56,10 +56,16 @@ class Selector {
   size_t instruction_limit_ = 0;
   uint32_t least_count_ = 0;  // Of an edge that is followed. 0 until a branch has shown the scale.
   bool too_large_ = false;
+  bool met_unprofiled_ = false;
 };
 
 // Guards are made only where the check of the stack at indirect branches is not needed.
 bool may_guard(const Graph& graph) { return !graph.plan->watches_stack; }
+
+bool is_constant(uint64_t pointer) {
+  const MemoryArea* area = translator.memory().area_at(pointer);
+  return pointer % sizeof pointer == 0 && area != nullptr && area->constant;
+}
 
 bool Selector::can_compile(const DecodedInstruction& instruction) const {
   const InstructionForm& form = instruction.form;
@@ -126,6 +132,10 @@ NodeIndex Selector::add_block(uint64_t pc, Edge::Exit& failure) {
   graph_.nodes.resize(index);
   graph_.instructions.resize(first);
   failure = Edge::Exit::kRare;
+  if (!profile_.covers(pc)) {
+    met_unprofiled_ = true;
+    if (result_.unprofiled.room() != 0) result_.unprofiled.push_back(pc);
+  }
   return kNoNode;
 }
 
@@ -143,7 +153,7 @@ bool Selector::set_ending(NodeIndex index) {
   }
 
   const Profile::ConditionalBranch& branch = profile_.conditional(last.pc);
-  const uint64_t total = uint64_t{branch.counts[0]} + branch.counts[1];
+  const uint64_t total = uint64_t{branch.ways[0].count} + branch.ways[1].count;
   if (total == 0) return false;
   if (least_count_ == 0) {
     constexpr uint64_t kAlwaysWorthIt = 8;
@@ -154,8 +164,8 @@ bool Selector::set_ending(NodeIndex index) {
   for (const size_t taken : {0, 1}) {
     node.all_edges[taken] = {
         .pc = taken != 0 ? last.target() : last.next_pc(),
-        .share = static_cast<uint32_t>(uint64_t{branch.counts[taken]} * kCertain / total),
-        .count = branch.wanted[taken] ? ~0U : branch.counts[taken],
+        .share = static_cast<uint32_t>(uint64_t{branch.ways[taken].count} * kCertain / total),
+        .count = branch.ways[taken].wanted ? ~0U : branch.ways[taken].count,
         .frame = frame_};
   }
   return true;
@@ -213,6 +223,18 @@ void Selector::add_guards(NodeIndex index) {
   if (!pays(known.usual[0]) || known.usual[0].share + known.usual[1].share < kCertain * 3 / 4)
     return;
 
+  const auto make_direct = [&](Node& node, uint64_t target) {
+    node.ending = calls ? Ending::kCall : Ending::kJump;
+    node.target = target;
+    node.edge_count = 1;
+    if (!calls) node.all_edges[0] = {.pc = target, .frame = frame_};
+  };
+  if (branch.form.rip_relative && !known.varies && graph_.may(wire::kGuardRemoval) &&
+      is_constant(branch.operand_address())) {
+    graph_.nodes[index].trusts_pointer = true;
+    return make_direct(graph_.nodes[index], known.usual[0].pc);
+  }
+
   Node helper = whole;
   helper.pc = branch.pc;
   helper.first += whole.size - 1;
@@ -231,10 +253,7 @@ void Selector::add_guards(NodeIndex index) {
   uint64_t left = kCertain;
   for (size_t at = 0;; ++at) {
     Node direct = helper;
-    direct.ending = calls ? Ending::kCall : Ending::kJump;
-    direct.target = known.usual[at].pc;
-    direct.edge_count = 1;
-    if (!calls) direct.all_edges[0] = {.pc = direct.target, .frame = frame_};
+    make_direct(direct, known.usual[at].pc);
     const auto share = static_cast<uint32_t>(uint64_t{known.usual[at].share} * kCertain / left);
     left -= known.usual[at].share;
     guard->ending = Ending::kGuard;
@@ -261,7 +280,8 @@ bool Selector::is_another_cluster(const Node& from, uint64_t pc) const {
   constexpr size_t kWorthCopying = 48;
   constexpr uint64_t kNear = 1024;
   if (frame_ != 0 || from.ending != Ending::kJump) return false;
-  if (!from.is_helper && pc - from.pc + kNear < 2 * kNear) return false;
+  if (graph_.last_of(from).form.flow == ControlFlow::kJump && pc - from.pc + kNear < 2 * kNear)
+    return false;
   const Cluster* other = translator.cache().cluster_at(pc);
   return other != nullptr && other->recovery.size() > kWorthCopying;
 }
@@ -301,7 +321,7 @@ bool Selector::expand(uint64_t pc, uint8_t frame, size_t most_instructions) {
   instruction_limit_ =
       std::min(graph_.instructions.size() + most_instructions, kMostSelectedInstructions);
   least_count_ = 0;
-  too_large_ = false;
+  too_large_ = met_unprofiled_ = false;
   Edge::Exit failure;
   if (add_block(pc, failure) == kNoNode) return false;
   for (const bool only_likely : {true, false}) {
@@ -366,7 +386,8 @@ bool Selector::try_inlining(NodeIndex call, size_t most_instructions) {
       return true;
     }
   }
-  profile_.callee_size(site.target) = most_instructions + 1;
+  result_.could_inline_more |= met_unprofiled_;
+  if (!met_unprofiled_) profile_.callee_size(site.target) = most_instructions + 1;
   graph_.frames.pop_back();
   graph_.nodes.resize(nodes);
   graph_.instructions.resize(instructions);
@@ -374,10 +395,9 @@ bool Selector::try_inlining(NodeIndex call, size_t most_instructions) {
   return false;
 }
 
-bool Selector::inline_callees(uint64_t calls) {
-  if (!graph_.may(wire::kInlining) || !may_guard(graph_)) return false;
+void Selector::inline_callees(uint64_t calls) {
+  if (!graph_.may(wire::kInlining) || !may_guard(graph_)) return;
   uint64_t work = graph_.work();
-  bool could_inline_more = false;
   while (graph_.frames.room() != 0 &&
          graph_.nodes.size() + kLargestCallee / 2 < kMostSelectedNodes &&
          graph_.instructions.size() + kLargestCallee < kMostSelectedInstructions) {
@@ -401,23 +421,24 @@ bool Selector::inline_callees(uint64_t calls) {
     if (limit > known_size && try_inlining(site - graph_.nodes.begin(), limit)) {
       work += graph_.work();
     } else {
-      could_inline_more |= limit < kLargestCallee && known_size < kLargestCallee;
+      result_.could_inline_more |= limit < kLargestCallee && known_size < kLargestCallee;
     }
   }
-  return could_inline_more;
 }
 
 }  // namespace
 
 Selection select_blocks(Graph& graph, uint64_t root, uint64_t executions, uint64_t work) {
-  Selector selector(graph);
-  if (!selector.select_function(root)) return {};
+  Selection result;
+  Selector selector(graph, result);
+  if (!selector.select_function(root)) return result;
   const uint64_t work_per_entry = graph.work() / Graph::kEntryWeight + 1;
   const uint64_t rounds = graph.nodes[Graph::kRoot].weight / Graph::kEntryWeight;
-  work = std::max(work, executions * work_per_entry / std::max<uint64_t>(rounds, 1));
-  const bool could_inline_more = selector.inline_callees(work / work_per_entry + 1);
+  result.work = std::max(work, executions * work_per_entry / std::max<uint64_t>(rounds, 1));
+  selector.inline_callees(result.work / work_per_entry + 1);
   graph.sort_from(Graph::kRoot);
-  return {true, work, could_inline_more};
+  result.succeeded = true;
+  return result;
 }
 
 }  // namespace perfslice::runtime

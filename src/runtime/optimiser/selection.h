@@ -8,7 +8,9 @@ namespace perfslice::runtime {
 
 struct Selection {
   bool succeeded = false;
-  uint64_t work = 0;               // The instructions that the chosen code has run so far, roughly.
+  uint64_t work = 0;  // The instructions that the chosen code has run so far, roughly.
+  // Code that the cluster would have held if it had been profiled.
+  SmallVector<uint64_t, 32> unprofiled;
   bool could_inline_more = false;  // If that had been more.
 };
 

@@ -19,7 +19,7 @@ constexpr uint64_t kGuardOffset = sizeof(wire::Channel);
 constexpr uint64_t kRuntimeStackSize = 96 << 10;
 constexpr uint64_t kSignalStackSize = 32 << 10;
 constexpr uint64_t kThreadOffset = kGuardOffset + kPageSize + kRuntimeStackSize + kSignalStackSize;
-constexpr uint64_t kFixedBytes = kThreadOffset + kReturnTableOffset + kReturnTableSize + kPageSize;
+constexpr uint64_t kFixedBytes = kThreadOffset + page_end(kReturnTableOffset + sizeof(ReturnTable));
 static_assert(sizeof(Thread) <= kReturnTableOffset);
 
 constexpr uint64_t kLongWaitNs = 1'000'000'000;

@@ -88,7 +88,7 @@ class Assembly {
     state.program_r11 ? load_program_r11() : load_counter();
     state.r10_borrowed ? r10.save() : r10.reload();
   }
-  void prepare(EntryKind entry) { prepare(state_at(entry)); }
+  void prepare(EntryKind entry) { prepare(state_at(entry, space.paired)); }
   // Whether prepare() would emit nothing.
   bool satisfies(RegisterState state) const {
     return (state.rcx_borrowed ? rcx.saved() : !rcx.clobbered()) &&
@@ -104,7 +104,7 @@ class Assembly {
     state.rcx_borrowed ? rcx.assume_borrowed() : rcx.assume_live();
     state.r10_borrowed ? r10.assume_borrowed() : r10.assume_live();
   }
-  void assume(EntryKind entry) { assume(state_at(entry)); }
+  void assume(EntryKind entry) { assume(state_at(entry, space.paired)); }
 
   // Call just before the host instruction that may fault.
   void describe(RecoveryInfo& recovery) const {
@@ -140,6 +140,7 @@ class Assembly {
   Borrowed rcx{hot, kRcx};  // For tests that leave the flags alone, and for table indices.
   Borrowed r10{hot, kR10};  // For the program's addresses.
   const bool watches_stack;
+  const uint8_t* jump_to_return_miss = nullptr;  // The latest, which a landing's guard may reach.
   // For ExitRecords.
   uint32_t fragment_number = 0;
   uint16_t cluster_block = 0;

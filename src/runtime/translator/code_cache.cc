@@ -25,12 +25,14 @@ uint64_t key_of_page(uint64_t address) { return page_of(address) | 1; }
 
 void CodeCache::lay_out(Range code, uint64_t tables, Range records, const wire::Config& config,
                         const CountingPlan& plan) {
-  space_.lay_out(code, tables);
+  space_.lay_out(code, tables, (config.optimisations & wire::kRotateChecks) != 0);
   plan_ = &plan;
   links_ = (config.optimisations & wire::kLinking) != 0;
-  const size_t capacity = space_.hot.room() / kSmallestFragment;
-  in_order_ = {pointer_to<Fragment*>(records.begin), capacity};
-  records_ = Arena({page_end(records.begin + in_order_.size_bytes()), records.end});
+  fragments_.all = {pointer_to<Fragment*>(records.begin), space_.hot.room() / kSmallestFragment};
+  clusters_.all = {fragments_.all.data() + fragments_.all.size(),
+                   space_.hottest.room() / kSmallestFragment};
+  records_ =
+      Arena({page_end(address_of(clusters_.all.data() + clusters_.all.size())), records.end});
 }
 
 Fragment* CodeCache::find(uint64_t pc, EntryKind entry) const {
@@ -44,17 +46,28 @@ Cluster* CodeCache::cluster_at(uint64_t pc) const {
 }
 
 const Fragment* CodeCache::holding(const uint8_t* host_pc) const {
-  if (!space_.hot.range().contains(address_of(host_pc))) return nullptr;
-  const auto fragments = in_order_.first(count_.load(std::memory_order_acquire));
+  if (space_.hot.range().contains(address_of(host_pc))) return fragments_.holding(host_pc);
+  return space_.hottest.range().contains(address_of(host_pc)) ? clusters_.holding(host_pc)
+                                                              : nullptr;
+}
+
+void CodeCache::HostOrder::add(Fragment& fragment) {
+  all[count] = &fragment;
+  count.store(count + 1, std::memory_order_release);
+}
+
+const Fragment* CodeCache::HostOrder::holding(const uint8_t* host_pc) const {
+  const auto fragments = all.first(count.load(std::memory_order_acquire));
   const auto after = std::ranges::upper_bound(fragments, host_pc, {}, &Fragment::body);
   if (after == fragments.begin()) return nullptr;
   const Fragment* fragment = after[-1];
   return host_pc < fragment->body + fragment->host_size ? fragment : nullptr;
 }
 
-bool CodeCache::has_room(size_t hot, size_t cold, size_t records) const {
-  return count_ + (1 << kEntryBits) < in_order_.size() && passage_table.has_room() &&
-         space_.hot.room() > kMaxCodeBytes + hot && space_.cold.room() > kMaxCodeBytes + cold &&
+bool CodeCache::has_room(size_t hottest, size_t hot, size_t cold, size_t records) const {
+  return fragments_.has_room() && clusters_.has_room() && space_.hottest.room() > hottest &&
+         passage_table.has_room() && space_.hot.room() > kMaxCodeBytes + hot &&
+         space_.cold.room() > kMaxCodeBytes + cold &&
          records_.room() > kMaxRecordBytes + records + by_pc_.room_needed() +
                                by_page_.room_needed() + clusters_by_page_.room_needed() +
                                profile_.room_needed();
@@ -63,8 +76,9 @@ bool CodeCache::has_room(size_t hot, size_t cold, size_t records) const {
 void CodeCache::add(Fragment& fragment, const Assembly& code, std::span<const Branch> branches) {
   space_.hot.take_up_to(code.hot.here());
   space_.cold.take_up_to(code.cold.here());
-  in_order_[count_] = &fragment;
-  count_.store(count_ + 1, std::memory_order_release);
+  const bool is_cluster = space_.hottest.range().contains(address_of(fragment.body));
+  if (is_cluster) space_.hottest.take_up_to(fragment.body + fragment.host_size);
+  (is_cluster ? clusters_ : fragments_).add(fragment);
 
   const bool links = links_ && fragment.entry != EntryKind::kSingleStep;
   for (const Branch& branch : branches) {
@@ -140,10 +154,10 @@ void CodeCache::connect(Fragment& fragment, Displacement displacement, DeferredC
 void CodeCache::aim_at_exit_stub(const Branch& branch) {
   uint8_t* stub = space_.cold.next();
   Emitter out(stub);
-  if (branch.entry == EntryKind::kCall && space_.paired) out.store(Memory{kRsp}, kR10);
   if (keeps_r10(branch.entry)) out.store(home_of(kR10), kR10);
   space_.emit_exit(
-      out, space_.leave,
+      out,
+      branch.entry == EntryKind::kCall && space_.paired ? space_.leave_paired_call : space_.leave,
       {.pc = branch.target,
        .cache_offset = space_.offset_of(branch.displacement.field()),
        .deferred = plan_->counter_step(branch.deferred),
@@ -211,19 +225,31 @@ bool CodeCache::retire(Fragment& fragment) {
   return true;
 }
 
+template <typename Predicate>
+bool CodeCache::drop_fragments(uint64_t page, Predicate goes) {
+  for (Fragment** at = by_page_.find(key_of_page(page)); at != nullptr && *at != nullptr;) {
+    Fragment& fragment = **at;
+    if (!goes(fragment)) {
+      at = &fragment.next_on_page;
+    } else if (retire(fragment)) {
+      *at = fragment.next_on_page;
+    } else {
+      return false;
+    }
+  }
+  return true;
+}
+
+bool CodeCache::drop_unprofiled(uint64_t page) {
+  return drop_fragments(page,
+                        [](const Fragment& each) { return each.stage == Stage::kUnprofiled; });
+}
+
 bool CodeCache::drop(Range source) {
   const uint64_t earliest = source.begin - std::min(source.begin, kMaxFragmentSource);
   for (uint64_t page = page_of(earliest); page < source.end; page += kPageSize) {
-    for (Fragment** at = by_page_.find(key_of_page(page)); at != nullptr && *at != nullptr;) {
-      Fragment& fragment = **at;
-      if (!fragment.source().overlaps(source)) {
-        at = &fragment.next_on_page;
-      } else if (retire(fragment)) {
-        *at = fragment.next_on_page;
-      } else {
-        return false;
-      }
-    }
+    if (!drop_fragments(page, [&](const Fragment& each) { return each.source().overlaps(source); }))
+      return false;
     for (ClusterSource** at = clusters_by_page_.find(key_of_page(page));
          at != nullptr && *at != nullptr;) {
       ClusterSource& used = **at;
@@ -239,7 +265,7 @@ bool CodeCache::drop(Range source) {
 }
 
 void CodeCache::flush() {
-  count_ = 0;
+  fragments_.count = clusters_.count = 0;
   by_pc_.forget();
   by_page_.forget();
   clusters_by_page_.forget();

@@ -65,9 +65,8 @@ class CodeCache {
     return *pointer_to<Fragment>(records_.range().begin + number);
   }
 
-  // Whether one more fragment fits.
-  // These are bytes that are wanted besides.
-  bool has_room(size_t hot = 0, size_t cold = 0, size_t records = 0) const;
+  // Whether one more fragment fits, and a cluster that takes so many bytes.
+  bool has_room(size_t hottest = 0, size_t hot = 0, size_t cold = 0, size_t records = 0) const;
   // Adds the fragment that `code` has emitted. Each branch is linked, or else gets an exit stub.
   // It supersedes any fragment with the same pc and entry, which must have the same `deferred`.
   void add(Fragment& fragment, const Assembly& code, std::span<const Branch> branches);
@@ -81,6 +80,8 @@ class CodeCache {
   // Drops the fragments of this source. Returns false if there was no room for their exit stubs,
   // and a flush must finish the job.
   bool drop(Range source);
+  // The same, for the fragments that start in this page and are not profiled.
+  bool drop_unprofiled(uint64_t page);
   // Whether drop() has dropped a cluster since this was last asked.
   bool take_dropped_cluster() { return std::exchange(dropped_cluster_, false); }
 
@@ -91,6 +92,16 @@ class CodeCache {
   uint32_t generation() const { return generation_; }
 
  private:
+  // The fragments of one arena, by host address.
+  struct HostOrder {
+    std::span<Fragment*> all;
+    std::atomic<size_t> count = 0;
+
+    bool has_room() const { return count + (1 << kEntryBits) < all.size(); }
+    void add(Fragment& fragment);
+    const Fragment* holding(const uint8_t* host_pc) const;
+  };
+
   struct ClusterSource {
     Range range;
     Cluster* cluster;
@@ -98,6 +109,8 @@ class CodeCache {
   };
 
   void supersede(Fragment& old, Fragment& fragment) const;
+  template <typename Predicate>
+  bool drop_fragments(uint64_t page, Predicate goes);
   bool retire(Cluster& cluster);
   void aim_at_exit_stub(const Branch& branch);
   void add_to_chain(const Fragment& fragment) const;
@@ -109,13 +122,13 @@ class CodeCache {
   Profile profile_{records_};
   const CountingPlan* plan_ = nullptr;
   bool links_ = false;
-  uint32_t generation_ = 0;
+  uint32_t generation_ = 1;  // A new thread's is 0.
   WordMap<Fragment*, kEntryBits> by_pc_;
   WordMap<Fragment*> by_page_;  // Under the page where they start.
   WordMap<ClusterSource*> clusters_by_page_;
   bool dropped_cluster_ = false;
-  std::span<Fragment*> in_order_;  // By host address.
-  std::atomic<size_t> count_ = 0;
+  HostOrder fragments_;  // Those in CodeSpace::hot.
+  HostOrder clusters_;
 };
 
 }  // namespace perfslice::runtime

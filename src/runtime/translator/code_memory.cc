@@ -12,7 +12,8 @@ constexpr uint8_t kLongestBackOff = 12;
 constexpr uint8_t kNeverWatch = 0xff;
 
 bool worth_keeping(const MemoryArea& area) {
-  return area.range.size() != 0 && (area.executable() || area.shared || area.stack);
+  return area.range.size() != 0 &&
+         (area.executable() || area.shared || area.stack || area.constant);
 }
 
 bool continues(const MemoryArea& first, const MemoryArea& second) {
@@ -95,6 +96,7 @@ bool CodeMemory::protect(Range range, int protection) {
       piece.range.end = known->range.begin;
     }
     piece.protection = protection;
+    piece.constant = protection == PROT_READ && !piece.shared && !piece.stack;
     if (!set(piece)) return false;
     range.begin = piece.range.end;
   }

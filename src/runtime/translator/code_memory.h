@@ -27,6 +27,9 @@ struct MemoryArea {
   int protection = PROT_NONE;
   bool shared = false;
   bool stack = false;
+  // Private data that has been made read-only, as the GOT is. The second tier relies on its
+  // pointers.
+  bool constant = false;
   MemoryArea* left = nullptr;
   MemoryArea* right = nullptr;
 
@@ -36,7 +39,7 @@ struct MemoryArea {
 };
 
 // Which of the program's memory may be executed, and which of that may change. It follows the
-// program's system calls, and keeps only areas that are executable, shared or the stack.
+// program's system calls, and keeps only areas that are executable, shared, constant or the stack.
 class CodeMemory {
  public:
   constexpr CodeMemory() = default;

@@ -29,7 +29,7 @@ void CodeSpace::emit_exit(Emitter& out, const uint8_t* routine, const ExitRecord
   out.data(exit);
 }
 
-void CodeSpace::lay_out(Range code, uint64_t tables_address) {
+void CodeSpace::lay_out(Range code, uint64_t tables_address, bool has_rorx) {
   base = pointer_to(code.begin);
   tables = pointer_to<uint8_t*>(tables_address);
   Emitter out(base);
@@ -39,23 +39,33 @@ void CodeSpace::lay_out(Range code, uint64_t tables_address) {
   out.low16(kRcx, kR10);
   out.jump_through(table(EntryKind::kIndirectJump));
 
+  out.skip_to_multiple(64);
+  just_return = out.here();
+  out.bytes(0xc3);
+
   leave = emit_far_jump(out, perfslice_leave);
   leave_rcx_saved = emit_far_jump(out, perfslice_leave_rcx_saved);
-  const auto emit_miss = [&](EntryKind entry) {
+  leave_paired_call = out.here();
+  out.swap_return_address(has_rorx);
+  out.jump_to(leave_rcx_saved);
+  const auto emit_miss = [&](EntryKind entry, bool pairs) {
+    uint8_t* start = out.here();
     out.store(kRipSlot, kR10);
+    if (pairs) {
+      out.load(kR10, kReturnAddressSlot);
+      out.swap_return_address(has_rorx);
+    }
     emit_exit(out, leave_rcx_saved, {.kind = ExitRecord::Kind::kIndirect, .entry = entry});
+    return start;
   };
-  jump_miss = out.here();
-  emit_miss(EntryKind::kIndirectJump);
-  paired_call_miss = out.here();
-  out.load(kRcx, kReturnAddressSlot);
-  out.store(Memory{kRsp}, kRcx);
-  call_miss = out.here();
-  emit_miss(EntryKind::kIndirectCall);
+  jump_miss = emit_miss(EntryKind::kIndirectJump, false);
+  call_miss = emit_miss(EntryKind::kIndirectCall, false);
+  paired_call_miss = emit_miss(EntryKind::kIndirectCall, true);
 
-  const uint64_t middle = page_of(code.begin + code.size() / 2);
-  hot = Arena({code.begin + kPageSize, middle});
-  cold = Arena({middle, code.end});
+  const uint64_t eighth = page_of(code.size() / 8);
+  hot = Arena({code.begin + kPageSize, code.begin + 3 * eighth});
+  cold = Arena({hot.range().end, code.end - 2 * eighth});
+  hottest = Arena({cold.range().end, code.end});
   clear();
 }
 
@@ -65,6 +75,7 @@ void CodeSpace::pair_calls() {
 }
 
 void CodeSpace::clear() {
+  hottest.reset();
   hot.reset();
   cold.reset();
   for (const EntryKind entry : {EntryKind::kIndirectJump, EntryKind::kIndirectCall}) {

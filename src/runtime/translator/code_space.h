@@ -10,14 +10,14 @@
 namespace perfslice::runtime {
 
 // The memory that holds translated code, with the routines and tables that all fragments share.
-// Exit stubs lie apart, in `cold`, so that the code in `hot` is dense.
+// Fragments lie in `hot`, clusters in `hottest`, and exit stubs in `cold`, so that each is dense.
 struct CodeSpace {
   // A lookup table has a slot for each value of a target's low 16 bits.
   static constexpr size_t kTableSlots = 65536;
   static constexpr size_t kTableBytes = 2 * kTableSlots * sizeof(void*);
 
   // `tables` must lie in the low 2 GiB.
-  void lay_out(Range code, uint64_t tables);
+  void lay_out(Range code, uint64_t tables, bool has_rorx);
   // Forgets all fragments.
   void clear();
   // Switches to paired calls (transfers.h). There must be no fragments.
@@ -39,13 +39,14 @@ struct CodeSpace {
   void emit_exit(Emitter& out, const uint8_t* routine, const ExitRecord& exit) const;
 
   uint8_t* base = nullptr;
+  Arena hottest;
   Arena hot;
   Arena cold;
   uint8_t** tables = nullptr;
 
-  // Looks up a return as an indirect jump. It lies at `base`, so that an empty entry of a return
-  // table leads here.
+  // Looks up a return as an indirect jump. An unused entry of a return table leads here.
   const uint8_t* return_miss = nullptr;
+  const uint8_t* just_return = nullptr;  // A `ret`.
   uint8_t* jump_miss = nullptr;
   uint8_t* call_miss = nullptr;
   uint8_t* paired_call_miss = nullptr;
@@ -53,6 +54,7 @@ struct CodeSpace {
   // The routines that exit to the runtime. The program's r10 must be in the Context.
   const uint8_t* leave = nullptr;
   const uint8_t* leave_rcx_saved = nullptr;
+  const uint8_t* leave_paired_call = nullptr;  // It first does what the callee's prologue would.
 };
 
 }  // namespace perfslice::runtime

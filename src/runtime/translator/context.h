@@ -86,10 +86,11 @@ extern "C" const uint8_t* (*perfslice_dispatcher)(Context& context);
 // Calls the dispatcher on the thread's runtime stack, with its state in the Context at GS.
 extern "C" [[noreturn]] void perfslice_enter_runtime();
 
-// The return table lies this far after the Context. A paired call notes there, under the low 16
-// bits of the stack pointer, where translated code goes on when it returns. Entries are only hints.
+// The return table lies this far after the Context. The callee of a paired call notes there, under
+// bits 4 to 11 of the stack pointer, where translated code goes on when it returns. Entries are
+// only hints.
 inline constexpr uint32_t kReturnTableOffset = 20480;
-inline constexpr uint32_t kReturnTableSize = 65536;
+using ReturnTable = std::array<const uint8_t*, 256>;
 
 // A field of the Context, as an operand of emitted code.
 struct Slot {

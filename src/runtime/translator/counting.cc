@@ -24,7 +24,9 @@ CounterUpdate::CounterUpdate(const CountingPlan& plan, CountedBlock block, bool 
 void CounterUpdate::emit(Assembly& code, const Site& site) const {
   if (!site.keep_r11 || !site.flags_dead || code.r11() != R11::kProgram) code.load_counter();
   const bool checks = check_budget_ || check_clock();
-  const int32_t uncounted = site.checks_deferred ? deferred_ : 0;
+  // A check without flags is repeated after its exit, so it must not come early.
+  const int32_t uncounted =
+      site.checks_deferred || (!site.flags_dead && deferred_ < 0) ? deferred_ : 0;
   if (site.flags_dead) {
     emit_with_flags(code, uncounted);
     if (checks) emit_stub(code, site, code.hot.here());

@@ -96,6 +96,9 @@ struct CountingPlan {
   bool has_second_tier = false;
   // A cluster's check must know the whole path since the one before; see optimiser/checks.cc.
   bool knows_paths = false;
+  // A cluster's check may come a little early, which costs another exit to the runtime if a row
+  // ends.
+  bool checks_roughly = false;
   uint32_t longest_unchecked = 0;  // The instructions that a cluster may run between two checks.
 
   constexpr CountingPlan() = default;
@@ -149,6 +152,9 @@ struct CountingPlan {
     has_second_tier =
         (config.optimisations & kNeeded) == kNeeded && clock_in_memory == 0 && !counts_edges();
     knows_paths = check_every_block || config.addresses;
+    checks_roughly = !knows_paths && !stops &&
+                     (config.period == 0 || config.clock != wire::kInstructions ||
+                      config.period - config.jitter >= kLongPeriod / 16);
     const bool checks_all = (config.optimisations & wire::kSparseChecks) == 0 ||
                             needs.stops_often || (knows_paths && in_memory != 0);
     longest_unchecked = checks_all ? 0 : knows_paths || stops ? kLongestPath : 4 * kLongestPath;

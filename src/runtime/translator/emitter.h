@@ -184,6 +184,30 @@ class Emitter {
     opcode_with_rex(kNarrow, 0x0f, to, from);
     bytes(0xb7, modrm(3, to, from));
   }
+  // Puts bits 4 to 11 of the stack pointer in r10. Without `rorx`, which is the only shift that
+  // leaves the flags alone, they go through memory.
+  void index_return_table(bool has_rorx) {
+    if (has_rorx) {
+      bytes(0xc4, 0x63, 0x7b, 0xf0, 0xd4, 4);  // rorx r10d, esp, 4
+      return bytes(0x45, 0x0f, 0xb6, 0xd2);    // movzx r10d, r10b
+    }
+    load_address(kR10, IndexedMemory{kRsp, {}}, false);
+    load_address(kR10, IndexedMemory{{}, kR10, 2}, false);
+    load_address(kR10, IndexedMemory{{}, kR10, 2}, false);
+    store(kReturnAddressSlot, kR10);
+    bytes(kGsPrefix, 0x44, 0x0f, 0xb6, modrm(0, kR10, 4),
+          kNoBaseOrIndex);  // movzx r10d, byte gs:[...]
+    data(kReturnAddressSlot.offset + 1);
+  }
+  // The end of a paired call, with the program's return address in r10 and ours on the stack.
+  void swap_return_address(bool has_rorx) {
+    load(kRcx, Memory{kRsp});
+    store(Memory{kRsp}, kR10);
+    index_return_table(has_rorx);
+    at_return_table(0x89);
+  }
+  // Into rcx, from the entry that r10 indexes.
+  void load_from_return_table() { at_return_table(0x8b); }
   void push(Gpr gpr) { opcode_with_rex(kNarrow, 0x50 + (gpr & 7), 0, gpr); }
   void pop(Gpr gpr) { opcode_with_rex(kNarrow, 0x58 + (gpr & 7), 0, gpr); }
   void read_fs_base(Gpr to) { bytes(0xf3, rex(kWide, 0, to), 0x0f, 0xae, modrm(3, 0, to)); }
@@ -208,6 +232,10 @@ class Emitter {
   Displacement branch(uint8_t condition) { return patchable(0x0f, 0x80 + condition); }
   void jump_to(const uint8_t* target) {
     bytes(0xe9);
+    displacement().aim_at(target);
+  }
+  void call_to(const uint8_t* target) {
+    bytes(0xe8);
     displacement().aim_at(target);
   }
   // To the address in table[rcx]; the table lies in the low 2 GiB.
@@ -289,6 +317,11 @@ class Emitter {
       encode(kWide, small ? 0x83 : 0x81, operation, operand);
     }
     small ? bytes(value) : data(value);
+  }
+
+  void at_return_table(uint8_t opcode) {
+    bytes(kGsPrefix, 0x4a, opcode, modrm(0, kRcx, 4), modrm(3, kR10, 5));
+    data(kReturnTableOffset);
   }
 
   void through(unsigned operation, const void* table) {

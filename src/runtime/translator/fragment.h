@@ -22,7 +22,9 @@ enum class EntryKind : uint8_t {
   kJump,
   kJumpWithR10,  // r10 is the program's.
   kJumpWithR11,  // r10 and r11 are the program's, and the counter is in the Context.
-  kCall,  // If calls are paired, r10 holds the program's return address and the stack holds ours.
+  // If calls are paired, rcx is borrowed, r10 holds the program's return address, and the stack
+  // ours.
+  kCall,
   // rcx is borrowed. r10 holds the target, which may be another address with the same low 16 bits.
   kIndirectJump,
   kIndirectCall,  // The same; if calls are paired, with the return address in the Context.
@@ -51,8 +53,9 @@ struct RegisterState {
   bool operator==(const RegisterState&) const = default;
 };
 
-constexpr RegisterState state_at(EntryKind entry) {
-  return {is_indirect(entry), !keeps_r10(entry), entry == EntryKind::kJumpWithR11};
+constexpr RegisterState state_at(EntryKind entry, bool paired) {
+  return {is_indirect(entry) || (entry == EntryKind::kCall && paired), !keeps_r10(entry),
+          entry == EntryKind::kJumpWithR11};
 }
 
 // What r11 holds at a point of translated code.
@@ -86,6 +89,13 @@ struct Link {
   Link* next;
 };
 
+// How far a fragment has got on the way to the second tier.
+enum class Stage : uint8_t {
+  kFinal,  // It is in a cluster, or never will be.
+  kUnprofiled,
+  kProfiled,
+};
+
 struct Cluster;
 
 // The translation of some straight code, with one entry and several exits. An entry to a Cluster is
@@ -113,7 +123,7 @@ struct Fragment {
   bool checks_first : 1;  // Its first block checks the budget.
   // Another fragment has taken its place. Its landings still work, so it must still be dropped.
   bool superseded : 1;
-  bool stays_in_first_tier : 1;
+  Stage stage : 2;
 
   uint8_t* start() const { return body - prologue_size; }
   Range source() const { return {pc, pc + source_size}; }

@@ -42,13 +42,6 @@ FragmentBuilder::FragmentBuilder(Assembly& code, const CountingPlan& plan,
       chaining_(chaining_of(code, fragment)),
       checks_(code, plan, fragment, instructions_, chaining_),
       uses_r11_(std::ranges::any_of(instructions_, uses_r11)),
-      profiles_(plan.has_second_tier && chaining_ != Chaining::kNone &&
-                scan.page_kind() == PageKind::kStable &&
-                (sections.empty() || std::ranges::none_of(instructions_,
-                                                          [&](const auto& each) {
-                                                            return sections.containing(each.pc) !=
-                                                                   nullptr;
-                                                          }))),
       deferred_(fragment.deferred),
       next_entry_(EntryKind::kJump) {}
 
@@ -59,11 +52,13 @@ void FragmentBuilder::build(Arena& records) {
   fragment_.source_size = scan_.source().size();
   for (size_t at = 0; at < count; ++at) events_[at] = instructions_[at].form.events;
   if (plan_.traces) trace_.examine(instructions_, records);
-  fragment_.stays_in_first_tier = !profiles_;
-  const size_t conditionals = std::ranges::count_if(
-      instructions_, [](const auto& each) { return each.form.conditional(); });
-  profile_due_ = profiles_ && conditionals != 0;
-  if (profile_due_) fragment_.counters = next_counter_ = profile_.take_counters(conditionals + 1);
+  fragment_.stage = stage();
+  if (fragment_.stage == Stage::kProfiled) {
+    const size_t conditionals = std::ranges::count_if(
+        instructions_, [](const auto& each) { return each.form.conditional(); });
+    profile_due_ = conditionals != 0;
+    if (profile_due_) fragment_.counters = next_counter_ = profile_.take_counters(conditionals + 1);
+  }
 
   const uint8_t* start = emit_prologue(code_, fragment_.pc, fragment_.entry);
   fragment_.body = code_.hot.here();
@@ -81,6 +76,18 @@ void FragmentBuilder::build(Arena& records) {
   fragment_.host_size = host_offset(code_.hot.here());
   fragment_.landings = records.take<uint16_t>(fragment_.landing_count).data();
   for (size_t at = 0; at < fragment_.landing_count; ++at) fragment_.landings[at] = landings_[at];
+}
+
+Stage FragmentBuilder::stage() const {
+  const auto is_critical = [&](const DecodedInstruction& each) {
+    return sections_.containing(each.pc) != nullptr;
+  };
+  if (!plan_.has_second_tier || chaining_ == Chaining::kNone ||
+      scan_.page_kind() != PageKind::kStable ||
+      (!sections_.empty() && std::ranges::any_of(instructions_, is_critical))) {
+    return Stage::kFinal;
+  }
+  return profile_.covers(fragment_.pc) ? Stage::kProfiled : Stage::kUnprofiled;
 }
 
 // For code that may change: compares the source with what was translated, four bytes at a time.
@@ -289,7 +296,8 @@ void FragmentBuilder::emit_indirect_target(const DecodedInstruction& branch,
                                            RecoveryInfo& recovery) {
   emit_target_load(code_, branch, recovery);
   // A fixed pointer, as in the PLT, can be read when the second tier wants to know.
-  if (profiles_ && !branch.form.rip_relative) profile_.emit_target_log(code_, branch.pc);
+  if (fragment_.stage == Stage::kProfiled && !branch.form.rip_relative)
+    profile_.emit_target_log(code_, branch.pc);
 }
 
 Displacement FragmentBuilder::emit_conditional(const DecodedInstruction& branch) {
@@ -344,12 +352,15 @@ void FragmentBuilder::emit_ending() {
 }
 
 void FragmentBuilder::add_branch(Displacement displacement, uint64_t target, EntryKind entry) {
+  const bool calls = entry == EntryKind::kCall;
+  // A single step's call is a plain one, even where the others are paired.
+  if (calls && chaining_ == Chaining::kNone) entry = EntryKind::kJump;
   branches_[branch_count_++] = {displacement,
                                 target,
                                 entry,
                                 deferred_,
                                 std::exchange(needs_target_check_, false),
-                                probes_.arrives(fragment_.pc, target, entry == EntryKind::kCall)};
+                                probes_.arrives(fragment_.pc, target, calls)};
 }
 
 uint64_t FragmentBuilder::pc_of(size_t index) const {

@@ -32,6 +32,7 @@ class FragmentBuilder {
   std::span<const Branch> branches() const { return {branches_.data(), branch_count_}; }
 
  private:
+  Stage stage() const;
   void emit_verification();
   void emit_block(const BasicBlock& block);
   bool keeps_r11(const BasicBlock& block) const;
@@ -67,7 +68,6 @@ class FragmentBuilder {
   CheckPlacement checks_;
   bool reachable_ = true;  // Control can fall through to the next byte emitted.
   bool uses_r11_;
-  bool profiles_;
   // The profile has yet to count the code since the entry, or since the last conditional branch.
   bool profile_due_ = false;
   uint32_t* next_counter_ = nullptr;

@@ -75,9 +75,9 @@ void Profile::absorb(Fragment& fragment) {
     if ((instruction.events & bit(wire::kConditionalBranches)) != 0) {
       const uint32_t passed = std::exchange(*++counter, 0);
       if (reached != 0) {
-        auto& counts = conditional(pc).counts;
-        counts[0] += std::min(passed, reached);
-        counts[1] += reached - std::min(passed, reached);
+        auto& ways = conditional(pc).ways;
+        ways[0].count += std::min(passed, reached);
+        ways[1].count += reached - std::min(passed, reached);
       }
       reached = passed;
     }

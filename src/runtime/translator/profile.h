@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -19,15 +20,18 @@ void emit_increment(Assembly& code, const uint32_t* counter, bool flags_dead);
 // Probabilities are fractions of this.
 inline constexpr uint32_t kCertain = 1 << 16;
 
-// A fragment has a counter for each of its conditional branches, and one for the code after the
-// last. An indirect branch logs its latest targets. All of it is only a hint. Hold the runtime
-// lock.
+// Only pages that have proved hot are profiled, since that slows code by a fifth. There a fragment
+// has a counter for each of its conditional branches, and one for the code after the last. An
+// indirect branch logs its latest targets. All of it is only a hint. Hold the runtime lock.
 class Profile {
  public:
-  // Both arrays are indexed by whether the branch is taken.
   struct ConditionalBranch {
-    std::array<uint32_t, 2> counts;
-    std::array<bool, 2> wanted;  // A cluster left that way out, and it proved frequent.
+    struct Way {
+      uint32_t count : 31;
+      bool wanted : 1;  // A cluster left it out, and it proved frequent.
+    };
+
+    std::array<Way, 2> ways;  // Not taken, and taken.
   };
 
   struct IndirectBranch {
@@ -51,10 +55,22 @@ class Profile {
   // For when the records are reset.
   void forget() {
     counters_ = {};
+    pages_.forget();
+    covered_pages_ = 0;
     conditional_.forget();
     indirect_.forget();
     callee_sizes_.forget();
   }
+
+  // Whether fragments that start at `pc` are profiled.
+  bool covers(uint64_t pc) const { return pages_.find(page_of(pc) | 1) != nullptr; }
+  void cover(uint64_t pc) {
+    entry_in(pages_, page_of(pc) | 1);
+    covered_pages_.store(covered_pages() + 1, std::memory_order_relaxed);
+  }
+  uint32_t covered_pages() const {
+    return covered_pages_.load(std::memory_order_relaxed);
+  }  // Needs no lock.
 
   uint32_t* take_counters(size_t count);
   // Logs the target in r10, using rcx.
@@ -69,19 +85,21 @@ class Profile {
   uint32_t& callee_size(uint64_t pc) { return entry_in(callee_sizes_, pc); }
 
  private:
-  template <typename Value>
-  Value& entry_in(WordMap<Value>& map, uint64_t pc);
+  template <typename Value, int kKinBits>
+  Value& entry_in(WordMap<Value, kKinBits>& map, uint64_t pc);
   IndirectBranch& add_indirect(uint64_t pc);
 
   Arena& records_;
   std::span<uint32_t> counters_;  // They lie together, to share cache lines.
-  WordMap<ConditionalBranch> conditional_;
+  WordMap<bool> pages_;
+  std::atomic<uint32_t> covered_pages_ = 0;
+  WordMap<ConditionalBranch, 5> conditional_;
   WordMap<IndirectBranch*> indirect_;
   WordMap<uint32_t> callee_sizes_;
 };
 
-template <typename Value>
-Value& Profile::entry_in(WordMap<Value>& map, uint64_t pc) {
+template <typename Value, int kKinBits>
+Value& Profile::entry_in(WordMap<Value, kKinBits>& map, uint64_t pc) {
   constexpr size_t kReserve = 64 << 10;
   if (Value* known = map.find(pc)) return *known;
   if (pc != 0 && records_.room() > map.room_needed() + kReserve) return map.insert(pc, records_);

@@ -55,7 +55,7 @@ Range reserve_short_of_huge_page(uint64_t size) {
 }
 
 uint64_t record_bytes(const CountingPlan& plan, uint64_t code_bytes) {
-  return page_end(plan.traces ? code_bytes : code_bytes / 2);
+  return page_end(plan.traces ? code_bytes : code_bytes / 4 * 3);
 }
 
 }  // namespace

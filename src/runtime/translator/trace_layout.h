@@ -22,7 +22,7 @@ inline constexpr int32_t kMostTraceBudget = 1900;         // Words.
 inline constexpr int32_t kTraceOvershoot = 4 * (CountingPlan::kShortCheckSpan + 2 * 512);
 
 // Offsets from the Context. Before the budget there is room for an unfinished passage.
-inline constexpr int32_t kTraceOffset = kReturnTableOffset + kReturnTableSize + kPageSize;
+inline constexpr int32_t kTraceOffset = page_end(kReturnTableOffset + sizeof(ReturnTable));
 inline constexpr int32_t kTraceEndOffset =
     kTraceOffset + (model::kMostPassageWords + kMostTraceBudget) * kTraceWordBytes;
 inline constexpr uint64_t kPathTableOffset =

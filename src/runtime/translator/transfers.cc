@@ -27,20 +27,10 @@ void emit_lookup(Assembly& code, Chaining chaining, EntryKind entry) {
   out.jump_through(code.space.table(entry));
 }
 
-// Emits the store to the return table. Returns where the landing's offset must be filled in.
-uint8_t* emit_return_note(Emitter& out, Gpr scratch) {
-  out.low16(scratch, kRsp);
-  out.bytes(kGsPrefix);
-  out.store32(Memory{scratch, kReturnTableOffset}, 0);
-  return out.here() - sizeof(uint32_t);
-}
-
-uint8_t* emit_landing(Assembly& code, uint64_t pc, uint8_t* note) {
+uint8_t* emit_landing(Assembly& code, uint64_t pc) {
   Emitter& out = code.hot;
-  Emitter(note).data(code.space.offset_of(out.here()));
   emit_comparison(code, pc);
-  const uint8_t* hidden_jump = nullptr;
-  uint8_t* guard = emit_unless_matched(code, code.space.return_miss, hidden_jump);
+  uint8_t* guard = emit_unless_matched(code, code.space.return_miss, code.jump_to_return_miss);
   out.store(Memory{kRsp, -8}, kR10);  // What a native return leaves below the stack.
   code.assume(EntryKind::kIndirectJump);
   return guard;
@@ -76,28 +66,32 @@ uint8_t* emit_unless_matched(Assembly& code, const uint8_t* target, const uint8_
 uint8_t* emit_prologue(Assembly& code, uint64_t pc, EntryKind entry) {
   Emitter& out = code.hot;
   constexpr size_t kJumpSize = 5;
-  if (is_indirect(entry)) out.skip(kJumpSize);
-  out.skip_to_multiple(16);
+  const bool paired = code.space.paired;
+  out.skip(kJumpSize * ((is_indirect(entry) ? 1 : 0) + (paired ? 1 : 0)));
+  out.skip_to_multiple(is_call(entry) || is_indirect(entry) ? 16 : 1);
   uint8_t* start = out.here();
   code.assume(entry);
 
+  if (paired) {
+    uint8_t* jump = start - kJumpSize * (is_indirect(entry) ? 2 : 1);
+    Emitter(jump).jump_to(code.space.return_miss);
+    code.jump_to_return_miss = jump;
+  }
   if (is_indirect(entry)) {
     Emitter(start - kJumpSize).jump_to(code.space.table_miss(entry));
     const uint8_t* chain = start - kJumpSize;
     emit_comparison(code, pc);
     emit_unless_matched(code, nullptr, chain);
   }
-  if (is_call(entry) && code.space.paired) {
+  if (is_call(entry) && paired) {
     if (entry == EntryKind::kIndirectCall) out.load(kR10, kReturnAddressSlot);
-    out.store(Memory{kRsp}, kR10);
+    out.swap_return_address(code.may(wire::kRotateChecks));
   }
   return start;
 }
 
-void emit_plain_push(Emitter& out, uint64_t address, Gpr scratch, Chaining chaining) {
-  // A single step must have the address in r10, since its exit stub stores that if calls are
-  // paired.
-  if (fits_int32(static_cast<int64_t>(address)) && chaining == Chaining::kPlain) {
+void emit_plain_push(Emitter& out, uint64_t address, Gpr scratch) {
+  if (fits_int32(static_cast<int64_t>(address))) {
     return out.push_constant(static_cast<int32_t>(address));
   }
   out.load_code_address(scratch, address);
@@ -108,31 +102,29 @@ EmittedCall emit_direct_call(Assembly& code, const DecodedInstruction& call, Rec
                              Chaining chaining) {
   Emitter& out = code.hot;
   code.r10.borrow();
-  code.prepare(EntryKind::kCall);
+  code.prepare(state_at(EntryKind::kCall, chaining == Chaining::kPaired));
   code.describe(recovery);
   if (chaining != Chaining::kPaired) {
-    emit_plain_push(out, call.next_pc(), kR10, chaining);
+    emit_plain_push(out, call.next_pc(), kR10);
     return {out.jump()};
   }
-  uint8_t* note = emit_return_note(out, kR10);
   out.load_code_address(kR10, call.next_pc());
   const Displacement to_callee = out.call();
-  return {to_callee, emit_landing(code, call.next_pc(), note)};
+  return {to_callee, emit_landing(code, call.next_pc())};
 }
 
 EmittedCall emit_indirect_call(Assembly& code, const DecodedInstruction& call, Chaining chaining) {
   Emitter& out = code.hot;
   if (chaining != Chaining::kPaired) {
-    emit_plain_push(out, call.next_pc(), kRcx, chaining);
+    emit_plain_push(out, call.next_pc(), kRcx);
     emit_lookup(code, chaining, EntryKind::kIndirectCall);
     return {};
   }
-  uint8_t* note = emit_return_note(out, kRcx);
   out.load_code_address(kRcx, call.next_pc());
   out.store(kReturnAddressSlot, kRcx);
   out.low16(kRcx, kR10);
   out.call_through(code.space.table(EntryKind::kIndirectCall));
-  return {.guard = emit_landing(code, call.next_pc(), note)};
+  return {.guard = emit_landing(code, call.next_pc())};
 }
 
 void emit_indirect_jump(Assembly& code, const DecodedInstruction& jump, Chaining chaining) {
@@ -156,13 +148,8 @@ void emit_return(Assembly& code, const DecodedInstruction& instruction, Recovery
     return emit_lookup(code, chaining, EntryKind::kIndirectJump);
   }
 
-  // The call saw the stack pointer 8 higher. If its low 16 bits wrap, the entry is empty, which is
-  // safe.
-  out.low16(kRcx, kRsp);
-  out.bytes(kGsPrefix);
-  out.load32(kRcx, Memory{kRcx, kReturnTableOffset + 8});
-  out.load_address(kR10, code.space.base);
-  out.add_r10_to_rcx();
+  out.index_return_table(code.may(wire::kRotateChecks));
+  out.load_from_return_table();
   out.load(kR10, Memory{kRsp});
   out.store(Memory{kRsp}, kRcx);
   out.bytes(0xc3);

@@ -4,9 +4,9 @@
 // A *plain* call is a push and a jump, and its return is an indirect jump.
 //
 // A *paired* call is a real call, and its return a real return, so that the CPU predicts it. The
-// callee replaces our return address with the program's. The return finds ours again in the
-// thread's return table, and goes to the *landing* after the call. There a *guard* checks that the
-// program really meant to return to that call. docs/translator.md shows both.
+// callee moves our return address to the thread's return table, and puts the program's in its
+// place. The return finds ours again, and goes to the *landing* after the call. There a *guard*
+// checks that the program really meant to return to that call. docs/translator.md shows both.
 #pragma once
 
 #include <cstdint>
@@ -47,8 +47,8 @@ inline bool is_tail_call(const Assembly& code, const DecodedInstruction& jump, C
 // Leaves matched_value() in rcx if r10 holds `pc`.
 void emit_comparison(Assembly& code, uint64_t pc);
 
-// Pushes a return address. `scratch` must be free, unless the address is small and the call plain.
-void emit_plain_push(Emitter& out, uint64_t address, Gpr scratch, Chaining chaining);
+// Pushes a return address. `scratch` must be free, unless the address fits 32 bits.
+void emit_plain_push(Emitter& out, uint64_t address, Gpr scratch);
 
 struct EmittedCall {
   Displacement to_callee;  // Only for a direct call.

@@ -30,7 +30,9 @@ bool Translator::start(const wire::Config& config, Pause pause, uint64_t program
   optimisations_ = config.optimisations;
   if (plan_.watches_stack) optimisations_ &= ~wire::kReturnPairing;
   constexpr uint32_t kPutOff = wire::kReturnPairing | wire::kLatePairing;
-  pairing_put_off_ = (optimisations_ & kPutOff) == kPutOff;
+  // The second tier inlines the calls that would be faster plain, so it pairs the rest at once.
+  pairing_put_off_ =
+      (optimisations_ & kPutOff) == kPutOff && (!plan_.has_second_tier || config.pair_after != 0);
   if (pairing_put_off_) optimisations_ &= ~wire::kReturnPairing;
   pause_ = pause;
   // Modelled cycles depend a little on where fragments end, which pairing changes. So the models
@@ -51,6 +53,7 @@ bool Translator::start(const wire::Config& config, Pause pause, uint64_t program
     decoder_.remember_in(forms);
     grow_by_huge_pages(forms);
   }
+  grow_by_huge_pages(cache_.space().hottest.range());
   grow_by_huge_pages(cache_.space().hot.range());
   grow_by_huge_pages(cache_.space().cold.range());
   grow_by_huge_pages(cache_.records().range());
@@ -182,10 +185,16 @@ void Translator::widen(const Needs& more) {
 
 void Translator::forget(Range source) {
   memory_.areas().for_each_in(source, [&](const MemoryArea& area, Range part) {
-    if (area.executable() && !cache_.drop(part)) flush();
+    if ((area.executable() || area.constant) && !cache_.drop(part)) flush();
   });
   // A thread may stay in a cluster for ever, and call an inlined copy of what has changed.
   if (cache_.take_dropped_cluster()) pause_([] {});
+}
+
+void Translator::start_profiling(uint64_t pc) {
+  if (cache_.profile().covers(pc)) return;
+  cache_.profile().cover(pc);
+  if (!cache_.drop_unprofiled(page_of(pc))) flush();
 }
 
 void Translator::release(Range pages, CodeMemory::WrittenBy written_by) {

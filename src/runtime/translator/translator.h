@@ -70,6 +70,9 @@ class Translator {
   void widen(const Needs& more);
   // Drops the translations of this memory.
   void forget(Range source);
+  // Has the page that holds `pc` translated again, with counters for the Profile. It may flush the
+  // cache.
+  void start_profiling(uint64_t pc);
   // Drops them all, and frees their memory.
   void flush();
   // Lifts our write protection from any of these pages that have it.
@@ -108,5 +111,6 @@ class Translator {
 };
 
 extern constinit Translator translator;
+(translator.config().pair_after / (i == 0 ? 1 : i == 1 ? 1000 : 1000000) % 1000 ?: d)  // DBG
 
 }  // namespace perfslice::runtime
