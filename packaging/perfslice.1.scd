@@ -30,8 +30,8 @@ An engine is a way of counting. *--engine* chooses one.
 	The kernel's counters, through *perf_event_open*(2).
 
 *translate*
-	The binary translator, for x86-64. It gives exact counts of user code, time-stamp-counter
-	ticks, and the events of a simulated CPU.
+	The binary translator, for x86-64. It gives exact counts of user code, cycles from the
+	time-stamp counter, and the events of a simulated CPU.
 
 *step*
 	Single-stepping with *ptrace*(2). It is very slow, and is the reference for testing the
@@ -46,8 +46,9 @@ An event's printed name says how it was counted.
 *cycles*, *instructions:u*
 	Measured by the kernel, or counted exactly. *:u* is user code only.
 
-*tsc/cycles/*
-	Time-stamp-counter ticks under the translator, inflated by the cost of counting.
+*tsc/cycles/*, *tsc/ref-cycles/*
+	The core's cycles, and ticks of the time-stamp counter, timed under the translator. The cost of
+	counting inflates them.
 
 *translated/task-clock/*, *translated/page-faults/*
 	The kernel's counts, including the translator's own time and faults.

@@ -12,6 +12,11 @@
 namespace perfslice {
 namespace {
 
+bool uses_ticks(const Metric& metric, const Layout& layout) {
+  return std::ranges::any_of(metric.parts(),
+                             [&](size_t column) { return layout.columns[column].counts_ticks(); });
+}
+
 class Diff {
  public:
   explicit Diff(const CompareRequest& request)
@@ -76,11 +81,13 @@ class Diff {
     found.warnings = comparability_warnings(a_, b_, comparison_.pairs());
     found.totals = comparison_.totals();
     for (size_t index = 0; index < metrics_a_.size(); ++index) {
+      const bool same_unit =
+          uses_ticks(metrics_a_[index], a_.layout()) == uses_ticks(metrics_b_[index], b_.layout());
       const std::string in_a = metrics_a_[index].label(a_.layout().columns);
       const std::string in_b = metrics_b_[index].label(b_.layout().columns);
       found.totals.push_back(
           {in_a, cell_of(metrics_a_[index].of(a_.total())),
-           cell_of(metrics_b_[index].of(b_.total())), in_a == in_b ? "" : in_b,
+           same_unit ? cell_of(metrics_b_[index].of(b_.total())) : Cell(), in_a == in_b ? "" : in_b,
            notes_on(a_.total(), a_.layout().columns, metrics_a_[index].parts()),
            notes_on(b_.total(), b_.layout().columns, metrics_b_[index].parts())});
     }

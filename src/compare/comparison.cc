@@ -21,11 +21,12 @@ Cell elapsed_of(const Summary& summary) {
 }
 
 // The column of `other` with the same name, or else its only column of the same event whose name is
-// not in `own`.
+// not in `own`. Ticks never go with cycles.
 std::optional<size_t> counterpart(const Column& column, const Layout& own, const Layout& other) {
   std::vector<size_t> alike;
   for (size_t index = 0; index < other.columns.size(); ++index) {
     const Column& candidate = other.columns[index];
+    if (candidate.counts_ticks() != column.counts_ticks()) continue;
     if (candidate.name == column.name) return index;
     if (!column.event.empty() && candidate.event == column.event &&
         std::ranges::count(own.columns, candidate.name, &Column::name) == 0) {
@@ -75,7 +76,9 @@ Comparison::Comparison(ComparedRun& a, ComparedRun& b) : a_(a), b_(b) {
 bool Comparison::same_clock() const {
   const Clock::Kind kind = a_.layout().clock.kind;
   if (kind != b_.layout().clock.kind) return false;
-  return kind != Clock::Kind::kEvent || a_.layout().columns[0].name == b_.layout().columns[0].name;
+  const Column& a = a_.layout().columns[0];
+  const Column& b = b_.layout().columns[0];
+  return kind != Clock::Kind::kEvent || (a.name == b.name && a.counts_ticks() == b.counts_ticks());
 }
 
 bool Comparison::has_functions() const {

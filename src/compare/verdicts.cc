@@ -117,6 +117,15 @@ std::vector<std::string> comparability_warnings(const ComparedRun& run_a, const 
     check("origins", origin_text(a, run_a.layout().columns[pair.a]),
           origin_text(b, run_b.layout().columns[pair.b]));
   }
+  const auto unit_of_cycles = [](const ComparedRun& run) -> std::string {
+    const std::vector<size_t> found = columns_named(run.layout().columns, "cycles");
+    return found.empty()                                   ? ""
+           : run.layout().columns[found[0]].counts_ticks() ? "TSC ticks"
+                                                           : "core cycles";
+  };
+  if (!unit_of_cycles(run_a).empty() && !unit_of_cycles(run_b).empty()) {
+    check("cycles are not compared, as their units", unit_of_cycles(run_a), unit_of_cycles(run_b));
+  }
   check("engines", engine_name(a.job.engine), engine_name(b.job.engine));
   const CpuModel model_a = a.job.model.value_or(CpuModel());
   const CpuModel model_b = b.job.model.value_or(CpuModel());

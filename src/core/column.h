@@ -43,7 +43,7 @@ enum class Origin : uint8_t {
   kModelled,
 };
 
-// The exact events, which the translate and step engines count themselves.
+// The events that the translate and step engines count themselves. All but the last two are exact.
 enum class CountedEvent : uint8_t {
   kInstructions,
   kBranches,
@@ -54,9 +54,14 @@ enum class CountedEvent : uint8_t {
   kLoads,
   kStores,
   kSyscalls,
-  kTscCycles,
+  kTscCycles,  // The core's cycles, from the time-stamp counter and the core's measured rate.
+  kTscTicks,
 };
-inline constexpr size_t kCountedEvents = static_cast<size_t>(CountedEvent::kTscCycles) + 1;
+inline constexpr size_t kCountedEvents = static_cast<size_t>(CountedEvent::kTscTicks) + 1;
+
+inline bool is_timed(std::optional<CountedEvent> event) {
+  return event == CountedEvent::kTscCycles || event == CountedEvent::kTscTicks;
+}
 
 // A counter of the simulated CPU.
 struct ModelledEvent {
@@ -85,6 +90,11 @@ struct Column {
   Estimation estimation = Estimation::kScaled;
   bool counts_samples = false;  // It counts the samples behind another column's estimate.
 
+  // Whether it counts at a fixed rate, whatever the core's. Such counts cannot be compared with
+  // cycles.
+  bool counts_ticks() const {
+    return event == "ref-cycles" || encoding == Encoding(CountedEvent::kTscTicks);
+  }
   // Whether it is the kernel's count under the translator, such as translated/task-clock/.
   bool is_translated() const {
     return origin == Origin::kPerturbed && std::holds_alternative<PerfEncoding>(encoding);

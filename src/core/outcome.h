@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,9 @@ struct Outcome {
   std::vector<std::string> row_remarks;
   // One per column if the events were multiplexed; otherwise empty.
   std::vector<CounterTime> column_times;
+  // The mean of the core's cycles for each tick of the time-stamp counter, if tsc/cycles/ needed
+  // it.
+  std::optional<double> core_rate;
 
   bool interrupted = false;     // perfslice itself was asked to end.
   bool limited = false;         // Job::limit ended the program.

@@ -137,7 +137,7 @@ std::vector<Event> make_catalogue() {
       hardware("cache-references", PERF_COUNT_HW_CACHE_REFERENCES),
       hardware("cache-misses", PERF_COUNT_HW_CACHE_MISSES),
       hardware("bus-cycles", PERF_COUNT_HW_BUS_CYCLES),
-      hardware("ref-cycles", PERF_COUNT_HW_REF_CPU_CYCLES),
+      hardware("ref-cycles", PERF_COUNT_HW_REF_CPU_CYCLES, CountedEvent::kTscTicks),
       hardware("stalled-cycles-frontend", PERF_COUNT_HW_STALLED_CYCLES_FRONTEND),
       hardware("stalled-cycles-backend", PERF_COUNT_HW_STALLED_CYCLES_BACKEND),
       software("task-clock", PERF_COUNT_SW_TASK_CLOCK),
@@ -164,6 +164,8 @@ std::vector<Event> make_catalogue() {
   add_translated_events(events);
   events.push_back(
       {.name = "tsc/cycles/", .canonical = "cycles", .counted = CountedEvent::kTscCycles});
+  events.push_back(
+      {.name = "tsc/ref-cycles/", .canonical = "ref-cycles", .counted = CountedEvent::kTscTicks});
   return events;
 }
 

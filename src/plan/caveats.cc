@@ -15,9 +15,10 @@ bool has_origin(const Layout& layout, Origin origin) {
   return std::ranges::count(layout.columns, origin, &Column::origin) != 0;
 }
 
-bool has_ticks(const Layout& layout) {
-  return std::ranges::count(layout.columns, Encoding(CountedEvent::kTscCycles),
-                            &Column::encoding) != 0;
+bool has_time(const Layout& layout) {
+  return std::ranges::any_of(layout.columns, [](const Column& column) {
+    return column.origin == Origin::kPerturbed && !column.is_translated();
+  });
 }
 
 bool has_kernel_events(const Layout& layout) {
@@ -31,8 +32,8 @@ std::string announce_translate(const std::string& reason, const Layout& layout) 
                            ? "counts named :u are exact and cover user code only"
                            : "counts are exact and cover user code only");
   }
-  if (has_ticks(layout)) {
-    parts.emplace_back("cycles are time-stamp-counter ticks, which counting inflates");
+  if (has_time(layout)) {
+    parts.emplace_back("cycles are timed with the time-stamp counter, and counting inflates them");
   }
   if (has_kernel_events(layout)) {
     parts.emplace_back("those named translated/ include the translator's own share");
@@ -47,9 +48,8 @@ std::string announce_translate(const std::string& reason, const Layout& layout) 
 
 std::vector<std::string> translate_caveats(const std::vector<Event>& events, const Layout& layout) {
   std::vector<std::string> lines;
-  if (has_ticks(layout)) {
-    lines.emplace_back(
-        "tsc/cycles/ are time-stamp-counter ticks under the translator; counting inflates them");
+  if (has_time(layout)) {
+    lines.emplace_back("tsc/ events are timed under the translator, where counting inflates them");
   }
   if (has_kernel_events(layout)) {
     lines.emplace_back(

@@ -60,8 +60,9 @@ Column counted_column(const Event& event, bool models) {
     return {"model/" + named(event.canonical) + "/", Origin::kModelled, *event.modelled,
             event.canonical};
   }
-  if (event.counted == CountedEvent::kTscCycles) {
-    return {"tsc/" + named("cycles") + "/", Origin::kPerturbed, *event.counted, event.canonical};
+  if (is_timed(event.counted)) {
+    return {"tsc/" + named(event.canonical) + "/", Origin::kPerturbed, *event.counted,
+            event.canonical};
   }
   return {named(event.name) + ":u", Origin::kCounted, *event.counted, event.canonical};
 }

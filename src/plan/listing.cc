@@ -85,7 +85,7 @@ std::vector<std::string> engines_for(const Event& event, const HostCaps& host) {
 // The name that a perf event gets under `translate`, such as tsc/cycles/; empty if it is exact.
 std::string stand_in(const Event& event, const HostCaps& host) {
   if (!event.perf || obstacle(event, Engine::kTranslate, host)) return {};
-  if (event.counted == CountedEvent::kTscCycles) return "tsc/cycles/";
+  if (is_timed(event.counted)) return "tsc/" + event.canonical + "/";
   if (event.translated) return "translated/" + event.canonical + "/";
   return event.counted ? "" : "model/" + event.canonical + "/";
 }

@@ -72,7 +72,7 @@ std::optional<Obstacle> counting_obstacle(const Event& event, Engine engine, con
   if ((!event.scope.empty() && event.scope != "u") || event.flags.find('G') != std::string::npos) {
     return Obstacle{"it sees user code only", "drop the modifier, or use --engine perf"};
   }
-  if (engine == Engine::kStep && event.counted == CountedEvent::kTscCycles) {
+  if (engine == Engine::kStep && is_timed(event.counted)) {
     return Obstacle{"time means nothing while single-stepping", "use --engine translate"};
   }
   return std::nullopt;

@@ -29,6 +29,7 @@ add_executable(perfslice-runtime
   loader/initial_stack.cc
   loader/own_image.cc
   meter/alarms.cc
+  meter/calibration.cc
   meter/code_log.cc
   meter/kernel_counts.cc
   meter/meter.cc

@@ -17,6 +17,7 @@
 #include "runtime/linux/signal_frame.h"
 #include "runtime/linux/signals.h"
 #include "runtime/linux/syscalls.h"
+#include "runtime/meter/calibration.h"
 #include "runtime/optimiser/optimiser.h"
 #include "runtime/support/cpu.h"
 #include "runtime/support/guest_memory.h"
@@ -240,6 +241,7 @@ void handle_check(Thread& thread, const ExitRecord& check) {
   if (std::exchange(thread.found_hot_code, false)) {
     const RuntimeLock lock(runtime_lock);
     optimise(fragment.pc, fragment.entry);
+    thread.meter.note_translation();
   }
   if (descriptor != 0) learn_critical_section(descriptor);
   if (!hot) return;
@@ -375,6 +377,7 @@ FetchFault translate_at_rip(const Thread& thread, const IncomingBranch& incoming
       if (const uint8_t* code = try_to_enter(thread, incoming)) return code;
     }
     const FetchFault fault = translate_at_rip(thread, incoming);
+    thread.meter.note_translation();
     if (fault.signal == 0) continue;
     deliver_fetch_fault(thread, fault);
     incoming = {};
@@ -394,14 +397,12 @@ uint64_t address_of_check(const Context& context, const ExitRecord& check) {
 }
 
 bool finds_hot_code(Thread& thread, const ExitRecord& check) {
-  const uint64_t progress = thread.meter.progress();
+  const uint64_t work = thread.meter.take_sample();
+  if (work == 0) return false;
+  const bool found = take_sample(translator.cache().fragment_at(check.fragment), work,
+                                 thread.meter.sampling_interval());
   // Dropping a cluster waits for all threads, and here one may be waiting for another.
-  if (!thread.sampler.is_due(progress) || !translator.plan().has_second_tier ||
-      thread.process().serves_kernel)
-    return false;
-  thread.found_hot_code =
-      thread.sampler.take(translator.cache().fragment_at(check.fragment), progress);
-  thread.meter.sample_every(thread.sampler.interval());
+  thread.found_hot_code = found && !thread.process().serves_kernel;
   return thread.found_hot_code;
 }
 
@@ -418,8 +419,10 @@ bool check_needs_slow_path(const Thread& thread, const ExitRecord& check) {
 extern "C" const uint8_t* perfslice_dispatch(Context& context) {
   auto& thread = reinterpret_cast<Thread&>(context);
   const uint32_t offset = context.exit;
-  if (offset <= kExitAtStart) return handle_exit_and_resume(thread);
   const CodeSpace& space = translator.cache().space();
+  // The first thread exits a few times without running anything, to see how long an exit takes.
+  if (offset == kExitAtStart && exit_cost.needs_trial()) return space.leave;
+  if (offset <= kExitAtStart) return handle_exit_and_resume(thread);
   const ExitRecord& exit = space.exit_at(offset);
   take_r11(context, exit);
   // A single step exits after its instruction in any case, so its check need not take the slow

@@ -1,6 +1,7 @@
 #include "store/descriptions.h"
 
 #include <array>
+#include <cmath>
 
 #include "store/fields.h"
 #include "store/migration.h"
@@ -14,6 +15,7 @@ constexpr std::array kOrigins = {"measured", "counted", "perturbed", "modelled"}
 constexpr std::array kUnits = {"events", "ns"};
 constexpr std::array kEstimations = {"scaled", "apportioned", "never"};
 constexpr std::array kClocks = {"none", "event", "wall"};
+constexpr double kMillion = 1e6;
 
 std::string encode_column(const Column& column) {
   FieldWriter fields;
@@ -22,6 +24,8 @@ std::string encode_column(const Column& column) {
       .choice("origin", column.origin, kOrigins)
       .choice("unit", column.unit, kUnits)
       .choice("estimation", column.estimation, kEstimations);
+  if (column.origin == Origin::kPerturbed && !column.is_translated())
+    fields.number("ticks", column.counts_ticks());
   if (const auto* perf = std::get_if<PerfEncoding>(&column.encoding)) {
     fields.number("type", perf->type)
         .number("config", perf->config)
@@ -50,6 +54,9 @@ Column decode_column(const Fields& fields) {
     perf.exclude_user = fields.flag("exclude-user");
     perf.exclude_kernel = fields.flag("exclude-kernel");
     perf.exclude_hypervisor = fields.flag("exclude-hypervisor");
+  } else if (column.origin == Origin::kPerturbed) {
+    const bool ticks = fields.flag("ticks") || fields.text("ticks").empty();
+    column.encoding = ticks ? CountedEvent::kTscTicks : CountedEvent::kTscCycles;
   }
   return column;
 }
@@ -138,6 +145,7 @@ Header decode_header(std::string_view payload) {
                  fields.number("end-item")};
   }
   header.job.metrics = fields.texts("metric");
+  migrate_ticks(job);
   const std::string fact_bytes = fields.text("facts");
   const Fields facts(fact_bytes);
   for (const auto& [key, value] : facts.all()) header.facts.emplace(key, value);
@@ -161,6 +169,8 @@ std::string encode_run_ended(const Outcome& outcome) {
                                    .number("running-ns", time.running_ns)
                                    .bytes());
   }
+  if (outcome.core_rate)
+    fields.number("core-rate-ppm", std::llround(*outcome.core_rate * kMillion));
   return fields.number("wait-status", static_cast<uint32_t>(exit.wait_status))
       .number("elapsed-ns", exit.elapsed_ns)
       .number("user-ns", exit.user_ns)
@@ -187,6 +197,8 @@ Outcome decode_run_ended(std::string_view payload, size_t columns) {
   outcome.notices.assign(notices.begin() + omissions, notices.end());
   outcome.limited = fields.flag("limited");
   if (fields.text("omissions").empty()) migrate_outcome(outcome);
+  if (const uint64_t rate = fields.number("core-rate-ppm"))
+    outcome.core_rate = static_cast<double>(rate) / kMillion;
   outcome.row_remarks = fields.texts("remark");
   outcome.interrupted = fields.flag("interrupted");
   std::vector<CounterTime>& times = outcome.column_times;

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "core/job.h"
+#include "core/text.h"
 
 namespace perfslice {
 namespace {
@@ -44,6 +45,21 @@ void migrate_job(Job& job) {
     job.target.kind = Target::Kind::kProcesses;
   }
   set_estimation(job);
+}
+
+void migrate_ticks(Job& job) {
+  constexpr std::string_view kOldName = "tsc/cycles/";
+  const auto rename = [&](std::string& text) {
+    for (size_t at = 0; (at = lowercase(text).find(kOldName)) != std::string::npos;) {
+      text.replace(at, kOldName.size(), "tsc/ref-cycles/");
+    }
+  };
+  for (Column& column : job.layout.columns) {
+    if (column.name != kOldName || !column.counts_ticks()) continue;
+    rename(column.name);
+    std::ranges::for_each(job.metrics, rename);
+    std::ranges::for_each(job.caveats, rename);
+  }
 }
 
 std::optional<Callee> region_in_caveats(const std::vector<std::string>& caveats) {

@@ -18,6 +18,7 @@ enum Event : uint8_t {
   kStores,
   kSyscalls,
   kInstructions,
+  kCycles,  // The core's: kTicks, times its rate over that of the time-stamp counter.
   kTicks,
   kFirstCallee,  // Calls of the functions in ControlConfig::sites.
   // What the kernel counts for each thread, the runtime's share included.
@@ -36,6 +37,8 @@ inline constexpr size_t kModelledEvents = 29;
 inline constexpr size_t kEventCount = kFirstModelled + kModelledEvents;
 constexpr Event modelled(uint8_t counter) { return static_cast<Event>(kFirstModelled + counter); }
 
+constexpr bool is_time(Event event) { return event == kCycles || event == kTicks; }
+
 constexpr bool is_kernel_event(Event event) {
   return event >= kTaskClock && event < kFirstModelled;
 }
@@ -45,7 +48,7 @@ constexpr EventSet bit(Event event) { return EventSet{1} << event; }
 
 inline constexpr EventSet kAllKernelEvents = bit(kFirstModelled) - bit(kTaskClock);
 // These need the time-stamp counter, which also shares the kernel's events out between rows.
-inline constexpr EventSet kTimedEvents = bit(kTicks) | kAllKernelEvents;
+inline constexpr EventSet kTimedEvents = bit(kCycles) | bit(kTicks) | kAllKernelEvents;
 
 using Counts = std::array<uint64_t, kEventCount>;
 

@@ -98,6 +98,14 @@ struct Notices {
   std::array<Line, 10> lines;
 };
 
+// The core's cycles for each tick of the time-stamp counter. Threads measure it at equal intervals.
+struct CoreRates {
+  static constexpr uint64_t kOne = 1 << 16;
+
+  std::atomic<uint64_t> sum;
+  std::atomic<uint64_t> count;
+};
+
 struct Session {
   static constexpr size_t kMaxChannels = 32768;
 
@@ -126,6 +134,8 @@ struct Session {
   std::atomic<uint32_t> channels_possible;
   Notices notices;
   Notices omissions;  // What goes uncounted, and why.
+
+  alignas(64) CoreRates core_rates;
 
   alignas(64) ControlState control;
   // The file of a process stopped by an alarm, for a debugger.

@@ -59,12 +59,15 @@ bool is_kernel_event(const std::string& event) {
   return event.ends_with("-faults") || event == "context-switches" || event == "cpu-migrations";
 }
 
-// " (model)", " (tsc)" or " (translated)" for the weaker origin of the two columns; else empty.
+// " (model)", " (tsc)", " (tsc ticks)" or " (translated)" for the weaker origin of the two columns;
+// else empty.
 std::string origin_mark(const Column& numerator, const Column& denominator) {
   const Column& weakest = denominator.origin > numerator.origin ? denominator : numerator;
   if (weakest.origin == Origin::kModelled) return " (model)";
   if (weakest.origin != Origin::kPerturbed) return "";
-  return weakest.is_translated() ? " (translated)" : " (tsc)";
+  return weakest.is_translated()  ? " (translated)"
+         : weakest.counts_ticks() ? " (tsc ticks)"
+                                  : " (tsc)";
 }
 
 }  // namespace
@@ -115,7 +118,7 @@ std::optional<Ratio> Ratio::choose(const std::vector<Column>& columns, size_t in
     }
   }
   if (index == cycles) {
-    // No GHz from TSC ticks: they exclude the translation and system calls in CPU time.
+    // No GHz from tsc/cycles/: they exclude the translation and system calls in CPU time.
     if (!cpu_time || column.origin == Origin::kPerturbed) return std::nullopt;
     return make(index, cpu_time, "GHz", 1, 3);
   }

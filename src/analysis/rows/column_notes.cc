@@ -5,12 +5,12 @@
 namespace perfslice {
 namespace {
 
-// The runtime marks a single row `estimated` when it subtracts a preemption, if the row has fewer
-// than kLongInTicks TSC ticks.
+// The runtime marks a single row `estimated` when it has taken out a preemption or much
+// translating. That matters no more in a sum of kLongInTicks.
 bool is_short(std::span<const uint64_t> counts, const std::vector<Column>& columns) {
   constexpr uint64_t kLongInTicks = 2'000'000;
   for (size_t column = 0; column < columns.size(); ++column) {
-    if (columns[column].origin == Origin::kPerturbed && columns[column].event == "cycles") {
+    if (columns[column].origin == Origin::kPerturbed && !columns[column].is_translated()) {
       return counts[column] < kLongInTicks;
     }
   }

@@ -159,6 +159,11 @@ Summary RowPipeline::summary() const {
 
 std::vector<std::string> RowPipeline::caveats() const {
   std::vector<std::string> lines = job_.caveats;
+  if (last_.core_rate) {
+    lines.push_back(fmt::format(
+        "the core ran {:.3f} cycles for each tick of the time-stamp counter, on average",
+        *last_.core_rate));
+  }
   const bool is_part = query_.has_range() || query_.selects_threads();
   if (!query_.every && !query_.totals && !is_part) {
     lines.insert(lines.end(), last_.row_remarks.begin(), last_.row_remarks.end());

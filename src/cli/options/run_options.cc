@@ -132,13 +132,13 @@ void add_timing_options(CommandLine& line, Request& request) {
 
 const char* const kEventsHelp = R"(Events:
   any engine       instructions, branches
-  perf, translate  cycles (under translate that is tsc/cycles/, which counting inflates)
+  perf, translate  cycles, ref-cycles (under translate, tsc/cycles/ and tsc/ref-cycles/)
   translate, step  conditional-branches, taken-branches, calls, returns, loads, stores, syscalls
   translate        call:SYMBOL, the calls of a function; call:SYMBOL@PATH for one in another file
   perf, translate  task-clock, cpu-clock, page-faults, minor-faults, major-faults,
                    context-switches, cpu-migrations, alignment-faults, emulation-faults
                    (under translate, translated/task-clock/ and so on: its own share is in)
-  perf, hardware   branch-misses, cache-references, cache-misses, ref-cycles, bus-cycles,
+  perf, hardware   branch-misses, cache-references, cache-misses, bus-cycles,
                    stalled-cycles-frontend, stalled-cycles-backend, L1-dcache-load-misses and
                    perf's other cache events, rNNNN, cpu/event=0xb0,umask=0x01/, vendor names
   perf, kernel     tracepoints (sched:sched_switch), breakpoints (mem:0x601040:w), PMU/TERMS/

@@ -165,7 +165,7 @@ wire::Event wire_event(const Column& column) {
       wire::kInstructions,  wire::kBranches, wire::kConditionalBranches,
       wire::kTakenBranches, wire::kCalls,    wire::kReturns,
       wire::kLoads,         wire::kStores,   wire::kSyscalls,
-      wire::kTicks};
+      wire::kCycles,        wire::kTicks};
   return kEvents[static_cast<size_t>(std::get<CountedEvent>(column.encoding))];
 }
 

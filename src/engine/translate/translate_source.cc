@@ -218,6 +218,11 @@ Outcome TranslateSource::run(Sink& sink) {
   finish_all(sink);
 
   outcome.exit = *exit;
+  const wire::CoreRates& rates = session_->core_rates;
+  if ((session_->config.events & bit(wire::kCycles)) != 0 && rates.count != 0) {
+    outcome.core_rate =
+        static_cast<double>(rates.sum) / static_cast<double>(rates.count * wire::CoreRates::kOne);
+  }
   if (outlasted_command) outcome.exit.elapsed_ns = child_->elapsed_ns();
   std::ranges::copy(child_->notices(), std::back_inserter(outcome.notices));
   add_control_notices(job_, session_->control, outcome.notices);

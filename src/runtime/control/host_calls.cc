@@ -42,7 +42,7 @@ int open_event(Thread& thread, HostCall& call) {
   const wire::Event event = found->event;
   const bool fixed = event >= wire::kFirstModelled || translator.plan().traces;
   if (fixed && (config.events & bit(event)) == 0) return -ENODEV;
-  if (event == wire::kTicks) thread.meter.start_timing();
+  if (wire::is_time(event)) thread.meter.start_timing();
   if (event < wire::kSyscalls) widen_plan({.events = static_cast<uint8_t>(bit(event))});
   call.event = event;
   std::ranges::copy(found->full, call.name);

@@ -5,6 +5,7 @@
 #include <bit>
 #include <ctime>
 
+#include "core/random.h"
 #include "runtime/support/system.h"
 #include "runtime/translator/fragment.h"
 #include "runtime/translator/trace_layout.h"
@@ -38,7 +39,6 @@ void Meter::start(Context& context, const CountingPlan& plan, wire::Channel* cha
   current_plan_ = &plan;
   plan_ = plan;
   const wire::Config& config = session->config;
-  if (config.hot_after != 0) sample_every(1);
   counter_collector_ = CounterCollector(context);
   path_collector_ = PathCollector(context, counts_, rows_, path_);
   if (plan.models) {
@@ -76,22 +76,19 @@ bool Meter::check(CountedBlock block, uint64_t pc) {
   bool called_kernel = poll();
   block = collect(block, true);
   rows_.set_address(pc);
+  if (progress_ >= next_sample_ && plan_.has_second_tier) note_sample();
   // Most exits of a clock of ticks only take a step towards the boundary.
-  const bool by_ticks = rows_.clock() == wire::kTicks;
+  const bool by_ticks = wire::is_time(rows_.clock());
   const bool on_the_way = by_ticks && !rows_.boundary_reached() && progress_ < next_totals_;
   if (counting_ && !on_the_way) {
     next_totals_ = progress_ + plan_.max_budget;
     writer_.confirm();
     rows_.cut(block);
     publish_totals(block);
-    if (const uint64_t waited = writer_.take_waiting_ticks()) {
-      if (!plan_.traces) counts_.skip_ticks(waited);
-      called_kernel = true;
-    }
+    called_kernel |= writer_.take_called_kernel();
   }
   set_budget();
-  // Reading a trace takes long, and a clock of ticks comes here several times a row.
-  return counts_.resume_ticks(plan_.traces || by_ticks) || called_kernel;
+  return counts_.resume_time() || called_kernel;
 }
 
 void Meter::pause(CountedBlock block, bool counted) {
@@ -127,10 +124,10 @@ void Meter::resume() {
     writer_.confirm();
     writer_.set_whole(false);
     if (path_.active()) path_.resume();
-    writer_.take_waiting_ticks();
+    writer_.take_called_kernel();
   }
   set_budget();
-  counts_.resume_ticks(true);
+  counts_.resume_time();
 }
 
 void Meter::switch_counting(bool in_scope) {
@@ -140,7 +137,11 @@ void Meter::switch_counting(bool in_scope) {
 }
 
 // The longest budget is short where the tool needs fresh counts, so it also paces the kernel's.
-bool Meter::poll() { return counting_ && counts_.poll(plan_.max_budget / 4); }
+bool Meter::poll() {
+  return counting_ &&
+         counts_.poll(plan_.traces ? TickClock::kUnknown : counter_collector_.instructions(plan_),
+                      plan_.max_budget / 4);
+}
 
 // Returns the block that the counts may include ahead of its execution. A trace leaves none.
 [[gnu::always_inline]] inline CountedBlock Meter::collect(CountedBlock block, bool goes_on) {
@@ -165,10 +166,19 @@ bool Meter::poll() { return counting_ && counts_.poll(plan_.max_budget / 4); }
                             : path_collector_.collect(not_executed, counting_);
 }
 
+// The intervals vary, or in a loop whose length divides them the same check would get every sample.
+void Meter::note_sample() {
+  sampled_work_ = progress_ - std::exchange(latest_sample_, progress_);
+  uint64_t state = progress_;
+  next_sample_ = progress_ + sampling_interval_ - next_random(state) % (sampling_interval_ / 2 + 1);
+}
+
 void Meter::set_budget() {
   const AlarmSet::Room to_alarm =
       alarms_.ever_set() && counting_ ? alarms_.room(counts_.all(), plan_) : AlarmSet::Room();
-  uint64_t instructions = std::min({uint64_t{plan_.max_budget}, timed_budget_, sampling_budget_});
+  uint64_t instructions = std::min<uint64_t>(plan_.max_budget, timed_budget_);
+  if (plan_.has_second_tier)
+    instructions = std::min(instructions, next_sample_ - std::min(progress_, next_sample_) + 1);
   instructions = std::min(instructions, to_alarm.instructions);
   uint64_t clock_events = to_alarm.clock_in_memory;
   if (progress_ < alert_until_) instructions = std::min(instructions, kAlertBudget);
@@ -176,7 +186,7 @@ void Meter::set_budget() {
     const wire::Event clock = rows_.clock();
     if (clock == wire::kInstructions && !plan_.traces) {
       instructions = std::min(instructions, rows_.boundary() - counts_[clock]);
-    } else if (clock == wire::kTicks) {
+    } else if (wire::is_time(clock)) {
       instructions = std::min(instructions, rows_.paced_budget());
     } else if (bit(clock) == plan_.clock_in_memory) {
       clock_events = std::min(clock_events, rows_.boundary() - counts_[clock]);

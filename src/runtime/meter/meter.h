@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include <utility>
 
 #include "runtime/meter/alarms.h"
 #include "runtime/meter/counter_collector.h"
@@ -48,8 +49,12 @@ class Meter {
   uint64_t progress() const { return progress_; }
   // Takes small budgets for a while, to notice sooner a signal, or that a region has opened.
   void stay_alert();
-  // Bounds later budgets, so that the second tier gets samples that often.
-  void sample_every(uint64_t instructions) { sampling_budget_ = instructions; }
+  // The second tier takes some checks as samples. If the latest is one, this returns the
+  // instructions since the one before, and else 0.
+  uint64_t take_sample() { return std::exchange(sampled_work_, 0); }
+  uint32_t& sampling_interval() { return sampling_interval_; }
+  // The code that comes next has just been translated.
+  void note_translation() { counts_.note_translation(); }
 
   // The budget was spent in `block`, where the thread will go on, at `pc`. Returns whether this
   // made a system call.
@@ -91,6 +96,7 @@ class Meter {
   bool poll();
   CountedBlock collect(CountedBlock block, bool goes_on);
   void collect_trace(std::optional<uint32_t> not_executed);
+  void note_sample();
   void set_budget();
   void publish_totals(CountedBlock block);
 
@@ -106,7 +112,10 @@ class Meter {
   uint64_t next_totals_ = 0;  // The progress at which the tool must be sent totals again.
   // Short enough that the TickClock need not ask the kernel about preemption.
   uint64_t timed_budget_ = ~uint64_t{0};
-  uint64_t sampling_budget_ = ~uint64_t{0};
+  uint64_t latest_sample_ = 0;  // These two are values of the progress.
+  uint64_t next_sample_ = 0;
+  uint64_t sampled_work_ = 0;
+  uint32_t sampling_interval_ = 0;
 
   CounterCollector counter_collector_;
   RowCutter rows_;

@@ -14,7 +14,6 @@ namespace {
 using model::CountCursor;
 using model::ModelledPassage;
 using wire::kInstructions;
-using wire::kTicks;
 
 constexpr wire::Event kModelledCycles = wire::modelled(model::kCycles);
 
@@ -23,7 +22,7 @@ uint64_t count_in(const CountCursor& cursor, wire::Event event) {
   if (event >= wire::kFirstModelled) {
     return cursor.count(static_cast<model::Counter>(event - wire::kFirstModelled));
   }
-  if (event >= kTicks) return 0;
+  if (event >= wire::kCycles) return 0;
   return event == kInstructions ? cursor.instructions() : cursor.count_of_event(event);
 }
 
@@ -77,17 +76,17 @@ uint64_t ModelCollector::collect(std::optional<uint32_t> not_executed, bool coun
   if (not_executed) end_trace(*not_executed);
 
   // The time was read once for the whole trace, so its chunks share it by length.
-  uint64_t& ticks = (*counts_)[kTicks];
-  const uint64_t end_ticks = std::exchange(ticks, std::min(rows_->previous_ticks(), ticks));
-  const uint64_t all_ticks = end_ticks - ticks;
+  uint64_t& time = (*counts_)[wire::kCycles];
+  const uint64_t end_time = std::exchange(time, std::min(rows_->previous_cycles(), time));
+  const uint64_t all_time = end_time - time;
   const uint64_t all_words = trace_.size();
   uint64_t instructions = 0;
   while (model::Simulator::has_work(trace_)) {
     const CountCursor start = simulator_->run(trace_);
     instructions += start.chunk_instructions();
-    if (counting) count_chunk(start, end_ticks - all_ticks * trace_.size() / all_words - ticks);
+    if (counting) count_chunk(start, end_time - all_time * trace_.size() / all_words - time);
   }
-  ticks = end_ticks;
+  time = end_time;
   return instructions;
 }
 
@@ -120,18 +119,18 @@ void ModelCollector::end_trace(uint32_t not_executed) {
   trace_ = {trace_.data(), end};
 }
 
-void ModelCollector::count_chunk(const CountCursor& start, uint64_t ticks) {
+void ModelCollector::count_chunk(const CountCursor& start, uint64_t time) {
   const size_t instructions = start.chunk_instructions();
   CountCursor whole = start;
   in_vectors_ = 0;
   if (rows_->clock() == kInstructions) {
     // The clock's total for the chunk is known, so one pass serves both rows and totals.
-    cut_rows(whole, instructions, ticks);
+    cut_rows(whole, instructions, time);
     whole.advance_to(instructions);
   } else {
     whole.advance_to(instructions);
     CountCursor cursor = start;
-    if (!rows_->clock_is_polled()) cut_rows(cursor, count_in(whole, rows_->clock()), ticks);
+    if (!rows_->clock_is_polled()) cut_rows(cursor, count_in(whole, rows_->clock()), time);
   }
   count_for_vectors(start.chunk(), instructions);
   ThreadCounts& counts = *counts_;
@@ -139,11 +138,11 @@ void ModelCollector::count_chunk(const CountCursor& start, uint64_t ticks) {
     const auto event = static_cast<wire::Event>(std::countr_zero(rest));
     counts[event] += count_in(whole, event);
   }
-  counts[kTicks] += ticks;
+  counts[wire::kCycles] += time;
 }
 
-// `clock_events` and `ticks` are those of the whole chunk, which is not yet in the counts.
-void ModelCollector::cut_rows(CountCursor& cursor, uint64_t clock_events, uint64_t ticks) {
+// `clock_events` and `time` are those of the whole chunk, which is not yet in the counts.
+void ModelCollector::cut_rows(CountCursor& cursor, uint64_t clock_events, uint64_t time) {
   const ThreadCounts& counts = *counts_;
   const wire::Event clock = rows_->clock();
   while (counts[clock] + clock_events >= rows_->boundary()) {
@@ -155,8 +154,8 @@ void ModelCollector::cut_rows(CountCursor& cursor, uint64_t clock_events, uint64
     count_for_vectors(cursor.chunk(), (in_stall ? cursor : after).instructions());
 
     const auto count_of = [&](wire::Event event) {
-      if (event == kTicks) {
-        return counts[event] + ticks * after.instructions() / after.chunk_instructions();
+      if (event == wire::kCycles) {
+        return counts[event] + time * after.instructions() / after.chunk_instructions();
       }
       return counts[event] +
              (in_stall ? count_between(cursor, after, goal, event) : count_in(after, event));

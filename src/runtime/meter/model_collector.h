@@ -35,8 +35,8 @@ class ModelCollector {
  private:
   uint64_t* trace_end() const;
   void end_trace(uint32_t not_executed);
-  void count_chunk(const model::CountCursor& start, uint64_t ticks);
-  void cut_rows(model::CountCursor& cursor, uint64_t clock_events, uint64_t ticks);
+  void count_chunk(const model::CountCursor& start, uint64_t time);
+  void cut_rows(model::CountCursor& cursor, uint64_t clock_events, uint64_t time);
   void count_for_vectors(const model::ReplayChunk& chunk, size_t end);
 
   Context* context_ = nullptr;

@@ -50,8 +50,8 @@ void PathCollector::count_passages(std::span<const uint32_t> labels) {
   const EventLanes& lanes = path_->lanes();
   const bool cuts = std::ranges::count(lanes.events(), clock) != 0;
   const size_t all = labels.size();
-  const uint64_t end_ticks = counts[wire::kTicks];
-  const uint64_t all_ticks = end_ticks - std::min(rows_->previous_ticks(), end_ticks);
+  const uint64_t end_time = counts[wire::kCycles];
+  const uint64_t all_time = end_time - std::min(rows_->previous_cycles(), end_time);
 
   while (!labels.empty()) {
     const uint64_t room = cuts ? rows_->boundary() - counts[clock] - 1 : ~uint64_t{0};
@@ -59,7 +59,7 @@ void PathCollector::count_passages(std::span<const uint32_t> labels) {
         std::min({labels.size(), lanes.most_passages(), room / kMaxFragmentInstructions});
     if (count == 0 && passage_table.of(labels[0]).size <= room) count = 1;
     if (count == 0) {
-      counts[wire::kTicks] = end_ticks - all_ticks * (labels.size() - 1) / all;
+      counts[wire::kCycles] = end_time - all_time * (labels.size() - 1) / all;
       count_one_by_one(labels[0], passage_table.of(labels[0]).size, all);
       labels = labels.subspan(1);
       continue;
@@ -70,7 +70,7 @@ void PathCollector::count_passages(std::span<const uint32_t> labels) {
     }
     labels = labels.subspan(count);
   }
-  counts[wire::kTicks] = end_ticks;
+  counts[wire::kCycles] = end_time;
 }
 
 // Counts the first `instructions` of a passage, and cuts the rows that end among them.

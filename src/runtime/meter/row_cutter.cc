@@ -8,7 +8,6 @@
 namespace perfslice::runtime {
 
 using wire::kInstructions;
-using wire::kTicks;
 
 RowCutter::RowCutter(const wire::Config& config, ThreadCounts& counts, RowWriter& writer,
                      PathWriter& path)
@@ -20,7 +19,7 @@ RowCutter::RowCutter(const wire::Config& config, ThreadCounts& counts, RowWriter
       row_start_(counts[config.for_rate ? config.rate_clock : kInstructions]) {
   if (config.period != 0) boundaries_ = Boundaries(config.period, config.jitter, config.seed);
   boundaries_.advance_past(counts[clock_]);
-  if (clock_ == kTicks) pacer_ = TickPacer(boundaries_);
+  if (wire::is_time(clock_)) pacer_ = TickPacer(boundaries_);
   remember_counts();
 }
 
@@ -44,7 +43,7 @@ void RowCutter::cut_kernel_row(CountedBlock block) {
 void RowCutter::cut_tick_row(CountedBlock block) {
   const wire::Config& config = session->config;
   const ThreadCounts& counts = *counts_;
-  const bool late = pacer_.end_row(counts[kTicks]) && !config.for_rate;
+  const bool late = pacer_.end_row(counts[clock_]) && !config.for_rate;
   const auto count_of = counts.executed(block);
   if (config.for_rate) {
     const uint64_t position = count_of(config.rate_clock);
@@ -72,16 +71,16 @@ void RowCutter::cut_counted_rows(CountedBlock block) {
     boundaries_.advance();
     estimated |= counts.timed() && counts[clock_] >= boundaries_.next();
 
-    uint64_t ticks = counts[kTicks];
+    uint64_t cycles = counts[wire::kCycles];
     if (estimated) {
       const uint64_t span = counts[kInstructions] - previous_instructions_;
-      ticks -= (ticks - previous_ticks_) * std::min(past, span) / std::max<uint64_t>(span, 1);
+      cycles -= (cycles - previous_cycles_) * std::min(past, span) / std::max<uint64_t>(span, 1);
     }
     EventSums later = EventSums::from(block, first_past);
     // With CountingPlan::alternates the boundary may lie in the block before, which had no check.
     // That block's only branch is its last instruction.
     if (past > block.size) later.add(bit(wire::kBranches));
-    append_row(estimated ? wire::kRowEstimated : 0, counts.before(later, past, ticks));
+    append_row(estimated ? wire::kRowEstimated : 0, counts.before(later, past, cycles));
     if (first_past <= block.executed) writer_->confirm();
   }
   remember_counts();
@@ -91,12 +90,13 @@ uint64_t RowCutter::paced_budget() {
   const ThreadCounts& counts = *counts_;
   const uint64_t instructions =
       counts[kInstructions] - std::min(counts[kInstructions], previous_instructions_);
-  return pacer_.budget(counts[kTicks], instructions, counts[kTicks] - previous_ticks_);
+  return pacer_.budget(counts[clock_], instructions, counts[clock_] - previous_clock_);
 }
 
 void RowCutter::remember_counts() {
   previous_instructions_ = (*counts_)[kInstructions];
-  previous_ticks_ = (*counts_)[kTicks];
+  previous_cycles_ = (*counts_)[wire::kCycles];
+  previous_clock_ = (*counts_)[clock_];
 }
 
 uint64_t RowCutter::report_address() {

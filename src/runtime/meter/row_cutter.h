@@ -24,19 +24,19 @@ class RowCutter {
   RowCutter(const wire::Config& config, ThreadCounts& counts, RowWriter& writer, PathWriter& path);
 
   wire::Event clock() const { return clock_; }
-  // Ticks and the kernel's events. No instruction can be said to reach a boundary of those.
-  bool clock_is_polled() const { return clock_ == wire::kTicks || wire::is_kernel_event(clock_); }
+  // Time and the kernel's events. No instruction can be said to reach a boundary of those.
+  bool clock_is_polled() const { return wire::is_time(clock_) || wire::is_kernel_event(clock_); }
   // The clock's count at the end of this row. Not for a clock of ticks.
   uint64_t boundary() const { return boundaries_.next(); }
   bool boundary_reached() const {
-    return (*counts_)[clock_] >= (clock_ == wire::kTicks ? pacer_.deadline() : boundaries_.next());
+    return (*counts_)[clock_] >= (wire::is_time(clock_) ? pacer_.deadline() : boundaries_.next());
   }
 
   // Writes a row for each boundary that the counts have reached. `block` is the last in them.
   void cut(CountedBlock block) {
     if (!boundary_reached()) return;
     if (!clock_is_polled()) return cut_counted_rows(block);
-    clock_ == wire::kTicks ? cut_tick_row(block) : cut_kernel_row(block);
+    wire::is_time(clock_) ? cut_tick_row(block) : cut_kernel_row(block);
   }
   // After counts have been taken back: drops the unconfirmed rows that lie beyond them.
   void rewind();
@@ -56,7 +56,7 @@ class RowCutter {
   uint64_t paced_budget();
   // Call it before translated code goes on. Rows share out the time from here on by length.
   void remember_counts();
-  uint64_t previous_ticks() const { return previous_ticks_; }
+  uint64_t previous_cycles() const { return previous_cycles_; }
 
   bool wants_addresses() const { return addresses_; }
   // Where the thread is, for the next rows and totals.
@@ -86,7 +86,8 @@ class RowCutter {
   TickPacer pacer_;  // It has the boundaries if the clock is ticks.
 
   uint64_t previous_instructions_ = 0;
-  uint64_t previous_ticks_ = 0;
+  uint64_t previous_cycles_ = 0;
+  uint64_t previous_clock_ = 0;
   uint64_t row_start_ = 0;  // In Config::rate_clock if there is one, else in instructions.
   uint64_t address_ = 0;
   size_t mapping_words_sent_ = 0;
@@ -114,11 +115,12 @@ template <typename CountOf>
   if (path_->for_vectors()) path_->flush();
   flags = counts_->end_row(flags);
   if (addresses_) flags |= report_address() << wire::kRowFlagBits;
-  if (!counts_->has_kernel_events()) return writer_->append(flags, count_of);
-
-  const KernelCounts& kernel = counts_->end_kernel_row(count_of(wire::kTicks));
+  const uint64_t ticks = counts_->ticks_at(count_of(wire::kCycles));
+  const KernelCounts* kernel =
+      counts_->has_kernel_events() ? &counts_->end_kernel_row(ticks) : nullptr;
   writer_->append(flags, [&](wire::Event event) {
-    return wire::is_kernel_event(event) ? kernel.at_end_of_row(event) : count_of(event);
+    if (event == wire::kTicks) return ticks;
+    return wire::is_kernel_event(event) ? kernel->at_end_of_row(event) : count_of(event);
   });
 }
 

@@ -1,7 +1,6 @@
 #include "runtime/meter/row_writer.h"
 
 #include "runtime/meter/tool_link.h"
-#include "runtime/support/cpu.h"
 #include "runtime/support/system.h"
 
 namespace perfslice::runtime {
@@ -60,7 +59,7 @@ void RowWriter::append_packet(wire::Packet kind,
 
 void RowWriter::wake_reader() {
   wake_tool();
-  ++waiting_ticks_;
+  called_kernel_ = true;
 }
 
 void RowWriter::keep_up_to(uint64_t instructions) {
@@ -78,7 +77,6 @@ void RowWriter::make_room() {
   next_look_ = written_ + kQuarter;
   if (written_ - channel_->consumed < 2 * kQuarter) return;
 
-  const uint64_t began = read_tsc();
   if (tool_alive()) wake_tool();
   while (tool_alive()) {
     channel_->waiting_for_room = 1;
@@ -86,7 +84,7 @@ void RowWriter::make_room() {
     futex_wait(&channel_->waiting_for_room, 1, kPatienceNs);
   }
   channel_->waiting_for_room = 0;
-  waiting_ticks_ += read_tsc() - began + 1;
+  called_kernel_ = true;
 }
 
 }  // namespace perfslice::runtime

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <span>
+#include <utility>
 
 #include "wire/channel.h"
 #include "wire/path.h"
@@ -62,13 +63,8 @@ class RowWriter {
   }
   void set_whole(bool whole) { channel_->whole.store(whole, std::memory_order_release); }
 
-  // How long it has waited for the tool since it was last asked, in ticks. Not 0 if it has made any
-  // system call.
-  uint64_t take_waiting_ticks() {
-    const uint64_t ticks = waiting_ticks_;
-    waiting_ticks_ = 0;
-    return ticks;
-  }
+  // Whether it has made a system call since it was last asked.
+  bool take_called_kernel() { return std::exchange(called_kernel_, false); }
 
  private:
   uint64_t* row_at(uint64_t position) const {
@@ -81,7 +77,7 @@ class RowWriter {
   uint64_t published_ = 0;
   uint64_t next_look_ = 0;  // The position at which to see how far the tool has read.
   uint64_t version_ = 0;
-  uint64_t waiting_ticks_ = 0;
+  bool called_kernel_ = false;
   uint8_t row_words_ = 0;
   uint8_t instructions_word_ = 0;
   uint8_t event_count_ = 0;

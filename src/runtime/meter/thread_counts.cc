@@ -8,7 +8,8 @@ namespace perfslice::runtime {
 
 ThreadCounts::ThreadCounts(const wire::Config& config, wire::Channel& channel,
                            const wire::Counts& totals)
-    : ticks_are_column_((config.events & bit(wire::kTicks)) != 0), counts_(totals) {
+    : ticks_are_column_((config.events & (bit(wire::kCycles) | bit(wire::kTicks))) != 0),
+      counts_(totals) {
   if ((config.events & wire::kTimedEvents) != 0) start_timing();
   const bool starts_run = channel.first && channel.version == 0;
   kernel_ = KernelCounts(config.events, channel, counts_,
@@ -24,12 +25,14 @@ void ThreadCounts::add(EventSums sums, uint32_t instructions, int sign) {
 }
 
 void ThreadCounts::start_timing() {
-  if (!std::exchange(timed_, true)) ticks_ = TickClock(counts_[wire::kTicks]);
+  if (!std::exchange(timed_, true))
+    ticks_ = TickClock(counts_[wire::kTicks], counts_[wire::kCycles]);
 }
 
-bool ThreadCounts::poll(uint64_t kernel_age) {
+bool ThreadCounts::poll(uint64_t instructions, uint64_t kernel_age) {
   if (!timed_) return false;
-  const bool called_kernel = ticks_.update();
+  const bool called_kernel = ticks_.update(instructions);
+  counts_[wire::kCycles] = ticks_.cycles();
   counts_[wire::kTicks] = ticks_.ticks();
   if (kernel_.active()) kernel_.read_if_older(kernel_age, counts_, counts_[wire::kTicks]);
   return called_kernel;

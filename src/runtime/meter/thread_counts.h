@@ -27,9 +27,9 @@ class ThreadCounts {
 
   // A function from an event to its count before the latest `instructions`, whose events are
   // `sums`.
-  auto before(EventSums sums, uint64_t instructions, uint64_t ticks) const {
-    return [this, sums, instructions, ticks](wire::Event event) {
-      if (event == wire::kTicks) return ticks;
+  auto before(EventSums sums, uint64_t instructions, uint64_t cycles) const {
+    return [this, sums, instructions, cycles](wire::Event event) {
+      if (event == wire::kCycles) return cycles;
       if (event == wire::kInstructions) return counts_[event] - instructions;
       return event < wire::kInstructions ? counts_[event] - sums[event] : counts_[event];
     };
@@ -37,8 +37,9 @@ class ThreadCounts {
   // The same, without the part of `block` that has been counted but has yet to run.
   auto executed(CountedBlock block) const {
     return before(EventSums::from(block, block.executed), block.size - block.executed,
-                  counts_[wire::kTicks]);
+                  counts_[wire::kCycles]);
   }
+  uint64_t ticks_at(uint64_t cycles) const { return timed_ ? ticks_.ticks_at(cycles) : 0; }
 
   bool timed() const { return timed_; }
   // Ticks are counted from now on, though they are not a column.
@@ -46,21 +47,17 @@ class ThreadCounts {
   bool has_kernel_events() const { return kernel_.active(); }
   void switch_kernel_events(bool on) { kernel_.switch_to(on, counts_); }
 
-  // Reads the ticks, and the kernel's events if those are `kernel_age` ticks old. Returns whether
-  // reading the ticks took a system call.
-  bool poll(uint64_t kernel_age);
+  // Reads the time, which at least `instructions` have taken, and the kernel's events if those are
+  // `kernel_age` ticks old. Returns whether reading the time took a system call.
+  bool poll(uint64_t instructions, uint64_t kernel_age);
   void poll_kernel() { kernel_.read(counts_, ticks_.ticks()); }
-  // Leaves these ticks, which were spent waiting for the tool, out of the count.
-  void skip_ticks(uint64_t ticks) {
-    if (timed_) ticks_.skip(ticks);
-  }
-  // Before translated code goes on. The time since poll() is left out of the count if the runtime
-  // `was_slow`, or has read the kernel's events. Returns whether either took a system call.
-  bool resume_ticks(bool was_slow) {
+  // Before translated code goes on. The time since poll() is left out of the count. Returns whether
+  // this, or reading the kernel's events, took a system call.
+  bool resume_time() {
     const bool read_kernel = kernel_.take_called_kernel();
-    const bool called_kernel = timed_ && (was_slow || read_kernel) && ticks_.resume();
-    return called_kernel || read_kernel;
+    return (timed_ && ticks_.resume()) || read_kernel;
   }
+  void note_translation() { ticks_.note_translation(); }
   // See TickClock::unsuspicious_instructions().
   uint64_t unsuspicious_instructions(uint64_t latest) const {
     return ticks_.unsuspicious_instructions(latest);

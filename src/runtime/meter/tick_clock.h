@@ -3,38 +3,40 @@
 #include <cstdint>
 #include <utility>
 
-#include "runtime/support/cpu.h"
-
 namespace perfslice::runtime {
 
 // value * numerator / denominator, to about nine digits.
 uint64_t scaled(uint64_t value, uint64_t numerator, uint64_t denominator);
 
-// Counts the time-stamp-counter ticks during which a thread runs the program's code. A *gap* is the
-// time between two updates.
+// Counts the time during which a thread runs the program's code, in ticks of the time-stamp counter
+// and in the core's cycles. A *gap* is the time from resume() to update().
 class TickClock {
  public:
+  static constexpr uint64_t kUnknown = 1ULL << 63;
+
   TickClock() = default;
-  explicit TickClock(uint64_t ticks);
+  TickClock(uint64_t ticks, uint64_t cycles);
 
-  // The ticks as of the latest update.
+  // Both are as of the latest update.
   uint64_t ticks() const { return ticks_; }
-
-  // Returns whether it made a system call.
-  bool update() {
-    const uint64_t now = read_tsc();
-    const uint64_t gap = now - last_;
-    last_ = now;
-    if (gap > kSuspiciousGap) return add_long_gap(gap);
-    ticks_ += usual_gap_ = gap;
-    return false;
+  uint64_t cycles() const { return cycles_; }
+  // The ticks at that count of cycles, which lies in the latest gap.
+  uint64_t ticks_at(uint64_t cycles) const {
+    return cycles >= cycles_ ? ticks_
+                             : ticks_ - scaled(cycles_ - cycles, latest_gap_, latest_cycles_);
   }
 
-  // Returns whether the row was preempted, and is short enough for the error in that to matter.
-  bool end_row() {
-    const uint64_t width = ticks_ - std::exchange(row_start_, ticks_);
-    return std::exchange(preempted_, false) && width < 10 * kSuspiciousGap;
-  }
+  // Adds a gap in which so many `instructions` ran, or kUnknown. Returns whether it made a system
+  // call.
+  bool update(uint64_t instructions);
+  // Leaves out the time since the latest update. Returns whether it made a system call.
+  bool resume();
+  // The next gap starts in code that has just been written.
+  void note_translation() { after_translation_ = true; }
+
+  // Returns whether the row's time is only an estimate: if preemption or translating has been taken
+  // out, and the row is short enough for the error in that to matter.
+  bool end_row();
 
   // A budget whose gap will be well under kSuspiciousGap, if the latest gap held `latest`
   // instructions.
@@ -42,24 +44,35 @@ class TickClock {
     return latest * (kSuspiciousGap / 3) / (usual_gap_ + 1);
   }
 
-  // Leaves out the time since the latest update. Returns whether it made a system call.
-  bool resume();
-  // Leaves out this much of the time since the latest update.
-  void skip(uint64_t ticks);
-
  private:
   // After a longer gap the kernel is asked whether the thread was preempted, which costs a few
   // percent of it.
   static constexpr uint64_t kSuspiciousGap = 200'000;
 
-  bool add_long_gap(uint64_t gap);
+  uint64_t without_preemption(uint64_t gap);
+  uint64_t without_translation(uint64_t gap, uint64_t instructions);
   void set_baseline(uint64_t cpu_ns);
+  void follow_core_rate();
 
   uint64_t ticks_ = 0;
+  uint64_t cycles_ = 0;
   uint64_t last_ = 0;
   uint64_t usual_gap_ = 0;
-  uint64_t row_start_ = 0;
+  uint64_t latest_gap_ = 0;  // What the latest update added to the two counts.
+  uint64_t latest_cycles_ = 0;
+  uint64_t owed_ = 0;  // Of the cost of earlier exits: what their gaps were too short to give.
+
+  uint64_t rate_ = 0;  // See measure_core_rate().
+  uint64_t part_of_cycle_ = 0;
+  uint64_t rate_measured_at_ = 0;  // These two are values of the ticks.
+  uint64_t cpu_seen_at_ = 0;
+  uint32_t cpu_ = 0;
+
+  bool after_translation_ = false;
   bool preempted_ = false;
+  uint64_t row_start_ = 0;
+  uint64_t translation_in_row_ = 0;  // The ticks that were taken out for it.
+
   // The counter and CLOCK_MONOTONIC, read together at the start. They give the counter's rate.
   uint64_t origin_ = 0;
   uint64_t origin_ns_ = 0;

@@ -5,8 +5,6 @@
 namespace perfslice::runtime {
 namespace {
 
-// About what an exit to the runtime and back takes; the program does not run meanwhile.
-constexpr uint64_t kExitTicks = 70;
 // The overshoot to aim for, in ticks, when the period is long enough to tolerate more.
 constexpr uint64_t kMostSkid = 2000;
 // With more ticks than this to go, the budget is at its limit anyway.
@@ -15,9 +13,8 @@ constexpr uint64_t kFarEnough = 1 << 28;
 }  // namespace
 
 uint64_t TickPacer::budget(uint64_t ticks, uint64_t instructions, uint64_t elapsed) {
-  const uint64_t running = elapsed - std::min(elapsed / 2, kExitTicks);
-  latest_.add(instructions, running, 1);
-  usual_.add(instructions, running, 4);
+  latest_.add(instructions, elapsed, 1);
+  usual_.add(instructions, elapsed, 4);
 
   const uint64_t remaining = std::min(deadline() - ticks, kFarEnough);
   const uint64_t aim = remaining * boldness_ / kWhole;

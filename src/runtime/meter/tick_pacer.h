@@ -6,9 +6,9 @@
 
 namespace perfslice::runtime {
 
-// Chooses budgets of instructions for a clock of ticks. It approaches each boundary in shrinking
-// steps, so that a sudden slowdown cannot overshoot by much, and adapts their size to past
-// overshoots.
+// Chooses budgets of instructions for a clock of ticks, or of cycles. It approaches each boundary
+// in shrinking steps, so that a sudden slowdown cannot overshoot by much, and adapts their size to
+// past overshoots.
 class TickPacer {
  public:
   TickPacer() = default;

@@ -16,7 +16,8 @@ namespace {
 constexpr uint32_t kHotExecutions = 2000;
 // Code without a conditional branch has no counter, so it is hot after this many samples.
 constexpr uint8_t kHotSamples = 3;
-constexpr uint64_t kShortestInterval = 1 << 14;
+constexpr uint32_t kShortestInterval = 1 << 14;
+constexpr uint32_t kLongestInterval = 1 << 18;
 // Costs, as the instructions that would run in the same time.
 constexpr uint64_t kSideExitCost = 150;
 constexpr uint64_t kCompilingCost = 600;  // Of one instruction.
@@ -138,15 +139,12 @@ Cluster* compile(Graph& graph, const Fragment& old, const Selection& selection) 
 
 }  // namespace
 
-bool Sampler::take(Fragment& fragment, uint64_t progress) {
-  const uint64_t work = progress - std::exchange(last_, progress);
+bool take_sample(Fragment& fragment, uint64_t work, uint32_t& interval) {
+  // Profiled code is slow, so it is looked at often.
+  const uint32_t wanted =
+      fragment.stage == Stage::kProfiled ? interval / 2 : interval + interval / 4 + 1;
+  interval = std::clamp(wanted, hot_after() != 0 ? 0 : kShortestInterval, kLongestInterval);
   Cluster* cluster = fragment.cluster;
-  const bool settled = fragment.stage != Stage::kProfiled;
-  interval_ = std::clamp<uint64_t>(settled ? interval_ + interval_ / 4 + 1 : interval_ / 2,
-                                   hot_after() != 0 ? 1 : kShortestInterval,
-                                   translator.plan().max_budget + kShortestInterval);
-  // Other limits on the budget may make it run out a little sooner.
-  next_ = progress + std::min<uint64_t>(interval_, 8 * kShortestInterval) * 3 / 4;
   if (fragment.superseded) return cluster != nullptr;
   if (fragment.stage == Stage::kUnprofiled) return heats_page(fragment.pc, work);
   if (cluster == nullptr) {

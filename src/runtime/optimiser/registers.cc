@@ -30,8 +30,13 @@ Effect effect_of(const Graph& graph, const Node& node) {
   for (const DecodedInstruction& instruction : graph.code_of(node)) {
     if (instruction.form.flow == ControlFlow::kNext) all.registers |= instruction.form.registers;
   }
-  return {{all.uses(kRcx) || flagless_check, all.uses(kR10), all.uses(kR11) || flagless_check},
-          {flagless_check, false, !flagless_check}};
+  const bool needs_far_address =
+      node.ending == Ending::kEarlyGuard
+          ? !fits_int32(static_cast<int64_t>(node.target))
+          : node.ending == Ending::kInlinedCall && !fits_int32(static_cast<int64_t>(node.pc));
+  return {{all.uses(kRcx) || flagless_check, all.uses(kR10) || needs_far_address,
+           all.uses(kR11) || flagless_check},
+          {flagless_check, needs_far_address, !flagless_check}};
 }
 
 }  // namespace

@@ -94,7 +94,6 @@ Thread* allocate_thread() {
   thread->reading_implies_executing = thread->found_hot_code = false;
   thread->detach_reason = nullptr;
   thread->next_hot_report = 0;
-  thread->sampler = {};
   thread->scratch = {};
   thread->scope = {};
   thread->ready_to_detach = thread->stepping_to_alarm = false;

@@ -8,7 +8,6 @@
 
 #include "runtime/meter/meter.h"
 #include "runtime/meter/tool_link.h"
-#include "runtime/optimiser/optimiser.h"
 #include "runtime/support/address.h"
 #include "runtime/support/own_memory.h"
 #include "runtime/translator/context.h"
@@ -135,7 +134,6 @@ struct Process {
 struct Thread {
   Context context;  // First, as GS points here.
   Meter meter;
-  Sampler sampler;
 
   // The thread is in translated code, or uses a pointer into the code cache or its channel. It
   // takes no lock meanwhile.

@@ -159,7 +159,7 @@ struct CountingPlan {
                             needs.stops_often || (knows_paths && in_memory != 0);
     longest_unchecked = checks_all ? 0 : knows_paths || stops ? kLongestPath : 4 * kLongestPath;
     if (config.period != 0 &&
-        (config.clock == wire::kInstructions || config.clock == wire::kTicks)) {
+        (config.clock == wire::kInstructions || wire::is_time(config.clock))) {
       constexpr uint64_t kChecksPerRow = 64;
       longest_unchecked =
           std::min<uint64_t>(longest_unchecked, (config.period - config.jitter) / kChecksPerRow);

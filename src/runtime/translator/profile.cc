@@ -37,7 +37,10 @@ void emit_increment(Assembly& code, const uint32_t* counter, bool flags_dead) {
 
 uint32_t* Profile::take_counters(size_t count) {
   constexpr size_t kAtOnce = 1024;
-  if (counters_.size() < count) counters_ = records_.take<uint32_t>(kAtOnce);
+  if (counters_.size() < count) {
+    counters_ = records_.take<uint32_t>(kAtOnce);
+    std::ranges::fill(counters_, 0);  // So that the page fault is not in the program's time.
+  }
   return std::exchange(counters_, counters_.subspan(count)).data();
 }
 

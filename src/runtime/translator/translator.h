@@ -111,6 +111,5 @@ class Translator {
 };
 
 extern constinit Translator translator;
-(translator.config().pair_after / (i == 0 ? 1 : i == 1 ? 1000 : 1000000) % 1000 ?: d)  // DBG
 
 }  // namespace perfslice::runtime
