@@ -65,13 +65,14 @@ uint64_t measure_core_rate() {
                     kOne * 64);
 }
 
-bool ExitCost::needs_trial() {
+bool ExitCost::needs_trial(uint64_t exited_at) {
   constexpr uint32_t kWarmUp = 8;
   constexpr uint32_t kTrials = 32;
-  // The check's own branch, and the jump back into translated code.
-  constexpr uint64_t kMispredictions = 2;
+  // The check's own branch, the jump back into translated code, and about two of the program's,
+  // whose history the runtime's branches have replaced.
+  constexpr uint64_t kMispredictions = 4;
   if (trials_ > kWarmUp + kTrials) return false;
-  const uint64_t taken = read_tsc() - left_at_;
+  const uint64_t taken = exited_at - left_at_;
   // An interrupt must not count. The counter may be too coarse for the least time to be right.
   if (trials_ <= kWarmUp) {
     ticks_ = trials_ <= 1 ? taken : std::min(ticks_, taken);

@@ -14,7 +14,7 @@ uint64_t measure_core_rate();
 class ExitCost {
  public:
   // Call it at an exit. If it returns true, exit again at once, and call it again.
-  bool needs_trial();
+  bool needs_trial(uint64_t exited_at);
   uint64_t ticks() const { return ticks_; }
 
  private:

@@ -139,7 +139,8 @@ void Meter::switch_counting(bool in_scope) {
 // The longest budget is short where the tool needs fresh counts, so it also paces the kernel's.
 bool Meter::poll() {
   return counting_ &&
-         counts_.poll(plan_.traces ? TickClock::kUnknown : counter_collector_.instructions(plan_),
+         counts_.poll(context_->exited_at,
+                      plan_.traces ? TickClock::kUnknown : counter_collector_.instructions(plan_),
                       plan_.max_budget / 4);
 }
 

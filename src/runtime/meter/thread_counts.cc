@@ -29,9 +29,9 @@ void ThreadCounts::start_timing() {
     ticks_ = TickClock(counts_[wire::kTicks], counts_[wire::kCycles]);
 }
 
-bool ThreadCounts::poll(uint64_t instructions, uint64_t kernel_age) {
+bool ThreadCounts::poll(uint64_t now, uint64_t instructions, uint64_t kernel_age) {
   if (!timed_) return false;
-  const bool called_kernel = ticks_.update(instructions);
+  const bool called_kernel = ticks_.update(now, instructions);
   counts_[wire::kCycles] = ticks_.cycles();
   counts_[wire::kTicks] = ticks_.ticks();
   if (kernel_.active()) kernel_.read_if_older(kernel_age, counts_, counts_[wire::kTicks]);

@@ -47,9 +47,9 @@ class ThreadCounts {
   bool has_kernel_events() const { return kernel_.active(); }
   void switch_kernel_events(bool on) { kernel_.switch_to(on, counts_); }
 
-  // Reads the time, which at least `instructions` have taken, and the kernel's events if those are
-  // `kernel_age` ticks old. Returns whether reading the time took a system call.
-  bool poll(uint64_t instructions, uint64_t kernel_age);
+  // Adds the time up to `now`, as TickClock::update() does, and reads the kernel's events if those
+  // are `kernel_age` ticks old. Returns whether reading the time took a system call.
+  bool poll(uint64_t now, uint64_t instructions, uint64_t kernel_age);
   void poll_kernel() { kernel_.read(counts_, ticks_.ticks()); }
   // Before translated code goes on. The time since poll() is left out of the count. Returns whether
   // this, or reading the kernel's events, took a system call.

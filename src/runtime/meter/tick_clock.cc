@@ -43,8 +43,9 @@ void TickClock::follow_core_rate() {
   session->core_rates.count.fetch_add(1, std::memory_order_relaxed);
 }
 
-bool TickClock::update(uint64_t instructions) {
-  const uint64_t now = read_tsc();
+bool TickClock::update(uint64_t now, uint64_t instructions) {
+  // One exit may update twice. And the counters of two CPUs may disagree, so time can go back.
+  if (static_cast<int64_t>(now - last_) < 0) return false;
   uint64_t gap = now - std::exchange(last_, now);
   const bool asks_kernel = gap > kSuspiciousGap;
   usual_gap_ = gap = asks_kernel ? without_preemption(gap) : gap;
@@ -107,9 +108,6 @@ bool TickClock::resume() {
 }
 
 uint64_t TickClock::without_preemption(uint64_t gap) {
-  // Counters of different CPUs may disagree, so a thread that moves can see time go back.
-  if (static_cast<int64_t>(gap) < 0) return usual_gap_;
-
   const uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
   const uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
   const uint64_t now = read_tsc();

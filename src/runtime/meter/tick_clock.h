@@ -26,9 +26,9 @@ class TickClock {
                              : ticks_ - scaled(cycles_ - cycles, latest_gap_, latest_cycles_);
   }
 
-  // Adds a gap in which so many `instructions` ran, or kUnknown. Returns whether it made a system
-  // call.
-  bool update(uint64_t instructions);
+  // Adds a gap that ended at `now`, and in which so many `instructions` ran, or kUnknown. Returns
+  // whether it made a system call.
+  bool update(uint64_t now, uint64_t instructions);
   // Leaves out the time since the latest update. Returns whether it made a system call.
   bool resume();
   // The next gap starts in code that has just been written.

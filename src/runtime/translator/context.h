@@ -7,7 +7,8 @@
 #define CONTEXT_RESUME 152
 #define CONTEXT_RUNTIME_STACK 160
 #define CONTEXT_SELF 168
-#define CONTEXT_PENDING_SIGNALS 176
+#define CONTEXT_EXITED_AT 176
+#define CONTEXT_PENDING_SIGNALS 184
 
 #ifndef __ASSEMBLER__
 
@@ -52,6 +53,7 @@ struct Context {
   uint64_t resume;
   uint64_t runtime_stack;
   Context* self;
+  uint64_t exited_at;  // The time-stamp counter, read before the runtime can miss in any cache.
   std::atomic<uint32_t> pending_signals;
   uint32_t exit;  // The offset of an ExitRecord in the code cache, or kExitByFault or kExitAtStart.
   uint64_t counter;         // The counter, while it is not in r11.
@@ -74,6 +76,7 @@ static_assert(offsetof(Context, gpr) == CONTEXT_GPR && offsetof(Context, flags) 
               offsetof(Context, resume) == CONTEXT_RESUME &&
               offsetof(Context, runtime_stack) == CONTEXT_RUNTIME_STACK &&
               offsetof(Context, self) == CONTEXT_SELF &&
+              offsetof(Context, exited_at) == CONTEXT_EXITED_AT &&
               offsetof(Context, pending_signals) == CONTEXT_PENDING_SIGNALS);
 
 inline constexpr uint32_t kExitByFault = 0;

@@ -55,6 +55,11 @@ perfslice_leave_rcx_saved:
 
 // A new thread and a thread that faulted start here, with their state in the Context.
 perfslice_enter_runtime:
+        lfence  // Or the time that the program still has in flight would be left out.
+        rdtsc
+        shl     rdx, 32
+        or      rax, rdx
+        mov     gs:[CONTEXT_EXITED_AT], rax
         mov     rsp, gs:[CONTEXT_RUNTIME_STACK]
         mov     rdi, gs:[CONTEXT_SELF]
         call    [rip + perfslice_dispatcher]

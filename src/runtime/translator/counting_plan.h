@@ -160,9 +160,9 @@ struct CountingPlan {
     longest_unchecked = checks_all ? 0 : knows_paths || stops ? kLongestPath : 4 * kLongestPath;
     if (config.period != 0 &&
         (config.clock == wire::kInstructions || wire::is_time(config.clock))) {
-      constexpr uint64_t kChecksPerRow = 64;
+      const uint64_t checks_per_row = wire::is_time(config.clock) ? 128 : 64;
       longest_unchecked =
-          std::min<uint64_t>(longest_unchecked, (config.period - config.jitter) / kChecksPerRow);
+          std::min<uint64_t>(longest_unchecked, (config.period - config.jitter) / checks_per_row);
     }
   }
 

@@ -269,15 +269,6 @@ struct Decoded {
 
 }  // namespace
 
-void Decoder::prefetch(std::span<const uint8_t> bytes) const {
-  for (const uint8_t& start : bytes) {
-    uint64_t leading = 0;
-    __builtin_memcpy(&leading, &start, sizeof leading);
-    if (const size_t count = shortest_key_[static_cast<uint16_t>(leading)])
-      forms_.prefetch(key_of(leading, count));
-  }
-}
-
 void Decoder::decode(std::span<const uint8_t> bytes, InstructionForm& form) {
   uint64_t leading = 0;
   __builtin_memcpy(&leading, bytes.data(), sizeof leading);

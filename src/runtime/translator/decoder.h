@@ -86,9 +86,6 @@ class Decoder {
   void leave_random_to_runtime() { intercepts_random_ = true; }
   Arena& arena() { return arena_; }
 
-  // Starts to fetch the form of whatever instruction may start at each of these bytes. The forms
-  // have usually left the CPU's caches, and decode() can only wait for one at a time.
-  void prefetch(std::span<const uint8_t> bytes) const;
   // Eight bytes must be readable, however few are given.
   void decode(std::span<const uint8_t> bytes, InstructionForm& form);
 

@@ -77,8 +77,6 @@ FetchFault Scan::read(Range starts, ScanLimit limit, const CodeMemory& memory, D
 
 void Scan::decode(uint64_t pc, size_t size, ScanLimit limit, Decoder& decoder) {
   count_ = 0;
-  if (limit != ScanLimit::kInstruction)
-    decoder.prefetch({bytes_.data(), limit == ScanLimit::kBlock ? size_t{24} : size_t{64}});
   for (size_t offset = 0; count_ < kMaxFragmentInstructions && pc + offset < end_of_starts_;) {
     DecodedInstruction& instruction = instructions_[count_];
     InstructionForm& form = instruction.form;
