@@ -44,8 +44,9 @@ enum Optimisation : uint32_t {
   kStraightening = 1 << 21,     // Taken branches become fall-throughs, to pay for counting.
   kShortBranches = 1 << 22,     // Branches within a cluster have 8-bit displacements if they can.
   kLoopAlignment = 1 << 23,     // Hot loops are aligned.
+  kJumpTables = 1 << 24,        // A `switch` in a cluster jumps through a table of its own.
 };
-inline constexpr uint32_t kAllOptimisations = (1 << 24) - 1;
+inline constexpr uint32_t kAllOptimisations = ~0U;
 
 inline constexpr size_t kCpuModelWords = 96;
 

@@ -322,6 +322,26 @@ class Generator {
     line("{}:", after);
   }
 
+  // A `switch` in position-independent code. Its last case is reached late, if at all.
+  void table_jump() {
+    const std::string table = label();
+    const std::string after = label();
+    const std::string turn = log_slot();
+    const Register& offset = reg();
+    const Register* base = &reg();
+    while (base == &offset) base = &reg();
+    line("inc {1}\nmov {0}, {1}\nshr {0}, {2}\nand {0}, 3", offset.q, turn, below(3));
+    line("lea {1}, [rip + {2}]\nmovsxd {0}, dword ptr [{1} + 4 * {0}]", offset.q, base->q, table);
+    line("{2}add {0}, {1}\njmp {0}", offset.q, base->q, any({"", "{load} "}));
+    line("{0}: .long {0}_0 - {0}, {0}_1 - {0}, {0}_0 - {0}, {0}_2 - {0}", table);
+    for (int each = 0; each < 3; ++each) {
+      line("{}_{}:", table, each);
+      sequence(below(3), kDeepestNesting);
+      if (chance(2)) line("jmp {}", after);
+    }
+    line("{}:", after);
+  }
+
   // Jumps or calls, in any of the ways.
   void transfer(std::string_view verb, const std::string& target) {
     const std::string_view name = reg().q;
@@ -429,7 +449,9 @@ class Generator {
         line("mov eax, 9999\nsyscall");
       } else if (kind < 79) {
         line(".rept {}\nlea rdx, [rdx + 3]\n.endr", below(200));
-      } else if (kind < 86) {
+      } else if (kind < 81) {
+        table_jump();
+      } else if (kind < 88) {
         call();
       } else if (depth < kDeepestNesting) {
         structure(depth);

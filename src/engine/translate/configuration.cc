@@ -45,6 +45,7 @@ constexpr auto kSwitches = std::to_array<Switch>({
     {"no-second-tier", wire::kSecondTier},
     {"no-inlining", wire::kInlining},
     {"no-inline-caches", wire::kInlineCaches},
+    {"no-jump-tables", wire::kJumpTables},
     {"no-guard-removal", wire::kGuardRemoval},
     {"no-unrolling", wire::kUnrolling},
     {"no-edge-counting", wire::kEdgeCounting},

@@ -64,7 +64,8 @@ class CheckPlanner {
 
 void CheckPlanner::check_on_the_way(Node& node, Edge& edge) const {
   if (node.checks && !node.calls_out()) return;
-  const bool on_edge = node.calls_out() || edge_cost(node, edge) < node_cost(node);
+  const bool on_edge =
+      node.calls_out() || node.ending == Ending::kCase || edge_cost(node, edge) < node_cost(node);
   (on_edge ? edge.checks : node.checks) = true;
 }
 

@@ -19,6 +19,13 @@ struct Detour {
   RegisterState registers;
 };
 
+// The cluster's own table for a Switch.
+struct JumpTable {
+  uint64_t* base;  // Holds Switch::base.
+  std::span<const uint8_t*> entries;
+  Labels::Label otherwise;
+};
+
 // These are too large for the runtime's stack.
 constinit Labels labels;
 constinit SmallVector<Detour, 2 * kMostNodes> detours;
@@ -28,12 +35,18 @@ constinit SmallVector<uint16_t, kMostNodes> landings;
 // One pass over a graph. It fills in the tables of the Cluster, which have their full sizes.
 class ClusterBuilder {
  public:
-  ClusterBuilder(const Graph& graph, Cluster& cluster, Assembly& code)
-      : graph_(graph), plan_(*graph.plan), cluster_(cluster), code_(code), work_(graph.work()) {
+  ClusterBuilder(const Graph& graph, Cluster& cluster, std::span<JumpTable> tables, Assembly& code)
+      : graph_(graph),
+        plan_(*graph.plan),
+        cluster_(cluster),
+        tables_(tables),
+        code_(code),
+        work_(graph.work()) {
     for (uint16_t at = 0; at < graph.layout.size(); ++at) block_of_[graph.layout[at]] = at;
   }
 
   void build(Fragment& fragment, EntryKind entry, DeferredCounts deferred);
+  void fill_jump_tables() const;
   size_t size() const { return size_; }  // Without the side exits, which lie among the fragments.
 
  private:
@@ -50,6 +63,7 @@ class ClusterBuilder {
   RecoveryInfo& next_recovery(const InstructionForm& form, bool counted);
   void emit_branch(const Node& node, RecoveryInfo& recovery);
   void emit_guard(const Node& node);
+  void emit_switch(const Switch& table, JumpTable& ours);
   void emit_edges(NodeIndex index);
   void emit_last_edge(NodeIndex index, uint8_t which);
   void emit_conditional_edge(NodeIndex index, uint8_t which);
@@ -62,9 +76,11 @@ class ClusterBuilder {
   const Graph& graph_;
   const CountingPlan& plan_;
   Cluster& cluster_;
+  std::span<JumpTable> tables_;
   Assembly& code_;
   const uint64_t work_;
   std::array<uint16_t, kMostNodes> block_of_;
+  std::array<Labels::Label, kMostNodes> label_of_case_;
   std::array<uint8_t, 255> events_;
   size_t size_ = 0;
   size_t recovery_count_ = 0;
@@ -111,8 +127,8 @@ void ClusterBuilder::emit_detours(bool rare) {
 void ClusterBuilder::align(const Node& node, uint64_t falling_in) {
   constexpr uint64_t kMostWorkPerRound = 200;
   constexpr uint64_t kLine = 64;
-  if (!graph_.may(wire::kLoopAlignment) || node.weight < work_ / kMostWorkPerRound ||
-      falling_in > node.weight / 4)
+  if (!graph_.may(wire::kLoopAlignment) || node.ending == Ending::kCase ||
+      node.weight < work_ / kMostWorkPerRound || falling_in > node.weight / 4)
     return;
   const uint64_t unit = node.is_header && falling_in < node.weight / 32 ? kLine : 16;
   code_.hot.pad(labels.in_last_pass() || !graph_.may(wire::kShortBranches)
@@ -182,6 +198,12 @@ void ClusterBuilder::emit_node(NodeIndex index) {
     code[at].form.flow == ControlFlow::kNext ? emit_copy(code_, code[at], recovery, std::nullopt)
                                              : emit_branch(node, recovery);
   }
+  if (node.ending == Ending::kCase) {
+    const Switch* table = std::ranges::find(graph_.switches, index, &Switch::first_case);
+    if (table != graph_.switches.end())
+      emit_switch(*table, tables_[table - graph_.switches.begin()]);
+    return;
+  }
   if (node.guards()) emit_guard(node);
   emit_edges(index);
 }
@@ -241,7 +263,13 @@ void ClusterBuilder::emit_guard(const Node& node) {
     code_.describe(recovery);
     recovery.speculative = true;
     return is_small ? out.compare(return_address, static_cast<int32_t>(node.target))
-                    : out.compare(return_address, kR10);
+                    : out.compare_with(return_address, kR10);
+  }
+  // The earlier guard has left the difference from its own target in rcx, unless a check came
+  // between.
+  const auto step = static_cast<int64_t>(node.earlier_target - node.target + matched_value(code_));
+  if (node.earlier_target != 0 && fits_int32(step) && code_.rcx.clobbered() && !node.checks) {
+    return out.load_address(kRcx, Memory{kRcx, static_cast<int32_t>(step)});
   }
   if (guarded.form.flow == ControlFlow::kReturn) {
     code_.rcx.borrow();
@@ -252,6 +280,45 @@ void ClusterBuilder::emit_guard(const Node& node) {
     emit_target_load(code_, guarded, recovery);
   }
   emit_comparison(code_, node.target);
+}
+
+// The flags are free here, as the program's addition comes next.
+void ClusterBuilder::emit_switch(const Switch& table, JumpTable& ours) {
+  Emitter& out = code_.hot;
+  const InstructionForm& addition = graph_.guarded_by(graph_.nodes[table.first_case]).form;
+  if (addition.uses(kRcx)) code_.rcx.reload();
+  if (addition.uses(kR10)) code_.r10.reload();
+  if (addition.uses(kR11)) code_.load_program_r11();
+  NodeIndex last = kNoNode;
+  for (NodeIndex index = table.first_case; index != kNoNode;
+       index = graph_.nodes[index].all_edges[1].to) {
+    label_of_case_[last = index] = label_for(index, 0);
+  }
+  ours.otherwise = label_for(last, 1);
+
+  out.compare_with(Nearby{ours.base}, table.jump.base);
+  labels.branch(out, kConditionNotEqual, ours.otherwise);
+  out.compare(table.jump.offset, table.lowest);
+  labels.branch(out, kConditionLess, ours.otherwise);
+  out.compare(table.jump.offset, table.highest);
+  labels.branch(out, kConditionGreater, ours.otherwise);
+  const uint64_t entry_of_zero =
+      address_of(ours.entries.data()) - int64_t{table.lowest} * sizeof(void*);
+  out.jump_through(table.jump.base, table.jump.offset,
+                   static_cast<int32_t>(entry_of_zero - table.base));
+}
+
+void ClusterBuilder::fill_jump_tables() const {
+  for (size_t at = 0; at < graph_.switches.size(); ++at) {
+    const Switch& table = graph_.switches[at];
+    *tables_[at].base = table.base;
+    std::ranges::fill(tables_[at].entries, labels.place_of(tables_[at].otherwise));
+    for (NodeIndex index = table.first_case; index != kNoNode;
+         index = graph_.nodes[index].all_edges[1].to) {
+      tables_[at].entries[graph_.nodes[index].target - table.base - table.lowest] =
+          labels.place_of(label_of_case_[index]);
+    }
+  }
 }
 
 void ClusterBuilder::emit_edges(NodeIndex index) {
@@ -403,8 +470,10 @@ void ClusterBuilder::add_link(const Branch& branch) {
 bool has_room_for(const Graph& graph, size_t instructions) {
   const CodeCache& cache = translator.cache();
   const size_t nodes = graph.order.size();
+  size_t tables = 0;
+  for (const Switch& table : graph.switches) tables += table.entries() * sizeof(void*);
   return cache.has_room(instructions * 96 + nodes * 400, nodes * 200, nodes * 1100,
-                        instructions * 8 + nodes * 200);
+                        instructions * 8 + nodes * 200 + tables);
 }
 
 }  // namespace
@@ -431,16 +500,22 @@ Cluster* emit_cluster(const Graph& graph, EntryKind entry, DeferredCounts deferr
   cluster.side_exits = records.take<Cluster::SideExit>(side_exits);
   cluster.blocks = records.take<Cluster::Block>(graph.order.size());
   cluster.recovery = records.take<RecoveryInfo>(instructions);
+  const std::span<JumpTable> tables = records.take<JumpTable>(graph.switches.size());
+  for (size_t at = 0; at < tables.size(); ++at) {
+    tables[at] = {&records.take<uint64_t>(),
+                  records.take<const uint8_t*>(graph.switches[at].entries())};
+  }
 
   for (bool shortens = false;; shortens = true) {
     Assembly code(cache.space(), graph.optimisations, graph.plan->watches_stack);
     code.fragment_number = cache.number_of(fragment);
     labels.begin_pass(shortens);
-    ClusterBuilder builder(graph, cluster, code);
+    ClusterBuilder builder(graph, cluster, tables, code);
     builder.build(fragment, entry, deferred);
     if (!labels.end_pass() || builder.size() > UINT16_MAX) return nullptr;
     if (!shortens && graph.may(wire::kShortBranches)) continue;
 
+    builder.fill_jump_tables();
     fragment.host_size = builder.size();
     fragment.landing_count = landings.size();
     fragment.landings = records.take<uint16_t>(landings.size()).data();

@@ -105,6 +105,14 @@ void place_counts(Graph& graph, int32_t entry_deferred) {
     }
   }
 
+  // The cases of a switch share one piece of code.
+  for (const Switch& table : graph.switches) {
+    for (NodeIndex index = table.first_case; index != kNoNode;
+         index = graph.nodes[index].all_edges[1].to) {
+      for (const Point point : {start_of(index), end_of(index)})
+        differences.settle_if_free({0, start_of(table.first_case), point, 0});
+    }
+  }
   std::ranges::sort(wishes, std::greater(), &Wish::cost);
   for (const Wish& wish : wishes) differences.settle_if_free(wish);
   for (const NodeIndex index : graph.order) {

@@ -12,6 +12,7 @@
 
 #include "runtime/support/small_vector.h"
 #include "runtime/translator/cluster.h"
+#include "runtime/translator/code_analysis.h"
 #include "runtime/translator/profile.h"
 #include "runtime/translator/scan.h"
 #include "runtime/translator/transfers.h"
@@ -41,6 +42,8 @@ enum class Ending : uint8_t {
   // The same for a return, earlier, where the flags are dead. Its address is at rsp +
   // return_offset.
   kEarlyGuard,
+  // One target of a Switch: its node, and the next case. Only the first case has code.
+  kCase,
 };
 
 struct Edge {
@@ -64,9 +67,10 @@ struct Edge {
 // A basic block, or a part of one, in one frame.
 struct Node {
   uint64_t pc;
-  uint64_t target;  // See Ending.
-  uint64_t weight;  // How often it runs, if the root is entered Graph::kEntryWeight times.
-  uint16_t first;   // In Graph::instructions. A guarded branch is the one after the last.
+  uint64_t target;          // See Ending.
+  uint64_t earlier_target;  // Of a guard that follows another for the same branch.
+  uint64_t weight;          // How often it runs, if the root is entered Graph::kEntryWeight times.
+  uint16_t first;           // In Graph::instructions. A guarded branch is the one after the last.
   uint8_t size;
   uint8_t frame;
   Ending ending;
@@ -91,9 +95,13 @@ struct Node {
   bool calls_out() const { return ending == Ending::kCall || ending == Ending::kIndirectCall; }
   bool goes_out() const { return calls_out() || ending == Ending::kLeave; }
   bool guards() const { return ending == Ending::kGuard || ending == Ending::kEarlyGuard; }
-  bool is_conditional() const { return ending == Ending::kBranch || guards(); }
+  bool is_conditional() const {
+    return ending == Ending::kBranch || ending == Ending::kCase || guards();
+  }
   // Whether its last instruction is a branch of the program's.
-  bool ends_in_branch() const { return ending != Ending::kFall && !guards(); }
+  bool ends_in_branch() const {
+    return ending != Ending::kFall && ending != Ending::kCase && !guards();
+  }
 };
 
 // The root's function is frame 0, and each inlined call has another.
@@ -102,6 +110,18 @@ struct Frame {
   uint64_t return_address;
   NodeIndex call;
   uint8_t depth;
+};
+
+// A jump through the program's table of offsets. The cluster has a table that is indexed by the
+// offset itself, so it does not matter what the program's table holds.
+struct Switch {
+  NodeIndex first_case;
+  TableJump jump;
+  uint64_t base;
+  int32_t lowest;  // Of the cases' offsets.
+  int32_t highest;
+
+  size_t entries() const { return highest - lowest + 1; }
 };
 
 class Graph {
@@ -144,6 +164,7 @@ class Graph {
 
   SmallVector<Node, kMostNodes> nodes;
   SmallVector<Frame, 128> frames;
+  SmallVector<Switch, 8> switches;
   SmallVector<DecodedInstruction, kMostClusterInstructions> instructions;
   // Their bytes. The emitter reads some more past the end.
   SmallVector<uint8_t, (kMostClusterInstructions + 2) * kMaxInstructionLength> bytes;

@@ -14,14 +14,14 @@ namespace {
 
 // As so many simple instructions.
 constexpr int64_t kTakenBranchCost = 6;
-constexpr int64_t kCallAndReturnCost = 20;
+constexpr int64_t kCallAndReturnCost = 32;
 
 // The instructions that the node adds to the program's.
 int64_t added_cost(const Node& node) {
   const int64_t check = node.checks ? 2 : 0;
   switch (node.ending) {
     case Ending::kGuard:
-      return check + 5;
+      return check + (node.earlier_target != 0 ? 2 : 5);
     case Ending::kEarlyGuard:
       return check + 3;
     case Ending::kCall:
@@ -38,6 +38,7 @@ int64_t added_cost(const Node& node) {
 
 // Whether the program reaches the edge's target without a taken branch.
 bool falls_natively(const Node& node, const Edge& edge) {
+  if (node.ending == Ending::kCase) return false;
   const bool may_fall = node.ending == Ending::kFall || node.is_conditional() || node.calls_out();
   return may_fall && &edge == node.edges().data();
 }
@@ -112,7 +113,7 @@ void join_chains(Graph& graph, Chains& chains) {
       // `loop` and `jrcxz` have no opposites.
       const bool fixed = node.ending == Ending::kBranch
                              ? graph.last_of(node).form.flow == ControlFlow::kCountBranch
-                             : node.guards();
+                             : node.is_conditional();
       if (edge.leaves() || (!native && (fixed || edge.back))) continue;
       const uint64_t weight = node.weight_of(edge);
       candidates.push_back({native ? weight + weight / 2 + 1 : weight, index, which});

@@ -30,6 +30,7 @@ Effect effect_of(const Graph& graph, const Node& node) {
   for (const DecodedInstruction& instruction : graph.code_of(node)) {
     if (instruction.form.flow == ControlFlow::kNext) all.registers |= instruction.form.registers;
   }
+  if (node.ending == Ending::kCase) all.registers = graph.guarded_by(node).form.registers;
   const bool needs_far_address =
       node.ending == Ending::kEarlyGuard
           ? !fits_int32(static_cast<int64_t>(node.target))

@@ -42,6 +42,7 @@ class Selector {
   bool can_compile(const DecodedInstruction& instruction) const;
   bool set_ending(NodeIndex index);
   void set_unguarded_ending(Node& node) const;
+  bool add_switch(NodeIndex index);
   void add_guards(NodeIndex index);
   bool is_another_cluster(const Node& from, uint64_t pc) const;
   bool try_inlining(NodeIndex call, size_t most_instructions);
@@ -146,9 +147,9 @@ bool Selector::set_ending(NodeIndex index) {
   if (!last.form.conditional()) {
     if (last.form.flow != ControlFlow::kNext) node.target = last.target();
     set_unguarded_ending(node);
-    if (last.form.flow == ControlFlow::kIndirectJump ||
-        last.form.flow == ControlFlow::kIndirectCall)
-      add_guards(index);
+    const bool indirect = last.form.flow == ControlFlow::kIndirectJump ||
+                          last.form.flow == ControlFlow::kIndirectCall;
+    if (indirect && may_guard(graph_) && !add_switch(index)) add_guards(index);
     return true;
   }
 
@@ -201,12 +202,100 @@ void Selector::set_unguarded_ending(Node& node) const {
   node.edge_count = 0;
 }
 
+constexpr size_t kMostCases = 64;
+using Cases = SmallVector<int32_t, kMostCases + 1>;
+
+// The offsets in the table at `base` that have been jumped to. Nothing tells where the table ends,
+// so those that lead far away from the jump are passed over.
+Cases executed_cases(uint64_t base, uint64_t jump_pc) {
+  constexpr uint64_t kFurthest = 64 << 10;
+  constexpr size_t kLongestTable = 512;
+  Cases cases;
+  int32_t offset = 0;
+  for (size_t at = 0;
+       at < kLongestTable && cases.room() != 0 && read_guest(base + at * sizeof offset, offset);
+       ++at) {
+    const uint64_t target = base + offset;
+    if (target - jump_pc + kFurthest > 2 * kFurthest) continue;
+    const bool executed = translator.cache().find(target, EntryKind::kIndirectJump) != nullptr;
+    if (executed && std::ranges::count(cases, offset) == 0 &&
+        translator.probes().at(target) == nullptr)
+      cases.push_back(offset);
+  }
+  return cases;
+}
+
+// Turns a node that ends in a TableJump into a chain of cases, each with a helper that does the
+// addition and jumps directly.
+bool Selector::add_switch(NodeIndex index) {
+  constexpr int32_t kWidestCode = 8 << 10;  // The cluster's table is eight times as large.
+  Node helper = graph_.nodes[index];
+  const std::optional<TableJump> jump = table_jump_in(graph_.code_of(helper));
+  if (!jump || helper.size == 2 || !graph_.may(wire::kJumpTables) || graph_.switches.room() == 0)
+    return false;
+  const uint64_t jump_pc = graph_.last_of(helper).pc;
+  const Profile::IndirectBranch& known = profile_.indirect(jump_pc);
+  // The table is addressed from the program's base.
+  constexpr uint64_t kReach = 3ULL << 29;
+  if (known.next_in_log == nullptr || address_of(&known) - known.table + kReach > 2 * kReach)
+    return false;
+  const Cases cases = executed_cases(known.table, jump_pc);
+  if (cases.empty() || cases.size() > kMostCases ||
+      graph_.nodes.size() + 2 * cases.size() > kMostSelectedNodes)
+    return false;
+  const auto [lowest, highest] = std::ranges::minmax(cases);
+  if (highest - lowest > kWidestCode ||
+      std::max(-int64_t{lowest}, int64_t{highest}) > int64_t{kReach / 64})
+    return false;
+
+  helper.first += helper.size - 2;
+  helper.pc = graph_.instructions[helper.first].pc;
+  helper.is_helper = true;
+  const auto next_node = [&](uint32_t share, size_t ahead) {
+    return Edge{.pc = helper.pc,
+                .share = share,
+                .to = static_cast<NodeIndex>(graph_.nodes.size() + ahead),
+                .frame = frame_};
+  };
+  Node& head = graph_.nodes[index];
+  head.size -= 2;
+  head.ending = Ending::kFall;
+  head.edge_count = 1;
+  head.all_edges[0] = next_node(kCertain, 0);
+  graph_.switches.push_back({head.all_edges[0].to, *jump, known.table, lowest, highest});
+
+  const auto times_logged = [&](int32_t offset) {
+    return 1 + 8 * std::ranges::count(known.log(), known.table + offset);
+  };
+  uint64_t left = 0;
+  for (const int32_t offset : cases) left += times_logged(offset);
+  for (const int32_t offset : cases) {
+    const auto share = static_cast<uint32_t>(times_logged(offset) * kCertain / left);
+    left -= times_logged(offset);
+    helper.target = known.table + offset;
+    helper.size = 0;
+    helper.ending = Ending::kCase;
+    helper.edge_count = 2;
+    helper.all_edges = {next_node(share, 1), next_node(kCertain - share, 2)};
+    if (left == 0)
+      helper.all_edges[1] = {
+          .pc = helper.pc, .share = 0, .frame = frame_, .exit = Edge::Exit::kRare};
+    graph_.nodes.push_back(helper);
+    helper.size = 2;
+    helper.ending = Ending::kJump;
+    helper.edge_count = 1;
+    helper.all_edges[0] = {.pc = helper.target, .frame = frame_};
+    graph_.nodes.push_back(helper);
+  }
+  return true;
+}
+
 // Turns a node that ends in an indirect branch into guards for its usual targets, each with a
 // helper that branches there directly.
 void Selector::add_guards(NodeIndex index) {
   const Node whole = graph_.nodes[index];
   const DecodedInstruction& branch = graph_.last_of(whole);
-  if (!graph_.may(wire::kInlineCaches) || !may_guard(graph_)) return;
+  if (!graph_.may(wire::kInlineCaches)) return;
   Profile::IndirectBranch known = profile_.indirect(branch.pc);
   if (branch.form.rip_relative && !known.varies) {
     known.usual = {{{0, kCertain}}};
@@ -217,11 +306,13 @@ void Selector::add_guards(NodeIndex index) {
   // A guard for a jump saves less, since nothing is inlined, and an interpreter's has many targets.
   const bool calls = branch.form.calls();
   const auto pays = [&](const auto& target) {
-    return target.share >= (calls ? kCertain / 5 : kCertain * 3 / 4) &&
+    return target.share >= (calls ? kCertain / 20 : kCertain * 3 / 4) &&
            target.pc - 1 < kUserSpaceEnd && translator.probes().at(target.pc) == nullptr;
   };
-  if (!pays(known.usual[0]) || known.usual[0].share + known.usual[1].share < kCertain * 3 / 4)
-    return;
+  const size_t guards = std::ranges::find_if_not(known.usual, pays) - known.usual.begin();
+  uint32_t covered = 0;
+  for (const auto& target : std::span(known.usual).first(guards)) covered += target.share;
+  if (covered < kCertain * 3 / 4) return;
 
   const auto make_direct = [&](Node& node, uint64_t target) {
     node.ending = calls ? Ending::kCall : Ending::kJump;
@@ -260,9 +351,10 @@ void Selector::add_guards(NodeIndex index) {
     guard->target = direct.target;
     guard->edge_count = 2;
     guard->all_edges[0] = add(direct, share);
-    const bool another = at == 0 && pays(known.usual[1]);
+    const bool another = at + 1 != guards;
     // An exit from the root to the root's own address would lead straight back in.
-    if (!another && left == 0 && !known.varies && branch.pc != graph_.nodes[Graph::kRoot].pc) {
+    if (!another && left < kCertain / 256 && !known.varies &&
+        branch.pc != graph_.nodes[Graph::kRoot].pc) {
       guard->all_edges[1] = {
           .pc = branch.pc, .share = 0, .frame = frame_, .exit = Edge::Exit::kRare};
       return;
@@ -271,6 +363,7 @@ void Selector::add_guards(NodeIndex index) {
     if (!another) return;
     guard = &graph_.nodes.back();
     guard->size = 0;
+    guard->earlier_target = direct.target;
   }
 }
 
@@ -280,6 +373,7 @@ bool Selector::is_another_cluster(const Node& from, uint64_t pc) const {
   constexpr size_t kWorthCopying = 48;
   constexpr uint64_t kNear = 1024;
   if (frame_ != 0 || from.ending != Ending::kJump) return false;
+  if (table_jump_in(graph_.code_of(from))) return false;
   if (graph_.last_of(from).form.flow == ControlFlow::kJump && pc - from.pc + kNear < 2 * kNear)
     return false;
   const Cluster* other = translator.cache().cluster_at(pc);
@@ -291,7 +385,7 @@ void Selector::follow(NodeIndex from, size_t which, bool only_likely) {
   Edge& edge = graph_.nodes[from].all_edges[which];
   if (!edge.leaves() || edge.exit != Edge::Exit::kUndecided || edge.frame != frame_) return;
   if (only_likely && edge.share < kCertain / 8) return;
-  constexpr size_t kNodesPerBlock = 6;
+  constexpr size_t kNodesPerBlock = 10;
   if (translator.probes().arrives(node.pc, edge.pc, false)) {
     edge.exit = Edge::Exit::kProbe;
   } else if (graph_.nodes.size() + kNodesPerBlock > kMostSelectedNodes) {
@@ -352,6 +446,7 @@ bool Selector::select_function(uint64_t root) {
   graph_.instructions.clear();
   graph_.bytes.clear();
   graph_.frames.clear();
+  graph_.switches.clear();
   graph_.frames.push_back({.callee = root});
   if (!expand(root, 0, kMostSelectedInstructions * 2 / 3)) return false;
   graph_.weigh(Graph::kEntryWeight);
@@ -375,6 +470,7 @@ bool Selector::try_inlining(NodeIndex call, size_t most_instructions) {
   const size_t nodes = graph_.nodes.size();
   const size_t instructions = graph_.instructions.size();
   const size_t bytes = graph_.bytes.size();
+  const size_t switches = graph_.switches.size();
   const auto frame = static_cast<uint8_t>(graph_.frames.size());
   graph_.frames.push_back({site.target, graph_.last_of(site).next_pc(), call,
                            static_cast<uint8_t>(graph_.frames[site.frame].depth + 1)});
@@ -392,6 +488,7 @@ bool Selector::try_inlining(NodeIndex call, size_t most_instructions) {
   graph_.nodes.resize(nodes);
   graph_.instructions.resize(instructions);
   graph_.bytes.resize(bytes);
+  graph_.switches.resize(switches);
   return false;
 }
 

@@ -28,7 +28,7 @@ void find_body(const Graph& graph, size_t position, NodeList& body) {
     if (std::ranges::none_of(node.edges(), in_body)) continue;
     size += node.size;
     if (size > kLargestBody || body.size() == kLargestBody || node.calls_out() ||
-        (node.is_header && at != position))
+        node.ending == Ending::kCase || (node.is_header && at != position))
       return body.clear();
     for (const Edge& edge : node.edges())
       going_round += edge.to == header ? node.weight_of(edge) : 0;

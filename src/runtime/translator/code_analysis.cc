@@ -87,6 +87,22 @@ size_t dead_flags_index(std::span<const DecodedInstruction> instructions, const 
   return best;
 }
 
+std::optional<TableJump> table_jump_in(std::span<const DecodedInstruction> code) {
+  if (code.size() < 2) return {};
+  const DecodedInstruction& jump = code.back();
+  const uint8_t* add = code.end()[-2].bytes;
+  const uint8_t operand = jump.bytes[jump.form.modrm_offset];
+  const bool adds_registers = (add[0] & 0xfa) == 0x48 && (add[1] | 2) == 0x03 && add[2] >> 6 == 3;
+  if (jump.form.flow != ControlFlow::kIndirectJump || operand >> 6 != 3 || !adds_registers)
+    return {};
+  TableJump found = {static_cast<Gpr>((add[2] & 7) | (add[0] & 1) << 3),
+                     static_cast<Gpr>((add[2] >> 3 & 7) | (add[0] & 4) << 1)};
+  if (add[1] == 0x03) std::swap(found.offset, found.base);
+  const bool is_its_target = found.offset == ((operand & 7) | (jump.form.extends_base ? 8 : 0));
+  if (!is_its_target || found.offset == found.base || found.offset == kRsp) return {};
+  return found;
+}
+
 bool may_lower_stack(const DecodedInstruction& instruction) {
   const InstructionForm& form = instruction.form;
   return form.flow == ControlFlow::kNext && form.writes(kRsp) &&

@@ -27,6 +27,15 @@ BasicBlock block_after(std::span<const DecodedInstruction> instructions, const B
 // The best instruction before which emitted code may change the flags, or kNoIndex.
 size_t dead_flags_index(std::span<const DecodedInstruction> instructions, const BasicBlock& block);
 
+// `add OFFSET, BASE` and `jmp OFFSET`, with which position-independent code jumps through a table
+// of offsets at BASE.
+struct TableJump {
+  Gpr offset;
+  Gpr base;
+};
+// If these instructions end in one.
+std::optional<TableJump> table_jump_in(std::span<const DecodedInstruction> code);
+
 bool may_lower_stack(const DecodedInstruction& instruction);
 
 // What a plain push, a pop, or an addition of a constant adds to the stack pointer; 0 for an

@@ -35,7 +35,9 @@ struct Nearby {
 };
 
 inline constexpr uint8_t kConditionNotEqual = 0x5;
+inline constexpr uint8_t kConditionLess = 0xc;
 inline constexpr uint8_t kConditionGreaterOrEqual = 0xd;
+inline constexpr uint8_t kConditionGreater = 0xf;
 inline constexpr uint8_t kShortJump = 0xeb;
 inline constexpr uint8_t kLoop = 0xe2;
 inline constexpr uint8_t kJumpIfRcxZero = 0xe3;
@@ -223,7 +225,10 @@ class Emitter {
   void compare(Operand left, int32_t value) {
     with_immediate(7, left, value);
   }
-  void compare(Memory left, Gpr right) { encode(kWide, 0x39, right, left); }
+  template <typename Operand>
+  void compare_with(Operand left, Gpr right) {
+    encode(kWide, 0x39, right, left);
+  }
   void increment32(Nearby counter) { encode(kNarrow, 0xff, 0, counter); }
   void test(Gpr gpr) { encode(kWide, 0x85, gpr, gpr); }
 
@@ -240,6 +245,11 @@ class Emitter {
   }
   // To the address in table[rcx]; the table lies in the low 2 GiB.
   void jump_through(const void* table) { through(4, table); }
+  // To the address at [base + index * 8 + displacement].
+  void jump_through(Gpr base, Gpr index, int32_t displacement) {
+    bytes(rex(kNarrow, 0, base) | (index >> 3) << 1, 0xff, modrm(2, 4, 4), modrm(3, index, base));
+    data(displacement);
+  }
   void call_through(const void* table) { through(2, table); }
 
   // `loop` and `jrcxz` reach only 128 bytes. This is a no-operation with a jump to `target` hidden

@@ -116,7 +116,7 @@ struct Fragment {
   uint8_t samples;          // Budgets that have run out here, up to a few.
   DeferredCounts deferred;  // What is deferred on entry.
   EntryKind entry;
-  uint8_t prologue_size : 6;
+  uint8_t prologue_size;
   // Its first instruction is pushf, or popf. Single-stepping must know.
   bool pushes_flags : 1;
   bool pops_flags : 1;

@@ -54,6 +54,8 @@ void FragmentBuilder::build(Arena& records) {
   if (plan_.traces) trace_.examine(instructions_, records);
   fragment_.stage = stage();
   if (fragment_.stage == Stage::kProfiled) {
+    // Only code that checks is sampled, and an interpreter's handler may just jump on.
+    fragment_.checks_first |= fragment_.entry == EntryKind::kIndirectJump;
     const size_t conditionals = std::ranges::count_if(
         instructions_, [](const auto& each) { return each.form.conditional(); });
     profile_due_ = conditionals != 0;
@@ -283,6 +285,10 @@ void FragmentBuilder::emit_instruction(size_t index) {
       emit_jump(instruction.target());
       break;
     case ControlFlow::kIndirectJump:
+      if (fragment_.stage == Stage::kProfiled) {
+        if (const auto jump = table_jump_in(instructions_.first(index + 1)))
+          profile_.emit_table_note(code_, instruction.pc, jump->base);
+      }
       emit_indirect_target(instruction, recovery);
       emit_indirect_jump(code_, instruction, chaining_);
       break;

@@ -6,25 +6,32 @@
 namespace perfslice::runtime {
 namespace {
 
+using Target = Profile::IndirectBranch::Target;
+
 struct alignas(256) TargetLog {
   std::array<uint64_t, Profile::IndirectBranch::kLogged> targets;
 };
 
 void find_usual_targets(Profile::IndirectBranch& branch) {
-  auto targets =
-      pointer_to<TargetLog>(align_down(address_of(branch.next_in_log), sizeof(TargetLog)))->targets;
+  const auto targets = branch.log();
   const size_t logged = targets.size() - std::ranges::count(targets, 0);
   branch.usual = {};
   for (const uint64_t pc : targets) {
-    if (pc == 0 || pc == branch.usual[0].pc || pc == branch.usual[1].pc) continue;
-    const auto share = static_cast<uint32_t>(std::ranges::count(targets, pc) * kCertain / logged);
-    if (share > branch.usual[1].share) branch.usual[1] = {pc, share};
-    if (share > branch.usual[0].share) std::swap(branch.usual[0], branch.usual[1]);
+    if (pc == 0 || std::ranges::count(branch.usual, pc, &Target::pc) != 0) continue;
+    Target target = {pc,
+                     static_cast<uint32_t>(std::ranges::count(targets, pc) * kCertain / logged)};
+    for (Target& other : branch.usual) {
+      if (target.share > other.share) std::swap(target, other);
+    }
   }
   branch.settled = logged == targets.size();
 }
 
 }  // namespace
+
+std::span<const uint64_t, Profile::IndirectBranch::kLogged> Profile::IndirectBranch::log() const {
+  return pointer_to<TargetLog>(align_down(address_of(next_in_log), sizeof(TargetLog)))->targets;
+}
 
 void emit_increment(Assembly& code, const uint32_t* counter, bool flags_dead) {
   Emitter& out = code.hot;

@@ -41,9 +41,12 @@ class Profile {
       uint32_t share;
     };
 
+    std::span<const uint64_t, kLogged> log() const;
+
     // Points into a log that is aligned to its size, so that adding to the low byte wraps around.
     uint64_t* next_in_log;
-    std::array<Target, 2> usual;  // The likeliest first. The share of a missing one is 0.
+    uint64_t table;               // The latest base of a TableJump, or 0.
+    std::array<Target, 4> usual;  // The likeliest first. The share of a missing one is 0.
     bool settled;                 // `usual` no longer follows the log.
     bool varies;                  // A cluster has met other targets too.
   };
@@ -73,6 +76,10 @@ class Profile {
   }  // Needs no lock.
 
   uint32_t* take_counters(size_t count);
+  // For a TableJump, right after its addition.
+  void emit_table_note(Assembly& code, uint64_t pc, Gpr base) {
+    code.hot.store(Nearby{&add_indirect(pc).table}, base);
+  }
   // Logs the target in r10, using rcx.
   void emit_target_log(Assembly& code, uint64_t pc);
 
