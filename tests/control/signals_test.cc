@@ -142,7 +142,7 @@ TEST(Signal, CountsThroughExecAndIsForTheFirstThreadOnly) {
 }
 
 TEST(Signal, ReachesALoopThatOnlyAReturnCloses) {
-  for (const std::string tuning : {"", "no-late-pairing"}) {
+  for (const std::string tuning : {"", "no-return-pairing", "no-second-tier", "hot-after=1"}) {
     const Words command = run_command({}, {built("return_loop")});
     EXPECT_EQ(run(Words{"env", "PERFSLICE_TRANSLATOR=" + tuning} + command).status, 0);
   }

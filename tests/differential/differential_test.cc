@@ -147,6 +147,15 @@ class Differential : public testing::TestWithParam<uint32_t> {
     return {indices.begin(), indices.end()};
   }
 
+  uint64_t clusters_compiled() const {
+    const std::string told =
+        run(Words{"env", fmt::format("{}=hot-after=1,statistics", kTuningVariable)} +
+            stat_command({"--engine", "translate", "-e", "instructions", program_}))
+            .err;
+    constexpr std::string_view kBefore = " compiled ";
+    return std::stoull(told.substr(told.find(kBefore) + kBefore.size()));
+  }
+
   TempDir folder_;
   std::string program_ = folder_.path("program");
   Result native_;
@@ -154,8 +163,8 @@ class Differential : public testing::TestWithParam<uint32_t> {
 
 TEST_P(Differential, StateAndCountsAgree) {
   const Csv steps = measure("step", kSettings[0]);
-  // A program this small would not have its returns paired otherwise, or reach the second tier.
   const Words pairings = {"no-return-pairing", "no-late-pairing"};
+  // A program this short would not reach the second tier otherwise.
   const Words tiers = {"hot-after=1", "hot-after=3", ""};
   for (const Setting& setting : kSettings) {
     for (const std::string& pairing : pairings) {
@@ -175,8 +184,11 @@ TEST_P(Differential, StateAndCountsAgree) {
   EXPECT_EQ(traced("branches", pairing), steps_with(steps, {"branches"}));
   EXPECT_EQ(traced("memory", pairing), steps_with(steps, {"loads", "stores"}));
 
+  EXPECT_GT(clusters_compiled(), 0);
+
   // A clock of ticks stops anywhere.
-  const Csv timed = measure("translate", {100, {"cycles", "instructions", "branches"}});
+  const Csv timed = measure(
+      "translate", {100U << GetParam() % 8, {"cycles", "instructions", "branches"}}, tiers[0]);
   EXPECT_EQ(timed.sum("instructions"), steps.size());
   EXPECT_EQ(timed.sum("branches"), steps.sum("branches"));
 }

@@ -278,7 +278,7 @@ TEST_F(Noted, GoldenFilesKeepTheirNotes) {
   EXPECT_THAT(notes_in({kGolden + "limit.slices", "--totals"}), ElementsAre("partial"));
   const std::vector<std::string> lines =
       having("estimated", report({kGolden + "limit.slices", "-x,"}).out);
-  EXPECT_THAT(lines, AllOf(Not(testing::IsEmpty()), testing::Each(HasSubstr(",tsc/cycles/,"))));
+  EXPECT_THAT(lines, AllOf(Not(testing::IsEmpty()), testing::Each(HasSubstr(",tsc/ref-cycles/,"))));
 
   const Result latest = report({kGolden + "notes.slices", "--totals", "-x,"});
   EXPECT_EQ(latest.out,
@@ -286,6 +286,22 @@ TEST_F(Noted, GoldenFilesKeepTheirNotes) {
             "6,,soft,0,100.00,,,partial;lost\n"
             "36,,turns,0,100.00,,,partial;lost;estimated\n");
   EXPECT_THAT(latest.err, HasSubstr("a child hid"));
+}
+
+TEST_F(Noted, TicksOfEarlierReleasesAreNeverComparedWithCycles) {
+  const std::string ticks = kGolden + "events.slices";
+  const std::string cycles = kGolden + "cycles.slices";
+  const Result result =
+      run({perfslice_path(), "diff", "--metric", "m=instructions/cycles", "--fail-above",
+           "cycles=1000%,m=1000%,instructions=1000000%", ticks, cycles});
+  const std::string shown = result.out + result.err;
+  EXPECT_THAT(shown, HasSubstr("tsc/ref-cycles/ cannot be judged"));
+  EXPECT_THAT(shown, HasSubstr("tsc/m/ cannot be judged"));
+  EXPECT_THAT(shown, HasSubstr("instructions:u changed by"));
+  EXPECT_THAT(shown, HasSubstr("TSC ticks in A, core cycles in B"));
+  EXPECT_THAT(report({ticks, "--totals"}).out, HasSubstr("insn per cycle (tsc ticks)"));
+  EXPECT_THAT(report({cycles, "--totals"}).out,
+              AllOf(HasSubstr("insn per cycle (tsc)"), HasSubstr("the core ran ")));
 }
 
 TEST(Migration, NoticesOfWhatWasLeftOutBecomeOmissions) {

@@ -164,8 +164,9 @@ TEST(Recording, OtherFilesAreToldApart) {
 
 // The files of a released version must never be replaced.
 TEST(Recording, GoldenFilesOpenForEver) {
-  for (const std::string name : {"version-1-events", "version-1-symbols", "version-1-time",
-                                 "version-1-daemon", "version-1-limit", "version-1-notes"}) {
+  for (const std::string name :
+       {"version-1-events", "version-1-symbols", "version-1-time", "version-1-daemon",
+        "version-1-limit", "version-1-notes", "version-1-cycles"}) {
     const std::string path = SOURCE_DIR "/tests/recording/golden/" + name;
     const Report report = report_of(contents_of(path + ".slices"));
     EXPECT_EQ(report.text, contents_of(path + ".csv"));

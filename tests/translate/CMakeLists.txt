@@ -1,5 +1,6 @@
 perfslice_test(translate_tests
-  SOURCES exact_test.cc models_test.cc kernel_events_test.cc native_test.cc resources_test.cc run_test.cc trace_test.cc vectors_test.cc
+  SOURCES exact_test.cc models_test.cc kernel_events_test.cc native_test.cc resources_test.cc run_test.cc
+          second_tier_test.cc trace_test.cc vectors_test.cc
   USES perfslice_engine_translate)
 target_compile_definitions(translate_tests PRIVATE TEST_SOURCES="${CMAKE_CURRENT_SOURCE_DIR}")
 
@@ -18,7 +19,7 @@ foreach(source ${transparent_cases})
   perfslice_test_program(translate_tests ${source} ${flags})
 endforeach()
 
-foreach(name children code identity signals threads)
+foreach(name children code hot identity signals threads)
   perfslice_test_program(translate_tests scenarios/${name}.c -O1 -D_GNU_SOURCE -pthread)
 endforeach()
 # Static, so that every mapping of another file is the runtime's.

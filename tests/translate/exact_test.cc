@@ -54,15 +54,15 @@ Indices all_events_led_by(size_t clock) {
   return events;
 }
 
-// Each switch alone, and then all at once.
+// Each switch alone, and then all at once. Code is hot almost at once.
 Words tunings() {
   Words tunings;
   std::string all;
   for (const std::string& name : optimisation_switches()) {
-    tunings.emplace_back(name);
+    tunings.push_back(name + ",hot-after=2");
     all += tunings.back() + ",";
   }
-  return tunings + Words{all};
+  return tunings + Words{all, "hot-after=1"};
 }
 
 class Exact : public testing::TestWithParam<std::filesystem::path> {
@@ -113,6 +113,7 @@ TEST_P(Exact, RowsAreThoseOfSingleStepping) {
     SCOPED_TRACE(switches);
     const Tuning tuning(switches);
     expect_rows(trace, {0, 1}, 7);
+    expect_rows(trace, {0, 1}, 997);
     expect_rows(trace, all_events_led_by(0), 1000);
     expect_rows(trace, all_events_led_by(3), 13);
   }

@@ -23,7 +23,7 @@ std::vector<Case> all_cases() {
                      number_after("// threads: ", read_whole(source), 1)});
   }
   for (const std::string topic :
-       {"children", "code", "identity", "resources", "signals", "threads"}) {
+       {"children", "code", "hot", "identity", "resources", "signals", "threads"}) {
     for (const std::string& scenario : lines_of(run({program(topic)}).out)) {
       cases.push_back({topic + "_" + scenario, {program(topic), scenario}});
     }
@@ -39,7 +39,7 @@ Words in_folder(const TempDir& folder, const Words& command) {
 uint64_t most_fragments(const Result& result) {
   uint64_t most = 0;
   for (const std::string& line : lines_of(result.err)) {
-    if (line.ends_with(" fragments")) most = std::max(most, number_after(" translated ", line));
+    if (line.ends_with(" clusters")) most = std::max(most, number_after(" translated ", line));
   }
   return most;
 }
@@ -88,8 +88,10 @@ TEST_P(AsNative, OutputAndStatus) {
   const uint64_t fragments = most_fragments(expect_as_native("statistics"));
   expect_as_native("cache=1,no-watching");  // A small cache is flushed on the way.
 
-  // These programs are too small to get paired returns by themselves.
-  expect_as_native("no-late-pairing");
+  // Most of these programs are too short to reach the second tier by themselves.
+  expect_as_native("hot-after=2");
+  expect_as_native("hot-after=5,no-return-pairing");
+  expect_as_native("no-late-pairing,no-second-tier");
   const Result switched =
       expect_as_native("pair-after=" + std::to_string(fragment_in_mid_run(fragments)));
   EXPECT_THAT(switched.err, HasSubstr("switched to paired returns")) << fragments << " fragments";

@@ -264,7 +264,8 @@ TEST_F(Translated, MemoryDoesNotGrowWithThreadsOrForks) {
     ASSERT_EQ(result.status, 0) << result;
     const Words growth_kb = fields_of(result.out, ' ');
     ASSERT_THAT(growth_kb, SizeIs(3));
-    EXPECT_LT(std::stol(growth_kb[0]), 1024) << kind << ": the program's memory";
+    // Code that turns hot meanwhile may take one more huge page.
+    EXPECT_LT(std::stol(growth_kb[0]), 3072) << kind << ": the program's memory";
     EXPECT_LT(std::stol(growth_kb[1]), 2048) << kind << ": its address space";
     // It maps a page or two for each thread that ended while it was not running.
     EXPECT_LT(std::stol(growth_kb[2]), 8192) << kind << ": perfslice's memory";

@@ -79,13 +79,14 @@ uint64_t TickClock::without_translation(uint64_t gap, uint64_t instructions) {
                                   : median - median / 64 - (median != 0 ? 1 : 0);
   const uint64_t own = instructions == kUnknown ? beyond_exit / 2 : instructions;
   const uint64_t taken_out = std::min(median, beyond_exit - std::min(beyond_exit, own));
-  translation_in_row_ += taken_out;
+  constexpr uint64_t kWarmedUp = 1000;
+  if (instructions < kWarmedUp) cold_in_row_ += beyond_exit - taken_out;
   return gap - taken_out;
 }
 
 bool TickClock::end_row() {
   const uint64_t width = ticks_ - std::exchange(row_start_, ticks_);
-  const bool swamped = std::exchange(translation_in_row_, 0) > width / 4;
+  const bool swamped = std::exchange(cold_in_row_, 0) > width / 4;
   return (std::exchange(preempted_, false) && width < 10 * kSuspiciousGap) || swamped;
 }
 

@@ -34,8 +34,8 @@ class TickClock {
   // The next gap starts in code that has just been written.
   void note_translation() { after_translation_ = true; }
 
-  // Returns whether the row's time is only an estimate: if preemption or translating has been taken
-  // out, and the row is short enough for the error in that to matter.
+  // Returns whether the row's time is only an estimate: if much of it is in code that had just been
+  // translated, or if it was preempted and is short enough for the error in that to matter.
   bool end_row();
 
   // A budget whose gap will be well under kSuspiciousGap, if the latest gap held `latest`
@@ -71,7 +71,7 @@ class TickClock {
   bool after_translation_ = false;
   bool preempted_ = false;
   uint64_t row_start_ = 0;
-  uint64_t translation_in_row_ = 0;  // The ticks that were taken out for it.
+  uint64_t cold_in_row_ = 0;  // Its ticks in short gaps after a translation.
 
   // The counter and CLOCK_MONOTONIC, read together at the start. They give the counter's rate.
   uint64_t origin_ = 0;

@@ -129,7 +129,9 @@ void join_chains(Graph& graph, Chains& chains) {
     if (node.ending == Ending::kInlinedCall)
       node.mimics_call = !debt.pay(weight * kCallAndReturnCost);
     if (!chains.can_join(candidate.from, edge.to)) continue;
-    const bool is_free = falls_natively(node, edge) || node.ending == Ending::kInlinedCall ||
+    // The jump of a switch's case has already been taken, through the table.
+    const bool is_free = falls_natively(node, edge) || table_jump_in(graph.code_of(node)) ||
+                         node.ending == Ending::kInlinedCall ||
                          node.ending == Ending::kInlinedReturn;
     const int64_t fewer_taken = 2 * static_cast<int64_t>(node.weight_of(edge)) - weight;
     if (!is_free && !debt.pay(fewer_taken * kTakenBranchCost)) continue;
