@@ -88,7 +88,7 @@ _start:
   lea rdx, [rip + stack_end]
   sub rdx, rsi
   syscall
-  mov eax, 60
+  mov eax, 231
   xor edi, edi
   syscall
 
