@@ -5,7 +5,7 @@ those over the rounds. Name sections, or whole groups:
 
 translator
   speed        slowdown and extra peak memory on the workloads
-  clock        how wide the rows of -I 10k:cycles are
+  kinds        slowdown on other kinds of program
   start        start-up, beside the peers'
   make         a build of small C files
   runtimes     warmed-up Node.js and Java
@@ -15,6 +15,10 @@ translator
   rows         rows written a second, and memory as their number grows
   perf         `perf stat -I` on the workloads, with a software event
   peers        Valgrind and qemu-user on the workloads; one round, of about ten minutes
+cycles
+  ipc          the error of the IPC in twelve kinds of code
+  clock        the sum and the widths of the rows of -I 10k:cycles
+  cold         the cycles of a short command
 counters
   perf-record  the perf engine beside `perf record`
 recordings
@@ -40,14 +44,14 @@ import shutil
 import subprocess
 from collections.abc import Callable, Sequence
 
-from suite import counters, library, models, paths, recordings, translator, views
+from suite import counters, cycles, library, models, paths, recordings, translator, views
 from suite.common import ROOT, ROWS, SOURCES, WORK, install
 
 Sections = Sequence[Callable[[int], None]]
 GROUPS: dict[str, Sections] = {"translator": translator.SECTIONS, "counters": counters.SECTIONS,
                                "recordings": recordings.SECTIONS, "models": models.SECTIONS,
                                "library": library.SECTIONS, "paths": paths.SECTIONS,
-                               "views": views.SECTIONS}
+                               "views": views.SECTIONS, "cycles": cycles.SECTIONS}
 CHOICES: dict[str, Sections] = GROUPS | {
     section.__name__.replace("_", "-"): [section] for group in GROUPS.values() for section in group}
 

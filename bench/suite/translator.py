@@ -1,11 +1,11 @@
 """What counting under the translator costs."""
-import csv
 import shutil
 import statistics
 import subprocess
 
 from suite.common import (PEERS, PERFSLICE, ROOT, ROWS, WORK, compare, cost, install, perfslice, row,
                           run, table, workloads)
+from suite.cycles import build_phases
 
 COARSE = perfslice("10M:instructions", "cycles")
 OURS = {
@@ -19,6 +19,29 @@ def speed(rounds: int) -> None:
     compare(OURS, rounds)
 
 
+def kinds(rounds: int) -> None:
+    """Other kinds of program than the six workloads, so that the translator is not tuned to those."""
+    install("zstd", "perl", "gawk")
+    workloads()
+    build_phases()
+    commands = {
+        "C++ virtual calls": ["./phases", *["virtual_calls"] * 20],
+        "C++ containers": ["./phases", *["containers"] * 20],
+        "Matrix product": ["./phases", *["matrix_product"] * 25],
+        "`sin` and `exp`": ["./phases", *["library_maths"] * 30],
+        "Perl": ["perl", "-ne", "$n{$_}++ for split; END { print scalar keys %n }", "corpus.txt",
+                 "corpus.txt"],
+        "gawk": ["gawk", "{ for (i = 1; i <= NF; i++) n[$i]++ } END { print length(n) }",
+                 "corpus.txt", "corpus.txt"],
+        "gzip": ["gzip", "-9", "-c", "corpus.txt"],
+        "zstd, two threads": ["zstd", "-12", "-T2", "-B1M", "-c", "corpus.txt"],
+    }
+    table("Program", *list(OURS)[:2])
+    for name, command in commands.items():
+        row(name, *(f"{cost(wrapper, command, rounds).slowdown:.2f}"
+                    for wrapper in list(OURS.values())[:2]))
+
+
 def peers(_rounds: int) -> None:
     install("valgrind", "qemu-user")
     compare(PEERS, 1)
@@ -28,18 +51,6 @@ def perf(rounds: int) -> None:
     install("linux-perf")
     compare({"perf stat -I 1": ["perf", "stat", "-I", "1", "-e", "task-clock", "-o", str(ROWS), "--"]},
             rounds)
-
-
-def clock(_rounds: int) -> None:
-    commands = workloads()
-    shares = []
-    for command in commands.values():
-        run(OURS["every 10k cycles"] + command)
-        with ROWS.open() as file:
-            widths = [int(line["tsc/cycles/"]) for line in csv.DictReader(file)]
-        shares.append(sum(abs(width - 10_000) <= 500 for width in widths) / len(widths))
-    table("-I 10k:cycles", *commands, "mean")
-    row("Rows within 5%", *(f"{share:.1%}" for share in [*shares, statistics.mean(shares)]))
 
 
 def start(rounds: int) -> None:
@@ -121,4 +132,4 @@ def rows(_rounds: int) -> None:
     print("```")
 
 
-SECTIONS = (speed, clock, start, make, runtimes, scaling, tasks, control, rows, perf, peers)
+SECTIONS = (speed, kinds, start, make, runtimes, scaling, tasks, control, rows, perf, peers)

@@ -1,9 +1,11 @@
 // Phases of very different code, each timed by the program itself. It prints `name ticks` for each,
-// and calls next_phase() before each and after the last. With arguments, it runs those phases only.
+// and calls next_phase() before each and after the last. With arguments, it runs those phases only,
+// and prints nothing. `--tick-rate` prints the ticks in a second.
 #include <x86intrin.h>
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <cmath>
 #include <cstdint>
 #include <cstdio>
@@ -15,6 +17,7 @@
 #include <numeric>
 #include <random>
 #include <string>
+#include <thread>
 #include <unordered_map>
 #include <vector>
 
@@ -202,9 +205,18 @@ void formatting() {
   }
 }
 
+double tick_rate() {
+  const auto start = std::chrono::steady_clock::now();
+  const uint64_t first = __rdtsc();
+  std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  return static_cast<double>(__rdtsc() - first) /
+         std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
+  if (argc > 1 && argv[1] == std::string("--tick-rate")) return printf("%.0f\n", tick_rate()) < 0;
   noise.resize(1 << 20);
   std::generate(noise.begin(), noise.end(), std::mt19937(1));
 #define PHASE(name) \
@@ -226,15 +238,15 @@ int main(int argc, char** argv) {
                 PHASE(containers),
                 PHASE(formatting)};
   for (auto& phase : phases) {
-    if (argc > 1 && std::find(argv + 1, argv + argc, std::string(phase.name)) == argv + argc)
-      continue;
+    const auto times = argc == 1 ? 1 : std::count(argv + 1, argv + argc, std::string(phase.name));
+    if (times == 0) continue;
     next_phase();
     const uint64_t start = __rdtsc();
-    phase.run();
+    for (int run = 0; run < times; ++run) phase.run();
     phase.ticks = __rdtsc() - start;
   }
   next_phase();
   for (const auto& phase : phases) {
-    if (phase.ticks != 0) printf("%s %020llu\n", phase.name, phase.ticks);
+    if (argc == 1) printf("%s %020llu\n", phase.name, phase.ticks);
   }
 }
