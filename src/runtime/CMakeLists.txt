@@ -46,6 +46,7 @@ add_executable(perfslice-runtime
   optimiser/cluster_builder.cc
   optimiser/counts.cc
   optimiser/graph.cc
+  optimiser/indirect_branches.cc
   optimiser/layout.cc
   optimiser/optimiser.cc
   optimiser/registers.cc

@@ -421,7 +421,8 @@ extern "C" const uint8_t* perfslice_dispatch(Context& context) {
   const uint32_t offset = context.exit;
   const CodeSpace& space = translator.cache().space();
   // The first thread exits a few times without running anything, to see how long an exit takes.
-  if (offset == kExitAtStart && exit_cost.needs_trial(context.exited_at)) return space.leave;
+  if (offset == kExitAtStart && context.is_timed && exit_cost.needs_trial(context.exited_at))
+    return space.leave;
   if (offset <= kExitAtStart) return handle_exit_and_resume(thread);
   const ExitRecord& exit = space.exit_at(offset);
   take_r11(context, exit);

@@ -51,6 +51,7 @@ void Meter::start(Context& context, const CountingPlan& plan, wire::Channel* cha
   writer_ = RowWriter(*channel, config.events);
   path_ = PathWriter(config, address_of(&context) + kPathTableOffset, writer_, *channel);
   counts_ = ThreadCounts(config, *channel, writer_.totals());
+  context.is_timed = counts_.timed();
   rows_ = RowCutter(config, counts_, writer_, path_);
   set_stops(*channel);
 }
@@ -127,6 +128,7 @@ void Meter::resume() {
     writer_.take_called_kernel();
   }
   set_budget();
+  context_->is_timed = counts_.timed();
   counts_.resume_time();
 }
 

@@ -41,7 +41,8 @@ class ClusterBuilder {
         cluster_(cluster),
         tables_(tables),
         code_(code),
-        work_(graph.work()) {
+        work_(graph.work()),
+        is_small_(graph.is_small()) {
     for (uint16_t at = 0; at < graph.layout.size(); ++at) block_of_[graph.layout[at]] = at;
   }
 
@@ -79,6 +80,7 @@ class ClusterBuilder {
   std::span<JumpTable> tables_;
   Assembly& code_;
   const uint64_t work_;
+  const bool is_small_;
   std::array<uint16_t, kMostNodes> block_of_;
   std::array<Labels::Label, kMostNodes> label_of_case_;
   std::array<uint8_t, 255> events_;
@@ -126,14 +128,15 @@ void ClusterBuilder::emit_detours(bool rare) {
 // `falling_in` is the weight of the code that would run through the padding.
 void ClusterBuilder::align(const Node& node, uint64_t falling_in) {
   constexpr uint64_t kMostWorkPerRound = 200;
-  constexpr uint64_t kLine = 64;
   if (!graph_.may(wire::kLoopAlignment) || node.ending == Ending::kCase ||
       node.weight < work_ / kMostWorkPerRound || falling_in > node.weight / 4)
     return;
-  const uint64_t unit = node.is_header && falling_in < node.weight / 32 ? kLine : 16;
-  code_.hot.pad(labels.in_last_pass() || !graph_.may(wire::kShortBranches)
-                    ? -address_of(code_.hot.here()) % unit
-                    : unit - 1);
+  const bool to_line = (node.is_header || is_small_) && falling_in < node.weight / 32;
+  const uint64_t unit = to_line ? kCacheLine : 16;
+  // A small loop that lies across two lines is the slower for it natively too.
+  const uint64_t offset = is_small_ && to_line && graph_.crosses_line(node) ? node.pc : 0;
+  const bool is_last_pass = labels.in_last_pass() || !graph_.may(wire::kShortBranches);
+  code_.hot.pad(is_last_pass ? (offset - address_of(code_.hot.here())) % unit : unit - 1);
 }
 
 // The node, after the path since the latest check.

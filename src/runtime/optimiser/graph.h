@@ -22,8 +22,11 @@ namespace perfslice::runtime {
 using NodeIndex = uint16_t;
 inline constexpr NodeIndex kNoNode = 0xffff;
 inline constexpr size_t kMostNodes = 1024;
+// What is left of the capacity after selection goes to the guards of returns, and to unrolling.
+inline constexpr size_t kMostSelectedNodes = kMostNodes * 3 / 4;
 inline constexpr size_t kMostClusterInstructions = 3072;
 inline constexpr size_t kLongestNode = 64;
+inline constexpr uint64_t kCacheLine = 64;
 
 using NodeList = SmallVector<NodeIndex, kMostNodes>;
 
@@ -138,6 +141,9 @@ class Graph {
   const DecodedInstruction& last_of(const Node& node) const { return code_of(node).back(); }
   const DecodedInstruction& guarded_by(const Node& node) const {
     return instructions[node.first + node.size];
+  }
+  bool crosses_line(const Node& node) const {
+    return node.size != 0 && (node.pc ^ (last_of(node).next_pc() - 1)) >= kCacheLine;
   }
   // The index in the node of the best instruction before which the flags may be changed, or
   // kNoIndex.

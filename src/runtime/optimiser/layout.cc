@@ -14,7 +14,8 @@ namespace {
 
 // As so many simple instructions.
 constexpr int64_t kTakenBranchCost = 6;
-constexpr int64_t kCallAndReturnCost = 32;
+constexpr int64_t kCallAndReturnCost = 16;
+constexpr int64_t kIndirectCallAndReturnCost = 64;
 
 // The instructions that the node adds to the program's.
 int64_t added_cost(const Node& node) {
@@ -83,6 +84,7 @@ class Debt {
     }
   }
 
+  bool is_limited() const { return is_limited_; }
   // Returns whether the saving is to be made: if it brings the cost nearer to the program's.
   bool pay(int64_t saving) {
     if (!may_pay_ || (is_limited_ && left_ < saving / 2)) return false;
@@ -126,14 +128,18 @@ void join_chains(Graph& graph, Chains& chains) {
     Node& node = graph.nodes[candidate.from];
     Edge& edge = node.all_edges[candidate.edge];
     const auto weight = static_cast<int64_t>(node.weight);
-    if (node.ending == Ending::kInlinedCall)
-      node.mimics_call = !debt.pay(weight * kCallAndReturnCost);
+    if (node.ending == Ending::kInlinedCall) {
+      const bool is_direct = graph.last_of(node).form.flow == ControlFlow::kCall;
+      node.mimics_call =
+          !debt.pay(weight * (is_direct ? kCallAndReturnCost : kIndirectCallAndReturnCost));
+    }
     if (!chains.can_join(candidate.from, edge.to)) continue;
     // The jump of a switch's case has already been taken, through the table.
     const bool is_free = falls_natively(node, edge) || table_jump_in(graph.code_of(node)) ||
                          node.ending == Ending::kInlinedCall ||
                          node.ending == Ending::kInlinedReturn;
     const int64_t fewer_taken = 2 * static_cast<int64_t>(node.weight_of(edge)) - weight;
+    if (!is_free && debt.is_limited() && graph.crosses_line(graph.nodes[edge.to])) continue;
     if (!is_free && !debt.pay(fewer_taken * kTakenBranchCost)) continue;
     chains.join(candidate.from, edge.to);
     edge.falls = true;

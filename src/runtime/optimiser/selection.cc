@@ -1,18 +1,13 @@
 #include "runtime/optimiser/selection.h"
 
 #include <algorithm>
-#include <optional>
 
-#include "runtime/support/guest_memory.h"
+#include "runtime/optimiser/indirect_branches.h"
 #include "runtime/translator/translator.h"
 
 namespace perfslice::runtime {
 namespace {
 
-// What is left of the graph's capacity goes to guards and unrolling.
-constexpr size_t kMostSelectedNodes = kMostNodes * 3 / 4;
-constexpr size_t kMostSelectedInstructions =
-    kMostClusterInstructions - 2 * kMaxFragmentInstructions;
 constexpr size_t kLargestCallee = 256;
 constexpr uint8_t kDeepestInlining = 4;
 // Compiling one more instruction costs as much as inlining saves in this many calls.
@@ -42,8 +37,6 @@ class Selector {
   bool can_compile(const DecodedInstruction& instruction) const;
   bool set_ending(NodeIndex index);
   void set_unguarded_ending(Node& node) const;
-  bool add_switch(NodeIndex index);
-  void add_guards(NodeIndex index);
   bool is_another_cluster(const Node& from, uint64_t pc) const;
   bool try_inlining(NodeIndex call, size_t most_instructions);
   bool rarely_leaves(uint64_t entry_weight) const;
@@ -62,11 +55,6 @@ class Selector {
 
 // Guards are made only where the check of the stack at indirect branches is not needed.
 bool may_guard(const Graph& graph) { return !graph.plan->watches_stack; }
-
-bool is_constant(uint64_t pointer) {
-  const MemoryArea* area = translator.memory().area_at(pointer);
-  return pointer % sizeof pointer == 0 && area != nullptr && area->constant;
-}
 
 bool Selector::can_compile(const DecodedInstruction& instruction) const {
   const InstructionForm& form = instruction.form;
@@ -149,7 +137,7 @@ bool Selector::set_ending(NodeIndex index) {
     set_unguarded_ending(node);
     const bool indirect = last.form.flow == ControlFlow::kIndirectJump ||
                           last.form.flow == ControlFlow::kIndirectCall;
-    if (indirect && may_guard(graph_) && !add_switch(index)) add_guards(index);
+    if (indirect && may_guard(graph_)) predict_indirect_branch(graph_, index);
     return true;
   }
 
@@ -202,171 +190,6 @@ void Selector::set_unguarded_ending(Node& node) const {
   node.edge_count = 0;
 }
 
-constexpr size_t kMostCases = 64;
-using Cases = SmallVector<int32_t, kMostCases + 1>;
-
-// The offsets in the table at `base` that have been jumped to. Nothing tells where the table ends,
-// so those that lead far away from the jump are passed over.
-Cases executed_cases(uint64_t base, uint64_t jump_pc) {
-  constexpr uint64_t kFurthest = 64 << 10;
-  constexpr size_t kLongestTable = 512;
-  Cases cases;
-  int32_t offset = 0;
-  for (size_t at = 0;
-       at < kLongestTable && cases.room() != 0 && read_guest(base + at * sizeof offset, offset);
-       ++at) {
-    const uint64_t target = base + offset;
-    if (target - jump_pc + kFurthest > 2 * kFurthest) continue;
-    const bool executed = translator.cache().find(target, EntryKind::kIndirectJump) != nullptr;
-    if (executed && std::ranges::count(cases, offset) == 0 &&
-        translator.probes().at(target) == nullptr)
-      cases.push_back(offset);
-  }
-  return cases;
-}
-
-// Turns a node that ends in a TableJump into a chain of cases, each with a helper that does the
-// addition and jumps directly.
-bool Selector::add_switch(NodeIndex index) {
-  constexpr int32_t kWidestCode = 8 << 10;  // The cluster's table is eight times as large.
-  Node helper = graph_.nodes[index];
-  const std::optional<TableJump> jump = table_jump_in(graph_.code_of(helper));
-  if (!jump || helper.size == 2 || !graph_.may(wire::kJumpTables) || graph_.switches.room() == 0)
-    return false;
-  const uint64_t jump_pc = graph_.last_of(helper).pc;
-  const Profile::IndirectBranch& known = profile_.indirect(jump_pc);
-  // The table is addressed from the program's base.
-  constexpr uint64_t kReach = 3ULL << 29;
-  if (known.next_in_log == nullptr || address_of(&known) - known.table + kReach > 2 * kReach)
-    return false;
-  const Cases cases = executed_cases(known.table, jump_pc);
-  if (cases.empty() || cases.size() > kMostCases ||
-      graph_.nodes.size() + 2 * cases.size() > kMostSelectedNodes)
-    return false;
-  const auto [lowest, highest] = std::ranges::minmax(cases);
-  if (highest - lowest > kWidestCode ||
-      std::max(-int64_t{lowest}, int64_t{highest}) > int64_t{kReach / 64})
-    return false;
-
-  helper.first += helper.size - 2;
-  helper.pc = graph_.instructions[helper.first].pc;
-  helper.is_helper = true;
-  const auto next_node = [&](uint32_t share, size_t ahead) {
-    return Edge{.pc = helper.pc,
-                .share = share,
-                .to = static_cast<NodeIndex>(graph_.nodes.size() + ahead),
-                .frame = frame_};
-  };
-  Node& head = graph_.nodes[index];
-  head.size -= 2;
-  head.ending = Ending::kFall;
-  head.edge_count = 1;
-  head.all_edges[0] = next_node(kCertain, 0);
-  graph_.switches.push_back({head.all_edges[0].to, *jump, known.table, lowest, highest});
-
-  const auto times_logged = [&](int32_t offset) {
-    return 1 + 8 * std::ranges::count(known.log(), known.table + offset);
-  };
-  uint64_t left = 0;
-  for (const int32_t offset : cases) left += times_logged(offset);
-  for (const int32_t offset : cases) {
-    const auto share = static_cast<uint32_t>(times_logged(offset) * kCertain / left);
-    left -= times_logged(offset);
-    helper.target = known.table + offset;
-    helper.size = 0;
-    helper.ending = Ending::kCase;
-    helper.edge_count = 2;
-    helper.all_edges = {next_node(share, 1), next_node(kCertain - share, 2)};
-    if (left == 0)
-      helper.all_edges[1] = {
-          .pc = helper.pc, .share = 0, .frame = frame_, .exit = Edge::Exit::kRare};
-    graph_.nodes.push_back(helper);
-    helper.size = 2;
-    helper.ending = Ending::kJump;
-    helper.edge_count = 1;
-    helper.all_edges[0] = {.pc = helper.target, .frame = frame_};
-    graph_.nodes.push_back(helper);
-  }
-  return true;
-}
-
-// Turns a node that ends in an indirect branch into guards for its usual targets, each with a
-// helper that branches there directly.
-void Selector::add_guards(NodeIndex index) {
-  const Node whole = graph_.nodes[index];
-  const DecodedInstruction& branch = graph_.last_of(whole);
-  if (!graph_.may(wire::kInlineCaches)) return;
-  Profile::IndirectBranch known = profile_.indirect(branch.pc);
-  if (branch.form.rip_relative && !known.varies) {
-    known.usual = {{{0, kCertain}}};
-    if (branch.form.fs_relative || branch.form.needs_gs ||
-        !read_guest(branch.operand_address(), known.usual[0].pc))
-      return;
-  }
-  // A guard for a jump saves less, since nothing is inlined, and an interpreter's has many targets.
-  const bool calls = branch.form.calls();
-  const auto pays = [&](const auto& target) {
-    return target.share >= (calls ? kCertain / 20 : kCertain * 3 / 4) &&
-           target.pc - 1 < kUserSpaceEnd && translator.probes().at(target.pc) == nullptr;
-  };
-  const size_t guards = std::ranges::find_if_not(known.usual, pays) - known.usual.begin();
-  uint32_t covered = 0;
-  for (const auto& target : std::span(known.usual).first(guards)) covered += target.share;
-  if (covered < kCertain * 3 / 4) return;
-
-  const auto make_direct = [&](Node& node, uint64_t target) {
-    node.ending = calls ? Ending::kCall : Ending::kJump;
-    node.target = target;
-    node.edge_count = 1;
-    if (!calls) node.all_edges[0] = {.pc = target, .frame = frame_};
-  };
-  if (branch.form.rip_relative && !known.varies && graph_.may(wire::kGuardRemoval) &&
-      is_constant(branch.operand_address())) {
-    graph_.nodes[index].trusts_pointer = true;
-    return make_direct(graph_.nodes[index], known.usual[0].pc);
-  }
-
-  Node helper = whole;
-  helper.pc = branch.pc;
-  helper.first += whole.size - 1;
-  helper.size = 1;
-  helper.is_helper = true;
-  const auto add = [&](const Node& node, uint32_t share) {
-    graph_.nodes.push_back(node);
-    return Edge{.pc = branch.pc,
-                .share = share,
-                .to = static_cast<NodeIndex>(graph_.nodes.size() - 1),
-                .frame = frame_};
-  };
-
-  Node* guard = &graph_.nodes[index];
-  --guard->size;
-  uint64_t left = kCertain;
-  for (size_t at = 0;; ++at) {
-    Node direct = helper;
-    make_direct(direct, known.usual[at].pc);
-    const auto share = static_cast<uint32_t>(uint64_t{known.usual[at].share} * kCertain / left);
-    left -= known.usual[at].share;
-    guard->ending = Ending::kGuard;
-    guard->target = direct.target;
-    guard->edge_count = 2;
-    guard->all_edges[0] = add(direct, share);
-    const bool another = at + 1 != guards;
-    // An exit from the root to the root's own address would lead straight back in.
-    if (!another && left < kCertain / 256 && !known.varies &&
-        branch.pc != graph_.nodes[Graph::kRoot].pc) {
-      guard->all_edges[1] = {
-          .pc = branch.pc, .share = 0, .frame = frame_, .exit = Edge::Exit::kRare};
-      return;
-    }
-    guard->all_edges[1] = add(helper, kCertain - share);
-    if (!another) return;
-    guard = &graph_.nodes.back();
-    guard->size = 0;
-    guard->earlier_target = direct.target;
-  }
-}
-
 // A tail call, or an interpreter's next handler, is not copied if it has a large cluster of its
 // own.
 bool Selector::is_another_cluster(const Node& from, uint64_t pc) const {
@@ -385,7 +208,8 @@ void Selector::follow(NodeIndex from, size_t which, bool only_likely) {
   Edge& edge = graph_.nodes[from].all_edges[which];
   if (!edge.leaves() || edge.exit != Edge::Exit::kUndecided || edge.frame != frame_) return;
   if (only_likely && edge.share < kCertain / 8) return;
-  constexpr size_t kNodesPerBlock = 10;
+  constexpr size_t kNodesPerBlock = 10;  // With its guards.
+  const size_t before = graph_.nodes.size();
   if (translator.probes().arrives(node.pc, edge.pc, false)) {
     edge.exit = Edge::Exit::kProbe;
   } else if (graph_.nodes.size() + kNodesPerBlock > kMostSelectedNodes) {
@@ -393,12 +217,11 @@ void Selector::follow(NodeIndex from, size_t which, bool only_likely) {
     too_large_ = true;
   } else if (edge.count == 0) {
     edge.exit = Edge::Exit::kRare;
-  } else if (const size_t before = graph_.nodes.size();
-             const NodeIndex found = find_or_split(edge.pc) + 1) {
+  } else if (const NodeIndex found = find_or_split(edge.pc); found != kNoNode) {
     // If the node has split itself, the edge has moved to its tail.
     const bool moved = graph_.nodes.size() != before && node.ending == Ending::kFall &&
                        node.all_edges[0].to == before;
-    (moved ? graph_.nodes.back().all_edges[which] : edge).to = found - 1;
+    (moved ? graph_.nodes.back().all_edges[which] : edge).to = found;
   } else if (edge.count < least_count_) {
     edge.exit = Edge::Exit::kRare;
   } else if (is_another_cluster(node, edge.pc)) {
@@ -413,7 +236,7 @@ bool Selector::expand(uint64_t pc, uint8_t frame, size_t most_instructions) {
   frame_ = frame;
   first_node_ = graph_.nodes.size();
   instruction_limit_ =
-      std::min(graph_.instructions.size() + most_instructions, kMostSelectedInstructions);
+      std::min(graph_.instructions.size() + most_instructions, kMostClusterInstructions);
   least_count_ = 0;
   too_large_ = met_unprofiled_ = false;
   Edge::Exit failure;
@@ -448,7 +271,7 @@ bool Selector::select_function(uint64_t root) {
   graph_.frames.clear();
   graph_.switches.clear();
   graph_.frames.push_back({.callee = root});
-  if (!expand(root, 0, kMostSelectedInstructions * 2 / 3)) return false;
+  if (!expand(root, 0, kMostClusterInstructions * 2 / 3)) return false;
   graph_.weigh(Graph::kEntryWeight);
   return true;
 }
@@ -497,7 +320,7 @@ void Selector::inline_callees(uint64_t calls) {
   uint64_t work = graph_.work();
   while (graph_.frames.room() != 0 &&
          graph_.nodes.size() + kLargestCallee / 2 < kMostSelectedNodes &&
-         graph_.instructions.size() + kLargestCallee < kMostSelectedInstructions) {
+         graph_.instructions.size() + kLargestCallee < kMostClusterInstructions) {
     Node* site = nullptr;
     for (Node& node : graph_.nodes) {
       if (node.ending == Ending::kCall && !node.stays_a_call &&

@@ -8,7 +8,8 @@
 #define CONTEXT_RUNTIME_STACK 160
 #define CONTEXT_SELF 168
 #define CONTEXT_EXITED_AT 176
-#define CONTEXT_PENDING_SIGNALS 184
+#define CONTEXT_IS_TIMED 184
+#define CONTEXT_PENDING_SIGNALS 188
 
 #ifndef __ASSEMBLER__
 
@@ -53,7 +54,9 @@ struct Context {
   uint64_t resume;
   uint64_t runtime_stack;
   Context* self;
-  uint64_t exited_at;  // The time-stamp counter, read before the runtime can miss in any cache.
+  // If `is_timed`, the time-stamp counter, read before the runtime can miss in any cache.
+  uint64_t exited_at;
+  bool is_timed;
   std::atomic<uint32_t> pending_signals;
   uint32_t exit;  // The offset of an ExitRecord in the code cache, or kExitByFault or kExitAtStart.
   uint64_t counter;         // The counter, while it is not in r11.
@@ -77,6 +80,7 @@ static_assert(offsetof(Context, gpr) == CONTEXT_GPR && offsetof(Context, flags) 
               offsetof(Context, runtime_stack) == CONTEXT_RUNTIME_STACK &&
               offsetof(Context, self) == CONTEXT_SELF &&
               offsetof(Context, exited_at) == CONTEXT_EXITED_AT &&
+              offsetof(Context, is_timed) == CONTEXT_IS_TIMED &&
               offsetof(Context, pending_signals) == CONTEXT_PENDING_SIGNALS);
 
 inline constexpr uint32_t kExitByFault = 0;

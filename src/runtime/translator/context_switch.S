@@ -55,12 +55,14 @@ perfslice_leave_rcx_saved:
 
 // A new thread and a thread that faulted start here, with their state in the Context.
 perfslice_enter_runtime:
+        cmp     byte ptr gs:[CONTEXT_IS_TIMED], 0
+        je      1f
         lfence  // Or the time that the program still has in flight would be left out.
         rdtsc
         shl     rdx, 32
         or      rax, rdx
         mov     gs:[CONTEXT_EXITED_AT], rax
-        mov     rsp, gs:[CONTEXT_RUNTIME_STACK]
+1:      mov     rsp, gs:[CONTEXT_RUNTIME_STACK]
         mov     rdi, gs:[CONTEXT_SELF]
         call    [rip + perfslice_dispatcher]
         mov     gs:[CONTEXT_RESUME], rax

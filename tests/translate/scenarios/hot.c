@@ -1,6 +1,7 @@
 // What must still hold once code is hot enough to be inlined and unrolled.
 #include <execinfo.h>
 #include <setjmp.h>
+#include <sys/prctl.h>
 #include <ucontext.h>
 
 #include "scenario.h"
@@ -135,6 +136,12 @@ SCENARIO(calls_on_a_misaligned_stack) {
         : "rdx", "cc", "memory");
   }
   SHOW(sum);
+}
+
+SCENARIO(without_the_time_stamp_counter) {
+  CHECK(prctl(PR_SET_TSC, PR_TSC_SIGSEGV) == 0);
+  pointers[0] = two;
+  SHOW(call_through_pointer());
 }
 
 // Nearly all of its time is in two small functions, three to one.
