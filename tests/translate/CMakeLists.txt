@@ -35,7 +35,7 @@ endforeach()
 
 perfslice_test_program(translate_tests programs/exit_32.S -m32 -nostdlib -static)
 perfslice_test_program(translate_tests ../stat/programs/subject.c -static -pthread)
-foreach(name three_loops traced_accesses wide_accesses)
+foreach(name long_string three_loops traced_accesses wide_accesses)
   perfslice_test_program(translate_tests programs/${name}.S -nostdlib -static)
 endforeach()
 

@@ -61,6 +61,14 @@ TEST(SecondTier, CountsCallsAndRegionsAsTheFirstDoes) {
   }
 }
 
+TEST(SecondTier, CountsCallsOfAFunctionThatReplacesAPredictedOne) {
+  const std::string second = program("code_library1.so");
+  const CsvResult result =
+      tuned("no-inlining", {"-e", "call:version@" + second},
+            {program("hot"), "two_libraries", program("code_library0.so"), second, "version"});
+  EXPECT_EQ(result.csv.sum("call:version@" + second), 3'000'000) << result;
+}
+
 TEST(SecondTier, StopsAtTheExactLimit) {
   for (const char* events : {"instructions", "instructions,branches"}) {
     const CsvResult result =
@@ -115,6 +123,13 @@ TEST(Cycles, TicksNeverGoBackInRowsThatShareAReading) {
       translate({"-I", "3:instructions", "-e", "cycles,ref-cycles"}, {program("three_loops")}).csv;
   EXPECT_THAT(csv.numbers("tsc/ref-cycles/"), testing::Each(Le(csv.sum("tsc/cycles/") * 64)));
   EXPECT_GT(csv.sum("tsc/ref-cycles/"), 0);
+}
+
+// No CPU stores 64 MB in 100,000 ticks.
+TEST(Cycles, IncludeWhatRunsAfterTheLastCheck) {
+  const Csv csv =
+      translate({"-I", "1:instructions", "-e", "ref-cycles"}, {program("long_string")}).csv;
+  EXPECT_GT(csv.sum("tsc/ref-cycles/"), 100'000);
 }
 
 TEST(Cycles, RowsThatTranslatingSwampsAreMarked) {

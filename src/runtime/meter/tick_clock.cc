@@ -56,7 +56,7 @@ bool TickClock::update(uint64_t now, uint64_t instructions) {
   const uint64_t least =
       instructions == kUnknown ? 1 : (instructions + kMostPerTick - 1) / kMostPerTick;
   const uint64_t cost = exit_cost.ticks() + owed_;
-  const uint64_t paid = instructions == 0 ? gap : std::min(cost, gap - std::min(gap, least));
+  const uint64_t paid = std::min(cost, gap - std::min(gap, least));
   owed_ = std::min(cost - std::min(cost, paid), exit_cost.ticks());
   ticks_ += latest_gap_ = gap - paid;
 
@@ -117,7 +117,8 @@ uint64_t TickClock::without_preemption(uint64_t gap) {
   constexpr int64_t kNoise = 10'000;
   if (absent > kNoise) {
     // `absent` includes shorter preemptions before this gap, so it can exceed the gap.
-    gap = std::max<int64_t>(static_cast<int64_t>(gap) - absent, static_cast<int64_t>(usual_gap_));
+    gap = std::max<int64_t>(static_cast<int64_t>(gap) - absent,
+                            static_cast<int64_t>(std::min(usual_gap_, gap)));
     preempted_ = true;
   }
   set_baseline(cpu_ns);

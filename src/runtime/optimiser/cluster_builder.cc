@@ -475,8 +475,9 @@ bool has_room_for(const Graph& graph, size_t instructions) {
   const size_t nodes = graph.order.size();
   size_t tables = 0;
   for (const Switch& table : graph.switches) tables += table.entries() * sizeof(void*);
-  return cache.has_room(instructions * 96 + nodes * 400, nodes * 200, nodes * 1100,
-                        instructions * 8 + nodes * 200 + tables);
+  return cache.has_room(
+      instructions * 96 + nodes * 400, nodes * 200, nodes * 1100,
+      instructions * 8 + nodes * 100 + tables + cache.room_for_sources(4 * nodes));
 }
 
 }  // namespace

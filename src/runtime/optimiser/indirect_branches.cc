@@ -9,6 +9,11 @@
 namespace perfslice::runtime {
 namespace {
 
+bool can_predict(uint64_t target) {
+  return translator.memory().kind_of(target) != PageKind::kNotCode &&
+         translator.probes().at(target) == nullptr;
+}
+
 constexpr size_t kMostCases = 64;
 using Cases = SmallVector<int32_t, kMostCases + 1>;
 
@@ -25,8 +30,7 @@ Cases executed_cases(uint64_t base, uint64_t jump_pc) {
     const uint64_t target = base + offset;
     if (target - jump_pc + kFurthest > 2 * kFurthest) continue;
     const bool executed = translator.cache().find(target, EntryKind::kIndirectJump) != nullptr;
-    if (executed && std::ranges::count(cases, offset) == 0 &&
-        translator.probes().at(target) == nullptr)
+    if (executed && std::ranges::count(cases, offset) == 0 && can_predict(target))
       cases.push_back(offset);
   }
   return cases;
@@ -118,8 +122,7 @@ void add_guards(Graph& graph, NodeIndex index) {
   // A guard for a jump saves less, since nothing is inlined, and an interpreter's has many targets.
   const bool calls = branch.form.calls();
   const auto pays = [&](const auto& target) {
-    return target.share >= (calls ? kCertain / 20 : kCertain * 3 / 4) &&
-           target.pc - 1 < kUserSpaceEnd && translator.probes().at(target.pc) == nullptr;
+    return target.share >= (calls ? kCertain / 20 : kCertain * 3 / 4) && can_predict(target.pc);
   };
   const size_t guards = std::ranges::find_if_not(known.usual, pays) - known.usual.begin();
   uint32_t covered = 0;

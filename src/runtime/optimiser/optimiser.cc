@@ -100,11 +100,16 @@ void add_sources(const Graph& graph, Cluster& cluster) {
   for (const NodeIndex index : graph.order) {
     const Node& node = graph.nodes[index];
     if (node.size == 0) continue;
+    const DecodedInstruction& last = graph.last_of(node);
     if (node.trusts_pointer) {
-      const uint64_t pointer = graph.last_of(node).operand_address();
-      translator.cache().add_source(cluster, {pointer, pointer + sizeof pointer});
+      translator.cache().add_source(
+          cluster, {last.operand_address(), last.operand_address() + sizeof(void*)});
     }
-    for (Range rest = {node.pc, graph.last_of(node).next_pc()}; rest.size() != 0;) {
+    // Other code at a predicted target may be a function that is probed.
+    if (last.form.is_indirect() && (node.ending == Ending::kCall || node.ending == Ending::kJump)) {
+      translator.cache().add_source(cluster, {node.target, node.target + 1});
+    }
+    for (Range rest = {node.pc, last.next_pc()}; rest.size() != 0;) {
       const uint64_t end = std::min(rest.end, page_of(rest.begin) + kPageSize);
       translator.cache().add_source(cluster, {std::exchange(rest.begin, end), end});
     }
@@ -160,7 +165,8 @@ bool take_sample(Fragment& fragment, uint64_t work, uint32_t& interval) {
 
 void optimise(uint64_t pc, EntryKind entry) {
   Fragment* fragment = translator.cache().find(pc, entry);
-  if (fragment == nullptr || !translator.plan().has_second_tier) return;
+  if (fragment == nullptr || !translator.plan().has_second_tier || !translator.cache().has_room())
+    return;
   if (fragment->stage == Stage::kUnprofiled) return translator.start_profiling(pc);
   Cluster* old = fragment->cluster;
   if (old != nullptr ? !needs_rebuilding(*old) : !is_hot(*fragment)) return;

@@ -135,9 +135,7 @@ bool Selector::set_ending(NodeIndex index) {
   if (!last.form.conditional()) {
     if (last.form.flow != ControlFlow::kNext) node.target = last.target();
     set_unguarded_ending(node);
-    const bool indirect = last.form.flow == ControlFlow::kIndirectJump ||
-                          last.form.flow == ControlFlow::kIndirectCall;
-    if (indirect && may_guard(graph_)) predict_indirect_branch(graph_, index);
+    if (last.form.is_indirect() && may_guard(graph_)) predict_indirect_branch(graph_, index);
     return true;
   }
 

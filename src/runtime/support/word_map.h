@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -43,10 +44,14 @@ class WordMap {
     return bucket.value;
   }
 
-  // Enough for the next few insertions.
-  size_t room_needed() const {
-    const bool will_grow = 2 * (size_ + kFewInsertions) >= capacity();
-    return will_grow ? next_capacity() * sizeof(Bucket) + 2 * sizeof(Buckets) : 0;
+  // Enough for so many insertions.
+  size_t room_needed(size_t insertions = kFewInsertions) const {
+    size_t bytes = 0;
+    for (size_t buckets = capacity(); 2 * (size_ + insertions) >= buckets;) {
+      buckets = std::max(2 * buckets, kFirstCapacity);
+      bytes += buckets * sizeof(Bucket) + 2 * sizeof(Buckets);
+    }
+    return bytes;
   }
 
   // Buckets with a key of 0 are empty.

@@ -69,8 +69,7 @@ bool CodeCache::has_room(size_t hottest, size_t hot, size_t cold, size_t records
          passage_table.has_room() && space_.hot.room() > kMaxCodeBytes + hot &&
          space_.cold.room() > kMaxCodeBytes + cold &&
          records_.room() > kMaxRecordBytes + records + by_pc_.room_needed() +
-                               by_page_.room_needed() + clusters_by_page_.room_needed() +
-                               profile_.room_needed();
+                               by_page_.room_needed() + profile_.room_needed();
 }
 
 void CodeCache::add(Fragment& fragment, const Assembly& code, std::span<const Branch> branches) {

@@ -70,6 +70,10 @@ class CodeCache {
   // Adds the fragment that `code` has emitted. Each branch is linked, or else gets an exit stub.
   // It supersedes any fragment with the same pc and entry, which must have the same `deferred`.
   void add(Fragment& fragment, const Assembly& code, std::span<const Branch> branches);
+  // The records that so many calls of add_source() may take.
+  size_t room_for_sources(size_t count) const {
+    return count * sizeof(ClusterSource) + clusters_by_page_.room_needed(count);
+  }
   // Notes that a cluster is made from this code, which must lie within one page.
   void add_source(Cluster& cluster, Range source);
   // Links a branch that exited to the runtime, so that it goes straight to the fragment from now

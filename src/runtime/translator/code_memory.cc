@@ -10,6 +10,8 @@ namespace {
 
 constexpr uint8_t kLongestBackOff = 12;
 constexpr uint8_t kNeverWatch = 0xff;
+// Changing a constant area takes time for each of its pages.
+constexpr uint64_t kLargestConstant = 64 << 20;
 
 bool worth_keeping(const MemoryArea& area) {
   return area.range.size() != 0 &&
@@ -18,7 +20,8 @@ bool worth_keeping(const MemoryArea& area) {
 
 bool continues(const MemoryArea& first, const MemoryArea& second) {
   return first.range.end == second.range.begin && first.protection == second.protection &&
-         first.shared == second.shared && first.stack == second.stack;
+         first.shared == second.shared && first.stack == second.stack &&
+         first.constant == second.constant;
 }
 
 }  // namespace
@@ -96,7 +99,8 @@ bool CodeMemory::protect(Range range, int protection) {
       piece.range.end = known->range.begin;
     }
     piece.protection = protection;
-    piece.constant = protection == PROT_READ && !piece.shared && !piece.stack;
+    piece.constant = protection == PROT_READ && !piece.shared && !piece.stack &&
+                     piece.range.size() <= kLargestConstant;
     if (!set(piece)) return false;
     range.begin = piece.range.end;
   }
@@ -119,10 +123,10 @@ bool CodeMemory::note_hot(uint64_t page) {
   return watch->active;
 }
 
-bool CodeMemory::release(uint64_t page, WrittenBy written_by) {
+void CodeMemory::release(uint64_t page, WrittenBy written_by) {
   Watch* watch = written_by == WrittenBy::kKernel ? watch_of(page) : nullptr;
   if (watch == nullptr) watch = watches_.find(page);
-  if (watch == nullptr) return false;
+  if (watch == nullptr) return;
 
   const bool was_active = watch->active;
   if (was_active) {
@@ -133,7 +137,6 @@ bool CodeMemory::release(uint64_t page, WrittenBy written_by) {
   if (written_by == WrittenBy::kKernel) watch->writes = kNeverWatch;
   if (written_by == WrittenBy::kProgram && was_active && watch->writes < kLongestBackOff)
     ++watch->writes;
-  return was_active;
 }
 
 }  // namespace perfslice::runtime

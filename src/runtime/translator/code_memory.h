@@ -60,10 +60,10 @@ class CodeMemory {
   bool note_hot(uint64_t page);
 
   enum class WrittenBy : uint8_t { kNone, kProgram, kKernel };
-  // Makes a page of a watchable area writable again, and returns whether it was watched. Each write
+  // Makes a page of a watchable area writable again. Each write
   // by the program doubles the wait before it is watched again. The kernel's writes cannot be
   // retried, so they end watching of the page for good.
-  bool release(uint64_t page, WrittenBy written_by);
+  void release(uint64_t page, WrittenBy written_by);
 
   // While the kernel may write anywhere, no page starts to be watched. These nest.
   void suspend_watching() { ++suspensions_; }

@@ -71,6 +71,9 @@ struct alignas(8) InstructionForm {
   bool conditional() const {
     return flow == ControlFlow::kBranch || flow == ControlFlow::kCountBranch;
   }
+  bool is_indirect() const {
+    return flow == ControlFlow::kIndirectJump || flow == ControlFlow::kIndirectCall;
+  }
   bool calls() const { return flow == ControlFlow::kCall || flow == ControlFlow::kIndirectCall; }
 };
 

@@ -53,8 +53,11 @@ uint32_t* Profile::take_counters(size_t count) {
 
 Profile::IndirectBranch& Profile::add_indirect(uint64_t pc) {
   IndirectBranch*& branch = entry_in(indirect_, pc);
-  if (branch == nullptr) branch = &records_.take<IndirectBranch>();
-  return *branch;
+  if (branch == nullptr && has_room(0)) branch = &records_.take<IndirectBranch>();
+  if (branch != nullptr) return *branch;
+  // The first tier has made sure of room, so no emitted code comes to refer to this.
+  static constinit IndirectBranch blank = {};
+  return blank = {.settled = true};
 }
 
 void Profile::emit_target_log(Assembly& code, uint64_t pc) {

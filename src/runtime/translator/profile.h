@@ -95,6 +95,10 @@ class Profile {
   template <typename Value, int kKinBits>
   Value& entry_in(WordMap<Value, kKinBits>& map, uint64_t pc);
   IndirectBranch& add_indirect(uint64_t pc);
+  bool has_room(size_t bytes) const {
+    constexpr size_t kReserve = 16 << 10;
+    return records_.room() > bytes + kReserve;
+  }
 
   Arena& records_;
   std::span<uint32_t> counters_;  // They lie together, to share cache lines.
@@ -107,9 +111,8 @@ class Profile {
 
 template <typename Value, int kKinBits>
 Value& Profile::entry_in(WordMap<Value, kKinBits>& map, uint64_t pc) {
-  constexpr size_t kReserve = 64 << 10;
   if (Value* known = map.find(pc)) return *known;
-  if (pc != 0 && records_.room() > map.room_needed() + kReserve) return map.insert(pc, records_);
+  if (pc != 0 && has_room(map.room_needed())) return map.insert(pc, records_);
   static constinit Value blank = {};
   return blank = {};
 }

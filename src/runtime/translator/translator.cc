@@ -201,7 +201,9 @@ void Translator::release(Range pages, CodeMemory::WrittenBy written_by) {
   memory_.areas().for_each_in(pages, [&](const MemoryArea& area, Range part) {
     if (!area.watchable()) return;
     for (uint64_t page = part.begin; page < part.end; page += kPageSize) {
-      if (memory_.release(page, written_by)) forget({page, page + kPageSize});
+      // The code goes first. Once the page is writable, any thread may change it unnoticed.
+      if (memory_.kind_of(page) == PageKind::kStable) forget({page, page + kPageSize});
+      memory_.release(page, written_by);
     }
   });
 }

@@ -1,4 +1,5 @@
 // What must still hold once code is hot enough to be inlined and unrolled.
+#include <dlfcn.h>
 #include <execinfo.h>
 #include <setjmp.h>
 #include <sys/prctl.h>
@@ -51,10 +52,32 @@ SCENARIO(another_thread_replaces_an_inlined_function) {
   SHOW(join(caller));
 }
 
+static void* write_now_and_then(void* page) {
+  for (; generation >= 0; usleep(1000)) {
+    if (rounds > kHot / 3) ++((volatile uint8_t*)page)[2000];
+  }
+  return NULL;
+}
+
+// The other thread's write lifts the page's protection while this one is in its loop.
+SCENARIO(a_thread_patches_its_inlined_function_after_another_has_written) {
+  volatile uint8_t* page = map_pages(1, kAnyAccess);
+  const pthread_t writer = start_thread(write_now_and_then, (void*)page);
+  long stale = 0;
+  emit((uint8_t*)page, 0);
+  for (uint8_t value = 0; value < 3; ++rounds) {
+    if (page[2000] != value) page[1] = value = page[2000];
+    stale += ((Function)page)() != value;
+  }
+  generation = -1;
+  join(writer);
+  SHOW(stale);
+}
+
 KEPT static int one(void) { return 1; }
 KEPT static int two(void) { return 2; }
 
-__attribute__((aligned(kPage))) static Function pointers[kPage / sizeof(Function)];
+__attribute__((aligned(kPage))) static Function pointers[2 * kPage / sizeof(Function)];
 
 KEPT static long call_through_pointer(void) {
   long sum = 0;
@@ -72,6 +95,8 @@ SCENARIO(a_read_only_pointer_changes) {
     pointers[0] = turn % 2 == 0 ? one : two;
     if (turn != 3) mprotect(pointers, kPage, PROT_READ);
     SHOW(call_through_pointer());
+    // A neighbour that is read-only too, but not by mprotect.
+    mmap((char*)pointers + kPage, kPage, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
   }
   pointers[0] = one;
   SHOW(call_through_pointer());
@@ -142,6 +167,17 @@ SCENARIO(without_the_time_stamp_counter) {
   CHECK(prctl(PR_SET_TSC, PR_TSC_SIGSEGV) == 0);
   pointers[0] = two;
   SHOW(call_through_pointer());
+}
+
+// The second library is loaded where the first was.
+UNLISTED(two_libraries) {
+  for (int turn = 0; turn < 2; ++turn) {
+    void* library = dlopen(arguments[turn], RTLD_NOW);
+    CHECK(library != NULL);
+    pointers[0] = (Function)dlsym(library, arguments[2]);
+    SHOW(call_through_pointer());
+    dlclose(library);
+  }
 }
 
 // Nearly all of its time is in two small functions, three to one.
