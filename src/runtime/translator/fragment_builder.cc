@@ -172,8 +172,12 @@ void FragmentBuilder::emit_block(const BasicBlock& block) {
                           .island_follows = island_follows});
     }
     if (at == block.end) break;
-    fragment_.recovery_table[at].counted = at >= update_index;
-    fragment_.recovery_table[at].deferred = at >= update_index ? deferred_ : deferred_before;
+    const bool counted = at >= update_index;
+    fragment_.recovery_table[at] = {.deferred = counted ? deferred_ : deferred_before,
+                                    .events = instructions_[at].form.events,
+                                    .length = instructions_[at].form.length,
+                                    .counted = counted,
+                                    .traps = instructions_[at].form.traps};
     if (plan_.traces) trace_.before(code_, at);
     emit_instruction(at);
     if (plan_.traces) trace_.after(code_, at);
@@ -252,9 +256,6 @@ void FragmentBuilder::emit_instruction(size_t index) {
   const InstructionForm& form = instruction.form;
   RecoveryInfo& recovery = fragment_.recovery_table[index];
   recovery.host_offset = host_offset(code_.hot.here());
-  recovery.events = form.events;
-  recovery.length = form.length;
-  recovery.traps = form.traps;
   if (plan_.follows_stacks) emit_stack_notes(code_, instructions_.first(index + 1));
 
   switch (form.flow) {
@@ -265,7 +266,7 @@ void FragmentBuilder::emit_instruction(size_t index) {
     }
     case ControlFlow::kBranch:
     case ControlFlow::kCountBranch: {
-      if (plan_.counts_edges()) counted_edges_[counted_edge_count_++] = branch_count_;
+      if (plan_.counts_edges()) counted_edges_[counted_edge_count_++] = branches_.size();
       code_.prepare(next_entry_);
       return add_branch(emit_conditional(instruction), instruction.target(), next_entry_);
     }
@@ -361,12 +362,9 @@ void FragmentBuilder::add_branch(Displacement displacement, uint64_t target, Ent
   const bool calls = entry == EntryKind::kCall;
   // A single step's call is a plain one, even where the others are paired.
   if (calls && chaining_ == Chaining::kNone) entry = EntryKind::kJump;
-  branches_[branch_count_++] = {displacement,
-                                target,
-                                entry,
-                                deferred_,
-                                std::exchange(needs_target_check_, false),
-                                probes_.arrives(fragment_.pc, target, calls)};
+  branches_.push_back({displacement, target, entry, deferred_,
+                       std::exchange(needs_target_check_, false),
+                       probes_.arrives(fragment_.pc, target, calls)});
 }
 
 uint64_t FragmentBuilder::pc_of(size_t index) const {

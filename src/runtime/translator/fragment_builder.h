@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <span>
 
+#include "runtime/support/small_vector.h"
 #include "runtime/translator/assembly.h"
 #include "runtime/translator/check_placement.h"
 #include "runtime/translator/code_cache.h"
@@ -29,7 +30,7 @@ class FragmentBuilder {
   // The fragment's tables are taken from `records`.
   void build(Arena& records);
 
-  std::span<const Branch> branches() const { return {branches_.data(), branch_count_}; }
+  std::span<const Branch> branches() const { return branches_; }
 
  private:
   Stage stage() const;
@@ -77,8 +78,7 @@ class FragmentBuilder {
 
   std::array<uint8_t, kMaxFragmentInstructions> events_;
   std::array<uint16_t, kMaxFragmentInstructions> landings_;
-  std::array<Branch, kMaxFragmentInstructions + 1> branches_;
-  size_t branch_count_ = 0;
+  SmallVector<Branch, kMaxFragmentInstructions + 1> branches_;
   std::array<uint8_t, kMaxFragmentInstructions> counted_edges_;  // Indices of `branches_`.
   size_t counted_edge_count_ = 0;
 };
