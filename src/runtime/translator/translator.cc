@@ -53,10 +53,10 @@ bool Translator::start(const wire::Config& config, Pause pause, uint64_t program
     decoder_.remember_in(forms);
     grow_by_huge_pages(forms);
   }
+  // Only for code that runs. In a VM that returns free memory to its host, a fresh huge page takes
+  // up to seven times as long as its small pages do.
   grow_by_huge_pages(cache_.space().hottest.range());
   grow_by_huge_pages(cache_.space().hot.range());
-  grow_by_huge_pages(cache_.space().cold.range());
-  grow_by_huge_pages(cache_.records().range());
   return true;
 }
 
