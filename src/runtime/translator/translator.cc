@@ -53,10 +53,14 @@ bool Translator::start(const wire::Config& config, Pause pause, uint64_t program
     decoder_.remember_in(forms);
     grow_by_huge_pages(forms);
   }
-  // Only for code that runs. In a VM that returns free memory to its host, a fresh huge page takes
-  // up to seven times as long as its small pages do.
   grow_by_huge_pages(cache_.space().hottest.range());
   grow_by_huge_pages(cache_.space().hot.range());
+  // Huge pages speed up short commands. But in a VM that hands free memory back to its host, a long
+  // run gets fresh ones, which take up to seven times as long as their small pages.
+  constexpr uint64_t kUsualStartUp = 6 << 20;
+  for (const Range data : {cache_.space().cold.range(), cache_.records().range()}) {
+    grow_by_huge_pages({data.begin, std::min(data.end, data.begin + kUsualStartUp)});
+  }
   return true;
 }
 
