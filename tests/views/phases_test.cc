@@ -142,8 +142,8 @@ TEST(Phases, AHalvedLogLosesOnlyResolution) {
 using PhasesOfPrograms = Recorded;
 
 TEST_F(PhasesOfPrograms, ThreePlantedLoopsAreThreeAndASteadyOneIsOne) {
-  const Words options = {"--engine",          "translate", "-I",
-                         "100k:instructions", "-e",        "cycles,branches"};
+  // No cycles, since a slow spell of the machine is a phase too.
+  const Words options = {"--engine", "translate", "-I", "100k:instructions", "-e", "branches"};
   ASSERT_EQ(record("run.slices", {TEST_PROGRAMS "/planted", "aba", "5000000"}, options).status, 0);
   const Csv phases = report_csv({"--phases"});
   ASSERT_THAT(phases.texts("function"), ElementsAre("add_up", "toss_coins", "add_up"));
