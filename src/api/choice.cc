@@ -48,7 +48,7 @@ Choice from_host(const Event& event, const wire::HostCall& answer) {
 }
 
 Choice from_kernel(Event event, const HostCaps& host, bool hosted) {
-  if (event.translated && !event.perf) {
+  if (event.native || (event.translated && !event.perf)) {
     refuse(event, "that is the name of a column of the tool", "ask for " + event.canonical);
   }
   if (hosted && (event.family == Family::kCore || !event.perf)) {

@@ -37,7 +37,7 @@ struct PerfEncoding {
 
 // Where a number comes from, strongest first.
 enum class Origin : uint8_t {
-  kMeasured,   // By the kernel.
+  kMeasured,   // By the kernel, or in a native pass.
   kCounted,    // Exactly, instruction by instruction.
   kPerturbed,  // Really measured, but inflated by the cost of counting.
   kModelled,
@@ -70,7 +70,18 @@ struct ModelledEvent {
   bool operator==(const ModelledEvent&) const = default;
 };
 
-using Encoding = std::variant<CountedEvent, PerfEncoding, ModelledEvent, Callee>;
+// What the native pass of --passes reads at its landmarks.
+struct NativeEvent {
+  // The least and the most are sums of each stretch's extremes over several native passes.
+  enum class Kind : uint8_t { kCycles, kTicks, kOther, kLeastCycles, kMostCycles };
+
+  Kind kind = Kind::kCycles;
+  std::optional<PerfEncoding> counter;  // If not set, it comes from the time-stamp counter.
+
+  bool operator==(const NativeEvent&) const = default;
+};
+
+using Encoding = std::variant<CountedEvent, PerfEncoding, ModelledEvent, Callee, NativeEvent>;
 
 enum class Unit : uint8_t { kEvents, kNanoseconds };
 
@@ -94,6 +105,12 @@ struct Column {
   // cycles.
   bool counts_ticks() const {
     return event == "ref-cycles" || encoding == Encoding(CountedEvent::kTscTicks);
+  }
+  bool is_native() const { return std::holds_alternative<NativeEvent>(encoding); }
+  // Whether it is native/cycles-min/ or native/cycles-max/.
+  bool is_spread() const {
+    const auto* native = std::get_if<NativeEvent>(&encoding);
+    return native != nullptr && native->kind >= NativeEvent::Kind::kLeastCycles;
   }
   // Whether it is the kernel's count under the translator, such as translated/task-clock/.
   bool is_translated() const {

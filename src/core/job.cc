@@ -39,6 +39,9 @@ void set_estimation(Job& job) {
     Column& column = job.layout.columns[index];
     if (job.engine == Engine::kPerf) {
       column.estimation = under_perf(job.layout, index, job.passes);
+    } else if (column.is_native()) {
+      // The translated pass tells how much of a stretch lies in the region.
+      column.estimation = job.region ? Estimation::kScaled : Estimation::kApportioned;
     } else {
       const bool is_read = column.origin == Origin::kPerturbed;
       column.estimation = is_read ? Estimation::kApportioned : Estimation::kNever;

@@ -148,7 +148,10 @@ struct Job : RunSettings {
   Layout layout;
   std::optional<Alarm> alarm;
   std::optional<Limit> limit;
-  std::optional<CpuModel> model;    // Set if any column is modelled.
+  std::optional<CpuModel> model;  // Set if any column is modelled.
+  // For the translate engine, if any column is native: how often to run the command natively, or 0
+  // for until it is interrupted. They all make one run, so `runs` is then 1.
+  std::optional<uint64_t> native_passes;
   std::vector<CounterPlan> passes;  // For the perf engine, which runs the command once for each.
 
   std::vector<std::string> subject;  // As the summary names it: the command, or "process 4711".

@@ -166,6 +166,13 @@ std::vector<Event> make_catalogue() {
       {.name = "tsc/cycles/", .canonical = "cycles", .counted = CountedEvent::kTscCycles});
   events.push_back(
       {.name = "tsc/ref-cycles/", .canonical = "ref-cycles", .counted = CountedEvent::kTscTicks});
+  for (const std::string name : {"cycles", "ref-cycles"}) {
+    Event event = *std::ranges::find(events, name, &Event::name);
+    event.name = "native/" + name + "/";
+    event.modelled.reset();
+    event.native = true;
+    events.push_back(event);
+  }
   return events;
 }
 
@@ -177,7 +184,8 @@ const std::vector<Event>& catalogue() {
 }
 
 bool has_origin_prefix(std::string_view name) {
-  return name.starts_with("tsc/") || name.starts_with("model/") || name.starts_with("translated/");
+  return name.starts_with("tsc/") || name.starts_with("model/") ||
+         name.starts_with("translated/") || name.starts_with("native/");
 }
 
 std::optional<Event> find_in_catalogue(std::string_view name) {

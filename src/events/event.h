@@ -38,6 +38,7 @@ struct Event {
   std::optional<CountedEvent> counted;     // Set if translate or step can count it.
   std::optional<ModelledEvent> modelled;   // Set if the translator can simulate it.
   std::optional<PerfEncoding> translated;  // Set if the runtime can read it from the kernel.
+  bool native = false;                     // It was named as native/NAME/.
   std::string callee;                      // For `call:NAME`, the function's name as typed.
   Unit unit = Unit::kEvents;
   bool kernel_only = false;  // It never happens in user code.

@@ -26,6 +26,7 @@
 #include "plan/plan.h"
 
 #ifdef __x86_64__
+#include "engine/native/native_source.h"
 #include "engine/step/step_source.h"
 #include "engine/translate/translate_source.h"
 #endif
@@ -75,7 +76,8 @@ std::unique_ptr<Source> make_source(const Job& job) {
   if (job.engine == Engine::kPerf) return make_perf_source(job);
 #ifdef __x86_64__
   if (job.engine == Engine::kStep) return make_step_source(job);
-  return make_translate_source(job, hosted_events(job.model.has_value()));
+  const std::vector<HostedEvent> hosted = hosted_events(job.model.has_value());
+  return job.native_passes ? make_native_source(job, hosted) : make_translate_source(job, hosted);
 #else
   throw Error("this build lacks that engine", "use --engine perf");
 #endif
@@ -106,6 +108,9 @@ Measurement::Measurement(Request request) {
   add_model_defaults(request);
   add_metric_events(request);
   job_ = plan(request, probe_host(request));
+#ifdef __x86_64__
+  if (job_.native_passes) check_native_pass();
+#endif
   run_hook(job_, "--pre", job_.pre);  // --pre may be what builds the program.
   look_up_files(job_);
   if (job_.engine == Engine::kStep || (job_.engine == Engine::kPerf && needs_survivor(job_))) {

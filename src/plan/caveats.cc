@@ -35,6 +35,9 @@ std::string announce_translate(const std::string& reason, const Layout& layout) 
   if (has_time(layout)) {
     parts.emplace_back("cycles are timed with the time-stamp counter, and counting inflates them");
   }
+  if (std::ranges::any_of(layout.columns, &Column::is_native)) {
+    parts.emplace_back("those named native/ are from running the command again, natively");
+  }
   if (has_kernel_events(layout)) {
     parts.emplace_back("those named translated/ include the translator's own share");
   }
@@ -54,6 +57,11 @@ std::vector<std::string> translate_caveats(const std::vector<Event>& events, con
   if (has_kernel_events(layout)) {
     lines.emplace_back(
         "translated/ events are the kernel's, and include the translator's own time and faults");
+  }
+  if (std::ranges::any_of(layout.columns, &Column::is_native)) {
+    lines.emplace_back(
+        "native/ events are from a native run of the command; all else, and the times, are from a "
+        "translated one");
   }
   std::string unscoped;
   for (size_t index = 0; index < events.size(); ++index) {

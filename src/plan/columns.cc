@@ -10,6 +10,7 @@
 #include "core/text.h"
 #include "events/catalogue.h"
 #include "plan/defaults.h"
+#include "plan/native_pass.h"
 #include "plan/obstacles.h"
 #include "plan/perf_checks.h"
 
@@ -67,6 +68,11 @@ Column counted_column(const Event& event, bool models) {
   return {named(event.name) + ":u", Origin::kCounted, *event.counted, event.canonical};
 }
 
+Column native_column(const Event& event, const NativeEvent& native) {
+  return {"native/" + (event.label.empty() ? event.canonical : event.label) + "/",
+          Origin::kMeasured, native, event.canonical};
+}
+
 void require_distinct_names(const std::vector<Column>& columns) {
   for (const Column& column : columns) {
     if (std::ranges::count(columns, column.name, &Column::name) > 1) {
@@ -86,7 +92,7 @@ bool uses_models(const Request& request) {
 std::vector<HostedEvent> hosted_events(bool models) {
   std::vector<HostedEvent> events;
   for (const Event& event : catalogue()) {
-    if (!event.counted && !event.modelled) continue;
+    if ((!event.counted && !event.modelled) || event.native) continue;
     events.push_back({lowercase(event.name), counted_column(event, models)});
   }
   return events;
@@ -103,8 +109,11 @@ std::vector<Event> lay_out(const Request& request, const HostCaps& host, Job& jo
             .per_cpu = of_cpus && (request.per_thread || clock.kind == Clock::Kind::kEvent)};
   const bool models = uses_models(request);
   const auto column_of = [&](Event event) {
-    Column column =
-        engine == Engine::kPerf ? perf_column(event, request, host) : counted_column(event, models);
+    const std::optional<NativeEvent> native =
+        engine == Engine::kTranslate ? native_event(event, request, host) : std::nullopt;
+    Column column = engine == Engine::kPerf ? perf_column(event, request, host)
+                    : native                ? native_column(event, *native)
+                                            : counted_column(event, models);
     for (size_t index = 0; index < layout.columns.size(); ++index) {
       if (layout.columns[index].encoding != column.encoding) continue;
       if (!event.label.empty()) layout.columns[index].name = column.name;

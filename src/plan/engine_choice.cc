@@ -99,8 +99,9 @@ std::string reason_to_translate(const Request& request, const HostCaps& host) {
       first_blocked(required_events(request, Engine::kPerf, host), Engine::kPerf, host);
   if (under_perf) {
     if (under_translate) refuse_auto(events, *under_perf, *under_translate, host);
-    return under_perf->event.perf ? under_perf->obstacle.reason
-                                  : "the kernel cannot count " + under_perf->name();
+    return under_perf->event.perf && !under_perf->event.native
+               ? under_perf->obstacle.reason
+               : "the kernel cannot count " + under_perf->name();
   }
   if (request.region) {
     require_engine(request, Engine::kTranslate, host);
@@ -113,7 +114,8 @@ std::string reason_to_translate(const Request& request, const HostCaps& host) {
   const auto limit = rate_limit(request, host);
   const bool inflated =
       std::ranges::any_of(events, [](const Event& event) { return event.translated.has_value(); });
-  if (!limit || under_translate || uses_models(request) || inflated) return {};
+  const bool simulated = uses_models(request) && !(host.reads_counters && !request.cpu_model);
+  if (!limit || under_translate || simulated || inflated) return {};
   return fmt::format("{} (for the hardware, {})", limit->reason, limit->remedy);
 }
 

@@ -10,6 +10,7 @@
 #include "events/pmu.h"
 #include "os/clock.h"
 #include "os/cpu.h"
+#include "os/mapping.h"
 #include "os/perf_event.h"
 #include "os/proc.h"
 #include "plan/defaults.h"
@@ -145,6 +146,13 @@ void probe_pmu(HostCaps& host) {
   host.cycles_hz = rate_hz.value_or(0);
 }
 
+bool may_read_counters() {
+  const Descriptor event = open_perf_event(perf_attributes(kCycles), {});
+  const Mapping page(event.get(), sizeof(perf_event_mmap_page));
+  return page &&
+         reinterpret_cast<const perf_event_mmap_page*>(page.bytes().data())->cap_user_rdpmc != 0;
+}
+
 bool probe_event(const Event& event, const Request& request, HostCaps& host) {
   const bool user_only = host.perf_access == PerfAccess::kUserOnly;
   if (event.family == Family::kCore && !host.core_types.empty()) {
@@ -180,7 +188,8 @@ HostCaps probe_host(const Request& request) {
 #ifndef __x86_64__
   host.x86_64 = false;
 #endif
-  if (required_engine(request).value_or(Engine::kPerf) != Engine::kPerf) return host;
+  const Engine engine = required_engine(request).value_or(Engine::kPerf);
+  if (engine == Engine::kStep || (engine == Engine::kTranslate && !request.may_rerun)) return host;
 
   host.fits = run_together;
   host.perf_access = probe_access();
@@ -198,6 +207,8 @@ HostCaps probe_host(const Request& request) {
   }
   std::ranges::move(detail_events(request), std::back_inserter(events));
   if (std::ranges::count(events, Family::kCore, &Event::family) != 0) probe_pmu(host);
+  host.reads_counters = request.may_rerun && host.x86_64 && host.has_pmu &&
+                        host.core_types.empty() && may_read_counters();
   for (const Event& event : events) {
     const bool doubtful = (event.family == Family::kCore && host.has_pmu) ||
                           event.family == Family::kBreakpoint || event.family == Family::kOtherPmu;

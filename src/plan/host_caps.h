@@ -32,10 +32,12 @@ struct HostCaps {
   bool has_pmu = false;
   std::vector<std::string> unsupported;  // Canonical names of events that their PMU refuses.
   bool pmu_reads_zero = false;           // A virtual PMU opens events, but counts nothing.
-  bool counts_cpus = true;               // We may count whole CPUs.
-  std::vector<CoreType> core_types;      // Empty unless the CPU is hybrid.
-  uint64_t most_samples_hz = 0;          // kernel.perf_event_max_sample_rate; 0 if unknown.
-  uint64_t cycles_hz = 0;                // 0 if unknown.
+  // For --passes: a thread may read its counters with rdpmc, and all cores are of one type.
+  bool reads_counters = false;
+  bool counts_cpus = true;           // We may count whole CPUs.
+  std::vector<CoreType> core_types;  // Empty unless the CPU is hybrid.
+  uint64_t most_samples_hz = 0;      // kernel.perf_event_max_sample_rate; 0 if unknown.
+  uint64_t cycles_hz = 0;            // 0 if unknown.
   // Whether the counters can hold these groups all at once.
   std::function<bool(const std::vector<EventGroup>&)> fits = [](const auto&) { return true; };
 };

@@ -28,6 +28,7 @@ struct Entry {
 
 std::string kind_of(const Event& event) {
   if (event.translated) return "software";
+  if (event.native) return "native";
   if (!event.perf) return event.counted ? "counted" : "modelled";
   return event.perf->type == PERF_TYPE_HW_CACHE ? "cache" : "hardware";
 }
@@ -36,7 +37,10 @@ std::vector<Entry> all_entries(const Machine& machine) {
   std::vector<Entry> entries;
   for (const Event& event : catalogue()) {
     const bool is_alias = event.perf && event.name != event.canonical;
-    entries.push_back({event, kind_of(event), is_alias ? "The same as " + event.canonical : ""});
+    entries.push_back({event, kind_of(event),
+                       event.native ? "From a second, native run; needs --passes"
+                       : is_alias   ? "The same as " + event.canonical
+                                    : ""});
   }
   entries.push_back({parse_events("call:SYMBOL")[0], "counted", "Calls of the function SYMBOL"});
   for (const Pmu& pmu : find_pmus(machine)) {
@@ -84,7 +88,7 @@ std::vector<std::string> engines_for(const Event& event, const HostCaps& host) {
 
 // The name that a perf event gets under `translate`, such as tsc/cycles/; empty if it is exact.
 std::string stand_in(const Event& event, const HostCaps& host) {
-  if (!event.perf || obstacle(event, Engine::kTranslate, host)) return {};
+  if (!event.perf || event.native || obstacle(event, Engine::kTranslate, host)) return {};
   if (is_timed(event.counted)) return "tsc/" + event.canonical + "/";
   if (event.translated) return "translated/" + event.canonical + "/";
   return event.counted ? "" : "model/" + event.canonical + "/";

@@ -22,6 +22,8 @@ Obstacle unsupported_obstacle(const Event& event, const HostCaps& host) {
 
 std::optional<Obstacle> perf_obstacle(const Event& event, const HostCaps& host) {
   if (!event.perf) return Obstacle{"the kernel has no such event", "leave it out"};
+  if (event.native)
+    return Obstacle{"it has no native pass", "ask for plain cycles, or use --engine translate"};
   if (host.perf_access == PerfAccess::kNone) return permission_obstacle(host, 2);
   if (event.family == Family::kCore && !host.has_pmu) {
     return Obstacle{host.pmu_reads_zero ? "this machine has no hardware counters that count"
@@ -58,7 +60,9 @@ std::optional<Obstacle> translated_obstacle(const Event& event, Engine engine) {
 std::optional<Obstacle> counting_obstacle(const Event& event, Engine engine, const HostCaps& host) {
   if (!host.x86_64) return Obstacle{"it runs on x86-64 only", "use --engine perf"};
   if (event.translated) return translated_obstacle(event, engine);
-  const bool by_translator = event.modelled || !event.callee.empty();
+  const bool by_counter = event.family == Family::kCore && host.reads_counters &&
+                          std::ranges::count(host.unsupported, event.canonical) == 0;
+  const bool by_translator = event.modelled || !event.callee.empty() || by_counter;
   const bool possible = event.counted || (by_translator && engine == Engine::kTranslate);
   if (!possible && !event.callee.empty()) {
     return Obstacle{"it does not follow functions", "use --engine translate"};

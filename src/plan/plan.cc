@@ -10,6 +10,7 @@
 #include "plan/defaults.h"
 #include "plan/engine_choice.h"
 #include "plan/grouping.h"
+#include "plan/native_pass.h"
 #include "plan/perf_checks.h"
 
 namespace perfslice {
@@ -80,6 +81,7 @@ Job plan(const Request& asked, const HostCaps& host) {
     check_perf_request(request, events, host);
     job.passes = plan_counters(request, events, host);
   }
+  plan_native_passes(request, job);
   set_estimation(job);
   job.announcement = announcement_for(job, request, host, choice.reason);
   job.caveats = caveats_for(job, request, events, host);

@@ -22,6 +22,12 @@ void check_target(const Request& request) {
 }
 
 void check_reruns(const Request& request) {
+  for (const Event& event : request.named_events()) {
+    if (event.native && !request.may_rerun) {
+      throw Error(event.name + " comes from a second run of the command",
+                  "add --passes to allow that");
+    }
+  }
   if (request.may_rerun && request.timeout_ns != 0) {
     throw Error("--timeout would cut each of --passes at another place", "give only one of them");
   }

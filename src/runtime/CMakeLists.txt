@@ -3,6 +3,7 @@
 add_executable(perfslice-runtime
   dispatch.cc
   main.cc
+  native_dispatch.cc
   control/functions.cc
   control/host_calls.cc
   control/stops.cc
@@ -13,6 +14,7 @@ add_executable(perfslice-runtime
   linux/exec.cc
   linux/limits.cc
   linux/memory.cc
+  linux/native_code.cc
   linux/proc_paths.cc
   linux/program_access.cc
   linux/reproducible.cc
@@ -32,6 +34,7 @@ add_executable(perfslice-runtime
   meter/calibration.cc
   meter/code_log.cc
   meter/kernel_counts.cc
+  meter/landmark_finder.cc
   meter/meter.cc
   meter/model_collector.cc
   meter/path_collector.cc
@@ -42,6 +45,8 @@ add_executable(perfslice-runtime
   meter/tick_clock.cc
   meter/tick_pacer.cc
   meter/tool_link.cc
+  native/patches.cc
+  native/stopwatch.cc
   optimiser/checks.cc
   optimiser/cluster_builder.cc
   optimiser/counts.cc
@@ -79,6 +84,7 @@ add_executable(perfslice-runtime
   translator/profile.cc
   translator/reserved_memory.cc
   translator/scan.cc
+  translator/site_map.cc
   translator/tracing.cc
   translator/transfers.cc
   translator/translator.cc

@@ -11,6 +11,7 @@
 #include "runtime/linux/detach.h"
 #include "runtime/linux/ending.h"
 #include "runtime/linux/limits.h"
+#include "runtime/linux/native_code.h"
 #include "runtime/linux/program_access.h"
 #include "runtime/linux/reproducible.h"
 #include "runtime/linux/rseq.h"
@@ -220,9 +221,13 @@ void handle_instruction(Thread& thread, ControlFlow flow, uint8_t length) {
   const uint64_t stack = thread.gpr(kRsp);
   if (thread.meter.counts_kernel_events() && may_sleep_or_end(call))
     thread.meter.read_kernel_counts();
+  const bool is_landmark = flow == ControlFlow::kSyscall && thread.meter.finds_landmarks() &&
+                           thread.context.pending_signals == 0;
+  if (is_landmark) thread.meter.note_system_call(call);
   thread.meter.count_instruction(events, length);
   leave_code(thread);
   if (execute_instruction(thread, flow, length)) {
+    if (is_landmark) thread.meter.note_outcome(hash_of_outcome(thread, call));
     if (call == SYS_rt_sigreturn) follow_sigreturn(thread, stack);
     return thread.meter.instruction_executed();
   }

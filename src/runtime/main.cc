@@ -13,6 +13,7 @@
 #include "runtime/dispatch.h"
 #include "runtime/linux/descriptors.h"
 #include "runtime/linux/limits.h"
+#include "runtime/linux/native_code.h"
 #include "runtime/linux/reproducible.h"
 #include "runtime/linux/signal_mask.h"
 #include "runtime/linux/signals.h"
@@ -142,7 +143,9 @@ UniqueFd load_program(const Startup& start) {
   const uint64_t memory_limit = hard_memory_limit(thread.process().limits);
   if (!translator.start(session->config, with_world_paused, ElfFile(program).fixed_begin(),
                         memory_limit) ||
-      !code_log.start(memory_limit)) {
+      !code_log.start(memory_limit) ||
+      (session->config.is_native() &&
+       !patches.start(translator.room_for_plan(), thread.process().hidden_fds[kSessionFd]))) {
     run_natively(start, kNoMemory);
   }
   contents.program = load(start, program);
@@ -151,6 +154,8 @@ UniqueFd load_program(const Startup& start) {
   AuxiliaryVector auxiliary = start.auxiliary;
   const uint64_t vdso = auxiliary.get(AT_SYSINFO_EHDR);
   note_vdso(vdso);
+  if (session->config.has_passes() && !session->config.reproducible)
+    contents.fixed_random = {random_word(thread), random_word(thread)};
   if (session->config.reproducible) {
     contents.fixed_random = kFixedAtRandom;
     if (vdso != 0) auxiliary.set(AT_SYSINFO_EHDR, make_steady_vdso(vdso));
@@ -178,6 +183,7 @@ void run(void* argument) {
   process.limits = handover.limits;
   thread.signals.mask = handover.signal_mask;
   thread.random_state = handover.random_state;
+  thread.lineage = handover.lineage;
   become(thread);
   adopt_signal_actions(process);
   unblock_signal(SIGBUS);  // A truncated file raises it while it is loaded.
@@ -203,7 +209,7 @@ void run(void* argument) {
   take_ties(thread, handover.region_ties);
   if (former_number != 0) free_regions(former_number, handover.region_ties);
   if (start.by_tool() && thread.channel.get() != nullptr) thread.channel.get()->first = true;
-  thread.meter.start(thread.context, translator.plan(), thread.channel.get());
+  start_measuring(thread);
   report_start(wire::Start::kStarted);
 
   write_fs_base(0);
@@ -211,7 +217,8 @@ void run(void* argument) {
   apply_mask(thread);
   arrive(thread);
   thread.context.exit = kExitAtStart;
-  perfslice_dispatcher = perfslice_dispatch;
+  perfslice_dispatcher =
+      session->config.is_native() ? perfslice_dispatch_native : perfslice_dispatch;
   perfslice_enter_runtime();
 }
 

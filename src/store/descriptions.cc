@@ -15,6 +15,7 @@ constexpr std::array kOrigins = {"measured", "counted", "perturbed", "modelled"}
 constexpr std::array kUnits = {"events", "ns"};
 constexpr std::array kEstimations = {"scaled", "apportioned", "never"};
 constexpr std::array kClocks = {"none", "event", "wall"};
+constexpr std::array kNativeKinds = {"cycles", "ticks", "other", "least", "most"};
 constexpr double kMillion = 1e6;
 
 std::string encode_column(const Column& column) {
@@ -26,6 +27,10 @@ std::string encode_column(const Column& column) {
       .choice("estimation", column.estimation, kEstimations);
   if (column.origin == Origin::kPerturbed && !column.is_translated())
     fields.number("ticks", column.counts_ticks());
+  if (const auto* native = std::get_if<NativeEvent>(&column.encoding)) {
+    fields.choice("native", native->kind, kNativeKinds)
+        .number("rdpmc", native->counter.has_value());
+  }
   if (const auto* perf = std::get_if<PerfEncoding>(&column.encoding)) {
     fields.number("type", perf->type)
         .number("config", perf->config)
@@ -54,6 +59,10 @@ Column decode_column(const Fields& fields) {
     perf.exclude_user = fields.flag("exclude-user");
     perf.exclude_kernel = fields.flag("exclude-kernel");
     perf.exclude_hypervisor = fields.flag("exclude-hypervisor");
+  } else if (!fields.text("native").empty()) {
+    column.encoding =
+        NativeEvent{fields.choice<NativeEvent::Kind>("native", kNativeKinds),
+                    fields.flag("rdpmc") ? std::optional(PerfEncoding()) : std::nullopt};
   } else if (column.origin == Origin::kPerturbed) {
     const bool ticks = fields.flag("ticks") || fields.text("ticks").empty();
     column.encoding = ticks ? CountedEvent::kTscTicks : CountedEvent::kTscCycles;

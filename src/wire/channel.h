@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "wire/events.h"
+#include "wire/landmarks.h"
 
 namespace perfslice::wire {
 
@@ -107,8 +108,9 @@ struct Channel {
   // Set while the thread executes nothing, as in a system call: the totals are then exact.
   std::atomic<bool> whole;
   std::atomic<uint64_t> address;  // The thread's rip at those totals, if addresses are wanted.
-  // These two are kept here so that they outlast an execve.
+  // These three are kept here so that they outlast an execve.
   uint64_t traced_items;
+  Moment moment;
   std::array<uint64_t, kKernelEvents> kernel_readings;
   std::array<std::array<std::atomic<uint64_t>, kEventCount>, 2> totals;
 

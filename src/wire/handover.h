@@ -50,6 +50,7 @@ struct Handover {
   int32_t channel = -1;
   uint64_t signal_mask = 0;
   uint64_t random_state = 0;
+  uint64_t lineage = 0;
   PaddedLimits limits = {};
   RegionTies region_ties = {};
 };

@@ -13,7 +13,7 @@
 
 namespace perfslice::wire {
 
-enum class PathUse : uint8_t { kNone, kVectors, kTrace };
+enum class PathUse : uint8_t { kNone, kVectors, kTrace, kLandmarks };
 
 // A trace is made of *items*: accesses, or instructions that have one of `events`, or else all.
 struct PathRequest {
@@ -79,6 +79,16 @@ enum class Packet : uint8_t {
   // These two may follow a kRuntimeInstruction, which is one that the runtime itself executes.
   kReturned,  // The result of a system call.
   kTakenBack,
+
+  // The rest are for --passes, and their types are in landmarks.h.
+  kLife,        // The lineage of a life that begins: a number that is the same in both passes.
+  kSite,        // A Site.
+  kCopiedSite,  // A Site outside any file, which may be a copy of one in a file.
+  kHotSite,     // The number of a site that is hit too often to be patched.
+  kFoundHit,
+  kTimedHit,
+  kHitCounts,
+  kOutcome,  // A hash of what the latest system call gave the program; never 0.
 };
 
 struct PassageHeader {

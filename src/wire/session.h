@@ -11,12 +11,13 @@
 #include "wire/channel.h"
 #include "wire/control.h"
 #include "wire/events.h"
+#include "wire/landmarks.h"
 #include "wire/path.h"
 
 namespace perfslice::wire {
 
 // Changes with any change to this folder.
-inline constexpr uint64_t kVersion = 0x7073'7769'7265'0007;
+inline constexpr uint64_t kVersion = 0x7073'7769'7265'0008;
 
 // Every optimisation of the translator can be turned off.
 enum Optimisation : uint32_t {
@@ -75,6 +76,12 @@ struct Config {
   std::array<uint32_t, kCpuModelWords> cpu_model;  // A model::Parameters, if any event is modelled.
   ControlConfig control;
   PathRequest path;
+  PassConfig passes;
+
+  bool has_passes() const { return passes.pass != Pass::kOnly; }
+  bool is_native() const { return passes.pass == Pass::kNative; }
+  // The program's random bytes come from the runtime.
+  bool fixes_random_bytes() const { return reproducible || has_passes(); }
 };
 
 // An event as the library may ask for it, and as its column would be named.
@@ -137,6 +144,7 @@ struct Session {
   Notices omissions;  // What goes uncounted, and why.
 
   alignas(64) CoreRates core_rates;
+  PassState passes;
 
   alignas(64) ControlState control;
   // The file of a process stopped by an alarm, for a debugger.
@@ -152,5 +160,6 @@ struct Session {
 };
 
 constexpr size_t channel_offset(size_t index) { return sizeof(Session) + index * sizeof(Channel); }
+inline constexpr size_t kPlanOffset = channel_offset(Session::kMaxChannels);
 
 }  // namespace perfslice::wire

@@ -91,6 +91,17 @@ TEST(Examples, CountARegion) {
             "loop     1000000  branches:u       counted\n");
 }
 
+TEST(Examples, MarksGoWithANativePassButCountersRuleItOut) {
+  const Words options = {"--engine",         "translate", "--passes",       "-I",
+                         "10M:instructions", "-e",        "cycles,branches"};
+  EXPECT_THAT(run_csv(options, example("named_phases")).csv.texts("note").back(),
+              HasSubstr("mark=sorted"));
+  const CsvResult counting = run_csv(options, example("count_region"));
+  EXPECT_EQ(counting.status, 0);
+  EXPECT_EQ(lines_of(counting.out).size(), 4U);
+  EXPECT_THAT(counting.err, HasSubstr("no native pass, since the program counts itself"));
+}
+
 TEST(Examples, CallBackEveryMillion) {
   const auto lines = lines_of(run_hosted(example("callback")).out);
   ASSERT_EQ(lines.size(), 10U);

@@ -97,6 +97,27 @@ TEST_P(AsNative, OutputAndStatus) {
   EXPECT_THAT(switched.err, HasSubstr("switched to paired returns")) << fragments << " fragments";
 }
 
+TEST_P(AsNative, InBothOfThePasses) {
+  const Case& test = GetParam();
+  if (test.name == "async_signals" && !__builtin_cpu_supports("avx2")) {
+    GTEST_SKIP() << "this CPU has no AVX2";
+  }
+  if (test.name == "identity_break_follows_the_data") {
+    GTEST_SKIP() << "without address randomisation, a PIE's heap lies below it";
+  }
+  // Each run gets a folder of its own.
+  const Words command = in_shell(R"(mkdir $$ && cd $$ && exec "$@")", test.command);
+  const Result native = run(in_folder(TempDir(), command));
+  const Result result =
+      run(in_folder(TempDir(), translate_command(Words{"--passes", "-I", "20k:instructions", "-e",
+                                                       "cycles", "-o", "rows", "--"} +
+                                                 command)));
+  const bool uses_gs =
+      test.name == "own_gs_base" || test.name == "identity_gs_with_rip_relative_operands";
+  EXPECT_EQ(result.out, uses_gs ? native.out : native.out + native.out);
+  EXPECT_EQ(result.status, native.status) << result;
+}
+
 INSTANTIATE_TEST_SUITE_P(Case, AsNative, testing::ValuesIn(all_cases()),
                          [](const auto& test) { return test.param.name; });
 

@@ -189,6 +189,32 @@ Job plan_with(const HostCaps& host, const std::string& interval, const std::stri
   return plan(request, host);
 }
 
+TEST(NativePasses, CyclesAreNativeUnlessTheirNameSaysOtherwise) {
+  const Job job = plan_with(kVirtual, "10k:cycles", "instructions,branch-misses,tsc/cycles/",
+                            {.may_rerun = true});
+  EXPECT_THAT(names(job), ElementsAre("native/cycles/", "instructions:u", "model/branch-misses/",
+                                      "tsc/cycles/"));
+  EXPECT_EQ(job.native_passes, 1);
+  EXPECT_FALSE(plan_with(kVirtual, "", "instructions", {.may_rerun = true}).native_passes);
+  EXPECT_THAT(refusal([] { plan_with(kVirtual, "10ms", "cycles", {.may_rerun = true}); }),
+              HasSubstr("an interval of wall time"));
+}
+
+TEST(NativePasses, ReadCountersWhereThePerfEngineWouldBeThrottled) {
+  const HostCaps host = {.has_pmu = true,
+                         .reads_counters = true,
+                         .most_samples_hz = 100'000,
+                         .cycles_hz = 3'000'000'000};
+  const Job fine = plan_with(host, "10k:cycles", "instructions,branch-misses", {.may_rerun = true});
+  EXPECT_THAT(names(fine),
+              ElementsAre("native/cycles/", "instructions:u", "native/branch-misses/"));
+  EXPECT_TRUE(std::get<NativeEvent>(fine.layout.columns[0].encoding).counter);
+  EXPECT_EQ(plan_with(host, "1M:instructions", "cycles", {.may_rerun = true}).engine,
+            Engine::kPerf);
+  EXPECT_THAT(refusal([&] { plan_with(host, "10k:cycles", "r1,r2,r3,r4", {.may_rerun = true}); }),
+              HasSubstr("at most 4 hardware counters"));
+}
+
 TEST(Grouping, TotalsGetAsMuchOfACopyAsThereIsRoomFor) {
   const auto totals = [](const HostCaps& host, const char* events) {
     return shape({plan_for(host, "1M:cycles", events).passes.at(0).totals});

@@ -74,7 +74,7 @@ TEST_F(Plot, IsLiveBelowTheProgramsOutputAndLeavesTheTerminalAsItWas) {
   EXPECT_EQ(result.status, 3) << result;
   const size_t finished = result.out.find("finished");
   EXPECT_THAT(result.out.substr(0, finished),
-              AllOf(HasSubstr("\x1b[1;13r"), HasSubstr("time (ms)")));
+              AllOf(HasSubstr("\x1b[1;12r"), HasSubstr("time (ms)")));
   const size_t released = result.out.rfind("\x1b[r");
   ASSERT_GT(released, finished);
   EXPECT_THAT(result.out.substr(released + 8),

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -13,12 +14,22 @@
 
 namespace perfslice {
 
+// The columns native/cycles/, native/cycles-min/ and native/cycles-max/.
+struct Spread {
+  static std::optional<Spread> find(const std::vector<Column>& columns);
+
+  size_t median = 0;
+  size_t least = 0;
+  size_t most = 0;
+};
+
 // A value of each row that can be charted: a column's count, a ratio or a metric.
 struct Curve {
   std::string name;  // With its origin: "tsc/cycles/".
   std::string unit;  // Empty if the name says it.
   std::variant<size_t, Ratio, Metric> source;
-  bool shown = true;  // Whether it is charted by default.
+  bool shown = true;             // Whether it is charted by default.
+  std::optional<Spread> spread;  // Set if it is those cycles, or is divided by them.
 
   std::optional<double> of(const Row& row) const {
     if (const auto* ratio = std::get_if<Ratio>(&source)) return ratio->value(row);
@@ -26,6 +37,9 @@ struct Curve {
     const size_t column = *std::get_if<size_t>(&source);
     return row.has_count(column) ? std::optional<double>(row.counts[column]) : std::nullopt;
   }
+
+  // The lowest and the highest that the row's `value` was in any native pass.
+  std::pair<double, double> range_of(const Row& row, double value) const;
 
   std::vector<size_t> parts() const;  // The columns that it reads.
 

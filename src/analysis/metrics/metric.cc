@@ -261,13 +261,16 @@ bool Metric::uses_wall_time() const {
 std::string Metric::label(const std::vector<Column>& columns) const {
   Origin weakest = Origin::kMeasured;
   bool translated = false;
+  bool native = false;
   for (const Term& term : terms_) {
     if (term.operation != Operation::kColumn) continue;
     weakest = std::max(weakest, columns[term.column].origin);
     translated |= columns[term.column].is_translated();
+    native |= columns[term.column].is_native();
   }
   if (weakest == Origin::kPerturbed) return (translated ? "translated/" : "tsc/") + name_ + "/";
-  return weakest == Origin::kModelled ? "model/" + name_ + "/" : name_;
+  if (weakest == Origin::kModelled) return "model/" + name_ + "/";
+  return native ? "native/" + name_ + "/" : name_;
 }
 
 }  // namespace perfslice

@@ -59,12 +59,14 @@ bool is_kernel_event(const std::string& event) {
   return event.ends_with("-faults") || event == "context-switches" || event == "cpu-migrations";
 }
 
-// " (model)", " (tsc)", " (tsc ticks)" or " (translated)" for the weaker origin of the two columns;
-// else empty.
+// " (model)", " (tsc)", " (tsc ticks)", " (translated)" or " (native)" for the weaker origin of the
+// two columns; else empty.
 std::string origin_mark(const Column& numerator, const Column& denominator) {
   const Column& weakest = denominator.origin > numerator.origin ? denominator : numerator;
   if (weakest.origin == Origin::kModelled) return " (model)";
-  if (weakest.origin != Origin::kPerturbed) return "";
+  if (weakest.origin != Origin::kPerturbed) {
+    return numerator.is_native() || denominator.is_native() ? " (native)" : "";
+  }
   return weakest.is_translated()  ? " (translated)"
          : weakest.counts_ticks() ? " (tsc ticks)"
                                   : " (tsc)";
@@ -108,8 +110,8 @@ std::optional<Ratio> Ratio::choose(const std::vector<Column>& columns, size_t in
   const auto instructions = find("instructions");
   const auto cycles = find("cycles");
   auto cpu_time = find("task-clock") ? find("task-clock") : find("cpu-clock");
-  // The time that a simulation takes says nothing of the CPU that it simulates.
-  if (column.origin == Origin::kModelled) cpu_time.reset();
+  // The time that a simulation takes says nothing of the CPU that it simulates, or of a native run.
+  if (column.origin == Origin::kModelled || column.is_native()) cpu_time.reset();
   // IPC goes on the line of cycles if instructions, being the clock, have no line.
   if (instructions && cycles) {
     const bool has_line = std::count(shown.begin(), shown.end(), *instructions) != 0;
@@ -122,6 +124,7 @@ std::optional<Ratio> Ratio::choose(const std::vector<Column>& columns, size_t in
     if (!cpu_time || column.origin == Origin::kPerturbed) return std::nullopt;
     return make(index, cpu_time, "GHz", 1, 3);
   }
+  if (column.is_spread()) return make(index, cycles, "of the median", 100, 1, Notation::kPercent);
   if (const auto share = share_of(column.event); share && find(share->whole)) {
     return make(index, find(share->whole), share->unit, 100, 2, Notation::kPercent);
   }
@@ -158,7 +161,9 @@ std::string Ratio::short_name(const std::vector<Column>& columns) const {
   const std::string origin = origin_mark(column, columns[denominator_.value_or(numerator_)]);
   if (unit_.starts_with(kPerCycle)) return "IPC" + origin;
   const std::string& event =
-      column.origin == Origin::kModelled || column.is_translated() ? column.event : column.name;
+      column.origin == Origin::kModelled || column.is_translated() || column.is_native()
+          ? column.event
+          : column.name;
   if (notation_ == Notation::kPercent) return event + " %" + origin;
   return unit_.starts_with("per 1k") ? event + "/1k" + origin : name(columns);
 }

@@ -1,6 +1,7 @@
 #include "analysis/overview/bins.h"
 
 #include <algorithm>
+
 #include "analysis/rows/totals.h"
 
 namespace perfslice {
@@ -14,7 +15,8 @@ Envelope envelope_of(const Curve& curve, std::span<const Row> rows) {
     if (!value) continue;
     const Function* function = row.place != nullptr ? row.place->function : nullptr;
     const double weight = weighing.of(row);
-    envelope.add({*value, *value, *value * weight, weight, function, function});
+    const auto [low, high] = curve.range_of(row, *value);
+    envelope.add({low, high, *value * weight, weight, function, function});
   }
   return envelope;
 }

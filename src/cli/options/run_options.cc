@@ -132,7 +132,8 @@ void add_timing_options(CommandLine& line, Request& request) {
 
 const char* const kEventsHelp = R"(Events:
   any engine       instructions, branches
-  perf, translate  cycles, ref-cycles (under translate, tsc/cycles/ and tsc/ref-cycles/)
+  perf, translate  cycles, ref-cycles (under translate, tsc/cycles/ and tsc/ref-cycles/;
+                   with --passes, native/cycles/ and native/ref-cycles/)
   translate, step  conditional-branches, taken-branches, calls, returns, loads, stores, syscalls
   translate        call:SYMBOL, the calls of a function; call:SYMBOL@PATH for one in another file
   perf, translate  task-clock, cpu-clock, page-faults, minor-faults, major-faults,
@@ -197,8 +198,8 @@ void add_row_options(CommandLine& line, Request& request, const char* detail_nam
                     request.detail);
   add_period_options(line, request);
   line.flag("--passes",
-            "With more events than counters, run the command once for each\n"
-            "group of them, rather than estimate",
+            "Allow running the command again: natively, for the translator's\n"
+            "native/cycles/, or once for each group of hardware counters",
             request.may_rerun);
   add_target_options(line, request);
   add_timing_options(line, request);

@@ -5,17 +5,15 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <numeric>
 #include <variant>
 
 #include "core/error.h"
+#include "core/pass_log.h"
 #include "engine/perf/group_sum.h"
 #include "os/signals.h"
 
 namespace perfslice {
 namespace {
-
-constexpr size_t kMostKeptBytes = size_t{2} << 30;
 
 // Interpolates another pass's columns for one thread, at increasing clock counts.
 class Partner {
@@ -99,7 +97,7 @@ class JoinedSource final : public Source {
     while (passes_.size() < job_.passes.size() && end_requests() == 0) {
       if (input_offset_ >= 0) lseek(STDIN_FILENO, input_offset_, SEEK_SET);
       source_ = make_pass_(passes_.size());
-      merge(record(source_->start()), outcome);
+      merge_outcome(record(source_->start()), outcome);
     }
     if (is_input_a_stream()) {
       outcome.notices.emplace_back(
@@ -121,21 +119,10 @@ class JoinedSource final : public Source {
   bool has_clock() const { return job_.layout.clock.kind == Clock::Kind::kEvent; }
 
   Outcome record(int32_t pid) {
-    Outcome outcome = source_->run(passes_.emplace_back(pid, kMostKeptBytes / job_.passes.size()));
+    Outcome outcome =
+        source_->run(passes_.emplace_back(pid, kMostKeptRowBytes / job_.passes.size()));
     source_.reset();
     return outcome;
-  }
-
-  static void merge(const Outcome& later, Outcome& outcome) {
-    for (const std::string& notice : later.notices) {
-      if (std::ranges::count(outcome.notices, notice) == 0) outcome.notices.push_back(notice);
-    }
-    for (const std::string& line : later.omissions) {
-      if (std::ranges::count(outcome.omissions, line) == 0) outcome.omissions.push_back(line);
-    }
-    if (later.exit.wait_status == outcome.exit.wait_status) return;
-    outcome.notices.emplace_back("the passes did not all end alike");
-    if (outcome.exit.wait_status == 0) outcome.exit.wait_status = later.exit.wait_status;
   }
 
   void compare(Outcome& outcome) const {
@@ -158,9 +145,7 @@ class JoinedSource final : public Source {
           most, job_.layout.columns[0].name));
     }
     if (std::ranges::any_of(passes_, &PassLog::overflowed)) {
-      outcome.notices.emplace_back(
-          "--passes keeps at most 2 GB of rows, so later ones are merged and marked lost; use a "
-          "longer interval");
+      outcome.notices.emplace_back(kRowsOverflowedNotice);
     }
     if (passes_.size() == job_.passes.size()) return;
     outcome.omissions.emplace_back("not every pass was run, so some events were not counted");
@@ -206,6 +191,7 @@ class JoinedSource final : public Source {
         sink.code_mapped(*mapping);
         continue;
       }
+      if (std::holds_alternative<PassLog::Marked>(entry)) continue;
       const auto [index, points] = std::get<PassLog::Snapshots>(entry);
       const PassLog::Life& life = passes_[0].lives[index];
       if (joined[index].next + points == life.points.size()) {
@@ -229,47 +215,6 @@ class JoinedSource final : public Source {
 };
 
 }  // namespace
-
-void PassLog::snapshots(const Batch& batch) {
-  const size_t bytes = batch.size() * (sizeof(Life::Point) + batch.columns() * sizeof(uint64_t));
-  const size_t index = life_of(batch.thread());
-  overflowed |= bytes > budget_bytes_;
-  if (overflowed) return;
-  budget_bytes_ -= bytes;
-  Life& life = lives[index];
-  for (size_t at = 0; at < batch.size(); ++at) {
-    life.points.push_back({batch.notes()[at], batch.times()[at], batch.addresses()[at]});
-    for (size_t column = 0; column < batch.columns(); ++column)
-      life.counts.push_back(batch.counts(column)[at]);
-  }
-  entries.emplace_back(Snapshots{index, batch.size()});
-}
-
-void PassLog::thread_ended(const Thread& thread, const Snapshot& last) {
-  const size_t index = life_of(thread);
-  Life& life = lives[index];
-  life.points.push_back({last.notes | (overflowed ? kNoteLost : 0), last.time, last.address});
-  life.counts.insert(life.counts.end(), last.counts.begin(), last.counts.end());
-  entries.emplace_back(Snapshots{index, 1});
-  live_.erase(thread.tid);
-}
-
-// The kernel hands tids out in order, and wraps around.
-std::vector<size_t> PassLog::by_birth() const {
-  std::vector<size_t> order(lives.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](size_t index) {
-    return static_cast<uint32_t>(lives[index].thread.tid - command_pid_);
-  });
-  return order;
-}
-
-size_t PassLog::life_of(const Thread& thread) {
-  const auto [found, is_new] = live_.try_emplace(thread.tid, lives.size());
-  if (is_new) lives.emplace_back();
-  lives[found->second].thread = thread;
-  return found->second;
-}
 
 std::unique_ptr<Source> join_passes(const Job& job, PassMaker make_pass) {
   return std::make_unique<JoinedSource>(job, std::move(make_pass));

@@ -153,6 +153,7 @@ void ChannelReader::finish(Fate fate, Batch& batch, Sink& sink) {
   advance_to(totals);
   refresh_name();
   mappings_.announce(sink);
+  path_->end_at(channel_.moment);
   path_->thread_ending(latest_, {thread_, mappings_, sink});
   sink.thread_ended(thread_, {.counts = latest_,
                               .notes = fate == Fate::kKilled && !whole ? kNoteLost : Notes{0},

@@ -12,6 +12,7 @@
 #include "core/job.h"
 #include "core/source.h"
 #include "engine/translate/mapping_reader.h"
+#include "wire/landmarks.h"
 #include "wire/path.h"
 
 namespace perfslice {
@@ -62,7 +63,8 @@ class PathReader {
   virtual void take(wire::Packet /*kind*/, PacketFields /*fields*/, const Context& /*context*/) {}
   // Called before the sink gets these rows.
   virtual void rows_coming(const Batch& /*batch*/, const Context& /*context*/) {}
-  // Called before the sink gets the thread's end.
+  // These two are called before the sink gets the thread's end.
+  virtual void end_at(const wire::Moment& /*moment*/) {}
   virtual void thread_ending(std::span<const uint64_t> /*counts*/, const Context& /*context*/) {}
 };
 

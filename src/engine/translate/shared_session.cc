@@ -35,7 +35,7 @@ uint64_t size_file(int fd) {
     setrlimit(RLIMIT_FSIZE, &raised);
   }
   const uint64_t size =
-      std::min<uint64_t>(raised.rlim_cur, wire::channel_offset(wire::Session::kMaxChannels));
+      std::min<uint64_t>(raised.rlim_cur, wire::kPlanOffset + wire::kMostPlanBytes);
   const bool sized = ftruncate(fd, static_cast<off_t>(size)) == 0;
   setrlimit(RLIMIT_FSIZE, &limit);
   return sized ? size : 0;
@@ -83,7 +83,9 @@ SharedSession::SharedSession(const wire::Config& config, bool counting)
   session_->version = wire::kVersion;
   session_->config = config;
   session_->channels_in_file =
-      (file_bytes - std::min(file_bytes, sizeof(wire::Session))) / sizeof(wire::Channel);
+      (std::clamp(file_bytes, sizeof(wire::Session), wire::kPlanOffset) - sizeof(wire::Session)) /
+      sizeof(wire::Channel);
+  has_room_for_plan_ = file_bytes == wire::kPlanOffset + wire::kMostPlanBytes;
   session_->channels_possible = wire::Session::kMaxChannels;
   if (!address_space_is_limited()) session_->channels_ready = session_->channels_in_file;
   session_->channels_wanted = 1;
@@ -101,6 +103,18 @@ SharedSession::SharedSession(const wire::Config& config, bool counting)
 SharedSession::~SharedSession() {
   sigaction(SIGCHLD, &previous_child_action_, nullptr);
   pthread_mutex_unlock(&session_->tool_alive);
+}
+
+void SharedSession::append_plan(std::span<const std::byte> plan) {
+  if (!has_room_for_plan_) {
+    throw Error(
+        "--passes needs a sparse file of 9 GB in memory, which the limit on file sizes forbids",
+        "raise `ulimit -Hf`, or leave out --passes");
+  }
+  if (plan.empty()) return;
+  const Mapping room(fd(), plan.size(), wire::kPlanOffset);
+  if (!room) throw Error::from_errno("cannot map shared memory", errno, kMemoryRemedy);
+  std::ranges::copy(plan, room.bytes().begin());
 }
 
 bool SharedSession::map_channel(size_t index) {

@@ -2,6 +2,7 @@
 
 #include <csignal>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,9 @@ class SharedSession {
 
   wire::Session& operator*() const { return *session_; }
 
+  // Puts a wire::NativePlan in the file.
+  void append_plan(std::span<const std::byte> plan);
+
   // Makes ready the channels that threads are waiting for, or tells them that there are no more.
   void provide_channels();
   wire::Channel& channel(size_t index);
@@ -48,6 +52,7 @@ class SharedSession {
 
   Descriptor file_;
   int segment_ = -1;
+  bool has_room_for_plan_ = false;
   Mapping header_;
   wire::Session* session_ = nullptr;
   std::vector<Mapping> channels_;

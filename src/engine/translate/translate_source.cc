@@ -72,24 +72,36 @@ wire::PaddedLimits program_limits() {
 
 class TranslateSource : public Source {
  public:
-  TranslateSource(const Job& job, const std::vector<HostedEvent>& hosted)
+  TranslateSource(const Job& job, const std::vector<HostedEvent>& hosted,
+                  const std::optional<PassSetup>& pass)
       : job_(job),
         schedule_(job),
         control_(job),
-        session_(configuration(job), counting()),
+        session_(configuration(job, pass), counting()),
         format_(job, session_->config.events),
         batch_(job.layout.columns.size()) {
     offer_events(hosted, *session_);
     session_->control.alarm_due = job.alarm ? job.alarm->count : 0;
+    if (!pass) return;
+    session_.append_plan(pass->plan);
+    format_.make_path_reader = pass->readers;
+    on_end_of_pass_ = pass->on_end;
   }
 
   int32_t start() override;
   Outcome run(Sink& sink) override;
 
  private:
-  static wire::Config configuration(const Job& job) {
+  static wire::Config configuration(const Job& job, const std::optional<PassSetup>& pass) {
     const char* tuning = std::getenv(kTuningVariable);  // NOLINT(concurrency-mt-unsafe)
-    return configure_runtime(job, this_cpu(), tuning != nullptr ? tuning : "");
+    wire::Config config = configure_runtime(job, this_cpu(), tuning != nullptr ? tuning : "");
+    if (!pass) return config;
+    // The rest stays the same in both passes, so that the runtime's memory does.
+    config.passes = pass->config;
+    config.passes.plan_bytes = pass->plan.size();
+    config.path = {.use = wire::PathUse::kLandmarks};
+    if (config.is_native()) config.control = {};
+    return config;
   }
 
   bool counting() const { return schedule_.counting() && control_.enabled(); }
@@ -120,6 +132,7 @@ class TranslateSource : public Source {
   std::unordered_set<int32_t> live_tids_;
   KnownMappings mappings_;
   Endings endings_;
+  std::function<void(const wire::PassState&)> on_end_of_pass_;
   uint32_t stragglers_ = 0;  // Children that were killed before they had a channel.
 };
 
@@ -148,7 +161,8 @@ int32_t TranslateSource::start() {
       .program = {runtime, job_.program.argv},
       .environment = runtime_environment(job_.program.path, handover),
       .inherited_fds = {session_.fd(), runtime_file.get()},
-      .fixed_addresses = job_.reproducible || job_.model.has_value(),
+      .fixed_addresses =
+          job_.reproducible || job_.model.has_value() || session_->config.has_passes(),
       .raised_limits = {wire::kPaddedResources.begin(), wire::kPaddedResources.end()}};
   child_.emplace(launch).exec();
   format_.origin_ns = monotonic_ns() - child_->elapsed_ns() + job_.delay_ns;
@@ -230,6 +244,7 @@ Outcome TranslateSource::run(Sink& sink) {
   control_.add_notices(outcome.notices);
   outcome.omissions = session_.omissions();
   endings_.append_to(outcome);
+  if (on_end_of_pass_) on_end_of_pass_(session_->passes);
   return outcome;
 }
 
@@ -351,8 +366,9 @@ void TranslateSource::finish_all(Sink& sink) {
 }  // namespace
 
 std::unique_ptr<Source> make_translate_source(const Job& job,
-                                              const std::vector<HostedEvent>& hosted) {
-  return std::make_unique<TranslateSource>(job, hosted);
+                                              const std::vector<HostedEvent>& hosted,
+                                              const std::optional<PassSetup>& pass) {
+  return std::make_unique<TranslateSource>(job, hosted, pass);
 }
 
 }  // namespace perfslice

@@ -1,16 +1,30 @@
 #pragma once
 
+#include <cstddef>
+#include <functional>
 #include <memory>
-
+#include <optional>
+#include <span>
 #include <vector>
-#include "core/column.h"
+
 #include "core/job.h"
 #include "core/source.h"
+#include "engine/translate/path_reader.h"
+#include "wire/landmarks.h"
 
 namespace perfslice {
 
-// Runs the program under the runtime, and reads what its threads write to shared memory.
+// What makes a run one of the two kinds of pass that engine/native joins.
+struct PassSetup {
+  wire::PassConfig config;
+  std::span<const std::byte> plan;  // A wire::NativePlan.
+  PathReaders readers;
+  std::function<void(const wire::PassState&)> on_end;
+};
+
+// `hosted` are the events that the program may open through libperfslice.
 std::unique_ptr<Source> make_translate_source(const Job& job,
-                                              const std::vector<HostedEvent>& hosted);
+                                              const std::vector<HostedEvent>& hosted,
+                                              const std::optional<PassSetup>& pass = std::nullopt);
 
 }  // namespace perfslice

@@ -103,6 +103,11 @@ std::string envelope_text(const Envelope& envelope) {
                      short_number(envelope.low), short_number(envelope.high));
 }
 
+const char* shade_text(const Layout& layout) {
+  return Spread::find(layout.columns) ? "lowest to highest row of any native pass"
+                                      : "lowest to highest row";
+}
+
 std::string track_text(const Overview& overview, const Track& track) {
   std::string text =
       fmt::format("{}: {} row{}", track.title(), track.rows, track.rows == 1 ? "" : "s");

@@ -43,6 +43,8 @@ struct ValueAxis {
 std::string curve_title(const Curve& curve);
 // "mean 1.12, min 0.2, max 2.87".
 std::string envelope_text(const Envelope& envelope);
+// "lowest to highest row".
+const char* shade_text(const Layout& layout);
 // "thread bzip2-4711: 45740 rows".
 std::string track_text(const Overview& overview, const Track& track);
 

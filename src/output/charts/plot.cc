@@ -221,14 +221,20 @@ class Plot {
   }
 
   void add_key() {
-    std::string key;
+    std::string notes;
     if (notes_ != 0)
-      key = "! " + printable(scoped_note_text(notes_, overview_.layout().columns)) + "   ";
-    if (track_.rows > bins_.size()) {
-      key += fmt::format("{} mean   {} lowest to highest row   ", glyphs_.mean, glyphs_.range);
+      notes = "! " + printable(scoped_note_text(notes_, overview_.layout().columns)) + "   ";
+    std::string key;
+    if (track_.rows > bins_.size() || Spread::find(overview_.layout().columns)) {
+      key += fmt::format("{} mean   {} {}   ", glyphs_.mean, glyphs_.range,
+                         shade_text(overview_.layout()));
     }
     if (is_clipped_) key += fmt::format("{} above the axis", glyphs_.beyond);
-    if (!key.empty()) add_text(std::string(trimmed(key)));
+    key = trimmed(key);
+    if (display_width(notes + key) <= room()) key.insert(0, std::exchange(notes, {}));
+    for (const std::string& line : {notes, key}) {
+      if (!line.empty()) add_text(std::string(trimmed(line)));
+    }
   }
 
   const Overview& overview_;
@@ -246,8 +252,8 @@ class Plot {
 }  // namespace
 
 size_t PlotShape::lines() const {
-  // The heading, the clock, the strips of marks and of notes, and the key.
-  constexpr size_t kOtherLines = 7;
+  // The heading, the clock, the strips of marks and of notes, and the key's two.
+  constexpr size_t kOtherLines = 8;
   return kOtherLines + charts * (chart_height + 1);
 }
 

@@ -254,7 +254,9 @@ class Figure {
 
   void add_key() {
     std::string key = track_text(overview_, track_) + ".";
-    if (track_.rows > kPoints) key += " Line: mean. Shade: lowest to highest row.";
+    if (track_.rows > kPoints || Spread::find(overview_.layout().columns)) {
+      key += fmt::format(" Line: mean. Shade: {}.", shade_text(overview_.layout()));
+    }
     if (is_clipped_) key += " Triangle: above the axis.";
     add_text(kLeft, top_, key);
     if (notes_ != 0)

@@ -117,6 +117,7 @@ class RunData {
         {"command", json_text(run_.command)},
         {"file", json_text(run_.file)},
         {"clock", clock_json()},
+        {"hasSpread", Spread::find(layout_.columns).has_value()},
         {"columns",
          json_array(layout_.columns, [](const Column& each) { return json_text(each.name); })},
         {"curves",
@@ -206,7 +207,7 @@ class RunData {
     };
     Json json;
     json["mean"] = of_each(&Envelope::mean);
-    if (track.bins.rows_per_bin() > 1) {
+    if (track.bins.rows_per_bin() > 1 || overview_.curves()[curve].spread) {
       json["low"] = of_each(&Envelope::low);
       json["high"] = of_each(&Envelope::high);
     }
@@ -278,6 +279,10 @@ Overview::Limits page_limits(const Layout& layout, size_t curves, size_t runs) {
 std::string origin_words(const Layout& layout, const Column& column) {
   if (layout.estimated && column.estimation == Estimation::kScaled)
     return "Estimated from the kernel's samples";
+  if (column.is_spread())
+    return "From the fastest or the slowest native run of each stretch between landmarks";
+  if (column.is_native())
+    return "Measured in a native run, and joined to the translated one at landmarks";
   switch (column.origin) {
     case Origin::kCounted:
       return "Counted exactly, instruction by instruction, in user code";

@@ -44,6 +44,7 @@ int open_event(Thread& thread, HostCall& call) {
   if (fixed && (config.events & bit(event)) == 0) return -ENODEV;
   if (wire::is_time(event)) thread.meter.start_timing();
   if (event < wire::kSyscalls) widen_plan({.events = static_cast<uint8_t>(bit(event))});
+  session->passes.unfit = wire::Unfit::kCountsItself;
   call.event = event;
   std::ranges::copy(found->full, call.name);
   return 0;

@@ -10,6 +10,7 @@
 
 #include "runtime/linux/detach.h"
 #include "runtime/linux/limits.h"
+#include "runtime/linux/native_code.h"
 #include "runtime/linux/proc_paths.h"
 #include "runtime/linux/program_access.h"
 #include "runtime/linux/reproducible.h"
@@ -53,6 +54,10 @@ int read_request(Syscall& call, CloneRequest& request) {
   return 0;
 }
 
+uint64_t lineage_of_child(const Thread& parent) {
+  return scrambled(parent.lineage + parent.children * kSplitMixStep);
+}
+
 bool child_is_counted(const Thread& parent, const CloneRequest& request) {
   return parent.process().number != 0 && tool_alive() &&
          (request.has(CLONE_THREAD) || session->config.inherit);
@@ -70,7 +75,7 @@ void begin_counting(Thread& thread, bool reset_handlers) {
   thread.channel = process.number != 0
                        ? ChannelClaim::open(fd, process.number, channel_place(thread))
                        : ChannelClaim();
-  thread.meter.start(thread.context, translator.plan(), thread.channel.get());
+  start_measuring(thread);
   stop_running(thread);
   if (new_process) --session->starting;
 }
@@ -139,6 +144,7 @@ int64_t clone_sharing_memory(Thread& parent, const Syscall& call, const CloneReq
   take_ties(*child, ties);
   inherit(*child, parent, request);
   child->random_state = seed;
+  child->lineage = lineage_of_child(parent);
   lock.unlock();
 
   const bool announced = !request.has(CLONE_THREAD) && child->own_process.number != 0;
@@ -193,6 +199,7 @@ int64_t clone_with_copy(Thread& thread, const Syscall& call, const CloneRequest&
   if (request.stack != 0) thread.gpr(kRsp) = request.stack;
   thread.freed_by_parent = false;
   thread.random_state = seed;
+  thread.lineage = lineage_of_child(thread);
   thread.signals.waiting_faults = 0;
   begin_counting(thread, request.has(CLONE_CLEAR_SIGHAND));
   return 0;
@@ -208,6 +215,7 @@ SyscallResult create_task(Thread& thread, Syscall call) {
   if (thread.process().filtered) unblock_signal(SIGSYS);
 
   const uint64_t seed = next_random(thread.random_state);
+  ++thread.children;
   const int64_t result = request.has(CLONE_VM) ? clone_sharing_memory(thread, call, request, seed)
                                                : clone_with_copy(thread, call, request, seed);
   apply_mask(thread);

@@ -5,6 +5,7 @@
 #include <atomic>
 
 #include "runtime/linux/limits.h"
+#include "runtime/linux/native_code.h"
 #include "runtime/linux/program_access.h"
 #include "runtime/linux/rseq.h"
 #include "runtime/linux/signal_catcher.h"
@@ -46,7 +47,7 @@ bool interrupt_siblings(Thread& thread, int most_polls) {
       if (other->ready_to_detach) continue;
       all_wait = false;
       other->context.pending_signals |= kDetachRequested;
-      send_detach_signal(other->tid);
+      send_own_signal(other->tid);
     }
     if (!all_wait) futex_wait(&never_woken, 0, kPollNs);
   }
@@ -90,10 +91,11 @@ bool may_clone(const Thread& thread) { return !thread.process().filtered; }
 // Gives the kernel the program's own file, limits and signal actions.
 void give_process_back(Thread& thread, bool alone) {
   Process& process = thread.process();
-  discard_detach_signals();
+  discard_own_signals();
   disarm_critical_section(thread);
   if (process.shares_regions) free_regions(process.number);
   const RuntimeLock lock(runtime_lock);
+  patches.withdraw_all();
   translator.memory().suspend_watching();
   translator.release_all(CodeMemory::WrittenBy::kNone);
   if (alone) {

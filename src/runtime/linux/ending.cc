@@ -13,9 +13,9 @@ namespace perfslice::runtime {
 namespace {
 
 bool would_dump_core(int signal) {
-  constexpr SignalSet kDumping = kFaultSignals | signal_bit(SIGQUIT) | signal_bit(SIGABRT) |
-                                 signal_bit(SIGSYS) | signal_bit(SIGXCPU) | signal_bit(SIGXFSZ);
-  if ((kDumping & signal_bit(signal)) == 0) return false;
+  const SignalSet dumping = fault_signals() | signal_bit(SIGQUIT) | signal_bit(SIGABRT) |
+                            signal_bit(SIGSYS) | signal_bit(SIGXCPU) | signal_bit(SIGXFSZ);
+  if ((dumping & signal_bit(signal)) == 0) return false;
   rlimit limit = {};
   sys(SYS_getrlimit, RLIMIT_CORE, &limit);
   return limit.rlim_cur != 0 && sys(SYS_getpid) != 1;

@@ -8,6 +8,7 @@
 #include <climits>
 #include <utility>
 
+#include "core/random.h"
 #include "runtime/linux/limits.h"
 #include "runtime/linux/proc_paths.h"
 #include "runtime/linux/program_access.h"
@@ -194,6 +195,7 @@ int RuntimeLaunch::prepare(const PathText& file_name, uint64_t argv, uint64_t en
                                    .channel = thread_.channel.index(),
                                    .signal_mask = thread_.signals.mask,
                                    .random_state = thread_.random_state,
+                                   .lineage = scrambled(~thread_.lineage),
                                    .limits = process.limits,
                                    .region_ties = ties_across_exec(thread_)};
   handover_ = encode(handover);

@@ -68,8 +68,16 @@ SyscallResult change_map(Thread& thread, const Syscall& call, std::unique_lock<L
   return result;
 }
 
+// Both of --passes stop counting the sites in memory that the program changes in any way.
+void drop_sites(Range range) {
+  if (!site_map.remove(range)) return;
+  translator.forget(range);
+  patches.take_back(range);
+}
+
 // Gets memory ready to be replaced or unmapped. Returns whether it holds code.
 bool vacate(Range range, bool unmapping) {
+  drop_sites(range);
   translator.release(range, WrittenBy::kNone);
   translator.probes().doubt(range, unmapping);
   return translator.memory().has_code_in(range);
@@ -169,6 +177,7 @@ SyscallResult map_memory(Thread& thread, Syscall mmap) {
     if ((call.args[3] & MAP_ANONYMOUS) != 0) return recorded;
     const auto file = static_cast<int>(call.args[4]);
     if (area.executable()) code_log.add_file(area.range, file, call.args[5]);
+    if (!shared) patches.add_file(area.range, area.protection, file, call.args[5]);
     return recorded &&
            translator.probes().map(area.range, file, call.args[5],
                                    (call.args[3] & (MAP_FIXED | MAP_FIXED_NOREPLACE)) != 0);
@@ -200,6 +209,7 @@ SyscallResult protect_memory(Thread& thread, Syscall mprotect) {
   const Range range = pages_of(mprotect.args[0], mprotect.args[1]);
   if (range.end > kUserSpaceEnd) return forward(thread, mprotect);
   std::unique_lock lock(runtime_lock);
+  drop_sites(range);
   translator.release(range, WrittenBy::kNone);
   const SyscallResult result = change_map(thread, mprotect, lock, true, [&](uint64_t) {
     return record_protection(range, mprotect.args[2]);
@@ -215,6 +225,9 @@ SyscallResult protect_memory(Thread& thread, Syscall mprotect) {
 SyscallResult seal_memory(Thread& thread, Syscall mseal) {
   // Once the pages are sealed, our write protection could never be lifted.
   prepare_for_write(mseal.args[0], mseal.args[1], WrittenBy::kKernel);
+  std::unique_lock lock(runtime_lock);
+  drop_sites(pages_of(mseal.args[0], mseal.args[1]));
+  lock.unlock();
   return forward(thread, mseal);
 }
 
@@ -293,6 +306,7 @@ SyscallResult advise_on_memory(Thread& thread, Syscall madvise) {
   const Range range = pages_of(madvise.args[0], madvise.args[1]);
   const SyscallResult result = forward(thread, madvise);
   const RuntimeLock lock(runtime_lock);
+  drop_sites(range);
   translator.forget(range);
   return result;
 }

@@ -6,18 +6,48 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cerrno>
 #include <span>
 
 #include "runtime/linux/program_access.h"
+#include "runtime/support/guest_memory.h"
 #include "wire/steady_vdso.h"
 
 namespace perfslice::runtime {
 namespace {
 
+// SipHash-2-4 of one word.
+uint64_t keyed_hash(std::array<uint64_t, 2> key, uint64_t word) {
+  std::array<uint64_t, 4> state = {key[0] ^ 0x736f'6d65'7073'6575, key[1] ^ 0x646f'7261'6e64'6f6d,
+                                   key[0] ^ 0x6c79'6765'6e65'7261, key[1] ^ 0x7465'6462'7974'6573};
+  const auto mix = [&](size_t sum, size_t other, int bits) {
+    state[sum] += state[other];
+    state[other] = std::rotl(state[other], bits) ^ state[sum];
+  };
+  const auto stir = [&](int rounds) {
+    while (rounds-- != 0) {
+      mix(0, 1, 13);
+      mix(2, 3, 16);
+      state[0] = std::rotl(state[0], 32);
+      mix(0, 3, 21);
+      mix(2, 1, 17);
+      state[2] = std::rotl(state[2], 32);
+    }
+  };
+  for (const uint64_t block : {word, uint64_t{sizeof word} << 56}) {
+    state[3] ^= block;
+    stir(2);
+    state[0] ^= block;
+  }
+  state[2] ^= 0xff;
+  stir(4);
+  return state[0] ^ state[1] ^ state[2] ^ state[3];
+}
+
 bool fill_with_random(Thread& thread, uint64_t address, uint64_t size) {
   for (uint64_t done = 0; done < size; done += sizeof(uint64_t)) {
-    const uint64_t word = next_random(thread.random_state);
+    const uint64_t word = random_word(thread);
     if (!write_guest(address + done, &word, std::min(sizeof word, size - done))) return false;
   }
   return true;
@@ -32,6 +62,12 @@ bool is_random_device(uint64_t fd) {
 }
 
 }  // namespace
+
+// Under --passes alone the program may make real keys, so nobody must be able to predict them.
+uint64_t random_word(Thread& thread) {
+  const uint64_t word = next_random(thread.random_state);
+  return session->config.reproducible ? word : keyed_hash(session->config.passes.random_key, word);
+}
 
 void replace_random_read(Thread& thread, const Syscall& call, uint64_t size) {
   const bool plain = call.number == SYS_read || call.number == SYS_pread64;

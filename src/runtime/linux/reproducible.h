@@ -1,4 +1,5 @@
 // What --reproducible gives a program in place of the kernel's random bytes, and of its vDSO.
+// --passes replaces the random bytes too, so that its runs take the same paths.
 #pragma once
 
 #include <cstdint>
@@ -10,6 +11,7 @@
 namespace perfslice::runtime {
 
 // Each thread has its own sequence, seeded by its parent's.
+uint64_t random_word(Thread& thread);
 // After a call that may have read `size` bytes from /dev/random or /dev/urandom.
 void replace_random_read(Thread& thread, const Syscall& call, uint64_t size);
 // Executes rdrand or rdseed, which then never fail.

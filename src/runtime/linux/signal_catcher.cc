@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <utility>
 
+#include "runtime/linux/native_code.h"
 #include "runtime/linux/signal_mask.h"
 #include "runtime/support/cpu.h"
 #include "runtime/support/guest_memory.h"
@@ -17,8 +18,6 @@
 namespace perfslice::runtime {
 
 namespace {
-
-constexpr int kDetachCode = -0x7073;
 
 // The VectorLayout of the largest signal frame so far. It grows when a program asks for AMX.
 std::atomic<uint64_t> frame_components = 0;
@@ -42,7 +41,7 @@ bool raised_by_instruction(const siginfo_t& info) {
   constexpr int kPerfTrap = 6;
   const bool reported_later = (info.si_signo == SIGBUS && info.si_code == BUS_MCEERR_AO) ||
                               (info.si_signo == SIGTRAP && info.si_code == kPerfTrap);
-  return (kFaultSignals & signal_bit(info.si_signo)) != 0 && info.si_code > 0 && !reported_later;
+  return (fault_signals() & signal_bit(info.si_signo)) != 0 && info.si_code > 0 && !reported_later;
 }
 
 // Recovers the program's registers, and has the thread go on in the runtime.
@@ -113,7 +112,7 @@ void take_detach_signal(Thread& thread, greg_t* registers) {
 
 void keep_for_later(Thread& thread, const siginfo_t& info, ucontext_t& interrupted) {
   const SignalSet bit = signal_bit(info.si_signo);
-  const bool fault_signal = (kFaultSignals & bit) != 0;
+  const bool fault_signal = (fault_signals() & bit) != 0;
   greg_t* registers = interrupted.uc_mcontext.gregs;
   // A blocked signal goes back to the kernel, unless it ends a call such as sigsuspend, whose own
   // mask is applied later.
@@ -123,10 +122,10 @@ void keep_for_later(Thread& thread, const siginfo_t& info, ucontext_t& interrupt
     return requeue(info);
   }
 
-  const int slot = fault_signal ? 1 + std::popcount(kFaultSignals & (bit - 1)) : 0;
+  const int slot = fault_signal ? 1 + std::popcount(fault_signals() & (bit - 1)) : 0;
   thread.signals.pending[slot] = info;
   thread.context.pending_signals |= 1U << slot;
-  mask_of(interrupted) |= ~kFaultSignals;
+  mask_of(interrupted) |= ~fault_signals();
   divert_gates(registers);
 }
 
@@ -136,9 +135,13 @@ void catch_signal(int signal, siginfo_t* info, void* raw_context) {
   Thread& thread = thread_with_signal_stack(interrupted.uc_stack);
   greg_t* registers = interrupted.uc_mcontext.gregs;
   const uint64_t pc = registers[REG_RIP];
+  const bool is_handled =
+      thread.native.outside &&
+      recall_from_native_code(thread, *info, raised_by_instruction(*info), registers);
   note_vector_layout(interrupted);
+  if (is_handled) return;
 
-  if (signal == kDetachSignal && info->si_code == kDetachCode)
+  if (signal == kOwnSignal && info->si_code == kOwnSignalCode)
     return take_detach_signal(thread, registers);
   // A program may send itself a signal that looks like a fault.
   if (!raised_by_instruction(*info) || within(pc, perfslice_gates_begin, perfslice_gates_end)) {
@@ -158,16 +161,9 @@ void catch_signal(int signal, siginfo_t* info, void* raw_context) {
 
 }  // namespace
 
-void send_detach_signal(int32_t tid) {
-  siginfo_t info = {};
-  info.si_signo = kDetachSignal;
-  info.si_code = kDetachCode;
-  sys(SYS_rt_tgsigqueueinfo, sys(SYS_getpid), tid, kDetachSignal, &info);
-}
-
-void discard_detach_signals() {
+void discard_own_signals() {
   const SignalAction ignore = {kIgnoreHandler};
-  sys(SYS_rt_sigaction, kDetachSignal, &ignore, nullptr, sizeof(SignalSet));
+  sys(SYS_rt_sigaction, kOwnSignal, &ignore, nullptr, sizeof(SignalSet));
 }
 
 DefaultAction default_action(int signal) {
@@ -192,7 +188,7 @@ SignalAction real_action(int signal, const SignalAction& wanted) {
   const bool has_handler = wanted.handler > kIgnoreHandler;
   const bool kills =
       wanted.handler == kDefaultHandler && default_action(signal) == DefaultAction::kKill;
-  if (!has_handler && !kills && (kFaultSignals & signal_bit(signal)) == 0) {
+  if (!has_handler && !kills && (fault_signals() & signal_bit(signal)) == 0) {
     return {wanted.handler, passed_on};
   }
   const uint64_t restart = has_handler ? wanted.flags & SA_RESTART : SA_RESTART;

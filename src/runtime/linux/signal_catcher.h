@@ -15,13 +15,8 @@ namespace perfslice::runtime {
 // caught too, so that the counts can be completed.
 SignalAction real_action(int signal, const SignalAction& wanted);
 
-// Brings a thread that has kDetachRequested out of any system call, which will be restarted. Such
-// signals that are still pending must be discarded before the program's actions become the real
-// ones.
-void send_detach_signal(int32_t tid);
-inline constexpr int kDetachSignal =
-    SIGILL;  // It is always caught, and hardly ever really blocked.
-void discard_detach_signals();
+// Call it before the program's actions become the real ones; see send_own_signal().
+void discard_own_signals();
 
 enum class DefaultAction : uint8_t { kIgnore, kStop, kKill };
 DefaultAction default_action(int signal);

@@ -5,6 +5,7 @@
 #include <array>
 #include <cerrno>
 
+#include "runtime/linux/native_code.h"
 #include "runtime/linux/program_access.h"
 #include "runtime/linux/signal_catcher.h"
 #include "runtime/linux/signal_mask.h"
@@ -190,6 +191,7 @@ void resume_natively(Thread& thread) {
   const UserContext context = {kContextFlags, 0, thread.signals.alternate_stack,
                                machine_context(thread, {}, address_of(&vectors)),
                                thread.signals.mask};
+  if (is_native_pass) stop_trapping_system_calls();
   write_gs_base(thread.context.gs_base);
   perfslice_return_to(&context);
 }

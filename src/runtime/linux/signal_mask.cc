@@ -9,7 +9,7 @@ namespace perfslice::runtime {
 namespace {
 
 SignalSet real_mask(const ThreadSignals& signals, SignalSet mask) {
-  return mask & (~kFaultSignals | signals.waiting_faults);
+  return mask & (~fault_signals() | signals.waiting_faults);
 }
 
 Syscall set_mask_call(const SignalSet& mask) {

@@ -9,9 +9,11 @@
 
 namespace perfslice::runtime {
 
-inline constexpr SignalSet kFaultSignals = signal_bit(SIGILL) | signal_bit(SIGTRAP) |
-                                           signal_bit(SIGBUS) | signal_bit(SIGFPE) |
-                                           signal_bit(SIGSEGV);
+// The native pass gets the program's system calls as SIGSYS.
+inline SignalSet fault_signals() {
+  return signal_bit(SIGILL) | signal_bit(SIGTRAP) | signal_bit(SIGBUS) | signal_bit(SIGFPE) |
+         signal_bit(SIGSEGV) | (is_native_pass ? signal_bit(SIGSYS) : 0);
+}
 inline constexpr SignalSet kUnblockable = signal_bit(SIGKILL) | signal_bit(SIGSTOP);
 
 void unblock_signal(int signal);

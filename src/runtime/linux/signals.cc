@@ -103,7 +103,7 @@ void install_program_actions(const Process& process) {
 }
 
 void ignore_for_exec(const Process& process, bool ignore) {
-  for (SignalSet rest = kFaultSignals; rest != 0; rest &= rest - 1) {
+  for (SignalSet rest = fault_signals(); rest != 0; rest &= rest - 1) {
     const int signal = std::countr_zero(rest) + 1;
     const SignalAction& action = process.actions[signal];
     if (action.handler != kIgnoreHandler) continue;
@@ -181,7 +181,7 @@ bool woken_in_vain(const Thread& thread) {
     const int number = signals.pending[std::countr_zero(rest)].si_signo;
     const bool unwanted = (signals.wait_mask.value_or(signals.mask) & signal_bit(number)) != 0 ||
                           thread.process().actions[number].handler == kIgnoreHandler;
-    if (!unwanted || (kFaultSignals & signal_bit(number)) == 0) return false;
+    if (!unwanted || (fault_signals() & signal_bit(number)) == 0) return false;
   }
   return pending != 0;
 }

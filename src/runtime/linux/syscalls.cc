@@ -28,6 +28,7 @@
 #include "runtime/linux/signals.h"
 #include "runtime/support/guest_memory.h"
 #include "runtime/threads/exit.h"
+#include "runtime/threads/registry.h"
 
 namespace perfslice::runtime {
 namespace {
@@ -39,6 +40,10 @@ SyscallResult control_architecture(Thread& thread, const Syscall& arch_prctl) {
   switch (static_cast<int>(arch_prctl.args[0])) {
     case ARCH_SET_GS:
       if (arch_prctl.args[1] >= kUserSpaceEnd) return {-EPERM};
+      if (session->config.is_native()) {
+        return schedule_detach(thread, "set its GS base, which the native pass needs for itself");
+      }
+      if (session->config.has_passes()) session->passes.unfit = wire::Unfit::kUsesGs;
       thread.context.gs_base = arch_prctl.args[1];
       return {};
     case ARCH_GET_GS:
@@ -84,7 +89,7 @@ SyscallResult use_descriptor(Thread& thread, const Syscall& call) {
   if (call.number == SYS_ioctl && static_cast<uint32_t>(call.args[1]) == UFFDIO_API)
     process.serves_kernel = true;
   const SyscallResult result = forward(thread, call);
-  if (session->config.reproducible && result.succeeded()) {
+  if (session->config.fixes_random_bytes() && result.succeeded()) {
     replace_random_read(thread, call, result.value);
   }
   if (static_cast<int>(call.args[0]) == process.memory_fd && result.succeeded()) {
@@ -143,7 +148,7 @@ SyscallResult execute_other(Thread& thread, Syscall& call) {
     case SYS_rt_sigtimedwait: {
       const SyscallResult result = forward(thread, call);
       const bool detach_requested = (thread.context.pending_signals & kDetachRequested) != 0;
-      return detach_requested && result.value == kDetachSignal ? kNotStarted : result;
+      return detach_requested && result.value == kOwnSignal ? kNotStarted : result;
     }
     case SYS_kill:
       return send_signal(thread, call);
@@ -173,7 +178,7 @@ SyscallResult execute_other(Thread& thread, Syscall& call) {
     case SYS_rseq:
       return register_rseq(thread, call);
     case SYS_getrandom:
-      if (session->config.reproducible) return get_reproducible_random(thread, call);
+      if (session->config.fixes_random_bytes()) return get_reproducible_random(thread, call);
       return forward(thread, call);
     case SYS_getrlimit:
     case SYS_setrlimit:

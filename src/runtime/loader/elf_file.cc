@@ -7,6 +7,7 @@
 #include <cerrno>
 
 #include "runtime/meter/code_log.h"
+#include "runtime/native/patches.h"
 #include "runtime/support/guest_memory.h"
 #include "runtime/translator/translator.h"
 
@@ -82,6 +83,8 @@ int ElfFile::map_segment(const Elf64_Phdr& segment, uint64_t bias, CodeMemory& m
   if (segment.p_filesz != 0) {
     const uint64_t file_end = start + segment.p_filesz;
     zeroed_from = page_end(file_end);
+    // Two segments may share a page.
+    if (site_map.remove(pages)) patches.take_back(pages);
     const int64_t result =
         sys(SYS_mmap, pages.begin, zeroed_from - pages.begin, protection, MAP_PRIVATE | MAP_FIXED,
             file_.fd(), segment.p_offset - (start - pages.begin));
@@ -89,6 +92,7 @@ int ElfFile::map_segment(const Elf64_Phdr& segment, uint64_t bias, CodeMemory& m
     if ((protection & PROT_EXEC) != 0) {
       const Range code = {pages.begin, zeroed_from};
       code_log.add_file(code, file_.fd(), page_of(segment.p_offset));
+      patches.add_file(code, protection, file_.fd(), page_of(segment.p_offset));
       if (!translator.probes().map(code, file_.fd(), page_of(segment.p_offset), true))
         return ENOMEM;
     }

@@ -20,8 +20,12 @@ constexpr uint64_t kAlertInstructions = 1 << 28;
 // From the Context. The PathWriter's table has its room even if it is not used, so that the
 // program's mappings, and with them the modelled counts, are the same with and without block
 // vectors.
-uint64_t simulator_offset(const wire::Config& config) {
+uint64_t landmarks_offset(const wire::Config& config) {
   return kPathTableOffset + PathWriter::bytes_needed(config);
+}
+
+uint64_t simulator_offset(const wire::Config& config) {
+  return landmarks_offset(config) + LandmarkFinder::bytes_needed(config);
 }
 
 }  // namespace
@@ -33,27 +37,32 @@ uint64_t Meter::bytes_needed(const wire::Config& config) {
          (models ? ModelCollector::bytes_needed(config) : 0);
 }
 
-void Meter::start(Context& context, const CountingPlan& plan, wire::Channel* channel) {
+void Meter::start(Context& context, const CountingPlan& plan, wire::Channel* channel,
+                  uint64_t lineage) {
   *this = {};
   context_ = &context;
   current_plan_ = &plan;
   plan_ = plan;
   const wire::Config& config = session->config;
   counter_collector_ = CounterCollector(context);
-  path_collector_ = PathCollector(context, counts_, rows_, path_);
+  path_collector_ = PathCollector(context, counts_, rows_, path_, landmarks_);
   if (plan.models) {
     model_collector_ = ModelCollector(config, address_of(&context) + simulator_offset(config),
-                                      context, counts_, rows_, path_);
+                                      context, counts_, rows_, path_, landmarks_);
   }
   if (channel == nullptr) return;
 
-  has_channel_ = true;
+  channel_ = channel;
   writer_ = RowWriter(*channel, config.events);
   path_ = PathWriter(config, address_of(&context) + kPathTableOffset, writer_, *channel);
   counts_ = ThreadCounts(config, *channel, writer_.totals());
   context.is_timed = counts_.timed();
   rows_ = RowCutter(config, counts_, writer_, path_);
   set_stops(*channel);
+  if (config.has_passes()) {
+    landmarks_ = LandmarkFinder(config, address_of(&context) + landmarks_offset(config), writer_,
+                                lineage, channel->moment);
+  }
 }
 
 void Meter::set_stops(const wire::Channel& channel) {
@@ -121,10 +130,11 @@ bool Meter::prepare(bool in_scope) {
 }
 
 void Meter::resume() {
-  if (has_channel_) {
+  if (channel_ != nullptr) {
     writer_.confirm();
     writer_.set_whole(false);
-    if (path_.active()) path_.resume();
+    if (path_.active() || landmarks_.active()) path_.resume();
+    if (landmarks_.active()) landmarks_.resume();
     writer_.take_called_kernel();
   }
   set_budget();
@@ -133,13 +143,17 @@ void Meter::resume() {
 }
 
 void Meter::switch_counting(bool in_scope) {
-  switched_on_ = has_channel_ && session->counting.load(std::memory_order_relaxed);
-  counting_ = switched_on_ && in_scope;
+  switched_on_ = channel_ != nullptr && session->counting.load(std::memory_order_relaxed);
+  const bool was_counting = std::exchange(counting_, switched_on_ && in_scope);
+  if (landmarks_.active() && counting_ != was_counting && session->config.control.region) {
+    landmarks_.note_edge();
+  }
   counts_.switch_kernel_events(counting_);
 }
 
 // The longest budget is short where the tool needs fresh counts, so it also paces the kernel's.
 bool Meter::poll() {
+  if (!counting_ && landmarks_.active()) return counts_.poll_outside(context_->exited_at);
   return counting_ &&
          counts_.poll(context_->exited_at,
                       plan_.traces ? TickClock::kUnknown : counter_collector_.instructions(plan_),
@@ -195,7 +209,7 @@ void Meter::set_budget() {
       clock_events = std::min(clock_events, rows_.boundary() - counts_[clock]);
     }
   }
-  if (has_channel_) rows_.remember_counts();
+  if (channel_ != nullptr) rows_.remember_counts();
   if (!plan_.traces) return counter_collector_.set_budget(plan_, instructions, clock_events);
 
   const uint64_t words = 1 + std::min(instructions / kInstructionsPerTraceWord,
@@ -206,6 +220,7 @@ void Meter::set_budget() {
 void Meter::count_instruction(uint8_t events, uint8_t length) {
   // The thread may never come back from it, so the tool is sent all of the path first.
   if (path_.active()) path_.flush();
+  landmarks_.add_instruction(counting_, +1);
   if (!counting_) return;
   if (path_.active()) {
     rows_.send_mappings();
@@ -215,7 +230,20 @@ void Meter::count_instruction(uint8_t events, uint8_t length) {
   if (!rows_.clock_is_polled()) rows_.cut({&events, 1, 0});
 }
 
+void Meter::note_system_call(uint32_t number) {
+  const bool may_end_life = number == SYS_exit || number == SYS_exit_group ||
+                            number == SYS_execve || number == SYS_execveat;
+  if (may_end_life) landmarks_.flush();
+  landmarks_.note_system_call(number);
+}
+
+void Meter::flush_path() {
+  path_.flush();
+  if (landmarks_.active()) landmarks_.flush();
+}
+
 void Meter::take_back_instruction(uint8_t events) {
+  landmarks_.add_instruction(counting_, -1);
   if (!counting_) return;
   writer_.set_whole(false);
   counts_.add_instruction(events, -1);
@@ -230,14 +258,17 @@ void Meter::count_calls(wire::Roles callees, bool in_scope) {
     ++counts_[wire::kFirstCallee + std::countr_zero(rest)];
   }
   writer_.confirm();
+  const bool ends_row = counts_[rows_.clock()] >= rows_.boundary();
+  if (landmarks_.active() && ends_row) landmarks_.note_edge();
   rows_.set_address(context_->rip);
   if (!rows_.clock_is_polled()) rows_.cut({});
   publish();
 }
 
 bool Meter::mark(wire::MarkHeader::Kind kind, std::string_view name, uint16_t tie) {
-  if (!has_channel_ || !session->counting) return false;
+  if (channel_ == nullptr || !session->counting) return false;
   read_kernel_counts();
+  if (landmarks_.active()) landmarks_.note_edge();
   using wire::MarkHeader;
   const MarkHeader header = {kind, static_cast<uint16_t>(name.size()), tie,
                              session->config.control.wall_time ? clock_ns(CLOCK_MONOTONIC) : 0};
@@ -258,8 +289,9 @@ void Meter::read_kernel_counts() {
 }
 
 void Meter::publish() {
-  if (!has_channel_) return;
+  if (channel_ == nullptr) return;
   publish_totals({});
+  if (landmarks_.active()) channel_->moment = landmarks_.moment();
   writer_.set_whole(true);
 }
 

@@ -7,6 +7,7 @@
 
 #include "runtime/meter/alarms.h"
 #include "runtime/meter/counter_collector.h"
+#include "runtime/meter/landmark_finder.h"
 #include "runtime/meter/model_collector.h"
 #include "runtime/meter/path_collector.h"
 #include "runtime/meter/path_writer.h"
@@ -39,11 +40,11 @@ class Meter {
 
   // It starts paused, and the plan may change whenever it is. Without a channel it counts nothing,
   // and only sets budgets.
-  void start(Context& context, const CountingPlan& plan, wire::Channel* channel);
+  void start(Context& context, const CountingPlan& plan, wire::Channel* channel, uint64_t lineage);
 
   // The tool has turned counting on or off, which takes effect after a pause.
   bool switch_pending() const {
-    return has_channel_ && session->counting.load(std::memory_order_relaxed) != switched_on_;
+    return channel_ != nullptr && session->counting.load(std::memory_order_relaxed) != switched_on_;
   }
   // Instructions executed, whether or not they were being counted.
   uint64_t progress() const { return progress_; }
@@ -83,8 +84,12 @@ class Meter {
   bool counts_kernel_events() const { return counts_.has_kernel_events(); }
   // Tells the tool that the counts are exact as they stand.
   void publish();
-  // Sends what has been held back of a trace or a block vector.
-  void flush_path() { path_.flush(); }
+  // Sends what has been held back of a trace, a block vector or the landmarks.
+  void flush_path();
+  // For landmarks, before and after a system call is counted and made.
+  void note_system_call(uint32_t number);
+  void note_outcome(uint64_t hash) { landmarks_.note_outcome(hash); }
+  bool finds_landmarks() const { return landmarks_.active(); }
 
   const wire::Counts& counts() const { return counts_.all(); }
   void start_timing() { counts_.start_timing(); }
@@ -103,7 +108,7 @@ class Meter {
   Context* context_ = nullptr;
   const CountingPlan* current_plan_ = nullptr;
   CountingPlan plan_;  // That of the code which the thread is running.
-  bool has_channel_ = false;
+  wire::Channel* channel_ = nullptr;
   bool switched_on_ = false;
   bool counting_ = false;
 
@@ -123,6 +128,7 @@ class Meter {
   ThreadCounts counts_;
   AlarmSet alarms_;
   PathWriter path_;
+  LandmarkFinder landmarks_;
   ModelCollector model_collector_;
   PathCollector path_collector_;
 };

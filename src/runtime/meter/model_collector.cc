@@ -61,8 +61,14 @@ uint64_t ModelCollector::bytes_needed(const wire::Config& config) {
 }
 
 ModelCollector::ModelCollector(const wire::Config& config, uint64_t memory, Context& context,
-                               ThreadCounts& counts, RowCutter& rows, PathWriter& path)
-    : context_(&context), counts_(&counts), rows_(&rows), path_(&path), events_(config.events) {
+                               ThreadCounts& counts, RowCutter& rows, PathWriter& path,
+                               LandmarkFinder& landmarks)
+    : context_(&context),
+      counts_(&counts),
+      rows_(&rows),
+      path_(&path),
+      landmarks_(&landmarks),
+      events_(config.events) {
   constexpr wire::EventSet kExactEvents = bit(wire::kSyscalls) - 1;
   discard_memory({memory, memory + bytes_needed(config)});
   model::Space tables(memory + sizeof(model::Simulator));
@@ -84,7 +90,9 @@ uint64_t ModelCollector::collect(std::optional<uint32_t> not_executed, bool coun
   while (model::Simulator::has_work(trace_)) {
     const CountCursor start = simulator_->run(trace_);
     instructions += start.chunk_instructions();
-    if (counting) count_chunk(start, end_time - all_time * trace_.size() / all_words - time);
+    const uint64_t chunk_end = end_time - all_time * trace_.size() / all_words;
+    if (landmarks_->active()) find_landmarks(start.chunk(), chunk_end, counting);
+    if (counting) count_chunk(start, chunk_end - time);
   }
   time = end_time;
   return instructions;
@@ -166,6 +174,19 @@ void ModelCollector::cut_rows(CountCursor& cursor, uint64_t clock_events, uint64
                    .address = rows_->wants_addresses() ? after.address() : 0},
                   count_of);
   }
+}
+
+void ModelCollector::find_landmarks(const model::ReplayChunk& chunk, uint64_t cycles,
+                                    bool counting) {
+  landmarks_->begin_trace(chunk.end().instruction, cycles, counts_->outside_cycles(), counting);
+  for (const model::ExecutedPassage& executed : chunk.passages()) {
+    const uint32_t label = executed.passage->id() * PassageTable::kLabelStep;
+    const uint32_t instructions = executed.passage->instructions;
+    const bool whole = instructions != 0 && executed.passage != &cut_short_ &&
+                       instructions == landmarks_->instructions_in(label);
+    whole ? landmarks_->follow(label) : landmarks_->follow_part(instructions);
+  }
+  landmarks_->end_trace();
 }
 
 void ModelCollector::count_for_vectors(const model::ReplayChunk& chunk, size_t end) {

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "model/simulator.h"
+#include "runtime/meter/landmark_finder.h"
 #include "runtime/meter/path_writer.h"
 #include "runtime/meter/row_cutter.h"
 #include "runtime/meter/thread_counts.h"
@@ -24,7 +25,8 @@ class ModelCollector {
   ModelCollector() = default;
   // `memory` holds bytes_needed(). The thread starts with cold caches and predictors.
   ModelCollector(const wire::Config& config, uint64_t memory, Context& context,
-                 ThreadCounts& counts, RowCutter& rows, PathWriter& path);
+                 ThreadCounts& counts, RowCutter& rows, PathWriter& path,
+                 LandmarkFinder& landmarks);
 
   // Returns the instructions replayed. `not_executed` is the rest of the block in which the thread
   // has stopped, at its Context's rip; it is empty if the thread goes on in that block.
@@ -37,12 +39,14 @@ class ModelCollector {
   void end_trace(uint32_t not_executed);
   void count_chunk(const model::CountCursor& start, uint64_t time);
   void cut_rows(model::CountCursor& cursor, uint64_t clock_events, uint64_t time);
+  void find_landmarks(const model::ReplayChunk& chunk, uint64_t cycles, bool counting);
   void count_for_vectors(const model::ReplayChunk& chunk, size_t end);
 
   Context* context_ = nullptr;
   ThreadCounts* counts_ = nullptr;
   RowCutter* rows_ = nullptr;
   PathWriter* path_ = nullptr;
+  LandmarkFinder* landmarks_ = nullptr;
   model::Simulator* simulator_ = nullptr;
   wire::EventSet events_ = 0;
 

@@ -11,15 +11,21 @@ uint64_t PathCollector::collect(std::optional<uint32_t> not_executed, bool count
   const std::span<uint32_t> words(trace_begin_, trace_end());
   if (words.empty()) return 0;
   // Counting can start only after a pause, so the passage that the thread is in need not be kept.
-  if (!counting) return words.size() * kInstructionsPerTraceWord;
+  if (!counting && !landmarks_->active()) return words.size() * kInstructionsPerTraceWord;
 
-  rows_->send_mappings();
   const std::span<uint32_t> last = not_executed == 0U ? words.last(0) : path_->last_passage(words);
   const std::span<uint32_t> whole = words.first(words.size() - last.size());
   const uint32_t cut = not_executed.value_or(0);
+  if (!not_executed) unfinished_ = last;
+  if (landmarks_->active()) {
+    find_landmarks(whole, cut != 0 ? passage_table.of(last[0]).size - cut : 0, counting);
+    if (!counting) return words.size() * kInstructionsPerTraceWord;
+  }
+
+  rows_->send_mappings();
   uint64_t& instructions = (*counts_)[wire::kInstructions];
   const uint64_t before = instructions;
-  if (path_->for_vectors()) {
+  if (!path_->for_trace()) {
     count_passages(whole);
     if (cut != 0) count_one_by_one(last[0], passage_table.of(last[0]).size - cut, words.size());
   } else {
@@ -27,8 +33,17 @@ uint64_t PathCollector::collect(std::optional<uint32_t> not_executed, bool count
     instructions += path_->send(whole, next_pc, instructions);
     if (cut != 0) instructions += path_->send_cut_short(last, cut, instructions);
   }
-  if (!not_executed) unfinished_ = last;
   return instructions - before;
+}
+
+void PathCollector::find_landmarks(std::span<const uint32_t> whole, uint32_t part, bool counting) {
+  uint64_t instructions = part;
+  for (const uint32_t label : whole) instructions += landmarks_->instructions_in(label);
+  landmarks_->begin_trace(instructions, (*counts_)[wire::kCycles], counts_->outside_cycles(),
+                          counting);
+  for (const uint32_t label : whole) landmarks_->follow(label);
+  landmarks_->follow_part(part);
+  landmarks_->end_trace();
 }
 
 void PathCollector::set_budget(uint64_t labels) {

@@ -14,11 +14,6 @@ namespace {
 
 using wire::Packet;
 
-template <typename T>
-std::span<const std::byte> bytes_of(const T& value) {
-  return std::as_bytes(std::span(&value, 1));
-}
-
 }  // namespace
 
 EventLanes::EventLanes(wire::EventSet events) {
@@ -61,7 +56,7 @@ void PathWriter::resume() {
   if (request_.needs_passages()) discard_memory({table_, table_end_});
   generation_ = passage_table.generation();
   described_ = 0;
-  rows_->append_packet(Packet::kRestart, {});
+  if (active()) rows_->append_packet(Packet::kRestart, {});
 }
 
 void PathWriter::flush() {
@@ -140,6 +135,10 @@ uint32_t PathWriter::number_of(uint32_t label) {
 }
 
 [[gnu::noinline]] void PathWriter::touch(uint32_t label) {
+  if (!active()) {
+    entry_of(label).sums = lanes_.sums_of(passage_table.of(label));
+    return;
+  }
   number_of(label);
   if (touched_count_ == kMostTouched) flush();
   touched_[touched_count_++] = label;
@@ -174,7 +173,7 @@ uint64_t PathWriter::count(std::span<const uint32_t> labels) {
 }
 
 void PathWriter::count_part(uint32_t label, size_t begin, size_t end) {
-  if (begin == end) return;
+  if (begin == end || !active()) return;
   const wire::PassagePart part = {number_of(label), static_cast<uint16_t>(begin),
                                   static_cast<uint16_t>(end)};
   rows_->append_packet(Packet::kPart, {bytes_of(part)});

@@ -42,7 +42,8 @@ inline uint8_t events_at(const PassageRecord& passage, size_t at) {
 }
 
 // Tells the tool which passages a thread runs: how often for block vectors, or in order for a
-// trace. The thread's rows must all be confirmed, and its mappings sent.
+// trace. For landmarks it only sums their events. The thread's rows must all be confirmed, and its
+// mappings sent.
 class PathWriter {
  public:
   static uint64_t bytes_needed(const wire::Config& config);
@@ -50,8 +51,9 @@ class PathWriter {
   PathWriter() = default;
   PathWriter(const wire::Config& config, uint64_t memory, RowWriter& rows, wire::Channel& channel);
 
-  bool active() const { return request_.use != wire::PathUse::kNone; }
+  bool active() const { return for_vectors() || for_trace(); }
   bool for_vectors() const { return request_.use == wire::PathUse::kVectors; }
+  bool for_trace() const { return request_.use == wire::PathUse::kTrace; }
   const EventLanes& lanes() const { return lanes_; }
 
   // Before the thread enters translated code.

@@ -12,6 +12,11 @@
 
 namespace perfslice::runtime {
 
+template <typename T>
+std::span<const std::byte> bytes_of(const T& value) {
+  return std::as_bytes(std::span(&value, 1));
+}
+
 // Writes a thread's rows and totals to its channel. A full ring blocks, so nothing is lost.
 class RowWriter {
  public:

@@ -50,6 +50,9 @@ class ThreadCounts {
   // Adds the time up to `now`, as TickClock::update() does, and reads the kernel's events if those
   // are `kernel_age` ticks old. Returns whether reading the time took a system call.
   bool poll(uint64_t now, uint64_t instructions, uint64_t kernel_age);
+  // The same for time that is not counted, as outside --region.
+  bool poll_outside(uint64_t now);
+  uint64_t outside_cycles() const { return outside_cycles_; }
   void poll_kernel() { kernel_.read(counts_, ticks_.ticks()); }
   // Before translated code goes on. The time since poll() is left out of the count. Returns whether
   // this, or reading the kernel's events, took a system call.
@@ -78,6 +81,8 @@ class ThreadCounts {
   bool timed_ = false;
   bool ticks_are_column_ = false;
   TickClock ticks_;
+  uint64_t outside_cycles_ = 0;
+  uint64_t outside_at_start_ = 0;
   KernelCounts kernel_;
   wire::Counts counts_ = {};
 };

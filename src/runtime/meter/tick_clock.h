@@ -20,6 +20,7 @@ class TickClock {
   // Both are as of the latest update.
   uint64_t ticks() const { return ticks_; }
   uint64_t cycles() const { return cycles_; }
+  uint64_t resumed_at() const { return last_; }  // A reading of the time-stamp counter.
   // The ticks at that count of cycles, which lies in the latest gap.
   uint64_t ticks_at(uint64_t cycles) const {
     return cycles >= cycles_ ? ticks_

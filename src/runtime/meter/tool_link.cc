@@ -93,12 +93,14 @@ bool ask_for_channel() {
 }  // namespace
 
 wire::Session* session = nullptr;
+constinit bool is_native_pass = false;
 
 bool attach_to_session(int fd, int segment) {
   own_session_segment = segment;
   session = map_shared<wire::Session>(0, fd, 0, segment);
   if (session == nullptr) return false;
   own_memory.add(session_memory, pages_of(address_of(session), sizeof *session));
+  is_native_pass = session->config.is_native();
   return session->version == wire::kVersion;
 }
 

@@ -9,6 +9,8 @@
 namespace perfslice::runtime {
 
 extern wire::Session* session;
+// As Config::is_native(), but it outlasts detach_from_session().
+extern constinit bool is_native_pass;
 
 // Returns false if the file is not a session of this version.
 bool attach_to_session(int fd, int segment);

@@ -96,6 +96,7 @@ Thread* allocate_thread() {
   thread->next_hot_report = 0;
   thread->scratch = {};
   thread->scope = {};
+  thread->native.outside = false;
   thread->ready_to_detach = thread->stepping_to_alarm = false;
   new (&thread->signals) ThreadSignals;
   thread->in_use = true;
@@ -171,13 +172,22 @@ void start_running(Thread& thread) {
   }
 }
 
+void send_own_signal(int32_t tid) {
+  siginfo_t info = {};
+  info.si_signo = kOwnSignal;
+  info.si_code = kOwnSignalCode;
+  sys(SYS_rt_tgsigqueueinfo, sys(SYS_getpid), tid, kOwnSignal, &info);
+}
+
 void wait_for_exit(Thread& thread, bool (*done)(const Thread&), uint64_t patience_ns) {
   constexpr int kYields = 200;
   constexpr uint64_t kNapNs = 200'000;
   const uint32_t never_woken = 0;
   const auto busy = [&] { return thread.running && !done(thread); };
-  for (int tries = 0; busy() && tries < kYields; ++tries) sys(SYS_sched_yield);
+  for (int tries = 0; busy() && !thread.native.outside && tries < kYields; ++tries)
+    sys(SYS_sched_yield);
   for (uint64_t waited_ns = 0; busy() && waited_ns < patience_ns;) {
+    if (thread.native.outside) send_own_signal(thread.tid);
     futex_wait(&never_woken, 0, kNapNs);
     if (!thread.channel.waits_for_tool()) waited_ns += kNapNs;
     if (waited_ns > kLongWaitNs / 10 && was_killed(thread)) thread.running = false;

@@ -44,6 +44,12 @@ inline bool must_stop_running(const Thread& thread) {
 void start_running(Thread& thread);
 inline void stop_running(Thread& thread) { thread.running.store(false, std::memory_order_release); }
 
+// A signal of ours, which brings a thread out of the program's own code in the native pass. With
+// kDetachRequested it also brings it out of any system call, which will be restarted.
+void send_own_signal(int32_t tid);
+inline constexpr int kOwnSignal = SIGILL;  // It is always caught, and hardly ever really blocked.
+inline constexpr int kOwnSignalCode = -0x7073;
+
 // Waits until the thread is not running, or `done` holds for it. A running thread exits to the
 // runtime within one budget, unless it has to wait for a CPU or for the tool.
 void wait_for_exit(Thread& thread, bool (*done)(const Thread&), uint64_t patience_ns);

@@ -8,6 +8,8 @@
 
 #include "runtime/meter/meter.h"
 #include "runtime/meter/tool_link.h"
+#include "runtime/native/patches.h"
+#include "runtime/native/stopwatch.h"
 #include "runtime/support/address.h"
 #include "runtime/support/own_memory.h"
 #include "runtime/translator/context.h"
@@ -48,7 +50,7 @@ struct ThreadSignals {
   stack_t alternate_stack = kNoAlternateStack;
   // Taken from the kernel but not yet delivered; Context::pending_signals has a bit for each. One
   // slot serves all but the fault signals, as the rest are blocked meanwhile.
-  std::array<siginfo_t, 6> pending;
+  std::array<siginfo_t, 7> pending;
   uint64_t returned_from = 0;    // The frame that a sigreturn has just left.
   bool entered_handler = false;  // The thread is at a handler's first instruction.
   Signal fault;
@@ -130,6 +132,17 @@ struct Process {
   std::array<SignalAction, kSignalCount + 1> actions = {};
 };
 
+// A thread in the native pass.
+struct NativeState {
+  // It has gone on in the program's own code. The kernel reads this too: while it is set, a system
+  // call raises SIGSYS.
+  volatile bool outside;
+  // When a signal has brought it back: the time, and where it was if that was a stub.
+  uint64_t caught_at;
+  std::optional<Patches::Place> caught_in;
+  Stopwatch stopwatch;
+};
+
 // The runtime's state for one of the program's threads.
 struct Thread {
   Context context;  // First, as GS points here.
@@ -165,6 +178,11 @@ struct Thread {
   const char* detach_reason;       // See schedule_detach().
   uint64_t next_hot_report;        // A value of Meter::progress().
   uint64_t random_state;
+  // Tells its life from all others in the run, and follows from its ancestors' order of creating
+  // threads. So it is the same in both of --passes.
+  uint64_t lineage;
+  uint64_t children;
+  NativeState native;
   Range scratch;  // The arguments for an execve. A vfork child leaves them to its parent to unmap.
   OwnRange memory;
   uint64_t stack_top;  // The top of the stack that it started on.

@@ -2,6 +2,7 @@
 
 // Offsets in Context, for context_switch.S. A static_assert below checks them.
 #define CONTEXT_GPR 0
+#define CONTEXT_RIP 128
 #define CONTEXT_FLAGS 136
 #define CONTEXT_LIVE_R11 144
 #define CONTEXT_RESUME 152
@@ -75,6 +76,7 @@ struct Context {
 };
 
 static_assert(offsetof(Context, gpr) == CONTEXT_GPR && offsetof(Context, flags) == CONTEXT_FLAGS &&
+              offsetof(Context, rip) == CONTEXT_RIP &&
               offsetof(Context, live_r11) == CONTEXT_LIVE_R11 &&
               offsetof(Context, resume) == CONTEXT_RESUME &&
               offsetof(Context, runtime_stack) == CONTEXT_RUNTIME_STACK &&

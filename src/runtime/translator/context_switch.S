@@ -92,3 +92,28 @@ restore_all_flags:
         push    rax
         popfq
         jmp     2b
+
+// In the native pass the dispatcher returns one of these two. No check would notice a signal later,
+// so they look for one, and the signal handler sends a thread that is here back to the runtime.
+        .globl  perfslice_enter_native, perfslice_enter_native_trapping, perfslice_enter_native_end
+perfslice_enter_native:
+        mov     ecx, gs:[CONTEXT_PENDING_SIGNALS]
+        jrcxz   1f
+        jmp     perfslice_leave_rcx_saved
+1:      restore rcx, 1
+        jmp     gs:[CONTEXT_RIP]
+
+// Only iretq can set the trap flag for the program's next instruction.
+perfslice_enter_native_trapping:
+        mov     ecx, gs:[CONTEXT_PENDING_SIGNALS]
+        jrcxz   1f
+        jmp     perfslice_leave_rcx_saved
+1:      restore rcx, 1
+        mov     rsp, gs:[CONTEXT_RUNTIME_STACK]
+        push    0x2b
+        push    qword ptr GPR(4)
+        push    qword ptr gs:[CONTEXT_FLAGS]
+        push    0x33
+        push    qword ptr gs:[CONTEXT_RIP]
+        iretq
+perfslice_enter_native_end:

@@ -6,6 +6,7 @@
 
 #include "runtime/support/address.h"
 #include "runtime/translator/fragment.h"
+#include "wire/landmarks.h"
 #include "wire/path.h"
 #include "wire/session.h"
 
@@ -17,7 +18,10 @@ struct PassageRecord {
   uint64_t pc;
   const wire::PathInstruction* first;
   const wire::PathAccess* accesses;
-  const uint8_t* code;
+  union {
+    const uint8_t* code;     // For a trace.
+    const wire::Site* site;  // For landmarks: that of its last instruction, or null.
+  };
   uint8_t size;
   bool taken;
 
@@ -56,10 +60,14 @@ class PassageTable {
   }
   uint32_t generation() const { return generation_; }
 
+  void note_use_of_gs() { uses_gs_ = true; }
+  bool uses_gs() const { return uses_gs_; }  // Whether any passage ever did.
+
  private:
   std::span<PassageRecord> all_;
   uint32_t size_ = 0;
   uint32_t generation_ = 1;
+  bool uses_gs_ = false;
 };
 
 inline constinit PassageTable passage_table;

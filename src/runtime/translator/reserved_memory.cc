@@ -11,6 +11,7 @@ namespace perfslice::runtime {
 namespace {
 
 constexpr int kReadWrite = PROT_READ | PROT_WRITE;
+constexpr uint64_t kStubBytes = 512 << 10;
 constexpr uint64_t kLeastCodeBytes = 2 << 20;
 // Bounds on the sizes of kAreas and kForms.
 constexpr uint64_t kLeastTableBytes = 256 << 10;
@@ -18,12 +19,12 @@ constexpr uint64_t kMostTableBytes = 16 << 20;
 
 // The tables need a 32-bit address. Just below a program that lies there, they are out of the way
 // of its heap. Otherwise they keep clear of the round addresses at which programs map things.
-uint64_t reserve_tables(uint64_t program_begin) {
+uint64_t reserve_tables(uint64_t program_begin, uint64_t size) {
   constexpr uint64_t kLowest = 0x20000;
   constexpr uint64_t kUnpopular = 0x6d3e'0000;
-  const uint64_t below = program_begin - CodeSpace::kTableBytes - kLowest;
+  const uint64_t below = program_begin - size - kLowest;
   const uint64_t preferred = below >= kLowest && below < kUnpopular ? below : kUnpopular;
-  return reserve_memory(CodeSpace::kTableBytes, kReadWrite, preferred, MAP_32BIT | MAP_POPULATE);
+  return reserve_memory(size, kReadWrite, preferred, MAP_32BIT | MAP_POPULATE);
 }
 
 // The program's mappings go below ours, and the models see their addresses. So that those do not
@@ -66,9 +67,14 @@ bool ReservedMemory::reserve(const wire::Config& config, const CountingPlan& pla
       std::min<uint64_t>(config.cache_bytes, std::max(memory_limit / 32, kLeastCodeBytes)));
   const uint64_t table_bytes =
       page_end(std::clamp(memory_limit / 256, kLeastTableBytes, kMostTableBytes));
-  const std::array<uint64_t, kSlack> sizes = {code_bytes, record_bytes(plan, code_bytes),
+  const uint64_t stub_bytes = config.has_passes() ? kStubBytes : 0;
+  const std::array<uint64_t, kSlack> sizes = {stub_bytes,
+                                              code_bytes,
+                                              record_bytes(plan, code_bytes),
                                               plan.traces ? PassageTable::bytes_needed(config) : 0,
-                                              table_bytes, table_bytes};
+                                              table_bytes,
+                                              table_bytes,
+                                              config.has_passes() ? wire::kMostPlanBytes : 0};
   uint64_t size = 0;
   for (const uint64_t part : sizes) size += part;
 
@@ -81,10 +87,16 @@ bool ReservedMemory::reserve(const wire::Config& config, const CountingPlan& pla
   }
   own_memory.add(ranges_[kSlack], all);
 
-  const uint64_t tables = reserve_tables(program_begin);
+  const uint64_t tables = reserve_tables(program_begin, CodeSpace::kTableBytes + stub_bytes);
   if (tables == 0) return false;
-  own_memory.add(ranges_[kLookupTables], {tables, tables + CodeSpace::kTableBytes});
-  return !failed(sys(SYS_mprotect, ranges_[kCode].range.begin, code_bytes, kReadWrite | PROT_EXEC));
+  const uint64_t tables_end = tables + CodeSpace::kTableBytes;
+  own_memory.add(ranges_[kLookupTables], {tables, tables_end});
+  own_memory.add(ranges_[kLowStubs], {tables_end, tables_end + stub_bytes});
+  return std::ranges::all_of(std::array{kHighStubs, kCode, kLowStubs}, [&](Purpose purpose) {
+    const Range code = ranges_[purpose].range;
+    return code.size() == 0 ||
+           !failed(sys(SYS_mprotect, code.begin, code.size(), kReadWrite | PROT_EXEC));
+  });
 }
 
 void ReservedMemory::shrink_arenas(Arena& areas, Arena& forms) {

@@ -17,13 +17,16 @@ class ReservedMemory {
   // In the order of their addresses. The program and its libraries will be mapped just below kCode,
   // within reach of its rip-relative operands.
   enum Purpose : uint8_t {
+    kHighStubs,  // This, kNativePlan and kLowStubs are for --passes.
     kCode,
-    kRecords,       // Fragments, links and the other bookkeeping of the code cache.
-    kPassages,      // PassageTable.
-    kAreas,         // CodeMemory.
-    kForms,         // Decoder.
+    kRecords,   // Fragments, links and the other bookkeeping of the code cache.
+    kPassages,  // PassageTable.
+    kAreas,     // CodeMemory.
+    kForms,     // Decoder.
+    kNativePlan,
     kSlack,         // Left over from aligning the rest.
     kLookupTables,  // For indirect branches. They lie apart, in the low 2 GiB.
+    kLowStubs,
     kPurposes,
   };
 

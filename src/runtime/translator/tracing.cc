@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "runtime/translator/site_map.h"
 #include "runtime/translator/trace_layout.h"
 
 namespace perfslice::runtime {
@@ -78,6 +79,11 @@ PassageRecord start_passage(const wire::PathRequest& request,
   return start;
 }
 
+const wire::Site* record_site(const DecodedInstruction& branch, Arena& records) {
+  const std::optional site = site_map.site_of(branch.next_pc(), branch.bytes, branch.form);
+  return site ? &(records.take<wire::Site>() = *site) : nullptr;
+}
+
 }  // namespace
 
 void TraceEmitter::configure(const wire::Config& config) {
@@ -92,6 +98,9 @@ void TraceEmitter::examine(std::span<const DecodedInstruction> instructions, Are
   instructions_ = instructions;
   records_ = &records;
   straight_end_ = 0;
+  for (const DecodedInstruction& instruction : instructions) {
+    if (instruction.form.needs_gs || instruction.form.writes_gs) passage_table.note_use_of_gs();
+  }
   if (!modelled_ && !data_) return;
   const LibraryCall library;
   for (size_t at = 0; at < instructions.size(); ++at) {
@@ -162,6 +171,9 @@ void TraceEmitter::write_label(Assembly& code, size_t end, bool taken) {
   if (path_.needs_passages()) {
     passage_.size = end - straight_begin_;
     passage_.taken = taken;
+    if (path_.use == wire::PathUse::kLandmarks) {
+      passage_.site = taken ? record_site(instructions_[end - 1], *records_) : nullptr;
+    }
     passage_table.add(passage_);
   }
   const int32_t bytes = bytes_before(first_word(end));

@@ -7,6 +7,7 @@
 
 #include "runtime/support/system.h"
 #include "runtime/translator/fragment_builder.h"
+#include "runtime/translator/site_map.h"
 
 namespace perfslice::runtime {
 namespace {
@@ -43,6 +44,7 @@ bool Translator::start(const wire::Config& config, Pause pause, uint64_t program
   if (!reserved_.reserve(config, plan_, program_begin, memory_limit)) return false;
 
   lay_out_cache();
+  site_map.start(reserved_[ReservedMemory::kHighStubs], reserved_[ReservedMemory::kLowStubs]);
   if (plan_.traces) passage_table.keep_in(reserved_[ReservedMemory::kPassages].begin, config);
   if (!pairing_put_off_ && (optimisations_ & wire::kReturnPairing) != 0) cache_.pair_calls();
   memory_.keep_in(reserved_[ReservedMemory::kAreas]);

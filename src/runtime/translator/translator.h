@@ -48,6 +48,7 @@ class Translator {
     return reserved_[ReservedMemory::kCode].contains(address) ||
            reserved_[ReservedMemory::kRecords].contains(address);
   }
+  Range room_for_plan() const { return reserved_[ReservedMemory::kNativePlan]; }
   uint32_t fragments_built() const { return fragments_built_.load(std::memory_order_relaxed); }
   uint32_t clusters_built() const { return clusters_built_.load(std::memory_order_relaxed); }
   void count_cluster() { clusters_built_.store(clusters_built() + 1, std::memory_order_relaxed); }

@@ -86,8 +86,10 @@ class View {
     const extents = this.tracks.map((track) => track.extent(this.from, this.to));
     const ink = colour("run-0");
     const entries = [[`Over ${this.clock.isEvent ? `the thread's own ${this.clock.name}` : "wall time"}`]];
-    if (extents.some((extent) => extent.rows >= this.edges.length)) {
-      entries.push([swatch(ink), "mean"], [swatch(translucent(ink, 0.28)), "lowest to highest row"]);
+    const spread = this.tracks.find((track) => track.run.hasSpread);
+    if (spread || extents.some((extent) => extent.rows >= this.edges.length)) {
+      const shade = `lowest to highest row${spread ? " of any native pass" : ""}`;
+      entries.push([swatch(ink), "mean"], [swatch(translucent(ink, 0.28)), shade]);
     }
     for (const group of [ALARMING_NOTES, DOUBTFUL_NOTES & ~ALARMING_NOTES]) {
       const notes = notesOf(extents) & group;

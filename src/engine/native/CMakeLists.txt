@@ -1,0 +1,1 @@
+perfslice_layer(engine_native USES perfslice_engine_translate)

@@ -1,0 +1,3 @@
+#include "work.h"
+
+void run_plugin(void) { steps(5000); }
