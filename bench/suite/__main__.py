@@ -19,6 +19,9 @@ cycles
   ipc          the error of the IPC in twelve kinds of code
   clock        the sum and the widths of the rows of -I 10k:cycles
   cold         the cycles of a short command
+native
+  native-ipc     the error of the IPC under --passes, in the same kinds of code
+  native-totals  its summed cycles, its share of estimated rows, and its slowdown
 counters
   perf-record  the perf engine beside `perf record`
 recordings
@@ -44,14 +47,15 @@ import shutil
 import subprocess
 from collections.abc import Callable, Sequence
 
-from suite import counters, cycles, library, models, paths, recordings, translator, views
+from suite import counters, cycles, library, models, native, paths, recordings, translator, views
 from suite.common import ROOT, ROWS, SOURCES, WORK, install
 
 Sections = Sequence[Callable[[int], None]]
 GROUPS: dict[str, Sections] = {"translator": translator.SECTIONS, "counters": counters.SECTIONS,
                                "recordings": recordings.SECTIONS, "models": models.SECTIONS,
                                "library": library.SECTIONS, "paths": paths.SECTIONS,
-                               "views": views.SECTIONS, "cycles": cycles.SECTIONS}
+                               "views": views.SECTIONS, "cycles": cycles.SECTIONS,
+                               "native": native.SECTIONS}
 CHOICES: dict[str, Sections] = GROUPS | {
     section.__name__.replace("_", "-"): [section] for group in GROUPS.values() for section in group}
 

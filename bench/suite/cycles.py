@@ -46,7 +46,7 @@ def ipc(rounds: int) -> None:
 def cpu_seconds(command: Command) -> float:
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     subprocess.run(command, cwd=ROWS.parent, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL,
-                   check=True)
+                   env={**os.environ, "PYTHONHASHSEED": "0"}, check=True)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 

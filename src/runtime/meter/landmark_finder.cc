@@ -13,7 +13,7 @@ using wire::Packet;
 
 // A patched branch takes about three cycles more. A site is hot if it keeps being hit more often
 // than once in this many instructions.
-constexpr uint64_t kLeastGap = 300;
+constexpr uint64_t kLeastGap = 120;
 constexpr uint64_t kMapBytes = 16 << 20;
 // A watched site is preferred to one that is this much rarer, so that few need to be patched.
 constexpr uint64_t kPreference = 32;

@@ -43,7 +43,8 @@ class ClusterBuilder {
         code_(code),
         work_(graph.work()),
         is_small_(graph.is_small()) {
-    for (uint16_t at = 0; at < graph.layout.size(); ++at) block_of_[graph.layout[at]] = at;
+    uint16_t block = 0;
+    for (const NodeIndex node : graph.layout) block_of_[node] = block++;
   }
 
   void build(Fragment& fragment, EntryKind entry, DeferredCounts deferred);

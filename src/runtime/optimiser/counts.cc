@@ -71,7 +71,7 @@ void place_counts(Graph& graph, int32_t entry_deferred) {
   // Roughly in instructions: fetching the counter from the Context, and jumping to an addition and
   // back.
   constexpr uint64_t kSwapCost = 5;
-  constexpr uint64_t kDetourCost = 8;
+  constexpr uint64_t kAdditionDetourCost = 8;
   static constinit SmallVector<Wish, 4 * kMostNodes + 1> wishes;
   static constinit Differences differences;
   wishes.clear();
@@ -97,7 +97,7 @@ void place_counts(Graph& graph, int32_t entry_deferred) {
       if (edge.is_side_exit()) continue;
       const bool swapped = !edge.leaves() && graph.nodes[edge.to].registers.program_r11;
       const uint64_t cost = edge.checks                            ? 0
-                            : node.is_conditional() && !edge.falls ? kDetourCost
+                            : node.is_conditional() && !edge.falls ? kAdditionDetourCost
                             : swapped                              ? kSwapCost
                                                                    : 1;
       wishes.push_back({(node.weight_of(edge) + 1) * cost, end_of(index),

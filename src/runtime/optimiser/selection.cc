@@ -30,6 +30,7 @@ class Selector {
   void inline_callees(uint64_t calls);
 
  private:
+  NodeIndex node_count() const { return static_cast<NodeIndex>(graph_.nodes.size()); }
   bool expand(uint64_t pc, uint8_t frame, size_t most_instructions);
   void follow(NodeIndex from, size_t edge, bool only_likely);
   NodeIndex find_or_split(uint64_t pc);
@@ -65,7 +66,7 @@ bool Selector::can_compile(const DecodedInstruction& instruction) const {
 }
 
 NodeIndex Selector::find_or_split(uint64_t pc) {
-  for (NodeIndex index = first_node_; index < graph_.nodes.size(); ++index) {
+  for (NodeIndex index = first_node_; index < node_count(); ++index) {
     const Node& node = graph_.nodes[index];
     if (pc - node.pc >= kLongestNode * kMaxInstructionLength || node.is_helper) continue;
     if (node.pc == pc) return index;
@@ -80,7 +81,7 @@ NodeIndex Selector::find_or_split(uint64_t pc) {
 NodeIndex Selector::add_block(uint64_t pc, Edge::Exit& failure) {
   failure = Edge::Exit::kForGood;
   uint64_t end = translator.probes().next_after(pc);
-  for (NodeIndex index = first_node_; index < graph_.nodes.size(); ++index) {
+  for (NodeIndex index = first_node_; index < node_count(); ++index) {
     const Node& node = graph_.nodes[index];
     if (node.pc > pc && !node.is_helper) end = std::min(end, node.pc);
   }
@@ -240,14 +241,14 @@ bool Selector::expand(uint64_t pc, uint8_t frame, size_t most_instructions) {
   Edge::Exit failure;
   if (add_block(pc, failure) == kNoNode) return false;
   for (const bool only_likely : {true, false}) {
-    for (NodeIndex index = first_node_; index < graph_.nodes.size(); ++index) {
+    for (NodeIndex index = first_node_; index < node_count(); ++index) {
       for (size_t edge = 0; edge < graph_.nodes[index].edge_count; ++edge)
         follow(index, edge, only_likely);
       if (too_large_ && frame != 0) return false;
     }
   }
   // A rare edge may lead to a node that was added for another.
-  for (NodeIndex index = first_node_; index < graph_.nodes.size(); ++index) {
+  for (NodeIndex index = first_node_; index < node_count(); ++index) {
     for (Edge& edge : graph_.nodes[index].edges()) {
       if (!edge.leaves() || edge.exit != Edge::Exit::kRare ||
           graph_.nodes[index].ending != Ending::kBranch)
