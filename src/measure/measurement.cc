@@ -163,7 +163,8 @@ int Measurement::run_once(Sink& out) const {
                                           job_.limit->count,
                                           job_.layout.columns[job_.limit->column].name));
   }
-  outcome.interrupted = end_requests() != 0;
+  // Native passes drop the one that is interrupted, and know whether others are left.
+  if (!job_.native_passes) outcome.interrupted = end_requests() != 0;
   sink.run_ended(outcome);
   return shell_status(outcome.exit.wait_status);
 }

@@ -63,6 +63,9 @@ struct Site {
 inline constexpr uint32_t kSystemCallSite = 1U << 31;
 inline constexpr uint32_t kNoSite = ~0U;
 
+// Set in the hash of a system call's outcome if that covers data that it read.
+inline constexpr uint64_t kOutcomeOfData = 1;
+
 // How far a thread has got in the finding pass. All four go on across an execve.
 struct Moment {
   uint64_t progress;      // Instructions, whether or not they are counted.

@@ -183,6 +183,20 @@ TEST_F(NativePass, ARegionHasOnlyItsOwnCycles) {
   EXPECT_LT(csv.sum(kCycles), 30'000'000);
 }
 
+TEST_F(NativePass, PatchesDoNotSplitAMapping) {
+  const Words counts =
+      lines_of(passes({"-I", "10k:instructions", "-e", "cycles"}, reruns("mappings")).out);
+  EXPECT_EQ(counts.at(1), counts.at(0));
+}
+
+TEST_F(NativePass, RepeatingUntilASignalKeepsTheWholePasses) {
+  Process tool(
+      stat_command({"--engine", "translate", "--passes", "-r", "0", "-e", "cycles", "echo"}));
+  ASSERT_TRUE(eventually([&] { return tool.out().size() > 4; }));
+  kill(tool.pid(), SIGTERM);
+  EXPECT_THAT(tool.wait().err, AllOf(HasSubstr("the median of"), Not(HasSubstr("partial"))));
+}
+
 TEST_F(NativePass, SleepIsLeftOut) {
   EXPECT_LT(passes({"-e", "cycles"}, reruns("sleeps")).csv.sum(kCycles), 100'000'000);
 }

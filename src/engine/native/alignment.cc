@@ -152,7 +152,7 @@ class Aligner {
         if (*found < next_found || *found >= end.found) return false;
         next_found = *found + 1;
         meet(after.place, step.place, false);
-        note_outcome(after.outcome != step.outcome);
+        compare_outcomes(after.outcome, step.outcome);
         continue;
       }
       // After a difference the native pass reads the clock at other hits than were planned.
@@ -173,7 +173,8 @@ class Aligner {
     const bool is_last = end.timed == timed_.steps.size();
     if (!is_last) flags_ |= timed_.steps[end.timed].flags;
     meet(moment, readings, differs);
-    if (!is_last) note_outcome(route_.steps[end.found].outcome != timed_.steps[end.timed].outcome);
+    if (!is_last)
+      compare_outcomes(route_.steps[end.found].outcome, timed_.steps[end.timed].outcome);
     next_ = {end.found + 1, end.timed + 1};
   }
 
@@ -192,9 +193,9 @@ class Aligner {
                          std::exchange(flags_, 0) & (wire::kTrapped | wire::kPreempted), differs});
   }
 
-  void note_outcome(bool differs) {
-    after_different_call_ = differs;
-    input_differs_ |= differs;
+  void compare_outcomes(uint64_t found, uint64_t timed) {
+    after_different_call_ = found != timed;
+    input_differs_ |= found != timed && ((found | timed) & wire::kOutcomeOfData) != 0;
   }
 
   const Route& route_;

@@ -73,6 +73,7 @@ class NativeSource final : public Source {
 
   Outcome run(Sink& sink) override {
     Outcome outcome = first_->run(*log_);
+    outcome.interrupted = end_requests() != 0;
     first_.reset();
     for (size_t index = 0; index < found_.size(); ++index) {
       if (!found_[index].lineages.empty()) by_lineage_.emplace(found_[index].lineages[0], index);
@@ -127,6 +128,7 @@ class NativeSource final : public Source {
     Outcome later = source->run(*log);
     // A pass that was cut short would only spoil the median of the whole ones.
     if (end_requests() != 0 && !pass_cycles_.empty()) return false;
+    outcome.interrupted = end_requests() != 0;
     if (later.omissions.size() == outcome.omissions.size()) later.omissions.clear();
     merge_outcome(later, outcome);
     if (counters_failed_) return false;

@@ -136,13 +136,13 @@ void stop_trapping_system_calls() {
 uint64_t hash_of_outcome(Thread& thread, uint32_t number) {
   const auto result = static_cast<int64_t>(thread.gpr(kRax));
   const bool reads = number == SYS_read || number == SYS_pread64 || number == SYS_recvfrom;
-  if (failed(result)) return number == SYS_futex ? 0 : scrambled(result) | 1;
+  if (failed(result)) return number == SYS_futex ? 0 : scrambled(result) & ~wire::kOutcomeOfData;
   if (!reads) return 0;
   std::array<uint64_t, 32> words = {};
   read_guest(thread.gpr(kRsi), words.data(), std::min<uint64_t>(result, sizeof words));
   uint64_t hash = result;
   for (const uint64_t word : words) hash = scrambled(hash + word);
-  return hash | 1;
+  return hash | wire::kOutcomeOfData;
 }
 
 }  // namespace perfslice::runtime

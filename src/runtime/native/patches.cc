@@ -19,12 +19,13 @@ namespace {
 constexpr uint64_t kRcxSaved = 9;
 constexpr uint64_t kCounted = 31;
 
-bool aim(const Patches::Patch& patch, uint64_t target) {
-  const uint64_t page = page_of(patch.field);
-  if (failed(sys(SYS_mprotect, page, kPageSize, PROT_READ | PROT_WRITE | PROT_EXEC))) return false;
+bool set_writable(Range code, bool writable) {
+  return !failed(sys(SYS_mprotect, code.begin, code.size(),
+                     PROT_READ | PROT_EXEC | (writable ? PROT_WRITE : 0)));
+}
+
+void aim(const Patches::Patch& patch, uint64_t target) {
   Displacement(pointer_to(patch.field)).aim_at(pointer_to(target));
-  sys(SYS_mprotect, page, kPageSize, PROT_READ | PROT_EXEC);
-  return true;
 }
 
 // The file may have been rebuilt since the finding pass, or cut short.
@@ -95,24 +96,41 @@ void Patches::add_file(Range memory, int protection, int fd, uint64_t offset) {
   if (file && plan_ != nullptr) apply(*file);
 }
 
+// The whole mapping is made writable, or the kernel would keep the patched pages as mappings of
+// their own. V8 looks for its code in /proc/self/maps, and copies it if it is in pieces.
 void Patches::apply(const SiteMap::File& file) {
   const std::span sites = plan_->sites();
-  for (auto site = std::ranges::lower_bound(sites, file.key + 1, {}, &wire::Site::key);
-       site != sites.end() && site->key + sizeof(int32_t) <= file.key + file.range.size(); ++site) {
+  const auto from = [&](uint64_t key) {
+    return std::ranges::lower_bound(sites, key, {}, &wire::Site::key);
+  };
+  const auto first = from(file.key + 1);
+  const auto end = from(file.key + file.range.size() - sizeof(int32_t) + 1);
+  if (first >= end) return;
+  const bool writable = set_writable(file.range, true);
+  for (auto site = first; site != end; ++site) {
     const uint64_t field = file.range.begin + (site->key - file.key);
     const auto number = static_cast<uint32_t>(site - sites.begin());
     const uint64_t target = field + sizeof(int32_t) + site->displacement;
     const std::optional index =
-        is_at(field, *site) ? make_patch({field, target, number}) : std::nullopt;
-    if (index) patches_[*index].applied = aim(patches_[*index], stub_of(*index));
-    if (!index || !patches_[*index].applied) session->passes.withdrawn[number] = true;
+        writable && is_at(field, *site) ? make_patch({field, target, number}) : std::nullopt;
+    if (index) {
+      aim(patches_[*index], stub_of(*index));
+      patches_[*index].applied = true;
+    } else {
+      session->passes.withdrawn[number] = true;
+    }
   }
+  set_writable(file.range, false);
 }
 
 void Patches::take_back(Range memory) {
   for (size_t area = 0; area < used_.size(); ++area) {
     for (Patch& patch : std::span(patches_).subspan(area * kPerArea, used_[area])) {
-      if (patch.applied && memory.contains(patch.field)) patch.applied = !aim(patch, patch.target);
+      const Range page = pages_of(patch.field, 1);
+      if (!patch.applied || !memory.contains(patch.field) || !set_writable(page, true)) continue;
+      aim(patch, patch.target);
+      patch.applied = false;
+      set_writable(page, false);
     }
   }
 }

@@ -141,6 +141,15 @@ UNLISTED(jobs) {
   }
 }
 
+// Prints how many mappings the C library has.
+UNLISTED(mappings) {
+  char line[512];
+  int count = 0;
+  FILE* maps = fopen("/proc/self/maps", "r");
+  while (fgets(line, sizeof line, maps) != NULL) count += strstr(line, "libc.so") != NULL;
+  printf("%d\n", count);
+}
+
 UNLISTED(sleeps) { nanosleep(&(struct timespec){0, 300000000}, NULL); }
 
 // The exit status of run N is the Nth digit of ARGUMENT.
