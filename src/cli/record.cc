@@ -14,6 +14,7 @@ namespace {
 constexpr const char* kRecordExamples = R"(Examples:
   perfslice record -- python3 job.py
   perfslice record -I 1M:instructions -e cycles -o run.slices -- python3 job.py
+  perfslice record --profile -I 10M:instructions -e branch-misses -- ./solver
   perfslice record --bbv -I 100M:instructions -e model/cycles/ -- ./solver
   mpirun -n 4 perfslice record -I 10M:instructions -o 'run.%h.%r.slices' -- ./solver
 )";
@@ -41,8 +42,19 @@ int run_record(const Arguments& arguments) {
       "MPI or Slurm rank, %p a pid. An earlier FILE is kept as FILE.old",
       [&](const std::string& text) { recording.path = expand_output_name(output_name(text)); });
   add_metric_options(line, request.metrics, "Count its events, and have `report` print it");
-  line.flag("--symbols", "Store the names of functions, so that they outlast the binaries",
+  line.flag("--symbols",
+            "Store the names of functions, so that they outlast the binaries (default)",
             recording.keep_symbols);
+  line.flag("--no-symbols", "Do not; `report` then needs the same binaries", recording.keep_symbols,
+            false);
+  line.flag("--profile",
+            "Store exact counts by instruction and by call stack, for each row.\nWithout -I, one "
+            "profile of the whole run",
+            request.profile);
+  line.flag(
+      "-g",
+      "Store call stacks: the kernel's samples under the perf engine, and\notherwise as --profile",
+      request.call_chains);
   line.flag("--bbv",
             "Store each row's basic-block vector, for `report --format bbv` and\n"
             "`report --simpoints`",
@@ -57,9 +69,6 @@ int run_record(const Arguments& arguments) {
 
   const Measurement measurement(request);
   const Job& job = measurement.job();
-  if (recording.keep_symbols && !job.addresses) {
-    throw Error("--symbols needs an event clock", "add one, as in -I 100k:instructions");
-  }
   // A default event clock must not rule out a formula with time-ns, which totals can still show.
   Layout as_asked = job.layout;
   as_asked.clock = request.interval.clock;

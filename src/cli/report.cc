@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <csignal>
+#include <utility>
 
 #include "cli/options/output_options.h"
 #include "cli/options/trace_options.h"
@@ -17,6 +18,8 @@ constexpr const char* kReportFooter = R"(Examples:
   perfslice report run.slices --totals
   perfslice report run.slices -I 100M:instructions --format csv
   perfslice report run.slices --top 10 --by cycles --symbols
+  perfslice report run.slices --by-function --from 200M --to 300M
+  perfslice report run.slices --format folded | flamegraph.pl >run.svg
   perfslice report perf.data -I 10ms --metric ipc=instructions/cycles
   perfslice report run.slices --format html -o run.html
   perfslice report run.slices --plot --phases
@@ -51,18 +54,43 @@ void add_selection_options(CommandLine& line, Selection& selection) {
 void add_view_options(CommandLine& line, ReportRequest& request) {
   line.flag("--summary", "The minimum, median, p99 and maximum of each event and ratio",
             request.statistics);
-  line.value("--top", "N", "Only the N highest rows, or functions", [&](const std::string& text) {
-    request.top =
-        parse_up_to(text, "--top", TopRows::kMost, "sort the output of --format csv for more");
-  });
+  line.value("--top", "N", "Only the N highest rows, functions, lines or stacks",
+             [&](const std::string& text) {
+               request.top = parse_up_to(text, "--top", TopRows::kMost,
+                                         "sort the output of --format csv for more");
+             });
   line.value("--by", "EVENT", "What ranks them: an event, a metric, a formula or ipc", request.by);
   line.flag("--symbols", "Add the function, file and source line at each boundary",
             request.symbols);
-  line.flag("--by-function", "Sum the rows by that function", request.by_function);
+  line.flag("--by-function",
+            "The counts of each function: exact after `record --profile`, and\notherwise by where "
+            "each row ended",
+            request.by_function);
+  line.flag("--by-line", "The same for each source line", request.profile.by_line);
+  line.value("--callers", "FUNCTION", "Who called it, how often, and what that took",
+             request.profile.callers);
+  line.value("--annotate", "FUNCTION",
+             "Its source lines with their counts; with --disassemble, its instructions",
+             request.profile.annotate);
   line.flag("--phases", "The stretches of steady behaviour", request.phases);
   line.flag("--regions", "The totals of each region and mark that the program named",
             request.regions);
   line.flag("--header", "What was recorded, where and how", request.header);
+}
+
+// Returns whether `name` is that of another tool's format.
+bool choose_export(const std::string& name, ReportRequest& request) {
+  using enum ProfileRequest::Export;
+  request.vectors = name == "bbv";
+  request.profile.format = name == "folded"      ? kFolded
+                           : name == "callgrind" ? kCallgrind
+                           : name == "pprof"     ? kPprof
+                                                 : kNone;
+  request.benchmark = name == "bencher"            ? BenchmarkFormat::kBencher
+                      : name == "github-benchmark" ? BenchmarkFormat::kGithubAction
+                                                   : BenchmarkFormat::kNone;
+  return request.vectors || request.profile.format != kNone ||
+         request.benchmark != BenchmarkFormat::kNone;
 }
 
 void add_simpoint_options(CommandLine& line, SimPointRequest& request) {
@@ -109,11 +137,15 @@ int run_report(const Arguments& arguments) {
   add_view_options(line, request);
   add_trace_options(line, request.trace);
   add_simpoint_options(line, request.simpoints);
-  add_output_options(line, request.output,
-                     "table (perf's, the default), csv, jsonl or wide; html, svg or\n"
-                     "perfetto for charts; markdown for the other reports; bbv for SimPoint",
-                     &request.vectors);
+  add_output_options(
+      line, request.output,
+      "table (perf's, the default), csv, jsonl or wide; html, svg or\n"
+      "perfetto for charts; markdown for the other reports; bbv for SimPoint;\n"
+      "folded, callgrind or pprof for profiles; bencher or github-benchmark for totals",
+      [&](const std::string& name) { return choose_export(name, request); });
   if (!line.parse(arguments)) return 0;
+  if (request.profile.annotate)
+    request.profile.disassemble = std::exchange(request.trace.disassemble, false);
   paths.insert(paths.end(), line.operands().begin(), line.operands().end());
   if (paths.empty()) paths = {kDefaultRecording};
   if (!request.output.path && !request.output.fd) request.output.path = "-";

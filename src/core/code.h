@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace perfslice {
@@ -22,7 +23,7 @@ struct CodeMapping {
 struct Symbol {
   uint64_t offset = 0;  // File offset, so independent of where the file is mapped.
   uint64_t size = 0;
-  std::string name;  // Mangled.
+  std::string name;  // Mangled; empty if the file is stripped of it.
 };
 
 // The functions of one binary, sorted by offset.
@@ -55,6 +56,8 @@ inline constexpr const char* kUnknownCode = "[unknown]";
 struct Function {
   std::string name;  // Demangled; or kUnknownCode.
   std::string file;  // The binary that holds it; or kUnknownCode.
+  // False if only its place is known. Its name is then like "python3.11+0x4a2b0".
+  bool named = true;
 };
 
 // The function and source line of an address.
@@ -63,12 +66,34 @@ struct CodePlace {
   std::string source;                  // "parse.c:120", or empty.
 };
 
+// A function that the compiler put inside another.
+struct Inlining {
+  const Inlining* outer = nullptr;  // Null if it lies directly in the real function.
+  std::string name;                 // Demangled.
+};
+
+// All that is known of one instruction.
+struct CodeOrigin {
+  const Function* function = nullptr;  // As in CodePlace.
+  // With `offset`, this identifies the instruction in all processes.
+  uint32_t module = 0;
+  uint64_t offset = 0;  // File offset, or the address if there is no file.
+  bool is_entry = false;
+  bool is_stub = false;  // It only leads on to another function, as the PLT does.
+  std::string_view source;
+  uint32_t line = 0;
+  const Inlining* inlining = nullptr;  // The innermost.
+  bool is_cold = false;   // It is the seldom used part of another function, and runs in its frame.
+  std::string_view code;  // The bytes from here on, if they are known.
+};
+
 // Maps addresses to functions, given a run's mappings. Results live as long as the Locator.
 class Locator {
  public:
   virtual ~Locator() = default;
   virtual void code_mapped(const CodeMapping& mapping) = 0;
   virtual const CodePlace& locate(int32_t pid, uint64_t address) = 0;
+  virtual CodeOrigin origin_of(int32_t pid, uint64_t address) = 0;
 };
 
 }  // namespace perfslice

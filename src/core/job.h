@@ -94,6 +94,13 @@ struct CpuModel {
   std::vector<uint32_t> words;  // The same parameters, as the runtime reads them.
 };
 
+// --valgrind-requests. The other two are callgrind's options of the same names.
+struct ValgrindRequests {
+  bool obeyed = false;
+  bool instr_at_start = true;
+  bool collect_at_start = true;
+};
+
 inline constexpr uint64_t kNoRowLimit = std::numeric_limits<uint64_t>::max();
 
 // The options that pass from a Request to its Job as the user gave them.
@@ -121,16 +128,19 @@ struct RunSettings {
   std::vector<std::string> metrics;  // Each as NAME=FORMULA.
 
   // Snapshots carry instruction addresses, and the source reports the mappings that contain them.
-  // plan() turns this off unless there is an event clock or a trace.
+  // plan() turns this off unless there is an event clock, a trace or a profile.
   bool addresses = false;
   std::optional<TraceRequest> trace;  // A trace has no clock, and its counts mean nothing.
 
   // For the translate engine.
   bool block_vectors = false;
+  bool profile = false;
+  ValgrindRequests valgrind;
   std::optional<Callee> region;          // Only this function and its callees are counted.
   std::optional<std::string> cpu_model;  // As --cpu-model names it.
 
   // For the perf engine.
+  bool call_chains = false;
   bool exact = false;  // Single-step to each boundary.
   bool ptrace = true;  // Whether ptrace may be used to follow threads.
 

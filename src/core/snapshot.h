@@ -30,7 +30,8 @@ struct Snapshot {
   std::span<const uint64_t> counts;  // One per column of the job.
   Notes notes = 0;                   // They apply to the span since the previous snapshot.
   CounterTime time;
-  uint64_t address = 0;  // The instruction at or near the boundary; 0 if unknown.
+  uint64_t address = 0;             // The instruction at or near the boundary; 0 if unknown.
+  std::span<const uint64_t> chain;  // As in Sink::stack_sampled(). A Batch does not keep it.
 };
 
 // Consecutive snapshots of one thread, stored by column. A Batch allocates once and can be reused

@@ -1,5 +1,7 @@
 #include "core/source.h"
 
+#include <utility>
+
 namespace perfslice {
 
 void Sink::run_began(int32_t command_pid) {
@@ -28,6 +30,14 @@ void Sink::marked(const Thread& thread, const Mark& mark) {
 
 void Sink::blocks_counted(const Thread& thread, const BlockVector& vector) {
   if (next_ != nullptr) next_->blocks_counted(thread, vector);
+}
+
+void Sink::profiled(const Thread& thread, RowProfile profile) {
+  if (next_ != nullptr) next_->profiled(thread, std::move(profile));
+}
+
+void Sink::stack_sampled(const Thread& thread, std::span<const uint64_t> chain) {
+  if (next_ != nullptr) next_->stack_sampled(thread, chain);
 }
 
 void Sink::passage_described(const Thread& thread, const Passage& passage) {

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include "core/code.h"
 #include "core/outcome.h"
+#include "core/profile.h"
 #include "core/snapshot.h"
 #include "core/trace.h"
 
@@ -39,6 +41,12 @@ class Sink {
   virtual void marked(const Thread& thread, const Mark& mark);
   // With Job::block_vectors: comes before the snapshot or thread_ended that closes its row.
   virtual void blocks_counted(const Thread& thread, const BlockVector& vector);
+  // With Job::profile: comes before each snapshot and each thread_ended, for the row that it
+  // closes.
+  virtual void profiled(const Thread& thread, RowProfile profile);
+  // With Job::call_chains: comes before each snapshot. The first address is the sample's, and the
+  // others are return addresses. It is empty if the snapshot is no sample.
+  virtual void stack_sampled(const Thread& thread, std::span<const uint64_t> chain);
   // With Job::trace. A passage is described before the thread's first piece that refers to it, and
   // with Job::addresses after its code_mapped.
   virtual void passage_described(const Thread& thread, const Passage& passage);

@@ -29,6 +29,7 @@
 #include "engine/native/native_source.h"
 #include "engine/step/step_source.h"
 #include "engine/translate/translate_source.h"
+#include "measure/code_namer.h"
 #endif
 
 namespace perfslice {
@@ -72,12 +73,13 @@ void look_up_files(Job& job) {
   }
 }
 
-std::unique_ptr<Source> make_source(const Job& job) {
+std::unique_ptr<Source> make_source(const Job& job, [[maybe_unused]] Locator& locator) {
   if (job.engine == Engine::kPerf) return make_perf_source(job);
 #ifdef __x86_64__
   if (job.engine == Engine::kStep) return make_step_source(job);
   const std::vector<HostedEvent> hosted = hosted_events(job.model.has_value());
-  return job.native_passes ? make_native_source(job, hosted) : make_translate_source(job, hosted);
+  return job.native_passes ? make_native_source(job, hosted)
+                           : make_translate_source(job, hosted, &locator);
 #else
   throw Error("this build lacks that engine", "use --engine perf");
 #endif
@@ -144,13 +146,14 @@ int Measurement::run_all(Sink& out) const {
 }
 
 int Measurement::run_once(Sink& out) const {
-  const std::unique_ptr<Source> source = make_source(job_);
+  CodeNamer namer(&out, true);
+  const std::unique_ptr<Source> source = make_source(job_, namer.symbolizer());
   const int32_t pid = source->start();
   std::optional<Timeout> timeout;
   if (job_.timeout_ns != 0 && !job_.attached()) {
     timeout.emplace(pid, job_.deadline_ns(), job_.wait_for_all);
   }
-  RowWidths sink(job_.layout, out);
+  RowWidths sink(job_.layout, job_.profile ? namer : out);
   sink.run_began(pid);
   Outcome outcome = source->run(sink);
   if (timeout && timeout->cancel()) {

@@ -1,5 +1,6 @@
 pkg_check_modules(SECCOMP REQUIRED IMPORTED_TARGET libseccomp)
-perfslice_layer(output USES perfslice_analysis nlohmann_json::nlohmann_json PkgConfig::SECCOMP
+find_package(ZLIB REQUIRED)
+perfslice_layer(output USES ZLIB::ZLIB perfslice_analysis nlohmann_json::nlohmann_json PkgConfig::SECCOMP
   ${ZYDIS_LIBRARY})
 
 # The page is one file, so its parts and dygraphs are put together here, and compiled in.

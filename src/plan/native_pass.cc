@@ -22,6 +22,7 @@ const char* option_against_passes(const Request& request) {
   if (request.control) return "--control";
   if (request.limit) return "--limit";
   if (request.alarm) return "--signal";
+  if (request.valgrind.obeyed) return "--valgrind-requests";
   return request.block_vectors ? "--bbv" : nullptr;
 }
 

@@ -16,11 +16,13 @@
 namespace perfslice {
 namespace {
 
-// Traces and block vectors need an `instructions` column. Every engine's default events include it.
+// Traces, block vectors and profiles need an `instructions` column. Every engine's default events
+// include it.
 void add_instructions(Request& request) {
   const Event instructions = parse_events("instructions")[0];
-  if (request.trace) request.events = {instructions};
-  if (request.block_vectors && !request.events.empty() &&
+  // Under a profile the cycles are far from native, so they come only if asked for.
+  if (request.trace || (request.profile && request.events.empty())) request.events = {instructions};
+  if ((request.block_vectors || request.profile) && !request.events.empty() &&
       std::ranges::count(request.named_events(), instructions.counted, &Event::counted) == 0) {
     request.events.push_back(instructions);
   }
@@ -68,14 +70,25 @@ Job plan(const Request& asked, const HostCaps& host) {
   check_request(asked);
   Request request = completed(asked, host);
   const EngineChoice choice = choose_engine(request, host);
-  if (request.wants_rows && request.interval.clock.kind == Clock::Kind::kNone) {
+  if (request.call_chains && choice.engine != Engine::kPerf) {
+    if (choice.engine == Engine::kStep)
+      throw Error("-g does not work with the step engine", "leave out --engine");
+    request.profile = true;
+    add_instructions(request);
+  }
+  request.call_chains &= !request.profile;
+  if (request.wants_rows && !asked.profile && request.interval.clock.kind == Clock::Kind::kNone) {
     request.interval = default_interval(choice.engine, request, host);
   }
 
   Job job{static_cast<const RunSettings&>(request), choice.engine};
   job.subject = subject_of(request);
   const std::vector<Event> events = lay_out(request, host, job);
-  job.addresses &= job.trace || job.layout.clock.kind == Clock::Kind::kEvent;
+  job.addresses &= job.trace || job.profile || job.layout.clock.kind == Clock::Kind::kEvent;
+  if (job.call_chains && (!job.addresses || job.target.kind == Target::Kind::kCpus || job.exact)) {
+    throw Error("-g needs samples of a command's or a process's events",
+                "leave out --totals, --exact, -a and -C");
+  }
   check_exact(request, job.layout);
   if (job.engine == Engine::kPerf) {
     check_perf_request(request, events, host);

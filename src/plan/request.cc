@@ -48,6 +48,20 @@ void check_vectors(const Request& request) {
   if (request.runs != 1) throw Error("--bbv stores the vectors of one run", "leave out -r");
 }
 
+void check_profile(const Request& request) {
+  const char* option = request.call_chains ? "-g" : "--profile";
+  if (request.interval.clock.kind == Clock::Kind::kWallTime) {
+    throw Error(std::string(option) + " does not work with an interval of wall time",
+                "use an event, as in -I 10M:instructions");
+  }
+  const char* other = request.runs != 1       ? "-r"
+                      : request.block_vectors ? "--bbv"
+                      : request.may_rerun     ? "--passes"
+                                              : nullptr;
+  if (other != nullptr)
+    throw Error(std::string(option) + " does not work with " + other, "give only one of them");
+}
+
 }  // namespace
 
 std::vector<Event> Request::named_events() const {
@@ -62,6 +76,7 @@ void check_request(const Request& request) {
   check_target(request);
   check_reruns(request);
   if (request.block_vectors) check_vectors(request);
+  if (request.profile || request.call_chains) check_profile(request);
   if (request.start_disabled && !request.control) {
     throw Error("-D -1 waits to be told to count", "add --control fifo:CTL, or give a time");
   }

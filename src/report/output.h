@@ -48,6 +48,7 @@ class GridPrinter {
   void put(const Grid& grid);
   void put(const PageContent& content) { put_page(content, text_); }  // A whole HTML page.
   void note(const std::string& notice);  // Machine formats send it to stderr.
+  TextBuffer& text() { return text_; }
   void flush() { text_.flush(); }
   // Throws Error if any output was lost.
   void finish();

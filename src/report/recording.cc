@@ -47,6 +47,14 @@ Locator& Recording::locate_code(bool with_sources) {
   return symbolizer_.emplace(options);
 }
 
+Locator* Recording::read_profiles() {
+  reads_profiles_ = true;
+  if (!job().profile) return &locate_code(true);
+  if (layout().clock.kind == Clock::Kind::kNone)
+    job_with_rows_.emplace(header().job).layout.clock.kind = Clock::Kind::kEvent;
+  return nullptr;
+}
+
 void Recording::protect_from(const OutputFile& output) const {
   if (output.is_regular_file() && output.is_same_file(file_.descriptor())) {
     throw Error("the output would overwrite " + name(), "give -o another file");
@@ -60,6 +68,7 @@ void Recording::replay(Sink& out, RowPipeline& pipeline, const Query& query, boo
     detail = Detail::kAddresses;
     take_symbols = [this](SymbolTable table) { symbolizer_->add_symbols(std::move(table)); };
   }
+  if (reads_profiles_) detail = Detail::kProfiles;
   if (show_progress) progress_.start();
   extent_ = input_->replay(out, detail, take_symbols);
   progress_.stop();

@@ -27,7 +27,7 @@ class Recording {
 
   const std::string& name() const { return file_.name(); }  // In quotes.
   const Header& header() const { return input_->header(); }
-  const Job& job() const { return header().job; }
+  const Job& job() const { return job_with_rows_ ? *job_with_rows_ : header().job; }
   const Layout& layout() const { return job().layout; }
   std::optional<time_t> started() const;
 
@@ -38,6 +38,9 @@ class Recording {
   Locator* locate_functions() {
     return layout().clock.kind == Clock::Kind::kEvent ? &locate_code(false) : nullptr;
   }
+  // Makes replay() give the rows their profiles or call chains; a profile without a clock has one
+  // row for each thread. Returns what a RowProfiler needs.
+  Locator* read_profiles();
   // Throws Error if `output` is the file that is being read.
   void protect_from(const OutputFile& output) const;
 
@@ -58,6 +61,8 @@ class Recording {
   ProgressBar progress_;
   std::unique_ptr<Input> input_;
   std::optional<Symbolizer> symbolizer_;
+  bool reads_profiles_ = false;
+  std::optional<Job> job_with_rows_;
   Extent extent_;
 };
 

@@ -15,7 +15,8 @@ namespace {
 // Whether the request wants more from the counts than their plain rows and totals.
 bool has_view(const ReportRequest& request) {
   return request.statistics || request.top != 0 || request.by || request.by_function ||
-         request.regions || request.header || request.phases || request.output.plot;
+         request.regions || request.header || request.phases || request.output.plot ||
+         request.profile.any() || request.benchmark != BenchmarkFormat::kNone;
 }
 
 // Whether the request is about the code that ran (vectors, SimPoints, a trace), not about counts.
@@ -23,41 +24,61 @@ bool asks_for_paths(const ReportRequest& request) {
   return request.vectors || request.simpoints.prefix || request.trace.any();
 }
 
+// Whether --top and --by rank something other than rows.
+bool ranks_code(const ReportRequest& request) {
+  return request.by_function || request.profile.any() ||
+         request.benchmark != BenchmarkFormat::kNone;
+}
+
 bool draws(const Output& output) { return output.plot || is_drawn(output.style.format); }
 
 void check_views(const ReportRequest& request) {
-  const bool lists_rows = (request.top != 0 || request.symbols) && !request.by_function;
+  const bool lists_rows = (request.top != 0 || request.symbols) && !ranks_code(request);
+  const ProfileRequest& profile = request.profile;
   const std::array views = {
-      request.selection.totals, request.statistics, request.by_function, request.phases,
-      request.regions,          request.header,     lists_rows};
+      request.selection.totals,
+      request.statistics,
+      request.by_function,
+      request.phases,
+      request.regions,
+      request.header,
+      lists_rows,
+      profile.by_line,
+      profile.callers.has_value(),
+      profile.annotate.has_value(),
+      profile.format != ProfileRequest::Export::kNone,
+      request.benchmark != BenchmarkFormat::kNone && !request.selection.totals};
   if (std::ranges::count(views, true) > 1) {
     throw Error(
-        "--totals, --summary, --by-function, --phases, --regions, --header and the rows of "
+        "--totals, --summary, --by-function, --by-line, --callers, --annotate, --phases, "
+        "--regions, --header, the formats of other tools, and the rows of "
         "--top or --symbols are different reports",
         "ask for one at a time");
   }
-  if (draws(request.output) && (request.statistics || request.top != 0 || request.by_function ||
+  if (draws(request.output) && (request.statistics || request.top != 0 || ranks_code(request) ||
                                 request.regions || request.header)) {
     throw Error("only rows can be drawn", "leave out --plot or --format, or the other report");
   }
   if (request.phases && request.output.style.format == Format::kPerfetto) {
     throw Error("--format perfetto has no phases", "use --format html");
   }
-  if (request.by && request.top == 0 && !request.by_function) {
+  if (request.by && request.top == 0 && !ranks_code(request)) {
     throw Error("--by ranks nothing", "add --top N or --by-function");
   }
 }
 
 void check_has_rows(const Recording& recording, const ReportRequest& request) {
   const Clock::Kind clock = recording.layout().clock.kind;
-  if ((request.symbols || request.by_function) && clock != Clock::Kind::kEvent) {
+  const bool samples_code =
+      (request.by_function || request.profile.any()) && !recording.job().profile;
+  if ((request.symbols || samples_code) && clock != Clock::Kind::kEvent) {
     throw Error("only rows that an event cuts have an address",
                 recording.header().sampled
                     ? "leave out times in -I, --from and --to"
                     : "record with an event clock, as in -I 100k:instructions");
   }
   const bool needs_rows =
-      request.statistics || request.phases || (request.top != 0 && !request.by_function);
+      request.statistics || request.phases || (request.top != 0 && !ranks_code(request));
   if (!needs_rows && (!draws(request.output) || request.selection.totals)) return;
   if (clock == Clock::Kind::kNone && needs_rows) {
     throw Error(recording.name() + " holds only totals", "record it again, without --totals");
@@ -96,10 +117,13 @@ void report_rows(Recording& recording, const Query& query, const Output& output)
 void report_counts(Recording& recording, const ReportRequest& request) {
   const Header& header = recording.header();
   Query query = query_for(request.selection, recording);
+  const bool of_profile = request.profile.any() ||
+                          (request.by_function && (header.job.profile || header.job.call_chains));
+  if (of_profile) query.every.reset();
   query.totals |=
       header.sampled && !request.selection.interval && !has_view(request) && !request.symbols;
   query.sums_rows =
-      request.statistics || request.by_function || request.phases || draws(request.output);
+      request.statistics || ranks_code(request) || request.phases || draws(request.output);
   check_has_rows(recording, request);
   const Layout layout = result_layout(recording.layout(), query);
 
@@ -112,6 +136,12 @@ void report_counts(Recording& recording, const ReportRequest& request) {
   output.style.facts = facts_of(recording);
   fit_to_columns(output, layout);
   query.top = request.top;
+  if (request.benchmark != BenchmarkFormat::kNone)
+    return report_benchmark(recording, query, request.benchmark, output);
+  if (of_profile) {
+    if (request.by) query.by = ranking(request, layout, output.style);
+    return report_profile(recording, query, request.profile, output);
+  }
   if (request.top != 0 || request.by_function) query.by = ranking(request, layout, output.style);
 
   if (request.phases && !draws(output)) return report_phases(recording, query, output);

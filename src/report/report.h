@@ -4,7 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "report/benchmark_json.h"
 #include "report/output.h"
+#include "report/profile_views.h"
 #include "report/selection.h"
 #include "report/simpoints.h"
 #include "report/trace_listing.h"
@@ -24,6 +26,8 @@ struct ReportRequest {
   bool regions = false;
   bool header = false;
   bool vectors = false;  // --format bbv.
+  ProfileRequest profile;
+  BenchmarkFormat benchmark = BenchmarkFormat::kNone;
   SimPointRequest simpoints;
   TraceSelection trace;
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "analysis/metrics/ratio.h"
 #include "analysis/metrics/row_statistics.h"
@@ -15,18 +16,10 @@
 #include "output/grids.h"
 #include "report/output.h"
 #include "report/trace_listing.h"
+#include "symbols/debug_package.h"
 
 namespace perfslice {
 namespace {
-
-void finish(GridPrinter& printer, const RowPipeline& pipeline, const Recording& recording) {
-  if (is_for_people(printer.format())) {
-    for (const std::string& caveat : pipeline.caveats()) printer.note(caveat);
-  }
-  for (const std::string& notice : pipeline.summary().notices) printer.note(notice);
-  printer.finish();
-  recording.check_readable();
-}
 
 std::vector<Cell> statistics_of(RowStatistics::Series& series, Cell overall, Notes notes) {
   Distribution& values = series.distribution;
@@ -55,6 +48,15 @@ std::vector<FunctionTotal> ranked(std::vector<FunctionTotal> functions, const Me
 
 }  // namespace
 
+void finish_report(GridPrinter& printer, const RowPipeline& pipeline, const Recording& recording) {
+  if (is_for_people(printer.format())) {
+    for (const std::string& caveat : pipeline.caveats()) printer.note(caveat);
+  }
+  for (const std::string& notice : pipeline.summary().notices) printer.note(notice);
+  printer.finish();
+  recording.check_readable();
+}
+
 Facts facts_of(const Recording& recording) {
   const Header& header = recording.header();
   const Job& job = header.job;
@@ -72,6 +74,9 @@ Facts facts_of(const Recording& recording) {
   if (job.trace) add("trace", trace_text(*job.trace));
   if (job.region) add("region", job.region->name);
   if (!job.inherit) add("children", "not counted");
+  if (job.profile) add("profile", "yes");
+  if (job.call_chains) add("call chains", "yes");
+  if (job.valgrind.obeyed) add("valgrind requests", "obeyed");
   if (job.block_vectors) add("block vectors", "yes");
   if (job.reproducible) add("reproducible", "yes");
   if (job.model) {
@@ -122,7 +127,7 @@ void report_statistics(Recording& recording, const Query& query, const Output& o
     printer.note(fmt::format("partial rows ({}) count only in the overall figures",
                              statistics.partial_rows()));
   }
-  finish(printer, pipeline, recording);
+  finish_report(printer, pipeline, recording);
 }
 
 void report_phases(Recording& recording, const Query& query, const Output& output) {
@@ -150,7 +155,7 @@ void report_phases(Recording& recording, const Query& query, const Output& outpu
                     idle));
   }
   for (const std::string& notice : overview.notices()) printer.note(notice);
-  finish(printer, pipeline, recording);
+  finish_report(printer, pipeline, recording);
 }
 
 void report_regions(Recording& recording, Query query, const Output& output) {
@@ -167,7 +172,7 @@ void report_regions(Recording& recording, Query query, const Output& output) {
   printer.put(
       region_grid(summary.totals, result_layout(recording.layout(), query), output.style.metrics));
   if (summary.totals.regions.empty()) printer.note("there are none; libperfslice makes them");
-  finish(printer, pipeline, recording);
+  finish_report(printer, pipeline, recording);
 }
 
 void report_functions(Recording& recording, Query query, const Output& output) {
@@ -209,7 +214,15 @@ void report_functions(Recording& recording, Query query, const Output& output) {
   printer.say("The rows of " + in_quotes(summary.command) +
               ", summed by the function in which each one ended:");
   printer.put(grid);
-  finish(printer, pipeline, recording);
+  std::map<std::string, double> unnamed;
+  for (const FunctionTotal& each : totals.functions()) {
+    if (!each.function->named)
+      unnamed[each.function->file] += static_cast<double>(each.total.counts[key.value_or(0)]);
+  }
+  for (const auto& [path, count] : unnamed) {
+    if (for_people && count >= key_sum / 20) printer.note(stripped_file_notice(path));
+  }
+  finish_report(printer, pipeline, recording);
 }
 
 }  // namespace perfslice

@@ -10,6 +10,9 @@
 // What `report` prints other than rows and totals. Each reads its files, and throws Error.
 namespace perfslice {
 
+// Prints the notes, and then throws Error if output was lost or the file is damaged.
+void finish_report(GridPrinter& printer, const RowPipeline& pipeline, const Recording& recording);
+
 // What was recorded, where and how.
 Facts facts_of(const Recording& recording);
 void report_header(const Recording& recording, const Output& output);

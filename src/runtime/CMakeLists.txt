@@ -7,6 +7,7 @@ add_executable(perfslice-runtime
   control/functions.cc
   control/host_calls.cc
   control/stops.cc
+  control/valgrind_requests.cc
   linux/clone.cc
   linux/descriptors.cc
   linux/detach.cc
@@ -41,6 +42,7 @@ add_executable(perfslice-runtime
   meter/path_writer.cc
   meter/row_cutter.cc
   meter/row_writer.cc
+  meter/step_writer.cc
   meter/thread_counts.cc
   meter/tick_clock.cc
   meter/tick_pacer.cc

@@ -8,6 +8,8 @@
 #include "runtime/control/functions.h"
 #include "runtime/control/host_calls.h"
 #include "runtime/control/stops.h"
+#include "runtime/control/valgrind_requests.h"
+#include "runtime/linux/clone.h"
 #include "runtime/linux/detach.h"
 #include "runtime/linux/ending.h"
 #include "runtime/linux/limits.h"
@@ -179,10 +181,11 @@ void refuse_instruction(Thread& thread, ControlFlow flow, uint8_t length) {
   deliver_fault(thread, SIGILL, ILL_ILLOPN, pc, kInvalidOpcodeTrap);
 }
 
-void handle_marker(Thread& thread) {
+void handle_marker(Thread& thread, uint8_t length) {
   leave_code(thread);
+  thread.context.rip += length;
+  if (length != wire::kMarkerBytes) return serve_valgrind_request(thread);
   uint32_t number = 0;
-  thread.context.rip += wire::kMarkerBytes;
   read_guest(thread.context.rip - sizeof number, number);
   act_on_marker(thread, number);
 }
@@ -206,7 +209,7 @@ bool execute_instruction(Thread& thread, ControlFlow flow, uint8_t length) {
 
 void handle_instruction(Thread& thread, ControlFlow flow, uint8_t length) {
   thread.stepping_to_alarm = false;
-  if (flow == ControlFlow::kMarker) return handle_marker(thread);
+  if (flow == ControlFlow::kMarker) return handle_marker(thread, length);
   if (flow == ControlFlow::kUnsupported || flow == ControlFlow::kInvalid ||
       (flow == ControlFlow::kBeginTransaction && !session->config.cpu_has_rtm)) {
     leave_code(thread);
@@ -224,6 +227,7 @@ void handle_instruction(Thread& thread, ControlFlow flow, uint8_t length) {
   const bool is_landmark = flow == ControlFlow::kSyscall && thread.meter.finds_landmarks() &&
                            thread.context.pending_signals == 0;
   if (is_landmark) thread.meter.note_system_call(call);
+  if (flow == ControlFlow::kSyscall && thread.meter.follows_stack()) note_fork(thread);
   thread.meter.count_instruction(events, length);
   leave_code(thread);
   if (execute_instruction(thread, flow, length)) {
@@ -414,6 +418,7 @@ bool finds_hot_code(Thread& thread, const ExitRecord& check) {
 bool check_needs_slow_path(const Thread& thread, const ExitRecord& check) {
   return thread.context.pending_signals.load(std::memory_order_relaxed) != 0 ||
          must_stop_running(thread) || thread.meter.switch_pending() ||
+         (session->config.obeys_valgrind && thread.meter.in_scope() != thread.scope.counted()) ||
          should_report_hot(thread, check) || unrecognised_critical_section(thread) != 0 ||
          limit_reached() || (meets_regions(thread) && regions_changed(thread));
 }

@@ -15,7 +15,7 @@ size_t within(uint64_t value, uint64_t limit, const char* what) {
 
 void ByteReader::ran_out() { throw Malformed("it is shorter than its contents"); }
 
-uint64_t ByteReader::varint() {
+uint64_t ByteReader::long_varint() {
   uint64_t value = 0;
   for (int shift = 0; shift < 64; shift += 7) {
     const uint8_t byte = u8();

@@ -50,7 +50,9 @@ class ByteReader {
   uint64_t u64() { return swapped_ ? __builtin_bswap64(load<uint64_t>()) : load<uint64_t>(); }
   int32_t i32() { return static_cast<int32_t>(u32()); }
 
-  uint64_t varint();
+  uint64_t varint() {
+    return !empty() && static_cast<int8_t>(rest_[0]) >= 0 ? u8() : long_varint();
+  }
   uint64_t difference(uint64_t earlier) {
     const uint64_t folded = varint();
     return earlier + ((folded >> 1) ^ -(folded & 1));
@@ -60,6 +62,7 @@ class ByteReader {
 
  private:
   [[noreturn]] static void ran_out();
+  uint64_t long_varint();
 
   template <typename Number>
   Number load() {

@@ -24,6 +24,9 @@ inline constexpr std::string_view kDone = "DONE";
 inline constexpr std::string_view kTrace = "TRAC";
 inline constexpr std::string_view kVectors = "bbvs";
 inline constexpr std::string_view kSymbols = "syms";
+inline constexpr std::string_view kCode = "code";
+inline constexpr std::string_view kProfiles = "prof";
+inline constexpr std::string_view kChains = "stks";
 inline constexpr std::string_view kMarks = "mrks";
 }  // namespace chunk_type
 

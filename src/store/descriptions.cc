@@ -122,6 +122,9 @@ std::string encode_header(const Header& header) {
   if (job.model) fields.text("model", job.model->name).text("model-json", job.model->json);
   if (!job.inherit) fields.number("no-inherit", 1);
   if (job.region) fields.text("region", job.region->name);
+  if (job.profile) fields.number("profile", 1);
+  if (job.call_chains) fields.number("call-chains", 1);
+  if (job.valgrind.obeyed) fields.number("valgrind-requests", 1);
   if (job.block_vectors) fields.number("block-vectors", 1);
   if (job.trace) {
     fields.choice("trace", job.trace->what, kTracedNames)
@@ -148,6 +151,9 @@ Header decode_header(std::string_view payload) {
   job.reproducible = fields.flag("reproducible");
   if (!fields.text("model").empty()) job.model = {fields.text("model"), fields.text("model-json")};
   job.inherit = !fields.flag("no-inherit");
+  job.profile = fields.flag("profile");
+  job.call_chains = fields.flag("call-chains");
+  job.valgrind.obeyed = fields.flag("valgrind-requests");
   job.block_vectors = fields.flag("block-vectors");
   if (!fields.text("trace").empty()) {
     job.trace = {fields.choice<Traced>("trace", kTracedNames), fields.number("first-item"),

@@ -17,7 +17,8 @@ enum class Detail : uint8_t {
   kTotals,  // Only each thread's last counts and all its notes, in any number of snapshots.
   kRows,
   kAddresses,
-  kPaths,  // Rows and their basic-block vectors, or a trace.
+  kProfiles,  // Addresses, and the profiles or call chains of the rows.
+  kPaths,     // Rows and their basic-block vectors, or a trace.
 };
 
 // How far a file could be read.

@@ -7,6 +7,7 @@
 #include "core/text.h"
 #include "store/chunk.h"
 #include "store/descriptions.h"
+#include "store/profile_chunks.h"
 #include "store/rows_chunk.h"
 #include "store/symbols_chunk.h"
 #include "store/trace_chunk.h"
@@ -101,6 +102,15 @@ class RecordingReader final : public Input {
       } else if (chunk->type == chunk_type::kVectors) {
         expect_run(true);
         if (detail == Detail::kPaths) vectors_.replay(chunk->payload, out);
+      } else if (chunk->type == chunk_type::kCode) {
+        if (detail == Detail::kProfiles)
+          profiles_.read_code(chunk->payload, header_.job.layout.columns.size());
+      } else if (chunk->type == chunk_type::kProfiles) {
+        expect_run(true);
+        if (detail == Detail::kProfiles) profiles_.replay(chunk->payload, out);
+      } else if (chunk->type == chunk_type::kChains) {
+        expect_run(true);
+        if (detail == Detail::kProfiles) replay_chains(chunk->payload, out);
       } else if (chunk->type == chunk_type::kTrace) {
         expect_run(true);
         if (!header_.job.trace) throw Malformed("it is a trace among rows");
@@ -109,6 +119,7 @@ class RecordingReader final : public Input {
       } else if (chunk->type == chunk_type::kRunBegan) {
         expect_run(false);
         vectors_ = {};
+        profiles_ = {};
         out.run_began(decode_run_began(chunk->payload));
         in_run_ = true;
       } else if (chunk->type == chunk_type::kRunEnded) {
@@ -137,6 +148,7 @@ class RecordingReader final : public Input {
   std::string name_;
   Header header_;
   VectorsDecoder vectors_;
+  ProfileDecoder profiles_;
   TraceDecoder trace_;
   uint64_t chunks_ = 0;
   uint64_t chunk_offset_ = 0;

@@ -35,9 +35,22 @@ void RecordingWriter::write_chunk(std::string_view type, std::string_view payloa
   options_.write(chunk);
 }
 
+void RecordingWriter::write_profiles() {
+  if (!chains_.empty()) write_chunk(chunk_type::kChains, chains_.take());
+  if (profiles_.empty()) return;
+  for (const std::string& payload : profiles_.take_code()) write_chunk(chunk_type::kCode, payload);
+  write_chunk(chunk_type::kProfiles, profiles_.take());
+}
+
 void RecordingWriter::write_rows() {
   if (trace_) trace_->flush();
   if (!holds_calls()) return;
+  for (const SymbolTable& table :
+       options_.take_symbols ? options_.take_symbols() : std::vector<SymbolTable>()) {
+    for (const std::string& payload : encode_symbols(table))
+      write_chunk(chunk_type::kSymbols, payload);
+  }
+  write_profiles();
   if (!vectors_.empty()) write_chunk(chunk_type::kVectors, vectors_.take());
   if (!marks_.empty()) write_chunk(chunk_type::kMarks, marks_.take());
   write_chunk(chunk_type::kRows, rows_.take());
@@ -76,17 +89,8 @@ void RecordingWriter::tick(uint64_t time_ns) {
 
 void RecordingWriter::code_mapped(const CodeMapping& mapping) {
   if (trace_) return;
-  CodeMapping stored = mapping;
-  if (options_.identify) stored.identity = options_.identify(mapping.path);
-  if (options_.list_symbols && !stored.identity.empty() &&
-      listed_binaries_.emplace(stored.path, stored.identity).second) {
-    const SymbolTable table{stored.path, stored.identity, options_.list_symbols(stored.path)};
-    for (const std::string& payload : encode_symbols(table)) {
-      write_chunk(chunk_type::kSymbols, payload);
-    }
-  }
   make_room(0);
-  rows_.code_mapped(stored);
+  rows_.code_mapped(mapping);
 }
 
 void RecordingWriter::marked(const Thread& thread, const Mark& mark) {
@@ -98,6 +102,17 @@ void RecordingWriter::marked(const Thread& thread, const Mark& mark) {
 void RecordingWriter::blocks_counted(const Thread& thread, const BlockVector& vector) {
   vectors_.add(thread, vector);
   if (vectors_.full()) write_chunk(chunk_type::kVectors, vectors_.take());
+}
+
+// A reader holds these until their rows come, so the rows must not lag far behind.
+void RecordingWriter::profiled(const Thread& thread, RowProfile profile) {
+  if (profiles_.full()) holds_calls() ? write_rows() : write_profiles();
+  profiles_.add(thread, profile);
+}
+
+void RecordingWriter::stack_sampled(const Thread& thread, std::span<const uint64_t> chain) {
+  if (chains_.full()) holds_calls() ? write_rows() : write_profiles();
+  chains_.add(thread, chain);
 }
 
 void RecordingWriter::idle() {

@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
-#include <set>
 #include <string>
 #include <string_view>
 
@@ -12,6 +11,7 @@
 #include "core/source.h"
 #include "store/header.h"
 #include "store/marks_chunk.h"
+#include "store/profile_chunks.h"
 #include "store/rows_chunk.h"
 #include "store/trace_chunk.h"
 #include "store/vectors_chunk.h"
@@ -23,9 +23,8 @@ class RecordingWriter final : public Sink {
  public:
   struct Options {
     std::function<void(std::string_view)> write;
-    // Both are optional, and take the path of a mapped file.
-    std::function<std::string(const std::string&)> identify;
-    std::function<std::vector<Symbol>(const std::string&)> list_symbols;
+    // Optional. Gives the symbols that the rows so far need, and that it has not given before.
+    std::function<std::vector<SymbolTable>()> take_symbols;
     // Sources call at least every 250 ms, so no row waits a whole second to be written.
     std::chrono::milliseconds longest_wait{700};
   };
@@ -40,6 +39,8 @@ class RecordingWriter final : public Sink {
   void code_mapped(const CodeMapping& mapping) override;
   void marked(const Thread& thread, const Mark& mark) override;
   void blocks_counted(const Thread& thread, const BlockVector& vector) override;
+  void profiled(const Thread& thread, RowProfile profile) override;
+  void stack_sampled(const Thread& thread, std::span<const uint64_t> chain) override;
   void idle() override;
   void run_ended(const Outcome& outcome) override;
   void end() override;
@@ -50,6 +51,7 @@ class RecordingWriter final : public Sink {
   bool holds_calls() const { return !rows_.empty() || !marks_.empty(); }
   void make_room(size_t snapshots);
   void write_rows();
+  void write_profiles();
   void write_chunk(std::string_view type, std::string_view payload);
 
   Options options_;
@@ -58,9 +60,10 @@ class RecordingWriter final : public Sink {
   RowsEncoder rows_;
   MarksEncoder marks_;
   VectorsEncoder vectors_;
+  ProfileEncoder profiles_;
+  ChainsEncoder chains_;
   std::optional<TraceEncoder> trace_;  // For a trace, this is the next sink, and there are no rows.
   std::chrono::steady_clock::time_point due_;
-  std::set<std::pair<std::string, std::string>> listed_binaries_;
   uint64_t chunks_ = 0;
   uint64_t bytes_ = 0;
   bool in_run_ = false;

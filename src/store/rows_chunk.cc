@@ -155,7 +155,7 @@ void RowsDecoder::replay(std::string_view payload, Detail detail, std::span<cons
   ByteReader planes = blocks_.read(chunk);
   for (Series& series : series_) read_series(planes, snapshots, series);
   addresses_.clear();
-  if (detail == Detail::kAddresses) {
+  if (detail == Detail::kAddresses || detail == Detail::kProfiles) {
     planes = blocks_.read(chunk);
     read_series(planes, snapshots, addresses_);
   }

@@ -1,18 +1,33 @@
 #include "symbols/binary.h"
 
 #include <elfutils/libdwfl.h>
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <tuple>
+#include <utility>
 
 namespace perfslice {
 namespace {
 
-// The standard search would also ask the servers in DEBUGINFOD_URLS.
-const Dwfl_Callbacks kLocalFilesOnly = {.find_debuginfo = dwfl_build_id_find_debuginfo,
+const Dwfl_Callbacks kStandardSearch = {.find_debuginfo = dwfl_standard_find_debuginfo,
                                         .section_address = dwfl_offline_section_address};
+
+// Our own vDSO is the same as that of any process on this kernel. Returns a descriptor, or -1.
+int copy_of_vdso() {
+  const auto* header = reinterpret_cast<const Elf64_Ehdr*>(getauxval(AT_SYSINFO_EHDR));
+  const int fd = header != nullptr ? memfd_create("vdso", MFD_CLOEXEC) : -1;
+  if (fd < 0) return -1;
+  const size_t size = header->e_shoff + size_t{header->e_shnum} * header->e_shentsize;
+  if (std::cmp_equal(write(fd, header, size), size)) return fd;
+  close(fd);
+  return -1;
+}
 
 }  // namespace
 
@@ -54,18 +69,27 @@ std::vector<Symbol> Binary::resolve(std::vector<Candidate> candidates) {
   return symbols;
 }
 
-Binary::Binary() : session_(dwfl_begin(&kLocalFilesOnly), dwfl_end) {}
+Binary::Binary() : session_(dwfl_begin(&kStandardSearch), dwfl_end) {}
 
 std::optional<Binary> Binary::open(const std::string& path) {
   struct stat info {};
-  if (!path.starts_with('/') || stat(path.c_str(), &info) != 0 || !S_ISREG(info.st_mode)) {
+  const bool is_file =
+      path.starts_with('/') && stat(path.c_str(), &info) == 0 && S_ISREG(info.st_mode);
+  const int fd = is_file         ? ::open(path.c_str(), O_RDONLY | O_CLOEXEC)
+                 : path == kVdso ? copy_of_vdso()
+                                 : -1;
+  if (fd < 0) return std::nullopt;
+  Binary binary;
+  // The module owns the descriptor, if there is one.
+  binary.module_ = dwfl_report_elf(binary.session_.get(), "", path.c_str(), fd, 0, true);
+  if (binary.module_ == nullptr) {
+    close(fd);
     return std::nullopt;
   }
-  Binary binary;
-  binary.module_ = dwfl_report_elf(binary.session_.get(), "", path.c_str(), -1, 0, true);
-  if (binary.module_ == nullptr) return std::nullopt;
   dwfl_report_end(binary.session_.get(), nullptr, nullptr);
-  binary.read_segments();
+  GElf_Addr bias = 0;
+  Elf* elf = dwfl_module_getelf(binary.module_, &bias);
+  binary.segments_ = CodeSegments(elf, bias);
 
   const unsigned char* id = nullptr;
   GElf_Addr address = 0;
@@ -78,23 +102,16 @@ std::optional<Binary> Binary::open(const std::string& path) {
   return binary;
 }
 
-void Binary::read_segments() {
-  GElf_Addr bias = 0;
-  Elf* elf = dwfl_module_getelf(module_, &bias);
-  GElf_Phdr header;
-  for (int index = 0; gelf_getphdr(elf, index, &header) != nullptr; ++index) {
-    if (header.p_type == PT_LOAD && (header.p_flags & PF_X) != 0) {
-      segments_.push_back({header.p_offset, header.p_filesz, header.p_vaddr + bias});
-    }
-  }
-}
-
 // Callers index this list themselves, since libdw's search by address is linear.
-std::vector<Symbol> Binary::functions() const { return resolve(candidates()); }
+std::vector<Symbol> Binary::functions() const {
+  std::vector<Symbol> symbols = resolve(candidates());
+  add_unnamed_code(segments_, symbols);
+  return symbols;
+}
 
 std::vector<Binary::EntryPoint> Binary::entry_points() const {
   std::vector<EntryPoint> points;
-  const std::vector<Symbol> sized = functions();
+  const std::vector<Symbol> sized = resolve(candidates());
   for (Candidate& each : candidates()) {
     const auto same = std::ranges::lower_bound(sized, each.symbol.offset, {}, &Symbol::offset);
     if (same != sized.end() && same->offset == each.symbol.offset) each.symbol.size = same->size;
@@ -137,36 +154,38 @@ std::vector<Binary::Candidate> Binary::candidates() const {
         (section.sh_flags & SHF_EXECINSTR) == 0) {
       continue;
     }
-    for (const Segment& segment : segments_) {
-      if (address - segment.address >= segment.size) continue;
-      const uint64_t offset = address - segment.address + segment.offset;
-      const std::string_view versioned = name;
-      Candidate& candidate = candidates.emplace_back();
-      candidate.symbol = {offset, symbol.st_size,
-                          std::string(versioned.substr(0, versioned.find('@')))};
-      candidate.section_end = offset + (section.sh_addr + section.sh_size - symbol.st_value);
-      candidate.is_local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL;
-      candidate.is_resolver = type == STT_GNU_IFUNC;
-    }
+    const std::optional<uint64_t> offset = segments_.offset_of(address - segments_.bias());
+    if (!offset) continue;
+    const std::string_view versioned = name;
+    Candidate& candidate = candidates.emplace_back();
+    candidate.symbol = {*offset, symbol.st_size,
+                        std::string(versioned.substr(0, versioned.find('@')))};
+    candidate.section_end = *offset + (section.sh_addr + section.sh_size - symbol.st_value);
+    candidate.is_local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL;
+    candidate.is_resolver = type == STT_GNU_IFUNC;
   }
   return candidates;
 }
 
-std::string Binary::source_at(uint64_t offset) const {
-  for (const Segment& segment : segments_) {
-    if (offset - segment.offset >= segment.size) continue;
-    Dwfl_Line* entry = dwfl_module_getsrc(module_, offset - segment.offset + segment.address);
-    int line = 0;
-    if (const char* file = dwfl_lineinfo(entry, nullptr, &line, nullptr, nullptr, nullptr)) {
-      return fmt::format("{}:{}", file, line);
-    }
+SourcePlace Binary::source_at(uint64_t offset) {
+  if (!sources_) {
+    Dwarf_Addr bias = 0;
+    Dwarf* dwarf = dwfl_module_getdwarf(module_, &bias);
+    sources_.emplace(dwarf, segments_.bias() - bias);
   }
-  return "";
+  const std::optional<uint64_t> address = segments_.address_of(offset);
+  return address ? sources_->at(*address) : SourcePlace();
+}
+
+std::string_view Binary::code_at(uint64_t offset) const {
+  size_t size = 0;
+  const char* file = elf_rawfile(segments_.elf(), &size);
+  return offset < size ? std::string_view(file + offset, size - offset) : "";
 }
 
 std::string Identities::of(const std::string& path) {
   struct stat info {};
-  if (stat(path.c_str(), &info) != 0) return "";
+  if (path != kVdso && stat(path.c_str(), &info) != 0) return "";
   const auto [found, is_new] =
       known_.try_emplace({info.st_dev, info.st_ino, info.st_ctim.tv_sec, info.st_ctim.tv_nsec});
   if (is_new) {

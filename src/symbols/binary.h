@@ -10,21 +10,26 @@
 #include <vector>
 
 #include "core/code.h"
+#include "symbols/source_index.h"
+#include "symbols/unnamed_code.h"
 
 struct Dwfl;
 struct Dwfl_Module;
 
 namespace perfslice {
 
-// An ELF file, with its separate debug file if that is installed under /usr/lib/debug. Nothing is
-// fetched from the network.
+inline constexpr const char* kVdso = "[vdso]";
+
+// An ELF file, with the debug information that its build id, .gnu_debuglink or MiniDebugInfo leads
+// to. That comes from the network only if DEBUGINFOD_URLS is set.
 class Binary {
  public:
-  // Returns nullopt unless `path` is a readable, regular ELF file.
+  // Returns nullopt unless `path` is a readable, regular ELF file, or kVdso.
   static std::optional<Binary> open(const std::string& path);
 
   const std::string& identity() const { return identity_; }  // As in CodeMapping.
-  // Sorted by offset, with one name for each function.
+  // Sorted by offset, with one name for each function. PLT stubs and functions without a symbol are
+  // among them.
   std::vector<Symbol> functions() const;
   struct EntryPoint {
     Symbol symbol;
@@ -33,26 +38,21 @@ class Binary {
   // Every function and code label, including aliases.
   std::vector<EntryPoint> entry_points() const;
   std::string interpreter() const;  // PT_INTERP; empty if there is none.
-  // "file.c:12", or empty.
-  std::string source_at(uint64_t offset) const;
+  // The result lives as long as this object.
+  SourcePlace source_at(uint64_t offset);
+  std::string_view code_at(uint64_t offset) const;
 
  private:
-  struct Segment {
-    uint64_t offset;
-    uint64_t size;
-    uint64_t address;
-  };
-
   struct Candidate;
 
   Binary();
   std::vector<Candidate> candidates() const;
   static std::vector<Symbol> resolve(std::vector<Candidate> candidates);
-  void read_segments();
 
   std::unique_ptr<Dwfl, void (*)(Dwfl*)> session_;
   Dwfl_Module* module_ = nullptr;
-  std::vector<Segment> segments_;
+  CodeSegments segments_;
+  std::optional<SourceIndex> sources_;
   std::string identity_;
 };
 

@@ -9,6 +9,7 @@
 #include <cctype>
 #include <cstdlib>
 #include <memory>
+#include "core/text.h"
 
 namespace perfslice {
 namespace {
@@ -85,7 +86,40 @@ std::string without_copy_suffix(const std::string& symbol) {
 }  // namespace
 
 std::string demangled(const std::string& symbol) {
-  return demangled_with(symbol, DMGL_PARAMS | DMGL_ANSI);
+  return demangled_with(symbol.substr(0, symbol.find(".llvm.")), DMGL_PARAMS | DMGL_ANSI);
+}
+
+std::string without_clone_marks(std::string name) {
+  erase_all(name, " [clone ", "]");
+  for (const char* suffix :
+       {".constprop.", ".isra.", ".part.", ".cold", ".lto_priv.", ".specialized.", ".__uniq."}) {
+    name.resize(std::min(name.size(), name.find(suffix)));
+  }
+  return name;
+}
+
+bool names_function(std::string_view typed, const std::string& name) {
+  const std::string wanted = squeezed(tidied(demangled(std::string(trimmed(typed)))));
+  if (wanted == squeezed(tidied(name))) return true;
+  const std::string whole = tidied(without_clone_marks(name));
+  const std::string unqualified = whole.substr(0, whole.rfind(')') + 1);
+  // The parameters open at the bracket that matches the last one.
+  size_t open = unqualified.size();
+  for (int depth = 0; open != 0;) {
+    const char letter = unqualified[--open];
+    depth += letter == ')' ? 1 : letter == '(' ? -1 : 0;
+    if (depth == 0) break;
+  }
+  const std::string instance = open != 0 ? whole.substr(0, open) : whole;
+  const std::string plain = without_template_arguments(instance);
+  // A template's name begins with its return type.
+  const size_t space = plain != instance && plain.find(kOperator) == std::string::npos
+                           ? plain.rfind(' ')
+                           : std::string::npos;
+  return std::ranges::any_of(
+      std::array{whole, whole + "()", unqualified, instance, plain, plain.substr(space + 1),
+                 instance.substr(space + 1)},
+      [&](const std::string& form) { return !form.empty() && squeezed(form) == wanted; });
 }
 
 std::string short_name(const std::string& symbol) {

@@ -6,8 +6,16 @@
 
 namespace perfslice {
 
-// Returns `symbol` unchanged if it is not mangled.
+// Returns `symbol` unchanged if it is not mangled. The hashes of Rust and of LLVM's ThinLTO are
+// dropped.
 std::string demangled(const std::string& symbol);
+
+// A demangled name without the suffixes that compilers give to copies and parts, which differ
+// between builds.
+std::string without_clone_marks(std::string name);
+
+// As FunctionPattern, for a name that is already demangled.
+bool names_function(std::string_view typed, const std::string& name);
 
 // Demangled, with no return type, template arguments or parameters: "ns::Parser::next".
 std::string short_name(const std::string& symbol);

@@ -36,19 +36,34 @@ std::string listed(const std::vector<std::string>& paths) {
 
 Symbolizer::Symbolizer(Options options)
     : options_(options),
-      nowhere_(intern(kUnknownCode, kUnknownCode, "")),
-      kernel_(intern(kUnknownCode, "[kernel]", "")) {}
+      nowhere_(intern({kUnknownCode, kUnknownCode}, "")),
+      kernel_(intern({kUnknownCode, "[kernel]"}, "")) {}
 
 Symbolizer::Module& Symbolizer::module_of(const std::string& path, const std::string& identity) {
   Module& module = modules_[{path, identity}];
+  if (module.number == 0) module.number = modules_.size() + jits_.size();
   module.path = path;
   module.identity = identity;
   return module;
 }
 
 void Symbolizer::add_symbols(SymbolTable table) {
-  std::vector<Symbol>& symbols = module_of(table.path, table.identity).symbols;
-  std::ranges::move(table.symbols, std::back_inserter(symbols));
+  Module& module = module_of(table.path, table.identity);
+  if (!module.loaded) load(module);
+  if (module.has_binary)
+    std::erase_if(table.symbols, [](const Symbol& each) { return each.name.empty(); });
+  std::erase(changed_, module.path);
+  std::erase(missing_, module.path);
+  add(std::move(table.symbols), module);
+}
+
+void Symbolizer::add(std::vector<Symbol> symbols, Module& module) {
+  for (Symbol& symbol : symbols) {
+    module.by_offset.assign(symbol.offset, symbol.offset + symbol.size, module.symbols.size());
+    module.symbols.push_back(std::move(symbol));
+  }
+  module.lines.clear();
+  ++epoch_;
 }
 
 void Symbolizer::code_mapped(const CodeMapping& mapping) {
@@ -58,51 +73,69 @@ void Symbolizer::code_mapped(const CodeMapping& mapping) {
       {&module_of(mapping.path, mapping.identity), mapping.start - mapping.offset});
 }
 
-void Symbolizer::open_binary(Module& module) {
-  std::vector<std::string>* problem = nullptr;
-  if (module.identity.empty() && !options_.same_host) {
-    problem = &foreign_;
-  } else if (module.binary = Binary::open(module.path); !module.binary) {
-    problem = &missing_;
-  } else if (module.identity.empty()) {
-    unidentified_.push_back(module.path);
-  } else if (!same_identity(module.identity, module.binary->identity())) {
-    module.binary.reset();
-    problem = &changed_;
-  }
-  if (problem != nullptr && module.symbols.empty()) problem->push_back(module.path);
-}
-
-void Symbolizer::index(Module& module) {
-  for (size_t at = 0; at < module.symbols.size(); ++at) {
-    const Symbol& symbol = module.symbols[at];
-    module.by_offset.assign(symbol.offset, symbol.offset + symbol.size, at);
-  }
-  module.loaded = true;
-}
-
 void Symbolizer::load(Module& module) {
-  if (is_file(module.path)) open_binary(module);
-  if (module.binary && module.symbols.empty()) module.symbols = module.binary->functions();
-  // Each Binary holds a descriptor, and a build may run thousands of programs.
-  if (!options_.sources) module.binary.reset();
-  index(module);
-}
-
-const CodePlace& Symbolizer::intern(const std::string& name, const std::string& file,
-                                    const std::string& source) {
-  const Function* function =
-      &functions_.try_emplace({name, file}, Function{name, file}).first->second;
-  return places_.try_emplace({function, source}, CodePlace{function, source}).first->second;
-}
-
-const CodePlace& Symbolizer::place_of(Module& module, size_t symbol) {
-  const CodePlace*& place = module.places[symbol];
-  if (place == nullptr) {
-    place = &intern(symbol == kNoSymbol ? kUnknownCode : demangled(module.symbols[symbol].name),
-                    module.path.empty() ? "[anonymous]" : module.path, "");
+  module.loaded = true;
+  if (!is_file(module.path) && (module.path != kVdso || module.identity.empty())) return;
+  if (module.identity.empty() && !options_.same_host) return foreign_.push_back(module.path);
+  const std::optional<Binary> binary = Binary::open(module.path);
+  if (!binary) return missing_.push_back(module.path);
+  if (module.identity.empty()) {
+    unidentified_.push_back(module.path);
+  } else if (!same_identity(module.identity, binary->identity())) {
+    return changed_.push_back(module.path);
   }
-  return *place;
+  module.has_binary = true;
+  add(binary->functions(), module);
+}
+
+SourcePlace Symbolizer::source_in(Module& module, uint64_t offset) {
+  // Each Binary holds descriptors, and a build may run thousands of programs.
+  constexpr size_t kMostOpen = 200;
+  if (!options_.sources || !module.has_binary) return {};
+  if (!module.binary) {
+    module.binary = Binary::open(module.path);
+    module.has_binary =
+        module.binary &&
+        (module.identity.empty() || same_identity(module.identity, module.binary->identity()));
+    with_binaries_.push_back(&module);
+    if (with_binaries_.size() > kMostOpen) {
+      with_binaries_.front()->binary.reset();
+      with_binaries_.pop_front();
+    }
+  }
+  return module.has_binary ? module.binary->source_at(offset) : SourcePlace();
+}
+
+const CodePlace& Symbolizer::intern(const Function& function, const std::string& source) {
+  const Function* kept =
+      &functions_.try_emplace({function.name, function.file}, function).first->second;
+  return places_.try_emplace({kept, source}, CodePlace{kept, source}).first->second;
+}
+
+const CodePlace& Symbolizer::place_of(Module& module, const size_t* symbol) {
+  const CodePlace*& place = module.places[symbol != nullptr ? *symbol : kNoSymbol];
+  if (place != nullptr) return *place;
+  Function function = {kUnknownCode, module.path.empty() ? "[anonymous]" : module.path};
+  if (symbol != nullptr) {
+    const Symbol& found = module.symbols[*symbol];
+    if (module.has_binary) used_[&module].push_back(found);
+    const size_t suffix =
+        found.name.ends_with(kStubSuffix) ? found.name.rfind('@') : found.name.size();
+    function.named = !found.name.empty();
+    function.name = function.named
+                        ? demangled(found.name.substr(0, suffix)) + found.name.substr(suffix)
+                        : fmt::format("{}+{:#x}", base_name(module.path), found.offset);
+  }
+  return *(place = &intern(function, ""));
+}
+
+std::vector<SymbolTable> Symbolizer::take_used_symbols() {
+  std::vector<SymbolTable> tables;
+  for (auto& [module, symbols] : std::exchange(used_, {})) {
+    std::ranges::sort(symbols, {}, &Symbol::offset);
+    tables.push_back({module->path, module->identity, std::move(symbols)});
+  }
+  return tables;
 }
 
 const CodePlace& Symbolizer::locate_in(Module& module, uint64_t offset) {
@@ -110,50 +143,77 @@ const CodePlace& Symbolizer::locate_in(Module& module, uint64_t offset) {
   if (const auto known = module.lines.find(offset); known != module.lines.end()) {
     return *known->second;
   }
-  if (!module.loaded) load(module);
-  const size_t* symbol = module.by_offset.find(offset);
-  const CodePlace* place = &place_of(module, symbol != nullptr ? *symbol : kNoSymbol);
-  if (module.binary) {
-    place = &intern(place->function->name, place->function->file, module.binary->source_at(offset));
+  const CodePlace* place = &place_of(module, module.by_offset.find(offset));
+  if (const SourcePlace source = source_in(module, offset); !source.file.empty()) {
+    place = &intern(*place->function, fmt::format("{}:{}", source.file, source.line));
   }
   if (module.lines.size() < kMostRemembered) module.lines.emplace(offset, place);
   return *place;
 }
 
-const CodePlace* Symbolizer::locate_jitted(int32_t pid, uint64_t address) {
+// The process's JIT map, if that has the address.
+Symbolizer::Module* Symbolizer::jit_with(int32_t pid, uint64_t address) {
   Module& jit = jits_[pid];
-  if (!jit.loaded) {
+  if (!jit.loaded || options_.live) {
+    if (!jit.loaded) jit.number = modules_.size() + jits_.size();
+    jit.loaded = true;
     jit.path = fmt::format("/tmp/perf-{}.map", pid);
-    PerfMap map = options_.same_host ? read_perf_map(jit.path) : PerfMap();
+    PerfMap map = options_.same_host ? read_perf_map(jit.path, jit.map_bytes) : PerfMap();
     const bool timely = map.modified >= options_.earliest && map.modified <= options_.latest;
     if (!timely && !map.symbols.empty()) untimely_.push_back(jit.path);
-    jit.symbols = std::move(map.symbols);
-    index(jit);
+    if (!map.symbols.empty()) add(std::move(map.symbols), jit);
+    jit.map_bytes = map.bytes;
   }
-  const size_t* symbol = jit.by_offset.find(address);
-  return symbol != nullptr ? &place_of(jit, *symbol) : nullptr;
+  return jit.by_offset.find(address) != nullptr ? &jit : nullptr;
+}
+
+Symbolizer::Located Symbolizer::find(int32_t pid, uint64_t address) {
+  const Mapped* mapped = processes_[pid].find(address);
+  if (mapped == nullptr || !(is_file(mapped->module->path) || mapped->module->path == kVdso)) {
+    if (Module* jit = jit_with(pid, address)) return {jit, address};
+  }
+  if (mapped == nullptr) return {nullptr, address};
+  if (!mapped->module->loaded) load(*mapped->module);
+  return {mapped->module, mapped->module->path.empty() ? address : address - mapped->bias};
+}
+
+CodeOrigin Symbolizer::origin_of(int32_t pid, uint64_t address) {
+  const auto [module, offset] = find(pid, address);
+  if (module == nullptr) return {.function = look_up(pid, address).function, .offset = address};
+  const size_t* index = module->by_offset.find(offset);
+  const SourcePlace source = source_in(*module, offset);
+  CodeOrigin origin = {place_of(*module, index).function,
+                       module->number,
+                       offset,
+                       false,
+                       false,
+                       source.file,
+                       source.line,
+                       source.inlining};
+  if (module->binary) origin.code = module->binary->code_at(offset);
+  if (index == nullptr) return origin;
+  const Symbol& symbol = module->symbols[*index];
+  origin.is_cold = symbol.name.find(".cold") != std::string::npos;
+  origin.is_entry = offset == symbol.offset && !origin.is_cold;
+  origin.is_stub = symbol.name.ends_with(kStubSuffix) || symbol.name == kSharedStub;
+  return origin;
 }
 
 const CodePlace& Symbolizer::locate(int32_t pid, uint64_t address) {
   if (std::exchange(recent_pid_, pid) != pid) ++epoch_;
   Recent& recent = recent_[(address ^ address >> 14) & (recent_.size() - 1)];
   if (recent.address != address || recent.epoch != epoch_) {
-    recent = {address, epoch_, &look_up(pid, address)};
+    const CodePlace& place = look_up(pid, address);
+    recent = {address, epoch_, &place};
   }
   return *recent.place;
 }
 
 const CodePlace& Symbolizer::look_up(int32_t pid, uint64_t address) {
   if (address == 0) return nowhere_;
-  const Mapped* mapped = processes_[pid].find(address);
-  if (mapped == nullptr &&
-      (address >> 63 != 0 || processes_[kKernelPid].find(address) != nullptr)) {
-    return kernel_;
-  }
-  if (mapped == nullptr || !is_file(mapped->module->path)) {
-    if (const CodePlace* jitted = locate_jitted(pid, address)) return *jitted;
-  }
-  return mapped != nullptr ? locate_in(*mapped->module, address - mapped->bias) : nowhere_;
+  const auto [module, offset] = find(pid, address);
+  if (module != nullptr) return locate_in(*module, offset);
+  return address >> 63 != 0 || processes_[kKernelPid].find(address) != nullptr ? kernel_ : nowhere_;
 }
 
 std::vector<std::string> Symbolizer::notices() const {
@@ -163,7 +223,7 @@ std::vector<std::string> Symbolizer::notices() const {
     if (!paths.empty()) lines.push_back(before + listed(paths) + after);
   };
   add(changed_, "functions are unknown in what has changed since the recording, by its build id: ",
-      "; `record --symbols` keeps their names");
+      "; record again, without --no-symbols");
   add(missing_, "functions are unknown in what is missing or cannot be read: ", "");
   add(foreign_, "functions are unknown in another machine's files that have no build id: ", "");
   add(unidentified_, "names may be wrong, since no build id was recorded for ", "");

@@ -30,7 +30,15 @@ struct MarkHeader {
   static constexpr size_t kWords = 2;
   static constexpr size_t kLongestName = 255;
   static constexpr size_t kMostNameWords = (kLongestName + 7) / 8;
-  enum Kind : uint32_t { kPoint, kBegin, kEnd, kJoin, kLeave };  // As Mark::Kind.
+  enum Kind : uint32_t {
+    kPoint,
+    kBegin,
+    kEnd,
+    kJoin,
+    kLeave,
+    kZero,
+    kDump
+  };  // As Mark::Kind, then callgrind's.
 
   Kind kind;
   uint16_t name_bytes;

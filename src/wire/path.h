@@ -1,5 +1,5 @@
-// What a thread tells the tool of the code that it runs, for block vectors and traces. It goes
-// through the ring in packets, between the rows.
+// What a thread tells the tool of the code that it runs, for block vectors, traces and profiles. It
+// goes through the ring in packets, between the rows.
 //
 // A *passage* is straight code that ran from its first instruction to its last, which alone can be
 // a taken branch. A thread describes each once, and from then on names it by its number, from 0.
@@ -13,7 +13,7 @@
 
 namespace perfslice::wire {
 
-enum class PathUse : uint8_t { kNone, kVectors, kTrace, kLandmarks };
+enum class PathUse : uint8_t { kNone, kVectors, kTrace, kLandmarks, kProfile };
 
 // A trace is made of *items*: accesses, or instructions that have one of `events`, or else all.
 struct PathRequest {
@@ -70,7 +70,8 @@ struct PathAccess {
 enum class Packet : uint8_t {
   kFiller,
   kRestart,  // Passages are numbered from 0 again.
-  // A PassageHeader, its PathInstructions and, for a trace, its PathAccesses and its code.
+  // A PassageHeader, its PathInstructions and, for a trace or a profile, its PathAccesses and its
+  // code.
   kPassage,
   kCounts,  // PassageCounts.
   kPart,    // A PassagePart.
@@ -80,8 +81,16 @@ enum class Packet : uint8_t {
   kReturned,  // The result of a system call.
   kTakenBack,
 
+  // The lineage of a thread that starts or has execed: a number that is the same in every run.
+  kLife,
+
+  // These are for profiles.
+  kSteps,         // A StepsHeader, its steps, and then its stack pointers.
+  kModelledSums,  // A ModelledSums for each instruction of the kPassage that comes next.
+  kHandler,       // A HandlerEdge.
+  kFork,          // The lineage of a child that may be about to start on a copy of the stack.
+
   // The rest are for --passes, and their types are in landmarks.h.
-  kLife,        // The lineage of a life that begins: a number that is the same in both passes.
   kSite,        // A Site.
   kCopiedSite,  // A Site outside any file, which may be a copy of one in a file.
   kHotSite,     // The number of a site that is hit too often to be patched.
@@ -117,6 +126,48 @@ struct PathHeader {
   uint32_t passages;
   uint32_t not_executed;  // The instructions at the end of the last passage that did not run.
 };
+
+// A *step* is a 32-bit passage number, or one of these two words and what follows it. For each
+// passage that ends in a call, a return or an indirect jump, there is the low half of rsp just
+// before that.
+enum StepTag : uint32_t {
+  kPartStep = 1U << 30,  // Plus begin * 256 + end. The passage's number follows.
+  // Plus an instruction's index in the latest passage. A model::CounterSet and an amount follow.
+  kChargeStep = 1U << 31,
+};
+
+struct StepsHeader {
+  uint32_t steps;  // In words.
+  bool counted;    // If not, they only keep the stack up to date.
+  // The thread's totals after these steps; 0 if they are not known.
+  uint64_t cycles;
+  uint64_t ticks;
+};
+
+// The models' counters that these sums go to.
+enum ModelledSum : uint8_t {
+  kFetchCounter = 9,
+  kLoadCounter = 12,
+  kStoreCounter = 14,
+  kTlbLoadCounter = 16,
+  kTlbStoreCounter = 18
+};
+
+struct ModelledSums {
+  uint8_t fetches;
+  uint8_t loads;
+  uint8_t stores;
+};
+
+// A signal handler is entered or, if both are 0, has returned through rt_sigreturn.
+struct HandlerEdge {
+  uint64_t interrupted_stack;
+  uint64_t handler_stack;
+};
+
+constexpr bool has_stack_pointer(const PathInstruction& last) {
+  return last.indirect || (last.events & (bit(kCalls) | bit(kReturns))) != 0;
+}
 
 struct RuntimeInstruction {
   uint64_t pc;

@@ -17,7 +17,7 @@
 namespace perfslice::wire {
 
 // Changes with any change to this folder.
-inline constexpr uint64_t kVersion = 0x7073'7769'7265'0008;
+inline constexpr uint64_t kVersion = 0x7073'7769'7265'0009;
 
 // Every optimisation of the translator can be turned off.
 enum Optimisation : uint32_t {
@@ -73,6 +73,9 @@ struct Config {
   bool inherit;
   bool cpu_has_rtm;
   bool addresses;
+  bool obeys_valgrind;
+  bool instruments_at_start;
+  bool collects_at_start;
   std::array<uint32_t, kCpuModelWords> cpu_model;  // A model::Parameters, if any event is modelled.
   ControlConfig control;
   PathRequest path;

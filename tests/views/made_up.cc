@@ -1,6 +1,7 @@
 #include "views/made_up.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/job.h"
 #include "store/recording_writer.h"
@@ -54,11 +55,15 @@ std::string made_up_recording(const std::vector<MadeUpThread>& threads,
                        {1, 2}};
   set_estimation(header.job);
   std::string file;
-  RecordingWriter writer(header, {.write = [&](std::string_view bytes) { file += bytes; },
-                                  .identify = [](const std::string&) { return "abcd"; },
-                                  .list_symbols = [&](const std::string&) { return symbols; }});
+  RecordingWriter writer(
+      header,
+      {.write = [&](std::string_view bytes) { file += bytes; },
+       .take_symbols =
+           [&] {
+             return std::vector<SymbolTable>{{"/nowhere/job", "abcd", std::exchange(symbols, {})}};
+           }});
   writer.run_began(100);
-  writer.code_mapped({100, kCodeStart, 2 * kCodeStart, 0, "/nowhere/job"});
+  writer.code_mapped({100, kCodeStart, 2 * kCodeStart, 0, "/nowhere/job", "abcd"});
   int32_t tid = 100;
   for (const MadeUpThread& thread : threads) play_thread(thread, tid++, symbols, writer);
   writer.run_ended({});

@@ -6,6 +6,7 @@
 
 #include "analysis/regions/labels.h"
 #include "core/code.h"
+#include "core/profile.h"
 #include "core/snapshot.h"
 
 namespace perfslice {
@@ -34,6 +35,8 @@ struct Row {
   uint64_t address = 0;                       // The instruction at its end; 0 if unknown.
   const CodePlace* place = nullptr;           // The function at `address`, if there is a Locator.
   const CounterTime* column_times = nullptr;  // If set, one per column, replacing `time`.
+  const RowProfile* profile = nullptr;        // These two are only in rows as they were recorded.
+  std::span<const uint64_t> chain;            // As in Sink::stack_sampled(); may be empty.
   const Labels* labels = nullptr;             // Null if it has none.
 
   const CounterTime& time_of(size_t column) const {

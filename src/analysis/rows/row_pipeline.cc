@@ -69,6 +69,14 @@ void RowPipeline::thread_ended(const Thread& thread, const Snapshot& last) {
   regions_->thread_ended(thread, by_event ? last.counts[0] : last_tick_ns_, last.counts);
 }
 
+void RowPipeline::profiled(const Thread& thread, RowProfile profile) {
+  if (selects(thread)) slicer_->profiled(thread, std::move(profile));
+}
+
+void RowPipeline::stack_sampled(const Thread& thread, std::span<const uint64_t> chain) {
+  if (selects(thread)) slicer_->stack_sampled(thread, chain);
+}
+
 void RowPipeline::tick(uint64_t time_ns) {
   last_tick_ns_ = time_ns;
   slicer_->tick(time_ns);

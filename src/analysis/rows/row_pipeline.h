@@ -29,6 +29,8 @@ class RowPipeline final : public Sink {
   void thread_ended(const Thread& thread, const Snapshot& last) override;
   void tick(uint64_t time_ns) override;
   void marked(const Thread& thread, const Mark& mark) override;
+  void profiled(const Thread& thread, RowProfile profile) override;
+  void stack_sampled(const Thread& thread, std::span<const uint64_t> chain) override;
   // Throws Error if the query's threads are not in the run.
   void run_ended(const Outcome& outcome) override;
 

@@ -60,6 +60,8 @@ void Slicer::snapshots(const Batch& batch) {
   Series& series = series_of(batch.thread());
   const bool cuts_rows = layout_.clock.kind == Clock::Kind::kEvent;
   if (cuts_rows) cut_event_rows(series, batch);
+  if (const auto ahead = ahead_.find(key_of(batch.thread())); ahead != ahead_.end())
+    ahead->second.drop(batch.size(), true);
 
   cells_.resize(std::max(cells_.size(), batch.columns()));
   for (size_t column = 0; column < batch.columns(); ++column) {
@@ -101,6 +103,9 @@ void Slicer::cut_event_rows(Series& series, const Batch& batch) {
   for (size_t at = 0; locator_ != nullptr && at < size; ++at) {
     rows_[at].place = &locator_->locate(batch.thread().pid, rows_[at].address);
   }
+  if (const auto ahead = ahead_.find(key_of(batch.thread())); ahead != ahead_.end()) {
+    for (size_t at = 0; at < size; ++at) ahead->second.lend(at, rows_[at]);
+  }
   if (!labeller_.empty()) label_rows(batch.thread(), {rows_.data(), size});
   series.next_interval += size;
   out_.rows({series.total.thread, {rows_.data(), size}});
@@ -141,6 +146,35 @@ void Slicer::thread_ended(const Thread& thread, const Snapshot& last) {
     if (layout_.clock.kind == Clock::Kind::kWallTime) ended_since_tick_.push_back(series);
   }
   live_.erase(key_of(thread));
+  if (const auto ahead = ahead_.find(key_of(thread)); ahead != ahead_.end()) {
+    ahead->second.drop(1, false);
+    if (ahead->second.profiles.empty() && ahead->second.chains.empty()) ahead_.erase(ahead);
+  }
+}
+
+void Slicer::profiled(const Thread& thread, RowProfile profile) {
+  if (layout_.clock.kind == Clock::Kind::kEvent)
+    ahead_[key_of(thread)].profiles.push_back(std::move(profile));
+}
+
+void Slicer::stack_sampled(const Thread& thread, std::span<const uint64_t> chain) {
+  if (layout_.clock.kind == Clock::Kind::kEvent)
+    ahead_[key_of(thread)].chains.emplace_back(chain.begin(), chain.end());
+}
+
+void Slicer::Ahead::lend(size_t index, Row& row) const {
+  if (index < profiles.size()) row.profile = &profiles[index];
+  if (index < chains.size()) row.chain = chains[index];
+}
+
+void Slicer::Ahead::drop(size_t rows, bool chains_too) {
+  profiles.erase(
+      profiles.begin(),
+      profiles.begin() + std::min<ptrdiff_t>(std::ssize(profiles), static_cast<ptrdiff_t>(rows)));
+  if (chains_too)
+    chains.erase(
+        chains.begin(),
+        chains.begin() + std::min<ptrdiff_t>(std::ssize(chains), static_cast<ptrdiff_t>(rows)));
 }
 
 void Slicer::code_mapped(const CodeMapping& mapping) {
@@ -182,6 +216,10 @@ void Slicer::cut_pending(Series& series, uint64_t position, uint64_t wall_ns, No
   row.notes |= notes | (layout_.estimated ? kNoteEstimated : 0);
   row.counted = series.total.reported && !never_ran(row.time);
   row.address = address;
+  if (const auto ahead = ahead_.find(key_of(series.total.thread));
+      ahead != ahead_.end() && !ahead->second.profiles.empty()) {
+    row.profile = &ahead->second.profiles.front();
+  }
   if (locator_ != nullptr) row.place = &locator_->locate(series.total.thread.pid, address);
   if (!series.labels.empty()) row.labels = &series.labels;
   out_.rows({series.total.thread, {&row, 1}});

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <map>
 #include <vector>
 
@@ -27,6 +28,8 @@ class Slicer final : public Sink {
   void tick(uint64_t time_ns) override;
   void code_mapped(const CodeMapping& mapping) override;
   void marked(const Thread& thread, const Mark& mark) override;
+  void profiled(const Thread& thread, RowProfile profile) override;
+  void stack_sampled(const Thread& thread, std::span<const uint64_t> chain) override;
   void idle() override { out_.idle(); }
 
   // Ends the run, in which counting began after `delay_ns`.
@@ -41,6 +44,15 @@ class Slicer final : public Sink {
     Total pending;  // The part of `total` that is in no row yet.
     Labels labels;  // The labels of `pending`.
     uint64_t next_interval = 0;
+  };
+
+  // What has come ahead of a thread's rows, oldest first.
+  struct Ahead {
+    std::deque<RowProfile> profiles;
+    std::deque<std::vector<uint64_t>> chains;
+
+    void lend(size_t index, Row& row) const;
+    void drop(size_t rows, bool chains_too);
   };
 
   Series new_series(const Thread& thread) const;
@@ -63,6 +75,7 @@ class Slicer final : public Sink {
   bool dropped_rows_ = false;
 
   std::map<ThreadKey, Series> live_;
+  std::map<ThreadKey, Ahead> ahead_;
   std::vector<Series> ended_since_tick_;
   std::vector<Total> ended_;
   Series all_;

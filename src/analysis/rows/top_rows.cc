@@ -23,6 +23,8 @@ void TopRows::rows(const RowBatch& batch) {
                      row,
                      {row.counts.begin(), row.counts.end()},
                      row.labels != nullptr ? *row.labels : Labels()});
+    heap_.back().row.profile = nullptr;
+    heap_.back().row.chain = {};
     std::push_heap(heap_.begin(), heap_.end(), ranks_higher);
   }
 }

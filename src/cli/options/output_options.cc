@@ -124,16 +124,12 @@ void add_metric_options(CommandLine& line, std::vector<std::string>& definitions
 }
 
 void add_output_options(CommandLine& line, Output& output, const char* formats_help,
-                        bool* vectors) {
+                        const std::function<bool(const std::string&)>& takes_format) {
   Style& style = output.style;
   add_metric_options(line, output.metric_definitions,
                      "Print this too, as in mpki=1000*branch-misses/instructions; repeat it");
-  line.value("--format", "NAME", formats_help, [&style, vectors](const std::string& name) {
-    if (vectors != nullptr && lowercase(trimmed(name)) == "bbv") {
-      *vectors = true;
-    } else {
-      style.format = format_named(name);
-    }
+  line.value("--format", "NAME", formats_help, [&style, takes_format](const std::string& name) {
+    if (!takes_format || !takes_format(lowercase(trimmed(name)))) style.format = format_named(name);
   });
   line.value("-x,--field-separator", "SEP", "perf's separated fields",
              [&](const std::string& text) {

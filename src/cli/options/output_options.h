@@ -1,6 +1,7 @@
 // The options that say how to print, and where.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -14,10 +15,10 @@ namespace perfslice {
 // --metric, and -M for the metrics that perf has names for. Each becomes NAME=FORMULA.
 void add_metric_options(CommandLine& line, std::vector<std::string>& definitions, const char* help);
 
-// Metrics, the format and the file: for `stat`, `report` and `diff`. If `vectors` is given, it is
-// set by `--format bbv`.
+// Metrics, the format and the file: for `stat`, `report` and `diff`. `takes_format` is
+// offered each name of a format first.
 void add_output_options(CommandLine& line, Output& output, const char* formats_help,
-                        bool* vectors = nullptr);
+                        const std::function<bool(const std::string&)>& takes_format = {});
 
 // --plot and --chart: for `stat` and `report`.
 void add_chart_options(CommandLine& line, Output& output);

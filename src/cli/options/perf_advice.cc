@@ -60,9 +60,9 @@ constexpr Advice kOfStat[] = {
 };
 
 constexpr Advice kOfRecord[] = {
-    {"-g --call-graph --kernel-callchains --user-callchains",
-     "no call stacks are stored; `report --by-function` gives a flat profile, --region SYMBOL "
-     "counts a function with what it calls, and `perfslice trace --what calls` lists every call"},
+    {"--call-graph --kernel-callchains --user-callchains",
+     "-g stores the call stacks of user code: by frame pointers under the perf engine, and "
+     "otherwise exactly"},
     {"-b --branch-any -j --branch-filter", "`perfslice trace --what branches` lists every branch"},
     {"-d --data --phys-data --data-page-size --code-page-size -W --weight --data-mmap "
      "--sample-mem-info",
@@ -115,8 +115,7 @@ constexpr Advice kOfReport[] = {
      "use --by-function, ranked with --by EVENT; --per-thread; or --format csv"},
     {"-g --call-graph -G --inverted --children --max-stack --ignore-callees --parent "
      "--exclude-other --show-ref-call-graph --stitch-lbr",
-     "no call stacks are stored; --by-function gives a flat profile, and `stat --region SYMBOL` "
-     "counts a function with what it calls"},
+     "use --by-function, --callers FUNCTION or --format folded"},
     {"-b --branch-stack --branch-history --total-cycles --itrace",
      "record with `perfslice trace --what branches -o FILE.trace`, and report that"},
     {"--mem-mode", "record with `perfslice trace --what memory -o FILE.trace`, and report that"},

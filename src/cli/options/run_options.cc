@@ -201,6 +201,24 @@ void add_row_options(CommandLine& line, Request& request, const char* detail_nam
             "Allow running the command again: natively, for the translator's\n"
             "native/cycles/, or once for each group of hardware counters",
             request.may_rerun);
+  line.flag("--valgrind-requests",
+            "Obey callgrind's and cachegrind's client requests, and tell the program\nthat it runs "
+            "on Valgrind",
+            request.valgrind.obeyed);
+  const auto add_start_option = [&](const char* name, const char* help, bool& at_start) {
+    line.value(name, "yes|no", help, [&request, &at_start, name](const std::string& text) {
+      const std::string answer = lowercase(trimmed(text));
+      if (answer != "yes" && answer != "no")
+        throw Error(std::string(name) + ": " + in_quotes(text) + " is not yes or no",
+                    "give one of them");
+      at_start = answer == "yes";
+      request.valgrind.obeyed = true;
+    });
+  };
+  add_start_option("--instr-atstart", "With no, count only after CALLGRIND_START_INSTRUMENTATION",
+                   request.valgrind.instr_at_start);
+  add_start_option("--collect-atstart", "With no, count only after CALLGRIND_TOGGLE_COLLECT",
+                   request.valgrind.collect_at_start);
   add_target_options(line, request);
   add_timing_options(line, request);
   line.flag("--cpi-stack", "Split modelled cycles into base, branch, frontend and memory",

@@ -62,7 +62,7 @@ class NativeSource final : public Source {
   int32_t start() override {
     config_.pass = wire::Pass::kFinding;
     first_ = make_translate_source(
-        layout_.translated, hosted_,
+        layout_.translated, hosted_, nullptr,
         PassSetup{config_, {}, found_readers(found_), [this](const wire::PassState& state) {
                     unfit_ = state.unfit;
                   }});
@@ -115,8 +115,9 @@ class NativeSource final : public Source {
         withdrawn[site] = state.withdrawn[site];
       counters_failed_ = state.counters_failed;
     };
-    const std::unique_ptr<Source> source = make_translate_source(
-        layout_.translated, {}, PassSetup{config_, selection_.plan, timed_readers(timed), on_end});
+    const std::unique_ptr<Source> source =
+        make_translate_source(layout_.translated, {}, nullptr,
+                              PassSetup{config_, selection_.plan, timed_readers(timed), on_end});
     std::optional<PassLog> log;
     try {
       log.emplace(source->start(), 0);

@@ -48,6 +48,8 @@ void make_sampling(perf_event_attr& leader, const PerfEncoding& clock,
   leader.sample_type |= PERF_SAMPLE_REGS_USER;
   leader.sample_regs_user = uint64_t{1} << kInstructionPointer;
   leader.mmap = 1;
+  if (options.call_chains) leader.sample_type |= PERF_SAMPLE_CALLCHAIN;
+  leader.exclude_callchain_kernel = options.call_chains;
 }
 
 void make_following(std::vector<perf_event_attr>& group) {

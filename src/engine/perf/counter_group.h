@@ -21,6 +21,7 @@ struct GroupOptions {
   uint64_t rate_hz = 0;
   Inherit inherit = Inherit::kNothing;
   bool enable_on_exec = false;  // Otherwise it waits for enable().
+  bool call_chains = false;     // Of user code; only with `addresses`.
   bool addresses = false;       // Samples say where they were taken, and mappings are recorded.
   // Records carry a tid and a timestamp, and FORK, EXIT and COMM records are written.
   bool follows_threads = false;

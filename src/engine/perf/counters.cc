@@ -47,6 +47,7 @@ GroupSum OpenGroups::read_sum(const Job& job, const GroupVariants& variants, siz
 GroupOptions sampling_options(const Job& job) {
   return {.period = picks_samples(job) ? 1 : job.layout.clock.period,
           .rate_hz = job.layout.clock.rate_hz,
+          .call_chains = job.call_chains,
           .addresses = job.addresses && job.target.kind != Target::Kind::kCpus};
 }
 

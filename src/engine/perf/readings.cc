@@ -110,7 +110,9 @@ SampledReadings::SampledReadings(const Job& job, const std::vector<GroupVariants
       scales_by_time_(clock_overflows_exactly(job) ||
                       job.layout.columns[0].unit == Unit::kNanoseconds),
       boundaries_(job.layout.clock.period, job.layout.clock.jitter, job.layout.clock.seed),
-      pending_by_variant_(groups[0].size()) {}
+      pending_by_variant_(groups[0].size()) {
+  has_chains_ = job.call_chains;
+}
 
 void SampledReadings::take(GroupIndex index, const Record& record, const Emit& emit) {
   Notes& pending = index.group == 0 ? pending_by_variant_[index.variant] : pending_;
@@ -123,13 +125,14 @@ void SampledReadings::take(GroupIndex index, const Record& record, const Emit& e
     pending |= kNoteThrottled;
   }
   if (record.type != PERF_RECORD_SAMPLE) return;
-  const auto sample = parse_sample(record.body, groups_[index.group][index.variant].events.size());
+  const auto sample = parse_sample(record.body, groups_[index.group][index.variant].events.size(),
+                                   has_chains_ && index.group == 0);
   if (!sample) return;
   sums_[index.group].update(index.variant, sample->values);
-  if (index.group == 0) take_sample(index.variant, sample->address, emit);
+  if (index.group == 0) take_sample(index.variant, *sample, emit);
 }
 
-void SampledReadings::take_sample(size_t variant, uint64_t address, const Emit& emit) {
+void SampledReadings::take_sample(size_t variant, const Sample& sample, const Emit& emit) {
   pending_ |= std::exchange(pending_by_variant_[variant], 0);
   if (picks_) {
     const uint64_t position = sums_[0].counts()[0];
@@ -142,7 +145,7 @@ void SampledReadings::take_sample(size_t variant, uint64_t address, const Emit& 
   Notes notes = advance(false);
   // If the job needs steering but ended up sampling, no boundary is where it should be.
   if (notes == 0 && (is_too_wide(counts_[0] - start) || steered_)) notes = kNoteLate;
-  if (sums_.size() == 1) return emit({counts_, notes, time_, address});
+  if (sums_.size() == 1) return emit({counts_, notes, time_, sample.address, sample.chain});
 
   // Rows are held until every group has a rate. Beyond this many, new rows are merged.
   constexpr size_t kMostHeld = 100'000;
@@ -150,7 +153,8 @@ void SampledReadings::take_sample(size_t variant, uint64_t address, const Emit& 
     notes |= kNoteLost;
     held_.pop_back();
   }
-  held_.push_back({counts_, notes, time_, address});
+  held_.push_back(
+      {counts_, notes, time_, sample.address, {sample.chain.begin(), sample.chain.end()}});
   if (all_have_run()) release(emit);
 }
 
@@ -224,7 +228,8 @@ bool SampledReadings::all_have_run() const {
 }
 
 void SampledReadings::release(const Emit& emit) {
-  for (const Held& row : held_) emit(completed({row.counts, row.notes, row.time, row.address}));
+  for (const Held& row : held_)
+    emit(completed({row.counts, row.notes, row.time, row.address, row.chain}));
   held_.clear();
 }
 
@@ -243,7 +248,8 @@ Snapshot SampledReadings::completed(const Snapshot& first) {
   return {completed_,
           notes,
           {first.time.enabled_ns, first.time.running_ns / (sums_.size() - 1)},
-          first.address};
+          first.address,
+          first.chain};
 }
 
 }  // namespace perfslice

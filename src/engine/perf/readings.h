@@ -89,9 +89,10 @@ class SampledReadings : public Readings {
     Notes notes;
     CounterTime time;
     uint64_t address;
+    std::vector<uint64_t> chain;
   };
 
-  void take_sample(size_t variant, uint64_t address, const Emit& emit);
+  void take_sample(size_t variant, const Sample& sample, const Emit& emit);
   bool is_too_wide(uint64_t width) const;
   Notes advance(bool at_end);
   uint64_t basis(const GroupSum& sum) const;
@@ -106,6 +107,7 @@ class SampledReadings : public Readings {
   Boundaries boundaries_;
   std::vector<Notes> pending_by_variant_;
   std::vector<Held> held_;
+  bool has_chains_ = false;
   std::vector<uint64_t> completed_;
   bool ever_throttled_ = false;
 };

@@ -28,11 +28,21 @@ std::optional<Record> take_record(std::span<const uint64_t>& words) {
   return record;
 }
 
-std::optional<Sample> parse_sample(std::span<const uint64_t> words, size_t events) {
+std::optional<Sample> parse_sample(std::span<const uint64_t> words, size_t events, bool has_chain) {
   const size_t size = GroupValues::words_for(events);
   if (words.size() < size || words[0] != events) return std::nullopt;
+  Sample sample = {GroupValues(words)};
+  words = words.subspan(size);
+  if (has_chain && !words.empty()) {
+    if (words[0] >= words.size()) return std::nullopt;
+    sample.chain = words.subspan(1, words[0]);
+    words = words.subspan(1 + words[0]);
+    if (!sample.chain.empty() && sample.chain[0] == PERF_CONTEXT_USER)
+      sample.chain = sample.chain.subspan(1);
+  }
   // Next come the register ABI and, unless that is NONE, the instruction pointer.
-  return Sample{GroupValues(words), words.size() >= size + 2 ? words[size + 1] : 0};
+  if (words.size() >= 2) sample.address = words[1];
+  return sample;
 }
 
 std::optional<CodeMapping> parse_mapping(const Record& record) {

@@ -40,10 +40,12 @@ class GroupValues {
 struct Sample {
   GroupValues values;
   uint64_t address = 0;
+  std::span<const uint64_t> chain;
 };
 
 // `words` starts at the values of a group with `events` events.
-std::optional<Sample> parse_sample(std::span<const uint64_t> words, size_t events);
+std::optional<Sample> parse_sample(std::span<const uint64_t> words, size_t events,
+                                   bool has_chain = false);
 std::optional<CodeMapping> parse_mapping(const Record& record);
 
 // The rest is for groups with GroupOptions::follows_threads.

@@ -18,6 +18,7 @@ void Reporter::add(const Thread& thread, const Snapshot& snapshot) {
   if (batch_.full() || batch_.thread().tid != thread.tid || batch_.thread().cpu != thread.cpu)
     flush();
   if (batch_.empty()) batch_.thread() = thread;
+  if (job_.call_chains) ready_sink().stack_sampled(thread, snapshot.chain);
   batch_.append(snapshot);
   notes_ |= snapshot.notes;
 }

@@ -19,11 +19,11 @@ Notes notes_of(uint64_t flags) {
 
 }  // namespace
 
-RowFormat::RowFormat(const Job& job, wire::EventSet counted)
+RowFormat::RowFormat(const Job& job, wire::EventSet counted, Locator* locator)
     : words(wire::row_words(counted)),
       addresses(job.addresses),
       event_clock(job.layout.clock.kind == Clock::Kind::kEvent),
-      make_path_reader(path_readers(job)) {
+      make_path_reader(path_readers(job, locator)) {
   for (size_t column = 0; column < job.layout.columns.size(); ++column) {
     const wire::Event event = column_event(job, column);
     events.push_back(event);
@@ -71,10 +71,11 @@ void ChannelReader::drain_up_to(uint64_t end, Batch& batch, Sink& sink) {
 }
 
 void ChannelReader::pass_mark(const uint64_t* row, Sink& sink) {
-  Mark mark = marks_.finish(format_.origin_ns);
-  for (const size_t position : format_.positions) mark.counts.push_back(row[position]);
-  if (format_.event_clock) mark.position = mark.counts[0];
-  sink.marked(thread_, mark);
+  std::vector<uint64_t> counts;
+  counts.reserve(format_.positions.size());
+  for (const size_t position : format_.positions) counts.push_back(row[position]);
+  for (const Mark& mark : marks_.finish(format_.origin_ns, std::move(counts), format_.event_clock))
+    sink.marked(thread_, mark);
 }
 
 // Returns how many rows of the ring the packet occupies.

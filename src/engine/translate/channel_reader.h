@@ -17,7 +17,7 @@ namespace perfslice {
 
 // Where a job's columns are in the runtime's rows.
 struct RowFormat {
-  RowFormat(const Job& job, wire::EventSet counted);
+  RowFormat(const Job& job, wire::EventSet counted, Locator* locator);
 
   size_t words;
   bool addresses;

@@ -193,7 +193,10 @@ wire::Config configure_runtime(const Job& job, CpuTraits cpu, std::string_view t
                          .reproducible = job.reproducible,
                          .inherit = job.inherit,
                          .cpu_has_rtm = cpu.has_rtm,
-                         .addresses = job.addresses};
+                         .addresses = job.addresses,
+                         .obeys_valgrind = job.valgrind.obeyed,
+                         .instruments_at_start = job.valgrind.instr_at_start,
+                         .collects_at_start = job.valgrind.collect_at_start};
   config.path = path_request(job);
   if (job.model) std::ranges::copy(job.model->words, config.cpu_model.begin());
   config.control = configure_control(job);

@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <array>
 
+#include "engine/translate/profile/thread_profiler.h"
 #include "engine/translate/trace_assembler.h"
 #include "engine/translate/vector_assembler.h"
 
 namespace perfslice {
 
 wire::PathRequest path_request(const Job& job) {
+  if (job.profile) return {.use = wire::PathUse::kProfile};
   if (!job.trace)
     return {.use = job.block_vectors ? wire::PathUse::kVectors : wire::PathUse::kNone};
   constexpr std::array<uint8_t, kTracedNames.size()> kEvents = {
@@ -26,7 +28,8 @@ wire::PathRequest path_request(const Job& job) {
           .end_item = job.trace->end_item};
 }
 
-PathReaders path_readers(const Job& job) {
+PathReaders path_readers(const Job& job, Locator* locator) {
+  if (job.profile) return profilers(job, *locator);
   if (job.trace) return [] { return std::make_unique<TraceAssembler>(); };
   if (!job.block_vectors) return [] { return std::make_unique<PathReader>(); };
   const auto instructions = std::ranges::find(

@@ -33,6 +33,11 @@ class PacketFields {
     return value;
   }
 
+  // The rest, as 32-bit words.
+  std::span<const uint32_t> words() const {
+    return {reinterpret_cast<const uint32_t*>(rest_.data()), rest_.size() / sizeof(uint32_t)};
+  }
+
   // Appends at most `count` elements.
   template <typename Container>
   void take_into(Container& elements, size_t count = ~size_t{0}) {
@@ -48,8 +53,8 @@ class PacketFields {
   std::span<const std::byte> rest_;
 };
 
-// Turns one thread's packets (wire/path.h) into block vectors or a trace. This base class ignores
-// them, for a job that wants neither.
+// Turns one thread's packets (wire/path.h) into block vectors, a trace or a profile. This base
+// class ignores them, for a job that wants none.
 class PathReader {
  public:
   struct Context {
@@ -72,6 +77,7 @@ wire::PathRequest path_request(const Job& job);
 
 // A factory for the PathReaders of one run.
 using PathReaders = std::function<std::unique_ptr<PathReader>()>;
-PathReaders path_readers(const Job& job);
+// A profile needs the `locator`, which must get the mappings that the sink does.
+PathReaders path_readers(const Job& job, Locator* locator);
 
 }  // namespace perfslice

@@ -72,13 +72,13 @@ wire::PaddedLimits program_limits() {
 
 class TranslateSource : public Source {
  public:
-  TranslateSource(const Job& job, const std::vector<HostedEvent>& hosted,
+  TranslateSource(const Job& job, const std::vector<HostedEvent>& hosted, Locator* locator,
                   const std::optional<PassSetup>& pass)
       : job_(job),
         schedule_(job),
         control_(job),
         session_(configuration(job, pass), counting()),
-        format_(job, session_->config.events),
+        format_(job, session_->config.events, locator),
         batch_(job.layout.columns.size()) {
     offer_events(hosted, *session_);
     session_->control.alarm_due = job.alarm ? job.alarm->count : 0;
@@ -367,8 +367,9 @@ void TranslateSource::finish_all(Sink& sink) {
 
 std::unique_ptr<Source> make_translate_source(const Job& job,
                                               const std::vector<HostedEvent>& hosted,
+                                              Locator* locator,
                                               const std::optional<PassSetup>& pass) {
-  return std::make_unique<TranslateSource>(job, hosted, pass);
+  return std::make_unique<TranslateSource>(job, hosted, locator, pass);
 }
 
 }  // namespace perfslice

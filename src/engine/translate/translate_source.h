@@ -22,9 +22,11 @@ struct PassSetup {
   std::function<void(const wire::PassState&)> on_end;
 };
 
-// `hosted` are the events that the program may open through libperfslice.
+// `hosted` are the events that the program may open through libperfslice. `locator` is as for
+// path_readers().
 std::unique_ptr<Source> make_translate_source(const Job& job,
                                               const std::vector<HostedEvent>& hosted,
+                                              Locator* locator,
                                               const std::optional<PassSetup>& pass = std::nullopt);
 
 }  // namespace perfslice

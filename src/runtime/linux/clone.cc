@@ -54,8 +54,8 @@ int read_request(Syscall& call, CloneRequest& request) {
   return 0;
 }
 
-uint64_t lineage_of_child(const Thread& parent) {
-  return scrambled(parent.lineage + parent.children * kSplitMixStep);
+uint64_t lineage_of_child(const Thread& parent, uint64_t ordinal) {
+  return scrambled(parent.lineage + ordinal * kSplitMixStep);
 }
 
 bool child_is_counted(const Thread& parent, const CloneRequest& request) {
@@ -144,7 +144,7 @@ int64_t clone_sharing_memory(Thread& parent, const Syscall& call, const CloneReq
   take_ties(*child, ties);
   inherit(*child, parent, request);
   child->random_state = seed;
-  child->lineage = lineage_of_child(parent);
+  child->lineage = lineage_of_child(parent, parent.children);
   lock.unlock();
 
   const bool announced = !request.has(CLONE_THREAD) && child->own_process.number != 0;
@@ -199,13 +199,23 @@ int64_t clone_with_copy(Thread& thread, const Syscall& call, const CloneRequest&
   if (request.stack != 0) thread.gpr(kRsp) = request.stack;
   thread.freed_by_parent = false;
   thread.random_state = seed;
-  thread.lineage = lineage_of_child(thread);
+  thread.lineage = lineage_of_child(thread, thread.children);
   thread.signals.waiting_faults = 0;
   begin_counting(thread, request.has(CLONE_CLEAR_SIGHAND));
   return 0;
 }
 
 }  // namespace
+
+void note_fork(Thread& thread) {
+  constexpr uint64_t kStackField = 40;  // In clone3's arguments.
+  const uint64_t call = thread.gpr(kRax);
+  uint64_t stack = call == SYS_fork || call == SYS_vfork ? 0
+                   : call == SYS_clone                   ? thread.gpr(kRsi)
+                                                         : 1;
+  if (call == SYS_clone3) read_guest(thread.gpr(kRdi) + kStackField, stack);
+  if (stack == 0) thread.meter.note_fork(lineage_of_child(thread, thread.children + 1));
+}
 
 SyscallResult create_task(Thread& thread, Syscall call) {
   CloneRequest request;

@@ -156,6 +156,7 @@ bool enter_handler(Thread& thread, const Signal& signal, const SignalAction& act
   if ((alternate.ss_flags & kAutoDisarm) != 0) alternate = kNoAlternateStack;
   reset_vectors(layout.components & ~kProtectionKeys);
   thread.scope.library_depth = 0;
+  thread.meter.note_handler({thread.gpr(kRsp), sp});
   thread.gpr(kRdi) = signal.info.si_signo;
   thread.gpr(kRsi) = sp + offsetof(Frame, info);
   thread.gpr(kRdx) = sp + offsetof(Frame, context);
@@ -173,6 +174,7 @@ bool leave_handler(Thread& thread) {
   thread.signals.mask = saved.mask & ~kUnblockable;
   apply_mask(thread);
   thread.scope.library_depth = (saved.link ^ kDepthTag) >> 32 == 0 ? saved.link ^ kDepthTag : 0;
+  thread.meter.note_handler({});
   thread.signals.returned_from = sp - offsetof(Frame, context);
 
   const greg_t* registers = saved.machine.gregs;

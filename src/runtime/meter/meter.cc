@@ -59,6 +59,7 @@ void Meter::start(Context& context, const CountingPlan& plan, wire::Channel* cha
   context.is_timed = counts_.timed();
   rows_ = RowCutter(config, counts_, writer_, path_);
   set_stops(*channel);
+  if (path_.for_profile()) writer_.append_packet(wire::Packet::kLife, {bytes_of(lineage)});
   if (config.has_passes()) {
     landmarks_ = LandmarkFinder(config, address_of(&context) + landmarks_offset(config), writer_,
                                 lineage, channel->moment);
@@ -144,6 +145,7 @@ void Meter::resume() {
 
 void Meter::switch_counting(bool in_scope) {
   switched_on_ = channel_ != nullptr && session->counting.load(std::memory_order_relaxed);
+  in_scope_ = in_scope;
   const bool was_counting = std::exchange(counting_, switched_on_ && in_scope);
   if (landmarks_.active() && counting_ != was_counting && session->config.control.region) {
     landmarks_.note_edge();
@@ -179,8 +181,10 @@ bool Meter::poll() {
 
 // Out of line, so that check() stays small for code that counts.
 [[gnu::noinline]] void Meter::collect_trace(std::optional<uint32_t> not_executed) {
+  path_.steps().set_counted(counting_);
   progress_ += plan_.models ? model_collector_.collect(not_executed, counting_)
                             : path_collector_.collect(not_executed, counting_);
+  if (path_.for_profile()) path_.steps().flush(counts_[wire::kCycles], counts_[wire::kTicks]);
 }
 
 // The intervals vary, or in a loop whose length divides them the same check would get every sample.
@@ -235,6 +239,12 @@ void Meter::note_system_call(uint32_t number) {
                             number == SYS_execve || number == SYS_execveat;
   if (may_end_life) landmarks_.flush();
   landmarks_.note_system_call(number);
+}
+
+// The tool reads the threads in any order, so it must have seen this before the child can start.
+void Meter::note_fork(uint64_t child_lineage) {
+  writer_.append_packet(wire::Packet::kFork, {bytes_of(child_lineage)});
+  writer_.wait_until_read();
 }
 
 void Meter::flush_path() {

@@ -46,6 +46,7 @@ class Meter {
   bool switch_pending() const {
     return channel_ != nullptr && session->counting.load(std::memory_order_relaxed) != switched_on_;
   }
+  bool in_scope() const { return in_scope_; }  // As of the latest prepare().
   // Instructions executed, whether or not they were being counted.
   uint64_t progress() const { return progress_; }
   // Takes small budgets for a while, to notice sooner a signal, or that a region has opened.
@@ -89,6 +90,12 @@ class Meter {
   // For landmarks, before and after a system call is counted and made.
   void note_system_call(uint32_t number);
   void note_outcome(uint64_t hash) { landmarks_.note_outcome(hash); }
+  // For a profile. A fork is noted before its system call is counted.
+  bool follows_stack() const { return path_.for_profile(); }
+  void note_fork(uint64_t child_lineage);
+  void note_handler(wire::HandlerEdge edge) {
+    if (follows_stack()) path_.steps().note_handler(edge);
+  }
   bool finds_landmarks() const { return landmarks_.active(); }
 
   const wire::Counts& counts() const { return counts_.all(); }
@@ -110,6 +117,7 @@ class Meter {
   CountingPlan plan_;  // That of the code which the thread is running.
   wire::Channel* channel_ = nullptr;
   bool switched_on_ = false;
+  bool in_scope_ = false;
   bool counting_ = false;
 
   uint64_t progress_ = 0;

@@ -92,7 +92,12 @@ uint64_t ModelCollector::collect(std::optional<uint32_t> not_executed, bool coun
     instructions += start.chunk_instructions();
     const uint64_t chunk_end = end_time - all_time * trace_.size() / all_words;
     if (landmarks_->active()) find_landmarks(start.chunk(), chunk_end, counting);
-    if (counting) count_chunk(start, chunk_end - time);
+    in_path_ = 0;
+    if (counting) {
+      count_chunk(start, chunk_end - time);
+    } else if (path_->for_profile()) {
+      tell_path(start.chunk(), start.chunk_instructions());
+    }
   }
   time = end_time;
   return instructions;
@@ -130,7 +135,6 @@ void ModelCollector::end_trace(uint32_t not_executed) {
 void ModelCollector::count_chunk(const CountCursor& start, uint64_t time) {
   const size_t instructions = start.chunk_instructions();
   CountCursor whole = start;
-  in_vectors_ = 0;
   if (rows_->clock() == kInstructions) {
     // The clock's total for the chunk is known, so one pass serves both rows and totals.
     cut_rows(whole, instructions, time);
@@ -140,7 +144,7 @@ void ModelCollector::count_chunk(const CountCursor& start, uint64_t time) {
     CountCursor cursor = start;
     if (!rows_->clock_is_polled()) cut_rows(cursor, count_in(whole, rows_->clock()), time);
   }
-  count_for_vectors(start.chunk(), instructions);
+  tell_path(start.chunk(), instructions);
   ThreadCounts& counts = *counts_;
   for (wire::EventSet rest = events_; rest != 0; rest &= rest - 1) {
     const auto event = static_cast<wire::Event>(std::countr_zero(rest));
@@ -159,7 +163,7 @@ void ModelCollector::cut_rows(CountCursor& cursor, uint64_t clock_events, uint64
     CountCursor after = cursor;
     after.advance_to(cursor.instructions() + 1);
     const bool in_stall = clock == kModelledCycles && count_in(after, clock) > goal;
-    count_for_vectors(cursor.chunk(), (in_stall ? cursor : after).instructions());
+    tell_path(cursor.chunk(), (in_stall ? cursor : after).instructions());
 
     const auto count_of = [&](wire::Event event) {
       if (event == wire::kCycles) {
@@ -189,10 +193,10 @@ void ModelCollector::find_landmarks(const model::ReplayChunk& chunk, uint64_t cy
   landmarks_->end_trace();
 }
 
-void ModelCollector::count_for_vectors(const model::ReplayChunk& chunk, size_t end) {
-  if (!path_->for_vectors()) return;
+void ModelCollector::tell_path(const model::ReplayChunk& chunk, size_t end) {
+  if (!path_->counts_rows()) return;
   rows_->send_mappings();
-  path_->count(chunk, std::exchange(in_vectors_, end), end);
+  path_->count(chunk, std::exchange(in_path_, end), end);
 }
 
 }  // namespace perfslice::runtime

@@ -40,7 +40,7 @@ class ModelCollector {
   void count_chunk(const model::CountCursor& start, uint64_t time);
   void cut_rows(model::CountCursor& cursor, uint64_t clock_events, uint64_t time);
   void find_landmarks(const model::ReplayChunk& chunk, uint64_t cycles, bool counting);
-  void count_for_vectors(const model::ReplayChunk& chunk, size_t end);
+  void tell_path(const model::ReplayChunk& chunk, size_t end);
 
   Context* context_ = nullptr;
   ThreadCounts* counts_ = nullptr;
@@ -52,7 +52,7 @@ class ModelCollector {
 
   std::span<uint64_t> trace_;  // What has yet to be replayed.
   bool goes_on_ = false;       // The thread is still in the trace's last passage.
-  size_t in_vectors_ = 0;      // The instructions of this chunk that `path_` has counted.
+  size_t in_path_ = 0;         // The instructions of this chunk that `path_` has counted.
   // The last two passages of a trace that ends in mid-passage. The second only gives the next pc.
   model::ModelledPassage cut_short_ = {};
   model::ModelledPassage not_begun_ = {.words = 1};

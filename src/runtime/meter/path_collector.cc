@@ -11,7 +11,8 @@ uint64_t PathCollector::collect(std::optional<uint32_t> not_executed, bool count
   const std::span<uint32_t> words(trace_begin_, trace_end());
   if (words.empty()) return 0;
   // Counting can start only after a pause, so the passage that the thread is in need not be kept.
-  if (!counting && !landmarks_->active()) return words.size() * kInstructionsPerTraceWord;
+  if (!counting && !landmarks_->active() && !path_->for_profile())
+    return words.size() * kInstructionsPerTraceWord;
 
   const std::span<uint32_t> last = not_executed == 0U ? words.last(0) : path_->last_passage(words);
   const std::span<uint32_t> whole = words.first(words.size() - last.size());
@@ -23,6 +24,11 @@ uint64_t PathCollector::collect(std::optional<uint32_t> not_executed, bool count
   }
 
   rows_->send_mappings();
+  if (!counting) {
+    path_->count(whole);
+    if (cut != 0) path_->count_part(last[0], 0, passage_table.of(last[0]).size - cut);
+    return words.size() * kInstructionsPerTraceWord;
+  }
   uint64_t& instructions = (*counts_)[wire::kInstructions];
   const uint64_t before = instructions;
   if (!path_->for_trace()) {
@@ -89,7 +95,7 @@ void PathCollector::count_passages(std::span<const uint32_t> labels) {
 }
 
 // Counts the first `instructions` of a passage, and cuts the rows that end among them.
-void PathCollector::count_one_by_one(uint32_t label, size_t instructions,
+void PathCollector::count_one_by_one(const uint32_t& label, size_t instructions,
                                      size_t words_timed_together) {
   ThreadCounts& counts = *counts_;
   const wire::Event clock = rows_->clock();

@@ -13,9 +13,9 @@
 
 namespace perfslice::runtime {
 
-// The collector for `trace`, and for block vectors and landmarks without models. Translated code
-// writes a 32-bit label for each passage, and the words of its accesses if they are wanted. This
-// hands them to the PathWriter, and works out all counts from them.
+// The collector for `trace`, and for block vectors, profiles and landmarks without models.
+// Translated code writes a 32-bit label for each passage, and the words of its accesses if they are
+// wanted. This hands them to the PathWriter, and works out all counts from them.
 class PathCollector {
  public:
   PathCollector() = default;
@@ -32,7 +32,7 @@ class PathCollector {
   uint32_t* trace_end() const;
   void find_landmarks(std::span<const uint32_t> whole, uint32_t part, bool counting);
   void count_passages(std::span<const uint32_t> labels);
-  void count_one_by_one(uint32_t label, size_t instructions, size_t words_timed_together);
+  void count_one_by_one(const uint32_t& label, size_t instructions, size_t words_timed_together);
 
   Context* context_ = nullptr;
   ThreadCounts* counts_ = nullptr;

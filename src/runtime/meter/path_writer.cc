@@ -36,7 +36,7 @@ uint64_t EventLanes::sums_of(const PassageRecord& passage) const {
 }
 
 uint64_t PathWriter::bytes_needed(const wire::Config& config) {
-  return page_end(PassageTable::capacity(config) * sizeof(Entry) + kMostTouched * sizeof(uint32_t));
+  return page_end(path_table_bytes(config) + kPathListBytes);
 }
 
 PathWriter::PathWriter(const wire::Config& config, uint64_t memory, RowWriter& rows,
@@ -45,12 +45,14 @@ PathWriter::PathWriter(const wire::Config& config, uint64_t memory, RowWriter& r
       rows_(&rows),
       channel_(&channel),
       lanes_(config.events),
+      steps_(rows, memory + path_table_bytes(config), stack_pointer_distance(config),
+             counters_of(config)),
       table_(memory),
-      table_end_(memory + PassageTable::capacity(config) * sizeof(Entry)),
+      table_end_(memory + path_table_bytes(config)),
       touched_(pointer_to<uint32_t>(table_end_)) {}
 
 void PathWriter::resume() {
-  if (result_) flush();
+  if (result_ || for_profile()) flush();
   if (generation_ == passage_table.generation()) return;
   flush();
   if (request_.needs_passages()) discard_memory({table_, table_end_});
@@ -60,6 +62,7 @@ void PathWriter::resume() {
 }
 
 void PathWriter::flush() {
+  if (for_profile()) return steps_.flush();
   if (result_) rows_->append_packet(Packet::kReturned, {bytes_of(*result_)});
   result_.reset();
   unsent_passages_ = 0;
@@ -89,7 +92,7 @@ void PathWriter::begin_instruction(const Context& context, uint8_t events, uint8
   channel_->traced_items += instruction_items_;
   const bool in_range = packet.items >= request_.first_item && packet.items < end_item();
   instruction_sent_ =
-      for_vectors() || (in_range && (instruction_items_ != 0 || request_.needs_passages()));
+      counts_rows() || (in_range && (instruction_items_ != 0 || request_.needs_passages()));
   if (!instruction_sent_) return;
   if (!for_vectors()) perfslice_guarded_copy(packet.code.data(), pointer_to(packet.pc), length);
   rows_->append_packet(Packet::kRuntimeInstruction, {bytes_of(packet)});
@@ -97,7 +100,7 @@ void PathWriter::begin_instruction(const Context& context, uint8_t events, uint8
 
 void PathWriter::end_instruction(const Context& context) {
   const bool restarts = context.rip == instruction_pc_;
-  if (std::exchange(instruction_sent_, false) && !for_vectors() && !restarts) {
+  if (std::exchange(instruction_sent_, false) && for_trace() && !restarts) {
     result_ = context.gpr[kRax];
   }
 }
@@ -119,9 +122,10 @@ uint32_t PathWriter::number_of(uint32_t label) {
   entry.ordinal = ++described_;
   size_t accesses = 0;
   size_t bytes = 0;
-  if (for_vectors()) {
-    entry.sums = lanes_.sums_of(passage);
-  } else {
+  if (counts_rows()) entry.sums = lanes_.sums_of(passage);
+  if (for_profile())
+    entry.stack_pointers = has_stack_pointer(passage.instructions().back()) ? 1 : 0;
+  if (!for_vectors()) {
     for (const wire::PathInstruction& instruction : passage.instructions()) {
       accesses += instruction.accesses;
       bytes += instruction.length;
@@ -144,7 +148,29 @@ uint32_t PathWriter::number_of(uint32_t label) {
   touched_[touched_count_++] = label;
 }
 
+uint64_t PathWriter::add_steps(std::span<const uint32_t> labels) {
+  const uint64_t table = table_;
+  uint64_t sums = 0;
+  while (!labels.empty()) {
+    const std::span some = labels.first(std::min(labels.size(), StepWriter::kMostAtOnce));
+    StepWriter::Cursor& kept = steps_.make_room();
+    StepWriter::Cursor cursor = kept;
+#pragma GCC unroll 4
+    for (const uint32_t& label : some) {
+      const Entry& entry = *pointer_to<Entry>(table + label);
+      if (entry.ordinal == 0) [[unlikely]]
+        describe(label);
+      sums += entry.sums;
+      cursor.add(entry.ordinal - 1, &label, entry.stack_pointers);
+    }
+    kept = cursor;
+    labels = labels.subspan(some.size());
+  }
+  return sums;
+}
+
 uint64_t PathWriter::count(std::span<const uint32_t> labels) {
+  if (for_profile()) return add_steps(labels);
   // Wakes the tool early after a long vector, so that it has made room before the next one comes.
   if (std::exchange(sent_much_, false)) rows_->wake_reader();
   // No entry's count may wrap around.
@@ -172,8 +198,16 @@ uint64_t PathWriter::count(std::span<const uint32_t> labels) {
   return sums;
 }
 
-void PathWriter::count_part(uint32_t label, size_t begin, size_t end) {
+// `place` is where the label lay in the trace.
+void PathWriter::count_part(uint32_t label, const void* place, size_t begin, size_t end) {
   if (begin == end || !active()) return;
+  if (for_profile()) {
+    const uint32_t number = number_of(label);
+    const size_t size = lanes_.lane(entry_of(label).sums, 0);
+    StepWriter::Cursor& cursor = steps_.make_room();
+    if (end - begin != size) cursor.note_part(begin, end);
+    return cursor.add(number, place, end == size ? entry_of(label).stack_pointers : 0);
+  }
   const wire::PassagePart part = {number_of(label), static_cast<uint16_t>(begin),
                                   static_cast<uint16_t>(end)};
   rows_->append_packet(Packet::kPart, {bytes_of(part)});
@@ -183,16 +217,22 @@ void PathWriter::count(const model::ReplayChunk& chunk, size_t begin, size_t end
   if (begin == end) return;
   const model::ExecutedPassage* executed = &std::ranges::upper_bound(
       chunk.passages(), begin, {}, &model::ExecutedPassage::instruction)[-1];
+  if (for_profile()) steps_.seek(chunk, begin);
   for (; executed->instruction < end; ++executed) {
     const uint32_t label = executed->passage->id() * PassageTable::kLabelStep;
     const size_t first = std::max<size_t>(begin, executed->instruction) - executed->instruction;
     const size_t last = std::min<size_t>(end, executed[1].instruction) - executed->instruction;
+    if (for_profile() && entry_of(label).ordinal == 0) {
+      steps_.describe_sums(*executed->passage, passage_table.of(label).size,
+                           passage_table.of(label).taken);
+    }
     number_of(label);
-    if (last - first == lanes_.lane(entry_of(label).sums, 0)) {
+    if (for_vectors() && last - first == lanes_.lane(entry_of(label).sums, 0)) {
       count({&label, 1});
     } else {
-      count_part(label, first, last);
+      count_part(label, chunk.words + executed->word, first, last);
     }
+    if (for_profile() && first != last) steps_.charge(chunk, *executed, first, last);
   }
 }
 

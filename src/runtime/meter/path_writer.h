@@ -8,8 +8,10 @@
 
 #include "model/replay_chunk.h"
 #include "runtime/meter/row_writer.h"
+#include "runtime/meter/step_writer.h"
 #include "runtime/translator/context.h"
 #include "runtime/translator/passage_table.h"
+#include "runtime/translator/trace_layout.h"
 #include "wire/path.h"
 
 namespace perfslice::runtime {
@@ -42,8 +44,8 @@ inline uint8_t events_at(const PassageRecord& passage, size_t at) {
 }
 
 // Tells the tool which passages a thread runs: how often for block vectors, or in order for a
-// trace. For landmarks it only sums their events. The thread's rows must all be confirmed, and its
-// mappings sent.
+// trace or a profile. For landmarks it only sums their events. The thread's rows must all be
+// confirmed, and its mappings sent.
 class PathWriter {
  public:
   static uint64_t bytes_needed(const wire::Config& config);
@@ -51,10 +53,14 @@ class PathWriter {
   PathWriter() = default;
   PathWriter(const wire::Config& config, uint64_t memory, RowWriter& rows, wire::Channel& channel);
 
-  bool active() const { return for_vectors() || for_trace(); }
+  bool active() const { return counts_rows() || for_trace(); }
+  // The tool needs to know exactly what ran in each row.
+  bool counts_rows() const { return for_vectors() || for_profile(); }
+  bool for_profile() const { return request_.use == wire::PathUse::kProfile; }
   bool for_vectors() const { return request_.use == wire::PathUse::kVectors; }
   bool for_trace() const { return request_.use == wire::PathUse::kTrace; }
   const EventLanes& lanes() const { return lanes_; }
+  StepWriter& steps() { return steps_; }
 
   // Before the thread enters translated code.
   void resume();
@@ -69,9 +75,12 @@ class PathWriter {
   void end_instruction(const Context& context);
   void take_instruction_back();
 
-  // For block vectors. Returns the sums of these passages, in lanes().
+  // For block vectors and profiles, with labels that still lie in the trace. Returns the sums of
+  // these passages, in lanes().
   uint64_t count(std::span<const uint32_t> labels);
-  void count_part(uint32_t label, size_t begin, size_t end);
+  void count_part(const uint32_t& label, size_t begin, size_t end) {
+    count_part(label, &label, begin, end);
+  }
   // Counts the chunk's instructions from `begin` to `end`.
   void count(const model::ReplayChunk& chunk, size_t begin, size_t end);
 
@@ -105,12 +114,16 @@ class PathWriter {
       uint64_t sums;
       PassageSizes sizes;
     };
-    uint32_t minus_times;  // Counted down, so that the borrow of one `sub` tells of the first time.
-    uint32_t ordinal;      // The tool's number for it plus 1, or 0 until it has been described.
+    union {
+      uint32_t
+          minus_times;  // Counted down, so that the borrow of one `sub` tells of the first time.
+      uint32_t stack_pointers;  // For a profile: 0 or 1.
+    };
+    uint32_t ordinal;  // The tool's number for it plus 1, or 0 until it has been described.
   };
   static_assert(sizeof(Entry) == PassageTable::kLabelStep);
 
-  static constexpr size_t kMostTouched = size_t{1} << 16;
+  static constexpr size_t kMostTouched = kPathListBytes / sizeof(uint32_t);
 
   Entry& entry_of(uint32_t label) const { return *pointer_to<Entry>(table_ + label); }
   PassageSizes sizes_of(uint32_t label) const;
@@ -119,6 +132,8 @@ class PathWriter {
   uint32_t number_of(uint32_t label);
   void describe(uint32_t label);
   void touch(uint32_t label);
+  uint64_t add_steps(std::span<const uint32_t> labels);
+  void count_part(uint32_t label, const void* place, size_t begin, size_t end);
   uint64_t end_item() const;
   uint32_t* pass_over(uint32_t* at, const uint32_t* last, uint64_t end_item,
                       TraceTotals& totals) const;
@@ -128,6 +143,7 @@ class PathWriter {
   RowWriter* rows_ = nullptr;
   wire::Channel* channel_ = nullptr;
   EventLanes lanes_;
+  StepWriter steps_;
 
   uint64_t table_ = 0;
   uint64_t table_end_ = 0;

@@ -112,7 +112,7 @@ void RowCutter::cut_at(const TracedBoundary& end, CountOf count_of) {
 
 template <typename CountOf>
 [[gnu::always_inline]] inline void RowCutter::append_row(uint64_t flags, CountOf count_of) {
-  if (path_->for_vectors()) path_->flush();
+  if (path_->counts_rows()) path_->flush();
   flags = counts_->end_row(flags);
   if (addresses_) flags |= report_address() << wire::kRowFlagBits;
   const uint64_t ticks = counts_->ticks_at(count_of(wire::kCycles));

@@ -62,6 +62,17 @@ void RowWriter::wake_reader() {
   called_kernel_ = true;
 }
 
+void RowWriter::wait_until_read() {
+  constexpr uint64_t kPatienceNs = 1'000'000;
+  wake_reader();
+  while (tool_alive()) {
+    channel_->waiting_for_room = 1;
+    if (channel_->consumed == published_) break;
+    futex_wait(&channel_->waiting_for_room, 1, kPatienceNs);
+  }
+  channel_->waiting_for_room = 0;
+}
+
 void RowWriter::keep_up_to(uint64_t instructions) {
   while (written_ != published_ &&
          row_at(written_ - row_words_)[instructions_word_] > instructions) {

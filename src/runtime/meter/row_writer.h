@@ -47,6 +47,8 @@ class RowWriter {
 
   // Has the tool read now, rather than when the ring is half full.
   void wake_reader();
+  // Returns when the tool has read all confirmed rows, or has died.
+  void wait_until_read();
 
   bool all_confirmed() const { return written_ == published_; }
   // Lets the tool see all rows so far.

@@ -83,8 +83,13 @@ struct Scope {
   // In an IFUNC resolver: the roles of the function that it will return.
   wire::Roles resolver_roles = 0;
 
+  // Whether Valgrind's client requests have turned these from how they were at the start.
+  bool collection_toggled = false;
+  static inline constinit std::atomic<bool> instrumentation_toggled = false;
+
   bool counted() const {
-    return library_depth == 0 &&
+    return library_depth == 0 && collection_toggled != session->config.collects_at_start &&
+           instrumentation_toggled != session->config.instruments_at_start &&
            (call.frame != 0 || works_in_call || !session->config.control.region);
   }
 };

@@ -19,7 +19,7 @@ struct PassageRecord {
   const wire::PathInstruction* first;
   const wire::PathAccess* accesses;
   union {
-    const uint8_t* code;     // For a trace.
+    const uint8_t* code;     // For a trace or a profile.
     const wire::Site* site;  // For landmarks: that of its last instruction, or null.
   };
   uint8_t size;

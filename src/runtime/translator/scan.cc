@@ -27,6 +27,16 @@ bool is_marker(const uint8_t* bytes) {
              wire::kMarkerCall - wire::kMarkerEnter;
 }
 
+// Four rotations of rdi that cancel out, and then this `xchg rbx, rbx`.
+bool ends_valgrind_request(uint64_t pc, std::span<const uint8_t> instruction) {
+  constexpr std::array<uint8_t, 3> kExchange = {0x48, 0x87, 0xdb};
+  constexpr std::array<uint32_t, 4> kRotations = {0x03c7'c148, 0x0dc7'c148, 0x3dc7'c148,
+                                                  0x33c7'c148};
+  std::array<uint32_t, 4> before = {};
+  return std::ranges::equal(instruction, kExchange) && read_guest(pc - sizeof before, before) &&
+         before == kRotations;
+}
+
 }  // namespace
 
 int64_t DecodedInstruction::immediate() const {
@@ -82,6 +92,9 @@ void Scan::decode(uint64_t pc, size_t size, ScanLimit limit, Decoder& decoder) {
     InstructionForm& form = instruction.form;
     decoder.decode({&bytes_[offset], size - offset}, form);
     if (form.length == wire::kMarkerBytes && is_marker(&bytes_[offset]))
+      form.flow = ControlFlow::kMarker;
+    if (finds_valgrind_requests &&
+        ends_valgrind_request(pc + offset, {&bytes_[offset], form.length}))
       form.flow = ControlFlow::kMarker;
     if (form.flow == ControlFlow::kTruncated) return;
     instruction.pc = pc + offset;

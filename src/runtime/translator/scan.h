@@ -10,6 +10,9 @@
 
 namespace perfslice::runtime {
 
+// With --valgrind-requests, those are markers too.
+inline constinit bool finds_valgrind_requests = false;
+
 struct DecodedInstruction {
   uint64_t pc;
   const uint8_t* bytes;

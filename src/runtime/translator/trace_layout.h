@@ -10,6 +10,7 @@
 #include "runtime/support/address.h"
 #include "runtime/translator/context.h"
 #include "runtime/translator/counting_plan.h"
+#include "runtime/translator/passage_table.h"
 #include "wire/session.h"
 
 namespace perfslice::runtime {
@@ -27,6 +28,20 @@ inline constexpr int32_t kTraceEndOffset =
     kTraceOffset + (model::kMostPassageWords + kMostTraceBudget) * kTraceWordBytes;
 inline constexpr uint64_t kPathTableOffset =
     page_end(kTraceEndOffset + kTraceOvershoot * kTraceWordBytes);
+
+// The PathWriter's table is followed by so many bytes of lists.
+inline constexpr uint32_t kPathListBytes = 256 << 10;
+inline uint64_t path_table_bytes(const wire::Config& config) {
+  return PassageTable::capacity(config) * PassageTable::kLabelStep;
+}
+
+// For a profile, the end of those lists is a shadow of the trace. A passage's stack pointer lies
+// this far after its label.
+inline int32_t stack_pointer_distance(const wire::Config& config) {
+  static_assert(kPathTableOffset - kTraceOffset <= kPathListBytes / 2);
+  return static_cast<int32_t>(path_table_bytes(config) + kPathListBytes / 2 + kPathTableOffset -
+                              kTraceOffset);
+}
 
 static_assert(wire::kModelledEvents == model::kCounterCount);
 

@@ -62,7 +62,7 @@ PassageRecord start_passage(const wire::PathRequest& request,
   const std::span table = records.take<wire::PathInstruction>(code.size());
   for (size_t at = 0; at < code.size(); ++at) table[at] = path_instruction(code[at]);
   PassageRecord start = {.pc = code.front().pc, .first = table.data()};
-  if (request.use != wire::PathUse::kTrace) return start;
+  if (request.use != wire::PathUse::kTrace && request.use != wire::PathUse::kProfile) return start;
 
   start.accesses = records.take<wire::PathAccess>(0).data();
   for (size_t at = 0; request.accesses && at < code.size(); ++at) {
@@ -91,6 +91,7 @@ void TraceEmitter::configure(const wire::Config& config) {
   parts_ = model::SimulatedParts(counters_of(config));
   modelled_ = counters_of(config) != 0;
   path_ = config.path;
+  stack_pointer_distance_ = stack_pointer_distance(config);
   data_ = parts_.data || path_.accesses;
 }
 
@@ -191,6 +192,11 @@ int32_t TraceEmitter::offset_of(size_t word) const {
 }
 
 void TraceEmitter::before(Assembly& code, size_t instruction) const {
+  if (path_.use == wire::PathUse::kProfile &&
+      has_stack_pointer(passage_.first[instruction - straight_begin_])) {
+    code.load_counter();
+    code.hot.store_in_context({kR11, offset_of(0) + stack_pointer_distance_}, kRsp);
+  }
   if (!data_) return;
   size_t word = first_word(instruction);
   for (size_t at = 0; at < operands_[instruction].size(); ++at) {

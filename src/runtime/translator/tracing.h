@@ -52,6 +52,7 @@ class TraceEmitter {
   bool modelled_ = false;
   bool data_ = false;  // Accesses are traced.
   wire::PathRequest path_ = {};
+  int32_t stack_pointer_distance_ = 0;
 
   std::span<const DecodedInstruction> instructions_;
   Arena* records_ = nullptr;

@@ -39,6 +39,7 @@ bool Translator::start(const wire::Config& config, Pause pause, uint64_t program
   // Modelled cycles depend a little on where fragments end, which pairing changes. So the models
   // never switch.
   if (plan_.models) pairing_put_off_ = false;
+  finds_valgrind_requests = config.obeys_valgrind;
   if (plan_.traces) trace_.configure(config);
 
   if (!reserved_.reserve(config, plan_, program_begin, memory_limit)) return false;

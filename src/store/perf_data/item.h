@@ -40,6 +40,7 @@ struct Item {
   uint64_t value = 0;
   uint64_t address = 0;
   std::unique_ptr<Detail> detail;
+  std::unique_ptr<std::vector<uint64_t>> chain;  // As in Sink::stack_sampled().
 };
 
 }  // namespace perfslice

@@ -69,6 +69,15 @@ void ItemParser::parse_sample(ByteReader body, std::vector<Item>& items) {
   if ((type & PERF_SAMPLE_READ) != 0) {
     item.detail = std::make_unique<Item::Detail>(parse_readings(body, *event));
   }
+  if ((type & PERF_SAMPLE_CALLCHAIN) != 0) {
+    item.chain = std::make_unique<std::vector<uint64_t>>();
+    for (size_t left = within(body.u64(), UINT16_MAX / kWord, "a call chain's length"); left != 0;
+         --left) {
+      // The highest values only tell where the kernel's part ends.
+      if (const uint64_t address = body.u64(); address < PERF_CONTEXT_MAX)
+        item.chain->push_back(address);
+    }
+  }
   latest_time_ = std::max(latest_time_, item.time);
   last_sample_times_[ring] = item.time;
   items.push_back(std::move(item));

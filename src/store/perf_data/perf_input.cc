@@ -104,6 +104,9 @@ class PerfInput final : public Input {
 
  private:
   void lay_out(const std::vector<Attribute>& events) {
+    header_.job.call_chains = std::ranges::any_of(
+        file_.preamble().events,
+        [](const Attribute& event) { return (event.sample_type & PERF_SAMPLE_CALLCHAIN) != 0; });
     Layout& layout = header_.job.layout;
     std::vector<const Attribute*> counted;
     for (const Attribute& event : events) {

@@ -20,6 +20,7 @@ SamplePlayer::SamplePlayer(const Header& header, const std::vector<Attribute>& e
       columns_(columns),
       out_(out),
       tick_ns_(tick_of(header.job.layout)),
+      has_chains_(header.job.call_chains),
       every_note_(header.job.layout.estimated ? kNoteEstimated : 0),
       batch_(header.job.layout.columns.size()) {}
 
@@ -84,14 +85,15 @@ void SamplePlayer::take_sample(const Item& item) {
     }
   }
   task.pending |= std::exchange(unowned_notes_, 0);
-  snapshot(task, item.address);
+  snapshot(task, item.address, item.chain ? *item.chain : std::span<const uint64_t>());
 }
 
-void SamplePlayer::snapshot(Task& task, uint64_t address) {
+void SamplePlayer::snapshot(Task& task, uint64_t address, std::span<const uint64_t> chain) {
   if (batch_task_ != &task || batch_.full()) flush();
   batch_task_ = &task;
   task.counts.resize(batch_.columns());
   const Notes notes = every_note_ | std::exchange(task.pending, 0);
+  if (has_chains_) out_.stack_sampled(task.thread, chain);
   batch_.append({task.counts, notes, {}, address});
 }
 

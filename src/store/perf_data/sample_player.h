@@ -59,7 +59,7 @@ class SamplePlayer {
   void exit(const Item& item);
   void map(const CodeMapping& mapping);
   void advance_to(uint64_t time);
-  void snapshot(Task& task, uint64_t address);
+  void snapshot(Task& task, uint64_t address, std::span<const uint64_t> chain = {});
   void flush();
   void end(Task& task);
 
@@ -67,6 +67,7 @@ class SamplePlayer {
   const std::vector<EventColumns>& columns_;
   Sink& out_;
   const uint64_t tick_ns_;  // 0 unless the clock is wall time.
+  const bool has_chains_;
   const Notes every_note_;
   bool began_ = false;  // The run begins at the first sample, which gives the command's pid.
 

@@ -1,0 +1,456 @@
+#include "engine/translate/profile/thread_profiler.h"
+
+#include <algorithm>
+#include <bit>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "core/profile_builder.h"
+#include "engine/translate/configuration.h"
+#include "engine/translate/profile/call_stack.h"
+
+namespace perfslice {
+namespace {
+
+using Departure = CallStack::Departure;
+
+// What the threads of a run share.
+struct RunProfile {
+  RunProfile(const Job& job, Locator& names)
+      : locator(names), catalogue(profiled_columns(job.layout)) {
+    for (const size_t column : catalogue.code().columns)
+      events.push_back(column_event(job, column));
+  }
+
+  // A thread's state just before a fork.
+  struct Parent {
+    CallStack::Stack stack;
+    Departure exit;
+    uint32_t stack_pointer;
+  };
+
+  Locator& locator;
+  CodeCatalogue catalogue;
+  std::vector<wire::Event> events;     // For each count of the profile.
+  std::map<uint64_t, Parent> parents;  // By the child's lineage.
+};
+
+// What one execution of an instruction adds to an event.
+uint8_t weight_of(wire::Event event, uint8_t events, wire::ModelledSums sums) {
+  using enum wire::ModelledSum;
+  if (event <= wire::kSyscalls) return events >> event & 1;
+  if (event == wire::kInstructions) return 1;
+  if (event == wire::modelled(kFetchCounter)) return sums.fetches;
+  if (event == wire::modelled(kLoadCounter) || event == wire::modelled(kTlbLoadCounter))
+    return sums.loads;
+  return event == wire::modelled(kStoreCounter) || event == wire::modelled(kTlbStoreCounter)
+             ? sums.stores
+             : 0;
+}
+
+Departure::Kind exit_kind(const wire::PathInstruction& last) {
+  if ((last.events & bit(wire::kCalls)) != 0) return Departure::Kind::kCall;
+  if ((last.events & bit(wire::kReturns)) != 0) return Departure::Kind::kReturn;
+  return last.indirect ? Departure::Kind::kIndirect : Departure::Kind::kDirect;
+}
+
+class ThreadProfiler final : public PathReader {
+ public:
+  explicit ThreadProfiler(std::shared_ptr<RunProfile> run)
+      : run_(std::move(run)),
+        catalogue_(run_->catalogue),
+        code_(catalogue_.code()),
+        width_(code_.width()),
+        stack_(catalogue_),
+        instructions_(width_) {
+    for (size_t column = 0; column < width_; ++column) {
+      const wire::Event event = run_->events[column];
+      if (event >= wire::kFirstModelled)
+        column_of_counter_.at(event - wire::kFirstModelled) = column;
+      if (weight_of(event, 0xff, {1, 1, 1}) != 0) weighted_columns_ = column + 1;
+    }
+  }
+
+  void take(wire::Packet kind, PacketFields fields, const Context& context) override {
+    using enum wire::Packet;
+    if (kind == kTakenBack) held_.reset();
+    // Passages are described ahead of the steps that come before them.
+    if (kind == kPassage) return learn(fields, context);
+    if (kind == kModelledSums) return fields.take_into(modelled_sums_);
+    run_held_instruction();
+    if (kind == kSteps) {
+      take_steps(fields);
+    } else if (kind == kRuntimeInstruction) {
+      hold(fields.take<wire::RuntimeInstruction>(), context);
+    } else if (kind == kHandler) {
+      follow_handler(fields.take<wire::HandlerEdge>());
+    } else if (kind == kFork) {
+      constexpr size_t kMostUnborn = 1024;
+      if (run_->parents.size() == kMostUnborn) run_->parents.clear();
+      run_->parents.insert_or_assign(fields.take<uint64_t>(),
+                                     RunProfile::Parent{stack_.copy(), exit_, stack_pointer_});
+    } else if (kind == kLife) {
+      begin_life(fields.take<uint64_t>());
+    } else if (kind == kRestart) {
+      settle_passages();
+      hot_.clear();
+      passages_.clear();
+      sums_.clear();
+      stretches_.clear();
+      latest_block_ = {};
+    }
+  }
+
+  void rows_coming(const Batch& batch, const Context& context) override {
+    std::vector<uint64_t> counts(batch.columns());
+    for (size_t row = 0; row < batch.size(); ++row) {
+      for (size_t column = 0; column < counts.size(); ++column)
+        counts[column] = batch.counts(column)[row];
+      end_row(counts, false, context);
+    }
+  }
+  void thread_ending(std::span<const uint64_t> counts, const Context& context) override {
+    end_row(counts, true, context);
+  }
+
+ private:
+  // What the loop over the steps needs of a passage.
+  struct Hot {
+    uint64_t times = 0;
+    uint32_t function;
+    uint8_t size;
+    uint8_t stack_pointers;
+    bool moves_stack;
+    bool is_mixed;  // It has inlined code, or runs on into another function.
+  };
+  struct KnownPassage {
+    CallStack::Target target;
+    Departure exit;
+    uint32_t block;
+    uint32_t first_stretch;  // A range in `stretches_`, if it is mixed.
+    uint32_t end_stretch;
+  };
+  // Consecutive instructions of a passage, in one function and inlining.
+  struct Stretch {
+    uint8_t begin;
+    uint8_t end;
+  };
+
+  KnownPassage describe(const wire::PassageHeader& header,
+                        std::span<const wire::PathInstruction> instructions, std::string_view bytes,
+                        const Context& context) {
+    context.mappings.announce(context.sink);
+    const auto origin_at = [&](uint64_t distance) {
+      return run_->locator.origin_of(context.thread.pid,
+                                     header.mapping_known ? header.pc + distance : 0);
+    };
+    const CodeOrigin first = origin_at(0);
+    modelled_sums_.resize(instructions.size());
+    members_.clear();
+    weights_.clear();
+    size_t distance = 0;
+    for (size_t at = 0; at < instructions.size(); distance += instructions[at++].length) {
+      members_.push_back(catalogue_.instruction(
+          first.module, first.offset + distance,
+          bytes.substr(std::min(distance, bytes.size()), instructions[at].length),
+          [&] { return origin_at(distance); }));
+      const bool taken = header.taken && at + 1 == instructions.size();
+      const auto events =
+          static_cast<uint8_t>(instructions[at].events | (taken ? bit(wire::kTakenBranches) : 0));
+      for (const wire::Event event : run_->events)
+        weights_.push_back(weight_of(event, events, modelled_sums_[at]));
+    }
+    modelled_sums_.clear();
+    return {target_at(members_[0], header.pc),
+            exit_at(members_.back(), exit_kind(instructions.back()), header.pc + distance),
+            catalogue_.block(members_, weights_)};
+  }
+
+  CallStack::Target target_at(uint32_t instruction, uint64_t address) const {
+    const CodeCatalogue::Role& role = catalogue_.role_of(instruction);
+    return {code_.instructions[instruction].function, static_cast<uint32_t>(address), role.is_entry,
+            role.is_stub, role.is_cold};
+  }
+  Departure exit_at(uint32_t instruction, Departure::Kind kind, uint64_t next_address) const {
+    return {kind, instruction, catalogue_.role_of(instruction).inlining,
+            static_cast<uint32_t>(next_address)};
+  }
+
+  void learn(PacketFields fields, const Context& context) {
+    const auto header = fields.take<wire::PassageHeader>();
+    std::vector<wire::PathInstruction> instructions;
+    std::string bytes;
+    fields.take_into(instructions,
+                     std::min<size_t>(header.instructions, Passage::kMostInstructions));
+    fields.take_into(bytes);
+    if (instructions.empty()) instructions.emplace_back();
+    KnownPassage& passage = passages_.emplace_back(describe(header, instructions, bytes, context));
+
+    const auto place_of = [&](size_t at) {
+      return std::pair(code_.instructions[members_[at]].function,
+                       catalogue_.role_of(members_[at]).inlining);
+    };
+    passage.first_stretch = stretches_.size();
+    for (size_t at = 0; at < members_.size(); ++at) {
+      if (at == 0 || place_of(at) != place_of(at - 1))
+        stretches_.push_back({static_cast<uint8_t>(at)});
+      stretches_.back().end = at + 1;
+    }
+    const bool is_mixed = stretches_.size() - passage.first_stretch > 1 || place_of(0).second != 0;
+    if (!is_mixed) stretches_.pop_back();
+    passage.end_stretch = stretches_.size();
+    hot_.push_back({0, passage.target.function, static_cast<uint8_t>(members_.size()),
+                    has_stack_pointer(instructions.back()), passage.exit.moves_stack(), is_mixed});
+    sums_.resize(hot_.size() * width_);
+    for (size_t at = 0; at < weights_.size(); ++at)
+      sums_[sums_.size() - width_ + at % width_] += weights_[at];
+    ran_.resize(hot_.size() / 64 + 1);
+  }
+
+  // The runtime may yet take it back.
+  void hold(const wire::RuntimeInstruction& packet, const Context& context) {
+    held_ =
+        describe({packet.pc, 1, false, packet.mapping_known}, {&packet.instruction, 1},
+                 {reinterpret_cast<const char*>(packet.code.data()), packet.code.size()}, context);
+  }
+  void run_held_instruction() {
+    if (!held_) return;
+    stack_.set_counting(true);
+    run_part(*held_, 0, 1, true, 0);
+    held_.reset();
+  }
+
+  void follow_handler(wire::HandlerEdge edge) {
+    if (edge.handler_stack == 0) return stack_.resume(exit_, stack_pointer_);
+    exit_ = stack_.interrupt(exit_, stack_pointer_, edge.interrupted_stack);
+    stack_pointer_ = edge.handler_stack + sizeof(uint64_t);
+  }
+
+  void begin_life(uint64_t lineage) {
+    auto parent = run_->parents.extract(lineage);
+    stack_.replace(parent ? std::move(parent.mapped().stack) : CallStack::Stack());
+    exit_ = parent ? parent.mapped().exit : Departure();
+    exit_.to = {};
+    stack_pointer_ = parent ? parent.mapped().stack_pointer : 0;
+  }
+
+  void reach(const CallStack::Target& target) {
+    if (exit_.moves_stack() || target.function != stack_.function())
+      stack_.arrive(exit_, stack_pointer_, target);
+  }
+
+  // Follows some instructions of one function and inlining.
+  void run_stretch(const KnownPassage& passage, size_t begin, size_t end, bool counted) {
+    const size_t first = code_.blocks[passage.block].begin;
+    const uint32_t instruction = code_.members[first + begin];
+    reach(begin == 0 ? passage.target : target_at(instruction, 0));
+    exit_ = exit_at(code_.members[first + end - 1], Departure::Kind::kDirect, 0);
+    if (!counted) return;
+    stack_.add_inlined(exit_.inlining, 0, end - begin);
+    for (size_t column = 1; column < weighted_columns_; ++column) {
+      uint64_t sum = 0;
+      for (size_t at = begin; at < end; ++at) sum += code_.weights[(first + at) * width_ + column];
+      if (sum != 0) stack_.add_inlined(exit_.inlining, column, sum);
+    }
+  }
+
+  void run_part(const KnownPassage& passage, size_t begin, size_t end, bool counted,
+                uint32_t stack_pointer) {
+    latest_block_ = code_.blocks[passage.block];
+    const size_t size = latest_block_.end - latest_block_.begin;
+    for (size_t at = begin; at < std::min(end, size); ++at) {
+      run_stretch(passage, at, at + 1, counted);
+      const size_t member = latest_block_.begin + at;
+      uint64_t* counts = instructions_.at(instructions_.slot_of(code_.members[member]));
+      for (size_t column = 0; counted && column < width_; ++column)
+        counts[column] += code_.weights[member * width_ + column];
+    }
+    if (end != size) return;
+    exit_ = passage.exit;
+    stack_pointer_ = stack_pointer;
+  }
+
+  void charge(uint32_t instruction, size_t column, uint64_t amount) {
+    instructions_.at(instructions_.slot_of(instruction))[column] += amount;
+    const bool is_here = code_.instructions[instruction].function == stack_.function();
+    stack_.add_inlined(is_here ? catalogue_.role_of(instruction).inlining : 0, column, amount);
+  }
+
+  // The time since the last reading goes to one instruction of the latest passage.
+  void charge_time(wire::Event event, uint64_t total) {
+    const auto column =
+        static_cast<size_t>(std::ranges::find(run_->events, event) - run_->events.begin());
+    if (column == width_ || total <= stack_.counts()[column]) return;
+    const uint32_t size = latest_block_.end - latest_block_.begin;
+    const uint32_t instruction =
+        size != 0 ? code_.members[latest_block_.begin + next_random(random_) % size]
+                  : exit_.instruction;
+    if (code_.instructions[instruction].function != stack_.function()) return;
+    charge(instruction, column, total - stack_.counts()[column]);
+  }
+
+  // The steps are in memory that the program could write to, so nothing in them is trusted.
+  struct Steps {
+    const uint32_t* next;
+    const uint32_t* end;
+    const uint32_t* stack_pointer;
+    const uint32_t* last_word;
+
+    uint32_t take() { return next != end ? *next++ : 0; }
+    uint32_t take_stack_pointer(size_t count) {
+      const uint32_t value = *std::min(stack_pointer, last_word);
+      stack_pointer += count;
+      return value;
+    }
+  };
+
+  void take_tagged_step(uint32_t word, Steps& steps, bool counted) {
+    if ((word & wire::kChargeStep) != 0) {
+      uint32_t counters = steps.take() & ((1U << wire::kModelledEvents) - 1);
+      const uint32_t amount = steps.take();
+      const uint32_t member = latest_block_.begin + (word & 0xff);
+      for (; counted && member < latest_block_.end && counters != 0; counters &= counters - 1) {
+        if (const size_t column = column_of_counter_[std::countr_zero(counters)])
+          charge(code_.members[member], column, amount);
+      }
+    } else if (const uint32_t number = steps.take(); number < hot_.size()) {
+      const size_t end = word & 0xff;
+      run_part(
+          passages_[number], word >> 8 & 0xff, end, counted,
+          steps.take_stack_pointer(end == hot_[number].size ? hot_[number].stack_pointers : 0));
+    }
+  }
+
+  // Returns at the first tagged step, or at `stop`.
+  template <bool kCounted>
+  void run_passages(Steps& shared_steps, const uint32_t* stop) {
+    Steps steps = shared_steps;
+    Hot* const hot = hot_.data();
+    const size_t known = hot_.size();
+    uint64_t* const counts = stack_.counts();
+    uint32_t expected = exit_.moves_stack() ? CallStack::kNone : stack_.function();
+    uint32_t stack_pointer = stack_pointer_;
+    uint32_t latest = CallStack::kNone;
+    for (uint32_t number = 0; steps.next < stop && (number = *steps.next) < known; ++steps.next) {
+      Hot& passage = hot[number];
+      if (passage.function != expected) {
+        stack_.arrive(latest == CallStack::kNone ? exit_ : passages_[latest].exit, stack_pointer,
+                      passages_[number].target);
+      }
+      expected = passage.function;
+      if (kCounted && passage.times++ == 0) ran_[number / 64] |= uint64_t{1} << number % 64;
+      if (passage.is_mixed) [[unlikely]] {
+        exit_.kind = Departure::Kind::kDirect;
+        const KnownPassage& mixed = passages_[number];
+        for (uint32_t at = mixed.first_stretch; at < mixed.end_stretch; ++at)
+          run_stretch(mixed, stretches_[at].begin, stretches_[at].end, kCounted);
+        expected = stack_.function();
+      } else if (kCounted) {
+        counts[0] += passage.size;
+        for (size_t column = 1; column < weighted_columns_; ++column)
+          counts[column] += sums_[number * width_ + column];
+      }
+      expected |= -uint32_t{passage.moves_stack};
+      stack_pointer = steps.take_stack_pointer(passage.stack_pointers);
+      latest = number;
+    }
+    shared_steps = steps;
+    if (latest == CallStack::kNone) return;
+    exit_ = passages_[latest].exit;
+    stack_pointer_ = stack_pointer;
+    latest_block_ = code_.blocks[passages_[latest].block];
+  }
+
+  void run_steps(Steps& steps, const uint32_t* stop, bool counted) {
+    while (steps.next < stop) {
+      counted ? run_passages<true>(steps, stop) : run_passages<false>(steps, stop);
+      if (steps.next < stop) take_tagged_step(steps.take(), steps, counted);
+    }
+  }
+
+  void take_steps(PacketFields fields) {
+    const auto header = fields.take<wire::StepsHeader>();
+    const std::span words = fields.words();
+    if (header.steps == 0 || header.steps > words.size()) return;
+    Steps steps = {words.data(), words.data() + header.steps, words.data() + header.steps,
+                   &words.back()};
+    stack_.set_counting(header.counted);
+    if (header.counted && (header.cycles | header.ticks) != 0) {
+      // The time was read after them all, and a random one of them stands for the rest.
+      run_steps(steps, steps.next + 1 + next_random(random_) % header.steps, true);
+      charge_time(wire::kCycles, header.cycles);
+      charge_time(wire::kTicks, header.ticks);
+    }
+    run_steps(steps, steps.end, header.counted);
+  }
+
+  void settle_passages() {
+    for (size_t word = 0; word < ran_.size(); ++word) {
+      for (uint64_t rest = std::exchange(ran_[word], 0); rest != 0; rest &= rest - 1) {
+        const size_t number = 64 * word + std::countr_zero(rest);
+        blocks_.ids.push_back(passages_[number].block);
+        blocks_.counts.push_back(std::exchange(hot_[number].times, 0));
+      }
+    }
+  }
+
+  void end_row(std::span<const uint64_t> counts, bool is_last, const Context& context) {
+    run_held_instruction();
+    for (size_t column = 0; column < width_; ++column) {
+      const uint64_t total = counts[code_.columns[column]];
+      if (wire::is_time(run_->events[column])) charge_time(run_->events[column], total);
+      // A thread that was killed may have counted more than it told of.
+      if (!is_last || total <= stack_.counts()[column]) continue;
+      instructions_.at(instructions_.slot_of(ProfiledCode::kUnknown))[column] +=
+          total - stack_.counts()[column];
+      stack_.add_lost(column, total - stack_.counts()[column]);
+    }
+    settle_passages();
+    RowProfile profile = {catalogue_.shared_code(), std::exchange(blocks_, {}),
+                          instructions_.take()};
+    stack_.end_row(profile);
+    context.sink.profiled(context.thread, std::move(profile));
+  }
+
+  const std::shared_ptr<RunProfile> run_;
+  CodeCatalogue& catalogue_;
+  const ProfiledCode& code_;
+  const size_t width_;
+  size_t weighted_columns_ = 1;  // Later columns get nothing from a block's weights.
+  std::array<size_t, wire::kModelledEvents> column_of_counter_ = {};  // 0 if it has none.
+
+  // By passage number.
+  std::vector<Hot> hot_;
+  std::vector<KnownPassage> passages_;
+  std::vector<uint32_t> sums_;  // Of the weights, for each column.
+  std::vector<uint64_t> ran_;   // A bit for each whose `times` is not 0.
+  std::vector<Stretch> stretches_;
+
+  CallStack stack_;
+  Departure exit_;  // The latest instruction, and the stack pointer before it if it has one.
+  uint32_t stack_pointer_ = 0;
+  ProfiledCode::Block latest_block_;
+  std::optional<KnownPassage> held_;
+  uint64_t random_ = 0;
+  CountList blocks_;
+  Tally instructions_;
+
+  // For describe().
+  std::vector<wire::ModelledSums> modelled_sums_;
+  std::vector<uint32_t> members_;
+  std::vector<uint8_t> weights_;
+};
+
+}  // namespace
+
+PathReaders profilers(const Job& job, Locator& locator) {
+  return [run = std::make_shared<RunProfile>(job, locator)] {
+    return std::make_unique<ThreadProfiler>(run);
+  };
+}
+
+}  // namespace perfslice
