@@ -84,9 +84,10 @@ class Tally {
   uint32_t slot_of(uint32_t id);
   uint32_t id_of(uint32_t slot) const { return ids_[slot]; }
   // The pointer is valid until the next new slot.
+  template <size_t kWidth = 0>  // If it is known.
   uint64_t* at(uint32_t slot) {
     touched_[slot / 64] |= uint64_t{1} << slot % 64;
-    return &counts_[slot * width_];
+    return &counts_[slot * (kWidth != 0 ? kWidth : width_)];
   }
   // Returns what has any count, and starts again from 0.
   CountList take();

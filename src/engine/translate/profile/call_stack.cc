@@ -9,10 +9,7 @@ namespace {
 using Frame = CallStack::Frame;
 using Way = CallStack::Departure::Kind;
 
-// Beyond this depth, a recursive call gets no frame.
-constexpr size_t kMostFrames = 1 << 18;
 constexpr size_t kMostSuspendedFrames = 1 << 22;
-constexpr uint32_t kWordBytes = 8;
 // A jump with the stack pointer at most so far below the top frame is still on that stack.
 constexpr uint32_t kNearBytes = 2048;
 
@@ -22,7 +19,7 @@ bool is_below(uint32_t stack_pointer, uint32_t other) {
 
 // How many frames are left if control goes on at `target` with this stack pointer; 0 if it does not
 // fit.
-size_t frames_left(const std::vector<Frame>& frames, uint32_t stack_pointer,
+size_t frames_left(const Pile<Frame>& frames, uint32_t stack_pointer,
                    const CallStack::Target& target) {
   constexpr uint32_t kLargestFrame = 64 << 20;
   constexpr uint32_t kLargestFirstFrame = 4096;
@@ -38,6 +35,15 @@ size_t frames_left(const std::vector<Frame>& frames, uint32_t stack_pointer,
   return 0;
 }
 
+template <typename Change>
+void for_each_place(CallStack::Stack& stack, Change change) {
+  change(stack.here);
+  for (Frame& frame : stack.frames) {
+    change(frame.caller);
+    change(frame.base);
+  }
+}
+
 }  // namespace
 
 CallStack::CallStack(CodeCatalogue& catalogue)
@@ -51,22 +57,32 @@ CallStack::CallStack(CodeCatalogue& catalogue)
 }
 
 CallStack::Place CallStack::place_of(uint32_t context, uint32_t function) {
-  return {context, contexts_.slot_of(context), function};
+  return {contexts_.slot_of(context), function};
 }
 
-CallStack::Place CallStack::inlined_place(uint32_t inlining) {
+void CallStack::find_inlined(Inlined& inlined) {
   const Place& here = stack_.here;
-  const auto [found, is_new] = inlined_.try_emplace(pair_key(here.context, inlining));
+  const auto [found, is_new] = inlined_.try_emplace(pair_key(here.slot, inlined.inlining));
   if (is_new)
-    found.value() = place_of(catalogue_.context_in(here.context, inlining), here.function);
-  return found->second;
+    found.value() = place_of(catalogue_.context_in(contexts_.id_of(here.slot), inlined.inlining),
+                             here.function);
+  inlined.from = here.slot;
+  inlined.place = found->second;
 }
 
-inline void CallStack::move_to(const Place& place) {
-  uint64_t* own = contexts_.at(stack_.here.slot);
-  for (size_t column = 0; column < width_; ++column)
-    own[column] += counts_[column] - std::exchange(settled_[column], counts_[column]);
-  stack_.here = place;
+void CallStack::find_callee(const Place& base, uint32_t site, uint32_t function, Callee& callee) {
+  if (callee.place.function != function || callee.site != site) {
+    const auto [found, is_new] = call_slots_.try_emplace(pair_key(site, function));
+    if (is_new) found.value() = calls_.slot_of(catalogue_.call(site, function));
+    callee.site = site;
+    callee.call_slot = found->second;
+    if (function >= active_.size()) active_.resize(function + 1);
+  }
+  const auto [found, is_new] = callees_.try_emplace(pair_key(base.slot, function));
+  if (is_new)
+    found.value() = place_of(catalogue_.context(contexts_.id_of(base.slot), function), function);
+  callee.from = base.slot;
+  callee.place = found->second;
 }
 
 void CallStack::add_lost(size_t column, uint64_t amount) {
@@ -76,82 +92,21 @@ void CallStack::add_lost(size_t column, uint64_t amount) {
       catalogue_.call(ProfiledCode::kStart, ProfiledCode::kUnknown)))[1 + column] += amount;
 }
 
-// A call's counts go down by the thread's at its start, and up by those at its end.
-inline void CallStack::enter(const Place& base, Departure& exit, const Target& target,
-                             bool counts) {
-  if (exit.to.function != target.function) {
-    const auto [found, is_new] =
-        call_slots_.try_emplace(pair_key(exit.instruction, target.function));
-    if (is_new) found.value() = calls_.slot_of(catalogue_.call(exit.instruction, target.function));
-    exit.call_slot = found->second;
-    exit.from = kNone;
-    if (target.function >= active_.size()) active_.resize(target.function + 1);
-  }
-  if (exit.from != base.context) {
-    const auto [found, is_new] = callees_.try_emplace(pair_key(base.context, target.function));
-    if (is_new)
-      found.value() = place_of(catalogue_.context(base.context, target.function), target.function);
-    exit.from = base.context;
-    exit.to = found->second;
-  }
-  uint64_t* call = calls_.at(exit.call_slot);
-  call[0] += counts ? counting_ : 0;
-  if (std::exchange(active_[target.function], 1) == 0) {
-    stack_.activations.push_back(
-        {target.function, exit.call_slot, static_cast<uint32_t>(stack_.frames.size())});
-    for (size_t column = 0; column < width_; ++column) call[1 + column] -= counts_[column];
-  }
-  move_to(exit.to);
-}
-
-inline void CallStack::end_activation() {
-  const Activation& ended = stack_.activations.back();
-  uint64_t* call = calls_.at(ended.call);
-  for (size_t column = 0; column < width_; ++column) call[1 + column] += counts_[column];
-  active_[ended.function] = 0;
-  stack_.activations.pop_back();
-}
-
-inline void CallStack::pop_to(size_t depth) {
-  while (!stack_.activations.empty() && stack_.activations.back().depth > depth) end_activation();
-  move_to(stack_.frames[depth].caller);
-  stack_.frames.erase(stack_.frames.begin() + static_cast<ptrdiff_t>(depth), stack_.frames.end());
-}
-
-inline void CallStack::call(Departure& exit, uint32_t stack_pointer, const Target& target) {
-  const Place base = exit.inlining != 0 ? inlined_place(exit.inlining) : stack_.here;
-  if (stack_.frames.size() < kMostFrames || target.function >= active_.size() ||
-      active_[target.function] == 0) {
-    stack_.frames.push_back({stack_pointer - kWordBytes, exit.next_address, stack_.here, base,
-                             exit.instruction,
-                             target.is_stub ? Frame::Kind::kInStub : Frame::Kind::kCall});
-  }
-  // A call within a function only pushes an address.
-  enter(base, exit, target, target.is_entry || target.function != base.function);
-}
-
 // A tail call, or a return to a function that made one. `below_frame` is as when the PLT has pushed
 // the arguments of the dynamic linker.
 void CallStack::jump(Departure& exit, const Target& target, bool below_frame) {
   Frame& top = stack_.frames.back();
-  std::vector<Activation>& activations = stack_.activations;
+  Pile<Activation>& activations = stack_.activations;
   const size_t depth = stack_.frames.size();
-  if (top.kind == Frame::Kind::kInStub) {
-    if (!activations.empty() && activations.back().depth == depth &&
-        activations.back().function == function())
-      end_activation();
-    if (!target.is_stub && !below_frame) top.kind = Frame::Kind::kCall;
-    Departure again = {.instruction = top.site};
-    return enter(top.base, again, target, true);
-  }
+  if (top.kind == Frame::Kind::kInStub) return leave_stub(exit, target, below_frame);
   for (size_t at = activations.size(); at != 0 && activations[at - 1].depth == depth; --at) {
     if (activations[at - 1].function != target.function) continue;
     while (activations.size() > at) end_activation();
   }
-  top.base = exit.inlining != 0 ? inlined_place(exit.inlining) : stack_.here;
+  top.base = base_of(exit);
   top.site = exit.instruction;
   if (target.is_stub && top.kind == Frame::Kind::kCall) top.kind = Frame::Kind::kInStub;
-  enter(top.base, exit, target, target.is_entry);
+  enter(top.base, top.site, exit.callee, target, target.is_entry);
 }
 
 // Deals with a return or a jump that fits a frame further down or on another stack, if it does.
@@ -188,15 +143,14 @@ void CallStack::jump_with(Departure& exit, uint32_t stack_pointer, const Target&
     Stack fresh;
     fresh.frames[0].stack_pointer = stack_pointer;
     switch_to(std::move(fresh));
-    Departure start;
-    return enter({}, start, target, target.is_entry);
+    Callee first;
+    return enter({}, ProfiledCode::kStart, first, target, target.is_entry);
   }
   if (target.function != function())
     jump(exit, target, is_below(stack_pointer, stack_.frames.back().stack_pointer));
 }
 
-void CallStack::arrive(Departure& exit, uint32_t stack_pointer, const Target& target) {
-  if (exit.kind == Way::kCall) return call(exit, stack_pointer, target);
+void CallStack::arrive_otherwise(Departure& exit, uint32_t stack_pointer, const Target& target) {
   if (exit.kind == Way::kDirect) return jump(exit, target);
   if (exit.kind == Way::kIndirect) return jump_with(exit, stack_pointer, target);
   if (stack_pointer != stack_.frames.back().stack_pointer || stack_.frames.size() == 1)
@@ -217,8 +171,12 @@ CallStack::Departure CallStack::interrupt(const Departure& exit, uint32_t stack_
            stack_.frames[each.depth].kind != Frame::Kind::kSignal;
   });
   stack_.interruptions.push_back({stack_.frames.size(), exit, stack_pointer});
-  stack_.frames.push_back({interrupted_stack - kWordBytes, 0, stack_.here, stack_.here,
-                           ProfiledCode::kSignal, Frame::Kind::kSignal});
+  stack_.frames.push() = {interrupted_stack - kWordBytes,
+                          0,
+                          stack_.here,
+                          stack_.here,
+                          ProfiledCode::kSignal,
+                          Frame::Kind::kSignal};
   return {.kind = Way::kCall, .instruction = ProfiledCode::kSignal};
 }
 
@@ -261,18 +219,14 @@ void CallStack::switch_to(Stack stack) {
 
 CallStack::Stack CallStack::copy() const {
   Stack copy = stack_;
+  for_each_place(copy, [&](Place& place) { place.slot = contexts_.id_of(place.slot); });
   for (Activation& activation : copy.activations) activation.call = calls_.id_of(activation.call);
-  for (Interruption& interruption : copy.interruptions) interruption.exit.to = {};
+  for (Interruption& interruption : copy.interruptions) interruption.exit.forget();
   return copy;
 }
 
 void CallStack::replace(Stack stack) {
-  const auto find_slot = [&](Place& place) { place.slot = contexts_.slot_of(place.context); };
-  find_slot(stack.here);
-  for (Frame& frame : stack.frames) {
-    find_slot(frame.caller);
-    find_slot(frame.base);
-  }
+  for_each_place(stack, [&](Place& place) { place.slot = contexts_.slot_of(place.slot); });
   for (Activation& activation : stack.activations)
     activation.call = calls_.slot_of(activation.call);
   active_.resize(catalogue_.code().functions.size());

@@ -1,6 +1,7 @@
 #include "engine/translate/profile/thread_profiler.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <map>
 #include <memory>
@@ -118,26 +119,43 @@ class ThreadProfiler final : public PathReader {
   }
 
  private:
-  // What the loop over the steps needs of a passage.
-  struct Hot {
-    uint64_t times = 0;
-    uint32_t function;
-    uint8_t size;
-    uint8_t stack_pointers;
-    bool moves_stack;
-    bool is_mixed;  // It has inlined code, or runs on into another function.
+  // Passages are followed in *runs*. A first loop, without branches, counts them and finds those at
+  // which something happens. A second deals with those.
+  static constexpr size_t kLongestRun = 255;
+  // The sum of some passages' Hot::step.
+  struct Progress {
+    static constexpr uint32_t kPassage = 1 << 16;
+    static constexpr uint32_t kStackPointer = 1 << 24;
+
+    uint32_t sum;
+
+    uint32_t instructions() const { return sum % kPassage; }
+    uint32_t passages() const { return sum / kPassage % 256; }
+    uint32_t stack_pointers() const { return sum / kStackPointer; }
   };
+  // Something happens at a passage if its `function` is not the `next_function` of the one before.
+  struct Hot {
+    uint32_t times;
+    uint32_t function;
+    uint32_t next_function;
+    uint32_t step;
+  };
+  static constexpr uint32_t kAlwaysEventful = CallStack::kNone - 1;
+
   struct KnownPassage {
     CallStack::Target target;
     Departure exit;
     uint32_t block;
-    uint32_t first_stretch;  // A range in `stretches_`, if it is mixed.
+    uint32_t
+        first_stretch;  // A range in `stretches_`: its inlined code, or if it is split all of it.
     uint32_t end_stretch;
+    bool is_split;  // It runs on into another function.
   };
   // Consecutive instructions of a passage, in one function and inlining.
   struct Stretch {
     uint8_t begin;
     uint8_t end;
+    CallStack::Inlined inlined;
   };
 
   KnownPassage describe(const wire::PassageHeader& header,
@@ -176,8 +194,10 @@ class ThreadProfiler final : public PathReader {
             role.is_stub, role.is_cold};
   }
   Departure exit_at(uint32_t instruction, Departure::Kind kind, uint64_t next_address) const {
-    return {kind, instruction, catalogue_.role_of(instruction).inlining,
-            static_cast<uint32_t>(next_address)};
+    return {kind,
+            instruction,
+            static_cast<uint32_t>(next_address),
+            {catalogue_.role_of(instruction).inlining}};
   }
 
   void learn(PacketFields fields, const Context& context) {
@@ -194,19 +214,28 @@ class ThreadProfiler final : public PathReader {
       return std::pair(code_.instructions[members_[at]].function,
                        catalogue_.role_of(members_[at]).inlining);
     };
-    passage.first_stretch = stretches_.size();
+    std::vector<Stretch> stretches;
     for (size_t at = 0; at < members_.size(); ++at) {
       if (at == 0 || place_of(at) != place_of(at - 1))
-        stretches_.push_back({static_cast<uint8_t>(at)});
-      stretches_.back().end = at + 1;
+        stretches.push_back({static_cast<uint8_t>(at), 0, {place_of(at).second}});
+      stretches.back().end = at + 1;
+      passage.is_split |= place_of(at).first != passage.target.function;
     }
-    const bool is_mixed = stretches_.size() - passage.first_stretch > 1 || place_of(0).second != 0;
-    if (!is_mixed) stretches_.pop_back();
+    passage.first_stretch = stretches_.size();
+    std::ranges::copy_if(stretches, std::back_inserter(stretches_), [&](const Stretch& each) {
+      return passage.is_split || each.inlined.inlining != 0;
+    });
     passage.end_stretch = stretches_.size();
-    hot_.push_back({0, passage.target.function, static_cast<uint8_t>(members_.size()),
-                    has_stack_pointer(instructions.back()), passage.exit.moves_stack(), is_mixed});
+
+    const auto size = static_cast<uint32_t>(passage.is_split ? 0 : members_.size());
+    hot_.push_back(
+        {0,
+         passage.first_stretch != passage.end_stretch ? kAlwaysEventful : passage.target.function,
+         passage.exit.moves_stack() ? CallStack::kNone : place_of(members_.size() - 1).first,
+         size + Progress::kPassage +
+             (has_stack_pointer(instructions.back()) ? Progress::kStackPointer : 0)});
     sums_.resize(hot_.size() * width_);
-    for (size_t at = 0; at < weights_.size(); ++at)
+    for (size_t at = 0; at < size * width_; ++at)
       sums_[sums_.size() - width_ + at % width_] += weights_[at];
     ran_.resize(hot_.size() / 64 + 1);
   }
@@ -234,7 +263,7 @@ class ThreadProfiler final : public PathReader {
     auto parent = run_->parents.extract(lineage);
     stack_.replace(parent ? std::move(parent.mapped().stack) : CallStack::Stack());
     exit_ = parent ? parent.mapped().exit : Departure();
-    exit_.to = {};
+    exit_.forget();
     stack_pointer_ = parent ? parent.mapped().stack_pointer : 0;
   }
 
@@ -250,11 +279,31 @@ class ThreadProfiler final : public PathReader {
     reach(begin == 0 ? passage.target : target_at(instruction, 0));
     exit_ = exit_at(code_.members[first + end - 1], Departure::Kind::kDirect, 0);
     if (!counted) return;
-    stack_.add_inlined(exit_.inlining, 0, end - begin);
-    for (size_t column = 1; column < weighted_columns_; ++column) {
-      uint64_t sum = 0;
-      for (size_t at = begin; at < end; ++at) sum += code_.weights[(first + at) * width_ + column];
-      if (sum != 0) stack_.add_inlined(exit_.inlining, column, sum);
+    for (size_t column = 0; column < weighted_columns_; ++column) {
+      const uint64_t sum = sum_of(passage, begin, end, column);
+      stack_.counts()[column] += sum;
+      if (exit_.inlined.inlining != 0) stack_.note_inlined(exit_.inlined, column, sum);
+    }
+  }
+
+  uint64_t sum_of(const KnownPassage& passage, size_t begin, size_t end, size_t column) const {
+    if (column == 0) return end - begin;
+    const size_t first = code_.blocks[passage.block].begin;
+    uint64_t sum = 0;
+    for (size_t at = begin; at < end; ++at) sum += code_.weights[(first + at) * width_ + column];
+    return sum;
+  }
+
+  void follow_stretches(const KnownPassage& passage, bool counted) {
+    if (passage.is_split) exit_ = {};
+    for (uint32_t at = passage.first_stretch; at < passage.end_stretch; ++at) {
+      Stretch& stretch = stretches_[at];
+      if (passage.is_split) run_stretch(passage, stretch.begin, stretch.end, counted);
+      for (size_t column = 0; !passage.is_split && counted && column < weighted_columns_;
+           ++column) {
+        stack_.note_inlined(stretch.inlined, column,
+                            sum_of(passage, stretch.begin, stretch.end, column));
+      }
     }
   }
 
@@ -276,8 +325,10 @@ class ThreadProfiler final : public PathReader {
 
   void charge(uint32_t instruction, size_t column, uint64_t amount) {
     instructions_.at(instructions_.slot_of(instruction))[column] += amount;
-    const bool is_here = code_.instructions[instruction].function == stack_.function();
-    stack_.add_inlined(is_here ? catalogue_.role_of(instruction).inlining : 0, column, amount);
+    stack_.counts()[column] += amount;
+    CallStack::Inlined inlined = {catalogue_.role_of(instruction).inlining};
+    if (inlined.inlining != 0 && code_.instructions[instruction].function == stack_.function())
+      stack_.note_inlined(inlined, column, amount);
   }
 
   // The time since the last reading goes to one instruction of the latest passage.
@@ -301,10 +352,8 @@ class ThreadProfiler final : public PathReader {
     const uint32_t* last_word;
 
     uint32_t take() { return next != end ? *next++ : 0; }
-    uint32_t take_stack_pointer(size_t count) {
-      const uint32_t value = *std::min(stack_pointer, last_word);
-      stack_pointer += count;
-      return value;
+    uint32_t stack_pointer_at(ptrdiff_t index) const {
+      return *std::min(stack_pointer + index, last_word);
     }
   };
 
@@ -319,56 +368,77 @@ class ThreadProfiler final : public PathReader {
       }
     } else if (const uint32_t number = steps.take(); number < hot_.size()) {
       const size_t end = word & 0xff;
-      run_part(
-          passages_[number], word >> 8 & 0xff, end, counted,
-          steps.take_stack_pointer(end == hot_[number].size ? hot_[number].stack_pointers : 0));
+      run_part(passages_[number], word >> 8 & 0xff, end, counted, steps.stack_pointer_at(0));
+      if (end == latest_block_.end - latest_block_.begin)
+        steps.stack_pointer += Progress{hot_[number].step}.stack_pointers();
     }
   }
 
-  // Returns at the first tagged step, or at `stop`.
-  template <bool kCounted>
-  void run_passages(Steps& shared_steps, const uint32_t* stop) {
-    Steps steps = shared_steps;
+  // Follows one run, which ends before any tagged step. Returns whether it had any passage.
+  template <size_t kWidth>
+  bool run_passages(Steps& steps, const uint32_t* stop, bool counted) {
+    std::array<uint32_t, kLongestRun> numbers;
+    std::array<Progress, kLongestRun + 1> events;
+    const size_t most = std::min<size_t>(stop - steps.next, kLongestRun);
+    const uint32_t* const words = steps.next;
     Hot* const hot = hot_.data();
     const size_t known = hot_.size();
-    uint64_t* const counts = stack_.counts();
+    const uint32_t once = counted ? 1 : 0;
     uint32_t expected = exit_.moves_stack() ? CallStack::kNone : stack_.function();
-    uint32_t stack_pointer = stack_pointer_;
-    uint32_t latest = CallStack::kNone;
-    for (uint32_t number = 0; steps.next < stop && (number = *steps.next) < known; ++steps.next) {
-      Hot& passage = hot[number];
-      if (passage.function != expected) {
-        stack_.arrive(latest == CallStack::kNone ? exit_ : passages_[latest].exit, stack_pointer,
-                      passages_[number].target);
-      }
-      expected = passage.function;
-      if (kCounted && passage.times++ == 0) ran_[number / 64] |= uint64_t{1} << number % 64;
-      if (passage.is_mixed) [[unlikely]] {
-        exit_.kind = Departure::Kind::kDirect;
-        const KnownPassage& mixed = passages_[number];
-        for (uint32_t at = mixed.first_stretch; at < mixed.end_stretch; ++at)
-          run_stretch(mixed, stretches_[at].begin, stretches_[at].end, kCounted);
-        expected = stack_.function();
-      } else if (kCounted) {
-        counts[0] += passage.size;
-        for (size_t column = 1; column < weighted_columns_; ++column)
-          counts[column] += sums_[number * width_ + column];
-      }
-      expected |= -uint32_t{passage.moves_stack};
-      stack_pointer = steps.take_stack_pointer(passage.stack_pointers);
-      latest = number;
+    Progress* next_event = events.data();
+    Progress all = {};
+    size_t size = 0;
+    for (uint32_t number = 0; size < most && (number = words[size]) < known; ++size) {
+      Hot& passage = hot[numbers[size] = number];
+      if (passage.times == 0) [[unlikely]]
+        ran_[number / 64] |= uint64_t{once} << number % 64;
+      passage.times += once;
+      *next_event = all;
+      next_event += passage.function != std::exchange(expected, passage.next_function) ? 1 : 0;
+      all.sum += passage.step;
     }
-    shared_steps = steps;
-    if (latest == CallStack::kNone) return;
-    exit_ = passages_[latest].exit;
-    stack_pointer_ = stack_pointer;
-    latest_block_ = code_.blocks[passages_[latest].block];
+    if (size == 0) return false;
+
+    uint64_t* const counts = stack_.counts();
+    Progress done = {};
+    const auto count_up_to = [&](Progress progress) {
+      counts[0] += (progress.instructions() - done.instructions()) & -once;
+      for (size_t column = 1; kWidth != 1 && counted && column < weighted_columns_; ++column) {
+        for (size_t at = done.passages(); at < progress.passages(); ++at)
+          counts[column] += sums_[numbers[at] * width_ + column];
+      }
+      done = progress;
+    };
+    KnownPassage* const passages = passages_.data();
+    for (const Progress event : std::span(events.data(), next_event)) {
+      count_up_to(event);
+      const size_t at = event.passages();
+      const KnownPassage& passage = passages[numbers[at]];
+      Departure& exit = at != 0 ? passages[numbers[at - 1]].exit : exit_;
+      if (exit.moves_stack() || passage.target.function != stack_.function()) {
+        const uint32_t stack_pointer =
+            at != 0 ? steps.stack_pointer_at(ptrdiff_t{event.stack_pointers()} - 1)
+                    : stack_pointer_;
+        stack_.arrive<kWidth>(exit, stack_pointer, passage.target);
+      }
+      if (passage.first_stretch != passage.end_stretch) follow_stretches(passage, counted);
+    }
+    count_up_to(all);
+
+    const KnownPassage& last = passages[numbers[size - 1]];
+    exit_ = last.exit;
+    latest_block_ = code_.blocks[last.block];
+    steps.next += size;
+    steps.stack_pointer += all.stack_pointers();
+    stack_pointer_ = steps.stack_pointer_at(-1);
+    return true;
   }
 
   void run_steps(Steps& steps, const uint32_t* stop, bool counted) {
     while (steps.next < stop) {
-      counted ? run_passages<true>(steps, stop) : run_passages<false>(steps, stop);
-      if (steps.next < stop) take_tagged_step(steps.take(), steps, counted);
+      const bool ran = width_ == 1 ? run_passages<1>(steps, stop, counted)
+                                   : run_passages<0>(steps, stop, counted);
+      if (!ran) take_tagged_step(steps.take(), steps, counted);
     }
   }
 
@@ -378,6 +448,8 @@ class ThreadProfiler final : public PathReader {
     if (header.steps == 0 || header.steps > words.size()) return;
     Steps steps = {words.data(), words.data() + header.steps, words.data() + header.steps,
                    &words.back()};
+    // No passage's count may wrap around.
+    if ((unsettled_steps_ += header.steps) >> 31 != 0) settle_passages();
     stack_.set_counting(header.counted);
     if (header.counted && (header.cycles | header.ticks) != 0) {
       // The time was read after them all, and a random one of them stands for the rest.
@@ -389,6 +461,7 @@ class ThreadProfiler final : public PathReader {
   }
 
   void settle_passages() {
+    unsettled_steps_ = 0;
     for (size_t word = 0; word < ran_.size(); ++word) {
       for (uint64_t rest = std::exchange(ran_[word], 0); rest != 0; rest &= rest - 1) {
         const size_t number = 64 * word + std::countr_zero(rest);
@@ -429,6 +502,7 @@ class ThreadProfiler final : public PathReader {
   std::vector<uint32_t> sums_;  // Of the weights, for each column.
   std::vector<uint64_t> ran_;   // A bit for each whose `times` is not 0.
   std::vector<Stretch> stretches_;
+  uint64_t unsettled_steps_ = 0;
 
   CallStack stack_;
   Departure exit_;  // The latest instruction, and the stack pointer before it if it has one.
