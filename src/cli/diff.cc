@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "cli/options/output_options.h"
 #include "cli/subcommands.h"
 #include "compare/compare.h"
@@ -34,10 +36,17 @@ int run_diff(const Arguments& arguments) {
        kDiffFooter},
       CommandLine::Operands::kWords);
   CompareRequest request;
-  line.values("--fail-above", "EVENT=N%",
-              "Exit 1 if this total or metric grew by more; a comma list, or repeat it",
-              [&](const Arguments& lists) { request.gates = parse_gates(lists); });
-  line.value("--by", "EVENT", "What ranks intervals and functions", request.by);
+  const auto add_gates = [&](const Arguments& lists, bool on_falls) {
+    std::ranges::copy(parse_gates(lists, on_falls), std::back_inserter(request.gates));
+  };
+  line.values("--fail-above", "NAME=N%",
+              "Exit 1 if this grew by more: a total, a metric, a region or a\nfunction, as in "
+              "cycles@parse or parse+callees. A comma list, or repeat it",
+              [&](const Arguments& lists) { add_gates(lists, false); });
+  line.values("--fail-below", "NAME=N%", "The same if it fell by more",
+              [&](const Arguments& lists) { add_gates(lists, true); });
+  line.value("--by", "EVENT", "What ranks places and functions (the event that changed most)",
+             request.by);
   line.value("--top", "N", "How many of each to show (5)",
              [&](const std::string& text) { request.top = parse_shown(text); });
   add_output_options(line, request.output, "table (the default), markdown, csv, jsonl or html");

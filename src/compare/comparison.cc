@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 
 #include "analysis/rows/column_notes.h"
 #include "core/column.h"
@@ -38,30 +37,6 @@ std::optional<size_t> counterpart(const Column& column, const Layout& own, const
 
 }  // namespace
 
-Cell Change::difference() const {
-  const std::optional<long double> before = number_in(a);
-  const std::optional<long double> after = number_in(b);
-  if (!before || !after) return {};
-  const long double change = *after - *before;
-  if (std::holds_alternative<uint64_t>(a) && std::abs(change) < 0x1p63L) {
-    return static_cast<int64_t>(change);
-  }
-  return static_cast<double>(change);
-}
-
-std::optional<long double> Change::percent() const {
-  const std::optional<long double> before = number_in(a);
-  const std::optional<long double> after = number_in(b);
-  if (!before || !after || *before == 0) return std::nullopt;
-  return 100 * (*after - *before) / std::abs(*before);
-}
-
-std::string Change::note() const {
-  if (notes_a == notes_b) return notes_a == 0 ? "" : note_text(notes_a) + " in A and B";
-  if (notes_b == 0) return note_text(notes_a) + " in A";
-  return (notes_a == 0 ? "" : note_text(notes_a) + " in A, ") + note_text(notes_b) + " in B";
-}
-
 Comparison::Comparison(ComparedRun& a, ComparedRun& b) : a_(a), b_(b) {
   for (size_t column = 0; column < a.layout().columns.size(); ++column) {
     if (a.layout().columns[column].counts_samples) continue;
@@ -82,16 +57,70 @@ bool Comparison::same_clock() const {
 }
 
 bool Comparison::has_functions() const {
-  return !pairs_.empty() && a_.layout().clock.kind == Clock::Kind::kEvent &&
-         b_.layout().clock.kind == Clock::Kind::kEvent;
+  return !pairs_.empty() && (has_profiles() || (a_.layout().clock.kind == Clock::Kind::kEvent &&
+                                                b_.layout().clock.kind == Clock::Kind::kEvent));
 }
 
 void Comparison::read() {
-  a_.read(bin_width_, has_functions());
-  b_.read(has_intervals() ? a_.timeline()->bin_width() : 0, has_functions());
+  a_.read(bin_width_, has_functions(), has_profiles());
+  b_.read(has_intervals() ? a_.timeline()->bin_width() : 0, has_functions(), has_profiles());
   while (has_intervals() && a_.timeline()->bin_width() < b_.timeline()->bin_width()) {
     a_.timeline()->widen();
   }
+  for (const ColumnPair pair : pairs_) {
+    if (pair.a == only_.value_or(pair).a && a_.total().has_count(pair.a) &&
+        b_.total().has_count(pair.b))
+      events_.push_back(judged(pair));
+  }
+  if (has_intervals() && !events_.empty())
+    places_ = find_places(a_.itineraries(), b_.itineraries(), events_);
+}
+
+JudgedEvent Comparison::judged(ColumnPair pair) const {
+  // One run says nothing of how another would differ, and on a shared machine that is about this
+  // much.
+  constexpr double kNoiseOfOneRun = 0.2;
+  constexpr double kLeastNoise = 0.02;
+  JudgedEvent event = {pair, is_exact(pair), is_clock(pair)};
+  if (!event.is_exact) {
+    const bool has_repeats = a_.summary().runs > 2 && b_.summary().runs > 2;
+    event.noise =
+        has_repeats
+            ? std::max(
+                  3 * std::hypot(a_.summary().spreads[pair.a], b_.summary().spreads[pair.b]) / 100,
+                  kLeastNoise)
+            : kNoiseOfOneRun;
+  }
+  constexpr uint64_t kRare = 1000;
+  const Row total = a_.total();
+  const uint64_t busiest = std::ranges::max(total.counts);
+  event.scale = static_cast<double>(
+      std::max({total.counts[pair.a], b_.total().counts[pair.b], busiest / kRare, uint64_t{1}}));
+  return event;
+}
+
+bool Comparison::is_beyond_noise(ColumnPair pair) const {
+  const auto [low, high] = std::minmax({a_.total().counts[pair.a], b_.total().counts[pair.b]});
+  return static_cast<double>(high - low) > judged(pair).noise * static_cast<double>(high);
+}
+
+std::optional<ColumnPair> Comparison::most_changed() const {
+  std::optional<ColumnPair> most;
+  double heaviest = 0;
+  const auto consider = [&](const JudgedEvent& event, double weight) {
+    // More instructions explain more of everything else, unless that has grown by much more.
+    weight *= a_.layout().columns[event.columns.a].event == "instructions" ? 1.5 : 1;
+    if (weight > heaviest) most = event.columns;
+    heaviest = std::max(heaviest, weight);
+  };
+  for (const JudgedEvent& event : events_) {
+    const Place whole = {.event = &event,
+                         .a = a_.total().counts[event.columns.a],
+                         .b = b_.total().counts[event.columns.b]};
+    if (is_beyond_noise(event.columns)) consider(event, whole.weight());
+  }
+  for (const Place& place : places()) consider(*place.event, place.weight());
+  return most;
 }
 
 std::optional<ColumnPair> Comparison::pair_of(size_t column_of_a) const {
@@ -138,65 +167,51 @@ bool Comparison::is_clock(ColumnPair pair) const {
   return a_.layout().clock.kind == Clock::Kind::kEvent && pair.a == 0;
 }
 
-IntervalChange Comparison::describe(const Parting& parting) const {
-  const uint64_t width = a_.timeline()->bin_width();
-  return {parting.thread + 1,
-          parting.bin * width,
-          (parting.bin + 1) * width,
-          {a_.layout().columns[parting.columns.a].name, parting.a, parting.b}};
-}
-
 std::optional<IntervalChange> Comparison::first_interval() const {
-  constexpr double kBeyondNoise = 0.25;
+  if (!is_clock(pairs_[0]) || !is_exact(pairs_[0])) return std::nullopt;
   std::vector<ColumnPair> exact;
-  if (is_clock(pairs_[0]) && is_exact(pairs_[0])) {
-    std::ranges::copy_if(pairs_, std::back_inserter(exact),
-                         [this](ColumnPair pair) { return is_exact(pair); });
-  }
-  const std::optional<Parting> first =
-      exact.empty() ? first_parting(*a_.timeline(), *b_.timeline(), pairs_, kBeyondNoise)
-                    : first_parting(*a_.timeline(), *b_.timeline(), exact, 0);
-  return first ? std::optional(describe(*first)) : std::nullopt;
+  std::ranges::copy_if(pairs_, std::back_inserter(exact),
+                       [this](ColumnPair pair) { return is_exact(pair) && !is_clock(pair); });
+  const std::optional<Parting> first = first_parting(*a_.timeline(), *b_.timeline(), exact);
+  if (!first) return std::nullopt;
+  const uint64_t width = a_.timeline()->bin_width();
+  return IntervalChange{first->thread + 1,
+                        first->bin * width,
+                        (first->bin + 1) * width,
+                        {a_.layout().columns[first->columns.a].name, first->a, first->b},
+                        first->bin * width};
 }
 
-std::vector<IntervalChange> Comparison::largest_intervals(std::optional<ColumnPair> by,
-                                                          size_t count) const {
+std::vector<IntervalChange> Comparison::largest_intervals(ColumnPair by, size_t count) const {
   // The clock is the same in every interval, and an exact count says more than a noisy one.
-  if (!by || is_clock(*by)) {
+  if (is_clock(by))
     by = *std::ranges::min_element(
         pairs_, {}, [this](ColumnPair pair) { return std::pair(is_clock(pair), !is_exact(pair)); });
-  }
-  std::vector<IntervalChange> changes;
-  for (const Parting& parting : largest_partings(*a_.timeline(), *b_.timeline(), *by, count)) {
-    changes.push_back(describe(parting));
-  }
-  return changes;
-}
-
-std::vector<Change> Comparison::largest_functions(ColumnPair by, size_t count) const {
-  // Match functions by name alone, since two builds may be in different files.
-  std::map<std::string, Change> by_name;
-  const auto add = [&](const ComparedRun& run, size_t column, Cell Change::*side) {
-    for (const FunctionTotal& each : run.functions()) {
-      const Function* function = each.function;
-      const std::string file = base_name(function->file);
-      const std::string key = function->name + (function->name == kUnknownCode ? file : "");
-      const Change none = {function->name, uint64_t{0}, uint64_t{0}, file};
-      std::get<uint64_t>(by_name.try_emplace(key, none).first->second.*side) +=
-          each.total.counts[column];
-    }
+  if (is_clock(by)) return {};
+  const Timeline& a = *a_.timeline();
+  const Timeline& b = *b_.timeline();
+  const uint64_t width = a.bin_width();
+  const auto size = [](const IntervalChange& each) {
+    return std::abs(number_in(each.change.difference()).value_or(0));
   };
-  add(a_, by.a, &Change::a);
-  add(b_, by.b, &Change::b);
-
-  const auto size = [](const Change& change) { return std::abs(*number_in(change.difference())); };
-  std::vector<Change> changes;
-  for (const auto& [key, change] : by_name) {
-    if (size(change) != 0) changes.push_back(change);
+  std::vector<IntervalChange> largest;
+  for (const auto& [thread, from, to, from_in_b] : places_.parallel) {
+    const uint64_t shift = (from_in_b + width / 2) / width - (from + width / 2) / width;
+    for (uint64_t bin = (from + width / 2) / width;
+         bin * width + width / 2 < to && bin + shift < b.bins(thread); ++bin) {
+      const bool ends_one_run = (bin + 1 == a.bins(thread)) != (bin + shift + 1 == b.bins(thread));
+      const uint64_t in_a = a.count(thread, bin, by.a);
+      const uint64_t in_b = b.count(thread, bin + shift, by.b);
+      if (in_a == in_b || ends_one_run || count == 0) continue;
+      IntervalChange here = {
+          thread + 1, bin * width, (bin + 1) * width, {"", in_a, in_b}, (bin + shift) * width};
+      if (largest.size() == count && size(here) <= size(largest.back())) continue;
+      here.change.name = a_.layout().columns[by.a].name;
+      largest.insert(std::ranges::upper_bound(largest, size(here), std::greater(), size), here);
+      largest.resize(std::min(largest.size(), count));
+    }
   }
-  std::ranges::stable_sort(changes, std::greater(), size);
-  changes.resize(std::min(changes.size(), count));
-  return changes;
+  return largest;
 }
 
 }  // namespace perfslice

@@ -5,28 +5,18 @@
 #include <string>
 #include <vector>
 
+#include "compare/change.h"
 #include "compare/compared_run.h"
-#include "output/grid.h"
+#include "compare/places.h"
 
 namespace perfslice {
-
-// One figure in two runs. A cell is empty where its run lacks the figure.
-struct Change {
-  std::string name;
-  Cell a, b;
-  std::string detail;              // A function's file; or a total's name in B, if it differs.
-  Notes notes_a = 0, notes_b = 0;  // For a total.
-
-  Cell difference() const;
-  std::optional<long double> percent() const;  // nullopt if the baseline is 0.
-  std::string note() const;                    // "lost in B", or empty.
-};
 
 struct IntervalChange {
   size_t thread = 0;  // Numbered from 1, in order of pid and tid.
   uint64_t from = 0;
   uint64_t to = 0;
   Change change;
+  uint64_t from_in_b = 0;
 };
 
 // What differs between two runs. A is the baseline.
@@ -44,26 +34,35 @@ class Comparison {
 
   bool same_clock() const;
   bool has_intervals() const { return bin_width_ != 0; }
-  // The first interval with any difference in an exact count or, if exact counts cannot be
-  // compared, with a large difference in another.
+  // The first interval with any difference in an exact count, if the clock is exact too.
   std::optional<IntervalChange> first_interval() const;
-  std::vector<IntervalChange> largest_intervals(std::optional<ColumnPair> by, size_t count) const;
+  // Among those that line up, once the runs are aligned.
+  std::vector<IntervalChange> largest_intervals(ColumnPair by, size_t count) const;
+  // Makes places() look at this event alone. Call it before read().
+  void look_only_at(ColumnPair pair) { only_ = pair; }
+  const std::vector<Place>& places() const { return places_.differing; }
+
+  // The event that changed most, beyond its noise.
+  std::optional<ColumnPair> most_changed() const;
+  bool is_beyond_noise(ColumnPair pair) const;
+  bool is_clock(ColumnPair pair) const;
 
   bool has_functions() const;
-  ColumnPair function_key(std::optional<ColumnPair> by) const { return by.value_or(pairs_[0]); }
-  std::vector<Change> largest_functions(ColumnPair by, size_t count) const;
+  bool has_profiles() const { return a_.recording().job().profile && b_.recording().job().profile; }
 
   const std::vector<ColumnPair>& pairs() const { return pairs_; }
 
  private:
   bool is_exact(ColumnPair pair) const;
-  bool is_clock(ColumnPair pair) const;
-  IntervalChange describe(const Parting& parting) const;
+  JudgedEvent judged(ColumnPair pair) const;
 
   ComparedRun& a_;
   ComparedRun& b_;
   std::vector<ColumnPair> pairs_;
   uint64_t bin_width_ = 0;
+  std::optional<ColumnPair> only_;
+  std::vector<JudgedEvent> events_;
+  Places places_;
 };
 
 }  // namespace perfslice

@@ -11,15 +11,29 @@
 
 namespace perfslice {
 
+// A Place, in words.
+struct PlaceChange {
+  size_t thread = 0;  // As in IntervalChange.
+  uint64_t from = 0, to = 0, from_in_b = 0, to_in_b = 0;
+  std::string kind;  // "inserted", "removed" or "changed".
+  Change change;     // Its name is the event's, and its detail the function that changed most.
+};
+
 // Everything that `diff` reports.
 struct Findings {
-  std::string a, b;  // Each file, with its command.
+  std::string a, b;        // Each file, with its command.
+  std::string conclusion;  // One sentence.
   std::vector<Change> totals;
   std::string clock;  // Empty if the intervals cannot be compared.
   std::optional<IntervalChange> first;
   std::vector<IntervalChange> intervals;
-  std::string function_event;
+  std::vector<PlaceChange> places;
+  bool is_localised = false;  // The first of the places explains the difference.
+  std::optional<Column> key;  // The event of the next three.
+  std::vector<Change> regions;
   std::vector<Change> functions;
+  std::vector<Change> lines;  // The detail is the function.
+  bool has_exact_functions = false;
   std::vector<Verdict> verdicts;
   std::vector<std::string> warnings;
 

@@ -4,24 +4,6 @@
 #include <tuple>
 
 namespace perfslice {
-namespace {
-
-// Calls `visit` with each thread and bin of either run, until it returns false.
-template <typename Visit>
-void for_each_bin(const Timeline& a, const Timeline& b, Visit visit) {
-  for (size_t thread = 0; thread < std::max(a.threads(), b.threads()); ++thread) {
-    for (size_t bin = 0; bin < std::max(a.bins(thread), b.bins(thread)); ++bin) {
-      if (!visit(thread, bin)) return;
-    }
-  }
-}
-
-Parting parting_at(const Timeline& a, const Timeline& b, size_t thread, size_t bin,
-                   ColumnPair pair) {
-  return {thread, bin, pair, a.count(thread, bin, pair.a), b.count(thread, bin, pair.b)};
-}
-
-}  // namespace
 
 Timeline::Timeline(const Layout& layout, uint64_t bin_width, size_t most_cells)
     : columns_(layout.columns.size()),
@@ -83,34 +65,19 @@ uint64_t Timeline::count(size_t thread, size_t bin, size_t column) const {
 }
 
 std::optional<Parting> first_parting(const Timeline& a, const Timeline& b,
-                                     const std::vector<ColumnPair>& columns, double share) {
-  std::optional<Parting> first;
-  for_each_bin(a, b, [&](size_t thread, size_t bin) {
-    for (const ColumnPair pair : columns) {
-      const Parting here = parting_at(a, b, thread, bin, pair);
-      if (static_cast<double>(here.size()) >
-          share * static_cast<double>(std::max(here.a, here.b))) {
-        first = here;
-        return false;
+                                     const std::vector<ColumnPair>& columns) {
+  for (size_t thread = 0; thread < std::min(a.threads(), b.threads()); ++thread) {
+    // Where one run ends, the two differ for that reason alone.
+    const size_t shared = std::min(a.bins(thread), b.bins(thread));
+    for (size_t bin = 0; bin + (a.bins(thread) != b.bins(thread) ? 1 : 0) < shared; ++bin) {
+      for (const ColumnPair pair : columns) {
+        const Parting here = {thread, bin, pair, a.count(thread, bin, pair.a),
+                              b.count(thread, bin, pair.b)};
+        if (here.a != here.b) return here;
       }
     }
-    return true;
-  });
-  return first;
-}
-
-std::vector<Parting> largest_partings(const Timeline& a, const Timeline& b, ColumnPair columns,
-                                      size_t count) {
-  std::vector<Parting> largest;
-  for_each_bin(a, b, [&](size_t thread, size_t bin) {
-    const Parting here = parting_at(a, b, thread, bin, columns);
-    if (here.size() == 0) return true;
-    largest.insert(std::ranges::upper_bound(largest, here.size(), std::greater(), &Parting::size),
-                   here);
-    if (largest.size() > count) largest.pop_back();
-    return true;
-  });
-  return largest;
+  }
+  return std::nullopt;
 }
 
 }  // namespace perfslice

@@ -59,17 +59,11 @@ struct Parting {
   ColumnPair columns;
   uint64_t a = 0;
   uint64_t b = 0;
-
-  uint64_t size() const { return a > b ? a - b : b - a; }
 };
 
-// The functions below need equal bin widths. A thread or bin that one run lacks counts as 0 there.
-
-// The first bin in which any of the `columns` differs by more than `share` of the larger count.
+// The first bin that both runs have, and in which any of the `columns` differs. It needs equal bin
+// widths.
 std::optional<Parting> first_parting(const Timeline& a, const Timeline& b,
-                                     const std::vector<ColumnPair>& columns, double share);
-// Up to `count` bins, largest difference first.
-std::vector<Parting> largest_partings(const Timeline& a, const Timeline& b, ColumnPair columns,
-                                      size_t count);
+                                     const std::vector<ColumnPair>& columns);
 
 }  // namespace perfslice

@@ -39,23 +39,26 @@ std::string objection_to_scope(const ComparedRun& a, const ComparedRun& b) {
   return lines.empty() ? "" : "the runs' " + lines[0];
 }
 
-Error misspelt(std::string_view text) {
-  return Error("--fail-above: " + in_quotes(text) + " is not EVENT=PERCENT%",
+Error misspelt(std::string_view text, bool on_falls) {
+  return Error(Gate{.is_on_falls = on_falls}.option() + std::string(": ") + in_quotes(text) +
+                   " is not EVENT=PERCENT%",
                "write it like instructions=1% or cycles=2.5%");
 }
 
 // `text` has no percent sign. An event's name may contain `=` too, so split at the last.
-Gate parse_gate(std::string_view text, std::string_view whole) {
+Gate parse_gate(std::string_view text, std::string_view whole, bool on_falls) {
   const size_t equals = text.rfind('=');
-  if (equals == std::string_view::npos) throw misspelt(whole);
+  if (equals == std::string_view::npos) throw misspelt(whole, on_falls);
   std::string_view number = trimmed(text.substr(equals + 1));
   if (number.starts_with('+')) number.remove_prefix(1);
   Gate gate{std::string(trimmed(text.substr(0, equals)))};
   const auto [end, error] = std::from_chars(number.begin(), number.end(), gate.percent);
   if (error != std::errc() || end != number.end() || !std::isfinite(gate.percent) ||
       gate.name.empty()) {
-    throw misspelt(whole);
+    throw misspelt(whole, on_falls);
   }
+  gate.is_on_falls = on_falls;
+  if (on_falls) gate.percent = -std::abs(gate.percent);
   return gate;
 }
 
@@ -96,7 +99,7 @@ std::string objection_to_silence(const ComparedRun& b) {
 }
 
 std::string objection_to(const Change* change) {
-  if (change == nullptr) return "it is missing from both runs";
+  if (change == nullptr) return "it is missing from both runs; a function needs `record --profile`";
   if (!number_in(change->a)) return "it is missing from A";
   if (!number_in(change->b)) return "it is missing from B";
   if (!change->detail.empty()) return "B has another origin or scope, " + change->detail;
@@ -159,14 +162,14 @@ std::vector<std::string> comparability_warnings(const ComparedRun& run_a, const 
   return lines;
 }
 
-std::vector<Gate> parse_gates(const std::vector<std::string>& lists) {
+std::vector<Gate> parse_gates(const std::vector<std::string>& lists, bool on_falls) {
   std::vector<Gate> gates;
   for (const std::string& list : lists) {
     std::string_view rest = list;
     do {
       const size_t sign = rest.find('%', rest.find('='));
-      if (sign == std::string_view::npos) throw misspelt(list);
-      gates.push_back(parse_gate(rest.substr(0, sign), list));
+      if (sign == std::string_view::npos) throw misspelt(list, on_falls);
+      gates.push_back(parse_gate(rest.substr(0, sign), list, on_falls));
       rest.remove_prefix(std::min(rest.find_first_not_of(", \t\r\n", sign + 1), rest.size()));
     } while (!rest.empty());
   }
@@ -182,11 +185,24 @@ Verdict judge(const Gate& gate, const Change* change, const ComparedRun& a, cons
     if (!objection.empty()) return {false, name + " cannot be judged: " + objection};
   }
   const std::string note = change->note();
-  const bool passed = *change->percent() <= gate.percent;
+  const auto percent = static_cast<double>(*change->percent());
+  const auto limit = static_cast<double>(gate.percent);
+  const bool passed =
+      gate.is_on_falls ? *change->percent() >= gate.percent : *change->percent() <= gate.percent;
+  // A pass says nothing of a change the other way.
+  const bool is_unlimited = passed && std::abs(percent) > std::abs(limit) &&
+                            (percent > 0) == gate.is_on_falls && (gate.is_on_falls || limit >= 0);
+  const std::string judgement = is_unlimited ? fmt::format("but {} limits only {}", gate.option(),
+                                                           gate.is_on_falls ? "falls" : "growth")
+                                             : fmt::format("which is {} the limit of {:g}%",
+                                                           passed             ? "within"
+                                                           : gate.is_on_falls ? "below"
+                                                                              : "above",
+                                                           limit);
   return {passed,
-          fmt::format("{} changed by {:+.4g}%, which is {} the limit of {:g}%{}", name,
-                      static_cast<double>(*change->percent()), passed ? "within" : "above",
-                      static_cast<double>(gate.percent), note.empty() ? "" : " (" + note + ")")};
+          fmt::format("{} changed by {:+.4g}%, {}{}", name, percent, judgement,
+                      note.empty() ? "" : " (" + note + ")"),
+          !passed};
 }
 
 }  // namespace perfslice

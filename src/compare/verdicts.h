@@ -1,4 +1,4 @@
-// Whether two runs can be compared, and the gates of --fail-above.
+// Whether two runs can be compared, and the gates of --fail-above and --fail-below.
 #pragma once
 
 #include <string>
@@ -13,18 +13,22 @@ namespace perfslice {
 std::vector<std::string> comparability_warnings(const ComparedRun& run_a, const ComparedRun& run_b,
                                                 const std::vector<ColumnPair>& pairs);
 
-// One limit of --fail-above: how much a total may grow.
+// One limit of --fail-above or --fail-below: how much something may grow, or fall.
 struct Gate {
-  std::string name;
+  std::string name;  // A total or a metric; or [EVENT@]PART, where PART is a region or a function.
   long double percent = 0;
+  bool is_on_falls = false;
+
+  const char* option() const { return is_on_falls ? "--fail-below" : "--fail-above"; }
 };
 
-// The arguments of --fail-above: NAME=PERCENT%, between commas. Throws Error.
-std::vector<Gate> parse_gates(const std::vector<std::string>& lists);
+// The arguments of one of those: NAME=PERCENT%, between commas. Throws Error.
+std::vector<Gate> parse_gates(const std::vector<std::string>& lists, bool on_falls = false);
 
 struct Verdict {
   bool passed = false;
   std::string text;
+  bool is_over_limit = false;  // It could be judged, and failed.
 };
 
 // `change` is null if neither run has what the gate names. A gate that cannot be judged fails.

@@ -18,7 +18,7 @@ read_page_part(dygraphs ${DYGRAPHS_SCRIPT})
 read_page_part(page page/web/page.html)
 read_page_part(style page/web/page.css)
 read_page_part(scripts page/web/text.js page/web/run.js page/web/charts.js page/web/bands.js page/web/panel.js
-  page/web/view.js page/web/main.js)
+  page/web/flame.js  page/web/view.js page/web/main.js)
 # A browser's tools would ask for that file.
 string(REPLACE "//# sourceMappingURL=dygraph.min.js.map" "" dygraphs "${dygraphs}")
 string(CONFIGURE "${page}" page @ONLY)

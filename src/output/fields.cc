@@ -113,4 +113,28 @@ std::string PlaceTexts::for_people(const Texts& texts) {
   return function + " (" + base_name(file) + (source.empty() ? "" : ", " + base_name(source)) + ")";
 }
 
+std::string shortened_name(std::string name, size_t width) {
+  constexpr int kDeepest = 4;
+  const std::string whole = name;
+  for (int kept = kDeepest; kept >= 0 && display_width(name) > width; --kept) {
+    name.clear();
+    int depth = 0;
+    for (size_t at = 0; at < whole.size(); ++at) {
+      const char letter = whole[at];
+      const std::string_view before(whole.data(), at);
+      const bool in_operator =
+          before.substr(0, before.find_last_not_of("<>-(") + 1).ends_with("operator");
+      if (!in_operator && (letter == '>' || letter == ')') && depth != 0) --depth;
+      if (depth <= kept) name += letter;
+      if (!in_operator && (letter == '<' || letter == '(') && depth++ == kept &&
+          whole[at + 1] != ')')
+        name += "...";
+    }
+  }
+  if (display_width(name) <= width || width < 8) return name;
+  size_t tail = name.size() - std::min(name.size(), width / 2);
+  while (tail < name.size() && (name[tail] & 0xc0) == 0x80) ++tail;
+  return cut_to_width(name, width - width / 2 - 3) + "..." + name.substr(tail);
+}
+
 }  // namespace perfslice

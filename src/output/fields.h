@@ -26,6 +26,10 @@ const std::string& note_text(Notes notes);
 // The same, then the marks and regions, which may hold any printable text.
 std::string note_text(Notes notes, const Labels& labels);
 
+// A function's name in at most `width` columns. Template arguments and parameters go first,
+// innermost first, and then the middle.
+std::string shortened_name(std::string name, size_t width);
+
 // For people, where one text covers all the columns: "lost; estimated (tsc/cycles/)".
 std::string scoped_note_text(Notes notes, const std::vector<Column>& columns);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,22 @@ class CountCells {
   const std::vector<Column>& columns_;
   const std::vector<Metric>& metrics_;
   const std::optional<Ratio> ipc_;
+};
+
+// The cells that tell how much of the time a part of a run took: its share of the cycles, and its
+// CPI stack if that was recorded.
+class TimeCells {
+ public:
+  // `ranked_by` is the column of the grid's own share, which is not repeated.
+  TimeCells(const std::vector<Column>& columns, std::optional<size_t> ranked_by);
+
+  void add_names(bool for_people, std::vector<std::string>& header) const;
+  void add(std::span<const uint64_t> part, std::span<const uint64_t> whole,
+           std::vector<Cell>& cells) const;
+
+ private:
+  std::optional<size_t> cycles_;
+  std::optional<CpiStack> stack_;
 };
 
 // A line for each name of a region or a mark.

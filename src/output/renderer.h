@@ -47,7 +47,8 @@ struct Style {
   // Settings for charts.
   std::vector<Curve> charts;  // If empty, the format chooses.
   bool phases = false;        // The HTML page always has phases.
-  std::string input;          // The path of the recording, if there is one.
+  bool has_profile = false;
+  std::string input;  // The path of the recording, if there is one.
   Facts facts;
 };
 

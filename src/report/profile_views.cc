@@ -17,6 +17,7 @@
 #include "core/text.h"
 #include "output/export/profiles.h"
 #include "output/fields.h"
+#include "output/grids.h"
 #include "output/trace/x86_names.h"
 #include "report/tables.h"
 #include "symbols/debug_package.h"
@@ -207,6 +208,7 @@ class ProfileTables {
 
   std::vector<std::string> count_names() const {
     std::vector<std::string> names = {"share"};
+    TimeCells(layout_.columns, code_.columns[key_]).add_names(for_people_, names);
     for (size_t column = 0; column < code_.width(); ++column) names.push_back(name_of(column));
     if (ipc_) names.push_back(name_of_ipc());
     for (const Metric& metric : metrics_) names.push_back(metric.label(layout_.columns));
@@ -222,6 +224,9 @@ class ProfileTables {
     const auto all = static_cast<double>(sum_.total()[key_]);
     std::vector<Cell> cells = {
         all != 0 ? Cell(Percent{100 * static_cast<double>(counts[key_]) / all}) : Cell()};
+    row_of(sum_.total());
+    const std::vector<uint64_t> whole = wide_;
+    TimeCells(layout_.columns, code_.columns[key_]).add(row_of(counts).counts, whole, cells);
     cells.insert(cells.end(), counts.begin(), counts.end());
     if (ipc_) cells.push_back(cell_of(ipc_->value(row_of(counts))));
     for (const Metric& metric : metrics_) cells.push_back(cell_of(metric.of(row_of(counts))));
@@ -384,6 +389,7 @@ void report_profile(Recording& recording, Query query, const ProfileRequest& req
   }
   const Query ranking = query;
   query.top = 0;
+  query.profiles = true;
   Locator* locator = recording.read_profiles();
   ProfileSum sum(recording.layout(), locator);
   RowPipeline pipeline(recording.job(), query, sum, locator);

@@ -49,7 +49,7 @@ Locator& Recording::locate_code(bool with_sources) {
 
 Locator* Recording::read_profiles() {
   reads_profiles_ = true;
-  if (!job().profile) return &locate_code(true);
+  if (!job().profile) return symbolizer_ ? &*symbolizer_ : &locate_code(true);
   if (layout().clock.kind == Clock::Kind::kNone)
     job_with_rows_.emplace(header().job).layout.clock.kind = Clock::Kind::kEvent;
   return nullptr;

@@ -62,7 +62,7 @@ void check_views(const ReportRequest& request) {
   if (request.phases && request.output.style.format == Format::kPerfetto) {
     throw Error("--format perfetto has no phases", "use --format html");
   }
-  if (request.by && request.top == 0 && !ranks_code(request)) {
+  if (request.by && request.top == 0 && !ranks_code(request) && !request.regions) {
     throw Error("--by ranks nothing", "add --top N or --by-function");
   }
 }
@@ -96,10 +96,15 @@ Metric ranking(const ReportRequest& request, const Layout& layout, const Style& 
   return Metric::of_column(skips_clock ? 1 : 0);
 }
 
-void report_rows(Recording& recording, const Query& query, const Output& output) {
+void report_rows(Recording& recording, Query query, const Output& output) {
   const Style& style = output.style;
   Locator* locator = style.places ? &recording.locate_code(true) : nullptr;
-  if (locator == nullptr && (style.phases || style.format == Format::kHtml)) {
+  const bool has_addresses = recording.layout().clock.kind == Clock::Kind::kEvent;
+  if (style.format == Format::kHtml && has_addresses) {
+    locator = &recording.locate_code(true);
+    query.profiles = !query.every && !query.totals;
+    if (query.profiles) recording.read_profiles();
+  } else if (locator == nullptr && style.phases) {
     locator = recording.locate_functions();
   }
   RowPrinter printer(recording.job(), query, output, locator);
@@ -132,6 +137,7 @@ void report_counts(Recording& recording, const ReportRequest& request) {
   output.metric_definitions = with_recorded(header.job.metrics, output.metric_definitions, layout);
   output.style.places = request.symbols;
   output.style.phases = request.phases;
+  output.style.has_profile = header.job.profile;
   output.style.input = request.paths[0] == "-" ? "" : request.paths[0];
   output.style.facts = facts_of(recording);
   fit_to_columns(output, layout);
@@ -142,7 +148,8 @@ void report_counts(Recording& recording, const ReportRequest& request) {
     if (request.by) query.by = ranking(request, layout, output.style);
     return report_profile(recording, query, request.profile, output);
   }
-  if (request.top != 0 || request.by_function) query.by = ranking(request, layout, output.style);
+  if (request.top != 0 || request.by_function || request.by)
+    query.by = ranking(request, layout, output.style);
 
   if (request.phases && !draws(output)) return report_phases(recording, query, output);
   if (request.statistics) return report_statistics(recording, query, output);

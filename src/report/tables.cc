@@ -171,6 +171,16 @@ void report_regions(Recording& recording, Query query, const Output& output) {
               (summary.runs > 1 ? ", in its last run:" : ":"));
   printer.put(
       region_grid(summary.totals, result_layout(recording.layout(), query), output.style.metrics));
+  const auto repeated = std::ranges::find_if(summary.totals.regions, [](const RegionTotal& each) {
+    return each.times > 1 && each.slowest.to != 0;
+  });
+  if (repeated != summary.totals.regions.end() && is_for_people(printer.format()) &&
+      recording.layout().clock.kind == Clock::Kind::kEvent) {
+    printer.note(fmt::format(
+        "for the functions of the slowest {}, give --by-function --tid {} --from {} --to {}",
+        in_quotes(repeated->name), repeated->slowest.tid, repeated->slowest.from,
+        repeated->slowest.to));
+  }
   if (summary.totals.regions.empty()) printer.note("there are none; libperfslice makes them");
   finish_report(printer, pipeline, recording);
 }
@@ -191,24 +201,32 @@ void report_functions(Recording& recording, Query query, const Output& output) {
   }
   const CountCells counts(layout, output.style.metrics);
   const bool for_people = is_for_people(printer.format());
-  Grid grid{{"share", "rows"}};
+  const TimeCells time(layout.columns, key.value_or(0));
+  std::vector<uint64_t> whole(layout.columns.size());
+  for (const FunctionTotal& each : totals.functions()) add_counts(each.total.counts, whole);
+  Grid grid{{"share"}};
+  if (for_people) time.add_names(true, grid.header);
+  grid.header.emplace_back("rows");
   counts.add_names(grid.header);
   grid.header.emplace_back("note");
   // Names can be very long, so people get them last.
   grid.header.insert(for_people ? grid.header.end() : grid.header.begin(), {"function", "file"});
+  if (!for_people) time.add_names(false, grid.header);
 
   const Summary summary = pipeline.summary();
   for (const FunctionTotal& each : ranked(totals.functions(), *query.by, top)) {
     const Total& total = each.total;
     const Function* function = each.function;
     const auto part = static_cast<double>(total.counts[key.value_or(0)]);
-    std::vector<Cell> cells = {key_sum != 0 ? Cell(Percent{100 * part / key_sum}) : Cell(),
-                               each.rows};
+    std::vector<Cell> cells = {key_sum != 0 ? Cell(Percent{100 * part / key_sum}) : Cell()};
+    if (for_people) time.add(total.counts, whole, cells);
+    cells.emplace_back(each.rows);
     counts.add(total.row(0), cells);
     const Notes notes = each.notes(layout.columns) | summary.totals.ending_notes;
     cells.emplace_back(for_people ? scoped_note_text(notes, layout.columns) : note_text(notes));
     cells.insert(for_people ? cells.end() : cells.begin(),
                  {function->name, for_people ? base_name(function->file) : function->file});
+    if (!for_people) time.add(total.counts, whole, cells);
     grid.rows.push_back(std::move(cells));
   }
   printer.say("The rows of " + in_quotes(summary.command) +

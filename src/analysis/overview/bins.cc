@@ -13,10 +13,10 @@ Envelope envelope_of(const Curve& curve, std::span<const Row> rows) {
   for (const Row& row : rows) {
     const std::optional<double> value = curve.of(row);
     if (!value) continue;
-    const Function* function = row.place != nullptr ? row.place->function : nullptr;
+    const CodePlace* place = (row.notes & kNotePartial) == 0 ? row.place : nullptr;
     const double weight = weighing.of(row);
     const auto [low, high] = curve.range_of(row, *value);
-    envelope.add({low, high, *value * weight, weight, function, function});
+    envelope.add({low, high, *value * weight, weight, place, place, row.interval, row.address});
   }
   return envelope;
 }
@@ -27,6 +27,8 @@ void Envelope::add(const Envelope& other) {
   if (other.low < low) {
     low = other.low;
     at_low = other.at_low;
+    low_row = other.low_row;
+    low_address = other.low_address;
   }
   if (other.high > high) {
     high = other.high;

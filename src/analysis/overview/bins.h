@@ -15,8 +15,10 @@ struct Envelope {
   double high = -HUGE_VAL;
   double sum = 0;  // Weighted.
   double weight = 0;
-  const Function* at_low = nullptr;  // Where the extreme row ended, if known.
-  const Function* at_high = nullptr;
+  const CodePlace* at_low = nullptr;  // Where the extreme row ended, if known.
+  const CodePlace* at_high = nullptr;
+  uint64_t low_row = 0;  // The lowest row's number, and its address.
+  uint64_t low_address = 0;
 
   bool empty() const { return weight == 0; }
   double mean() const { return sum / weight; }

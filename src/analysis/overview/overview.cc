@@ -29,7 +29,7 @@ Overview::Overview(const Layout& layout, std::vector<Curve> curves, const Limits
   constexpr size_t kWordsBesideCounts = 3;
   if (limits.phases) log_.limit = kLogWords / (layout.columns.size() + kWordsBesideCounts);
   if (const std::optional<Ratio> ipc = Ratio::instructions_per_cycle(layout.columns)) {
-    profile_columns_ = {0, ipc->numerator(), *ipc->denominator()};
+    profiles_.columns = {0, ipc->numerator(), *ipc->denominator()};
   }
 }
 
@@ -74,7 +74,7 @@ void Overview::rows(const RowBatch& batch) {
   change(track, &Track::bins, bins_, [&](Bins& bins) { bins.add(batch.rows, begin, curves_); });
   change(track, &Track::log, log_, [&](RowLog& log) { log.add(batch.rows, begin); });
   change(track, &Track::profile, functions_,
-         [&](Profile& profile) { profile.add(batch.rows, profile_columns_); });
+         [&](Profile& profile) { profile.add(batch.rows, profiles_); });
 }
 
 void Overview::marked(const Thread& thread, const Mark& mark) {

@@ -63,7 +63,8 @@ class Overview final : public RowSink {
   const std::vector<Curve>& curves() const { return curves_; }
   // Once the run has ended, every track has rows, and they are sorted by pid, tid and CPU.
   const std::list<Track>& tracks() const { return tracks_; }
-  const Track* busiest() const;  // Null if there is no row yet.
+  const ProfiledCode* code() const { return profiles_.code.get(); }  // Null if there are no stacks.
+  const Track* busiest() const;                                      // Null if there is no row yet.
 
   // What was left out or coarsened, as lines for a summary.
   std::vector<std::string> notices() const;
@@ -82,7 +83,7 @@ class Overview final : public RowSink {
 
   const Layout& layout_;
   const std::vector<Curve> curves_;
-  Profile::Columns profile_columns_{};
+  Profile::Shared profiles_;
   Budget bins_, functions_, spans_, log_;
   std::list<Track> tracks_;
   std::map<ThreadKey, Track*> live_;

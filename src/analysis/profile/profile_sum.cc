@@ -5,6 +5,8 @@
 #include <tuple>
 #include <utility>
 
+#include "analysis/profile/profile.h"
+
 namespace perfslice {
 namespace {
 
@@ -39,6 +41,11 @@ uint32_t RowProfiler::instruction_at(int32_t pid, uint64_t address) {
   return catalogue_.instruction(origin.module, origin.offset, {}, [&] { return origin; });
 }
 
+uint32_t RowProfiler::last_instruction(int32_t pid, const Row& row) {
+  if ((row.notes & kNotePartial) == 0) return instruction_at(pid, row.address);
+  return catalogue_.instruction(~0U, 0, {}, [] { return CodeOrigin{&kPartialRows}; });
+}
+
 const RowProfile* RowProfiler::of(const Thread& thread, const Row& row) {
   if (row.profile != nullptr || locator_ == nullptr) return row.profile;
   sampled_.calls.ids.clear();
@@ -48,8 +55,9 @@ const RowProfile* RowProfiler::of(const Thread& thread, const Row& row) {
   uint32_t instruction = ProfiledCode::kStart;
   for (size_t depth = std::max<size_t>(row.chain.size(), 1); depth-- != 0;) {
     // A return address may lie past the end of the caller.
-    const uint32_t site = std::exchange(
-        instruction, instruction_at(thread.pid, depth == 0 ? row.address : row.chain[depth] - 1));
+    const uint32_t site =
+        std::exchange(instruction, depth == 0 ? last_instruction(thread.pid, row)
+                                              : instruction_at(thread.pid, row.chain[depth] - 1));
     const uint32_t function = catalogue_.code().instructions[instruction].function;
     context = catalogue_.context_in(catalogue_.context(context, function),
                                     catalogue_.role_of(instruction).inlining);

@@ -46,11 +46,29 @@ class RowProfiler {
 
  private:
   uint32_t instruction_at(int32_t pid, uint64_t address);
+  uint32_t last_instruction(int32_t pid, const Row& row);
 
   Locator* locator_;
   CodeCatalogue catalogue_;
   RowProfile sampled_;
   std::vector<uint32_t> callees_;
+};
+
+// Passes rows on with the profiles of their call chains.
+class ChainProfiler final : public RowSink {
+ public:
+  ChainProfiler(const Layout& layout, Locator& locator, RowSink& out)
+      : RowSink(&out), profiler_(layout, &locator) {}
+
+  void rows(const RowBatch& batch) override {
+    for (Row row : batch.rows) {
+      row.profile = profiler_.of(batch.thread, row);
+      next_->rows({batch.thread, {&row, 1}});
+    }
+  }
+
+ private:
+  RowProfiler profiler_;
 };
 
 // The sum of the profiles of the first run's rows.

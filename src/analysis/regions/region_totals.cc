@@ -28,6 +28,8 @@ void RegionTotals::marked(const Thread& thread, const Mark& mark) {
     return;
   }
   Nest& nest = threads_[key_of(thread)];
+  nest.pid = thread.pid;
+  nest.tid = thread.tid;
   if (mark.kind == Mark::Kind::kEnd) {
     close(nest, mark);
   } else if (mark.kind == Mark::Kind::kBegin) {
@@ -40,7 +42,9 @@ void RegionTotals::marked(const Thread& thread, const Mark& mark) {
 }
 
 RegionTotals::Open RegionTotals::open(const Mark& mark) {
-  return in_range(mark) ? Open{index_of(mark), mark.counts} : Open{};
+  return in_range(mark) ? Open{index_of(mark), mark.counts, mark.position,
+                               mark.counts.empty() ? 0 : mark.counts[key_]}
+                        : Open{};
 }
 
 std::vector<uint64_t> RegionTotals::add(const Open& region, const Mark& end) {
@@ -62,6 +66,14 @@ void RegionTotals::close(Nest& nest, const Mark& end) {
   if (!region || !region->total || !in_range(end)) return;
   ++totals_[*region->total].times;
   const std::vector<uint64_t> added = add(*region, end);
+  if (!added.empty()) {
+    RegionTotal& total = totals_[*region->total];
+    const uint64_t took = end.counts[key_] - std::min(end.counts[key_], region->key_count);
+    distributions_.try_emplace(*region->total, kExactRegions)
+        .first->second.add(static_cast<double>(took));
+    if (took >= total.maximum) total.slowest = {nest.pid, nest.tid, region->position, end.position};
+    total.maximum = std::max(total.maximum, took);
+  }
   // Add the inner region now and discount it from outer ones of the same name, since those may yet
   // end out of range.
   for (Open& outer : nest.own.all()) {
@@ -87,6 +99,11 @@ void RegionTotals::thread_ended(const Thread& thread, uint64_t position,
 std::vector<RegionTotal> RegionTotals::finish(const std::vector<size_t>& order) {
   // Close the regions that were still open when the run was cut short.
   for (auto& [key, nest] : threads_) close_all(nest, {Mark::Kind::kEnd, "", UINT64_MAX});
+  for (auto& [index, values] : distributions_) {
+    totals_[index].median = static_cast<uint64_t>(values.percentile(50));
+    totals_[index].p99 = static_cast<uint64_t>(values.percentile(99));
+    totals_[index].percentiles_are_exact = values.exact();
+  }
   std::erase_if(totals_, [](const RegionTotal& total) { return total.times == 0; });
   for (RegionTotal& total : totals_) {
     total.counted &= !total.counts.empty();

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/metrics/distribution.h"
 #include "analysis/regions/open_regions.h"
 #include "analysis/rows/query.h"
 #include "analysis/rows/totals.h"
@@ -20,7 +21,8 @@ class RegionTotals {
   static constexpr size_t kMostNames = 1000;
   static constexpr const char* kOtherNames = "[other names]";
 
-  explicit RegionTotals(const Query& query) : query_(query) {}
+  // `key` is the recorded column by which one region is slower than another.
+  RegionTotals(const Query& query, size_t key) : query_(query), key_(key) {}
 
   void marked(const Thread& thread, const Mark& mark);
   // Ends the thread's open regions too.
@@ -31,13 +33,20 @@ class RegionTotals {
   uint64_t too_deep() const { return too_deep_; }  // Regions left out for their depth.
 
  private:
+  // Of each name. Beyond it, percentiles come from a histogram.
+  static constexpr size_t kExactRegions = 1 << 16;
+
   struct Open {
     std::optional<size_t> total;  // Into `totals_`; nullopt if it began out of range.
     // The counts at its start, plus what nested regions of the same name have already added.
     std::vector<uint64_t> counts;
+    uint64_t position = 0;
+    uint64_t key_count = 0;
   };
 
   struct Nest {
+    int32_t pid = 0;
+    int32_t tid = 0;
     OpenRegions<Open> own;
     std::map<std::string, Open> joined;  // The regions in which it is a worker.
   };
@@ -51,7 +60,9 @@ class RegionTotals {
   std::vector<uint64_t> add(const Open& region, const Mark& end);
 
   const Query& query_;
+  const size_t key_;
   std::vector<RegionTotal> totals_;
+  std::map<size_t, Distribution> distributions_;
   std::map<std::pair<Mark::Kind, std::string>, size_t> indices_;
   std::map<ThreadKey, Nest> threads_;
   uint64_t too_deep_ = 0;

@@ -25,6 +25,7 @@ struct Query {
   std::optional<Amount> every;  // A new interval to re-bin the rows to.
   bool totals = false;          // No rows.
   bool per_thread = false;
+  bool profiles = false;     // Rows with a call chain are to get a profile.
   bool sums_rows = false;    // The rows are not printed, but feed a computed figure.
   size_t top = 0;            // If not 0, keep only this many rows: those with the highest `by`.
   std::optional<Metric> by;  // Over the columns of result_layout().

@@ -18,6 +18,17 @@ Layout sliced_layout(Layout layout, const Query& query) {
   return layout;
 }
 
+// What --by names; or else cycles, CPU time or instructions, whichever is recorded.
+size_t region_key(const Layout& recorded, const Query& query) {
+  if (query.by && query.top == 0 && query.by->single_column())
+    return column_order(recorded, query)[*query.by->single_column()];
+  for (const char* event : {"cycles", "task-clock", "instructions"}) {
+    const auto found = std::ranges::find(recorded.columns, event, &Column::event);
+    if (found != recorded.columns.end()) return found - recorded.columns.begin();
+  }
+  return 0;
+}
+
 // A remark for when the source marked a thread `lost` and gave no reason; otherwise empty.
 std::string unexplained_loss(Engine engine, const Outcome& outcome) {
   if (outcome.cut_short || !outcome.omissions.empty()) return "";
@@ -41,10 +52,12 @@ void RowPipeline::run_began(int32_t command_pid) {
   out_.run_began(command_pid);
   RowSink* rows = &out_;
   if (query_.top != 0) rows = &top_.emplace(query_.top, *query_.by);
+  if (query_.profiles && job_.call_chains && locator_ != nullptr && !query_.every)
+    rows = &chains_.emplace(sliced_, *locator_, *rows);
   if (query_.every || query_.has_range()) rows = &rebinner_.emplace(sliced_, query_, *rows);
   next_ = &slicer_.emplace(sliced_, query_.pids.size() == 1 ? query_.pids[0] : command_pid, *rows,
                            query_.lists_recorded_rows() ? job_.row_limit : kNoRowLimit, locator_);
-  regions_.emplace(query_);
+  regions_.emplace(query_, region_key(job_.layout, query_));
   last_tick_ns_ = 0;
 }
 
@@ -94,6 +107,8 @@ Totals RowPipeline::finish_run(const Outcome& outcome) {
   if (rebinner_) totals = rebinner_->finish(std::move(totals), outcome.cut_short);
   totals.mark_ending(ending_notes(job_, outcome));
   totals.regions = regions_->finish(column_order(job_.layout, query_));
+  const std::vector<size_t> order = column_order(job_.layout, query_);
+  totals.region_key = std::ranges::find(order, region_key(job_.layout, query_)) - order.begin();
   if (top_) top_->finish(out_);
   return totals;
 }
@@ -156,6 +171,8 @@ Summary RowPipeline::summary() const {
   Summary result = repeats_.summary();
   result.command = joined(job_.subject);
   result.timed = last_.timed;
+  result.flaw = flaw_;
+  result.omissions = omissions_;
   for (const auto* lines : {&notices_, &omissions_, &ending_remarks_}) {
     result.notices.insert(result.notices.end(), lines->begin(), lines->end());
   }

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "analysis/profile/profile_sum.h"
 #include "analysis/regions/region_totals.h"
 #include "analysis/rows/query.h"
 #include "analysis/rows/rebinner.h"
@@ -63,6 +64,7 @@ class RowPipeline final : public Sink {
 
   // State of the current run.
   std::optional<TopRows> top_;
+  std::optional<ChainProfiler> chains_;
   std::optional<Rebinner> rebinner_;
   std::optional<Slicer> slicer_;
   std::optional<RegionTotals> regions_;

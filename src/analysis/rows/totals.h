@@ -42,6 +42,20 @@ struct RegionTotal {
   uint64_t times = 0;
   bool counted = true;           // If not, the counts mean nothing.
   std::vector<uint64_t> counts;  // Including nested regions.
+
+  // One time that a thread was in the region, by the clock.
+  struct Instance {
+    int32_t pid = 0;
+    int32_t tid = 0;
+    uint64_t from = 0;
+    uint64_t to = 0;
+  };
+  // Of each time's own count of Totals::region_key, without its workers'.
+  uint64_t median = 0;
+  uint64_t p99 = 0;
+  uint64_t maximum = 0;
+  bool percentiles_are_exact = true;
+  Instance slowest;
 };
 
 struct Totals {
@@ -49,6 +63,7 @@ struct Totals {
   std::vector<Total> threads;  // Only if asked for; by process, then by tid.
   uint64_t wall_ns = 0;        // How long counting lasted.
   std::vector<RegionTotal> regions;
+  size_t region_key = 0;  // A column.
   // The notes of `overall` that come from how the run ended, and belong to no single thread.
   Notes ending_notes = 0;
 
@@ -73,6 +88,8 @@ struct Summary {
   Totals totals;
   Exit exit;
   bool timed = true;  // Whether the times of `exit` are known.
+  std::string flaw;   // These two are as in RowPipeline.
+  std::vector<std::string> omissions;
   // The standard error of each mean, as a percentage of it, which is what perf prints.
   std::vector<double> spreads;
   double elapsed_spread = 0;

@@ -126,7 +126,7 @@ class Figure {
   }
 
   void add_bands() {
-    constexpr size_t kMostLanes = 4;
+    constexpr size_t kMostLanes = 16;  // Deeper regions are drawn over the last.
     for (const Phase& phase : track_.phases) {
       add_band(top_, phase.begin, phase.end, phase.kind_name(), kInks[phase.kind % kInks.size()]);
     }
@@ -136,10 +136,10 @@ class Figure {
     std::vector<uint64_t> lane_ends;
     for (const Span& span : spans) {
       if (span.is_point) continue;
-      const auto lane = static_cast<size_t>(
-          std::ranges::find_if(lane_ends, [&](uint64_t end) { return end <= span.begin; }) -
-          lane_ends.begin());
-      if (lane == kMostLanes) continue;
+      const auto lane =
+          std::min<size_t>(kMostLanes - 1, std::ranges::find_if(lane_ends, [&](uint64_t end) {
+                                             return end <= span.begin;
+                                           }) - lane_ends.begin());
       lane_ends.resize(std::max(lane_ends.size(), lane + 1));
       lane_ends[lane] = span.end;
       add_band(top_ + static_cast<double>(lane) * kTextHeight, span.begin, span.end, *span.name,

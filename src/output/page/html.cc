@@ -21,8 +21,16 @@ class Html final : public OverviewRenderer {
         style_(std::move(style)) {}
 
   void end(const Summary& summary) override {
-    PageContent content{.runs = {{summary.command, style_.input, &overview_, style_.metrics}},
-                        .notices = summary.notices};
+    PageContent content{
+        .runs = {{summary.command, style_.input, &overview_, style_.metrics, style_.has_profile}},
+        .notices = summary.notices};
+    raise_alarms(summary, overview_, "The run", content);
+    for (const RegionTotal& region : summary.totals.regions) {
+      const RegionTotal::Instance& slowest = region.slowest;
+      if (region.times > 1 && slowest.to > slowest.from)
+        content.places.push_back(
+            {0, slowest.pid, slowest.tid, slowest.from, slowest.to, "Slowest " + region.name});
+    }
     content.sections.push_back(
         {summary.runs > 1 ? fmt::format("Totals: the mean of {} runs", summary.runs) : "Totals",
          totals_grid(summary)});

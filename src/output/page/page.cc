@@ -4,12 +4,15 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <functional>
+#include <map>
 #include <tuple>
 #include <unordered_map>
 #include <utility>
 
+#include "analysis/profile/stack_tree.h"
 #include "analysis/rows/column_notes.h"
 #include "core/text.h"
 #include "output/fields.h"
@@ -59,6 +62,14 @@ class FunctionNumbers {
     for (const Track& track : overview.tracks()) {
       for (const Profile::Stretch& stretch : track.profile.stretches()) {
         for (const auto& [function, counts] : stretch.functions) work[function] += counts[0];
+      }
+    }
+    // With a profile, these come from another table than the stretches' do.
+    for (const Track& track : overview.tracks()) {
+      for (const Bin& bin : track.bins.all()) {
+        for (const CodePlace* place : {bin.curves[0].at_low, bin.curves[0].at_high}) {
+          if (place != nullptr) work.try_emplace(place->function);
+        }
       }
     }
     for (const auto& [function, count] : work) ranked_.push_back(function);
@@ -112,7 +123,7 @@ class RunData {
         layout_(overview_.layout()),
         functions_(overview_, 1'200'000 / runs) {}
 
-  Json json() const {
+  Json json() {
     Json data = {
         {"command", json_text(run_.command)},
         {"file", json_text(run_.file)},
@@ -125,6 +136,13 @@ class RunData {
         {"functions", functions_.json()},
         {"tracks",
          json_array(overview_.tracks(), [&](const Track& each) { return track_json(each); })}};
+    data["isExact"] = run_.is_exact && overview_.code() != nullptr;
+    data["places"] = places_;
+    if (overview_.code() != nullptr) {
+      data["flame"] = {{"event", json_text(layout_.columns[overview_.code()->columns[0]].name)},
+                       {"frames", frames_},
+                       {"names", frame_names_}};
+    }
     if (const std::optional<CpiStack> stack = CpiStack::find(layout_.columns)) {
       data["stack"] = {{"instructions", stack->instructions},
                        {"parts", stack->parts},
@@ -134,15 +152,16 @@ class RunData {
   }
 
  private:
-  Json clock_json() const {
+  Json clock_json() {
     const bool by_event = layout_.clock.kind == Clock::Kind::kEvent;
     return {{"name", json_text(by_event ? layout_.columns[0].name : "time")},
             {"isEvent", by_event},
+            {"hasRows", layout_.clock.kind != Clock::Kind::kNone},
             {"isTime", !by_event || layout_.columns[0].unit == Unit::kNanoseconds},
             {"period", layout_.clock.rate_hz != 0 ? 0 : layout_.clock.period}};
   }
 
-  Json curve_json(const Curve& curve) const {
+  Json curve_json(const Curve& curve) {
     const auto* column = std::get_if<size_t>(&curve.source);
     const Curve::Weight weight = curve.weight();
     Json json = {{"name", json_text(curve.name)},
@@ -155,7 +174,7 @@ class RunData {
     return json;
   }
 
-  Json track_json(const Track& track) const {
+  Json track_json(const Track& track) {
     const auto span_json = [](const Span& span) {
       return Json::array({json_text(*span.name), span.begin,
                           span.is_point ? Json() : Json(span.end - span.begin)});
@@ -178,10 +197,11 @@ class RunData {
                  {"phases", json_array(track.phases, phase_json)},
                  {"phaseTable", grid_json(phase_grid({&track}, layout_, run_.metrics, true))}};
     add_bins(track, json);
+    if (overview_.code() != nullptr) json["stacks"] = stacks_json(track);
     return json;
   }
 
-  void add_bins(const Track& track, Json& json) const {
+  void add_bins(const Track& track, Json& json) {
     const std::vector<Bin>& bins = track.bins.all();
     json["rowsPerBin"] = track.bins.rows_per_bin();
     json["widths"] = json_array(bins, [](const Bin& bin) { return bin.end - bin.begin; });
@@ -196,7 +216,7 @@ class RunData {
     }
   }
 
-  Json envelopes_json(const Track& track, size_t curve) const {
+  Json envelopes_json(const Track& track, size_t curve) {
     const std::vector<Bin>& bins = track.bins.all();
     const auto of_each = [&](auto value_of) {
       return json_array(bins, [&](const Bin& bin) {
@@ -212,8 +232,18 @@ class RunData {
       json["high"] = of_each(&Envelope::high);
     }
     if (curve == 0 && track.profile.size() != 0) {
-      json["atLow"] = of_each([&](const Envelope& each) { return functions_.of(each.at_low); });
-      json["atHigh"] = of_each([&](const Envelope& each) { return functions_.of(each.at_high); });
+      const auto function_at = [&](const CodePlace* place) {
+        return functions_.of(place != nullptr ? place->function : &kPartialRows);
+      };
+      json["atLow"] = of_each([&](const Envelope& each) { return function_at(each.at_low); });
+      json["atHigh"] = of_each([&](const Envelope& each) { return function_at(each.at_high); });
+      uint64_t first_row = 0;
+      json["lowRow"] = json_array(bins, [&](const Bin& bin) {
+        return bin.curves[0].low_row -
+               std::min(bin.curves[0].low_row, std::exchange(first_row, first_row + bin.rows));
+      });
+      json["lowPlace"] =
+          json_array(bins, [&](const Bin& bin) { return place_number(bin.curves[0]); });
     }
     // A curve gets its own notes only if they differ from those of the rows.
     const std::vector<size_t> parts = overview_.curves()[curve].parts();
@@ -225,8 +255,54 @@ class RunData {
     return json;
   }
 
+  // An index into `places_`, whose first is empty.
+  size_t place_number(const Envelope& envelope) {
+    constexpr size_t kMostPlaces = 8000;
+    const auto known = place_numbers_.find({envelope.at_low, envelope.low_address});
+    if (known != place_numbers_.end()) return known->second;
+    if (envelope.at_low == nullptr || places_.size() == kMostPlaces) return 0;
+    places_.push_back(json_text(
+        fmt::format("{:#x} {}", envelope.low_address, base_name(envelope.at_low->source))));
+    return place_numbers_[{envelope.at_low, envelope.low_address}] = places_.size() - 1;
+  }
+
+  // Each is the number of its parent, its name's, and whether it is inlined. The first is the root.
+  size_t frame_number(uint32_t stack) {
+    const ProfiledCode& code = *overview_.code();
+    std::vector<uint32_t> unnumbered;
+    for (uint32_t each = stack; each != 0 && !frame_numbers_.contains(each);) {
+      unnumbered.push_back(each);
+      each = each % 2 != 0 ? each - 1 : 2 * code.contexts[each / 2].parent;
+    }
+    for (; !unnumbered.empty(); unnumbered.pop_back()) {
+      const uint32_t each = unnumbered.back();
+      const ProfiledCode::Context context = code.contexts[each / 2];
+      const bool is_rest = each % 2 != 0;
+      const auto [name, is_new] =
+          name_numbers_.try_emplace(is_rest ? ~0U : context.function, frame_names_.size());
+      if (is_new)
+        frame_names_.push_back(json_text(
+            is_rest ? kOtherCallees : shortened_name(code.name_of(context.function), 120)));
+      frames_.insert(frames_.end(),
+                     {frame_numbers_[is_rest ? each - 1 : 2 * context.parent], name->second,
+                      !is_rest && code.functions[context.function].inlined ? 1U : 0U});
+      frame_numbers_[each] = frames_.size() / 3 - 1;
+    }
+    return frame_numbers_[stack];
+  }
+
+  // For each stretch, pairs of a frame's number and its own count.
+  Json stacks_json(const Track& track) {
+    return json_array(track.profile.stretches(), [&](const Profile::Stretch& stretch) {
+      std::vector<uint64_t> numbers;
+      for (const auto& [stack, count] : std::map(stretch.stacks.begin(), stretch.stacks.end()))
+        numbers.insert(numbers.end(), {frame_number(stack), count});
+      return numbers;
+    });
+  }
+
   // Each stretch is an array: its width, then for each function its number and its three counts.
-  Json profile_json(const Track& track) const {
+  Json profile_json(const Track& track) {
     uint64_t begin = track.begin;
     return json_array(track.profile.stretches(), [&](const Profile::Stretch& stretch) {
       std::vector<std::pair<size_t, Profile::Counts>> entries;
@@ -247,6 +323,12 @@ class RunData {
   const Overview& overview_;
   const Layout& layout_;
   const FunctionNumbers functions_;
+  // These tables grow as the tracks refer to them.
+  Json places_ = Json::array({""});
+  std::map<std::pair<const CodePlace*, uint64_t>, size_t> place_numbers_;
+  std::vector<size_t> frames_ = {0, 0, 0};
+  Json frame_names_ = Json::array({"all"});
+  std::unordered_map<uint32_t, size_t> frame_numbers_, name_numbers_;
 };
 
 void put_page_data(const PageContent& content, TextBuffer& out) {
@@ -256,9 +338,27 @@ void put_page_data(const PageContent& content, TextBuffer& out) {
   const auto section_json = [](const PageSection& section) -> Json {
     return {{"text", json_text(section.text)}, {"grid", grid_json(section.grid)}};
   };
-  const Json data = {{"runs", json_array(content.runs, run_json)},
-                     {"sections", json_array(content.sections, section_json)},
-                     {"notices", json_array(content.notices, json_text)}};
+  const auto verdict_json = [](const PageVerdict& verdict) -> Json {
+    constexpr std::array kTones = {"", "passed", "failed"};
+    return {{"text", json_text(verdict.text)},
+            {"tone", kTones.at(static_cast<size_t>(verdict.tone))}};
+  };
+  const auto place_json = [](const PagePlace& place) -> Json {
+    return {{"run", place.run},           {"pid", place.pid}, {"tid", place.tid},
+            {"from", place.from},         {"to", place.to},   {"text", json_text(place.text)},
+            {"isMarked", place.is_marked}};
+  };
+  Json data = {{"runs", json_array(content.runs, run_json)},
+               {"sections", json_array(content.sections, section_json)},
+               {"notices", json_array(content.notices, json_text)},
+               {"alarms", json_array(content.alarms, json_text)},
+               {"verdicts", json_array(content.verdicts, verdict_json)},
+               {"places", json_array(content.places, place_json)}};
+  if (content.ranked_by) {
+    const Column& column = *content.ranked_by;
+    if (column.event == "cycles" || column.event == "instructions")
+      data["rankedBy"] = {{"key", column.event}, {"name", json_text(column.name)}};
+  }
   // The data is inside a script element, which a "</script>" in a name must not end.
   for (const char letter : data.dump(-1, ' ', /*ensure_ascii=*/true)) {
     letter == '<' ? out.put("\\u003c") : letter == '>' ? out.put("\\u003e") : out.put(letter);
@@ -269,11 +369,31 @@ void put_page_data(const PageContent& content, TextBuffer& out) {
 
 Overview::Limits page_limits(const Layout& layout, size_t curves, size_t runs) {
   constexpr size_t kNumbersInBins = 500'000;
-  const size_t numbers_in_bin = 3 * curves + layout.columns.size() + 4;
+  const size_t numbers_in_bin = 3 * curves + layout.columns.size() + 6;
   return {.bins = kNumbersInBins / numbers_in_bin / runs,
           .functions = 120'000 / runs,
           .spans = 10'000 / runs,
           .phases = true};
+}
+
+void raise_alarms(const Summary& summary, const Overview& overview, const std::string& subject,
+                  PageContent& content) {
+  if (!summary.flaw.empty())
+    content.alarms.push_back(subject + " " + summary.flaw +
+                             ", so this page may not show all its work");
+  for (const std::string& omission : summary.omissions) {
+    std::erase(content.notices, omission);
+    content.alarms.push_back(subject + " was not counted in full: " + omission);
+  }
+  const auto is_one_partial_row = [](const Track& track) {
+    return track.rows == 1 && (track.bins.all()[0].notes & kNotePartial) != 0;
+  };
+  if (overview.layout().clock.period != 0 && !overview.tracks().empty() &&
+      std::ranges::all_of(overview.tracks(), is_one_partial_row)) {
+    content.alarms.push_back(subject +
+                             " is shorter than one interval, so the interval is too long for a "
+                             "timeline; record it with a shorter -I");
+  }
 }
 
 std::string origin_words(const Layout& layout, const Column& column) {

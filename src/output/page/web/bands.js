@@ -1,7 +1,7 @@
 // The lanes of phases, regions and marks above the charts.
 
 const LANE_HEIGHT = 19;
-const MOST_REGION_LANES = 4;
+const MOST_REGION_LANES = 16;  // Deeper regions are drawn over the last.
 
 function lanesOf(track, prefix) {
   const phases = track.phases.map((phase) => ({
@@ -13,7 +13,7 @@ function lanesOf(track, prefix) {
   for (const region of track.regions) {
     let lane = regions.find((bands) => bands.at(-1).end <= region.begin);
     if (!lane && regions.length < MOST_REGION_LANES) regions.push(lane = []);
-    lane?.push(region);
+    (lane ?? regions.at(-1)).push(region);
   }
   regions.forEach((bands, at) => lanes.push({ title: at === 0 ? `${prefix}regions` : "", noun: "region", bands }));
   if (track.marks.length > 0) lanes.push({ title: `${prefix}marks`, noun: "mark", bands: track.marks });
@@ -55,7 +55,7 @@ class Bands {
   bandAt(event) {
     const lane = this.lanes[Math.floor(event.offsetY / LANE_HEIGHT)];
     const reach = lane?.noun === "mark" ? 4 : 0.5;
-    return [lane, lane && this.inView(lane).find((band) =>
+    return [lane, lane && this.inView(lane).findLast((band) =>
       event.offsetX >= this.xOf(band.begin) - reach && event.offsetX <= this.xOf(band.end) + reach)];
   }
 

@@ -2,7 +2,9 @@
 
 const AXIS_WIDTH = 48;
 const RIGHT_GAP = 12;
+const LABEL_WIDTH = 90;
 
+const causeColour = (part) => colour(`cause-${part}`);
 const translucent = (hex, alpha) => hex + Math.round(alpha * 255).toString(16).padStart(2, "0");
 
 // Round positions between `low` and `high`, about `most` of them.
@@ -64,6 +66,9 @@ class Chart {
     const { view } = this;
     const axis = { axisLineColor: colour("rule"), gridLineColor: colour("rule"), axisLabelFontSize: 11 };
     return {
+      // Without its handlers of touches, a swipe scrolls the page.
+      interactionModel: Object.fromEntries(Object.entries(Dygraph.defaultInteractionModel)
+        .filter(([name]) => !name.startsWith("touch"))),
       stepPlot: true,
       legend: "never",
       showLabelsOnHighlight: false,
@@ -75,9 +80,11 @@ class Chart {
         x: {
           ...axis,
           drawGrid: false,
-          axisLabelWidth: 90,
-          ticker: (low, high, pixels) => roundTicks(low, high, pixels / 90, 1,
-            (value, step) => positionText(view.clock, value, step)),
+          axisLabelWidth: LABEL_WIDTH,
+          // dygraphs would push a label at the right edge away from its tick.
+          ticker: (low, high, pixels) => roundTicks(low, high, pixels / LABEL_WIDTH, 1,
+            (value, step) => positionText(view.clock, value, step))
+            .filter(({ v }) => (high - v) / (high - low) * (pixels - AXIS_WIDTH - RIGHT_GAP) > LABEL_WIDTH / 2 - RIGHT_GAP + 6),
         },
         y: {
           ...axis,
@@ -103,6 +110,8 @@ class Chart {
         fill(phase.begin, phase.end);
       }
     }
+    canvas.fillStyle = translucent(colour("run-1"), 0.15);
+    for (const place of this.view.markedPlaces()) if (place.to > from && place.from < to) fill(place.from, place.to);
     const marks = tracks.flatMap((track) => track.marks.filter(inView));
     canvas.fillStyle = translucent(colour("faint"), 0.5);
     if (marks.length < area.w / 20) for (const mark of marks) fill(mark.begin, mark.end);
@@ -115,7 +124,8 @@ class Chart {
       const kind = doubtClass(notesOf(extents));
       canvas.fillStyle = translucent(inks[kind], share * (kind === "alarm" ? 0.25 : 0.1));
       fill(edges[at], edges[at + 1]);
-      canvas.fillStyle = inks[kind];
+      // A few estimated rows among many leave only a faint bar.
+      canvas.fillStyle = translucent(inks[kind], kind === "alarm" ? 1 : Math.max(share, 0.08));
       fill(edges[at], edges[at + 1], 4);
     }
   }
@@ -174,9 +184,10 @@ class CurveChart extends Chart {
   tipLines(track, from, to) {
     const value = track.envelope(this.name, from, to);
     const lines = [`${this.name}: ${this.describe(track, from, to)}`];
-    if (value?.atLow && value.low !== value.high) {
-      lines.push(`lowest row in ${value.atLow}`, `highest row in ${value.atHigh}`);
-    }
+    if (!value?.atLow) return lines;
+    const isOneRow = track.extent(from, to).rows === 1;
+    lines.push(`${isOneRow ? "row" : "lowest: row"} ${whole(value.lowRow)}${value.lowPlace && `, ending at ${value.lowPlace}`}`);
+    if (!isOneRow) lines.push(`lowest row in ${value.atLow}`, `highest row in ${value.atHigh}`);
     return lines;
   }
 }
@@ -206,7 +217,7 @@ class StackChart extends Chart {
     });
     const options = {
       labels: ["x", ...[...this.stack.names].reverse()],
-      colors: this.stack.names.map((name, part) => kindColour(part)).reverse(),
+      colors: this.stack.names.map((name, part) => causeColour(part)).reverse(),
       stackedGraph: true,
       stackedGraphNaNFill: "none",
       fillGraph: true,
@@ -218,7 +229,7 @@ class StackChart extends Chart {
 
   showFigures(from, to) {
     this.figures.replaceChildren(...this.parts(from, to).map((value, part) =>
-      element("span", {}, swatch(kindColour(part)), `${this.stack.names[part]} ${value?.toFixed(3) ?? "-"}`)));
+      element("span", {}, swatch(causeColour(part)), `${this.stack.names[part]} ${value?.toFixed(3) ?? "-"}`)));
   }
 
   tipLines() {

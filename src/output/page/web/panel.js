@@ -4,17 +4,18 @@ const MOST_FUNCTIONS = 14;
 
 const changeText = (a, b) => (a > 0 ? `${b >= a ? "+" : ""}${percent(b / a - 1)}` : "");
 
+const coverageText = (view, { from, to }) =>
+  (from < view.from || to > view.to ? ` It covers ${whole(from)} to ${whole(to)}.` : "");
+
+// Each run's own range, to the last digit, since those are the rows that the figures sum.
 function showRange(view) {
-  const extents = view.tracks.map((track) => track.extent(view.from, view.to));
-  const filled = extents.filter((extent) => extent.rows > 0);
-  const from = Math.min(view.from, ...filled.map((extent) => extent.from));
-  const to = Math.max(view.to, ...filled.map((extent) => extent.to));
-  const rows = view.compares ? "" : `, ${plural(extents[0].rows, "row")}`;
-  const doubts = extents.map((extent, at) => (extent.doubtful === 0 ? "" : element("div", { className: doubtClass(extent.notes) },
-    view.compares ? `${view.tracks[at].run.letter}: ` : "", view.tracks[at].doubts(view.from, view.to))));
-  byId("range").replaceChildren(
-    `${rangeText(view.clock, from, to)}${view.clock.isEvent ? ` ${view.clock.name}` : ""}${rows}`,
-    ...doubts);
+  byId("range").replaceChildren(...view.tracks.flatMap((track) => {
+    const extent = track.extent(view.from, view.to);
+    const prefix = view.compares ? `${track.run.letter}: ` : "";
+    const unit = view.clock.isEvent ? view.clock.name : "ns";
+    return [element("div", {}, `${prefix}${whole(extent.from)} to ${whole(extent.to)} ${unit}, ${plural(extent.rows, "row")}`),
+      extent.doubtful === 0 ? "" : element("div", { className: doubtClass(extent.notes) }, prefix, track.doubts(view.from, view.to))];
+  }));
 }
 
 function showViewTotals({ tracks, from, to, compares }) {
@@ -44,14 +45,15 @@ function functionCell({ name, file }) {
 
 function functionTable(view, { list }) {
   const hasIpc = view.tracks[0].run.curves[0].unit === "IPC";
+  const isClockOfCycles = list.every((sum) => sum.work === sum.cycles);
   const top = list.slice(0, MOST_FUNCTIONS);
-  const rows = top.map((sum) => [[percent(sum.share)],
+  const rows = top.map((sum) => [[percent(sum.share)], hasIpc && !isClockOfCycles ? [percent(sum.shareOfCycles)] : "",
     hasIpc && sum.cycles > 0 ? [(sum.instructions / sum.cycles).toFixed(2)] : "", functionCell(sum)]);
   const rest = list.slice(MOST_FUNCTIONS);
   if (rest.length > 0) {
-    rows.push([[percent(rest.reduce((share, sum) => share + sum.share, 0))], "", `${whole(rest.length)} more`]);
+    rows.push([[percent(rest.reduce((share, sum) => share + sum.share, 0))], "", "", `${whole(rest.length)} more`]);
   }
-  const made = table({ header: ["share", "IPC", "function"], rows });
+  const made = table({ header: ["share", "cycles", "IPC", "function"], rows });
   const bar = translucent(colour("run-0"), 0.2);
   top.forEach((sum, at) => {
     made.tBodies[0].rows[at].lastChild.style.background =
@@ -60,15 +62,17 @@ function functionTable(view, { list }) {
   return made;
 }
 
-// By name alone, since two builds may lie in different files.
-function comparedFunctionTable(profiles) {
+// By name alone, since two builds may lie in different files. `key` is "work", "instructions" or "cycles".
+function comparedFunctionTable(profiles, key) {
   const sums = new Map();
-  profiles.forEach(({ list }, side) => list.forEach(({ name, file, work }) => {
-    const key = placeName(name, file);
-    if (!sums.has(key)) sums.set(key, { name, file, work: [0, 0] });
-    sums.get(key).work[side] += work;
+  profiles.forEach(({ list }, side) => list.forEach((each) => {
+    const name = withoutCloneMarks(each.name);
+    const place = placeName(name, each.file);
+    if (!sums.has(place)) sums.set(place, { name, file: each.file, work: [0, 0] });
+    sums.get(place).work[side] += each[key];
   }));
-  const top = [...sums.values()].sort((left, right) => Math.max(...right.work) - Math.max(...left.work));
+  const change = ({ work: [a, b] }) => Math.abs(b - a);
+  const top = [...sums.values()].sort((left, right) => change(right) - change(left) || right.work[0] - left.work[0]);
   return table({
     header: ["A", "B", "", "function"],
     rows: top.slice(0, MOST_FUNCTIONS).map((sum) =>
@@ -79,12 +83,11 @@ function comparedFunctionTable(profiles) {
 function showFunctions(view) {
   const profiles = view.tracks.map((track) => track.functions(view.from, view.to));
   byId("profile").hidden = profiles.every(({ list }) => list.length === 0);
+  const key = view.rankedBy ?? { key: "work", name: view.clock.name };
   byId("functions").replaceChildren(
-    profiles.length === 2 ? comparedFunctionTable(profiles) : functionTable(view, profiles[0]));
-  const [{ from, to }] = profiles;
-  const isWider = to - from > 1.02 * (view.to - view.from);
-  byId("functions-note").textContent = `In ${view.clock.name}, by where each row ended.` +
-    (isWider ? ` This list covers ${rangeText(view.clock, from, to)}.` : "");
+    profiles.length === 2 ? comparedFunctionTable(profiles, key.key) : functionTable(view, profiles[0]));
+  const how = view.runs.every((run) => run.isExact) && !key.name.startsWith("tsc/") ? "counted exactly" : "by where each row ended";
+  byId("functions-note").textContent = `In ${key.name}, ${how}.${coverageText(view, profiles[0])}`;
 }
 
 // Once zooming has reached what the page holds, says how to get more.
@@ -105,5 +108,6 @@ function showPanel(view) {
   showRange(view);
   showViewTotals(view);
   showFunctions(view);
+  showFlame(view);
   showDetail(view);
 }

@@ -1,8 +1,14 @@
 // Questions about a range of one thread's rows. page.cc writes the data.
 
 const NOTE_NAMES = ["partial", "late", "lost", "throttled", "estimated"];
+const LATE_NOTE = 0b00010;
 const ALARMING_NOTES = 0b01100;
 const DOUBTFUL_NOTES = 0b11100;
+const NOTE_MEANINGS = {
+  lost: "some counts are missing",
+  throttled: "the kernel paused sampling",
+  estimated: "worked out, not read at the row's ends",
+};
 const doubtClass = (notes) => (notes & ALARMING_NOTES ? "alarm" : "caution");
 const noteNames = (notes) => NOTE_NAMES.filter((name, bit) => notes >> bit & 1).join(" or ");
 const notesOf = (extents) => extents.reduce((all, extent) => all | extent.notes, 0);
@@ -24,6 +30,11 @@ class Stretches {
       else high = middle;
     }
     return low;
+  }
+
+  nearest(position) {
+    const after = Math.min(this.count((edge) => edge < position), this.edges.length - 1);
+    return after > 0 && position - this.edges[after - 1] < this.edges[after] - position ? after - 1 : after;
   }
 
   // The first that the range touches, and the one after the last. The final stretch may have no width.
@@ -106,7 +117,7 @@ class Track {
     if (index < 0) return null;
     const { weight, isCount } = this.run.curves[index];
     const weights = weight === "width" ? this.widths : this.counts[weight];
-    const { mean, low = mean, high = mean, atLow, atHigh } = this.curves[index];
+    const { mean, low = mean, high = mean, atLow, atHigh, lowRow, lowPlace } = this.curves[index];
     const [first, end] = this.bins.touching(from, to);
     let [lowest, highest, sum, weightSum] = [-1, -1, 0, 0];
     for (let bin = first; bin < end; ++bin) {
@@ -124,15 +135,26 @@ class Track {
       mean: sum / weightSum * scale,
       high: high[highest] * scale,
       atLow: atLow && this.run.functionName(atLow[lowest]),
+      lowRow: lowRow && lowest * this.rowsPerBin + lowRow[lowest],
+      lowPlace: lowPlace && this.run.places[lowPlace[lowest]],
       atHigh: atHigh && this.run.functionName(atHigh[highest]),
     };
+  }
+
+  // The bin with the lowest row of a curve, or -1. A row with a note counts only if all have one.
+  lowestBin(name) {
+    const curve = this.curves[this.run.curves.findIndex((each) => each.name === name)];
+    const { mean, low = mean, notes = this.notes } = curve ?? { mean: [] };
+    const bins = [...low.keys()].filter((bin) => low[bin] !== null);
+    const sound = bins.filter((bin) => (notes[bin] & ~LATE_NOTE) === 0);
+    return (sound.length > 0 ? sound : bins).reduce((best, bin) => (best < 0 || low[bin] < low[best] ? bin : best), -1);
   }
 
   // Busiest first, with the range that they cover.
   functions(from, to) {
     const [first, end] = this.stretches.touching(from, to);
     const sums = new Map();
-    let work = 0;
+    let [work, cycles] = [0, 0];
     for (const stretch of this.profile.slice(first, end)) {
       for (let at = 1; at < stretch.length; at += 4) {
         const [name, file] = this.run.functions[stretch[at]];
@@ -142,10 +164,11 @@ class Track {
         sum.instructions += stretch[at + 2];
         sum.cycles += stretch[at + 3];
         work += stretch[at + 1];
+        cycles += stretch[at + 3];
       }
     }
     const list = [...sums.values()].sort((left, right) => right.work - left.work);
-    for (const sum of list) sum.share = work > 0 ? sum.work / work : 0;
+    for (const sum of list) Object.assign(sum, { share: sum.work / work || 0, shareOfCycles: sum.cycles / cycles || 0 });
     return { list, from: this.stretches.edges[first], to: this.stretches.edges[end] };
   }
 }

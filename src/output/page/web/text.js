@@ -30,6 +30,16 @@ const whole = (value) => value.toLocaleString("en-US", { maximumFractionDigits: 
 const percent = (share) => `${(100 * share).toFixed(1)}%`;
 const plural = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
 
+const withoutCloneMarks = (name) =>
+  name.replaceAll(/ \[clone [^\]]*\]/g, "").replace(/\.(constprop|isra|part|cold|lto_priv|specialized|__uniq)\b.*/, "");
+
+// "10M", "2.5 ms" or "1,000,000"; NaN for anything else.
+function parsePosition(text) {
+  const [, number, suffix] = /^([\d.]+(?:e\+?\d+)?)(ns|us|ms|s|[kmgtp]|)(?::.*)?$/i.exec(text?.replaceAll(/[\s,_]/g, "") ?? "") ?? [];
+  const unit = [...TIME_UNITS, ...COUNT_UNITS, [1, ""]].find(([, name]) => name.trim().toLowerCase() === suffix?.toLowerCase());
+  return unit ? Math.round(Number(number) * unit[0]) : NaN;
+}
+
 // With enough digits to tell it from a position that is `step` away.
 function positionText(clock, value, step) {
   const digits = Math.floor(Math.log10(Math.max(value, 1))) - Math.floor(Math.log10(Math.max(step, 1))) + 1;

@@ -3,8 +3,8 @@
 const STACK = "CPI stack";
 
 class View {
-  constructor(runs) {
-    this.runs = runs;
+  constructor(runs, { places, rankedBy }) {
+    Object.assign(this, { runs, places, rankedBy });
     this.compares = runs.length > 1;
     this.clock = runs[0].clock;
     this.curves = new Map(runs.flatMap((run) => run.curves).map((curve) => [curve.name, curve]));
@@ -16,7 +16,7 @@ class View {
   }
 
   // The threads of two runs are paired in the order of their ids.
-  chooseThread(thread, from = -Infinity, to = Infinity) {
+  chooseThread(thread, from = NaN, to = NaN) {
     this.thread = thread;
     this.tracks = this.runs.map((run) => run.tracks[thread]).filter(Boolean);
     this.begin = Math.min(...this.tracks.map((track) => track.begin));
@@ -24,7 +24,7 @@ class View {
     this.narrowest = Math.min(...this.tracks.map((track) => (track.end - track.begin) / track.widths.length));
     this.bands.choose(this.tracks);
     showPhaseTables(this);
-    this.setRange(from, to);
+    this.setRange(Number.isNaN(from) ? this.begin : from, Number.isNaN(to) ? this.end : to);
     this.makeCharts();
   }
 
@@ -38,11 +38,31 @@ class View {
     this.draw();
   }
 
+  // The range ends where bins do, so that it is the one that the panel sums and that the address gives.
   setRange(from, to) {
     if (!Number.isFinite(to - from) || to <= from) [from, to] = [this.begin, this.end];
-    const width = Math.min(Math.max(to - from, this.narrowest, 1), this.end - this.begin);
-    this.from = Math.min(Math.max((from + to - width) / 2, this.begin), this.end - width);
-    this.to = Math.min(this.from + width, this.end);
+    const { bins } = this.tracks.reduce((longest, track) => (track.end > longest.end ? track : longest));
+    const last = Math.max(bins.count((edge) => edge < bins.edges.at(-1)), 1);
+    const first = Math.min(bins.nearest(from), last - 1);
+    this.from = first === 0 ? this.begin : bins.edges[first];
+    this.to = Math.max(bins.edges[Math.max(bins.nearest(to), first + 1)], this.from + 1);
+  }
+
+  // Moves a range into the run, without narrowing it.
+  showWithin(from, to) {
+    const shift = Math.max(this.begin - from, 0) || Math.min(this.end - to, 0);
+    this.show(from + shift, to + shift);
+  }
+
+  threadOf({ run, pid, tid }) {
+    return this.runs[run].tracks.findIndex((track) => track.pid === pid && track.tid === tid);
+  }
+
+  showDip() {
+    const track = this.tracks.at(-1);
+    const bin = track.lowestBin(this.charts.find((chart) => chart instanceof CurveChart)?.name);
+    const { edges } = track.bins;
+    if (bin >= 0) this.show(edges[Math.max(bin - 10, 0)], edges[Math.min(bin + 11, edges.length - 1)]);
   }
 
   show(from, to) {
@@ -51,12 +71,14 @@ class View {
   }
 
   zoomBy(factor, centre = (this.from + this.to) / 2) {
-    this.show(centre - (centre - this.from) * factor, centre + (this.to - centre) * factor);
+    const least = factor > 1 ? this.narrowest : -Infinity;
+    const [left, right] = [centre - this.from, this.to - centre].map((part) => Math.max(part * factor, least));
+    this.showWithin(centre - left, centre + right);
   }
 
   panBy(share) {
-    const step = (this.to - this.from) * share;
-    this.show(this.from + step, this.to + step);
+    const step = Math.sign(share) * Math.max((this.to - this.from) * Math.abs(share), this.narrowest);
+    this.showWithin(this.from + step, this.to + step);
   }
 
   // A chart has been drawn, perhaps because the user zoomed or panned it.
@@ -93,9 +115,15 @@ class View {
     }
     for (const group of [ALARMING_NOTES, DOUBTFUL_NOTES & ~ALARMING_NOTES]) {
       const notes = notesOf(extents) & group;
-      if (notes) entries.push([swatch(colour(doubtClass(notes))), noteNames(notes)]);
+      const meanings = NOTE_NAMES.filter((name, bit) => notes >> bit & 1).map((name) => `${name}: ${NOTE_MEANINGS[name]}`);
+      if (notes) entries.push([swatch(colour(doubtClass(notes))), meanings.join("; ")]);
     }
+    if (this.markedPlaces().length > 0) entries.push([swatch(translucent(colour("run-1"), 0.3)), "where the runs differ"]);
     byId("key").replaceChildren(...entries.map((entry) => element("span", {}, ...entry)));
+  }
+
+  markedPlaces() {
+    return this.places.filter((place) => place.isMarked && this.threadOf(place) === this.thread);
   }
 
   // `source` is the chart under the pointer, or null.
@@ -119,7 +147,7 @@ class View {
     const profile = track.functions(from, to);
     const isLocal = profile.to - profile.from <= 2 * (extent.to - extent.from);
     for (const { name, file, share } of isLocal ? profile.list.slice(0, 2) : []) {
-      lines.push(`${share < 1 ? percent(share) : "ended"} in ${placeName(name, file)}`);
+      lines.push(`${share < 1 || track.run.isExact ? percent(share) : "ended"} in ${placeName(name, file)}`);
     }
     for (const [noun, bands] of [["region", track.regions], ["mark", track.marks]]) {
       const names = new Set(bands.filter((band) => band.end >= from && band.begin < to).map((band) => band.name));
