@@ -17,7 +17,7 @@ namespace {
 constexpr const char* kReportFooter = R"(Examples:
   perfslice report run.slices --totals
   perfslice report run.slices -I 100M:instructions --format csv
-  perfslice report run.slices --top 10 --by cycles --symbols
+  perfslice report run.slices --bottom 10 --by ipc --symbols
   perfslice report run.slices --by-function --from 200M --to 300M
   perfslice report run.slices --format folded | flamegraph.pl >run.svg
   perfslice report perf.data -I 10ms --metric ipc=instructions/cycles
@@ -54,11 +54,18 @@ void add_selection_options(CommandLine& line, Selection& selection) {
 void add_view_options(CommandLine& line, ReportRequest& request) {
   line.flag("--summary", "The minimum, median, p99 and maximum of each event and ratio",
             request.statistics);
+  const auto parse_top = [&request](const std::string& text, const char* option) {
+    request.top =
+        parse_up_to(text, option, TopRows::kMost, "sort the output of --format csv for more");
+  };
   line.value("--top", "N", "Only the N highest rows, functions, lines or stacks",
-             [&](const std::string& text) {
-               request.top = parse_up_to(text, "--top", TopRows::kMost,
-                                         "sort the output of --format csv for more");
+             [=](const std::string& text) { parse_top(text, "--top"); });
+  line.value("--bottom", "N", "Only the N lowest full rows; by default in IPC",
+             [=, &request](const std::string& text) {
+               parse_top(text, "--bottom");
+               request.lowest = true;
              });
+  line.exclusive({"--top", "--bottom"}, "--top and --bottom rank in opposite orders");
   line.value("--by", "EVENT", "What ranks them: an event, a metric, a formula or ipc", request.by);
   line.flag("--symbols", "Add the function, file and source line at each boundary",
             request.symbols);
@@ -133,7 +140,7 @@ int run_report(const Arguments& arguments) {
   std::vector<std::string>& paths = request.paths;
   line.values("-i,--input", "FILE", "The same as FILE: run.slices by default, - for stdin", paths);
   add_selection_options(line, request.selection);
-  add_chart_options(line, request.output);
+  add_row_options(line, request.output);
   add_view_options(line, request);
   add_trace_options(line, request.trace);
   add_simpoint_options(line, request.simpoints);

@@ -3,10 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "analysis/rows/column_notes.h"
 #include "compare/code_changes.h"
+#include "compare/conclusion.h"
+#include "compare/gate_subject.h"
 #include "core/error.h"
 #include "core/text.h"
 #include "output/fields.h"
@@ -35,7 +36,11 @@ class Diff {
   void add_metrics(const std::vector<std::string>& definitions) {
     const auto parse = [&](Layout layout) {
       layout.clock = {};
-      return parse_metrics(with_recorded(shared_metrics(), definitions, layout), layout);
+      std::vector<Metric> metrics =
+          parse_metrics(with_recorded(shared_metrics(), definitions, layout), layout);
+      if (request_.output.plain_metric_names)
+        std::ranges::for_each(metrics, &Metric::keep_plain_name);
+      return metrics;
     };
     metrics_a_ = parse(a_.layout());
     metrics_b_ = parse(b_.layout());
@@ -96,7 +101,7 @@ class Diff {
     }
     if (comparison_.pairs().empty()) return found;
     const std::optional<ColumnPair> changed = comparison_.most_changed();
-    const ColumnPair key = by_.value_or(changed.value_or(default_event()));
+    const ColumnPair key = by_.value_or(changed.value_or(comparison_.default_event()));
     found.key = a_.layout().columns[key.a];
     if (comparison_.has_intervals()) {
       const bool by_event = a_.layout().clock.kind == Clock::Kind::kEvent;
@@ -117,13 +122,8 @@ class Diff {
       found.functions = function_changes(a_, b_, key, top);
       found.lines = line_changes(a_, b_, key, top);
     }
-    conclude(changed, found);
+    conclude(comparison_, keys_, found);
     return found;
-  }
-
-  ColumnPair default_event() const {
-    const std::optional<size_t> instructions = find_column(a_.layout(), "instructions:u", "diff");
-    return comparison_.pair_of(instructions.value_or(0)).value_or(comparison_.pairs()[0]);
   }
 
   PlaceChange in_words(const Place& place) const {
@@ -139,122 +139,15 @@ class Diff {
              place.function ? keys_[*place.function].name : ""}};
   }
 
-  // ", most of it in parse (+1200)", for the function that changed most in the total's direction.
-  std::string culprit(ColumnPair event) const {
-    if (!comparison_.has_functions()) return "";
-    const bool grew = b_.total().counts[event.b] > a_.total().counts[event.a];
-    for (const Change& change : function_changes(a_, b_, event, SIZE_MAX)) {
-      const long double difference = number_in(change.difference()).value_or(0);
-      if ((difference > 0) == grew)
-        return fmt::format(", most in {} ({:+.0f})", shortened_name(change.name, 100),
-                           static_cast<double>(difference));
-    }
-    return "";
-  }
-
-  void conclude(std::optional<ColumnPair> changed, Findings& found) const {
-    if (!changed) {
-      if (comparison_.has_intervals() && !found.first)
-        found.conclusion = "The runs do not part in any interval, beyond noise.";
-      return;
-    }
-    const auto percent = [](uint64_t a, uint64_t b) {
-      return a == 0 ? fmt::format("from 0 to {}", b)
-                    : fmt::format("by {:+.3g}%",
-                                  100 * (static_cast<double>(b) / static_cast<double>(a) - 1));
-    };
-    const std::string& event = a_.layout().columns[changed->a].name;
-    const uint64_t in_a = a_.total().counts[changed->a];
-    const uint64_t in_b = b_.total().counts[changed->b];
-    const std::vector<Place>& places = comparison_.places();
-    const auto place = std::ranges::find(places, changed->a,
-                                         [](const Place& each) { return each.event->columns.a; });
-    // A place stands out if it has much more than its share of the change.
-    if (place != places.end()) {
-      const double share_of_run =
-          static_cast<double>(place->a) / static_cast<double>(std::max<uint64_t>(in_a, 1));
-      const double share_of_change =
-          std::abs(place->change()) /
-          std::max(std::abs(static_cast<double>(in_b) - static_cast<double>(in_a)), 1.0);
-      found.is_localised =
-          share_of_run < 0.9 &&
-          share_of_change > std::min(std::max(2 * share_of_run, 0.2), (1 + share_of_run) / 2);
-    }
-    if (!found.is_localised) {
-      found.conclusion = fmt::format("The runs differ{}: {} changed {}{}.",
-                                     comparison_.has_intervals() ? " throughout" : "", event,
-                                     percent(in_a, in_b), culprit(*changed));
-      return;
-    }
-    const std::string function =
-        place->function ? ", most in " + shortened_name(keys_[*place->function].name, 100) : "";
-    const std::string thread =
-        std::max(a_.itineraries().threads().size(), b_.itineraries().threads().size()) > 1
-            ? fmt::format(" of thread {}", place->thread + 1)
-            : "";
-    found.conclusion =
-        place->is_inserted
-            ? fmt::format("B has work that A lacks, from {} to {} {}{}: {} {}{}.", place->b_from,
-                          place->b_to, found.clock, thread, place->b, event, function)
-        : place->is_removed
-            ? fmt::format("B lacks work that A has, from {} to {} {}{}: {} {}{}.", place->a_from,
-                          place->a_to, found.clock, thread, place->a, event, function)
-            : fmt::format("The runs differ most from {} to {} {}{} in A: there {} changed {}{}.",
-                          place->a_from, place->a_to, found.clock, thread, event,
-                          percent(place->a, place->b), function);
-  }
-
-  // [EVENT@][region:|function:]NAME[+callees]
-  std::optional<Change> named_part(const Gate& gate) const {
-    if (comparison_.pairs().empty()) return std::nullopt;
-    std::string_view name = gate.name;
-    ColumnPair event = default_event();
-    const size_t at = name.find('@');
-    if (const auto column = at != std::string_view::npos
-                                ? find_column(a_.layout(), name.substr(0, at), gate.option())
-                                : std::nullopt) {
-      const std::optional<ColumnPair> pair = comparison_.pair_of(*column);
-      if (!pair || a_.layout().columns[pair->a].name != b_.layout().columns[pair->b].name)
-        return std::nullopt;
-      event = *pair;
-      name = trimmed(name.substr(at + 1));
-    }
-    const auto take = [&](std::string_view word, bool at_end) {
-      const bool has = at_end ? lowercase(name).ends_with(word) : lowercase(name).starts_with(word);
-      if (has)
-        name =
-            trimmed(at_end ? name.substr(0, name.size() - word.size()) : name.substr(word.size()));
-      return has;
-    };
-    const bool is_region = take("region:", false);
-    const bool is_function = take("function:", false);
-    const bool with_callees = take("+callees", true);
-    const std::string& counted = a_.layout().columns[event.a].name;
-    std::vector<Change> regions =
-        is_function || with_callees ? std::vector<Change>() : region_changes(a_, b_, event);
-    auto region = std::ranges::find(regions, name, &Change::name);
-    if (region == regions.end())
-      region = std::ranges::find(regions, lowercase(name),
-                                 [](const Change& each) { return lowercase(each.name); });
-    if (region != regions.end())
-      return Change{fmt::format("{} in region {}", counted, in_quotes(region->name)), region->a,
-                    region->b};
-    std::optional<Change> function =
-        is_region ? std::nullopt : named_function(a_, b_, event, std::string(name), with_callees);
-    if (function)
-      function->name = fmt::format("{} in function {}{}", counted, in_quotes(name),
-                                   with_callees ? " and its callees" : "");
-    return function;
-  }
-
   Verdict verdict_on(const Gate& gate, const Findings& found) const {
     const Change* total = named(gate, found);
-    const std::optional<Change> part = total == nullptr ? named_part(gate) : std::nullopt;
+    const std::optional<Change> part =
+        total == nullptr ? part_named_by(gate, comparison_) : std::nullopt;
     Verdict verdict = judge(gate, part ? &*part : total, a_, b_);
     const std::optional<size_t> column =
         total != nullptr ? find_column(a_.layout(), total->name, gate.option()) : std::nullopt;
     const std::optional<ColumnPair> pair = column ? comparison_.pair_of(*column) : std::nullopt;
-    if (verdict.is_over_limit && pair) verdict.text += culprit(*pair);
+    if (verdict.is_over_limit && pair) verdict.text += culprit(comparison_, *pair);
     return verdict;
   }
 

@@ -7,6 +7,7 @@
 #include "core/column.h"
 #include "core/text.h"
 #include "output/fields.h"
+#include "report/formulas.h"
 
 namespace perfslice {
 namespace {
@@ -212,6 +213,11 @@ std::vector<IntervalChange> Comparison::largest_intervals(ColumnPair by, size_t 
     }
   }
   return largest;
+}
+
+ColumnPair Comparison::default_event() const {
+  const std::optional<size_t> instructions = find_column(a_.layout(), "instructions:u", "diff");
+  return pair_of(instructions.value_or(0)).value_or(pairs_[0]);
 }
 
 }  // namespace perfslice

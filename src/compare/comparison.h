@@ -27,6 +27,11 @@ class Comparison {
 
   void read();
 
+  const ComparedRun& a() const { return a_; }
+  const ComparedRun& b() const { return b_; }
+
+  // Instructions, or else the first event that both have. There must be one.
+  ColumnPair default_event() const;
   std::optional<ColumnPair> pair_of(size_t column_of_a) const;
 
   // A's columns in their order, then those that only B has, then the elapsed time.

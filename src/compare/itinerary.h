@@ -46,8 +46,8 @@ class Itineraries final : public RowSink {
     Thread thread;
     std::vector<Leg> legs;
     uint64_t rows_per_leg = 1;
-    std::map<std::string, std::vector<uint64_t>>
-        marks;  // The positions of the first few of each name.
+    // The positions of the first few of each name.
+    std::map<std::string, std::vector<uint64_t>> marks;
 
     uint64_t edge(size_t leg) const { return leg == 0 ? 0 : legs[leg - 1].end; }
     void halve();

@@ -43,6 +43,14 @@ class ThreadComparison {
                    const std::vector<JudgedEvent>& events, Places& found)
       : thread_(thread), a_(a), b_(b), events_(events), found_(found) {}
 
+  // Work that has moved leaves the alignment uncertain by as much, so no smaller place counts.
+  void drop_doubtful_places() {
+    std::erase_if(found_.differing, [&](const Place& place) {
+      return place.thread == thread_ && place.is_resized() && !place.is_inserted &&
+             !place.is_removed && place.weight() < most_moved_;
+    });
+  }
+
   void compare(const Stage& stage) {
     const size_t in_a = stage.a_end - stage.a_begin;
     const size_t in_b = stage.b_end - stage.b_begin;
@@ -162,17 +170,32 @@ class ThreadComparison {
     }
     if (!best) return;
     best->function = most_changed(a, b, *best);
-    found_.differing.push_back(*best);
+    if (has_only_moved(a, b, *best)) {
+      most_moved_ = std::max(most_moved_, best->weight());
+    } else {
+      found_.differing.push_back(*best);
+    }
+  }
+
+  // Whether a place is longer in one run just because the other does that work elsewhere, as with
+  // another block size.
+  bool has_only_moved(const Leg& a, const Leg& b, const Place& place) const {
+    if (!place.function || !place.is_resized()) return false;
+    const auto count_in = [function = *place.function](const Leg& leg, size_t column) {
+      const auto found = leg.functions.find(function);
+      return found != leg.functions.end() ? as_real(found->second[column]) : 0;
+    };
+    const ColumnPair columns = place.event->columns;
+    double overall = 0;
+    for (const Leg& leg : a_.legs) overall -= count_in(leg, columns.a);
+    for (const Leg& leg : b_.legs) overall += count_in(leg, columns.b);
+    return overall / (count_in(b, columns.b) - count_in(a, columns.a)) < 0.5;
   }
 
   size_t columns_in(size_t ColumnPair::*side) const {
-    return std::ranges::max(
-               events_, {},
-               [&](const JudgedEvent& each) {
-                 return each.columns.*side;
-               }).columns.*
-               side +
-           1;
+    size_t columns = 0;
+    for (const JudgedEvent& event : events_) columns = std::max(columns, event.columns.*side + 1);
+    return columns;
   }
 
   static std::optional<uint32_t> most_changed(const Leg& a, const Leg& b, const Place& place) {
@@ -192,6 +215,7 @@ class ThreadComparison {
   const Itinerary& b_;
   const std::vector<JudgedEvent>& events_;
   Places& found_;
+  double most_moved_ = 0;
 };
 
 }  // namespace
@@ -205,11 +229,13 @@ Places find_places(Itineraries& a, Itineraries& b, const std::vector<JudgedEvent
     Itinerary& in_a = thread < a.threads().size() ? a.threads()[thread] : none;
     Itinerary& in_b = thread < b.threads().size() ? b.threads()[thread] : none;
     const bool is_paired = !in_a.legs.empty() && !in_b.legs.empty();
+    ThreadComparison comparison(thread, in_a, in_b, events, found);
     for (const Stage& stage :
          is_paired ? stages_of(in_a, in_b)
                    : std::vector<Stage>{{0, in_a.legs.size(), 0, in_b.legs.size()}}) {
-      ThreadComparison(thread, in_a, in_b, events, found).compare(stage);
+      comparison.compare(stage);
     }
+    comparison.drop_doubtful_places();
   }
   std::ranges::stable_sort(found.differing, std::greater(), &Place::weight);
   return found;

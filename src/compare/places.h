@@ -36,6 +36,7 @@ struct Place {
 
   double change() const { return static_cast<double>(b) - static_cast<double>(a); }
   double weight() const;
+  bool is_resized() const { return a_to - a_from != b_to - b_from; }
 };
 
 // A part of a thread that is as long in both runs, so that its rows can be compared one by one.

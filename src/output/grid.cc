@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "core/text.h"
@@ -112,9 +113,33 @@ std::vector<Aligned> aligned_columns(const Grid& grid, const Style& style) {
   return columns;
 }
 
+// Shortens the names of functions to the room that the other columns leave.
+void fit_names(std::vector<Aligned>& columns, size_t line_width) {
+  constexpr size_t kNarrowest = 32;
+  constexpr size_t kGap = 2;
+  constexpr std::array kHeaders = {"function", "caller", "callee", "most in"};
+  std::vector<Aligned*> names;
+  size_t taken = 0;
+  for (Aligned& column : columns) {
+    const bool is_names = std::ranges::count(kHeaders, column.texts[0]) != 0;
+    if (is_names) names.push_back(&column);
+    taken += kGap + (is_names ? 0 : column.width);
+  }
+  for (Aligned* column : names) {
+    const size_t room =
+        std::max((line_width - std::min(line_width, taken)) / names.size(), kNarrowest);
+    column->width = 0;
+    for (std::string& text : column->texts) {
+      text = shortened_name(text, room);
+      column->width = std::max(column->width, display_width(text));
+    }
+  }
+}
+
 void put_aligned(const Grid& grid, const Style& style, TextBuffer& out) {
   const bool markdown = style.format == Format::kMarkdown;
-  const std::vector<Aligned> columns = aligned_columns(grid, style);
+  std::vector<Aligned> columns = aligned_columns(grid, style);
+  if (style.width != 0 && !markdown) fit_names(columns, style.width);
   for (size_t row = 0; row <= grid.rows.size(); ++row) {
     std::string line;
     for (const Aligned& column : columns) {

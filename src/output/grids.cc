@@ -147,7 +147,8 @@ void TimeCells::add(std::span<const uint64_t> part, std::span<const uint64_t> wh
                         : Cell());
 }
 
-Grid region_grid(const Totals& totals, const Layout& layout, const std::vector<Metric>& metrics) {
+Grid region_grid(const Totals& totals, const Layout& layout, const std::vector<Metric>& metrics,
+                 bool is_brief) {
   const CountCells counts(layout, metrics);
   Grid grid{{"kind", "name", "times"}};
   counts.add_names(grid.header);
@@ -166,10 +167,13 @@ Grid region_grid(const Totals& totals, const Layout& layout, const std::vector<M
     cells = {region.is_point ? "mark" : "region", region.name, region.times};
     if (region.counted) counts.add({.counts = region.counts}, cells);
     cells.resize(sums_end);
-    if (region.counted) cells.insert(cells.end(), {region.median, region.p99, region.maximum});
-    if (region.counted && region.slowest.to != 0)
-      cells.insert(cells.end(),
-                   {int64_t{region.slowest.tid}, region.slowest.from, region.slowest.to});
+    if (region.counted && (region.times > 1 || !is_brief)) {
+      cells.insert(cells.end(), {region.median, region.p99, region.maximum});
+    }
+    if (region.counted && region.slowest.to != 0 && !is_brief) {
+      cells.insert(cells.end(), {static_cast<uint64_t>(region.slowest.tid), region.slowest.from,
+                                 region.slowest.to});
+    }
     if (!has_notes) continue;
     cells.resize(grid.header.size() - 1);
     cells.emplace_back(region.percentiles_are_exact

@@ -47,7 +47,9 @@ class TimeCells {
 };
 
 // A line for each name of a region or a mark.
-Grid region_grid(const Totals& totals, const Layout& layout, const std::vector<Metric>& metrics);
+// If `is_brief`, without the places of the slowest, and without the spread of a lone region.
+Grid region_grid(const Totals& totals, const Layout& layout, const std::vector<Metric>& metrics,
+                 bool is_brief = false);
 
 // A line for each phase of the `tracks`. People get the most useful ratios; programs get all the
 // ratios, and the counts.

@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
-#include <utility>
 #include "analysis/metrics/curves.h"
 #include "analysis/metrics/metric.h"
 #include "analysis/overview/overview.h"
@@ -40,9 +40,11 @@ struct Style {
   std::string decimal_mark = ".";
   // Whether kSeparated and kJson follow their rows with totals, as `perf stat --summary` does.
   bool summary_lines = false;
+  size_t width = 0;        // Of the terminal, which function names are shortened to fit; 0 if none.
   bool csv_header = true;  // Off when rows are appended to earlier ones.
   std::vector<Metric> metrics;
-  bool places = false;  // Whether rows end with their address, function, file and source line.
+  bool position = false;  // Whether csv, jsonl and wide add the clock's count at each row's end.
+  bool places = false;    // Whether rows end with their address, function, file and source line.
 
   // Settings for charts.
   std::vector<Curve> charts;  // If empty, the format chooses.

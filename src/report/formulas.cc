@@ -167,6 +167,13 @@ Metric parse_key(std::string_view text, const Layout& layout, const std::vector<
 void fit_to_columns(Output& output, const Layout& layout) {
   Style& style = output.style;
   style.metrics = parse_metrics(output.metric_definitions, layout);
+  if (output.plain_metric_names) std::ranges::for_each(style.metrics, &Metric::keep_plain_name);
+  if (style.position && layout.clock.kind == Clock::Kind::kNone) {
+    throw Error("--position: there are only totals", "add an interval, as in -I 1M:instructions");
+  }
+  if (style.position && std::ranges::count(style.metrics, "position", &Metric::name) != 0) {
+    throw Error("--position: a metric has that name", "rename the metric");
+  }
   if (!output.plot && !is_drawn(style.format)) {
     if (output.chart_names.empty()) return;
     throw Error("--chart has nothing to draw", "add --plot, or --format html, svg or perfetto");

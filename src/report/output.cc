@@ -1,6 +1,7 @@
 #include "report/output.h"
 
 #include <fmt/core.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <array>
@@ -31,6 +32,8 @@ GridPrinter::GridPrinter(const Output& options, bool takes_html)
         file_->commit();
         file_->write(text);
       }) {
+  winsize window{};
+  if (ioctl(file_->descriptor(), TIOCGWINSZ, &window) == 0) style_.width = window.ws_col;
   if (is_drawn(style_.format) && !(takes_html && style_.format == Format::kHtml)) {
     throw Error("this report cannot be drawn in that --format",
                 takes_html ? "choose html, table, markdown, csv or jsonl"

@@ -20,6 +20,7 @@ struct Output {
   std::optional<std::string> path;  // "-" is stdout.
   std::optional<int> fd;            // Without `path` and `fd`, stderr.
   bool append = false;
+  bool plain_metric_names = false;
   bool plot = false;
   bool live = false;              // The rows come as the program runs.
   std::optional<time_t> started;  // When the run began, if not now.

@@ -96,7 +96,7 @@ class ProfileTables {
       if (is_exact_) cells.emplace_back(each.calls);
       add_row(cells, {code_.name_of(each.function), binary_of(each.function)}, grid);
     }
-    put("The functions", grid);
+    put("The functions of", grid);
   }
 
   void put_lines() {
@@ -110,7 +110,7 @@ class ProfileTables {
                code_.name_of(each.function), binary_of(each.function)},
               grid);
     }
-    put("The source lines", grid);
+    put("The source lines of", grid);
     if (!has_lines) printer_.note("no line is known; compile with -g");
   }
 
@@ -119,8 +119,8 @@ class ProfileTables {
       uint64_t calls = 0;
       std::vector<uint64_t> counts;
     };
-    using Key = std::tuple<uint32_t, uint32_t, uint32_t,
-                           uint32_t>;  // The caller, its source and line, and the callee.
+    // The caller, its source and line, and the callee.
+    using Key = std::tuple<uint32_t, uint32_t, uint32_t, uint32_t>;
     if (!is_exact_ && !recording_.job().call_chains) {
       throw Error(recording_.name() + " holds no call stacks", "record it with --profile or -g");
     }
@@ -152,7 +152,7 @@ class ProfileTables {
       if (names_callee) texts.emplace_back(code_.name_of(callee));
       add_row(cells, texts, grid);
     }
-    put("The callers of " + in_quotes(typed) + ", with all that it took for each,", grid);
+    put("The inclusive counts of " + in_quotes(typed) + " by caller, in", grid);
   }
 
   void put_annotated(const std::string& typed, bool disassembles) {
@@ -162,7 +162,7 @@ class ProfileTables {
                   [&](const LineCounts& each) { return !functions.contains(each.function); });
     const bool has_text = std::ranges::any_of(
         lines, [&](const LineCounts& each) { return !text_of(each.source).empty(); });
-    put(in_quotes(typed) + " in the run",
+    put(in_quotes(typed) + " in",
         has_text && !disassembles ? source_grid(lines) : code_grid(functions));
     for (const auto& [source, text] : sources_) {
       struct stat info {};
@@ -246,7 +246,7 @@ class ProfileTables {
   }
 
   void put(const std::string& subject, const Grid& grid) {
-    printer_.say(fmt::format("{} of {}, {}:", subject, in_quotes(joined(recording_.job().subject)),
+    printer_.say(fmt::format("{} {}, {}:", subject, in_quotes(joined(recording_.job().subject)),
                              is_exact_ ? "counted exactly" : "sampled where each row ended"));
     printer_.put(grid);
   }

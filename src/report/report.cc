@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "analysis/metrics/ratio.h"
 #include "core/error.h"
 #include "report/formulas.h"
 #include "report/row_printer.h"
@@ -62,6 +63,8 @@ void check_views(const ReportRequest& request) {
   if (request.phases && request.output.style.format == Format::kPerfetto) {
     throw Error("--format perfetto has no phases", "use --format html");
   }
+  if (request.lowest && !lists_rows)
+    throw Error("--bottom lists rows", "use --top for this report");
   if (request.by && request.top == 0 && !ranks_code(request) && !request.regions) {
     throw Error("--by ranks nothing", "add --top N or --by-function");
   }
@@ -90,6 +93,9 @@ void check_has_rows(const Recording& recording, const ReportRequest& request) {
 
 Metric ranking(const ReportRequest& request, const Layout& layout, const Style& style) {
   if (request.by) return parse_key(*request.by, layout, style.metrics, "--by");
+  // A dip is what people look for.
+  if (request.lowest && Ratio::instructions_per_cycle(layout.columns))
+    return parse_key("ipc", layout, style.metrics, "--bottom");
   // All rows have the same width on their clock, so the clock cannot rank them.
   const bool skips_clock =
       !request.by_function && layout.clock.kind == Clock::Kind::kEvent && layout.columns.size() > 1;
@@ -142,6 +148,7 @@ void report_counts(Recording& recording, const ReportRequest& request) {
   output.style.facts = facts_of(recording);
   fit_to_columns(output, layout);
   query.top = request.top;
+  query.lowest = request.lowest;
   if (request.benchmark != BenchmarkFormat::kNone)
     return report_benchmark(recording, query, request.benchmark, output);
   if (of_profile) {

@@ -33,6 +33,7 @@ struct ReportRequest {
 
   bool symbols = false;
   size_t top = 0;                 // If not 0, show only this many rows or functions.
+  bool lowest = false;            // --bottom: the rows that rank last.
   std::optional<std::string> by;  // The key by which `top` and `by_function` rank.
 };
 

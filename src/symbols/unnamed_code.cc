@@ -7,7 +7,9 @@
 #include <algorithm>
 #include <cstring>
 #include <map>
+#include <span>
 #include <string_view>
+#include <utility>
 
 #ifdef __x86_64__
 #include <Zydis/Zydis.h>
@@ -159,7 +161,7 @@ std::vector<Symbol> frames_of(const CodeSegments& code, const std::vector<Sectio
   return frames;
 }
 
-// Appends the targets of the direct calls in some x86-64 code, as offsets like `offset`.
+// Appends what some x86-64 code calls directly or takes the address of, as offsets like `offset`.
 void add_call_targets([[maybe_unused]] std::string_view bytes, [[maybe_unused]] uint64_t offset,
                       [[maybe_unused]] std::vector<uint64_t>& targets) {
 #ifdef __x86_64__
@@ -171,14 +173,17 @@ void add_call_targets([[maybe_unused]] std::string_view bytes, [[maybe_unused]] 
     const bool valid = ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, nullptr, &bytes[at],
                                                                   bytes.size() - at, &instruction));
     at += valid ? instruction.length : 1;
-    if (valid && instruction.mnemonic == ZYDIS_MNEMONIC_CALL && instruction.opcode == 0xe8) {
+    const bool calls = instruction.mnemonic == ZYDIS_MNEMONIC_CALL && instruction.opcode == 0xe8;
+    const bool points = instruction.mnemonic == ZYDIS_MNEMONIC_LEA &&
+                        instruction.raw.modrm.mod == 0 && instruction.raw.modrm.rm == 5;
+    if (valid && (calls || points)) {
       targets.push_back(offset + at + int32_in(&bytes[at - 4]));
     }
   }
 #endif
 }
 
-// Cuts the code that nothing else covers at the targets of its own calls.
+// Cuts the code that nothing else covers at the targets of calls.
 std::vector<Symbol> called_code(const std::vector<Section>& sections,
                                 const std::vector<Symbol>& symbols) {
   constexpr uint64_t kLongestPadding = 63;
@@ -188,14 +193,24 @@ std::vector<Symbol> called_code(const std::vector<Section>& sections,
     if (!section.is_code()) continue;
     const uint64_t first = section.header.sh_offset;
     const uint64_t end = first + section.data->d_size;
+    uint64_t uncovered = 0;
+    const size_t first_gap = gaps.size();
     auto next = std::ranges::lower_bound(symbols, first, {}, &Symbol::offset);
     for (uint64_t at = first; at < end; at = std::max(at, next->offset + next->size), ++next) {
       const uint64_t gap_end = next != symbols.end() ? std::clamp(next->offset, at, end) : end;
       if (gap_end - at > kLongestPadding || (at == first && gap_end == end)) {
         gaps.push_back({at, gap_end - at});
-        add_call_targets(section.bytes().substr(at - first, gap_end - at), at, targets);
+        uncovered += gap_end - at;
       }
       if (gap_end == end) break;
+    }
+    // Decoding all of a large binary for a few gaps would take too long.
+    const std::vector<Symbol> whole = {{first, end - first}};
+    for (const Symbol& part : uncovered > (end - first) / 8
+                                  ? std::span(whole)
+                                  : std::span(std::as_const(gaps)).subspan(first_gap)) {
+      add_call_targets(section.bytes().substr(part.offset - first, part.size), part.offset,
+                       targets);
     }
   }
   std::ranges::sort(targets);

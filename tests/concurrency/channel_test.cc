@@ -64,7 +64,7 @@ class Channel : public testing::Test {
   // The reader starts late, so that the writer has to wait for room.
   template <typename Write>
   void drain_while(Write write) {
-    RowFormat format(job_, kCounted);
+    RowFormat format(job_, kCounted, nullptr);
     format.make_path_reader = [&] { return std::make_unique<PacketLog>(rows_, packets_); };
     ChannelReader reader(*channel_, format, 1, mappings_.reader_for(1));
     const std::jthread writer = start(write);
@@ -136,7 +136,7 @@ TEST_F(Channel, PacketsOfEverySizeKeepTheirPlaceAmongTheRows) {
 }
 
 TEST_F(Channel, TotalsAreReadWholeWhileTheyChange) {
-  const RowFormat format(job_, kCounted);
+  const RowFormat format(job_, kCounted, nullptr);
   ChannelReader reader(*channel_, format, 1, mappings_.reader_for(1));
   const std::jthread changer = start([](runtime::RowWriter& writer) {
     for (uint64_t count = 1; count <= kRows; ++count) writer.set_totals(0, counts_at(count));

@@ -5,6 +5,7 @@
 #include "analysis/rows/row_pipeline.h"
 #include "analysis/simpoints/row_vectors.h"
 #include "core/error.h"
+#include "output/export/profiles.h"
 #include "output/formats.h"
 #include "output/trace/trace_printer.h"
 #include "store/input.h"
@@ -25,6 +26,19 @@ class Dice {
 
  private:
   size_t bits_;
+};
+
+class Nowhere final : public Locator {
+ public:
+  void code_mapped(const CodeMapping& /*mapping*/) override {}
+  const CodePlace& locate(int32_t /*pid*/, uint64_t /*address*/) override { return place_; }
+  CodeOrigin origin_of(int32_t /*pid*/, uint64_t address) override {
+    return {&function_, 0, address};
+  }
+
+ private:
+  Function function_ = {kUnknownCode, kUnknownCode};
+  CodePlace place_ = {&function_};
 };
 
 Query query_for(Input& input, Dice& dice) {
@@ -58,6 +72,24 @@ void read_vectors(Input& input, const Query& query) {
   input.replay(vectors, Detail::kPaths, {});
 }
 
+void read_profile(Input& input, Query query, TextBuffer& text) {
+  Job job = input.header().job;
+  job.layout.clock.kind = Clock::Kind::kEvent;
+  query = {.from = query.from, .profiles = true, .sums_rows = true};
+  Nowhere nowhere;
+  ProfileSum sum(job.layout, &nowhere);
+  RowPipeline pipeline(job, query, sum, &nowhere);
+  input.replay(pipeline, Detail::kProfiles, [](const SymbolTable&) {});
+  if (sum.empty() || pipeline.runs() == 0) return;
+  by_function(sum);
+  by_line(sum);
+  const ProfileExport profile = {sum, job.layout, 0, "job"};
+  put_callgrind(profile, text);
+  const Stacks stacks(sum, 20);
+  put_folded(profile, stacks, text);
+  put_pprof(profile, stacks, text);
+}
+
 }  // namespace
 
 void read_all(std::string_view file) {
@@ -75,6 +107,8 @@ void read_all(std::string_view file) {
       if ((printed += piece.size()) > kEnoughText) throw Error("enough");
     });
     if (job.trace) return read_trace(*input, dice, text);
+    if ((job.profile || job.call_chains) && dice.roll(4) != 0)
+      return read_profile(*input, query, text);
     if (job.block_vectors && dice.roll(4) != 0) return read_vectors(*input, query);
     const auto renderer = make_renderer(layout, {static_cast<Format>(dice.roll(6)), ","}, text);
     renderer->begin();

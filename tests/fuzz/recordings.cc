@@ -1,5 +1,6 @@
 // Blind changes would never get past the checksums and the compression, so most are made within.
 #include <algorithm>
+#include <map>
 #include <random>
 #include <vector>
 
@@ -33,20 +34,33 @@ Chunks chunks_of(std::string_view file) {
   return chunks;
 }
 
-// Of a chunk that has any.
+// Moves `rest` to the start of one of the payload's blocks. Returns false if its type has none.
+bool find_block(std::string_view type, ByteReader& rest, std::minstd_rand& random) {
+  using namespace chunk_type;
+  if (type == kSymbols) {
+    rest.text();
+    rest.text();
+    return true;
+  }
+  if (type == kRows) rest.varint();
+  for (uint64_t columns = type == kCode ? rest.varint() : 0; columns != 0; --columns) rest.varint();
+  const std::map<std::string_view, size_t> blocks = {{kRows, 4},    {kTrace, 3}, {kMarks, 1},
+                                                     {kVectors, 1}, {kCode, 6},  {kProfiles, 9},
+                                                     {kChains, 1}};
+  if (!blocks.contains(type)) return false;
+  for (size_t skipped = random() % blocks.at(type); skipped != 0; --skipped) {
+    rest.varint();
+    rest.text();
+  }
+  return true;
+}
+
 std::string with_mutated_block(std::string_view type, std::string_view payload,
                                std::minstd_rand& random) {
-  const bool is_rows = type == chunk_type::kRows;
-  const size_t blocks = is_rows ? 4 : type == chunk_type::kTrace ? 3 : 1;
-  const size_t texts = type == chunk_type::kSymbols ? 2 : 0;
   static BlockReader reader;
   static BlockWriter writer;
   ByteReader rest(payload);
-  if (is_rows) rest.varint();
-  for (size_t skipped = blocks > 1 ? random() % blocks : texts; skipped != 0; --skipped) {
-    if (blocks > 1) rest.varint();
-    rest.text();
-  }
+  if (!find_block(type, rest, random)) return mutated(std::string(payload));
   std::string result(payload.substr(0, payload.size() - rest.size()));
   writer.put(result, mutated(std::string(reader.read(rest).rest())));
   return result += rest.rest();
@@ -56,13 +70,10 @@ std::string with_mutated_chunk(std::string_view file, std::minstd_rand& random) 
   Chunks chunks = chunks_of(file);
   if (chunks.empty()) throw Malformed("no chunk");
   auto& [type, payload] = chunks[random() % chunks.size()];
-  const bool has_blocks = type == chunk_type::kRows || type == chunk_type::kSymbols ||
-                          type == chunk_type::kMarks || type == chunk_type::kVectors ||
-                          type == chunk_type::kTrace;
   if (random() % 16 == 0) {
     std::pair other = chunks[random() % chunks.size()];
     std::tie(type, payload) = std::move(other);
-  } else if (has_blocks && random() % 8 != 0) {
+  } else if (random() % 8 != 0) {
     payload = with_mutated_block(type, payload, random);
   } else {
     payload = mutated(payload);

@@ -178,7 +178,8 @@ TEST_F(Comparing, ProgramsGetALineForEachFinding) {
   request.output.style.format = Format::kCsv;
   findings(branching_run({{10, 10}}), branching_run({{10, 15}}), "", request);
   const Csv lines(folder_.read("out"));
-  EXPECT_THAT(lines.texts("kind"), ElementsAre("total", "total", "total", "first", "interval"));
+  EXPECT_THAT(lines.texts("kind"),
+              ElementsAre("total", "total", "total", "first", "interval", "function", "changed"));
   EXPECT_EQ(lines.texts("percent").at(1), "25");
 }
 

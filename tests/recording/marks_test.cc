@@ -101,7 +101,7 @@ TEST(Marks, TheSummaryTotalsEachName) {
   const MadeUp runs = marked_run({end_at(1), begin_at(10, "f"), begin_at(20, "f"), end_at(30),
                                   end_at(40), point_at(41, "m"), begin_at(400, "rest")});
   const std::string text = report_of(recording_of(runs), {totals_only(), Format::kTable}).text;
-  EXPECT_THAT(text, ContainsRegex("region +f +2 +30 +60 +0.500\n"));
+  EXPECT_THAT(text, ContainsRegex("region +f +2 +30 +60 +0.500 +20 +60 +60\n"));
   EXPECT_THAT(text, ContainsRegex("mark +m +1\n"));
   EXPECT_THAT(text, ContainsRegex("region +rest +1 +50 +100 "));
   EXPECT_THAT(stat_text(runs, {.from = Amount{0, 100}}, Format::kTable),

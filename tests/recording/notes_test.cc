@@ -156,7 +156,7 @@ TEST_F(Noted, APreemptionMattersOnlyInAShortSum) {
   std::vector<Notes> one_of_many(200);
   one_of_many[7] = kShared;
   store("many", translated_run(one_of_many));
-  EXPECT_THAT(notes_in({"many", "--by-function"}), ElementsAre(""));
+  EXPECT_THAT(notes_in({"many", "--by-function"}), testing::Each(""));
 }
 
 TEST_F(Noted, AnEventThatTookTurnsLeavesTheOthersAlone) {

@@ -239,9 +239,8 @@ TEST(Timelines, WidenToFitAndStillShowWhereRunsPart) {
   };
   const Timeline flat = timeline_of(1), spiked = timeline_of(6);
   EXPECT_EQ(flat.bin_width(), 40U);
-  EXPECT_FALSE(first_parting(flat, flat, {{1, 1}}, 0));
-  EXPECT_EQ(first_parting(flat, spiked, {{0, 0}, {1, 1}}, 0).value().bin, 17U);
-  EXPECT_EQ(largest_partings(flat, spiked, {1, 1}, 5).size(), 1U);
+  EXPECT_FALSE(first_parting(flat, flat, {{1, 1}}));
+  EXPECT_EQ(first_parting(flat, spiked, {{0, 0}, {1, 1}}).value().bin, 17U);
 }
 
 TEST(Grids, KeepTextAsText) {

@@ -27,8 +27,8 @@ TEST_F(Recorded, FunctionsAreNamedInAForkedChildToo) {
 
 TEST_F(Recorded, AChangedBinaryIsNoticedUnlessItsNamesWereKept) {
   std::filesystem::copy(kPhases, folder_.path("job"));
-  record("plain", {"./job", "300000", "1"});
-  record("kept", {"./job", "300000", "1"}, kExactly + Words{"--symbols"});
+  record("plain", {"./job", "300000", "1"}, kExactly + Words{"--no-symbols"});
+  record("kept", {"./job", "300000", "1"});
   std::filesystem::remove(folder_.path("job"));
   std::filesystem::copy(perfslice_path(), folder_.path("job"));
   EXPECT_THAT(report({"plain", "--by-function"}).out,
@@ -80,7 +80,8 @@ TEST_F(Recorded, LibrariesThatShareAnAddressKeepTheirOwnRowsAfterAnExec) {
 TEST_F(Commands, GoldenNamesOutlastTheirBinary) {
   const Csv functions =
       report_csv({SOURCE_DIR "/tests/recording/golden/version-1-symbols.slices", "--by-function"});
-  EXPECT_THAT(functions.texts("function"), testing::ElementsAre("fib", "descend", "_start"));
+  EXPECT_THAT(functions.texts("function"),
+              testing::ElementsAre("fib", "descend", "[last, partial rows]"));
 }
 
 }  // namespace

@@ -55,13 +55,9 @@ std::string made_up_recording(const std::vector<MadeUpThread>& threads,
                        {1, 2}};
   set_estimation(header.job);
   std::string file;
-  RecordingWriter writer(
-      header,
-      {.write = [&](std::string_view bytes) { file += bytes; },
-       .take_symbols =
-           [&] {
-             return std::vector<SymbolTable>{{"/nowhere/job", "abcd", std::exchange(symbols, {})}};
-           }});
+  std::vector<SymbolTable> unwritten = {{"/nowhere/job", "abcd", symbols}};
+  RecordingWriter writer(header, {.write = [&](std::string_view bytes) { file += bytes; },
+                                  .take_symbols = [&] { return std::exchange(unwritten, {}); }});
   writer.run_began(100);
   writer.code_mapped({100, kCodeStart, 2 * kCodeStart, 0, "/nowhere/job", "abcd"});
   int32_t tid = 100;

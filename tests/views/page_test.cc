@@ -1,50 +1,11 @@
-// script/browse fails on any console message, dialog or request, so each of these tests that too.
-#include "views/made_up.h"
+// What the page shows.
+#include "views/page.h"
 
 namespace perfslice::test {
 namespace {
 
 using testing::ElementsAre;
 using testing::StartsWith;
-
-const std::string kRange = "eval=byId('range').innerText";
-const std::string kFunctions =
-    "eval=[...byId('functions').querySelectorAll('tbody tr')].map((row) => "
-    "row.innerText).join('|')";
-
-// The shares of a chart's width between which it has ink in its top quarter, to two decimals.
-std::string ink_at_top(int chart) {
-  return "eval=(({ graph }) => { const { x, y, w, h } = graph.getArea();"
-         "const { data, width } = graph.hidden_.getContext('2d').getImageData(x + 2, y, w - 2, h / "
-         "4);"
-         "const places = []; for (let at = 0; at < data.length; at += 4) {"
-         "  const isStrong = data[at + 3] > 50 && Math.abs(data[at] - data[at + 2]) > 80;"
-         "  if (isStrong) places.push((at / 4 % width + 2) / w); }"
-         "return [Math.min(...places), Math.max(...places)].map((place) => "
-         "place.toFixed(2)).join(' ');"
-         "})(view.charts[" +
-         std::to_string(chart) + "])";
-}
-
-class Page : public Commands {
- protected:
-  void SetUp() override {
-    if (!is_installed("chromium")) GTEST_SKIP() << "chromium is not installed";
-  }
-
-  void make_page(const std::string& recording, const Words& options = {}) {
-    folder_.write("run.slices", recording);
-    const Result result = report(options + Words{"--format", "html", "-o", "run.html"});
-    ASSERT_EQ(result.status, 0) << result;
-  }
-
-  std::vector<std::string> browse(const Words& steps, const Words& options = {}) const {
-    const Result result =
-        run(Words{SOURCE_DIR "/script/browse"} + options + Words{folder_.path("run.html")} + steps);
-    EXPECT_EQ(result.status, 0) << result;
-    return lines_of(result.out);
-  }
-};
 
 TEST_F(Page, ZoomingChangesTheRangeOfEveryChartAndTheFunctions) {
   make_page(spiked_recording());
@@ -55,11 +16,12 @@ TEST_F(Page, ZoomingChangesTheRangeOfEveryChartAndTheFunctions) {
       browse({kRange, kFunctions, "drag=0.1,0.4", windows, kFunctions, "pan=0.9,0.4", windows,
               "double-click=0.5", kRange,
               "eval=byId('phases').querySelector('tbody').rows[1].click()", kRange, kFunctions}),
-      ElementsAre("0 to 80M instructions:u, 80,000 rows",
-                  "50.0%\t2.00\tparse job|50.0%\t0.50\tsolve job", "8,32 8,32 8,32",
-                  "100.0%\t2.00\tparse job", "20,44 20,44 20,44",
-                  "0 to 80M instructions:u, 80,000 rows", "40M to 80M instructions:u, 40,000 rows",
-                  "100.0%\t0.50\tsolve job"));
+      ElementsAre("0 to 80,000,000 instructions:u, 80,000 rows",
+                  "50.0%\t20.0%\t2.00\tparse job|50.0%\t80.0%\t0.50\tsolve job", "8,32 8,32 8,32",
+                  "100.0%\t100.0%\t2.00\tparse job", "20,44 20,44 20,44",
+                  "0 to 80,000,000 instructions:u, 80,000 rows",
+                  "40,000,000 to 80,000,000 instructions:u, 40,000 rows",
+                  "100.0%\t100.0%\t0.50\tsolve job"));
 }
 
 TEST_F(Page, OneRowOfEightyThousandIsSeenInTheOverviewInTheDark) {
@@ -86,10 +48,10 @@ TEST_F(Page, ShowsLostRowsRegionsAndEachThread) {
               "eval=view.bands.lanes.map((lane) => lane.bands[0].name).join('|')",
               "eval=byId('sections').innerText.includes('inflated by the cost of counting')",
               pick_first, kFunctions}),
-      ElementsAre(
-          "worker-101 (100 rows)", "0.50 1.00",
-          "55k to 56k, 1 row|insn per cycle (tsc): 1|ended in work|region load|1 row marked lost",
-          "A  work|load|ready", "true", "true", "100.0%\t1.00\twait job"));
+      ElementsAre("worker-101 (100 rows)", "0.50 1.00",
+                  "55k to 56k, 1 row|insn per cycle (tsc): 1|row 55, ending at 0x10200|ended in "
+                  "work|region load|1 row marked lost",
+                  "A  work|load|ready", "true", "true", "100.0%\t1.00\twait job"));
 }
 
 TEST_F(Page, MarksOnlyTheChartsThatANoteIsTrueOf) {
@@ -114,7 +76,7 @@ TEST_F(Page, HostileNamesStayText) {
   EXPECT_THAT(
       browse({"hover=0.5", "eval=document.querySelectorAll('img').length", "eval=document.title",
               "eval=document.querySelector('h1').innerText", "eval=byId('thread').value",
-              kFunctions, "eval=byId('tip').children[3].innerText"}),
+              kFunctions, "eval=byId('tip').children[4].innerText"}),
       ElementsAre("0", StartsWith(kHostileAsText), kHostileAsText, StartsWith(kHostileAsText),
                   HasSubstr(kHostileAsText), "region " + kHostileAsText));
 }
@@ -127,10 +89,85 @@ TEST_F(Page, ADiffOverlaysBothRunsAndKeepsItsGate) {
   EXPECT_EQ(result.status, 1) << result;
   EXPECT_THAT(
       browse({"eval=view.charts[2].graph.getLabels().join()", ink_at_top(2), kFunctions,
-              "eval=byId('sections').innerText.includes('FAILED')",
+              "eval=byId('verdicts').innerText.startsWith('FAILED')",
               "eval=view.chooseThread(1), byId('range').innerText"}),
-      ElementsAre("x,A,B", "0.67 1.00", "100k\t100k\t+0.0%\twork job|0\t50k\tnew\textra job",
-                  "true", "0 to 5k instructions:u"));
+      ElementsAre("x,A,B", "0.67 1.00", "0\t50k\tnew\textra job|100k\t100k\t+0.0%\twork job",
+                  "true", "B: 0 to 5,000 instructions:u, 5 rows"));
+}
+
+TEST_F(Page, SaysAtTheTopWhatMakesItLessThanWhole) {
+  const std::string alarms = "eval=byId('alarms').innerText.replaceAll('\\n', ' ')";
+  const std::string whole = spiked_recording();
+  make_page(whole);
+  EXPECT_THAT(browse({alarms}), ElementsAre(""));
+  make_page(whole.substr(0, whole.size() - 30));
+  EXPECT_THAT(browse({alarms}), ElementsAre(HasSubstr("incomplete")));
+
+  if (const std::string reason = unavailable("translate"); !reason.empty()) GTEST_SKIP() << reason;
+  run(perfslice({"record", "--engine", "translate", "-I", "1G:instructions", "false"}));
+  make_page(folder_.read("run.slices"));
+  EXPECT_THAT(
+      browse({alarms, kFunctions}),
+      ElementsAre(AllOf(HasSubstr("status 1"), HasSubstr("interval")), Not(HasSubstr("_Exit"))));
+}
+
+TEST_F(Page, ExplainsLostAndThrottledRows) {
+  make_page(made_up_recording(
+      {{{{50}, {5, 1000, 100, "work", kNoteLost}, {5, 1000, 100, "work", kNoteThrottled}, {40}}}}));
+  EXPECT_THAT(browse({"eval=byId('key').innerText.replaceAll('\\n', ' ')"}),
+              ElementsAre(AllOf(HasSubstr("lost: "), HasSubstr("throttled: "))));
+}
+
+TEST_F(Page, ShowsRegionsAtAnyUsualDepth) {
+  std::vector<Mark> marks;
+  for (uint64_t depth = 0; depth < 8; ++depth)
+    marks.push_back({Mark::Kind::kBegin, std::to_string(depth), 1000 * depth});
+  make_page(made_up_recording({{{{100}}, "job", marks}}));
+  EXPECT_THAT(browse({"eval=view.bands.lanes.slice(1).map((lane) => lane.bands[0].name).join('')"}),
+              ElementsAre("01234567"));
+}
+
+TEST_F(Page, IsMadeFromPerfDataToo) {
+  const Result made =
+      report({SOURCE_DIR "/tests/fuzz/seeds/group.data", "--format", "html", "-o", "run.html"});
+  ASSERT_EQ(made.status, 0) << made;
+  EXPECT_THAT(browse({"eval=view.charts.length > 0 && view.tracks[0].rows > 0"}),
+              ElementsAre("true"));
+}
+
+TEST_F(Page, ADiffLeadsWithItsVerdictAndMarksThePlace) {
+  for (const auto& [file, cycles] : {std::pair("a", 500U), {"b", 40'500U}}) {
+    folder_.write(
+        file,
+        made_up_recording(
+            {{{{200, 500, 100, "parse"}, {40, cycles, 100, "lookup"}, {200, 500, 100, "print"}}}}));
+  }
+  run(perfslice({"diff", "a", "b", "--format", "html", "-o", "run.html"}));
+  EXPECT_THAT(browse({"eval=byId('verdicts').innerText",
+                      "eval=byId('verdicts').getBoundingClientRect().bottom < 200",
+                      "eval=byId('places').firstChild.click(), [view.from, view.to]", kFunctions}),
+              ElementsAre(HasSubstr("most in lookup"), "true", "[200000, 240000]",
+                          StartsWith("20k\t1.62M\t+8")));
+}
+
+TEST_F(Page, TheFlameGraphIsThatOfTheRangeInView) {
+  if (const std::string reason = unavailable("translate"); !reason.empty()) GTEST_SKIP() << reason;
+  const std::string planted = TEST_PROGRAMS "/planted";
+  for (const auto& [file, plan] : {std::pair("run.slices", "ab"), {"other", "abb"}}) {
+    run(perfslice(
+        {"record", "-o", file, "--profile", "-I", "100k:instructions", planted, plan, "1000000"}));
+  }
+  make_page(folder_.read("run.slices"));
+  const std::string frames =
+      "eval=[...byId('flame').children].map((box) => box.textContent).join(' ')";
+  const std::string colours =
+      "eval=['add_up', 'toss_coins'].map((name) => [...byId('flame').children].find((box) => "
+      "box.textContent === name).style.background.includes(', 0.06)')).join()";
+  EXPECT_THAT(browse({frames, "drag=0.9,0.98", frames}),
+              ElementsAre(AllOf(HasSubstr("main"), HasSubstr("add_up"), HasSubstr("toss_coins")),
+                          AllOf(HasSubstr("main toss_coins"), Not(HasSubstr("add_up")))));
+  run(perfslice({"diff", "run.slices", "other", "--format", "html", "-o", "run.html"}));
+  EXPECT_THAT(browse({colours}), ElementsAre("true,false"));
 }
 
 TEST_F(Page, TotalsAloneMakeAPageToo) {

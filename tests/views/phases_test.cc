@@ -109,6 +109,14 @@ TEST(Phases, PlantedOnesAreFoundToOneRow) {
     EXPECT_GE(found_of_100(plans[plan]), 96) << plan;
 }
 
+TEST(Phases, FinerRowsHideNone) {
+  // Each function is rare, and the two sets overlap.
+  for (const double rows : {400, 4000, 40'000}) {
+    const NoisyRun run({{rows, 1, 0.1, 0, 28}, {9 * rows, 1, 0.1, 12, 28}}, 1);
+    EXPECT_TRUE(run.finds_the_plan(rows / 20)) << rows;
+  }
+}
+
 TEST(Phases, StartingUpABlipAndAFastCycleAreNone) {
   EXPECT_EQ(
       NoisyRun({{20, 9, 0.3, 1}, {500}, {2, 9, 0.5, 2}, {500}, {3, 5, 0.3, 3}}, 1).phases().size(),

@@ -259,6 +259,7 @@ bool Metric::uses_wall_time() const {
 }
 
 std::string Metric::label(const std::vector<Column>& columns) const {
+  if (is_plain_) return name_;
   Origin weakest = Origin::kMeasured;
   bool translated = false;
   bool native = false;

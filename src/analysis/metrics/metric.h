@@ -38,6 +38,7 @@ class Metric {
   const std::string& name() const { return name_; }
   // The name, prefixed like a column's with the weakest origin of its inputs: "model/mpki/".
   std::string label(const std::vector<Column>& columns) const;
+  void keep_plain_name() { is_plain_ = true; }  // Makes label() the name alone.
   std::optional<size_t> single_column() const;  // Set if the formula is only a column.
   bool uses_wall_time() const;
   // The column that the formula divides by, if that is its only divisor apart from constants.
@@ -67,6 +68,7 @@ class Metric {
   const Term* divisor() const;
 
   std::string name_;
+  bool is_plain_ = false;
   std::vector<Term> terms_;  // In postfix order.
 };
 

@@ -36,6 +36,9 @@ double negligible_rate(const Column& column) {
 
 // The share of rows that must move to other functions to make a new phase.
 constexpr double kTellingShare = 0.4;
+// Chance makes up a part of that share in coarse rows, and none in fine ones. So the bar falls to
+// this as rows get finer, or they would hide phases that coarse ones show.
+constexpr double kLeastTellingShare = 0.27;
 // Exact boundaries may land on one instruction of a loop for a long time. So if this share of rows
 // moves to other addresses in the same function, a rate must also move, by kSupportingGap.
 constexpr double kTellingShareOfSites = 0.6;
@@ -100,13 +103,17 @@ std::vector<uint8_t> CodeShares::buckets_for(std::span<const uint64_t> keys) {
   return buckets;
 }
 
-CodeShares::CodeShares(std::span<const uint8_t> buckets) : samples_(1) {
-  for (const uint8_t bucket : buckets) sums_[bucket] += 1 / static_cast<double>(buckets.size());
+CodeShares::CodeShares(std::span<const uint8_t> buckets)
+    : samples_(1), rows_(static_cast<double>(buckets.size())) {
+  for (const uint8_t bucket : buckets) sums_[bucket] += 1 / rows_;
+  for (const double share : sums_) squares_ += square(share);
 }
 
 void CodeShares::add(const CodeShares& other) {
   for (size_t bucket = 0; bucket < kBuckets; ++bucket) sums_[bucket] += other.sums_[bucket];
   samples_ += other.samples_;
+  rows_ += other.rows_;
+  squares_ += other.squares_;
 }
 
 double CodeShares::moved(const CodeShares& other) const {
@@ -115,26 +122,48 @@ double CodeShares::moved(const CodeShares& other) const {
   return sum / 2;
 }
 
+double CodeShares::moved_by_chance(const CodeShares& other) const {
+  double sum = 0;
+  for (size_t bucket = 0; bucket < kBuckets; ++bucket) {
+    const double share = (sums_[bucket] + other.sums_[bucket]) / (samples_ + other.samples_);
+    sum += std::sqrt(std::max(share * (1 - share), 0.0));
+  }
+  return sum * std::sqrt(1 / rows_ + 1 / other.rows_) / 2;
+}
+
 double CodeShares::squared_distance(const CodeShares& other) const {
   double sum = 0;
   for (size_t bucket = 0; bucket < kBuckets; ++bucket) sum += std::pow(change_in(bucket, other), 2);
   return sum;
 }
 
+// How many independent rows would give shares that scatter as little as these blocks' do.
+double CodeShares::worth_of_a_block() const {
+  constexpr double kMostWorth = 8;
+  constexpr double kFewestBlocks = 8;
+  if (samples_ < kFewestBlocks) return 1;
+  double mean_squares = 0;
+  for (const double sum : sums_) mean_squares += square(sum / samples_);
+  const double scatter = (squares_ - samples_ * mean_squares) / (samples_ - 1);
+  return std::clamp((1 - mean_squares) / std::max(scatter, 1e-9), 1.0,
+                    std::min(kMostWorth, rows_ / samples_));
+}
+
 double CodeShares::evidence_of_change(const CodeShares& other) const {
   constexpr double kAllowance = 1.5;
+  const double worth = std::min(worth_of_a_block(), other.worth_of_a_block());
   const auto evidence = [&](double here, double there) {
     const double overall = (here + there) / (samples_ + other.samples_);
     const auto term = [&](double seen, double samples) {
       return seen > 0 ? 2 * seen * std::log(seen / samples / overall) : 0;
     };
-    return term(here, samples_) + term(there, other.samples_);
+    return worth * (term(here, samples_) + term(there, other.samples_));
   };
   double sum = 0;
   double rare_here = 0;
   double rare_there = 0;
   for (size_t bucket = 0; bucket < kBuckets; ++bucket) {
-    if (sums_[bucket] + other.sums_[bucket] < 2) {
+    if (worth * (sums_[bucket] + other.sums_[bucket]) < 2) {
       rare_here += sums_[bucket];
       rare_there += other.sums_[bucket];
     } else {
@@ -268,7 +297,9 @@ bool Behaviour::has_same_rates(const Stretch& left, const Stretch& right) const 
 }
 
 double Behaviour::function_gap(const Stretch& left, const Stretch& right) {
-  return left.functions.moved(right.functions) / kTellingShare;
+  const double chance = left.functions.moved_by_chance(right.functions);
+  return left.functions.moved(right.functions) /
+         std::min(kLeastTellingShare + chance, kTellingShare);
 }
 
 // A t-test with the pooled variance or with each side's own, whichever is harder to pass. Levels

@@ -24,13 +24,16 @@ class CodeShares {
   static std::vector<uint8_t> buckets_for(std::span<const uint64_t> keys);
 
   CodeShares() = default;
-  // The rows of one block. They are correlated, so together they count as one sample.
+  // The rows of one block. They are correlated, so they count as one sample, or as a few if blocks
+  // prove to be alike.
   explicit CodeShares(std::span<const uint8_t> buckets);
 
   void add(const CodeShares& other);
 
   // Total variation distance: the share of the rows that would have to move to make the two equal.
   double moved(const CodeShares& other) const;
+  // About how much of that the luck of where rows end would give.
+  double moved_by_chance(const CodeShares& other) const;
   double squared_distance(const CodeShares& other) const;
   // The statistic of a G-test, less an allowance for its degrees of freedom.
   double evidence_of_change(const CodeShares& other) const;
@@ -40,8 +43,12 @@ class CodeShares {
     return sums_[bucket] / samples_ - other.sums_[bucket] / other.samples_;
   }
 
+  double worth_of_a_block() const;
+
   std::array<double, kBuckets> sums_{};
   double samples_ = 0;
+  double rows_ = 0;
+  double squares_ = 0;  // Of all the shares of all the blocks.
 };
 
 // The ratio of two counts, as a *level* on a log scale where a change of 1 makes a new phase.

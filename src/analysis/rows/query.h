@@ -28,6 +28,7 @@ struct Query {
   bool profiles = false;     // Rows with a call chain are to get a profile.
   bool sums_rows = false;    // The rows are not printed, but feed a computed figure.
   size_t top = 0;            // If not 0, keep only this many rows: those with the highest `by`.
+  bool lowest = false;       // Or with the lowest.
   std::optional<Metric> by;  // Over the columns of result_layout().
 
   bool selects_threads() const { return !pids.empty() || !tids.empty(); }

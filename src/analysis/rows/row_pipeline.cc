@@ -51,7 +51,7 @@ RowPipeline::RowPipeline(const Job& job, const Query& query, RowSink& out, Locat
 void RowPipeline::run_began(int32_t command_pid) {
   out_.run_began(command_pid);
   RowSink* rows = &out_;
-  if (query_.top != 0) rows = &top_.emplace(query_.top, *query_.by);
+  if (query_.top != 0) rows = &top_.emplace(query_.top, *query_.by, query_.lowest);
   if (query_.profiles && job_.call_chains && locator_ != nullptr && !query_.every)
     rows = &chains_.emplace(sliced_, *locator_, *rows);
   if (query_.every || query_.has_range()) rows = &rebinner_.emplace(sliced_, query_, *rows);

@@ -10,8 +10,10 @@ bool TopRows::ranks_higher(const Entry& left, const Entry& right) {
 
 void TopRows::rows(const RowBatch& batch) {
   for (const Row& row : batch.rows) {
-    const std::optional<double> value = by_.of(row);
-    if (!value) continue;
+    std::optional<double> value = by_.of(row);
+    // A partial row is low only for being short.
+    if (!value || (lowest_ && (row.notes & kNotePartial) != 0)) continue;
+    if (lowest_) value = -*value;
     if (heap_.size() == count_) {
       if (*value <= heap_.front().value) continue;
       std::pop_heap(heap_.begin(), heap_.end(), ranks_higher);

@@ -9,16 +9,16 @@
 
 namespace perfslice {
 
-// Keeps only the rows with the highest values of a metric, and outputs them at the end.
+// Keeps only the rows with the highest, or lowest, values of a metric, and outputs them at the end.
 class TopRows final : public RowSink {
  public:
   static constexpr size_t kMost = 100'000;
 
-  TopRows(size_t count, const Metric& by) : count_(count), by_(by) {}
+  TopRows(size_t count, const Metric& by, bool lowest) : count_(count), by_(by), lowest_(lowest) {}
 
   void rows(const RowBatch& batch) override;
 
-  // Outputs the highest row first; among equal rows, the earliest.
+  // Outputs the most extreme row first; among equal rows, the earliest.
   void finish(RowSink& out);
 
  private:
@@ -35,6 +35,7 @@ class TopRows final : public RowSink {
 
   size_t count_;
   const Metric& by_;
+  bool lowest_;
   uint64_t arrivals_ = 0;
   std::vector<Entry> heap_;  // The lowest-ranked row is at the front.
 };

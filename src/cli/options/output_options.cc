@@ -128,6 +128,9 @@ void add_output_options(CommandLine& line, Output& output, const char* formats_h
   Style& style = output.style;
   add_metric_options(line, output.metric_definitions,
                      "Print this too, as in mpki=1000*branch-misses/instructions; repeat it");
+  line.flag("--plain-metric-names",
+            "Call a metric ipc under every engine, not tsc/ipc/ or model/ipc/",
+            output.plain_metric_names);
   line.value("--format", "NAME", formats_help, [&style, takes_format](const std::string& name) {
     if (!takes_format || !takes_format(lowercase(trimmed(name)))) style.format = format_named(name);
   });
@@ -159,7 +162,11 @@ void add_output_options(CommandLine& line, Output& output, const char* formats_h
   line.then([&style, big_numbers] { take_locale(style, *big_numbers); });
 }
 
-void add_chart_options(CommandLine& line, Output& output) {
+void add_row_options(CommandLine& line, Output& output) {
+  line.flag("--position",
+            "Add the clock's count at the end of each row to csv, jsonl and wide;\nthe other "
+            "formats begin with it",
+            output.style.position);
   line.flag("--plot", "Chart the rows in the terminal; with --format and -o, keep them too",
             output.plot);
   line.values("--chart", "NAMES", "What to chart: ipc, events and metrics, between commas",

@@ -20,8 +20,8 @@ void add_metric_options(CommandLine& line, std::vector<std::string>& definitions
 void add_output_options(CommandLine& line, Output& output, const char* formats_help,
                         const std::function<bool(const std::string&)>& takes_format = {});
 
-// --plot and --chart: for `stat` and `report`.
-void add_chart_options(CommandLine& line, Output& output);
+// --position, --plot and --chart: for `stat` and `report`.
+void add_row_options(CommandLine& line, Output& output);
 
 // The argument of -o. Throws Error if the name was left out.
 std::string output_name(const std::string& text);

@@ -49,7 +49,7 @@ class PerfTable final : public PerfLines {
     put_total(totals.overall, summary);
     if (!totals.regions.empty()) {
       out_.put(summary.runs > 1 ? "\n In the last run:\n\n" : "\n");
-      put_grid(region_grid(totals, layout_, style_.metrics), style_, out_);
+      put_grid(region_grid(totals, layout_, style_.metrics, true), style_, out_);
     }
     summary.timed ? put_times(summary) : out_.put('\n');
     for (const std::string& notice : summary.notices) {

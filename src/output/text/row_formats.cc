@@ -27,6 +27,7 @@ std::vector<std::string> numeric_fields(const Layout& layout) {
 std::vector<std::string> added_fields(const Layout& layout, const Style& style) {
   std::vector<std::string> names;
   if (layout.per_cpu) names.emplace_back("cpu");
+  if (style.position) names.emplace_back("position");
   for (const Metric& metric : style.metrics) names.push_back(metric.label(layout.columns));
   return names;
 }
@@ -48,7 +49,9 @@ class RowRenderer : public Renderer {
   }
 
  protected:
-  bool has_additions() const { return layout_.per_cpu || !style_.metrics.empty() || style_.places; }
+  bool has_additions() const {
+    return layout_.per_cpu || style_.position || !style_.metrics.empty() || style_.places;
+  }
 
   const Style style_;
   PlaceTexts places_;
@@ -97,6 +100,10 @@ class Csv final : public RowRenderer {
     if (layout_.per_cpu) {
       out_.put(',');
       out_.put_signed(thread.cpu);
+    }
+    if (style_.position) {
+      out_.put(',');
+      out_.put_integer(row.position);
     }
     for (const Metric& metric : style_.metrics) {
       out_.put(',');
@@ -151,6 +158,10 @@ class JsonLines final : public RowRenderer {
       out_.put(keys_[field++]);
       out_.put_signed(thread.cpu);
     }
+    if (style_.position) {
+      out_.put(keys_[field++]);
+      out_.put_integer(row.position);
+    }
     for (const Metric& metric : style_.metrics) {
       out_.put(keys_[field++]);
       const std::optional<double> value = metric.of(row);
@@ -200,6 +211,7 @@ class Wide final : public RowRenderer {
         });
       }
       if (layout_.per_cpu) put_cell([&] { out_.put_signed(batch.thread.cpu); });
+      if (style_.position) put_cell([&] { out_.put_integer(row.position); });
       for (const Metric& metric : style_.metrics) {
         const std::optional<double> value = metric.of(row);
         put_cell([&] { out_.put(value ? rounded(*value) : "-"); });

@@ -167,6 +167,11 @@ class CallStack {
   size_t width() const {
     return kWidth != 0 ? kWidth : width_;
   }
+  template <size_t kWidth>
+  uint64_t* counts_of_call(uint32_t slot) {
+    constexpr size_t kCallWidth = kWidth != 0 ? 1 + kWidth : 0;
+    return calls_.at<kCallWidth>(slot);
+  }
   void arrive_otherwise(Departure& exit, uint32_t stack_pointer, const Target& target);
   void jump(Departure& exit, const Target& target, bool below_frame = false);
   void jump_with(Departure& exit, uint32_t stack_pointer, const Target& target);
@@ -240,7 +245,7 @@ template <size_t kWidth>
         recent_.assign(size_t{1} << (32 - --recent_shift_), {});
     }
   }
-  uint64_t* call = calls_.at < kWidth == 0 ? 0 : 1 + kWidth > (callee.call_slot);
+  uint64_t* call = counts_of_call<kWidth>(callee.call_slot);
   call[0] += counts ? counting_ : 0;
   if (std::exchange(active_[target.function], 1) == 0) {
     stack_.activations.push() = {target.function, callee.call_slot,
@@ -253,7 +258,7 @@ template <size_t kWidth>
 template <size_t kWidth>
 [[gnu::always_inline]] inline void CallStack::end_activation() {
   const Activation& ended = stack_.activations.back();
-  uint64_t* call = calls_.at < kWidth == 0 ? 0 : 1 + kWidth > (ended.call);
+  uint64_t* call = counts_of_call<kWidth>(ended.call);
   for (size_t column = 0; column < width<kWidth>(); ++column) call[1 + column] += counts_[column];
   active_[ended.function] = 0;
   stack_.activations.cut_to(stack_.activations.size() - 1);

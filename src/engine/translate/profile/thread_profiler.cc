@@ -146,8 +146,8 @@ class ThreadProfiler final : public PathReader {
     CallStack::Target target;
     Departure exit;
     uint32_t block;
-    uint32_t
-        first_stretch;  // A range in `stretches_`: its inlined code, or if it is split all of it.
+    // A range in `stretches_`: its inlined code, or if it is split all of it.
+    uint32_t first_stretch;
     uint32_t end_stretch;
     bool is_split;  // It runs on into another function.
   };
