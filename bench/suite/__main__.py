@@ -28,6 +28,8 @@ recordings
   size         bytes a row on the workloads, and `record` against `stat`
   large        `report` on a recording of over 100 million rows
   perfdata     `report` against `perf script`
+profiles
+  profile      slowdown, size and opening time, beside callgrind, which takes about five minutes
 views
   page         the size of the page of 10 million rows, and how soon Chromium draws it
 models
@@ -47,7 +49,8 @@ import shutil
 import subprocess
 from collections.abc import Callable, Sequence
 
-from suite import counters, cycles, library, models, native, paths, recordings, translator, views
+from suite import (counters, cycles, library, models, native, paths, profiles, recordings,
+                   translator, views)
 from suite.common import ROOT, ROWS, SOURCES, WORK, install
 
 Sections = Sequence[Callable[[int], None]]
@@ -55,7 +58,7 @@ GROUPS: dict[str, Sections] = {"translator": translator.SECTIONS, "counters": co
                                "recordings": recordings.SECTIONS, "models": models.SECTIONS,
                                "library": library.SECTIONS, "paths": paths.SECTIONS,
                                "views": views.SECTIONS, "cycles": cycles.SECTIONS,
-                               "native": native.SECTIONS}
+                               "native": native.SECTIONS, "profiles": profiles.SECTIONS}
 CHOICES: dict[str, Sections] = GROUPS | {
     section.__name__.replace("_", "-"): [section] for group in GROUPS.values() for section in group}
 

@@ -155,15 +155,32 @@ std::vector<Knot> path_between(const Mixes& a, const Mixes& b, Knot from, Knot t
   return path;
 }
 
+// The distance beyond which work is of another kind. The better the rest matches, the less it
+// takes.
+float unlike_on(const std::vector<Knot>& path, const Mixes& a, const Mixes& b) {
+  constexpr float kLeast = 0.2F;
+  constexpr float kMost = 0.7F;
+  std::vector<float> distances;
+  for (size_t at = 1; at < path.size(); ++at) {
+    const auto [leg_a, leg_b] = path[at - 1];
+    if (path[at] == Knot(leg_a + 1, leg_b + 1))
+      distances.push_back(mix_distance(a.near(leg_a), b.near(leg_b)));
+  }
+  if (distances.empty()) return kMost;
+  const auto high = distances.begin() + std::ssize(distances) * 9 / 10;
+  std::ranges::nth_element(distances, high);
+  return std::min(kLeast + 3 * *high, kMost);
+}
+
 // Whether these legs of `own` are unlike what the other run does on either side of `place`. If not,
 // they only make some work longer.
-bool is_foreign(const Mixes& own, size_t begin, size_t end, const Mixes& other, size_t place) {
-  constexpr float kUnlike = 0.7F;
+bool is_foreign(const Mixes& own, size_t begin, size_t end, const Mixes& other, size_t place,
+                float unlike) {
   constexpr ptrdiff_t kReach = 8;
   const Mix mix = own.over(static_cast<ptrdiff_t>(begin), static_cast<ptrdiff_t>(end));
   const auto at = static_cast<ptrdiff_t>(place);
-  return (place == 0 || mix_distance(mix, other.over(at - kReach, at)) > kUnlike) &&
-         (place == other.size() || mix_distance(mix, other.over(at, at + kReach)) > kUnlike);
+  return (place == 0 || mix_distance(mix, other.over(at - kReach, at)) > unlike) &&
+         (place == other.size() || mix_distance(mix, other.over(at, at + kReach)) > unlike);
 }
 
 bool is_turn(const Mixes& mixes, size_t leg) {
@@ -201,6 +218,7 @@ std::vector<Stage> stages_of(Itinerary& a, Itinerary& b) {
   const std::vector<Knot> knots = knots_of_marks(a, b);
   for (size_t knot = 1; knot < knots.size(); ++knot) {
     const std::vector<Knot> path = path_between(in_a, in_b, knots[knot - 1], knots[knot]);
+    const float unlike = unlike_on(path, in_a, in_b);
     for (size_t at = 0, end = 1; at + 1 < path.size(); at = end++) {
       const auto [leg_a, leg_b] = path[at];
       const bool only_b = path[end].first == leg_a;
@@ -208,8 +226,8 @@ std::vector<Stage> stages_of(Itinerary& a, Itinerary& b) {
       while (end + 1 < path.size() && ((only_b && path[end + 1].first == leg_a) ||
                                        (only_a && path[end + 1].second == leg_b)))
         ++end;
-      if ((only_a && is_foreign(in_a, leg_a, path[end].first, in_b, leg_b)) ||
-          (only_b && is_foreign(in_b, leg_b, path[end].second, in_a, leg_a))) {
+      if ((only_a && is_foreign(in_a, leg_a, path[end].first, in_b, leg_b, unlike)) ||
+          (only_b && is_foreign(in_b, leg_b, path[end].second, in_a, leg_a, unlike))) {
         cut_if_matched(path[at]);
         cut(path[end]);
       } else if (!only_a && !only_b && leg_a != 0 && leg_b != 0 && is_turn(in_a, leg_a) &&

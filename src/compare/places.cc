@@ -64,15 +64,16 @@ class ThreadComparison {
     found_.parallel.push_back(
         {thread_, a_.edge(stage.a_begin), a_.edge(stage.a_end), a_.edge(stage.a_begin) + shift});
 
-    const std::vector<bool> marks = changed_legs(stage, std::min(in_a, in_b));
-    size_t first = 0;
-    for (size_t leg = 1; leg < marks.size(); ++leg) {
-      if (marks[leg] == marks[first]) continue;
-      judge(
-          {stage.a_begin + first, stage.a_begin + leg, stage.b_begin + first, stage.b_begin + leg});
+    // If one run's stage is longer, its last leg holds the excess, wherever that arose.
+    const bool is_resized = a_.edge(stage.a_end) - a_.edge(stage.a_begin) != b_.edge(stage.b_end) - b_.edge(stage.b_begin);
+    const std::vector<bool> marks = changed_legs(stage, std::min(in_a, in_b) - (is_resized ? 1 : 0));
+    if (std::ranges::adjacent_find(marks, std::not_equal_to()) == marks.end()) return judge(stage);
+    for (size_t first = 0, leg = 1; leg <= marks.size(); ++leg) {
+      if (leg != marks.size() && marks[leg] == marks[first]) continue;
+      judge({stage.a_begin + first, stage.a_begin + leg, stage.b_begin + first, stage.b_begin + leg});
       first = leg;
     }
-    judge({stage.a_begin + first, stage.a_end, stage.b_begin + first, stage.b_end});
+    if (is_resized) judge(stage, true);
   }
 
  private:
@@ -139,12 +140,13 @@ class ThreadComparison {
     return error;
   }
 
-  void judge(const Stage& stage) {
+  void judge(const Stage& stage, bool only_its_length = false) {
     constexpr double kLeastNoisyWeight = 0.02;
     const Leg a = sum_of(a_, stage.a_begin, stage.a_end, columns_in(&ColumnPair::a));
     const Leg b = sum_of(b_, stage.b_begin, stage.b_end, columns_in(&ColumnPair::b));
     std::optional<Place> best;
     for (const JudgedEvent& event : events_) {
+      if (only_its_length && !event.is_clock) continue;
       const Place place = {thread_,
                            a_.edge(stage.a_begin),
                            a_.edge(stage.a_end),

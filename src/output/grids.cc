@@ -19,6 +19,8 @@ std::vector<Ratio> phase_ratios(const std::vector<Column>& columns, bool for_peo
   for (size_t column = 0; column < columns.size(); ++column) {
     const std::optional<Ratio> ratio = Ratio::choose(columns, column);
     if (!ratio || (ipc && ratio->name(columns) == ipc->name(columns))) continue;
+    // People get the CPI stack instead.
+    if (for_people && columns[column].event.starts_with("cycles-")) continue;
     if (!only_misses || is_miss(columns[column])) ratios.push_back(*ratio);
   }
   return ratios;

@@ -157,6 +157,11 @@ std::vector<std::string> caveats_for(const Job& job, const Request& request,
   std::vector<std::string> lines;
   if (job.engine == Engine::kPerf) lines = perf_caveats(request, events, job.passes, host);
   if (job.engine == Engine::kTranslate) lines = translate_caveats(events, job.layout);
+  if (job.profile && has_time(job.layout)) {
+    lines.emplace_back(
+        "--profile inflates tsc/ events several times over, and most where calls are frequent; for "
+        "the IPC, record without it or use model/cycles/");
+  }
   if (const std::string names = missing_details(request, job.engine, host); !names.empty()) {
     lines.push_back(fmt::format("-d leaves out what the {} engine cannot count here: {}",
                                 engine_name(job.engine), names));

@@ -340,8 +340,9 @@ void put_export(const ProfileExport& profile, ProfileRequest::Export format, siz
                 GridPrinter& printer) {
   if (format == ProfileRequest::Export::kCallgrind) return put_callgrind(profile, printer.text());
   const size_t most = top != 0 ? top : kMostStacks;
-  const Stacks stacks(profile.sum, most);
-  (format == ProfileRequest::Export::kFolded ? put_folded : put_pprof)(profile, stacks,
+  const bool is_folded = format == ProfileRequest::Export::kFolded;
+  const Stacks stacks(profile.sum, most, is_folded ? std::optional(profile.key) : std::nullopt);
+  (is_folded ? put_folded : put_pprof)(profile, stacks,
                                                                        printer.text());
   if (!stacks.tree.is_whole()) {
     printer.note(fmt::format("all but the {} largest stacks are merged into {}; --top changes that",

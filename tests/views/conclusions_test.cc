@@ -57,6 +57,12 @@ TEST_F(Conclusions, ALongerRunOfTheSameWorkDiffersThroughoutAndNotPastAnEnd) {
   EXPECT_THAT(compared(a, b).out, Not(HasSubstr("intervals that differ")));
 }
 
+TEST_F(Conclusions, OneRowMoreIsNotBlamedOnTheLastRow) {
+  const std::string found = conclusion({{{20, 1000, 100, "read"}, {59, 1000, 100, "count"}, {1, 1000, 101, "count"}}},
+                                       {{{20, 1000, 100, "read"}, {59, 1000, 100, "count"}, {2, 1000, 90, "count"}}});
+  EXPECT_THAT(found, Not(HasSubstr("from 79000")));
+}
+
 TEST_F(Conclusions, AfterInsertedWorkTheRunsLineUpAgain) {
   const Csv found(
       compared({{{100, 1000, 100, "read"}, {100, 1000, 100, "sort"}, {100, 1000, 100, "write"}}},

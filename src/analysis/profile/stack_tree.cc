@@ -7,10 +7,11 @@
 namespace perfslice {
 namespace {
 
-std::vector<double> shares_of(const ProfileSum& sum) {
+std::vector<double> shares_of(const ProfileSum& sum, std::optional<size_t> key) {
   std::vector<double> shares(sum.contexts().size());
   for (size_t context = 0; context < shares.size(); ++context) {
     for (size_t column = 0; column < sum.total().size(); ++column) {
+      if (column != key.value_or(column)) continue;
       shares[context] += static_cast<double>(sum.contexts()[context][column]) /
                          static_cast<double>(std::max<uint64_t>(sum.total()[column], 1));
     }
@@ -49,8 +50,8 @@ StackTree::StackTree(const ProfiledCode& code, std::vector<double> weights, size
   }
 }
 
-Stacks::Stacks(const ProfileSum& sum, size_t most)
-    : tree(sum.code(), shares_of(sum), most), counts(sum.code().width()) {
+Stacks::Stacks(const ProfileSum& sum, size_t most, std::optional<size_t> key)
+    : tree(sum.code(), shares_of(sum, key), most), counts(sum.code().width()) {
   counts.grow_to(tree.nodes().size());
   for (uint32_t context = 0; context < sum.contexts().size(); ++context)
     add_counts(sum.contexts()[context], counts[tree.node_of(context)]);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -32,8 +33,8 @@ class StackTree {
 
 // The stacks of a sum, with their own counts.
 struct Stacks {
-  // It keeps those that have the largest share of any column.
-  Stacks(const ProfileSum& sum, size_t most);
+  // It keeps those that have the largest share of the `key` column, or without one of any.
+  Stacks(const ProfileSum& sum, size_t most, std::optional<size_t> key = std::nullopt);
 
   StackTree tree;
   CountTable counts;  // By node.
