@@ -140,7 +140,7 @@ int run_report(const Arguments& arguments) {
   std::vector<std::string>& paths = request.paths;
   line.values("-i,--input", "FILE", "The same as FILE: run.slices by default, - for stdin", paths);
   add_selection_options(line, request.selection);
-  add_row_options(line, request.output);
+  add_timeline_options(line, request.output);
   add_view_options(line, request);
   add_trace_options(line, request.trace);
   add_simpoint_options(line, request.simpoints);

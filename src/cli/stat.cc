@@ -44,7 +44,7 @@ int run_stat(const Arguments& arguments) {
   add_row_options(line, request, "-d,--detailed");
   add_output_options(line, output,
                      "table (perf's, the default), csv, jsonl or wide; html, svg or perfetto");
-  add_row_options(line, output);
+  add_timeline_options(line, output);
   line.flag("--summary", "Totals too: after the rows of -x and -j; on stderr for --format",
             output.style.summary_lines);
   if (!line.parse(arguments)) return 0;
@@ -55,6 +55,7 @@ int run_stat(const Arguments& arguments) {
 
   const Measurement measurement(request);
   const Job& job = measurement.job();
+  output.metric_definitions = job.metrics;
   fit_to_columns(output, job.layout);
   const Query everything;
   RowPrinter printer(job, everything, output);

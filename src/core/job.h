@@ -55,7 +55,8 @@ struct CounterPlan {
   // A non-sampling copy, which throttling cannot stop. Depending on the counters left, it copies
   // the first group, only the clock, or nothing.
   GroupVariants totals;
-  bool fits_twice = false;  // There are enough counters to open every group twice.
+  uint64_t shortest_period = 0;  // Below it, the kernel may throttle a copy of the clock.
+  bool fits_twice = false;       // There are enough counters to open every group twice.
 };
 
 // The first two arguments of execve.

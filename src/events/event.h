@@ -15,6 +15,7 @@ enum class Vendor : uint8_t { kIntel, kAmd };
 struct Machine {
   std::string pmu_folder = "/sys/bus/event_source/devices";
   std::optional<std::string> tracepoint_folder;  // By default, `events` in tracefs.
+  std::string perf_list = "perf list --json";    // A shell line, for names that libpfm4 lacks.
   std::optional<Vendor> vendor;                  // If set, use a recent CPU of this vendor instead.
 };
 

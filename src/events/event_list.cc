@@ -9,6 +9,7 @@
 #include "core/text.h"
 #include "events/catalogue.h"
 #include "events/kernel_events.h"
+#include "events/perf_names.h"
 #include "events/pmu.h"
 #include "events/vendor.h"
 
@@ -71,7 +72,17 @@ std::string take_label(std::vector<std::string>& terms) {
                 "write PMU/TERMS/, where PMU is one of " + known);
   }
   for (VendorName& each : vendor_names(machine)) names.push_back(std::move(each.name));
-  throw Error("unknown event " + in_quotes(name), suggestion(key, names, kSeeList));
+  const std::string nearest = suggestion(key, names, "");
+  const bool is_like_vendors = name.find_first_of("._") != std::string_view::npos;
+  if (nearest.empty() && is_like_vendors && !library_knows_cpu(machine) &&
+      perf_names(machine).empty()) {
+    throw Error("unknown event " + in_quotes(name) +
+                    ": this CPU is newer than libpfm4, and neither sysfs nor an installed perf has "
+                    "its vendor's names",
+                "on a machine with counters, install a perf that knows this CPU; or write the "
+                "event like cpu/event=0xc1,umask=0x00/");
+  }
+  throw Error("unknown event " + in_quotes(name), nearest.empty() ? kSeeList : nearest);
 }
 
 std::vector<Event> tracepoints_or_refusal(const std::string& name, const Machine& machine) {

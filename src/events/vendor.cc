@@ -8,6 +8,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
+#include "events/perf_names.h"
 #include "events/pmu.h"
 
 namespace perfslice {
@@ -89,9 +90,36 @@ void add_names(const pfm_pmu_info_t& pmu, std::vector<VendorName>& names) {
   }
 }
 
+// On a hybrid CPU, a name means the event of the big cores, if they have it.
+std::optional<Event> find_in_perf(const std::string& name, const Machine& machine) {
+  if (name.find_first_of("._") == std::string::npos || library_knows_cpu(machine))
+    return std::nullopt;
+  const std::vector<Pmu> pmus = find_pmus(machine);
+  const PerfName* found = nullptr;
+  for (const PerfName& each : perf_names(machine)) {
+    if (each.name == lowercase(name) && (found == nullptr || each.pmu == "cpu_core")) found = &each;
+  }
+  if (found == nullptr) return std::nullopt;
+  Event event = pmu_event(*std::ranges::find(pmus, found->pmu, &Pmu::name), found->terms);
+  event.name = name;
+  return event;
+}
+
 }  // namespace
 
+bool library_knows_cpu(const Machine& machine) {
+  if (machine.vendor) return true;
+  const Library library(machine);
+  for (int id = PFM_PMU_NONE; id < PFM_PMU_MAX; ++id) {
+    const auto pmu = hardware_pmu(id);
+    if (pmu && pmu->is_present && pmu->type == PFM_PMU_TYPE_CORE && id != PFM_PMU_INTEL_X86_ARCH)
+      return true;
+  }
+  return false;
+}
+
 std::optional<Event> find_vendor_event(const std::string& name, const Machine& machine) {
+  if (auto event = find_in_perf(name, machine)) return event;
   std::vector<std::string> spellings;
   if (machine.vendor && name.find("::") == std::string::npos) {
     for (const std::string& model : models_of(*machine.vendor)) {
@@ -122,8 +150,15 @@ std::optional<Event> find_vendor_event(const std::string& name, const Machine& m
 }
 
 std::vector<VendorName> vendor_names(const Machine& machine) {
-  const Library library(machine);
   std::vector<VendorName> names;
+  if (!library_knows_cpu(machine)) {
+    for (const PerfName& each : perf_names(machine)) {
+      if (std::ranges::count(names, each.name, &VendorName::name) == 0)
+        names.push_back({each.name, each.description});
+    }
+  }
+  if (!names.empty()) return names;
+  const Library library(machine);
   for (int id = PFM_PMU_NONE; id < PFM_PMU_MAX; ++id) {
     const auto pmu = hardware_pmu(id);
     if (pmu && (machine.vendor ? pmu->name == models_of(*machine.vendor)[0] : pmu->is_present)) {

@@ -6,7 +6,7 @@
 
 #include "events/event.h"
 
-// The CPU maker's names for its events, from libpfm4.
+// The CPU maker's names for its events, from libpfm4 or else from perf.
 namespace perfslice {
 
 // NAME, NAME.MASK or NAME:MASK:c=2, perhaps after MODEL::. Returns nullopt if there is no such
@@ -17,6 +17,9 @@ struct VendorName {
   std::string name;
   std::string description;
 };
+
+// Whether libpfm4 has the names of this machine's CPU, and not just the few that all share.
+bool library_knows_cpu(const Machine& machine);
 
 std::vector<VendorName> vendor_names(const Machine& machine);
 

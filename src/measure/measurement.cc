@@ -107,6 +107,7 @@ struct FirstColumnSum final : Sink {
 }  // namespace
 
 Measurement::Measurement(Request request) {
+  add_topdown(request, {}, cpu_kind());
   add_model_defaults(request);
   add_metric_events(request);
   job_ = plan(request, probe_host(request));

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cstring>
@@ -71,6 +72,18 @@ std::vector<int32_t> online_cpus() {
   return cpus;
 }
 
+std::optional<uint64_t> top_speed_hz() {
+  uint64_t highest_khz = 0;
+  const std::string folder = "/sys/devices/system/cpu/cpufreq/";
+  for (const std::string& policy : list_folder(folder)) {
+    const std::string text = read_line(folder + policy + "/cpuinfo_max_freq").value_or("");
+    uint64_t khz = 0;
+    std::from_chars(text.data(), text.data() + text.size(), khz);
+    highest_khz = std::max(highest_khz, khz);
+  }
+  return highest_khz != 0 ? std::optional(1000 * highest_khz) : std::nullopt;
+}
+
 Confinement::Confinement(pid_t tid, const std::vector<int32_t>& cpus) : tid_(tid) {
   if (cpus.empty()) return;
   std::vector<cpu_set_t> wanted(kCpuSets);
@@ -85,6 +98,13 @@ Confinement::~Confinement() {
 }
 
 #ifdef __x86_64__
+
+CpuKind cpu_kind() {
+  unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
+  __cpuid(1, eax, ebx, ecx, edx);
+  return {cpu_maker(), (eax >> 8 & 0xf) + (eax >> 20 & 0xff),
+          (eax >> 4 & 0xf) | (eax >> 12 & 0xf0)};
+}
 
 std::string cpu_maker() {
   unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
@@ -104,6 +124,7 @@ std::string hypervisor_signature() {
 
 #else
 
+CpuKind cpu_kind() { return {}; }
 std::string cpu_maker() { return {}; }
 std::string hypervisor_signature() { return {}; }
 

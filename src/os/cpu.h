@@ -20,6 +20,8 @@ std::optional<std::vector<int32_t>> parse_ranges(std::string_view text, int32_t 
 std::string format_ranges(const std::vector<int32_t>& numbers);
 
 std::vector<int32_t> online_cpus();
+// The highest frequency of any core, turbo included, if cpufreq tells.
+std::optional<uint64_t> top_speed_hz();
 
 // Sets the affinity of a thread (0 for ourselves) to `cpus` for this object's lifetime. An empty
 // list changes nothing.
@@ -42,5 +44,13 @@ class Confinement {
 // CPUID's signatures, such as "GenuineIntel" and "KVMKVMKVM"; empty where there is none.
 std::string cpu_maker();
 std::string hypervisor_signature();
+
+// CPUID's numbers, as /proc/cpuinfo gives them; 0 where there are none.
+struct CpuKind {
+  std::string maker;
+  unsigned family = 0;
+  unsigned model = 0;
+};
+CpuKind cpu_kind();
 
 }  // namespace perfslice

@@ -25,30 +25,6 @@ bool has_kernel_events(const Layout& layout) {
   return std::ranges::any_of(layout.columns, &Column::is_translated);
 }
 
-std::string announce_translate(const std::string& reason, const Layout& layout) {
-  std::vector<std::string> parts;
-  if (has_origin(layout, Origin::kCounted)) {
-    parts.emplace_back(has_kernel_events(layout)
-                           ? "counts named :u are exact and cover user code only"
-                           : "counts are exact and cover user code only");
-  }
-  if (has_time(layout)) {
-    parts.emplace_back("cycles are timed with the time-stamp counter, and counting inflates them");
-  }
-  if (std::ranges::any_of(layout.columns, &Column::is_native)) {
-    parts.emplace_back("those named native/ are from running the command again, natively");
-  }
-  if (has_kernel_events(layout)) {
-    parts.emplace_back("those named translated/ include the translator's own share");
-  }
-  if (has_origin(layout, Origin::kModelled)) {
-    parts.emplace_back("those named model/ are simulated, not measured");
-  }
-  std::string text = "using the translate engine, as " + reason;
-  for (const std::string& part : parts) text += (&part == parts.data() ? ": " : "; ") + part;
-  return text;
-}
-
 std::vector<std::string> translate_caveats(const std::vector<Event>& events, const Layout& layout) {
   std::vector<std::string> lines;
   if (has_time(layout)) {
@@ -145,11 +121,28 @@ std::string missing_details(const Request& request, Engine engine, const HostCap
 
 }  // namespace
 
-std::string announcement_for(const Job& job, const Request& request, const HostCaps& host,
-                             const std::string& reason) {
-  if (!reason.empty()) return announce_translate(reason, job.layout);
-  const auto limit = job.engine == Engine::kPerf ? rate_limit(request, host) : std::nullopt;
-  return limit ? limit->reason + ", so expect rows marked throttled; " + limit->remedy : "";
+std::string announce_translate(const std::string& reason, const Layout& layout) {
+  std::vector<std::string> parts;
+  if (has_origin(layout, Origin::kCounted)) {
+    parts.emplace_back(has_kernel_events(layout)
+                           ? "counts named :u are exact and cover user code only"
+                           : "counts are exact and cover user code only");
+  }
+  if (has_time(layout)) {
+    parts.emplace_back("cycles are timed with the time-stamp counter, and counting inflates them");
+  }
+  if (std::ranges::any_of(layout.columns, &Column::is_native)) {
+    parts.emplace_back("those named native/ are from running the command again, natively");
+  }
+  if (has_kernel_events(layout)) {
+    parts.emplace_back("those named translated/ include the translator's own share");
+  }
+  if (has_origin(layout, Origin::kModelled)) {
+    parts.emplace_back("those named model/ are simulated, not measured");
+  }
+  std::string text = "using the translate engine, as " + reason;
+  for (const std::string& part : parts) text += (&part == parts.data() ? ": " : "; ") + part;
+  return text;
 }
 
 std::vector<std::string> caveats_for(const Job& job, const Request& request,

@@ -8,9 +8,8 @@
 
 namespace perfslice {
 
-// The message to print before the run, if any. `reason` is why `auto` rejected perf, if it did.
-std::string announcement_for(const Job& job, const Request& request, const HostCaps& host,
-                             const std::string& reason);
+// The message before a run for which `auto` rejected perf, for this reason.
+std::string announce_translate(const std::string& reason, const Layout& layout);
 
 // Remarks on how to read the job's numbers. `events` has one entry per column.
 std::vector<std::string> caveats_for(const Job& job, const Request& request,

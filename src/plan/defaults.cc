@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 
 #include "core/error.h"
 #include "core/text.h"
 #include "events/event_list.h"
+#include "events/topdown.h"
 #include "plan/obstacles.h"
-#include "plan/perf_checks.h"
+#include "plan/throttling.h"
 
 namespace perfslice {
 namespace {
@@ -35,9 +37,9 @@ Interval default_perf_interval(const Request& request, const HostCaps& host) {
     interval = every(250'000, "task-clock", request);
   }
   Request with_rows = request;
-  for (with_rows.interval = interval; rate_limit(with_rows, host);) {
-    with_rows.interval.clock.period *= 2;
-  }
+  with_rows.interval = interval;
+  const uint64_t shortest = shortest_period(with_rows, host);
+  while (with_rows.interval.clock.period < shortest) with_rows.interval.clock.period *= 2;
   return with_rows.interval;
 }
 
@@ -98,6 +100,16 @@ Event default_clock(const Request& request, const HostCaps& host) {
     return parse_events("task-clock")[0];
   }
   return cycles;
+}
+
+void add_topdown(Request& request, const Machine& machine, const CpuKind& cpu) {
+  if (!request.topdown) return;
+  const Clock::Kind clock = request.interval.clock.kind;
+  const Topdown topdown = topdown_for(
+      machine, cpu,
+      clock == Clock::Kind::kEvent || (request.wants_rows && clock == Clock::Kind::kNone));
+  std::ranges::move(parse_events(topdown.events, machine), std::back_inserter(request.events));
+  request.metrics.insert(request.metrics.end(), topdown.metrics.begin(), topdown.metrics.end());
 }
 
 void add_model_defaults(Request& request) {

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "os/cpu.h"
 #include "plan/host_caps.h"
 #include "plan/request.h"
 
@@ -20,6 +21,9 @@ Interval default_interval(Engine engine, const Request& request, const HostCaps&
 
 // For -c and -F without an event.
 Event default_clock(const Request& request, const HostCaps& host);
+
+// Adds the events and metrics of --topdown, if it is given. Throws Error.
+void add_topdown(Request& request, const Machine& machine, const CpuKind& cpu);
 
 // Adds the events that --cpu-model and --cpi-stack imply. Call it before a metric adds its own.
 void add_model_defaults(Request& request);

@@ -15,7 +15,7 @@
 #include "os/cpu.h"
 #include "os/perf_event.h"
 #include "os/proc.h"
-#include "plan/perf_checks.h"
+#include "plan/throttling.h"
 
 namespace perfslice {
 namespace {
@@ -143,20 +143,37 @@ Finding watchdog(const MachineFacts& facts) {
           sysctl("nmi_watchdog=0")};
 }
 
+// After slow interrupts, the kernel lowers the rate until they fit in perf_cpu_time_max_percent of
+// a CPU. So a higher rate lasts only with a higher share.
 Finding rate(const MachineFacts& facts) {
-  constexpr uint64_t kDefaultHz = 100'000;
+  constexpr int kSafeShare = 50;
   const HostCaps& host = facts.host;
   const char* check = "perf_event_max_sample_rate";
   if (host.most_samples_hz == 0) return {check, Status::kOk, "unknown"};
   std::string detail =
       fmt::format("{} rows a second, so intervals from {}:task-clock", host.most_samples_hz,
                   std::max<uint64_t>(shortest_period(1'000'000'000, host.most_samples_hz), 10'000));
-  if (host.cycles_hz != 0)
+  if (host.has_pmu)
     detail += fmt::format(" or {}:cycles", shortest_period(host.cycles_hz, host.most_samples_hz));
-  if (host.most_samples_hz >= kDefaultHz) return {check, Status::kOk, detail};
-  return {check, Status::kLimited, detail + "; the kernel lowers it after slow interrupts",
-          sysctl("perf_event_max_sample_rate=100000") +
-              "; kernel.perf_cpu_time_max_percent=0 then keeps it"};
+  if (facts.sampling_share % 100 == 0) {
+    return {check, Status::kLimited,
+            fmt::format("{}; with perf_cpu_time_max_percent at {}, the kernel warns that sampling "
+                        "can hang the machine",
+                        detail, facts.sampling_share),
+            sysctl("perf_cpu_time_max_percent=25")};
+  }
+  if (host.most_samples_hz >= kDefaultSamplesHz) return {check, Status::kOk, detail};
+  std::string remedy = "use --passes for finer rows";
+  if (facts.sampling_share < kSafeShare) {
+    const uint64_t lasting_hz =
+        std::min(host.most_samples_hz * kSafeShare / facts.sampling_share, kDefaultSamplesHz);
+    remedy +=
+        ", or " +
+        sysctl(fmt::format("perf_cpu_time_max_percent={} kernel.perf_event_max_sample_rate={}",
+                           kSafeShare, lasting_hz)) +
+        ", which lets sampling take half of a CPU";
+  }
+  return {check, Status::kLimited, detail + "; the kernel lowers it after slow interrupts", remedy};
 }
 
 Finding locked_memory(const MachineFacts& facts) {
@@ -275,6 +292,7 @@ MachineFacts gather_facts() {
   facts.ptrace_works = can_trace_a_child();
   facts.ptrace_scope = kernel_setting("yama/ptrace_scope");
   facts.nmi_watchdog = kernel_setting("nmi_watchdog").value_or(0) != 0;
+  facts.sampling_share = kernel_setting("perf_cpu_time_max_percent").value_or(facts.sampling_share);
   if (facts.host.has_pmu) facts.counters = count_counters(facts.host);
   facts.lockable_kb = ring_allowance_kb();
   facts.tracepoints = tracepoint_folder().has_value();

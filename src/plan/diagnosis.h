@@ -23,6 +23,7 @@ struct MachineFacts {
   bool ptrace_works = true;
   std::optional<int> ptrace_scope;
   bool nmi_watchdog = false;
+  int sampling_share = 25;              // kernel.perf_cpu_time_max_percent.
   size_t counters = 0;                  // How many events can be counted at once.
   std::optional<uint64_t> lockable_kb;  // For ring buffers; nullopt if there is no limit.
   bool tracepoints = true;              // tracefs is readable.

@@ -10,7 +10,7 @@
 #include "plan/columns.h"
 #include "plan/defaults.h"
 #include "plan/obstacles.h"
-#include "plan/perf_checks.h"
+#include "plan/throttling.h"
 
 namespace perfslice {
 namespace {
@@ -110,13 +110,17 @@ std::string reason_to_translate(const Request& request, const HostCaps& host) {
   if (request.detail != 0 && !host.has_pmu && !under_translate) {
     return "this machine has no hardware counters";
   }
-  // Rows with gaps are worse than exact ones, but better than simulated or inflated ones.
-  const auto limit = rate_limit(request, host);
-  const bool inflated =
-      std::ranges::any_of(events, [](const Event& event) { return event.translated.has_value(); });
+  if (under_translate || !is_too_fine_for_perf(request)) return {};
+  // Wider rows are worse than exact or native ones, but better than simulated or inflated ones.
   const bool simulated = uses_models(request) && !(host.reads_counters && !request.cpu_model);
-  if (!limit || under_translate || simulated || inflated) return {};
-  return fmt::format("{} (for the hardware, {})", limit->reason, limit->remedy);
+  std::vector<Event> counted =
+      request.events.empty() ? default_events(Engine::kTranslate, request) : std::vector<Event>();
+  counted.insert(counted.end(), events.begin(), events.end());
+  const bool inflated = std::ranges::any_of(counted, [&](const Event& event) {
+    return event.translated || (is_timed(event.counted) && !request.may_rerun);
+  });
+  if (simulated || inflated) return {};
+  return "the kernel would throttle so short an interval (--engine perf widens it)";
 }
 
 Engine tracing_engine(const Request& request) {

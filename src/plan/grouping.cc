@@ -10,8 +10,10 @@
 
 #include "core/error.h"
 #include "core/text.h"
+#include "events/topdown.h"
 #include "os/perf_event.h"
 #include "plan/perf_checks.h"
+#include "plan/throttling.h"
 
 namespace perfslice {
 namespace {
@@ -31,9 +33,17 @@ Columns flattened(const std::vector<Columns>& lists) {
 
 class Grouper {
  public:
-  Grouper(const Request& request, const std::vector<Event>& events, const HostCaps& host)
+  Grouper(const Request& request, const Job& job, const std::vector<Event>& events,
+          const HostCaps& host)
       : request_(request), events_(events), host_(host) {
     if (request.interval.event) clock_ = {0};
+    // Each pins one counter that counts, and one that stops the thread.
+    if (job.alarm) reserved_.insert(reserved_.end(), 2, {job.alarm->column});
+    if (job.limit) reserved_.insert(reserved_.end(), 2, {job.limit->column});
+    std::erase_if(reserved_, [&](const Columns& each) {
+      const Family family = events[each[0]].family;
+      return family != Family::kCore && family != Family::kBreakpoint;
+    });
   }
 
   std::vector<CounterPlan> plan() const {
@@ -97,7 +107,9 @@ class Grouper {
       steady = steady + bundles[0];
       bundles.erase(bundles.begin());
     }
-    CounterPlan plan{.groups = {always_on(steady)}, .multiplexed = true};
+    CounterPlan plan{.groups = {always_on(steady)},
+                     .multiplexed = true,
+                     .shortest_period = shortest_period(request_, host_)};
     for (EventGroup& group : plan.groups[0]) group.events[0].pinned = true;
     const auto fits = [&](const Columns& each) { return fit({steady, clock_ + each}); };
     for (const Columns& turn : pack(bundles, fits)) plan.groups.push_back(variants(clock_ + turn));
@@ -175,17 +187,20 @@ class Grouper {
       } else if (fits(each)) {
         bins.push_back(each);
       } else {
-        throw Error("the CPU has too few free counters for " + names(clock_ + each) + " at once",
-                    each.size() > 1
-                        ? fmt::format("only {} fit, so take them out of their braces",
-                                      how_many_fit(clock_ + each))
-                        : "stop other profilers, or set kernel.nmi_watchdog=0" + or_passes(""));
+        throw Error(
+            "the CPU has too few free counters for " + names(clock_ + each) + " at once",
+            each.size() > 1
+                ? fmt::format("only {} fit, so take them out of their braces",
+                              how_many_fit(clock_ + each))
+                : "stop other profilers, or set kernel.nmi_watchdog=0" + or_passes("") +
+                      (reserved_.empty() ? "" : "; --limit and --signal take two counters each"));
       }
     }
     return bins;
   }
 
-  bool fit(const std::vector<Columns>& groups) const {
+  bool fit(std::vector<Columns> groups) const {
+    groups.insert(groups.begin(), reserved_.begin(), reserved_.end());
     const auto fits_on = [&](const CoreType* type) {
       std::vector<EventGroup> together;
       for (const Columns& columns : groups) {
@@ -218,7 +233,10 @@ class Grouper {
   }
 
   // Nothing if that type of core lacks the clock.
-  std::optional<EventGroup> group_on(const CoreType* type, const Columns& columns) const {
+  std::optional<EventGroup> group_on(const CoreType* type, Columns columns) const {
+    if (clock_.empty())
+      std::ranges::stable_partition(columns,
+                                    [&](size_t column) { return is_slots(events_[column]); });
     EventGroup group;
     if (type != nullptr) group.cpus = type->cpus;
     for (const size_t column : columns) {
@@ -257,14 +275,15 @@ class Grouper {
   const Request& request_;
   const std::vector<Event>& events_;
   const HostCaps& host_;
-  Columns clock_;  // Its column, if it is an event.
+  std::vector<Columns> reserved_;  // The groups that --signal and --limit open.
+  Columns clock_;                  // Its column, if it is an event.
 };
 
 }  // namespace
 
-std::vector<CounterPlan> plan_counters(const Request& request, const std::vector<Event>& events,
-                                       const HostCaps& host) {
-  return Grouper(request, events, host).plan();
+std::vector<CounterPlan> plan_counters(const Request& request, const Job& job,
+                                       const std::vector<Event>& events, const HostCaps& host) {
+  return Grouper(request, job, events, host).plan();
 }
 
 }  // namespace perfslice

@@ -10,7 +10,7 @@ namespace perfslice {
 
 // Spreads `events`, one per column, over groups and passes that the hardware can hold. Throws
 // Error.
-std::vector<CounterPlan> plan_counters(const Request& request, const std::vector<Event>& events,
-                                       const HostCaps& host);
+std::vector<CounterPlan> plan_counters(const Request& request, const Job& job,
+                                       const std::vector<Event>& events, const HostCaps& host);
 
 }  // namespace perfslice

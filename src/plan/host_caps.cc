@@ -8,7 +8,7 @@
 #include <iterator>
 
 #include "events/pmu.h"
-#include "os/clock.h"
+#include "events/topdown.h"
 #include "os/cpu.h"
 #include "os/mapping.h"
 #include "os/perf_event.h"
@@ -75,22 +75,15 @@ bool run_together(const std::vector<EventGroup>& groups) {
   });
 }
 
-// Events per second in a busy loop on one of `cpus`; nullopt if the event got no counter.
-std::optional<uint64_t> measure_rate(const PerfEncoding& event, const std::vector<int32_t>& cpus) {
-  constexpr uint64_t kLengthNs = 200'000;
+// Whether the event gets a counter on one of `cpus`, and that counts nothing in a busy loop.
+bool reads_zero(const PerfEncoding& event, const std::vector<int32_t>& cpus) {
   const Confinement confinement(0, cpus);
   perf_event_attr attributes = perf_attributes(event);
   attributes.read_format = kBothTimes;
   const Descriptor counter = open_perf_event(attributes, {});
-  const auto before = read_event(counter);
-  for (const uint64_t start_ns = monotonic_ns(); monotonic_ns() - start_ns < kLengthNs;) {
-    // Where reading the time is a system call, this keeps the loop in user code.
-    for (int turn = 0; turn < 20'000; ++turn) asm volatile("");
-  }
-  const auto after = read_event(counter);
-  if (!before || !after || after->running_ns == before->running_ns) return std::nullopt;
-  return static_cast<uint64_t>(1e9 * static_cast<double>(after->count - before->count) /
-                               static_cast<double>(after->running_ns - before->running_ns));
+  for (int turn = 0; turn < 100'000; ++turn) asm volatile("");
+  const auto reading = read_event(counter);
+  return reading && reading->running_ns != 0 && reading->count == 0;
 }
 
 using PerfAccess = HostCaps::PerfAccess;
@@ -99,14 +92,19 @@ constexpr PerfEncoding kNoSuchEvent{PERF_TYPE_SOFTWARE, ~uint64_t{0}};
 constexpr PerfEncoding kCycles{PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, false, true, true};
 
 // Returns 0 or errno.
-int try_open(PerfEncoding encoding, bool user_only, Place place = {}) {
-  if (user_only) {
-    encoding.exclude_user = false;
-    encoding.exclude_kernel = encoding.exclude_hypervisor = true;
-  }
-  perf_event_attr attributes = perf_attributes(encoding);
-  attributes.disabled = 1;
-  return open_perf_event(attributes, place) ? 0 : errno;
+int try_open(const PerfEncoding& encoding, bool user_only, Place place = {},
+             const std::optional<PerfEncoding>& leader = {}) {
+  const auto open = [&](PerfEncoding event, int leader_fd) {
+    if (user_only) {
+      event.exclude_user = false;
+      event.exclude_kernel = event.exclude_hypervisor = true;
+    }
+    perf_event_attr attributes = perf_attributes(event);
+    attributes.disabled = 1;
+    return open_perf_event(attributes, place, leader_fd);
+  };
+  const Descriptor first = leader ? open(*leader, -1) : Descriptor();
+  return open(encoding, first.get()) ? 0 : errno;
 }
 
 // The kernel checks permissions before it looks the event up, so opening a nonexistent event tests
@@ -138,12 +136,11 @@ void probe_pmu(HostCaps& host) {
   if (try_open(kCycles, true) != 0) return;
   host.core_types = probe_core_types();
   const CoreType* first = host.core_types.empty() ? nullptr : host.core_types.data();
-  const auto rate_hz = first != nullptr
-                           ? measure_rate(*first->encode(kCycles, host.core_types), first->cpus)
-                           : measure_rate(kCycles, {});
-  host.pmu_reads_zero = rate_hz == 0;
+  host.pmu_reads_zero = first != nullptr
+                            ? reads_zero(*first->encode(kCycles, host.core_types), first->cpus)
+                            : reads_zero(kCycles, {});
   host.has_pmu = !host.pmu_reads_zero;
-  host.cycles_hz = rate_hz.value_or(0);
+  host.cycles_hz = top_speed_hz().value_or(host.cycles_hz);
 }
 
 bool may_read_counters() {
@@ -153,20 +150,27 @@ bool may_read_counters() {
          reinterpret_cast<const perf_event_mmap_page*>(page.bytes().data())->cap_user_rdpmc != 0;
 }
 
-bool probe_event(const Event& event, const Request& request, HostCaps& host) {
+// Some events open only behind the `leader` of their group.
+bool probe_event(const Event& event, const Event* leader, const Request& request, HostCaps& host) {
   const bool user_only = host.perf_access == PerfAccess::kUserOnly;
   if (event.family == Family::kCore && !host.core_types.empty()) {
     bool anywhere = false;
     for (CoreType& type : host.core_types) {
       const auto encoding = type.encode(*event.perf, host.core_types);
-      const bool opens = encoding && try_open(*encoding, user_only) == 0;
+      const bool opens =
+          encoding &&
+          (try_open(*encoding, user_only) == 0 ||
+           (leader != nullptr &&
+            try_open(*encoding, user_only, {}, type.encode(*leader->perf, host.core_types)) == 0));
       if (!opens) type.unsupported.push_back(event.canonical);
       anywhere |= opens;
     }
     return anywhere;
   }
   const bool on_cpu = request.target.kind == Target::Kind::kCpus && host.counts_cpus;
-  return try_open(*event.perf, user_only, on_cpu ? Place{-1, request.target.ids[0]} : Place{}) == 0;
+  const Place place = on_cpu ? Place{-1, request.target.ids[0]} : Place{};
+  return try_open(*event.perf, user_only, place) == 0 ||
+         (leader != nullptr && try_open(*event.perf, user_only, place, leader->perf) == 0);
 }
 
 }  // namespace
@@ -209,10 +213,14 @@ HostCaps probe_host(const Request& request) {
   if (std::ranges::count(events, Family::kCore, &Event::family) != 0) probe_pmu(host);
   host.reads_counters = request.may_rerun && host.x86_64 && host.has_pmu &&
                         host.core_types.empty() && may_read_counters();
+  lead_with_slots(events);
+  const Event* leader = nullptr;
   for (const Event& event : events) {
+    if (!event.joins_previous) leader = event.perf ? &event : nullptr;
     const bool doubtful = (event.family == Family::kCore && host.has_pmu) ||
                           event.family == Family::kBreakpoint || event.family == Family::kOtherPmu;
-    if (doubtful && !probe_event(event, request, host)) host.unsupported.push_back(event.canonical);
+    if (doubtful && !probe_event(event, event.joins_previous ? leader : nullptr, request, host))
+      host.unsupported.push_back(event.canonical);
   }
   return host;
 }

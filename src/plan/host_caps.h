@@ -22,6 +22,9 @@ struct CoreType {
   std::optional<PerfEncoding> encode(PerfEncoding event, const std::vector<CoreType>& all) const;
 };
 
+// The default of kernel.perf_event_max_sample_rate.
+inline constexpr uint64_t kDefaultSamplesHz = 100'000;
+
 // What this machine can do, as far as one request needs to know.
 struct HostCaps {
   enum class PerfAccess : uint8_t { kFull, kUserOnly, kNone };
@@ -37,7 +40,8 @@ struct HostCaps {
   bool counts_cpus = true;           // We may count whole CPUs.
   std::vector<CoreType> core_types;  // Empty unless the CPU is hybrid.
   uint64_t most_samples_hz = 0;      // kernel.perf_event_max_sample_rate; 0 if unknown.
-  uint64_t cycles_hz = 0;            // 0 if unknown.
+  // The fastest core's top speed. A VM does not know it.
+  uint64_t cycles_hz = 5'000'000'000;
   // Whether the counters can hold these groups all at once.
   std::function<bool(const std::vector<EventGroup>&)> fits = [](const auto&) { return true; };
 };

@@ -7,18 +7,12 @@
 #include "core/column.h"
 #include "core/error.h"
 #include "core/text.h"
+#include "events/topdown.h"
 #include "os/cpu.h"
 #include "os/perf_event.h"
 
 namespace perfslice {
 namespace {
-
-// 0 if it cannot be foreseen. Instructions are taken to be one a cycle.
-uint64_t events_hz(const Event& clock, const HostCaps& host) {
-  if (clock.unit == Unit::kNanoseconds) return 1'000'000'000;
-  const std::string& name = clock.canonical;
-  return name == "cycles" || name == "ref-cycles" || name == "instructions" ? host.cycles_hz : 0;
-}
 
 void check_target(const Request& request, const std::vector<Event>& events, const HostCaps& host) {
   const bool of_cpus = request.target.kind == Target::Kind::kCpus;
@@ -79,42 +73,18 @@ bool is_stepped_to(const Event& event, const Request& request) {
          (request.limit && request.limit->event.canonical == event.canonical);
 }
 
-// With a tenth to spare, since the kernel counts by the tick; in two digits.
-uint64_t shortest_period(uint64_t events_hz, uint64_t most_samples_hz) {
-  const uint64_t period = (events_hz + events_hz / 10 + most_samples_hz - 1) / most_samples_hz;
-  uint64_t unit = 1;
-  while (period / unit >= 100) unit *= 10;
-  return (period + unit - 1) / unit * unit;
-}
-
-std::optional<Obstacle> rate_limit(const Request& request, const HostCaps& host) {
-  const auto& [clock, event] = request.interval;
-  if (!event || host.most_samples_hz == 0 || stops_at_boundaries(request)) return std::nullopt;
-  const std::string reason =
-      fmt::format("the kernel allows only {} rows a second", host.most_samples_hz);
-  const auto or_sysctl = [](uint64_t rate_hz) {
-    return fmt::format(", or run `sudo sysctl kernel.perf_event_max_sample_rate={}`", rate_hz);
-  };
-  if (clock.rate_hz > host.most_samples_hz) {
-    return Obstacle{reason,
-                    fmt::format("use -F {}", host.most_samples_hz) + or_sysctl(clock.rate_hz)};
-  }
-  const uint64_t clock_hz = events_hz(*event, host);
-  const uint64_t shortest = shortest_period(clock_hz, host.most_samples_hz);
-  if (clock.rate_hz != 0 || clock.period >= shortest) return std::nullopt;
-  return Obstacle{reason,
-                  fmt::format("use an interval of at least {}:{}", shortest, event->full_name()) +
-                      or_sysctl(shortest_period(clock_hz, clock.period))};
-}
-
 void check_perf_request(const Request& request, const std::vector<Event>& events,
                         const HostCaps& host) {
   check_target(request, events, host);
+  const auto share = std::ranges::find_if(events, needs_slots);
+  if (share != events.end() && request.interval.event) {
+    throw Error(in_quotes(share->full_name()) +
+                    " must be in a group that `slots` leads, so no event can be the clock",
+                "cut by time, as in -I 10; or use --topdown, which takes other events then");
+  }
   if (stops_at_boundaries(request)) check_stops(request, events[0]);
   check_alarm_and_limit(request);
   if (request.may_rerun) check_passes(request);
-  if (request.interval.clock.rate_hz == 0) return;
-  if (const auto limit = rate_limit(request, host)) throw Error(limit->reason, limit->remedy);
 }
 
 std::optional<Obstacle> obstacle_to_passes(const Request& request) {

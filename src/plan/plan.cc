@@ -4,6 +4,7 @@
 
 #include "core/error.h"
 #include "events/event_list.h"
+#include "events/topdown.h"
 #include "os/cpu.h"
 #include "plan/caveats.h"
 #include "plan/columns.h"
@@ -12,6 +13,7 @@
 #include "plan/grouping.h"
 #include "plan/native_pass.h"
 #include "plan/perf_checks.h"
+#include "plan/throttling.h"
 
 namespace perfslice {
 namespace {
@@ -39,6 +41,7 @@ Request completed(Request request, const HostCaps& host) {
   if (auto& clock = request.interval.event) clock = in_scope(*clock, request);
   if (auto& alarm = request.alarm) alarm->event = in_scope(alarm->event, request);
   if (auto& limit = request.limit) limit->event = in_scope(limit->event, request);
+  lead_with_slots(request.events);
   return request;
 }
 
@@ -80,6 +83,8 @@ Job plan(const Request& asked, const HostCaps& host) {
   if (request.wants_rows && !asked.profile && request.interval.clock.kind == Clock::Kind::kNone) {
     request.interval = default_interval(choice.engine, request, host);
   }
+  const std::string widening =
+      choice.engine == Engine::kPerf ? avoid_throttling(request, host) : "";
 
   Job job{static_cast<const RunSettings&>(request), choice.engine};
   job.subject = subject_of(request);
@@ -92,11 +97,12 @@ Job plan(const Request& asked, const HostCaps& host) {
   check_exact(request, job.layout);
   if (job.engine == Engine::kPerf) {
     check_perf_request(request, events, host);
-    job.passes = plan_counters(request, events, host);
+    job.passes = plan_counters(request, job, events, host);
   }
   plan_native_passes(request, job);
   set_estimation(job);
-  job.announcement = announcement_for(job, request, host, choice.reason);
+  job.announcement =
+      choice.reason.empty() ? widening : announce_translate(choice.reason, job.layout);
   job.caveats = caveats_for(job, request, events, host);
   return job;
 }

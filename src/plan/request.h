@@ -18,6 +18,7 @@ struct Request : RunSettings {
   int detail = 0;             // -d: how many of perf's sets of cache events to add, where possible.
   std::string scope;          // "u" or "k" for --all-user or --all-kernel; otherwise empty.
   bool cpi_stack = false;
+  bool topdown = false;
   bool wants_rows = false;  // If there is no interval, choose one that suits the engine.
   bool per_thread = false;  // Per CPU, if the target is CPUs.
   bool may_rerun = false;   // --passes: the command may run more than once for one measurement.

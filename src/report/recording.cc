@@ -8,9 +8,23 @@
 #include <cstdlib>
 
 #include "core/error.h"
+#include "core/text.h"
+#include "os/descriptor.h"
 #include "os/proc.h"
 
 namespace perfslice {
+namespace {
+
+// `perf record --threads` writes a folder with this file, and the samples in data.0, data.1 and so
+// on.
+constexpr const char* kMainFile = "data";
+
+std::string main_file(const std::string& path) {
+  const std::string inner = path + "/" + kMainFile;
+  return path != "-" && access(inner.c_str(), F_OK) == 0 ? inner : path;
+}
+
+}  // namespace
 
 std::string clock_text(const Header& header) {
   const Layout& layout = header.job.layout;
@@ -28,7 +42,19 @@ std::string origin_text(const Header& header, const Column& column) {
 }
 
 Recording::Recording(const std::string& path)
-    : file_(path), progress_(file_), input_(open_input(progress_, file_.name())) {}
+    : file_(main_file(path)),
+      progress_(file_),
+      input_(open_input(progress_, file_.name(), [&] { return open_parts(main_file(path)); })) {}
+
+std::vector<ByteSource*> Recording::open_parts(const std::string& path) {
+  const std::string folder = path.substr(0, path.rfind('/') + 1);
+  std::vector<ByteSource*> parts;
+  if (base_name(path) != kMainFile) return parts;
+  for (const std::string& name : list_folder(folder + ".")) {
+    if (name.starts_with("data.")) parts.push_back(&parts_.emplace_back(folder + name));
+  }
+  return parts;
+}
 
 std::optional<time_t> Recording::started() const {
   const std::string seconds = header().fact(fact::kStarted);
@@ -56,7 +82,10 @@ Locator* Recording::read_profiles() {
 }
 
 void Recording::protect_from(const OutputFile& output) const {
-  if (output.is_regular_file() && output.is_same_file(file_.descriptor())) {
+  const auto is_output = [&](const InputFile& file) {
+    return output.is_same_file(file.descriptor());
+  };
+  if (output.is_regular_file() && (is_output(file_) || std::ranges::any_of(parts_, is_output))) {
     throw Error("the output would overwrite " + name(), "give -o another file");
   }
 }

@@ -2,9 +2,11 @@
 
 #include <cstdint>
 #include <ctime>
+#include <deque>
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "analysis/rows/row_pipeline.h"
 #include "os/input_file.h"
@@ -57,7 +59,10 @@ class Recording {
   void check_readable() const;
 
  private:
+  std::vector<ByteSource*> open_parts(const std::string& path);
+
   InputFile file_;
+  std::deque<InputFile> parts_;
   ProgressBar progress_;
   std::unique_ptr<Input> input_;
   std::optional<Symbolizer> symbolizer_;

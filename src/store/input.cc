@@ -38,13 +38,14 @@ Error refusal(std::string_view start, const std::string& name) {
 
 }  // namespace
 
-std::unique_ptr<Input> open_input(ByteSource& source, const std::string& name) {
+std::unique_ptr<Input> open_input(ByteSource& source, const std::string& name,
+                                  const OpenParts& open_parts) {
   constexpr size_t kEnoughToTell = 256;
   BufferedSource buffered(source);
   const std::string_view magic = buffered.peek(kRecordingMagic.size());
   if (magic == kRecordingMagic) return open_recording(std::move(buffered), name);
   if (magic == kPerfMagic || magic == kSwappedPerfMagic) {
-    return open_perf_data(std::move(buffered), name);
+    return open_perf_data(std::move(buffered), name, open_parts);
   }
   throw refusal(buffered.peek(kEnoughToTell), name);
 }

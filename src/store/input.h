@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "core/byte_source.h"
 #include "core/code.h"
@@ -47,8 +48,12 @@ class Input {
                         const std::function<void(SymbolTable)>& take_symbols) = 0;
 };
 
+// Opens the files that `perf record --threads` wrote beside the main one; the caller keeps them.
+using OpenParts = std::function<std::vector<ByteSource*>()>;
+
 // Borrows `source`. For any other kind of file, throws an Error that says what the file is; `name`
 // is for messages.
-std::unique_ptr<Input> open_input(ByteSource& source, const std::string& name);
+std::unique_ptr<Input> open_input(ByteSource& source, const std::string& name,
+                                  const OpenParts& open_parts = {});
 
 }  // namespace perfslice

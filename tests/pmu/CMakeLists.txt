@@ -6,6 +6,7 @@ perfslice_test(pmu_tests
 perfslice_test_program(pmu_tests ../stat/programs/subject.c -static -pthread)
 perfslice_test_program(pmu_tests programs/countdown.S -nostdlib -static)
 perfslice_test_program(pmu_tests programs/signalled.S -nostdlib -static)
+perfslice_test_program(pmu_tests programs/miscount.c -D_GNU_SOURCE -fPIC -shared)
 if(NOT CMAKE_CROSSCOMPILING)
   perfslice_test_program(pmu_tests programs/sanitized.c -fsanitize=address)
 endif()

@@ -2,6 +2,7 @@
 #include <fstream>
 
 #include "events/pmu.h"
+#include "os/cpu.h"
 #include "os/proc.h"
 #include "pmu/fixtures.h"
 
@@ -94,9 +95,12 @@ TEST_F(Hardware, ExactRowsHaveNoSkid) {
 }
 
 TEST_F(Hardware, ExactFollowsThreadsAndSystemCalls) {
-  const Csv csv = count({"-I", "2000:instructions", "--exact", "-e", "faults"},
-                        subject({"threads", "300", "600"}))
-                      .csv;
+  // AMD's margin is far wider.
+  const bool is_zen = cpu_maker() == "AuthenticAMD";
+  const Csv csv =
+      count({"-I", is_zen ? "200k:instructions" : "2000:instructions", "--exact", "-e", "faults"},
+            is_zen ? subject({"threads", "30000", "60000"}) : subject({"threads", "300", "600"}))
+          .csv;
   EXPECT_GE(csv.threads().size(), 3U);
   size_t whole = 0;
   for (size_t row = 0; row < csv.size(); ++row) whole += csv.texts("note")[row].empty() ? 1 : 0;
@@ -105,7 +109,7 @@ TEST_F(Hardware, ExactFollowsThreadsAndSystemCalls) {
 
 TEST_F(Hardware, AProgramSurvivesOurDeathInTheMiddleOfExact) {
   expect_to_survive_a_kill(
-      {"--engine", "perf", "-I", "50k:instructions", "--exact", "-e", "faults"}, 12);
+      {"--engine", "perf", "-I", "150k:instructions", "--exact", "-e", "faults"}, 12);
 }
 
 TEST_F(Hardware, JitterAndRatesVaryTheWidths) {
@@ -122,17 +126,52 @@ TEST_F(Hardware, JitterAndRatesVaryTheWidths) {
   EXPECT_NEAR(times.at(times.size() - 2), 1e6, 5e5);
 }
 
-TEST_F(Hardware, ThrottlingIsForetoldAndMarkedAndLeavesTheTotalsRight) {
+TEST_F(Hardware, AnIntervalThatWouldBeThrottledIsWidened) {
   std::optional<Setting> rate;
-  if (is_disposable_machine()) rate.emplace("perf_event_max_sample_rate", 1000);
+  if (is_disposable_machine()) rate.emplace("perf_event_max_sample_rate", 10'000);
+  const CsvResult result = count({"-I", "2000:cycles:u", "-e", "instructions:u"}, kCountdown);
+  EXPECT_THAT(result.err, ContainsRegex("the interval is [0-9]+000:cycles:u instead of 2000"));
+  EXPECT_THAT(result.csv.texts("note"), Each(testing::Not(HasSubstr("throttled"))));
+}
+
+TEST_F(Hardware, UnforeseenThrottlingIsMarkedAndLeavesTheTotalsRight) {
+  if (!is_disposable_machine()) GTEST_SKIP() << "throttling has crashed kernels";
+  const Setting rate("perf_event_max_sample_rate", 1000);
   for (const Words& way : {Words{}, Words{"--no-ptrace"}}) {
+    // These are cycles, but nothing is assumed of a raw code's rate.
     const CsvResult result =
-        count(way + Words{"-I", "2000:cycles:u", "-e", "instructions:u"}, kCountdown);
-    EXPECT_THAT(result.err,
-                AllOf(HasSubstr("use an interval of at least"), HasSubstr("totals are right")));
+        count(way + Words{"-I", "2000:r11:u", "-e", "instructions:u"}, kCountdown);
+    EXPECT_THAT(result.err, HasSubstr("totals are right"));
     EXPECT_THAT(result.csv.texts("note"), Contains(HasSubstr("throttled")));
     EXPECT_NEAR(result.csv.sum("instructions"), kInstructions, kOvercount + result.csv.size());
-    EXPECT_GE(result.csv.sum("cycles"), kInstructions / 8);
+    EXPECT_GE(result.csv.sum("r11"), kInstructions / 8);
+  }
+}
+
+TEST_F(Hardware, ASoftwareClockReadsInheritedHardwareEvents) {
+  const Words twice = {"sh", "-c", kCountdown[0] + "; " + kCountdown[0] + "; true"};
+  const Csv csv =
+      count({"--no-ptrace", "-I", "1ms:task-clock", "-e", "page-faults,instructions:u"}, twice).csv;
+  EXPECT_NEAR(csv.sum("instructions"), 2 * kInstructions, kInstructions / 10);
+  EXPECT_LT(csv.sum("page-faults"), 10'000U);
+}
+
+TEST_F(Hardware, ALimitLeavesTheOtherEventsTheirCounters) {
+  for (const int copies : {4, 5, 6, 7}) {
+    const Csv csv = count({"--limit", "5G:instructions", "-e", copies_of_instructions(copies)},
+                          subject({"loop", "50000000"}))
+                        .csv;
+    EXPECT_NEAR(csv.sum("i0"), 1e8, 2e7) << copies;
+  }
+}
+
+TEST_F(Hardware, AShortThreadKeepsTheEventsThatHadATurn) {
+  for (const Words& clock : {Words{}, Words{"-I", "100M:cycles:u"}, Words{"-I", "1000"}}) {
+    const Csv csv = count(clock + Words{"-e", copies_of_instructions(30)}, subject({})).csv;
+    size_t counted = 0;
+    for (int copy = 0; copy < 30; ++copy)
+      counted += csv.texts("i" + std::to_string(copy)).at(0).empty() ? 0 : 1;
+    EXPECT_GT(counted, 0U);
   }
 }
 
@@ -192,6 +231,16 @@ TEST_F(Hardware, RefusalsForPermissionsNameTheSetting) {
   EXPECT_THAT(as_nobody(2, {"-e", "cycles:k"}).err, HasSubstr("perf_event_paranoid=1"));
   EXPECT_THAT(as_nobody(1, {"-a", "-e", "cycles"}).err, HasSubstr("perf_event_paranoid=0"));
   EXPECT_EQ(as_nobody(0, {"-a", "-I", "100k:cycles"}).status, 0);
+}
+
+TEST_F(Hardware, TheSelfTestPassesAndFindsAPlantedFault) {
+  const Words test = {perfslice_path(), "doctor", "--self-test"};
+  const Result sound = run(test);
+  EXPECT_EQ(sound.status, 0) << sound;
+  const Result faulty = run(Words{"env", "LD_PRELOAD=" TEST_PROGRAMS "/miscount"} + test);
+  EXPECT_EQ(faulty.status, 1);
+  EXPECT_THAT(sound.out, ContainsRegex("known-counts +passed"));
+  EXPECT_THAT(faulty.out, ContainsRegex("known-counts +FAILED"));
 }
 
 TEST_F(Hardware, DoctorFindsTheCounters) {

@@ -1,7 +1,7 @@
 perfslice_test(recording_tests
   SOURCES command_test.cc compare_test.cc diff_test.cc marks_test.cc notes_test.cc
-          perf_data_test.cc perf_script_test.cc query_test.cc ranks_test.cc runs.cc
-          store_test.cc symbols_test.cc
+          perf_data_test.cc perf_script_test.cc perf_variants_test.cc query_test.cc
+          ranks_test.cc runs.cc store_test.cc symbols_test.cc
   USES perfslice_compare perfslice_measure)
 target_compile_definitions(recording_tests PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 perfslice_test_program(recording_tests programs/phases.c -O1 -g)

@@ -7,6 +7,7 @@
 #include "engine/perf/pilot.h"
 #include "engine/perf/readings.h"
 #include "engine/perf/ring.h"
+#include "engine/perf/stop_plan.h"
 
 namespace perfslice::test {
 namespace {
@@ -231,7 +232,7 @@ std::vector<Seen> approach_rows(const std::vector<uint64_t>& skids, uint64_t mar
   Job job = job_of(1);
   job.layout.clock.period = 5000;
   job.exact = true;
-  const Calibration calibration{.margin = margin, .step_excess = {1}, .stop_excess = {2}};
+  Calibration calibration{.margin = margin, .step_excess = {1}, .stop_excess = {2}};
   Approach approach(job, calibration);
   std::vector<Seen> rows;
   uint64_t truth = 0;
@@ -251,6 +252,51 @@ std::vector<Seen> approach_rows(const std::vector<uint64_t>& skids, uint64_t mar
         });
   }
   return rows;
+}
+
+TEST(Approach, AnOvershootWidensTheMargin) {
+  EXPECT_THAT(approach_rows({300, 300, 590}, 200),
+              ElementsAre(Seen{{5100, 5100}, kNoteLate}, Seen{{10'000, 10'000}, 0},
+                          Seen{{15'000, 15'000}, 0}));
+  EXPECT_GE(known_margin("GenuineIntel", "branches"), 125U);
+  EXPECT_GE(known_margin("AuthenticAMD", "instructions"), 5 * 10'000U);
+}
+
+TEST(Approach, AThreadThatChangesItsKindOfCoreDoesNotOvershoot) {
+  Job job{{.exact = true}};
+  job.layout = {{{"instructions"}}, {Clock::Kind::kEvent, 1'000'000}};
+  Calibration calibration{
+      .trigger = GroupVariants(2), .margin = 100, .step_excess = {0}, .stop_excess = {0}};
+  Approach approach(job, calibration);
+  uint64_t counter = 0;
+  std::optional<uint64_t> arrival;
+  while (!arrival) {
+    const bool step = approach.stepping();
+    // At worst it moves just before the first kind's trigger would fire.
+    counter += step ? 1 : 2 * approach.trigger_period() - 1;
+    approach.on_stop(
+        step ? TraceEvent::Kind::kStepped : TraceEvent::Kind::kOverflow,
+        [&] {
+          return Snapshot{{&counter, 1}};
+        },
+        [&](const Snapshot& row) { arrival = row.counts[0]; });
+  }
+  EXPECT_EQ(arrival, 1'000'000U);
+}
+
+TEST(StopPlans, CountASoftwareEventOnceOnAHybridCpu) {
+  const PerfEncoding faults = {PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS};
+  Job job;
+  job.layout.columns = {{"cycles"}, {"page-faults", Origin::kMeasured, faults, "page-faults"}};
+  job.passes = {{.groups = {{{{0, 1}, {{4}, faults}}, {{0, 1}, {{10}, faults}}}}}};
+  EXPECT_EQ(StopPlan(job, 1, 100, false).counter().size(), 1U);
+}
+
+TEST(Groups, NoSoftwareEventLeadsInheritedHardware) {
+  const PerfEncoding software = {PERF_TYPE_SOFTWARE};
+  EXPECT_EQ(leader_if_inherited({{}, {software, {PERF_TYPE_TRACEPOINT}, {PERF_TYPE_RAW}}}), 2U);
+  EXPECT_EQ(leader_if_inherited({{}, {{PERF_TYPE_HARDWARE}, software}}), 0U);
+  EXPECT_EQ(leader_if_inherited({{}, {software, software}}), 0U);
 }
 
 TEST(Approach, LandsOnEachBoundaryOrSaysLate) {

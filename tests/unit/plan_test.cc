@@ -4,6 +4,7 @@
 #include <linux/perf_event.h>
 
 #include <algorithm>
+#include <csignal>
 
 #include "events/event_list.h"
 #include "plan/columns.h"
@@ -266,18 +267,61 @@ TEST(Grouping, AHybridCpuGetsAGroupOnEachTypeOfCore) {
   EXPECT_EQ(tied.at(1).events.back().config, 0xa'0000'0000U);
 }
 
-TEST(Plan, APeriodBeyondTheRateLimitIsForetold) {
+HostCaps limited_to(uint64_t samples_hz, uint64_t cycles_hz) {
   HostCaps host = kAmd;
-  host.most_samples_hz = 100'000;
-  host.cycles_hz = 3'000'000'000;
-  const auto advice = AllOf(HasSubstr("33000:cycles"), HasSubstr("max_sample_rate=330000"));
-  const Job measured = plan_for(host, "10k:cycles", "cache-misses");
-  EXPECT_EQ(measured.engine, Engine::kPerf);
-  EXPECT_THAT(measured.announcement, AllOf(HasSubstr("throttled"), advice));
-  const Job counted = plan_for(host, "10k:cycles", "instructions");
-  EXPECT_EQ(counted.engine, Engine::kTranslate);
-  EXPECT_THAT(counted.announcement, advice);
+  host.most_samples_hz = samples_hz;
+  host.cycles_hz = cycles_hz;
+  return host;
+}
+
+TEST(Throttling, TheIntervalBecomesItsSmallestMultipleThatFits) {
+  const HostCaps host = limited_to(100'000, 3'000'000'000);
+  for (const char* events : {"instructions,branch-misses", "instructions"}) {
+    const Job job = plan_for(host, "10k:cycles", events);
+    EXPECT_EQ(job.engine, Engine::kPerf);
+    EXPECT_EQ(job.layout.clock.period, 40'000U);
+    EXPECT_THAT(job.announcement,
+                AllOf(HasSubstr("40000:cycles"), HasSubstr("--passes"), Not(HasSubstr("sysctl"))));
+  }
   EXPECT_EQ(plan_for(host, "33k:cycles", "instructions").announcement, "");
+  EXPECT_EQ(plan_for(host, "100k:instructions", "cycles").layout.clock.period, 300'000U);
+  EXPECT_EQ(plan_for(host, "10k:instructions", "branches", Engine::kPerf).layout.clock.period,
+            270'000U);
+  EXPECT_EQ(plan_for(host, "1:page-faults", "cycles").layout.clock.period, 1U);
+  EXPECT_EQ(
+      plan({.interval = {{.kind = Clock::Kind::kEvent, .period = 1, .rate_hz = 200'000}}}, host)
+          .layout.clock.rate_hz,
+      90'000U);
+  // The copies of the clock in multiplexed groups overflow sooner than the first.
+  EXPECT_EQ(plan_for(limited_to(1000, 3'000'000'000), "4M:cycles", "r1,r2,r3,r4,r5,r6")
+                .passes[0]
+                .shortest_period,
+            3'300'000U);
+}
+
+TEST(Throttling, TheEngineDoesNotDependOnTheLimitOrTheSpeed) {
+  for (const HostCaps& host : {limited_to(1000, 6'000'000'000), limited_to(100'000, 3'000'000'000),
+                               limited_to(5'000'000, 1'000'000'000)}) {
+    EXPECT_EQ(plan_for(host, "10k:instructions", "branches").engine, Engine::kTranslate);
+    EXPECT_EQ(plan_for(host, "1M:instructions", "branches").engine, Engine::kPerf);
+    EXPECT_EQ(plan_for(host, "10k:instructions", "cycles").engine, Engine::kPerf);
+    EXPECT_EQ(plan_for(host, "10k:instructions", "").engine, Engine::kPerf);
+  }
+}
+
+TEST(Grouping, LimitsAndSignalsKeepTwoCountersEach) {
+  const HostCaps with_watchdog = with_counters(5);
+  Request request;
+  request.limit = parse_threshold("5G:instructions", "--limit");
+  const char* events = "cycles,instructions,branches,branch-misses";
+  EXPECT_EQ(shape(plan_with(with_watchdog, "", events, request).passes[0].groups), "012|3");
+  request.alarm = parse_threshold("1G:branches", "--at");
+  request.signal = SIGUSR1;
+  EXPECT_EQ(shape(plan_with(with_watchdog, "", events, request).passes[0].groups), "0|1|2|3");
+  EXPECT_THAT(refusal([&] { plan_with(with_counters(4), "", events, request); }),
+              HasSubstr("two counters each"));
+  request = {.limit = parse_threshold("5:page-faults", "--limit")};
+  EXPECT_FALSE(plan_with(with_watchdog, "", events, request).passes[0].multiplexed);
 }
 
 TEST(Plan, StoppingThreadsNeedsUserScopePtraceAndACounter) {
@@ -414,7 +458,12 @@ TEST(Doctor, EachFaultHasItsRemedy) {
       {{.ptrace_works = false, .ptrace_scope = 2}, "ptrace", "ptrace_scope=1"},
       {{.ptrace_scope = 1}, "ptrace", "ptrace_scope=0"},
       {{.host = kMetal, .nmi_watchdog = true}, "nmi_watchdog", "nmi_watchdog=0"},
-      {{.host = {.most_samples_hz = 3000}}, "perf_event_max_sample_rate", "=100000"},
+      {{.host = {.most_samples_hz = 3000}},
+       "perf_event_max_sample_rate",
+       "max_percent=50 kernel.perf_event_max_sample_rate=6000"},
+      {{.host = {.most_samples_hz = 100'000}, .sampling_share = 0},
+       "perf_event_max_sample_rate",
+       "max_percent=25"},
       {{.lockable_kb = 1096}, "locked-memory", "ulimit -l"}};
   for (const auto& [facts, check, remedy] : cases) {
     const std::vector<Finding> findings = diagnose(facts);

@@ -62,6 +62,30 @@ for name in 'boss-100', 'worker-101':
               ElementsAre("100 outer 4.0 2.0"));
 }
 
+// Perfetto's importer sorts by time alone, and drops what breaks one of these rules.
+TEST_F(Figures, PerfettoEventsFollowTheRulesOfItsImporter) {
+  const std::vector<Mark> marks = {{Mark::Kind::kBegin, "outer", 1000},
+                                   {Mark::Kind::kBegin, "inner", 1000},
+                                   {Mark::Kind::kEnd, "", 2000},
+                                   {Mark::Kind::kBegin, "next", 2000},
+                                   {Mark::Kind::kPoint, "go", 3000}};
+  folder_.write("run.slices",
+                made_up_recording({{{{5}, {2, 0, 0, "work", kNoteLost}}, "boss", marks}, {{{7}}}}));
+  EXPECT_THAT(parsed({"--format", "perfetto"}, kEvents + R"(
+ends = {}
+for e in sorted(events, key=lambda e: e['ts']):
+  assert type(e['name']) is str and all(type(e[key]) is int and 0 < e[key] < 2**32 for key in ('pid', 'tid'))
+  if e['ph'] == 'C': assert all(type(value) in (int, float) for value in e['args'].values())
+  if e['ph'] == 'i': assert e['s'] == 't'
+  if e['ph'] == 'M': assert e['name'] in ('thread_name', 'process_name') and e['args']['name']
+  if e['ph'] == 'X':
+    around = [end for end in ends.get(e['tid'], []) if end > e['ts']]
+    assert all(e['ts'] + e['dur'] <= end for end in around)
+    ends[e['tid']] = around + [e['ts'] + e['dur']]
+print(*sorted({e['ph'] for e in events})))"),
+              ElementsAre("C M X i"));
+}
+
 TEST_F(Figures, HostileNamesStayTextInSvgAndJson) {
   folder_.write("run.slices", recording_named(kHostile + "\xef\xbf\xbf"));
   EXPECT_THAT(

@@ -62,7 +62,8 @@ std::string definition_of(const std::string& typed) {
   if (key.starts_with("topdown") || key.starts_with("tma") || key.starts_with("pipeline") ||
       key.ends_with("_bound") || key == "retiring" || key == "bad_speculation") {
     throw Error("-M: " + in_quotes(typed) + " takes one CPU's own events",
-                "use --cpi-stack for a simulated CPU, or write it with --metric NAME=FORMULA");
+                "use --topdown, or --cpi-stack for a simulated CPU, or write it with --metric "
+                "NAME=FORMULA");
   }
   throw Error("-M: perfslice has no metric or group " + in_quotes(typed),
               "write it with --metric NAME=FORMULA, or choose from " + names);
@@ -162,7 +163,7 @@ void add_output_options(CommandLine& line, Output& output, const char* formats_h
   line.then([&style, big_numbers] { take_locale(style, *big_numbers); });
 }
 
-void add_row_options(CommandLine& line, Output& output) {
+void add_timeline_options(CommandLine& line, Output& output) {
   line.flag("--position",
             "Add the clock's count at the end of each row to csv, jsonl and wide;\nthe other "
             "formats begin with it",

@@ -21,7 +21,7 @@ void add_output_options(CommandLine& line, Output& output, const char* formats_h
                         const std::function<bool(const std::string&)>& takes_format = {});
 
 // --position, --plot and --chart: for `stat` and `report`.
-void add_row_options(CommandLine& line, Output& output);
+void add_timeline_options(CommandLine& line, Output& output);
 
 // The argument of -o. Throws Error if the name was left out.
 std::string output_name(const std::string& text);

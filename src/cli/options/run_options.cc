@@ -223,6 +223,10 @@ void add_row_options(CommandLine& line, Request& request, const char* detail_nam
   add_timing_options(line, request);
   line.flag("--cpi-stack", "Split modelled cycles into base, branch, frontend and memory",
             request.cpi_stack);
+  line.flag(
+      "--topdown",
+      "Split a real CPU's slots into retiring, bad speculation, frontend\nbound and backend bound",
+      request.topdown);
 }
 
 void add_engine_option(CommandLine& line, Request& request, const char* help) {

@@ -195,6 +195,17 @@ void keep_least(std::vector<uint64_t>& kept, const std::vector<uint64_t>& more) 
 
 }  // namespace
 
+// These are the skids that rr allows, in conditional branches. No one loop shows the worst.
+uint64_t known_margin(const std::string& maker, const std::string& event) {
+  constexpr uint64_t kOfIntel = 125;
+  constexpr uint64_t kOfZen = 10'000;
+  const uint64_t branches = maker == "GenuineIntel"                              ? kOfIntel
+                            : maker == "AuthenticAMD" || maker == "HygonGenuine" ? kOfZen
+                                                                                 : 0;
+  // In usual code, there are so many of each for a conditional branch.
+  return branches * (event == "branches" ? 2 : 6);
+}
+
 Calibration without_stepping(const Job& job, const CounterPlan& plan) {
   Calibration result{.step_excess = std::vector<uint64_t>(job.layout.columns.size()),
                      .stop_excess = std::vector<uint64_t>(job.layout.columns.size())};
@@ -205,6 +216,8 @@ Calibration without_stepping(const Job& job, const CounterPlan& plan) {
     clock.exclude_kernel = clock.exclude_hypervisor = true;
     // Pinned, so it is scheduled first and gets the fixed counter, which has the least skid.
     clock.pinned = true;
+    // A software event is the same on every kind of core.
+    if (!result.trigger.empty() && result.trigger[0].events[0] == clock) break;
     result.trigger.push_back({{0}, {clock}, group.cpus});
   }
   return result;
@@ -228,7 +241,8 @@ Calibration calibrate(const Job& job, const CounterPlan& plan) {
       result.trigger_scale = std::min(result.trigger_scale, 0.5 / overflows->events_per_trigger);
     }
     // The loop is not the worst case, and a wider margin costs only steps.
-    result.margin = std::max(result.margin, 2 * overflows->worst_skid + 32);
+    result.margin = std::max({result.margin, 2 * overflows->worst_skid + 32,
+                              known_margin(cpu_maker(), job.layout.columns[0].event)});
     keep_least(result.stop_excess, overflows->excess);
     keep_least(result.step_excess, trial.step_excess());
   }
@@ -239,7 +253,7 @@ Calibration calibrate(const Job& job, const CounterPlan& plan) {
 
 // Threads must also run unstepped, since an LL/SC atomic sequence never succeeds when stepped.
 void require_free_runs(const Calibration& calibration, uint64_t narrowest, const char* option) {
-  const uint64_t shortest = 2 * (calibration.margin + kShortestTriggerPeriod);
+  const uint64_t shortest = 2 * calibration.most_steps();
   if (narrowest >= shortest) return;
   throw Error(fmt::format("{} needs an interval of at least {} on this CPU", option, shortest),
               "give a longer one, or use --engine translate");

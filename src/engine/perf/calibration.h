@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <string>
 #include <vector>
 
 #include "core/job.h"
@@ -20,7 +22,14 @@ struct Calibration {
   // For each column, the overcount that one single step, and one overflow stop, add.
   std::vector<uint64_t> step_excess;
   std::vector<uint64_t> stop_excess;
+
+  uint64_t most_steps() const {
+    return margin + kShortestTriggerPeriod * std::max<size_t>(trigger.size(), 1);
+  }
 };
+
+// The margin to start from for this event on a CPU of this maker; 0 if none is known.
+uint64_t known_margin(const std::string& maker, const std::string& event);
 
 // For --jitter, which needs no calibration run.
 Calibration without_stepping(const Job& job, const CounterPlan& plan);

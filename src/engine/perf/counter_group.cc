@@ -70,6 +70,14 @@ void make_following(std::vector<perf_event_attr>& group) {
 
 }  // namespace
 
+size_t leader_if_inherited(const EventGroup& group) {
+  const auto hardware = std::ranges::find_if(group.events, [](const PerfEncoding& event) {
+    return event.type != PERF_TYPE_SOFTWARE && event.type != PERF_TYPE_TRACEPOINT &&
+           event.type != PERF_TYPE_BREAKPOINT;
+  });
+  return hardware != group.events.end() ? hardware - group.events.begin() : 0;
+}
+
 std::vector<perf_event_attr> group_attributes(const EventGroup& group,
                                               const GroupOptions& options) {
   std::vector<perf_event_attr> all;
@@ -95,9 +103,12 @@ std::vector<perf_event_attr> group_attributes(const EventGroup& group,
   return all;
 }
 
-CounterGroup::CounterGroup(const Job& job, const EventGroup& group, const GroupOptions& options,
+CounterGroup::CounterGroup(const Job& job, EventGroup group, const GroupOptions& options,
                            Place place)
-    : words_(GroupValues::words_for(group.events.size())) {
+    : words_(GroupValues::words_for(group.events.size())),
+      leader_(options.inherit != Inherit::kNothing ? leader_if_inherited(group) : 0) {
+  std::swap(group.events[0], group.events[leader_]);
+  if (leader_ < group.columns.size()) std::swap(group.columns[0], group.columns[leader_]);
   for (perf_event_attr& attributes : group_attributes(group, options)) {
     const size_t at = events_.size();
     Descriptor event = open_perf_event(attributes, place, at != 0 ? leader().get() : -1);
@@ -120,6 +131,7 @@ CounterGroup::CounterGroup(const Job& job, const EventGroup& group, const GroupO
 
 std::optional<GroupValues> CounterGroup::read() {
   if (!read_perf_event(leader(), words_)) return std::nullopt;
+  std::swap(words_[GroupValues::words_for(0)], words_[GroupValues::words_for(leader_)]);
   return GroupValues(words_);
 }
 

@@ -29,13 +29,18 @@ struct GroupOptions {
   bool follows_execs = false;
 };
 
+// The event that must lead the group if it is inherited. Linux 6.2 and later, before the commit
+// 4b9ce6719606, schedule hardware members wrongly under an inherited software leader, and can
+// crash.
+size_t leader_if_inherited(const EventGroup& group);
+
 // One perf_event_attr per event, leader first. Makes no system calls.
 std::vector<perf_event_attr> group_attributes(const EventGroup& group, const GroupOptions& options);
 
 class CounterGroup {
  public:
   // Throws Error, naming the column of `job` that the kernel refused.
-  CounterGroup(const Job& job, const EventGroup& group, const GroupOptions& options, Place place);
+  CounterGroup(const Job& job, EventGroup group, const GroupOptions& options, Place place);
 
   const Descriptor& leader() const { return events_.front(); }
   const Descriptor& last_member() const { return events_.back(); }
@@ -46,6 +51,7 @@ class CounterGroup {
  private:
   std::vector<Descriptor> events_;
   std::vector<uint64_t> words_;
+  size_t leader_;  // The event that has changed places with the first.
 };
 
 // Whether the group can count on `cpu`; always true for -1 (any CPU).

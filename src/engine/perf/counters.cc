@@ -67,7 +67,7 @@ Counters::Counters(Run& run, const Options& options) : run_(run), has_totals_(op
     GroupOptions how = samples ? sampling_options(job) : counting;
     how.enable_on_exec = counting.enable_on_exec;
     if (samples && group != 0) {
-      how.period = period_of_turns(job, groups.size() - 1);
+      how.period = std::max(period_of_turns(job, groups.size() - 1), run.plan.shortest_period);
       how.addresses = false;
     }
     groups_.open(job, groups[group], group, how, options.place);

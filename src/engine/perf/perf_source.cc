@@ -114,6 +114,13 @@ class PassSource final : public Source {
           "under the perf engine, --reproducible leaves getrandom alone, and what the kernel "
           "measures still varies");
     }
+    if (run_.steering && job_.exact) {
+      run_.out.remark(fmt::format(
+          "--exact stepped up to {} events of each row, which inflates all but instructions "
+          "and branches; the clock's own overcount of {} a step and {} a stop is taken off",
+          run_.steering->most_steps(), run_.steering->step_excess[0],
+          run_.steering->stop_excess[0]));
+    }
     run_.out.explain(outcome);
     control_.add_notices(outcome.notices);
     return outcome;
@@ -176,11 +183,6 @@ class PassSource final : public Source {
     run_.steering = calibrate(job_, run_.plan);
     require_free_runs(*run_.steering, job_.layout.clock.period - job_.layout.clock.jitter,
                       "--exact");
-    run_.out.remark(fmt::format(
-        "--exact stepped up to {} events of each row, which inflates all but instructions "
-        "and branches; the clock's own overcount of {} a step and {} a stop is taken off",
-        run_.steering->margin + kShortestTriggerPeriod, run_.steering->step_excess[0],
-        run_.steering->stop_excess[0]));
   }
 
   std::unique_ptr<Observer> observe(const std::vector<Thread>& threads) {

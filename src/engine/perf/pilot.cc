@@ -22,7 +22,7 @@ CounterGroup open_trigger(const Job& job, const EventGroup& event, pid_t tid, ui
   return trigger;
 }
 
-Approach::Approach(const Job& job, const Calibration& calibration)
+Approach::Approach(const Job& job, Calibration& calibration)
     : job_(job),
       calibration_(calibration),
       boundaries_(job.layout.clock.period, job.layout.clock.jitter, job.layout.clock.seed),
@@ -41,6 +41,7 @@ bool Approach::on_stop(Kind kind, const Read& read, const Emit& emit) {
   steps_on_the_spot_ = position == before && stepping_ ? steps_on_the_spot_ + 1 : 0;
   const bool arrived = position >= boundaries_.next();
   if (arrived) {
+    if (!stepping_ && position > boundaries_.next()) widen_margin(position - boundaries_.next());
     if (is_late()) now.notes |= kNoteLate;
     emit(now);
     notes_ = 0;
@@ -55,9 +56,24 @@ uint64_t Approach::trigger_period() const {
   // While stepping, the trigger only catches a thread that escapes, as through an interrupted call.
   if (stepping_) return 4 * (distance + kShortestTriggerPeriod);
   const uint64_t free_run = distance - std::min(distance, calibration_.margin);
-  return std::max(
-      static_cast<uint64_t>(static_cast<long double>(free_run) * calibration_.trigger_scale),
-      calibration_.shortest_period);
+  // The thread may use up the period of each kind of core in turn, so they share the distance.
+  const uint64_t kinds = std::max<size_t>(calibration_.trigger.size(), 1);
+  const auto share = static_cast<uint64_t>(static_cast<long double>(free_run) *
+                                           calibration_.trigger_scale / kinds);
+  // Each stop then halves the distance, and a random boundary is not worth many.
+  constexpr uint64_t kCloseEnough = 64;
+  const uint64_t least = kinds > 1 && !job_.exact ? job_.layout.clock.jitter / kCloseEnough : 0;
+  return std::max({share, least, calibration_.shortest_period});
+}
+
+void Approach::widen_margin(uint64_t overshoot) {
+  // An overflow that came a timer tick late is no guide to the next.
+  constexpr uint64_t kWidest = 500'000;
+  const Clock& clock = job_.layout.clock;
+  uint64_t& margin = calibration_.margin;
+  if (margin != 0)
+    raise_to(margin,
+             std::min({2 * (margin + overshoot), (clock.period - clock.jitter) / 2, kWidest}));
 }
 
 Snapshot Approach::finish(const Snapshot& last) {
@@ -67,8 +83,7 @@ Snapshot Approach::finish(const Snapshot& last) {
 }
 
 bool Approach::is_near() const {
-  return calibration_.margin != 0 &&
-         boundaries_.next() - counts_[0] <= calibration_.margin + kShortestTriggerPeriod;
+  return calibration_.margin != 0 && boundaries_.next() - counts_[0] <= calibration_.most_steps();
 }
 
 bool Approach::is_late() const {
@@ -85,7 +100,7 @@ Snapshot Approach::corrected(const Snapshot& raw) {
   return {counts_, notes_, raw.time};
 }
 
-Pilot::Pilot(const Job& job, const Calibration& calibration, pid_t tid, bool enable_on_exec)
+Pilot::Pilot(const Job& job, Calibration& calibration, pid_t tid, bool enable_on_exec)
     : approach_(job, calibration) {
   for (const EventGroup& event : calibration.trigger) {
     triggers_.push_back(open_trigger(job, event, tid, approach_.trigger_period(), enable_on_exec));

@@ -22,7 +22,8 @@ class Approach {
   using Read = std::function<Snapshot()>;
   using Emit = std::function<void(const Snapshot&)>;
 
-  Approach(const Job& job, const Calibration& calibration);
+  // It widens the calibration's margin, for all threads, after an overshoot.
+  Approach(const Job& job, Calibration& calibration);
 
   // Returns whether the trigger's period must be set again.
   bool on_stop(TraceEvent::Kind kind, const Read& read, const Emit& emit);
@@ -35,11 +36,12 @@ class Approach {
   Snapshot corrected(const Snapshot& raw);
 
  private:
+  void widen_margin(uint64_t overshoot);
   bool is_near() const;
   bool is_late() const;
 
   const Job& job_;
-  const Calibration& calibration_;
+  Calibration& calibration_;
   Boundaries boundaries_;
   std::vector<uint64_t> counts_;
   uint64_t steps_ = 0;
@@ -53,7 +55,7 @@ class Approach {
 class Pilot {
  public:
   // Throws Error.
-  Pilot(const Job& job, const Calibration& calibration, pid_t tid, bool enable_on_exec);
+  Pilot(const Job& job, Calibration& calibration, pid_t tid, bool enable_on_exec);
 
   void enable(bool on) const;
   // Call at every stop. Returns whether the thread must be single-stepped.

@@ -125,7 +125,8 @@ std::unique_ptr<Observer> observe_untraced(Run& run, const std::vector<Thread>& 
   // Inherited samples are only for a command: threads that already exist can each have exact rows.
   const bool is_new = run.job.target.kind == Target::Kind::kCommand;
   try {
-    if (is_new && run.has_event_clock() && run.plan.groups.size() == 1) {
+    if (is_new && run.has_event_clock() && run.plan.groups.size() == 1 &&
+        std::ranges::none_of(run.plan.groups[0], leader_if_inherited)) {
       return observe_inherited_samples(run, threads[0], start, reason);
     }
   } catch (const Error& error) {

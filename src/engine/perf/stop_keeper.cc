@@ -10,7 +10,7 @@
 
 namespace perfslice {
 
-Sentry::Sentry(const StopPlan& plan, pid_t tid, bool on, Start start)
+Sentry::Sentry(StopPlan& plan, pid_t tid, bool on, Start start)
     : plan_(plan),
       pilot_(plan.job, plan.calibration, tid, on && start == Start::kAtExec),
       next_(plan.job.layout.clock.period) {
@@ -155,8 +155,7 @@ void StopKeeper::explain(const char* what, const StopPlan& plan, uint64_t oversh
   }
   if (const uint64_t excess = plan.calibration.step_excess[0]) {
     run_.out.notice(fmt::format("stepping towards {} adds up to {} to the count of {} each time",
-                                what, excess * (plan.calibration.margin + kShortestTriggerPeriod),
-                                column.name));
+                                what, excess * plan.calibration.most_steps(), column.name));
   }
 }
 

@@ -16,7 +16,7 @@ enum class Pace : uint8_t { kFree, kToSystemCall, kStep, kHold };
 class Sentry {
  public:
   // Throws Error.
-  Sentry(const StopPlan& plan, pid_t tid, bool on, Start start);
+  Sentry(StopPlan& plan, pid_t tid, bool on, Start start);
 
   void enable(bool on) const;
   // Call at every stop.

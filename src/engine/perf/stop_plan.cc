@@ -17,6 +17,8 @@ GroupVariants counter_alone(const CounterPlan& plan, size_t column) {
       if (found == group.columns.end()) continue;
       PerfEncoding event = group.events[static_cast<size_t>(found - group.columns.begin())];
       event.pinned = true;
+      // A software event is the same on every kind of core, and two would count it twice.
+      if (!alone.empty() && alone[0].events[0] == event) break;
       alone.push_back({{0}, {event}, group.cpus});
     }
     if (!alone.empty()) break;

@@ -70,6 +70,27 @@ std::string generic_event(uint32_t type, uint64_t config) {
   return type == PERF_TYPE_HW_CACHE ? cache_event(config) : "";
 }
 
+// The PMU in "cpu_core/cycles/u", if it is a core's.
+std::string core_pmu_in(const std::string& name) {
+  const std::string pmu = name.substr(0, name.find('/'));
+  const bool is_core = pmu == "cpu" || pmu.starts_with("cpu_") || pmu.starts_with("armv") ||
+                       pmu.starts_with("apple_");
+  return is_core && std::ranges::count(name, '/') == 2 ? pmu : "";
+}
+
+// Newer perf gives generic events their PMU's own codes, so only the name tells what they are.
+std::string generic_event_named(std::string name) {
+  name = name.substr(0, name.find(':'));
+  std::ranges::replace(name, '_', '-');
+  if (name == "cpu-cycles") return "cycles";
+  if (name == "branch-instructions") return "branches";
+  if (name == "inst-retired") return "instructions";
+  for (uint64_t config = 0; config < PERF_COUNT_HW_MAX; ++config) {
+    if (generic_event(PERF_TYPE_HARDWARE, config) == name) return name;
+  }
+  return "";
+}
+
 // The event's modifiers, as `perf evlist` spells them.
 std::string modifiers(uint64_t flags) {
   std::string letters;
@@ -119,6 +140,15 @@ bool Attribute::counts_events() const {
   return !is_trace() && !(type == PERF_TYPE_SOFTWARE && config == PERF_COUNT_SW_DUMMY);
 }
 
+bool Attribute::needs_counter() const {
+  return type != PERF_TYPE_SOFTWARE && type != PERF_TYPE_TRACEPOINT && type != PERF_TYPE_BREAKPOINT;
+}
+
+bool Attribute::reads_times() const {
+  constexpr uint64_t kBoth = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+  return (sample_type & PERF_SAMPLE_READ) != 0 && (read_format & kBoth) == kBoth;
+}
+
 bool Attribute::takes_samples() const {
   // simpleperf gives the members of a group a period that is never reached.
   constexpr uint64_t kNever = uint64_t{1} << 62;
@@ -135,10 +165,30 @@ std::string Attribute::full_name() const {
   return event + modifiers(flags);
 }
 
-Column Attribute::column() const {
+std::string Attribute::core_kind() const {
+  const bool names_pmu = (type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE) &&
+                         config >> PERF_PMU_TYPE_SHIFT != 0;
+  return names_pmu ? std::to_string(config >> PERF_PMU_TYPE_SHIFT) : core_pmu_in(name);
+}
+
+std::string Attribute::name_on_any_core() const {
+  if (core_pmu_in(name).empty()) return full_name();
+  const size_t first = name.find('/') + 1;
+  const size_t end = name.rfind('/');
+  std::string letters = name.substr(end + 1);
+  std::erase(letters, ':');
+  return name.substr(first, end - first) + (letters.empty() ? "" : ":" + letters);
+}
+
+Column Attribute::column(std::string_view architecture) const {
+  constexpr uint64_t kX86Instructions = 0xc0;
   Column column;
   column.name = full_name();
   column.event = generic_event(type, config);
+  if (column.event.empty() && type >= PERF_TYPE_RAW)
+    column.event = generic_event_named(name_on_any_core());
+  if (type == PERF_TYPE_RAW && config == kX86Instructions && architecture == "x86_64")
+    column.event = "instructions";
   if (column.event.ends_with("-clock")) column.unit = Unit::kNanoseconds;
   PerfEncoding& encoding = column.encoding.emplace<PerfEncoding>();
   encoding.type = type;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "core/column.h"
@@ -30,12 +31,18 @@ struct Attribute {
   // False for the dummy event that carries mappings, and for instruction traces.
   bool counts_events() const;
   bool is_trace() const;
+  bool needs_counter() const;
+  bool reads_times() const;  // Its samples tell for how long it was enabled, and running.
   // False for a group member that is only read when its leader overflows.
   bool takes_samples() const;
 
   // The event's name in the file, or else the name that perf would make up.
   std::string full_name() const;
-  Column column() const;
+  // On a hybrid CPU, the kind of core that it is for, and its name without that. Otherwise empty.
+  std::string core_kind() const;
+  std::string name_on_any_core() const;
+  // `architecture` is as `uname -m` gives it.
+  Column column(std::string_view architecture = "") const;
 };
 
 }  // namespace perfslice

@@ -16,6 +16,7 @@ struct CounterReading {
   uint32_t event = 0;
   uint64_t id = 0;
   uint64_t value = 0;
+  CounterTime time;  // 0 unless the file has both.
 };
 
 // A parsed perf.data record, which is queued so that items can be played in time order.

@@ -90,14 +90,18 @@ std::vector<CounterReading> ItemParser::parse_readings(ByteReader& body, uint32_
       bytes_of(format, PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING);
   const bool is_group = (format & PERF_FORMAT_GROUP) != 0;
   const size_t count = is_group ? within(body.u64(), kMostPerfEvents, "the size of a group") : 1;
-  if (is_group) body.bytes(times);
+  const auto read_times = [&] {
+    ByteReader words = body.part(times);
+    return times == 2 * kWord ? CounterTime{words.u64(), words.u64()} : CounterTime();
+  };
+  const CounterTime of_group = is_group ? read_times() : CounterTime();
 
   std::vector<CounterReading> readings;
   readings.reserve(count);
   for (uint32_t member = 0; member < count; ++member) {
     // Without ids, the members follow their leader.
     CounterReading reading = {event + member, event + member, body.u64()};
-    if (!is_group) body.bytes(times);
+    reading.time = is_group ? of_group : read_times();
     if ((format & PERF_FORMAT_ID) != 0) {
       reading.id = body.u64();
       reading.event = event_of(reading.id).value_or(UINT32_MAX);

@@ -112,7 +112,9 @@ void PerfFile::read_features(const std::string& bitmap) {
 
 void PerfFile::read_pipe_preamble() {
   while (std::optional<PerfRecord> record = next_stored()) {
-    if (record->type < kRecordAttribute || record->type == kRecordCompressed ||
+    preamble_.from_perf_stat |= record->type == kRecordStatConfig;
+    if (record->type < kRecordAttribute || record->type == kRecordStatConfig ||
+        record->type == kRecordStat || record->type == kRecordCompressed ||
         record->type == kRecordCompressed2) {
       held_ = record;
       return;

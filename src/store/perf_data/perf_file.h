@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "store/buffered_source.h"
 #include "store/perf_data/preamble.h"
@@ -16,6 +17,10 @@ class PerfFile {
   // `source` is at the magic. Throws Malformed, or an Error that uses `name` if the file is
   // truncated before its data or cannot be read from a pipe.
   PerfFile(BufferedSource source, const std::string& name);
+
+  // One of the files of `perf record --threads` beside `main`, which hold only records.
+  PerfFile(BufferedSource source, const PerfFile& main)
+      : source_(std::move(source)), swapped_(main.swapped_) {}
 
   const Preamble& preamble() const { return preamble_; }
 

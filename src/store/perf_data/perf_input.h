@@ -13,6 +13,7 @@ inline constexpr std::string_view kPerfMagic = "PERFILE2";
 inline constexpr std::string_view kSwappedPerfMagic = "2ELIFREP";
 
 // `source` is at the magic. Throws Error.
-std::unique_ptr<Input> open_perf_data(BufferedSource source, const std::string& name);
+std::unique_ptr<Input> open_perf_data(BufferedSource source, const std::string& name,
+                                      const OpenParts& open_parts);
 
 }  // namespace perfslice

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <linux/perf_event.h>
 
+#include <algorithm>
 #include <utility>
 
 namespace perfslice {
@@ -21,6 +22,7 @@ SamplePlayer::SamplePlayer(const Header& header, const std::vector<Attribute>& e
       out_(out),
       tick_ns_(tick_of(header.job.layout)),
       has_chains_(header.job.call_chains),
+      may_take_turns_(header.sampled),
       every_note_(header.job.layout.estimated ? kNoteEstimated : 0),
       batch_(header.job.layout.columns.size()) {}
 
@@ -65,6 +67,27 @@ void SamplePlayer::count(Task& task, uint32_t event, uint64_t increase) const {
   if (columns.samples) ++task.counts[*columns.samples];
 }
 
+// A thread has a counter on each CPU, which is also enabled while the thread is on another. So the
+// times tell of turns only between two samples of one counter.
+uint64_t SamplePlayer::scaled(Task& task, const CounterReading& before,
+                              const CounterReading& now) const {
+  const uint64_t increase = now.value > before.value ? now.value - before.value : now.value;
+  const std::optional<size_t> column = columns_[now.event].counts;
+  if (!may_take_turns_ || !column || !events_[now.event].needs_counter() ||
+      now.time.running_ns <= before.time.running_ns)
+    return increase;
+  Turns& turns = task.turns[*column];
+  if (std::exchange(turns.id, now.id).value_or(now.id) == now.id) {
+    const auto enabled = static_cast<double>(now.time.enabled_ns -
+                                             std::min(now.time.enabled_ns, before.time.enabled_ns));
+    turns.factor =
+        std::max(enabled / static_cast<double>(now.time.running_ns - before.time.running_ns), 1.0);
+  }
+  return turns.factor == 1 ? increase
+                           : static_cast<uint64_t>(
+                                 std::min(turns.factor * static_cast<double>(increase), 0x1p63));
+}
+
 void SamplePlayer::take_sample(const Item& item) {
   if (!columns_[item.event].counts && !item.detail) return;
   if (!began_) begin_run(item);
@@ -79,9 +102,9 @@ void SamplePlayer::take_sample(const Item& item) {
   } else {
     // An inherited counter gives each thread's own value, under an id that all the threads share.
     Counters& counters = events_[item.event].inherits() ? task.inherited : counters_;
-    for (const auto& [event, id, value] : std::get<std::vector<CounterReading>>(*item.detail)) {
-      const uint64_t before = std::exchange(counters[id], value);
-      if (value != before) count(task, event, value > before ? value - before : value);
+    for (const CounterReading& now : std::get<std::vector<CounterReading>>(*item.detail)) {
+      const CounterReading before = std::exchange(counters[now.id], now);
+      if (now.value != before.value) count(task, now.event, scaled(task, before, now));
     }
   }
   task.pending |= std::exchange(unowned_notes_, 0);

@@ -11,15 +11,10 @@
 #include "core/source.h"
 #include "store/header.h"
 #include "store/perf_data/attribute.h"
+#include "store/perf_data/event_columns.h"
 #include "store/perf_data/item.h"
 
 namespace perfslice {
-
-// The columns for an event's counts and, if it is kept, for its number of samples.
-struct EventColumns {
-  std::optional<size_t> counts;
-  std::optional<size_t> samples;
-};
 
 // Sends items, in time order, to a sink as one run. Each sample becomes a snapshot of its thread.
 class SamplePlayer {
@@ -34,13 +29,20 @@ class SamplePlayer {
   uint64_t samples() const { return samples_; }
 
  private:
-  using Counters = std::unordered_map<uint64_t, uint64_t>;  // The latest value of each id.
+  using Counters = std::unordered_map<uint64_t, CounterReading>;  // The latest of each id.
+
+  // How a thread's counts of one column are scaled for multiplexing.
+  struct Turns {
+    std::optional<uint64_t> id;  // Of the latest sample.
+    double factor = 1;
+  };
 
   struct Task {
     Thread thread;
     std::vector<uint64_t> counts;  // Empty until the thread has a sample.
     Notes pending = 0;
     Counters inherited;
+    std::map<size_t, Turns> turns;
   };
   struct Gap {
     int32_t tid;
@@ -51,6 +53,7 @@ class SamplePlayer {
   void begin_run(const Item& first_sample);
   Task& task_of(int32_t pid, int32_t tid);
   void take_sample(const Item& item);
+  uint64_t scaled(Task& task, const CounterReading& before, const CounterReading& now) const;
   void count(Task& task, uint32_t event, uint64_t increase) const;
   Notes note_of(const Item& gap) const;
   void take_gap(const Item& item);
@@ -68,6 +71,7 @@ class SamplePlayer {
   Sink& out_;
   const uint64_t tick_ns_;  // 0 unless the clock is wall time.
   const bool has_chains_;
+  const bool may_take_turns_;
   const Notes every_note_;
   bool began_ = false;  // The run begins at the first sample, which gives the command's pid.
 
