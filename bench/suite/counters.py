@@ -36,7 +36,7 @@ class Figures:
 
 
 SOFTWARE = [*(Case("sort", "cpu-clock", period, "page-faults")
-              for period in (1_000_000, 100_000, 10_000)),
+              for period in (1_000_000, 100_000)),
             Case("threads", "cpu-clock", 100_000, "page-faults"),
             Case("faults", "page-faults", 1, "cpu-clock")]
 HARDWARE = [Case("sort", "cycles", period, "instructions") for period in (3_000_000, 300_000, 30_000)]

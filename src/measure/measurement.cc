@@ -13,6 +13,7 @@
 #include "engine/perf/perf_source.h"
 #include "events/event_list.h"
 #include "measure/callees.h"
+#include "measure/code_namer.h"
 #include "measure/cpu_model.h"
 #include "measure/trace_namer.h"
 #include "os/child.h"
@@ -29,7 +30,6 @@
 #include "engine/native/native_source.h"
 #include "engine/step/step_source.h"
 #include "engine/translate/translate_source.h"
-#include "measure/code_namer.h"
 #endif
 
 namespace perfslice {

@@ -17,8 +17,12 @@ void expect_agreement_with_perf(const std::string& path) {
   std::map<std::string, uint64_t> sums;
   std::istringstream lines(script.out);
   std::string event;
-  for (uint64_t period = 0; lines >> period >> event;)
-    sums[event.substr(0, event.size() - 1)] += period;
+  for (uint64_t period = 0; lines >> period >> event;) {
+    event.pop_back();
+    // We merge the kinds of core.
+    if (event.starts_with("cpu_")) event = fields_of(event, '/').at(1);
+    sums[event] += period;
+  }
   // An older perf refuses a longer attr.
   EXPECT_TRUE(!sums.empty() || path.ends_with("attr136.data")) << script;
   for (const auto& [name, sum] : sums) EXPECT_EQ(Csv(ours.out).sum(name), sum) << path;
@@ -53,7 +57,8 @@ TEST_F(Commands, APartOfPerfsFolderIsNotTakenForARunWithoutSamples) {
   const Result perf = run({"env", "perf", "record", "-N", "--threads", "-e", "cpu-clock:u", "-o",
                            folder_.path("parts"), "true"});
   if (perf.status != 0) GTEST_SKIP() << "perf cannot record here: " << perf.err;
-  EXPECT_THAT(report({"parts/data"}).err, HasSubstr("record again without --threads"));
+  std::filesystem::copy(folder_.path("parts/data"), folder_.path("alone"));
+  EXPECT_THAT(report({"alone"}).err, HasSubstr("name the whole folder"));
 }
 
 }  // namespace

@@ -118,8 +118,10 @@ TEST_F(PerfVariants, PerfsOwnCountsAndFoldersReadAsInPerf) {
     const Result counted =
         perf(Words{"stat", "record", "-x,", "-e", "page-faults:u"} + interval + job);
     uint64_t faults = 0;
-    for (const std::string& line : lines_of(counted.err))
+    for (const std::string& line : lines_of(counted.err)) {
+      if (line.find("page-faults") == std::string::npos) continue;
       faults += std::strtoull(fields_of(line).at(interval.empty() ? 0 : 1).c_str(), nullptr, 10);
+    }
     const Csv rows = report_csv({"perf.data"});
     EXPECT_EQ(rows.sum("page-faults"), faults) << counted;
     EXPECT_EQ(rows.size() > 1, !interval.empty());
