@@ -235,8 +235,8 @@ class Grouper {
   // Nothing if that type of core lacks the clock.
   std::optional<EventGroup> group_on(const CoreType* type, Columns columns) const {
     if (clock_.empty())
-      std::ranges::stable_partition(columns,
-                                    [&](size_t column) { return is_slots(events_[column]); });
+      std::stable_partition(columns.begin(), columns.end(),
+                            [&](size_t column) { return is_slots(events_[column]); });
     EventGroup group;
     if (type != nullptr) group.cpus = type->cpus;
     for (const size_t column : columns) {

@@ -75,7 +75,7 @@ TEST_F(NativePass, AStallOfTheNativeRunIsInTheRowOfItsInstruction) {
       passes({"-I", "100k:instructions", "-e", "cycles"}, reruns("planted_stall", "2")).csv;
   const std::vector<uint64_t> cycles = csv.numbers(kCycles);
   const auto slowest = std::max_element(cycles.begin() + 5, cycles.end());
-  EXPECT_NEAR(slowest - cycles.begin(), stall / 100'000, 1);
+  EXPECT_NEAR(slowest - cycles.begin(), static_cast<double>(stall) / 100'000, 1);
   EXPECT_GT(*slowest, 20 * median(cycles));
 }
 

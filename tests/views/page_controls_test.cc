@@ -35,14 +35,15 @@ TEST_P(InBrowser, KeysZoomAfterPickingAThreadAndTheAddressTakesSuffixes) {
   const std::string range =
       "eval=[view.thread, view.from, view.to].map((each) => Math.round(each / (each > 9 ? 1e6 : "
       "1))).join(' ')";
+  const std::string pick_second =
+      "eval=void ((picker) => { picker.focus(); picker.selectedIndex = 1; picker.dispatchEvent(new "
+      "Event('change')); })(byId('thread'))";
   const auto after = [](const std::string& event, const std::string& action) {
     return "eval=new Promise((done) => { addEventListener('" + event + "', () => done()); " +
            action + "; })";
   };
   EXPECT_THAT(
-      browse({"eval=void ((picker) => { picker.focus(); picker.selectedIndex = 1; "
-              "picker.dispatchEvent(new Event('change')); })(byId('thread'))",
-              "key=+", range, "key=ArrowRight", range, "key=d",
+      browse({pick_second, "key=+", range, "key=ArrowRight", range, "key=d",
               "eval=view.from < 10e6 && view.to > 10e6 && view.to - view.from < 1e6",
               after("hashchange",
                     "clearTimeout(view.addressTimer); location.hash = 'thread=0&from=10M'"),
@@ -61,9 +62,10 @@ INSTANTIATE_TEST_SUITE_P(Pages, InBrowser, testing::Values("chromium", "firefox-
 
 TEST_F(Page, OnAPhoneASwipeScrollsAndNoFigureIsCut) {
   make_page(spiked_recording());
-  EXPECT_THAT(browse({"eval=[...document.querySelectorAll('#charts *')].filter((each) => "
-                      "each.childElementCount === 0 && "
-                      "each.innerText && each.getBoundingClientRect().right > innerWidth).length",
+  const std::string cut_texts =
+      "eval=[...document.querySelectorAll('#charts *')].filter((each) => each.childElementCount "
+      "=== 0 && each.innerText && each.getBoundingClientRect().right > innerWidth).length";
+  EXPECT_THAT(browse({cut_texts,
                       "eval=view.charts.every(({ figures }) => figures.scrollWidth <= "
                       "figures.clientWidth + 1)",
                       "eval=document.documentElement.scrollWidth <= innerWidth", "swipe=150",

@@ -128,8 +128,8 @@ TEST_F(Page, ShowsRegionsAtAnyUsualDepth) {
 }
 
 TEST_F(Page, IsMadeFromPerfDataToo) {
-  const Result made =
-      report({SOURCE_DIR "/tests/fuzz/seeds/group.data", "--format", "html", "-o", "run.html"});
+  const std::string path = SOURCE_DIR "/tests/fuzz/seeds/group.data";
+  const Result made = report({path, "--format", "html", "-o", "run.html"});
   ASSERT_EQ(made.status, 0) << made;
   EXPECT_THAT(browse({"eval=view.charts.length > 0 && view.tracks[0].rows > 0"}),
               ElementsAre("true"));

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <ranges>
 #include <span>
 
 #include "core/random.h"
@@ -40,7 +39,7 @@ void SiteMap::append(File file) {
   const auto is_hidden = [&](const File& old) {
     return file.range.begin <= old.range.begin && old.range.end <= file.range.end;
   };
-  count_ -= std::ranges::remove_if(std::span(files_).first(count_), is_hidden).size();
+  count_ = std::remove_if(files_.begin(), files_.begin() + count_, is_hidden) - files_.begin();
   if (count_ == files_.size()) count_ = 0;
   files_[count_++] = file;
 }
@@ -55,10 +54,10 @@ std::optional<wire::Site> SiteMap::site_of(uint64_t end, const uint8_t* bytes,
   wire::Site site = {.opcode = field[-1]};
   __builtin_memcpy(&site.displacement, field, kFieldBytes);
 
-  const auto files = std::span(files_).first(count_) | std::views::reverse;
-  const auto file =
-      std::ranges::find_if(files, [&](const File& each) { return each.range.contains(end - 1); });
-  if (file == files.end() || file->key == 0) return site;
+  const auto files = std::span(files_).first(count_);
+  const auto file = std::find_if(files.rbegin(), files.rend(),
+                                 [&](const File& each) { return each.range.contains(end - 1); });
+  if (file == files.rend() || file->key == 0) return site;
 
   // A patch is taken back while other threads run, which is atomic only within a cache line.
   const uint64_t place = end - kFieldBytes;

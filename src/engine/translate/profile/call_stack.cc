@@ -7,7 +7,7 @@ namespace perfslice {
 namespace {
 
 using Frame = CallStack::Frame;
-using Way = CallStack::Departure::Kind;
+using Way = CallStack::Leaving::Kind;
 
 constexpr size_t kMostSuspendedFrames = 1 << 22;
 // A jump with the stack pointer at most so far below the top frame is still on that stack.
@@ -94,7 +94,7 @@ void CallStack::add_lost(size_t column, uint64_t amount) {
 
 // A tail call, or a return to a function that made one. `below_frame` is as when the PLT has pushed
 // the arguments of the dynamic linker.
-void CallStack::jump(Departure& exit, const Target& target, bool below_frame) {
+void CallStack::jump(Leaving& exit, const Target& target, bool below_frame) {
   Frame& top = stack_.frames.back();
   Pile<Activation>& activations = stack_.activations;
   const size_t depth = stack_.frames.size();
@@ -110,7 +110,7 @@ void CallStack::jump(Departure& exit, const Target& target, bool below_frame) {
 }
 
 // Deals with a return or a jump that fits a frame further down or on another stack, if it does.
-bool CallStack::leave_stack(const Departure& exit, uint32_t stack_pointer, const Target& target) {
+bool CallStack::leave_stack(const Leaving& exit, uint32_t stack_pointer, const Target& target) {
   auto other = suspended_.lower_bound(stack_pointer);
   other = other == suspended_.begin() ? suspended_.end() : std::prev(other);
   const bool is_resumed = other != suspended_.end() && other->first + kWordBytes == stack_pointer &&
@@ -135,7 +135,7 @@ bool CallStack::leave_stack(const Departure& exit, uint32_t stack_pointer, const
 }
 
 // `stack_pointer` is that at the target.
-void CallStack::jump_with(Departure& exit, uint32_t stack_pointer, const Target& target) {
+void CallStack::jump_with(Leaving& exit, uint32_t stack_pointer, const Target& target) {
   const uint32_t top = stack_.frames.back().stack_pointer;
   const bool lacks_frame = stack_.frames.size() >= kMostFrames && is_below(stack_pointer - 1, top);
   if (!lacks_frame && stack_pointer != top && !leave_stack(exit, stack_pointer, target) &&
@@ -150,7 +150,7 @@ void CallStack::jump_with(Departure& exit, uint32_t stack_pointer, const Target&
     jump(exit, target, is_below(stack_pointer, stack_.frames.back().stack_pointer));
 }
 
-void CallStack::arrive_otherwise(Departure& exit, uint32_t stack_pointer, const Target& target) {
+void CallStack::arrive_otherwise(Leaving& exit, uint32_t stack_pointer, const Target& target) {
   if (exit.kind == Way::kDirect) return jump(exit, target);
   if (exit.kind == Way::kIndirect) return jump_with(exit, stack_pointer, target);
   if (stack_pointer != stack_.frames.back().stack_pointer || stack_.frames.size() == 1)
@@ -163,8 +163,8 @@ void CallStack::arrive_otherwise(Departure& exit, uint32_t stack_pointer, const 
   is_detour ? jump_with(exit, stack_pointer + kWordBytes, target) : jump(exit, target);
 }
 
-CallStack::Departure CallStack::interrupt(const Departure& exit, uint32_t stack_pointer,
-                                          uint32_t interrupted_stack) {
+CallStack::Leaving CallStack::interrupt(const Leaving& exit, uint32_t stack_pointer,
+                                        uint32_t interrupted_stack) {
   // Those that longjmp has left are dropped here.
   std::erase_if(stack_.interruptions, [&](const Interruption& each) {
     return each.depth >= stack_.frames.size() ||
@@ -180,7 +180,7 @@ CallStack::Departure CallStack::interrupt(const Departure& exit, uint32_t stack_
   return {.kind = Way::kCall, .instruction = ProfiledCode::kSignal};
 }
 
-void CallStack::resume(Departure& exit, uint32_t& stack_pointer) {
+void CallStack::resume(Leaving& exit, uint32_t& stack_pointer) {
   while (!stack_.interruptions.empty()) {
     const Interruption latest = stack_.interruptions.back();
     stack_.interruptions.pop_back();

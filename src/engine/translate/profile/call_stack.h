@@ -71,7 +71,7 @@ class CallStack {
     }
   };
   // The instruction by which control left some code.
-  struct Departure {
+  struct Leaving {
     enum class Kind : uint8_t { kDirect, kCall, kReturn, kIndirect };
 
     Kind kind = Kind::kDirect;
@@ -115,7 +115,7 @@ class CallStack {
   };
   struct Interruption {
     size_t depth;
-    Departure exit;
+    Leaving exit;
     uint32_t stack_pointer;
   };
   struct Stack {
@@ -143,12 +143,12 @@ class CallStack {
   // Needed only if the exit moves the stack, or the target is in another function. `kWidth` is the
   // number of counts, or 0 for any.
   template <size_t kWidth = 0>
-  void arrive(Departure& exit, uint32_t stack_pointer, const Target& target);
+  void arrive(Leaving& exit, uint32_t stack_pointer, const Target& target);
 
   // A signal comes after `exit`. Returns the exit by which its handler is reached, as if by a call.
-  Departure interrupt(const Departure& exit, uint32_t stack_pointer, uint32_t interrupted_stack);
+  Leaving interrupt(const Leaving& exit, uint32_t stack_pointer, uint32_t interrupted_stack);
   // After rt_sigreturn: gives back those first two.
-  void resume(Departure& exit, uint32_t& stack_pointer);
+  void resume(Leaving& exit, uint32_t& stack_pointer);
 
   // For a forked child.
   Stack copy() const;
@@ -172,14 +172,14 @@ class CallStack {
     constexpr size_t kCallWidth = kWidth != 0 ? 1 + kWidth : 0;
     return calls_.at<kCallWidth>(slot);
   }
-  void arrive_otherwise(Departure& exit, uint32_t stack_pointer, const Target& target);
-  void jump(Departure& exit, const Target& target, bool below_frame = false);
-  void jump_with(Departure& exit, uint32_t stack_pointer, const Target& target);
-  bool leave_stack(const Departure& exit, uint32_t stack_pointer, const Target& target);
+  void arrive_otherwise(Leaving& exit, uint32_t stack_pointer, const Target& target);
+  void jump(Leaving& exit, const Target& target, bool below_frame = false);
+  void jump_with(Leaving& exit, uint32_t stack_pointer, const Target& target);
+  bool leave_stack(const Leaving& exit, uint32_t stack_pointer, const Target& target);
   template <size_t kWidth = 0>
   void enter(Place base, uint32_t site, Callee& callee, const Target& target, bool counts);
   template <size_t kWidth = 0>
-  void leave_stub(Departure& exit, const Target& target, bool below_frame);
+  void leave_stub(Leaving& exit, const Target& target, bool below_frame);
   template <size_t kWidth = 0>
   void pop_to(size_t depth);
   template <size_t kWidth = 0>
@@ -191,7 +191,7 @@ class CallStack {
   Place place_of(uint32_t context, uint32_t function);
   void find_inlined(Inlined& inlined);
   void find_callee(const Place& base, uint32_t site, uint32_t function, Callee& callee);
-  Place base_of(Departure& exit) {
+  Place base_of(Leaving& exit) {
     if (exit.inlined.inlining == 0) return stack_.here;
     if (exit.inlined.from != stack_.here.slot) find_inlined(exit.inlined);
     return exit.inlined.place;
@@ -205,7 +205,7 @@ class CallStack {
   WordTable<Place> inlined_;        // By context and inlining.
   WordTable<uint32_t> call_slots_;  // By instruction and callee.
 
-  // Between a Departure's one Callee and those tables. It grows with them.
+  // Between a Leaving's one Callee and those tables. It grows with them.
   std::vector<Callee> recent_{64};
   int recent_shift_ = 26;
 
@@ -272,7 +272,7 @@ template <size_t kWidth>
 }
 
 template <size_t kWidth>
-[[gnu::always_inline]] inline void CallStack::leave_stub(Departure& exit, const Target& target,
+[[gnu::always_inline]] inline void CallStack::leave_stub(Leaving& exit, const Target& target,
                                                          bool below_frame) {
   Frame& top = stack_.frames.back();
   const Activation& latest = stack_.activations.back();
@@ -283,10 +283,10 @@ template <size_t kWidth>
 }
 
 template <size_t kWidth>
-[[gnu::always_inline]] inline void CallStack::arrive(Departure& exit, uint32_t stack_pointer,
+[[gnu::always_inline]] inline void CallStack::arrive(Leaving& exit, uint32_t stack_pointer,
                                                      const Target& target) {
   Pile<Frame>& frames = stack_.frames;
-  if (exit.kind == Departure::Kind::kCall) {
+  if (exit.kind == Leaving::Kind::kCall) {
     const Place base = base_of(exit);
     if (frames.size() < kMostFrames || target.function >= active_.size() ||
         active_[target.function] == 0) {
@@ -304,11 +304,11 @@ template <size_t kWidth>
   }
   // The bottom frame has no caller.
   const Frame& top = frames.back();
-  if (exit.kind == Departure::Kind::kReturn && stack_pointer == top.stack_pointer &&
+  if (exit.kind == Leaving::Kind::kReturn && stack_pointer == top.stack_pointer &&
       target.function == top.caller.function) {
     return pop_to<kWidth>(frames.size() - 1);
   }
-  if (exit.kind == Departure::Kind::kIndirect && stack_pointer == top.stack_pointer &&
+  if (exit.kind == Leaving::Kind::kIndirect && stack_pointer == top.stack_pointer &&
       top.kind == Frame::Kind::kInStub)
     return leave_stub<kWidth>(exit, target, false);
   arrive_otherwise(exit, stack_pointer, target);

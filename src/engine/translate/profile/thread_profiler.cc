@@ -17,7 +17,7 @@
 namespace perfslice {
 namespace {
 
-using Departure = CallStack::Departure;
+using Leaving = CallStack::Leaving;
 
 // What the threads of a run share.
 struct RunProfile {
@@ -30,7 +30,7 @@ struct RunProfile {
   // A thread's state just before a fork.
   struct Parent {
     CallStack::Stack stack;
-    Departure exit;
+    Leaving exit;
     uint32_t stack_pointer;
   };
 
@@ -53,10 +53,10 @@ uint8_t weight_of(wire::Event event, uint8_t events, wire::ModelledSums sums) {
              : 0;
 }
 
-Departure::Kind exit_kind(const wire::PathInstruction& last) {
-  if ((last.events & bit(wire::kCalls)) != 0) return Departure::Kind::kCall;
-  if ((last.events & bit(wire::kReturns)) != 0) return Departure::Kind::kReturn;
-  return last.indirect ? Departure::Kind::kIndirect : Departure::Kind::kDirect;
+Leaving::Kind exit_kind(const wire::PathInstruction& last) {
+  if ((last.events & bit(wire::kCalls)) != 0) return Leaving::Kind::kCall;
+  if ((last.events & bit(wire::kReturns)) != 0) return Leaving::Kind::kReturn;
+  return last.indirect ? Leaving::Kind::kIndirect : Leaving::Kind::kDirect;
 }
 
 class ThreadProfiler final : public PathReader {
@@ -144,7 +144,7 @@ class ThreadProfiler final : public PathReader {
 
   struct KnownPassage {
     CallStack::Target target;
-    Departure exit;
+    Leaving exit;
     uint32_t block;
     // A range in `stretches_`: its inlined code, or if it is split all of it.
     uint32_t first_stretch;
@@ -193,7 +193,7 @@ class ThreadProfiler final : public PathReader {
     return {code_.instructions[instruction].function, static_cast<uint32_t>(address), role.is_entry,
             role.is_stub, role.is_cold};
   }
-  Departure exit_at(uint32_t instruction, Departure::Kind kind, uint64_t next_address) const {
+  Leaving exit_at(uint32_t instruction, Leaving::Kind kind, uint64_t next_address) const {
     return {kind,
             instruction,
             static_cast<uint32_t>(next_address),
@@ -262,7 +262,7 @@ class ThreadProfiler final : public PathReader {
   void begin_life(uint64_t lineage) {
     auto parent = run_->parents.extract(lineage);
     stack_.replace(parent ? std::move(parent.mapped().stack) : CallStack::Stack());
-    exit_ = parent ? parent.mapped().exit : Departure();
+    exit_ = parent ? parent.mapped().exit : Leaving();
     exit_.forget();
     stack_pointer_ = parent ? parent.mapped().stack_pointer : 0;
   }
@@ -277,7 +277,7 @@ class ThreadProfiler final : public PathReader {
     const size_t first = code_.blocks[passage.block].begin;
     const uint32_t instruction = code_.members[first + begin];
     reach(begin == 0 ? passage.target : target_at(instruction, 0));
-    exit_ = exit_at(code_.members[first + end - 1], Departure::Kind::kDirect, 0);
+    exit_ = exit_at(code_.members[first + end - 1], Leaving::Kind::kDirect, 0);
     if (!counted) return;
     for (size_t column = 0; column < weighted_columns_; ++column) {
       const uint64_t sum = sum_of(passage, begin, end, column);
@@ -414,7 +414,7 @@ class ThreadProfiler final : public PathReader {
       count_up_to(event);
       const size_t at = event.passages();
       const KnownPassage& passage = passages[numbers[at]];
-      Departure& exit = at != 0 ? passages[numbers[at - 1]].exit : exit_;
+      Leaving& exit = at != 0 ? passages[numbers[at - 1]].exit : exit_;
       if (exit.moves_stack() || passage.target.function != stack_.function()) {
         const uint32_t stack_pointer =
             at != 0 ? steps.stack_pointer_at(ptrdiff_t{event.stack_pointers()} - 1)
@@ -505,7 +505,7 @@ class ThreadProfiler final : public PathReader {
   uint64_t unsettled_steps_ = 0;
 
   CallStack stack_;
-  Departure exit_;  // The latest instruction, and the stack pointer before it if it has one.
+  Leaving exit_;  // The latest instruction, and the stack pointer before it if it has one.
   uint32_t stack_pointer_ = 0;
   ProfiledCode::Block latest_block_;
   std::optional<KnownPassage> held_;
