@@ -115,6 +115,7 @@ struct RunSettings {
   // Nothing is counted until `control` sends `enable`. Wall time still runs from the start.
   bool start_disabled = false;
   bool reproducible = false;
+  bool disk_cache = true;  // The translator loads and saves its code. No count depends on it.
   // When false, child processes run uncounted. The command's own threads are always counted.
   bool inherit = true;
   // The run lasts until every counted process has ended, or perfslice is asked to end. The status

@@ -177,6 +177,7 @@ std::string translator_failure() {
   try {
     Request request{.engine = Engine::kTranslate, .events = parse_events("instructions")};
     request.program.argv = {"true"};
+    request.disk_cache = false;
     FirstColumnSum instructions;
     const int status = Measurement(request).run(instructions);
     if (status == 0 && instructions.sum != 0) return "";

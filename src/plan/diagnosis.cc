@@ -12,6 +12,7 @@
 
 #include "core/text.h"
 #include "events/event_list.h"
+#include "os/cache_folder.h"
 #include "os/cpu.h"
 #include "os/perf_event.h"
 #include "os/proc.h"
@@ -233,6 +234,23 @@ Finding translator(const MachineFacts& facts) {
           "use --engine step for exact counts"};
 }
 
+Finding translation_cache(const MachineFacts& facts) {
+  const char* check = "translation-cache";
+  const MachineFacts::Cache& cache = facts.cache;
+  const char* remedy = "set XDG_CACHE_HOME to a folder of your own, on a disk with room";
+  if (!cache.fault.empty()) {
+    return {check, Status::kUnavailable,
+            fmt::format("{}{}; programs start more slowly",
+                        cache.path.empty() ? "" : cache.path + ": ", cache.fault),
+            remedy};
+  }
+  const std::string detail = fmt::format("{} holds {} MB, of at most {}", cache.path,
+                                         cache.bytes_used >> 20, CacheFolder::kDefaultMegabytes);
+  if (!cache.writable) return {check, Status::kLimited, detail + ", and is read-only", remedy};
+  if (cache.bytes_free > CacheFolder::kKeptFree) return {check, Status::kOk, detail};
+  return {check, Status::kLimited, detail + "; its disk is too full to add more", remedy};
+}
+
 bool exists(const char* path) { return access(path, F_OK) == 0; }
 
 bool can_trace_a_child() {
@@ -270,9 +288,10 @@ size_t count_counters(const HostCaps& host) {
 }  // namespace
 
 std::vector<Finding> diagnose(const MachineFacts& facts) {
-  return {permission(facts),     seccomp(facts),     pmu(facts),           counters(facts),
-          watchdog(facts),       rate(facts),        locked_memory(facts), ptrace(facts),
-          without_ptrace(facts), tracepoints(facts), translator(facts)};
+  return {permission(facts),    seccomp(facts),    pmu(facts),
+          counters(facts),      watchdog(facts),   rate(facts),
+          locked_memory(facts), ptrace(facts),     without_ptrace(facts),
+          tracepoints(facts),   translator(facts), translation_cache(facts)};
 }
 
 MachineFacts gather_facts() {
@@ -296,6 +315,9 @@ MachineFacts gather_facts() {
   if (facts.host.has_pmu) facts.counters = count_counters(facts.host);
   facts.lockable_kb = ring_allowance_kb();
   facts.tracepoints = tracepoint_folder().has_value();
+  const CacheFolder folder(false);
+  facts.cache = {folder.path(), folder.fault(), folder.writable(), folder.bytes_used(),
+                 folder.bytes_free()};
   facts.inherited_samples = is_kernel_at_least(6, 12);
   return facts;
 }

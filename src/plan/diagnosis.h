@@ -28,6 +28,13 @@ struct MachineFacts {
   std::optional<uint64_t> lockable_kb;  // For ring buffers; nullopt if there is no limit.
   bool tracepoints = true;              // tracefs is readable.
   bool inherited_samples = true;        // Linux 6.12 and later.
+  struct Cache {
+    std::string path;
+    std::string fault;  // Why it cannot be used.
+    bool writable = true;
+    uint64_t bytes_used = 0;
+    uint64_t bytes_free = UINT64_MAX;
+  } cache;
   std::string translator_failure;  // Empty if it works. The caller of gather_facts fills it in.
 };
 

@@ -31,6 +31,7 @@ add_executable(perfslice-runtime
   loader/identity.cc
   loader/initial_stack.cc
   loader/own_image.cc
+  loader/start.S
   meter/alarms.cc
   meter/calibration.cc
   meter/code_log.cc
@@ -68,6 +69,7 @@ add_executable(perfslice-runtime
   threads/exit.cc
   threads/regions.cc
   threads/registry.cc
+  translator/cache_file.cc
   translator/check_placement.cc
   translator/cluster.cc
   translator/code_analysis.cc
@@ -79,12 +81,14 @@ add_executable(perfslice-runtime
   translator/counting.cc
   translator/critical_sections.cc
   translator/decoder.cc
+  translator/disk_cache.cc
   translator/examiner.cc
   translator/fragment.cc
   translator/fragment_builder.cc
   translator/probes.cc
   translator/profile.cc
   translator/reserved_memory.cc
+  translator/saved_fragment.cc
   translator/scan.cc
   translator/site_map.cc
   translator/tracing.cc
@@ -96,9 +100,12 @@ set(runtime_flags -O2 -mgeneral-regs-only -fno-exceptions -fno-rtti -fno-stack-p
   -fno-threadsafe-statics -fno-sanitize=all -fcf-protection=none -U_FORTIFY_SOURCE
   -U_GLIBCXX_ASSERTIONS)
 target_compile_options(perfslice-runtime PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${runtime_flags}>")
-target_link_options(perfslice-runtime PRIVATE
-  -pie -static-libgcc -fno-sanitize=all LINKER:-z,now,--as-needed)
-target_link_libraries(perfslice-runtime PRIVATE perfslice_wire ${ZYDIS_LIBRARY})
+target_compile_definitions(perfslice-runtime PRIVATE XXH_INLINE_ALL XXH_NO_XXH3)
+set_source_files_properties(loader/start.S PROPERTIES
+  COMPILE_DEFINITIONS ZYDIS_FILE="${ZYDIS_LIBRARY}" OBJECT_DEPENDS ${ZYDIS_LIBRARY})
+target_link_options(perfslice-runtime PRIVATE -static-pie -nostdlib -fno-sanitize=all
+  LINKER:--build-id,-z,norelro,-z,pack-relative-relocs)
+target_link_libraries(perfslice-runtime PRIVATE perfslice_wire gcc)
 set_target_properties(perfslice-runtime PROPERTIES
   POSITION_INDEPENDENT_CODE ON
   INTERPROCEDURAL_OPTIMIZATION ON

@@ -355,6 +355,9 @@ FetchFault translate_at_rip(const Thread& thread, const IncomingBranch& incoming
   const RuntimeLock lock(runtime_lock);
   const CodeSpace& space = translator.cache().space();
   const bool was_paired = space.paired;
+  if (translator.disk().awaits_load(thread.context.rip)) {
+    translator.load_saved(thread.context.rip, is_alone(thread));
+  }
   const FetchFault fault = translator.translate(thread.context.rip, incoming);
   if (space.paired != was_paired && session->config.pair_after != 0) {
     notify(about_process("switched to paired returns").view());

@@ -143,11 +143,12 @@ UniqueFd load_program(const Startup& start) {
   const uint64_t memory_limit = hard_memory_limit(thread.process().limits);
   if (!translator.start(session->config, with_world_paused, ElfFile(program).fixed_begin(),
                         memory_limit) ||
-      !code_log.start(memory_limit) ||
+      !link_zydis() || !code_log.start(memory_limit) ||
       (session->config.is_native() &&
        !patches.start(translator.room_for_plan(), thread.process().hidden_fds[kSessionFd]))) {
     run_natively(start, kNoMemory);
   }
+  translator.use_disk_cache(session->disk_cache, own_build_id(), base_name(start.path));
   contents.program = load(start, program);
   const Image first = interpreter ? load(start, interpreter) : contents.program;
   contents.interpreter_base = interpreter ? first.bias : 0;
@@ -245,17 +246,13 @@ int start_program(Strings arguments, std::span<char*> variables, const Elf64_aux
   if (!attach_to_session(handover->session_fd, handover->session_segment)) return refuse_to_start();
 
   const std::span<char*> environment = variables.first(variables.size() - wire::kHandoverVariables);
-  const char* letters = std::exchange(variables[environment.size()], nullptr);
+  const char* marked_path = std::exchange(variables[environment.size()], nullptr);
   Startup start = {.handover = *handover,
-                   .path = variables[environment.size() + 1] + 1,
+                   .path = marked_path + 1,
                    .arguments = arguments,
                    .environment = environment,
-                   .given_strings = {address_of(arguments[0]), address_of(letters)},
+                   .given_strings = {address_of(arguments[0]), address_of(marked_path)},
                    .auxiliary = AuxiliaryVector(auxiliary)};
-  for (char* variable : environment) {
-    ++letters;
-    if (*variable != '\0') *variable = *letters;
-  }
 
   const SignalSet mask = block_all_signals();
   if (start.by_tool()) start.handover.signal_mask = mask;
@@ -263,7 +260,6 @@ int start_program(Strings arguments, std::span<char*> variables, const Elf64_aux
   if ((start.auxiliary.get(AT_HWCAP2) & HWCAP2_FSGSBASE) == 0) {
     fail("cannot be translated without FSGSBASE; use Linux 5.9 or later, or --engine step");
   }
-  unregister_own_libc();
   claim_own_image();
   lift_limits(start.handover.limits);
 
@@ -273,13 +269,16 @@ int start_program(Strings arguments, std::span<char*> variables, const Elf64_aux
 }
 
 }  // namespace
-}  // namespace perfslice::runtime
 
-int main(int argc, char** argv) {
-  char** const environment = argv + argc + 1;
+// start.S calls this with the stack as the kernel left it.
+extern "C" [[gnu::used]] int perfslice_start(char** stack) {
+  relocate_own_image();
+  const size_t count = address_of(stack[0]);
+  char** const environment = stack + count + 2;
   char** variable = environment;
   while (*variable != nullptr) ++variable;
-  return perfslice::runtime::start_program({argv, static_cast<size_t>(argc)},
-                                           {environment, variable},
-                                           reinterpret_cast<Elf64_auxv_t*>(variable + 1));
+  return start_program({stack + 1, count}, {environment, variable},
+                       reinterpret_cast<Elf64_auxv_t*>(variable + 1));
 }
+
+}  // namespace perfslice::runtime

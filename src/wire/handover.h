@@ -1,10 +1,6 @@
 // How the runtime is started, by the tool or by a translated execve. Every user can read a
-// process's arguments, so those are the program's own and nothing else. The environment is
-//
-//   #ARIABLE=VALUE... #FIRST-LETTERS #PATH #HANDOVER
-//
-// Each variable's first letter is masked, so that the program's LD_* cannot act on the runtime. An
-// empty string stays empty, and has the mask for a letter.
+// process's arguments, so those are the program's own and nothing else. The environment is the
+// program's too, followed by #PATH and #HANDOVER. The runtime is static, so no LD_* acts on it.
 #pragma once
 
 #include <sys/resource.h>
@@ -20,8 +16,8 @@
 
 namespace perfslice::wire {
 
-inline constexpr char kMask = '#';
-inline constexpr size_t kHandoverVariables = 3;
+inline constexpr char kMark = '#';
+inline constexpr size_t kHandoverVariables = 2;
 inline constexpr const char* kRuntimeName = "perfslice-runtime";
 
 // A resource limit that the runtime's own needs count against.
@@ -55,11 +51,11 @@ struct Handover {
   RegionTies region_ties = {};
 };
 
-// The mask, two letters a byte, and a terminator.
+// The mark, two letters a byte, and a terminator.
 using HandoverText = std::array<char, 2 * sizeof(Handover) + 2>;
 
 inline HandoverText encode(const Handover& handover) {
-  HandoverText text = {kMask};
+  HandoverText text = {kMark};
   size_t at = 1;
   for (const std::byte byte : std::as_bytes(std::span(&handover, 1))) {
     text[at++] = static_cast<char>('a' + static_cast<int>(byte) / 16);
@@ -70,7 +66,7 @@ inline HandoverText encode(const Handover& handover) {
 
 inline std::optional<Handover> decode(std::string_view text) {
   std::array<uint8_t, sizeof(Handover)> bytes = {};
-  if (text.size() != 2 * bytes.size() + 1 || text[0] != kMask) return std::nullopt;
+  if (text.size() != 2 * bytes.size() + 1 || text[0] != kMark) return std::nullopt;
   for (size_t at = 0; at < bytes.size(); ++at) {
     bytes[at] = static_cast<uint8_t>((text[2 * at + 1] - 'a') * 16 + (text[2 * at + 2] - 'a'));
   }

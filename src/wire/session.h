@@ -10,6 +10,7 @@
 
 #include "wire/channel.h"
 #include "wire/control.h"
+#include "wire/disk_cache.h"
 #include "wire/events.h"
 #include "wire/landmarks.h"
 #include "wire/path.h"
@@ -17,7 +18,7 @@
 namespace perfslice::wire {
 
 // Changes with any change to this folder.
-inline constexpr uint64_t kVersion = 0x7073'7769'7265'0009;
+inline constexpr uint64_t kVersion = 0x7073'7769'7265'000a;
 
 // Every optimisation of the translator can be turned off.
 enum Optimisation : uint32_t {
@@ -63,7 +64,8 @@ struct Config {
   Event rate_clock;
   uint32_t max_budget;  // Instructions between two updates of a channel's totals, at most.
   uint32_t optimisations;
-  uint32_t cache_bytes;  // The bound on translated code.
+  uint32_t cache_bytes;     // The bound on translated code.
+  uint32_t disk_megabytes;  // The bound on the disk cache.
   // For tests. If not 0, late pairing starts after this many fragments, whatever the program's
   // size.
   uint32_t pair_after;
@@ -148,6 +150,7 @@ struct Session {
 
   alignas(64) CoreRates core_rates;
   PassState passes;
+  DiskCacheState disk_cache;
 
   alignas(64) ControlState control;
   // The file of a process stopped by an alarm, for a debugger.

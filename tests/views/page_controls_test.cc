@@ -65,13 +65,13 @@ TEST_F(Page, OnAPhoneASwipeScrollsAndNoFigureIsCut) {
   const std::string cut_texts =
       "eval=[...document.querySelectorAll('#charts *')].filter((each) => each.childElementCount "
       "=== 0 && each.innerText && each.getBoundingClientRect().right > innerWidth).length";
-  EXPECT_THAT(browse({cut_texts,
-                      "eval=view.charts.every(({ figures }) => figures.scrollWidth <= "
-                      "figures.clientWidth + 1)",
-                      "eval=document.documentElement.scrollWidth <= innerWidth", "swipe=150",
-                      "eval=[scrollY > 50, view.from, view.to]"},
-                     {"--size", "400", "700"}),
-              ElementsAre("0", "true", "true", "[true, 0, 80000000]"));
+  const std::string figures_fit =
+      "eval=view.charts.every(({ figures }) => figures.scrollWidth <= figures.clientWidth + 1)";
+  EXPECT_THAT(
+      browse({cut_texts, figures_fit, "eval=document.documentElement.scrollWidth <= innerWidth",
+              "swipe=150", "eval=[scrollY > 50, view.from, view.to]"},
+             {"--size", "400", "700"}),
+      ElementsAre("0", "true", "true", "[true, 0, 80000000]"));
 }
 
 }  // namespace

@@ -185,6 +185,8 @@ void add_run_options(CommandLine& line, Request& request) {
             "repeat. Never use it on a program that makes keys or other secrets:\n"
             "they would be predictable",
             request.reproducible);
+  line.flag("--no-cache", "Neither load nor save translations in ~/.cache/perfslice",
+            request.disk_cache, false);
   line.value("--cpu-model", "NAME|FILE",
              "Simulate host, zen3, zen4, golden-cove, skylake or a JSON file", request.cpu_model);
   add_limit_option(line, request, "COUNT:EVENT",

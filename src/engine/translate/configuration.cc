@@ -16,6 +16,7 @@
 #include "core/text.h"
 #include "engine/translate/control.h"
 #include "engine/translate/path_reader.h"
+#include "os/cache_folder.h"
 #include "os/clock.h"
 #include "os/descriptor.h"
 
@@ -118,6 +119,10 @@ void apply_switch(const std::string& word, wire::Config& config) {
     config.cache_bytes = value_in(word, "megabytes", kMostCacheMegabytes) << 20;
     return;
   }
+  if (word.starts_with("disk=")) {
+    config.disk_megabytes = value_in(word, "megabytes", UINT32_MAX);
+    return;
+  }
   if (word.starts_with("pair-after=")) {
     config.pair_after = value_in(word, "fragments", UINT32_MAX);
     return;
@@ -190,6 +195,7 @@ wire::Config configure_runtime(const Job& job, CpuTraits cpu, std::string_view t
                          .max_budget = max_budget(job),
                          .optimisations = wire::kAllOptimisations,
                          .cache_bytes = kDefaultCacheMegabytes << 20,
+                         .disk_megabytes = CacheFolder::kDefaultMegabytes,
                          .reproducible = job.reproducible,
                          .inherit = job.inherit,
                          .cpu_has_rtm = cpu.has_rtm,

@@ -22,6 +22,7 @@
 #include "engine/translate/channel_reader.h"
 #include "engine/translate/configuration.h"
 #include "engine/translate/control.h"
+#include "engine/translate/disk_cache.h"
 #include "engine/translate/endings.h"
 #include "engine/translate/shared_session.h"
 #include "os/child.h"
@@ -47,16 +48,13 @@ constexpr uint64_t kLivenessPollNs = 50'000'000;
 constexpr uint64_t kStragglerNs = 200'000'000;
 constexpr uint64_t kGlanceNs = 200'000;
 
-// Our environment in the masked form that wire/handover.h describes.
+// Our environment, and what wire/handover.h adds to it.
 std::vector<std::string> runtime_environment(const std::string& path,
                                              const wire::Handover& handover) {
   std::vector<std::string> variables;
-  std::string letters(1, wire::kMask);
-  for (char** variable = environ; *variable != nullptr; ++variable) {
-    std::string& masked = variables.emplace_back(*variable);
-    letters += masked.empty() ? wire::kMask : std::exchange(masked[0], wire::kMask);
-  }
-  variables.insert(variables.end(), {letters, wire::kMask + path, wire::encode(handover).data()});
+  for (char** variable = environ; *variable != nullptr; ++variable)
+    variables.emplace_back(*variable);
+  variables.insert(variables.end(), {wire::kMark + path, wire::encode(handover).data()});
   return variables;
 }
 
@@ -78,6 +76,8 @@ class TranslateSource : public Source {
         schedule_(job),
         control_(job),
         session_(configuration(job, pass), counting()),
+        disk_cache_(session_->disk_cache,
+                    job.disk_cache ? uint64_t{session_->config.disk_megabytes} << 20 : 0),
         format_(job, session_->config.events, locator),
         batch_(job.layout.columns.size()) {
     offer_events(hosted, *session_);
@@ -125,6 +125,7 @@ class TranslateSource : public Source {
   Schedule schedule_;
   Control control_;
   SharedSession session_;
+  DiskCacheOffer disk_cache_;
   RowFormat format_;
   Batch batch_;
   std::optional<Child> child_;
@@ -190,7 +191,7 @@ void TranslateSource::throw_start_failure() {
   if (!omissions.empty()) throw Error(omissions.front());
   throw Error(
       fmt::format("the translator's runtime ended with status {} before the program began", status),
-      "check that libzydis is installed and that `ulimit -v` is not low");
+      "check that `ulimit -v` is not low, and install perfslice again");
 }
 
 Outcome TranslateSource::run(Sink& sink) {

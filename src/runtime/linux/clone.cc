@@ -226,6 +226,8 @@ SyscallResult create_task(Thread& thread, Syscall call) {
 
   const uint64_t seed = next_random(thread.random_state);
   ++thread.children;
+  if (request.has(CLONE_FILES) && !request.has(CLONE_THREAD))
+    thread.process().shares_descriptors = true;
   const int64_t result = request.has(CLONE_VM) ? clone_sharing_memory(thread, call, request, seed)
                                                : clone_with_copy(thread, call, request, seed);
   apply_mask(thread);

@@ -13,7 +13,6 @@
 #include "runtime/linux/signal_mask.h"
 #include "runtime/linux/signals.h"
 #include "runtime/loader/identity.h"
-#include "runtime/loader/own_image.h"
 #include "runtime/meter/code_log.h"
 #include "runtime/support/text.h"
 #include "runtime/threads/exit.h"
@@ -101,7 +100,6 @@ void give_process_back(Thread& thread, bool alone) {
   if (alone) {
     translator.unmap();
     code_log.unmap();
-    unmap_own_libraries();
     unmap_unused_threads(thread);
   }
   const int program_fd = process.hidden_fds[kProgramFd];

@@ -31,6 +31,7 @@ SyscallResult exit_thread_or_process(Thread& thread, const Syscall& call) {
     leave_regions(thread);
     thread.channel.close();
   }
+  if (call.number == SYS_exit_group || !has_siblings(thread)) save_translations(thread, true);
   exit_now(thread, call.number, call.args[0]);
 }
 

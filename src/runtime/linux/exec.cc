@@ -15,8 +15,8 @@
 #include "runtime/linux/signal_mask.h"
 #include "runtime/linux/signals.h"
 #include "runtime/loader/executable.h"
-#include "runtime/loader/own_image.h"
 #include "runtime/support/guest_memory.h"
+#include "runtime/threads/exit.h"
 #include "runtime/threads/regions.h"
 #include "runtime/threads/registry.h"
 #include "wire/handover.h"
@@ -47,9 +47,8 @@ Departure obstacle_to_runtime(const Thread& thread) {
   const Process& process = thread.process();
   if (process.bars_runtime) return Departure::kFiltered;
   if (traced_by_translated_process(process)) return Departure::kTraced;
-  return own_libraries_reachable() && session_reachable(thread.channel.index())
-             ? Departure::kNone
-             : Departure::kRuntimeUnavailable;
+  return session_reachable(thread.channel.index()) ? Departure::kNone
+                                                   : Departure::kRuntimeUnavailable;
 }
 
 SyscallResult exec_natively(Thread& thread, const Syscall& call, Departure why,
@@ -75,31 +74,6 @@ SyscallResult exec_natively(Thread& thread, const Syscall& call, Departure why,
   release_others(thread);
   apply_mask(thread);
   return result;
-}
-
-// The bytes of those strings; -1 if one is unreadable.
-int64_t size_of_strings(uint64_t array, int64_t count) {
-  int64_t size = 0;
-  for (int64_t index = 0; index < count; ++index) {
-    uint64_t pointer = 0;
-    read_guest(array + index * sizeof pointer, pointer);
-    const int64_t length = guest_string_length(pointer);
-    if (length < 0) return -1;
-    size += length + 1;
-  }
-  return size;
-}
-
-// Replaces each variable with a masked copy in `room`, and lists their first letters.
-bool mask_variables(std::span<const char*> variables, std::span<char> room, char* letters) {
-  *letters++ = wire::kMask;
-  for (const char*& variable : variables) {
-    if (!read_guest_string(address_of(variable), room)) return false;
-    variable = room.data();
-    *letters++ = room[0] != '\0' ? std::exchange(room[0], wire::kMask) : wire::kMask;
-    room = room.subspan(std::string_view(variable).size() + 1);
-  }
-  return true;
 }
 
 // Lifts the resource limits while it lives. Opening the program, and the next runtime's start, need
@@ -149,15 +123,13 @@ int RuntimeLaunch::prepare(const PathText& file_name, uint64_t argv, uint64_t en
   int64_t argument_count = count_pointers(argv);
   const int64_t variable_count = count_pointers(envp);
   if (argument_count < 0 || variable_count < 0) return -EFAULT;
-  const int64_t variable_bytes = size_of_strings(envp, variable_count);
-  if (variable_bytes < 0) return -EFAULT;
 
-  // The memory holds argv and envp, then the variables, their first letters, and the path.
+  // The memory holds argv and envp, and then the path.
   const std::span<const char* const> leading = executable_.script_arguments();
   const uint64_t list_bytes =
       (leading.size() + argument_count + variable_count + wire::kHandoverVariables + 3) *
       sizeof(char*);
-  const uint64_t size = list_bytes + variable_bytes + variable_count + file_name.view().size() + 4;
+  const uint64_t size = list_bytes + file_name.view().size() + 2;
   const uint64_t memory = reserve_memory(size, PROT_READ | PROT_WRITE);
   if (memory == 0) return -ENOMEM;
   thread_.scratch = {memory, memory + size};
@@ -172,18 +144,12 @@ int RuntimeLaunch::prepare(const PathText& file_name, uint64_t argv, uint64_t en
   if (!read_guest(argv, next, argument_count * sizeof(char*))) return -EFAULT;
   environment_ = next += argument_count + 1;
 
-  char* strings = pointer_to<char>(memory + list_bytes);
-  char* letters = strings + variable_bytes;
-  char* path = letters + variable_count + 2;
-  if (!read_guest(envp, next, variable_count * sizeof(char*)) ||
-      !mask_variables({next, static_cast<size_t>(variable_count)}, {strings, letters}, letters)) {
-    return -EFAULT;
-  }
-  *path = wire::kMask;
+  if (!read_guest(envp, next, variable_count * sizeof(char*))) return -EFAULT;
+  char* path = pointer_to<char>(memory + list_bytes);
+  *path = wire::kMark;
   std::ranges::copy(file_name.view(), path + 1);
-  std::ranges::copy(
-      std::array<const char*, wire::kHandoverVariables>{letters, path, handover_.data()},
-      next + variable_count);
+  next[variable_count] = path;
+  next[variable_count + 1] = handover_.data();
 
   const Process& process = thread_.process();
   const RuntimeLock lock(runtime_lock);
@@ -213,6 +179,7 @@ void RuntimeLaunch::keep_descriptors(bool keep) const {
 SyscallResult RuntimeLaunch::exec() {
   // Signals stay blocked until the new runtime can catch them.
   if (!hold_signals(thread_)) return kNotStarted;
+  save_translations(thread_, false);
   halt_others(thread_);
   keep_descriptors(true);
   ignore_for_exec(thread_.process(), true);

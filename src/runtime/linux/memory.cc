@@ -86,6 +86,7 @@ bool vacate(Range range, bool unmapping) {
 bool replace(const MemoryArea& area) {
   translator.forget(area.range);
   translator.sections().forget(area.range);
+  translator.disk().note_unmapped(area.range);
   code_log.remove(area.range);
   return translator.memory().set(area);
 }
@@ -177,6 +178,7 @@ SyscallResult map_memory(Thread& thread, Syscall mmap) {
     if ((call.args[3] & MAP_ANONYMOUS) != 0) return recorded;
     const auto file = static_cast<int>(call.args[4]);
     if (area.executable()) code_log.add_file(area.range, file, call.args[5]);
+    if (area.executable() && !shared) translator.disk().note_mapped(area.range);
     if (!shared) patches.add_file(area.range, area.protection, file, call.args[5]);
     return recorded &&
            translator.probes().map(area.range, file, call.args[5],

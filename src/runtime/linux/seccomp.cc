@@ -113,22 +113,24 @@ bool install_dry_run_filter() {
 }
 
 // Whether the filter could block a runtime that execve starts. exemption() covers only this
-// runtime's addresses, so the filter would judge all the calls of the next one, and of its ld.so.
+// runtime's addresses, so the filter would judge all the calls of the next one.
 bool bars_fresh_runtime(std::span<const sock_filter> filter) {
   constexpr std::array kCallsOfRuntime = {
-      SYS_access,          SYS_arch_prctl,      SYS_brk,          SYS_clock_gettime,
-      SYS_close,           SYS_execveat,        SYS_exit,         SYS_exit_group,
-      SYS_faccessat,       SYS_faccessat2,      SYS_fcntl,        SYS_fgetxattr,
-      SYS_fstat,           SYS_fstatfs,         SYS_futex,        SYS_getegid,
-      SYS_geteuid,         SYS_getpid,          SYS_getrlimit,    SYS_gettid,
-      SYS_madvise,         SYS_mincore,         SYS_mmap,         SYS_mprotect,
-      SYS_munmap,          SYS_newfstatat,      SYS_openat,       SYS_prctl,
-      SYS_pread64,         SYS_prlimit64,       SYS_read,         SYS_rseq,
-      SYS_rt_sigaction,    SYS_rt_sigprocmask,  SYS_rt_sigreturn, SYS_sched_yield,
-      SYS_set_robust_list, SYS_set_tid_address, SYS_sigaltstack,  SYS_tgkill,
-      SYS_getrusage};
+      SYS_access,      SYS_arch_prctl,  SYS_brk,          SYS_clock_gettime,  SYS_close,
+      SYS_execveat,    SYS_exit,        SYS_exit_group,   SYS_faccessat,      SYS_faccessat2,
+      SYS_fcntl,       SYS_fgetxattr,   SYS_fstat,        SYS_fstatfs,        SYS_futex,
+      SYS_getegid,     SYS_geteuid,     SYS_getpid,       SYS_getrlimit,      SYS_gettid,
+      SYS_madvise,     SYS_mincore,     SYS_mmap,         SYS_mprotect,       SYS_munmap,
+      SYS_newfstatat,  SYS_openat,      SYS_prctl,        SYS_pread64,        SYS_prlimit64,
+      SYS_read,        SYS_rseq,        SYS_rt_sigaction, SYS_rt_sigprocmask, SYS_rt_sigreturn,
+      SYS_sched_yield, SYS_sigaltstack, SYS_tgkill,       SYS_getrusage};
   return !std::ranges::all_of(kCallsOfRuntime,
                               [&](uint32_t number) { return always_allows(filter, number); });
+}
+
+bool bars_saving(std::span<const sock_filter> filter) {
+  return !always_allows(filter, SYS_flock) || !always_allows(filter, SYS_ftruncate) ||
+         !always_allows(filter, SYS_pwrite64) || !always_allows(filter, SYS_close_range);
 }
 
 // The kernel's strict mode would forbid the runtime's own calls, so it is emulated.
@@ -184,6 +186,7 @@ SyscallResult install_filter(Thread& thread, Syscall call) {
         !by_prctl && (call.args[1] & SECCOMP_FILTER_FLAG_NEW_LISTENER) != 0;
     thread.process().filtered = true;
     thread.process().bars_runtime |= bars_fresh_runtime({rest, wanted.len});
+    if (bars_saving({rest, wanted.len})) session->disk_cache.room = 0;
   }
   return result;
 }

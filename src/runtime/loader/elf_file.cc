@@ -91,6 +91,7 @@ int ElfFile::map_segment(const Elf64_Phdr& segment, uint64_t bias, CodeMemory& m
     if (failed(result)) return static_cast<int>(-result);
     if ((protection & PROT_EXEC) != 0) {
       const Range code = {pages.begin, zeroed_from};
+      translator.disk().note_mapped(code);
       code_log.add_file(code, file_.fd(), page_of(segment.p_offset));
       patches.add_file(code, protection, file_.fd(), page_of(segment.p_offset));
       if (!translator.probes().map(code, file_.fd(), page_of(segment.p_offset), true))

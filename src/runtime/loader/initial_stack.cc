@@ -1,6 +1,5 @@
 #include "runtime/loader/initial_stack.h"
 
-#include <link.h>
 #include <sys/mman.h>
 #include <sys/personality.h>
 #include <sys/prctl.h>
@@ -10,6 +9,7 @@
 #include <string_view>
 
 #include "runtime/loader/identity.h"
+#include "runtime/loader/own_image.h"
 #include "runtime/support/system.h"
 
 namespace perfslice::runtime {
@@ -73,16 +73,19 @@ class Draft {
 // libraries, so its heap goes into the random gap between those and the stack, if that is wide.
 uint64_t heap_start(const Image& program, uint64_t stack_pointer) {
   if (!program.position_independent) return program.span.end;
-  constexpr uint64_t kAboveOwnInterpreter = 16 << 20;
+  constexpr uint64_t kAboveOwnImage = 16 << 20;
   constexpr uint64_t kLeastRoom = 1 << 30;
-  const uint64_t above = page_end(_r_debug.r_ldbase) + kAboveOwnInterpreter;
+  const uint64_t above = own_image().end + kAboveOwnImage;
   rlimit stack = {};
   sys(SYS_getrlimit, RLIMIT_STACK, &stack);
   const uint64_t stack_bottom = stack_pointer - std::min(stack.rlim_cur, stack_pointer);
   if (above > program.span.end && above + kLeastRoom < stack_bottom) return above;
-  // The models see the heap's addresses, so those must not depend on the size of the runtime.
+  // Without randomisation, the kernel may have put our own break among the mappings. And the models
+  // see the heap's addresses, so those must not depend on the runtime.
+  constexpr uint64_t kUsualHeap = 0x5555'8000'0000;
   const bool fixed = (sys(SYS_personality, ~0U) & ADDR_NO_RANDOMIZE) != 0;
-  return align_up(sys(SYS_brk, 0), fixed ? kLeastRoom : 1);
+  const uint64_t own_break = sys(SYS_brk, 0);
+  return fixed || own_break - own_image().end < kLeastRoom ? kUsualHeap : own_break;
 }
 
 void tell_kernel(const Image& program, uint64_t stack_pointer, Range arguments, Range environment,

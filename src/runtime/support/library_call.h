@@ -1,21 +1,20 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 
+#include "runtime/support/address.h"
 #include "runtime/support/cpu.h"
 
 namespace perfslice::runtime {
 
-// While it lives, ordinary library code may run: FS points to the runtime's thread-local storage,
+// While it lives, ordinary library code may run: FS points to storage of the runtime's,
 // and the program's vector registers are saved. All threads share both, so hold the runtime lock.
 class LibraryCall {
  public:
-  // Call once, before the program starts.
-  static void remember_thread_storage() { runtime_fs_base_ = read_fs_base(); }
-
   LibraryCall() : program_fs_base_(read_fs_base()) {
     save_vectors(&saved_vectors_, kOrdinaryVectorState);
-    write_fs_base(runtime_fs_base_);
+    write_fs_base(address_of(&thread_storage_));
   }
   LibraryCall(const LibraryCall&) = delete;
   LibraryCall& operator=(const LibraryCall&) = delete;
@@ -25,7 +24,8 @@ class LibraryCall {
   }
 
  private:
-  static inline uint64_t runtime_fs_base_;
+  static inline std::array<uint64_t, 8>
+      thread_storage_;  // The stack protector reads its canary here.
   static inline VectorArea<4096> saved_vectors_;
 
   uint64_t program_fs_base_;

@@ -25,6 +25,13 @@ class Lock {
     holder_.store(read_gs_base(), std::memory_order_relaxed);
   }
 
+  bool try_lock() {
+    uint32_t expected = kFree;
+    if (!state_.compare_exchange_strong(expected, kHeld, std::memory_order_acquire)) return false;
+    holder_.store(read_gs_base(), std::memory_order_relaxed);
+    return true;
+  }
+
   void unlock() {
     holder_.store(0, std::memory_order_relaxed);
     if (state_.exchange(kFree, std::memory_order_release) == kContended) futex_wake_one(&state_);

@@ -1,5 +1,5 @@
-// memcpy and the like, which the compiler calls by itself. Those of libc use vector registers,
-// which hold the program's values. These are hidden, so that libraries still get libc's.
+// memcpy and the like, which the compiler calls by itself. They leave the vector registers alone,
+// which hold the program's values.
         .intel_syntax noprefix
         .section .note.GNU-stack, "", @progbits
         .text
@@ -17,10 +17,17 @@ function memmove
         sub     rax, rsi
         cmp     rax, rdx
         jae     memcpy
-1:      movzx   eax, byte ptr [rsi + rdx - 1]
-        mov     [rdi + rdx - 1], al
-        dec     rdx
-        jnz     1b
+        jmp     2f
+1:      mov     rax, [rsi + rdx]
+        mov     [rdi + rdx], rax
+2:      sub     rdx, 8
+        jae     1b
+        add     rdx, 8
+        jmp     4f
+3:      movzx   eax, byte ptr [rsi + rdx]
+        mov     [rdi + rdx], al
+4:      sub     rdx, 1
+        jae     3b
         mov     rax, rdi
         ret
 

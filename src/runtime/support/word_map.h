@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -35,13 +36,19 @@ class WordMap {
 
   // May take room_needed() bytes from the arena.
   Value& insert(uint64_t key, Arena& arena) {
-    if (2 * size_ >= capacity()) grow(arena);
+    if (2 * size_ >= capacity()) grow(next_capacity(), arena);
     Bucket& bucket = probe(*table_.load(std::memory_order_relaxed), key);
     if (bucket.key.load(std::memory_order_relaxed) == 0) {
       bucket.key.store(key, std::memory_order_release);
       ++size_;
     }
     return bucket.value;
+  }
+
+  // Grows at once to hold so many more. It takes no more than room_needed() for them.
+  void reserve(size_t insertions, Arena& arena) {
+    const size_t needed = std::bit_ceil(2 * (size_ + insertions));
+    if (needed > std::max(capacity(), kFirstCapacity)) grow(needed, arena);
   }
 
   // Enough for so many insertions.
@@ -87,9 +94,9 @@ class WordMap {
     }
   }
 
-  void grow(Arena& arena) {
+  void grow(size_t new_capacity, Arena& arena) {
     auto& table = arena.take<Buckets>();
-    table = arena.take<Bucket>(next_capacity());
+    table = arena.take<Bucket>(new_capacity);
     for (const Bucket& old : buckets()) {
       const uint64_t key = old.key.load(std::memory_order_relaxed);
       if (key == 0) continue;

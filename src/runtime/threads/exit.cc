@@ -1,5 +1,6 @@
 #include "runtime/threads/exit.h"
 
+#include <linux/close_range.h>
 #include <sys/prctl.h>
 
 #include "runtime/support/gates.h"
@@ -19,12 +20,23 @@ void end_process_counts(Thread& thread) {
   halt_others(thread);
   if (session->config.statistics) {
     notify(about_process("translated ", translator.fragments_built(), " fragments, and compiled ",
-                         translator.clusters_built(), " clusters")
+                         translator.clusters_built(), " clusters; it loaded ",
+                         translator.disk().fragments_loaded(), " fragments")
                .view());
   }
   leave_regions(thread);
   if (thread.process().shares_regions) free_regions(thread.process().number);
   thread.channel.close();
+}
+
+void save_translations(const Thread& thread, bool ending) {
+  // A thread that holds the lock may be waiting for one that has been halted.
+  const std::unique_lock lock(runtime_lock, std::try_to_lock);
+  if (!lock || !translator.disk().has_unsaved()) return;
+  // Another thread's dup2 could make us write to the program's file.
+  const bool shared = has_siblings(thread) || thread.process().shares_descriptors;
+  if (shared && (!ending || failed(sys(SYS_close_range, ~0U, ~0U, CLOSE_RANGE_UNSHARE)))) return;
+  translator.disk().save();
 }
 
 void give_up(Thread& thread, std::string_view what) {

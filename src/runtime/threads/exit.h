@@ -18,6 +18,9 @@ inline constexpr int kStatusFailure = 125;
 // when it sees that the process has gone.
 void end_process_counts(Thread& thread);
 
+// Adds to the disk cache what the process has translated. Signals must be blocked.
+void save_translations(const Thread& thread, bool ending);
+
 // Ends the process with status 125, and tells the user that it did `what`.
 [[noreturn]] void give_up(Thread& thread, std::string_view what);
 

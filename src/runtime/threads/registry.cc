@@ -154,6 +154,11 @@ bool shares_memory_with_another_process(const Thread& thread) {
   return false;
 }
 
+bool is_alone(const Thread& thread) {
+  return !has_siblings(thread) && !shares_memory_with_another_process(thread) &&
+         !thread.process().shares_descriptors;
+}
+
 void forget_other_threads(const Thread& survivor) {
   for (Thread* thread = all_threads; thread != nullptr; thread = thread->next) {
     if (thread == &survivor || !thread->in_use) continue;

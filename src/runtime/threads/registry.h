@@ -33,6 +33,8 @@ Thread& thread_with_signal_stack(const stack_t& stack);
 void become(Thread& thread);
 bool has_siblings(const Thread& thread);
 bool shares_memory_with_another_process(const Thread& thread);
+// Whether no other thread runs its code, or could notice a descriptor that it opens for a moment.
+bool is_alone(const Thread& thread);
 // In the child of a fork.
 void forget_other_threads(const Thread& survivor);
 

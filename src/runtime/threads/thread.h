@@ -133,7 +133,8 @@ struct Process {
   bool all_have_dry_run_filter = false;  // As Thread::has_dry_run_filter, for every thread.
   bool bars_runtime = false;  // A seccomp filter or PR_SET_MDWE might stop a fresh runtime.
   bool shares_regions = false;
-  wire::PaddedLimits limits = {};  // See linux/limits.h.
+  bool shares_descriptors = false;  // With another process, or it once did.
+  wire::PaddedLimits limits = {};   // See linux/limits.h.
   std::array<SignalAction, kSignalCount + 1> actions = {};
 };
 

@@ -72,25 +72,55 @@ bool CodeCache::has_room(size_t hottest, size_t hot, size_t cold, size_t records
                                by_page_.room_needed() + profile_.room_needed();
 }
 
-void CodeCache::add(Fragment& fragment, const Assembly& code, std::span<const Branch> branches) {
-  space_.hot.take_up_to(code.hot.here());
-  space_.cold.take_up_to(code.cold.here());
-  const bool is_cluster = space_.hottest.range().contains(address_of(fragment.body));
-  if (is_cluster) space_.hottest.take_up_to(fragment.body + fragment.host_size);
-  (is_cluster ? clusters_ : fragments_).add(fragment);
+bool CodeCache::has_room_for_many(size_t fragments, size_t bytes, size_t branches) const {
+  const size_t code = bytes + branches * kExitBytes;
+  const size_t records = bytes + fragments * sizeof(Fragment) + branches * sizeof(Link) +
+                         by_pc_.room_needed(fragments) + by_page_.room_needed(fragments);
+  const auto quarter = [](const Arena& arena) { return arena.range().size() / 4; };
+  return fragments_.count + fragments < fragments_.all.size() / 4 * 3 &&
+         has_room(0, code + quarter(space_.hot), code + quarter(space_.cold),
+                  records + quarter(records_));
+}
 
-  const bool links = links_ && fragment.entry != EntryKind::kSingleStep;
+void CodeCache::expect(size_t fragments) {
+  if (has_room_for_many(fragments, 0, 0)) by_pc_.reserve(fragments, records_);
+}
+
+void CodeCache::add(Fragment& fragment, const Assembly& code, std::span<const Branch> branches) {
+  // Other threads may enter it as soon as it can be found, so its branches come first.
+  take_code(fragment, code.hot.here(), code.cold.here());
   for (const Branch& branch : branches) {
     const bool to_itself = branch.target == fragment.pc && branch.entry == fragment.entry;
     Fragment* target = to_itself ? &fragment : find(branch.target, branch.entry);
-    if (links && target != nullptr && !branch.to_probe &&
-        (target->checks_first || !branch.needs_target_check)) {
-      connect(*target, branch.displacement, branch.deferred, branch.needs_target_check);
-    } else {
-      aim_at_exit_stub(branch);
-    }
+    link(branch, fragment.entry != EntryKind::kSingleStep ? target : nullptr);
   }
+  publish(fragment);
+}
 
+void CodeCache::add_unlinked(Fragment& fragment, const uint8_t* hot_end, const uint8_t* cold_end) {
+  take_code(fragment, hot_end, cold_end);
+  publish(fragment);
+  if (links_ && is_indirect(fragment.entry)) add_to_chain(fragment);
+}
+
+void CodeCache::take_code(Fragment& fragment, const uint8_t* hot_end, const uint8_t* cold_end) {
+  space_.hot.take_up_to(hot_end);
+  space_.cold.take_up_to(cold_end);
+  const bool is_cluster = space_.hottest.range().contains(address_of(fragment.body));
+  if (is_cluster) space_.hottest.take_up_to(fragment.body + fragment.host_size);
+  (is_cluster ? clusters_ : fragments_).add(fragment);
+}
+
+void CodeCache::link(const Branch& branch, Fragment* target) {
+  if (links_ && target != nullptr && !branch.to_probe &&
+      (target->checks_first || !branch.needs_target_check)) {
+    connect(*target, branch.displacement, branch.deferred, branch.needs_target_check);
+  } else {
+    aim_at_exit_stub(branch);
+  }
+}
+
+void CodeCache::publish(Fragment& fragment) {
   Fragment*& first = fragment.cluster != nullptr
                          ? fragment.cluster->entries
                          : by_page_.insert(key_of_page(fragment.pc), records_);

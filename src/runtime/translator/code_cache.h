@@ -70,6 +70,12 @@ class CodeCache {
   // Adds the fragment that `code` has emitted. Each branch is linked, or else gets an exit stub.
   // It supersedes any fragment with the same pc and entry, which must have the same `deferred`.
   void add(Fragment& fragment, const Assembly& code, std::span<const Branch> branches);
+  // Whether so many fragments, with so much code and so many branches, leave a quarter free.
+  bool has_room_for_many(size_t fragments, size_t bytes, size_t branches) const;
+  void expect(size_t fragments);  // Saves time if about so many are added next.
+  // Adds a fragment whose code ends there. No thread may run before link() has had its branches.
+  void add_unlinked(Fragment& fragment, const uint8_t* hot_end, const uint8_t* cold_end);
+  void link(const Branch& branch) { link(branch, find(branch.target, branch.entry)); }
   // The records that so many calls of add_source() may take.
   size_t room_for_sources(size_t count) const {
     return count * sizeof(ClusterSource) + clusters_by_page_.room_needed(count);
@@ -112,6 +118,9 @@ class CodeCache {
     ClusterSource* next;
   };
 
+  void take_code(Fragment& fragment, const uint8_t* hot_end, const uint8_t* cold_end);
+  void link(const Branch& branch, Fragment* target);
+  void publish(Fragment& fragment);
   void supersede(Fragment& old, Fragment& fragment) const;
   template <typename Predicate>
   bool drop_fragments(uint64_t page, Predicate goes);

@@ -24,8 +24,14 @@ void CodeSpace::emit_exit(Emitter& out, const uint8_t* routine, const ExitRecord
   constexpr size_t kStubSize = 17;
   const uint64_t record = align_up(address_of(out.here()) + kStubSize, alignof(ExitRecord));
   out.store32(kExitSlot, offset_of(pointer_to(record)));
+  field_log.note(out.here() - sizeof(uint32_t), Field::kNearOffset);
   out.jump_to(routine);
   out.skip_to_multiple(alignof(ExitRecord));
+  field_log.note(out.here() + offsetof(ExitRecord, pc), Field::kAddress);
+  if (exit.kind == ExitRecord::Kind::kCheck) {
+    field_log.note(out.here() + offsetof(ExitRecord, cache_offset), Field::kHotOffset);
+    field_log.note(out.here() + offsetof(ExitRecord, fragment), Field::kFragmentNumber);
+  }
   out.data(exit);
 }
 

@@ -44,7 +44,7 @@ void emit_bytes(Emitter& out, const DecodedInstruction& instruction, Reach reach
   out.copy(instruction.bytes, form.modrm_offset);
   if (reach == Reach::kRelative) {
     out.bytes(*modrm);
-    out.displacement().aim_at(pointer_to(address - rest_size));
+    out.displacement(Field::kToProgram).aim_at(pointer_to(address - rest_size));
   } else if (reach == Reach::kAbsolute || reach == Reach::kSegment) {
     out.bytes(Emitter::modrm(0, *modrm >> 3, 4), Emitter::kNoBaseOrIndex);
     out.data(static_cast<uint32_t>(reach == Reach::kSegment ? 0 : address));

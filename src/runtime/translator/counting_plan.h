@@ -91,7 +91,9 @@ struct CountingPlan {
   // Returns and indirect jumps compare the stack pointer with Context::stack_watch.
   bool watches_stack = false;
   bool follows_stacks = false;  // Translated code maintains Context::left_stack.
-  uint32_t max_budget = 0;
+  // First-tier code depends on nothing but this plan, the optimisations and the program's own
+  // bytes.
+  bool may_be_saved = false;
 
   bool has_second_tier = false;
   // A cluster's check must know the whole path since the one before; see optimiser/checks.cc.
@@ -100,6 +102,7 @@ struct CountingPlan {
   // ends.
   bool checks_roughly = false;
   uint32_t longest_unchecked = 0;  // The instructions that a cluster may run between two checks.
+  uint32_t max_budget = 0;
 
   constexpr CountingPlan() = default;
   constexpr CountingPlan(const wire::Config& config, const Needs& needs) {
@@ -113,6 +116,7 @@ struct CountingPlan {
     models = config.events >= bit(wire::kFirstModelled);
     traces = models || config.path.needs_passages();
     if (traces) return;
+    may_be_saved = sites.empty() && !config.has_passes() && !config.obeys_valgrind;
 
     // The runtime counts system calls.
     in_memory = static_cast<uint8_t>(config.events & ~bit(wire::kSyscalls)) | needs.events;

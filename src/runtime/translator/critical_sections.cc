@@ -76,6 +76,14 @@ std::optional<Range> CriticalSections::learn_from(std::span<const DecodedInstruc
   return std::nullopt;
 }
 
+bool CriticalSections::unconcerned_with(std::span<const DecodedInstruction> code) const {
+  // Without the signature, learn_from() has not looked.
+  for (; !signature_ && !code.empty(); code = code.subspan(1)) {
+    if (stored_address(code) != 0) return false;
+  }
+  return empty();
+}
+
 void CriticalSections::forget(Range code) {
   CriticalSection* first = sections_.data();
   count_ =

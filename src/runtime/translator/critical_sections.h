@@ -34,6 +34,9 @@ class CriticalSections {
   std::optional<Range> learn(uint64_t descriptor);
   std::optional<Range> learn_from(std::span<const DecodedInstruction> code);
 
+  // Whether no process could learn a section from this code, nor has this one learned any.
+  bool unconcerned_with(std::span<const DecodedInstruction> code) const;
+
   void forget(Range code);
 
   // These may be asked without the runtime lock by a thread that is running translated code.

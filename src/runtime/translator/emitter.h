@@ -12,6 +12,7 @@
 
 #include "runtime/support/address.h"
 #include "runtime/translator/context.h"
+#include "runtime/translator/field_log.h"
 
 namespace perfslice::runtime {
 
@@ -150,9 +151,9 @@ class Emitter {
   void exchange(Gpr gpr, Memory memory) { encode(kWide, 0x87, gpr, memory); }
   void load_address(Gpr to, Memory address) { encode(kWide, 0x8d, to, address); }
   void load_address32(Gpr to, Memory address) { encode(kNarrow, 0x8d, to, address); }
-  void load_address(Gpr to, const uint8_t* nearby) {
+  void load_address(Gpr to, const uint8_t* nearby, Field field = Field::kJump) {
     bytes(rex(kWide, to, 0), 0x8d, modrm(0, to, 5));
-    displacement().aim_at(nearby);
+    displacement(field).aim_at(nearby);
   }
   void load_address(Gpr to, const IndexedMemory& address, bool narrow) {
     const auto offset = static_cast<int32_t>(address.displacement);
@@ -163,17 +164,20 @@ class Emitter {
           modrm(address.scale_bits, *address.index, base));
     mode == 1 ? bytes(offset) : data(offset);
   }
-  void load_constant(Gpr to, uint64_t value) {
+  // In the first tier, a constant of more than 32 bits is made from an address in the program.
+  void load_constant(Gpr to, uint64_t value, Field field = Field::kAddress) {
     const bool wide = value >> 32 != 0;
     if (wide || to >= kR8) bytes(rex(wide, 0, to));
     bytes(0xb8 + (to & 7));
+    if (wide) field_log.note(at_, field);
     wide ? data(value) : data(static_cast<uint32_t>(value));
   }
   // Uses the shortest encoding.
   void load_code_address(Gpr to, uint64_t address) {
     constexpr int64_t kSize = 7;
     const bool near = fits_int32(static_cast<int64_t>(address - address_of(at_)) - kSize);
-    near&& address >> 32 != 0 ? load_address(to, pointer_to(address)) : load_constant(to, address);
+    if (!near || address >> 32 == 0) return load_constant(to, address);
+    load_address(to, pointer_to(address), Field::kToProgram);
   }
   void push_constant(int32_t value) {
     bytes(0x68);
@@ -268,9 +272,9 @@ class Emitter {
   }
   void land(uint8_t* branch_end) { branch_end[-1] = static_cast<uint8_t>(at_ - branch_end); }
 
-  Displacement displacement() {
-    at_ += 4;
-    return Displacement(at_ - 4);
+  Displacement displacement(Field field = Field::kJump) {
+    field_log.note(at_, field);
+    return skip_displacement();
   }
 
   static constexpr uint8_t modrm(unsigned mode, unsigned reg, unsigned rm) {
@@ -290,6 +294,11 @@ class Emitter {
     bytes(opcode);
   }
 
+  Displacement skip_displacement() {
+    at_ += 4;
+    return Displacement(at_ - 4);
+  }
+
   void encode(bool wide, uint8_t opcode, unsigned reg, Gpr gpr) {
     opcode_with_rex(wide, opcode, reg, gpr);
     bytes(modrm(3, reg, gpr));
@@ -300,6 +309,7 @@ class Emitter {
     bytes(kGsPrefix, kAddress32);
     opcode_with_rex(wide, opcode, reg, 0);
     bytes(modrm(0, reg, 5));
+    field_log.note(at_, Field::kSlot);
     data(static_cast<uint32_t>(slot.offset - address_of(at_) - sizeof(uint32_t) - immediate_size));
   }
   void encode(bool wide, uint8_t opcode, unsigned reg, Memory memory) {
@@ -336,6 +346,7 @@ class Emitter {
 
   void through(unsigned operation, const void* table) {
     bytes(0xff, modrm(0, operation, 4), 0xcd);
+    field_log.note(at_, Field::kTable);
     data(static_cast<uint32_t>(address_of(table)));
   }
 
@@ -346,7 +357,7 @@ class Emitter {
     constexpr uint8_t kCsPrefix = 0x2e;
     while ((address_of(at_) + sizeof...(opcode)) % 64 > 60) bytes(kCsPrefix);
     bytes(opcode...);
-    return displacement();
+    return skip_displacement();
   }
 
   uint8_t* at_;

@@ -44,6 +44,12 @@ constexpr bool keeps_r10(EntryKind entry) {
   return entry == EntryKind::kJumpWithR10 || entry == EntryKind::kJumpWithR11;
 }
 
+inline constexpr size_t kJumpSize = 5;
+// The bytes of the jumps that lie before a fragment's start; see transfers.h.
+constexpr size_t jumps_before(EntryKind entry, bool paired) {
+  return kJumpSize * ((is_indirect(entry) ? 1 : 0) + (paired ? 1 : 0));
+}
+
 // Where the registers that translated code borrows are, at an entry or a join.
 struct RegisterState {
   bool rcx_borrowed = false;  // The program's value is in the Context.

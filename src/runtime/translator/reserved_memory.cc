@@ -74,6 +74,7 @@ bool ReservedMemory::reserve(const wire::Config& config, const CountingPlan& pla
                                               plan.traces ? PassageTable::bytes_needed(config) : 0,
                                               table_bytes,
                                               table_bytes,
+                                              plan.may_be_saved ? page_of(code_bytes / 2) : 0,
                                               config.has_passes() ? wire::kMostPlanBytes : 0};
   uint64_t size = 0;
   for (const uint64_t part : sizes) size += part;
@@ -101,6 +102,7 @@ bool ReservedMemory::reserve(const wire::Config& config, const CountingPlan& pla
 
 void ReservedMemory::shrink_arenas(Arena& areas, Arena& forms) {
   own_memory.cut(ranges_[kSlack], 0);
+  own_memory.cut(ranges_[kUnsaved], 0);
   own_memory.cut(ranges_[kAreas], areas.keep_room(2 * kLeastTableBytes));
   own_memory.cut(ranges_[kForms], forms.keep_room(kLeastTableBytes));
 }

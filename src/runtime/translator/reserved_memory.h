@@ -23,6 +23,7 @@ class ReservedMemory {
     kPassages,  // PassageTable.
     kAreas,     // CodeMemory.
     kForms,     // Decoder.
+    kUnsaved,   // DiskCache. It is reserved with --no-cache too, so that no address changes.
     kNativePlan,
     kSlack,         // Left over from aligning the rest.
     kLookupTables,  // For indirect branches. They lie apart, in the low 2 GiB.
@@ -38,7 +39,8 @@ class ReservedMemory {
                uint64_t memory_limit);
   Range operator[](Purpose purpose) const { return ranges_[purpose].range; }
 
-  // Unmaps the slack, and nearly all that the arenas in kAreas and kForms have yet to use.
+  // Unmaps the slack, kUnsaved, and nearly all that the arenas in kAreas and kForms have yet to
+  // use.
   void shrink_arenas(Arena& areas, Arena& forms);
   // Leaves the smallest code cache. It must be empty, and be laid out again afterwards.
   void shrink_cache(const CountingPlan& plan);

@@ -43,7 +43,7 @@ void emit_comparison(Assembly& code, uint64_t pc) {
   if (fits_int32(addend)) {
     code.hot.load_address(kRcx, Memory{kR10, static_cast<int32_t>(addend)});
   } else {
-    code.hot.load_constant(kRcx, addend);
+    code.hot.load_constant(kRcx, addend, Field::kNegatedAddress);
     code.hot.add_r10_to_rcx();
   }
 }
@@ -65,15 +65,14 @@ uint8_t* emit_unless_matched(Assembly& code, const uint8_t* target, const uint8_
 
 uint8_t* emit_prologue(Assembly& code, uint64_t pc, EntryKind entry) {
   Emitter& out = code.hot;
-  constexpr size_t kJumpSize = 5;
   const bool paired = code.space.paired;
-  out.skip(kJumpSize * ((is_indirect(entry) ? 1 : 0) + (paired ? 1 : 0)));
+  out.skip(jumps_before(entry, paired));
   out.skip_to_multiple(is_call(entry) || is_indirect(entry) ? 16 : 1);
   uint8_t* start = out.here();
   code.assume(entry);
 
   if (paired) {
-    uint8_t* jump = start - kJumpSize * (is_indirect(entry) ? 2 : 1);
+    uint8_t* jump = start - jumps_before(entry, true);
     Emitter(jump).jump_to(code.space.return_miss);
     code.jump_to_return_miss = jump;
   }

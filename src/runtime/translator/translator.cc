@@ -67,8 +67,26 @@ bool Translator::start(const wire::Config& config, Pause pause, uint64_t program
   return true;
 }
 
+void Translator::use_disk_cache(wire::DiskCacheState& shared, std::span<const uint8_t> build,
+                                std::string_view program_name) {
+  if (build.empty() || config_->pair_after != 0) return;
+  build_hash_ = hash_of(build.data(), build.size(), 0);
+  disk_.start(shared, reserved_[ReservedMemory::kUnsaved], program_name);
+  note_flavour();
+}
+
+// The CPU acts on the code only through the optimisations that it allows.
+void Translator::note_flavour() {
+  static_assert(std::has_unique_object_representations_v<CountingPlan>);
+  CountingPlan plan = plan_;
+  plan.max_budget = plan.longest_unchecked = 0;  // They follow the period, and not the first tier.
+  const std::array<uint64_t, 3> rest = {build_hash_, optimisations_, config_->reproducible};
+  disk_.set_flavour(hash_of(&plan, sizeof plan, hash_of(rest.data(), sizeof rest, 0)));
+}
+
 bool Translator::shrink() {
   if (std::exchange(shrunk_, true)) return false;
+  disk_.stop();
   reserved_.shrink_arenas(memory_.arena(), decoder_.arena());
   pause_([] {
     translator.cache_.flush();
@@ -91,23 +109,29 @@ bool Translator::program_is_large() const {
   return memory_.code_bytes() > kMuchMapped || hot.range().size() - hot.room() > kMuchTranslated;
 }
 
-bool Translator::time_to_pair() {
-  constexpr uint32_t kTranslationsPerLook = 256;
-  if (config_->pair_after != 0) return fragments_built() >= config_->pair_after;
-  return translations_++ % kTranslationsPerLook == 0 && program_is_large();
+void Translator::pair_if_due() {
+  const bool due =
+      config_->pair_after != 0 ? fragments_built() >= config_->pair_after : program_is_large();
+  if (!pairing_put_off_ || !due) return;
+  // All fragments go, since a mixture of plain and paired calls would unbalance the CPU's return
+  // stack.
+  pause_([] {
+    translator.cache_.flush();
+    translator.cache_.pair_calls();
+  });
+  pairing_put_off_ = false;
+  optimisations_ |= wire::kReturnPairing;
+  note_flavour();
+}
+
+void Translator::load_saved(uint64_t pc, bool alone) {
+  pair_if_due();
+  if (!disk_.awaits_load(pc)) return;
+  alone&& sections_.empty() ? disk_.load(pc, memory_, cache_) : disk_.pass_over(pc);
 }
 
 FetchFault Translator::translate(uint64_t pc, const IncomingBranch& incoming) {
-  if (pairing_put_off_ && time_to_pair()) {
-    // All fragments go, since a mixture of plain and paired calls would unbalance the CPU's return
-    // stack.
-    pause_([] {
-      translator.cache_.flush();
-      translator.cache_.pair_calls();
-    });
-    pairing_put_off_ = false;
-    optimisations_ |= wire::kReturnPairing;
-  }
+  if (pairing_put_off_) pair_if_due();
   if (!cache_.has_room()) flush();
   Fragment* fragment = cache_.find(pc, incoming.entry);
   Cluster* cluster = incoming.entry != EntryKind::kSingleStep ? cache_.cluster_at(pc) : nullptr;
@@ -166,7 +190,15 @@ Fragment& Translator::build(const IncomingBranch& incoming) {
   code.fragment_number = cache_.number_of(fragment);
   FragmentBuilder builder(code, plan_, sections_, probes_, cache_, scan_, trace_, cache_.profile(),
                           fragment);
+  const bool keeps = incoming.entry != EntryKind::kSingleStep && disk_.keeps(fragment.pc) &&
+                     scan_.page_kind() == PageKind::kStable;
+  if (keeps) field_log.start();
   builder.build(cache_.records());
+  std::span<const FieldLog::Entry> fields;
+  if (keeps && field_log.stop(fields) && fragment.stage != Stage::kProfiled &&
+      sections_.unconcerned_with(scan_.instructions())) {
+    disk_.keep({fragment, code, scan_, builder.branches(), fields});
+  }
   cache_.add(fragment, code, builder.branches());
   fragments_built_.store(fragments_built() + 1, std::memory_order_relaxed);
   return fragment;
@@ -188,6 +220,7 @@ void Translator::widen(const Needs& more) {
     translator.cache_.flush();
     translator.plan_ = CountingPlan(*translator.config_, translator.needs_);
   });
+  note_flavour();
 }
 
 void Translator::forget(Range source) {

@@ -2,12 +2,15 @@
 
 #include <atomic>
 #include <cstdint>
+#include <span>
+#include <string_view>
 
 #include "runtime/translator/code_cache.h"
 #include "runtime/translator/code_memory.h"
 #include "runtime/translator/counting_plan.h"
 #include "runtime/translator/critical_sections.h"
 #include "runtime/translator/decoder.h"
+#include "runtime/translator/disk_cache.h"
 #include "runtime/translator/probes.h"
 #include "runtime/translator/reserved_memory.h"
 #include "runtime/translator/scan.h"
@@ -38,6 +41,9 @@ class Translator {
   // The last two are as for ReservedMemory::reserve(). Returns false if the kernel refuses.
   bool start(const wire::Config& config, Pause pause, uint64_t program_begin,
              uint64_t memory_limit);
+  // `build` identifies this runtime.
+  void use_disk_cache(wire::DiskCacheState& shared, std::span<const uint8_t> build,
+                      std::string_view program_name);
   // Gives back all the memory that it can do without. Returns false if it has done so before.
   bool shrink();
   // No thread may come back to translated code.
@@ -57,10 +63,13 @@ class Translator {
   uint32_t optimisations() const { return optimisations_; }
   CodeCache& cache() { return cache_; }
   Decoder& decoder() { return decoder_; }
+  DiskCache& disk() { return disk_; }
   CodeMemory& memory() { return memory_; }
   Probes& probes() { return probes_; }
   CriticalSections& sections() { return sections_; }
 
+  // For when the DiskCache awaits a load at `pc`. That needs a thread that is `alone`.
+  void load_saved(uint64_t pc, bool alone);
   // Afterwards the cache has a fragment for `pc`, unless a fault is returned.
   FetchFault translate(uint64_t pc, const IncomingBranch& incoming);
 
@@ -87,13 +96,13 @@ class Translator {
  private:
   void lay_out_cache();
   bool program_is_large() const;
-  bool time_to_pair();
+  void pair_if_due();
+  void note_flavour();
   FetchFault read(uint64_t pc, EntryKind entry);
   Fragment& build(const IncomingBranch& incoming);
 
   uint32_t optimisations_ = 0;
   bool pairing_put_off_ = false;
-  uint32_t translations_ = 0;
   std::atomic<uint32_t> fragments_built_ = 0;
   std::atomic<uint32_t> clusters_built_ = 0;
   Pause pause_ = nullptr;
@@ -109,6 +118,8 @@ class Translator {
   CodeMemory memory_;
   CriticalSections sections_;
   CodeCache cache_;
+  uint64_t build_hash_ = 0;
+  DiskCache disk_;
 };
 
 extern constinit Translator translator;
