@@ -35,8 +35,8 @@ install(FILES _perfslice DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions
 install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md
   ${PROJECT_SOURCE_DIR}/CONTRIBUTING.md TYPE DOC)
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE TYPE DOC RENAME copyright)
-# The command holds copies of these. Slim container images may have dropped the files.
-foreach(package libpfm4 libiberty-dev libjs-dygraphs)
+# The command or its runtime holds copies of these. Slim container images may have dropped the files.
+foreach(package libpfm4 libiberty-dev libjs-dygraphs libzydis-dev libxxhash-dev)
   install(FILES /usr/share/doc/${package}/copyright TYPE DOC RENAME copyright.${package} OPTIONAL)
 endforeach()
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs ${PROJECT_SOURCE_DIR}/examples TYPE DOC)
@@ -52,13 +52,18 @@ if(NOT CMAKE_CROSSCOMPILING)
   install(DIRECTORY ${pages}/ TYPE MAN)
 endif()
 
-set(CPACK_GENERATOR DEB TGZ)
+# For make-tarball.
+add_executable(launcher EXCLUDE_FROM_ALL launcher.c)
+target_compile_definitions(launcher PRIVATE _GNU_SOURCE)
+target_link_options(launcher PRIVATE -static)
+set_target_properties(libperfslice PROPERTIES INSTALL_RPATH $ORIGIN/perfslice)
+
+set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The perfslice maintainers")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "perf stat -I, with the interval in any event")
 set(CPACK_PACKAGE_DESCRIPTION
   "Cuts a run into rows of counts, by cycles, instructions or any other event.
 It uses hardware counters, or without them its own binary translator.")
-set(CPACK_PACKAGE_FILE_NAME perfslice-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
 set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR})
 set(CPACK_STRIP_FILES ON)
 set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS

@@ -75,11 +75,13 @@ class CalleeSearch {
   }
 
   // Searches the program, or else the first of its libraries that has the name. Listing libraries
-  // runs the file's own loader, so a file that may be mere data must name the same loader as we do.
+  // runs the file's own loader, so a file that may be mere data must name the system's.
   std::vector<FunctionSite> look_up(const std::string& program, bool will_run) {
     if (!look_in(program).empty()) return look_in(program);
     const std::string loader = loader_of(program);
-    if (!will_run && loader != loader_of("/proc/self/exe")) return {};
+    if (!will_run && loader != "/lib64/ld-linux-x86-64.so.2" &&
+        loader != loader_of("/proc/self/exe"))
+      return {};
     for (const std::string& library : libraries_of(program, loader)) {
       const std::vector<FunctionSite>& sites = look_in(absolute(library));
       if (!sites.empty()) return sites;

@@ -13,6 +13,7 @@
 #include "runtime/linux/detach.h"
 #include "runtime/linux/ending.h"
 #include "runtime/linux/limits.h"
+#include "runtime/linux/memory.h"
 #include "runtime/linux/native_code.h"
 #include "runtime/linux/program_access.h"
 #include "runtime/linux/reproducible.h"
@@ -129,6 +130,7 @@ void deliver_fetch_fault(Thread& thread, FetchFault fault) {
   constexpr uint64_t kUserFetch = 0x14;
   uint8_t resident = 0;
   const bool mapped = sys(SYS_mincore, page_of(fault.address), 1, &resident) != -ENOMEM;
+  if (mapped && fault.signal == SIGSEGV && adopt_unknown_code(fault.address)) return;
   const int code = fault.signal == SIGBUS ? int{BUS_ADRERR} : mapped ? SEGV_ACCERR : SEGV_MAPERR;
   deliver_fault(thread, fault.signal, code, fault.address, kPageFaultTrap,
                 kUserFetch | (resident & 1));
@@ -160,6 +162,22 @@ bool abort_transaction(Thread& thread, uint8_t length) {
   return true;
 }
 
+// Whether it lies where extensions go, which this CPU may have though Zydis has not: after a VEX,
+// EVEX or REX2 prefix, in a three-byte map, or in a group that takes new members.
+bool may_be_new_instruction(uint64_t pc) {
+  const auto next_is = [&](std::string_view bytes) {
+    char byte = 0;
+    const bool found = read_guest(pc, byte) && bytes.find(byte) != std::string_view::npos;
+    pc += found ? 1 : 0;
+    return found;
+  };
+  while (next_is("\x26\x2e\x36\x3e\x64\x65\x66\x67\xf2\xf3")) {
+  }
+  if (next_is("\x62\xc4\xc5\xd5")) return true;
+  next_is("@ABCDEFGHIJKLMNO");  // REX.
+  return next_is("\x0f") && next_is("\x01\x38\x3a\xae\xc7");
+}
+
 void refuse_instruction(Thread& thread, ControlFlow flow, uint8_t length) {
   const uint64_t pc = thread.context.rip;
   if (flow == ControlFlow::kUnsupported) {
@@ -170,13 +188,11 @@ void refuse_instruction(Thread& thread, ControlFlow flow, uint8_t length) {
   const bool too_long = flow == ControlFlow::kInvalid && length == kMaxInstructionLength;
   if (too_long) return deliver_fault(thread, SIGSEGV, SI_KERNEL, 0, kProtectionTrap);
 
-  // These prefixes start all recent extensions, which this CPU may have though Zydis has not.
-  uint8_t first = 0;
-  read_guest(pc, first);
-  if ((first == 0x62 || first == 0xc4 || first == 0xc5 || first == 0xd5) && can_detach(thread)) {
-    detach_or_give_up(
-        thread, Message("reached an instruction at ", Hex{pc}, " that the translator does not know")
-                    .view());
+  if (may_be_new_instruction(pc)) {
+    const Message reason("reached an instruction at ", Hex{pc},
+                         " that the translator does not know");
+    if (can_detach(thread)) detach_or_give_up(thread, reason.view());
+    report_omission(about_process("got SIGILL: it ", reason.view()).view());
   }
   deliver_fault(thread, SIGILL, ILL_ILLOPN, pc, kInvalidOpcodeTrap);
 }
@@ -413,8 +429,10 @@ bool finds_hot_code(Thread& thread, const ExitRecord& check) {
   if (work == 0) return false;
   const bool found = take_sample(translator.cache().fragment_at(check.fragment), work,
                                  thread.meter.sampling_interval());
-  // Dropping a cluster waits for all threads, and here one may be waiting for another.
-  thread.found_hot_code = found && !thread.process().serves_kernel;
+  // Dropping a cluster waits for all threads, and here one may be waiting for another. And a
+  // process that is killed while it compiles would leave a shared code cache locked.
+  thread.found_hot_code =
+      found && !thread.process().serves_kernel && !shares_memory_with_another_process(thread);
   return thread.found_hot_code;
 }
 

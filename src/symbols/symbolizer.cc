@@ -201,6 +201,7 @@ CodeOrigin Symbolizer::origin_of(int32_t pid, uint64_t address) {
 
 const CodePlace& Symbolizer::locate(int32_t pid, uint64_t address) {
   if (std::exchange(recent_pid_, pid) != pid) ++epoch_;
+  recent_.resize(size_t{1} << 14);  // Only now, as most runs look nothing up.
   Recent& recent = recent_[(address ^ address >> 14) & (recent_.size() - 1)];
   if (recent.address != address || recent.epoch != epoch_) {
     const CodePlace& place = look_up(pid, address);

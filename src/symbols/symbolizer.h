@@ -101,7 +101,7 @@ class Symbolizer final : public Locator {
   const CodePlace& kernel_;
   // A lookup cache, since most rows end in the same few loops. Changing process or mappings starts
   // a new epoch, which invalidates it.
-  std::vector<Recent> recent_{size_t{1} << 14};
+  std::vector<Recent> recent_;
   uint64_t epoch_ = 1;
   int32_t recent_pid_ = 0;
   std::vector<std::string> changed_, missing_, unidentified_, foreign_, untimely_;

@@ -1,4 +1,5 @@
 // diff and its gates.
+#include <algorithm>
 #include <array>
 
 #include "recording/commands.h"
@@ -19,8 +20,10 @@ TEST_F(Recorded, DiffFindsWhereTheRunsPartAndGatesOnTheChange) {
   EXPECT_THAT(grown.out, HasSubstr("\nfunction,instructions:u,second_phase,phases,"));
   const uint64_t end_of_a = report_csv({"a", "--totals"}).sum("instructions");
   const Csv findings(grown.out);
-  ASSERT_EQ(findings.texts("kind")[3], "first");
-  EXPECT_NEAR(std::stod(findings.texts("from")[3]), static_cast<double>(end_of_a), 20'000);
+  const Words kinds = findings.texts("kind");
+  const size_t first = std::ranges::find(kinds, "first") - kinds.begin();
+  ASSERT_LT(first, kinds.size()) << grown;
+  EXPECT_NEAR(std::stod(findings.texts("from")[first]), static_cast<double>(end_of_a), 20'000);
   EXPECT_EQ(diff({"b", "a", "--fail-above", "instructions=1%"}).status, 0);
   EXPECT_THAT(diff({"a", "b", "--format", "markdown"}).out, HasSubstr("| second\\_phase"));
 }

@@ -12,7 +12,8 @@ function(perfslice_test name)
   target_compile_options(${name} PRIVATE -O0)
   target_compile_definitions(${name} PRIVATE TEST_PROGRAMS="${CMAKE_CURRENT_BINARY_DIR}/programs")
   target_link_libraries(${name} PRIVATE ${test_USES} perfslice_test_support GTest::gmock_main)
-  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300
+    ENVIRONMENT XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/test-cache)
 endfunction()
 
 # perfslice_test_program(TEST SOURCE [FLAG...]) builds a program for TEST to measure, named after

@@ -39,14 +39,16 @@ Words in_folder(const TempDir& folder, const Words& command) {
 uint64_t most_fragments(const Result& result) {
   uint64_t most = 0;
   for (const std::string& line : lines_of(result.err)) {
-    if (line.ends_with(" clusters")) most = std::max(most, number_after(" translated ", line));
+    if (line.ends_with(" fragments")) most = std::max(most, number_after(" translated ", line));
   }
   return most;
 }
 
 Result translate_in(const TempDir& folder, const std::string& switches, const Words& command) {
   const Tuning tuning(switches);
-  return run(in_folder(folder, translate_command(Words{"-I", "100k:instructions", "-e", "branches",
+  const Words cache = switches == "statistics" ? Words{"--no-cache"} : Words{};
+  return run(in_folder(folder, translate_command(cache +
+                                                 Words{"-I", "100k:instructions", "-e", "branches",
                                                        "--format", "csv", "-o", "rows.csv", "--"} +
                                                  command)));
 }
@@ -86,6 +88,8 @@ TEST_P(AsNative, OutputAndStatus) {
   ASSERT_THAT(native_.out, Not(HasSubstr("FAILED")));
 
   const uint64_t fragments = most_fragments(expect_as_native("statistics"));
+  expect_as_native("");  // The first fills the disk cache, and the second runs from it.
+  expect_as_native("");
   expect_as_native("cache=1,no-watching");  // A small cache is flushed on the way.
 
   // Most of these programs are too short to reach the second tier by themselves.

@@ -371,7 +371,7 @@ TEST_F(Translated, ADaemonGoesOnToForkAndExec) {
 
 // It runs between the program's instructions without saving its vector registers or switching its
 // thread-local storage.
-TEST(RuntimeBinary, UsesNoVectorRegistersOrThreadStorageAndCallsOnlyZydis) {
+TEST(RuntimeBinary, UsesNoVectorRegistersOrThreadStorageAndNeedsNoLibrary) {
   const std::string runtime =
       std::filesystem::path(perfslice_path()).replace_filename("perfslice-runtime");
   const Result code = run({"objdump", "--disassemble", "--no-show-raw-insn", runtime});
@@ -381,10 +381,9 @@ TEST(RuntimeBinary, UsesNoVectorRegistersOrThreadStorageAndCallsOnlyZydis) {
     EXPECT_EQ(at, std::string::npos) << code.out.substr(at - 200, 300);
   }
 
-  const Words imports = lines_of(run({"nm", "--dynamic", "--undefined-only", runtime}).out);
-  EXPECT_THAT(imports,
-              AllOf(Not(testing::IsEmpty()),
-                    Each(ContainsRegex(" w |U (Zydis|__libc_start_main|__rseq_|_r_debug)"))));
+  const std::string headers = run({"readelf", "--segments", "--dynamic", runtime}).out;
+  EXPECT_THAT(headers,
+              AllOf(HasSubstr("LOAD"), Not(ContainsRegex("INTERP|NEEDED|TLS|INIT_ARRAY"))));
 }
 
 }  // namespace

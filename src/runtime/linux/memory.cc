@@ -5,6 +5,7 @@
 #include <sys/personality.h>
 #include <sys/resource.h>
 #include <sys/shm.h>
+#include <sys/uio.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -112,11 +113,13 @@ bool record_protection(Range range, uint64_t wanted) {
   return memory.protect(range, protection);
 }
 
-// Calls `visit` with each range that /proc/self/maps lists, less the runtime's own memory.
+// Calls `visit` with each range that /proc/self/maps lists, less the runtime's own memory, and with
+// its protection.
 template <typename Visit>
 void for_each_mapping(const UniqueFd& maps, Visit visit) {
-  std::array<uint64_t, 3> fields = {};  // The last takes the rest of a line.
+  std::array<uint64_t, 2> fields = {};
   size_t field = 0;
+  int protection = PROT_NONE;
   std::array<char, kPageSize> buffer;
   for (int64_t at = 0, size = 0;
        (size = sys(SYS_pread64, maps.fd(), buffer.data(), buffer.size(), at)) > 0; at += size) {
@@ -125,17 +128,67 @@ void for_each_mapping(const UniqueFd& maps, Visit visit) {
         Range rest = {fields[0], std::min(fields[1], kUserSpaceEnd)};
         while (rest.begin < rest.end) {
           const Range part = own_memory.first_gap_in(rest);
-          if (part.size() != 0) visit(part);
+          if (part.size() != 0) visit(part, protection);
           rest.begin = part.end;
         }
         fields = {};
         field = 0;
-      } else if (next == '-' || next == ' ') {
-        field = std::min(field + 1, fields.size() - 1);
-      } else {
+        protection = PROT_NONE;
+      } else if (next == ' ' || (next == '-' && field == 0)) {
+        ++field;
+      } else if (field < fields.size()) {
         fields[field] = fields[field] * 16 + (next <= '9' ? next - '0' : next - 'a' + 10);
+      } else if (field == fields.size()) {
+        protection |= next == 'r'   ? PROT_READ
+                      : next == 'w' ? PROT_WRITE
+                      : next == 'x' ? PROT_EXEC
+                                    : 0;
       }
     }
+  }
+}
+
+// From Linux 6.17, mremap moves several mappings at once. The last one grows or shrinks.
+bool move_areas(Range old, Range moved) {
+  CodeMemory& memory = translator.memory();
+  const uint64_t distance = moved.begin - old.begin;
+  const Range kept = {old.begin,
+                      old.begin + std::min(std::max(old.size(), kPageSize), moved.size())};
+  for (Range rest = kept; rest.size() != 0;) {
+    const MemoryArea* known = memory.areas().first_in(rest);
+    MemoryArea piece = {.range = rest};
+    if (known != nullptr && known->range.begin <= rest.begin) {
+      piece = *known;
+      piece.range = rest.overlap_with(known->range);
+    } else if (known != nullptr) {
+      piece.range.end = known->range.begin;
+    }
+    rest.begin = piece.range.end;
+    piece.range = {piece.range.begin + distance,
+                   rest.size() == 0 ? moved.end : rest.begin + distance};
+    if (!replace(piece)) return false;
+  }
+  return true;
+}
+
+void note_advice(Range range, uint64_t advice) {
+  constexpr uint64_t kInstallGuard = 102;  // Linux 6.13.
+  const bool discards = advice == MADV_DONTNEED || advice == MADV_FREE ||
+                        advice == MADV_DONTNEED_LOCKED || advice == kInstallGuard;
+  if (!discards && advice != MADV_WIPEONFORK && advice != MADV_DONTFORK) return;
+  const RuntimeLock lock(runtime_lock);
+  drop_sites(range);
+  translator.forget(range);
+  if (discards) return;
+  // A child will find other bytes there, as if the memory were shared.
+  translator.release(range, WrittenBy::kNone);
+  while (const MemoryArea* known = translator.memory().areas().first_in(range)) {
+    MemoryArea area = *known;
+    area.range = range.overlap_with(area.range);
+    area.shared = true;
+    area.constant = false;
+    range.begin = area.range.end;
+    if (!translator.memory().set(area) || range.size() == 0) return;
   }
 }
 
@@ -144,7 +197,7 @@ bool lock_current_memory(Thread& thread, uint64_t flags) {
   const UniqueFd maps(sys(SYS_openat, AT_FDCWD, "/proc/self/maps", O_RDONLY | O_CLOEXEC));
   std::unique_lock lock(runtime_lock);
   uint64_t bytes = 0;
-  for_each_mapping(maps, [&](Range part) { bytes += part.size(); });
+  for_each_mapping(maps, [&](Range part, int) { bytes += part.size(); });
   rlimit limit = {};
   sys(SYS_getrlimit, RLIMIT_MEMLOCK, &limit);
   // Over the limit, only a trial tells whether the process is privileged.
@@ -156,7 +209,7 @@ bool lock_current_memory(Thread& thread, uint64_t flags) {
   sys(SYS_munlockall);
   if ((flags & MCL_FUTURE) != 0) sys(SYS_mlockall, flags & ~MCL_CURRENT);
   // Pages that cannot be filled are passed over, as by mlockall.
-  for_each_mapping(maps, [&](Range part) {
+  for_each_mapping(maps, [&](Range part, int) {
     sys(SYS_mlock2, part.begin, part.size(), (flags & MCL_ONFAULT) != 0 ? MLOCK_ONFAULT : 0);
   });
   return true;
@@ -289,28 +342,47 @@ SyscallResult remap_memory(Thread& thread, const Syscall& mremap) {
   const bool known = translator.memory().areas().first_in(
                          {old.begin, std::max(old.end, old.begin + 1)}) != nullptr;
   return change_map(thread, mremap, lock, known || replaces_code, [&](uint64_t start) {
-    const MemoryArea* first = known ? translator.memory().area_at(old.begin) : nullptr;
-    MemoryArea moved = first != nullptr ? *first : MemoryArea{};
-    moved.range = pages_of(start, size);
+    const Range moved = pages_of(start, size);
     translator.probes().follow_move(old, start);
-    if (known) translator.forget(old);
-    const bool stays = !known || (flags & MREMAP_DONTUNMAP) != 0 || old.size() == 0;
-    return (stays || replace({old})) && replace(moved);
+    if (!known) return replace({moved});
+    translator.forget(old);
+    if (!move_areas(old, moved)) return false;
+    const Range left = start == old.begin ? Range{std::min(moved.end, old.end), old.end} : old;
+    return (flags & MREMAP_DONTUNMAP) != 0 || left.size() == 0 || replace({left});
   });
 }
 
 SyscallResult advise_on_memory(Thread& thread, Syscall madvise) {
-  const uint64_t advice = madvise.args[2];
-  if (advice != MADV_DONTNEED && advice != MADV_FREE && advice != MADV_DONTNEED_LOCKED) {
-    return forward(thread, madvise);
-  }
   // Allocators do this often and it can be slow, so the lock is not held meanwhile.
-  const Range range = pages_of(madvise.args[0], madvise.args[1]);
   const SyscallResult result = forward(thread, madvise);
-  const RuntimeLock lock(runtime_lock);
-  drop_sites(range);
-  translator.forget(range);
+  note_advice(pages_of(madvise.args[0], madvise.args[1]), madvise.args[2]);
   return result;
+}
+
+// From Linux 6.13 a process may give itself any advice this way. It may give others only harmless
+// kinds.
+SyscallResult advise_on_process(Thread& thread, const Syscall& process_madvise) {
+  const SyscallResult result = forward(thread, process_madvise);
+  iovec part = {};
+  for (uint64_t at = 0; result.succeeded() && at < process_madvise.args[2] &&
+                        read_guest(process_madvise.args[1] + at * sizeof part, part);
+       ++at) {
+    note_advice(pages_of(address_of(part.iov_base), part.iov_len), process_madvise.args[3]);
+  }
+  return result;
+}
+
+bool adopt_unknown_code(uint64_t address) {
+  const UniqueFd maps(sys(SYS_openat, AT_FDCWD, "/proc/self/maps", O_RDONLY | O_CLOEXEC));
+  const RuntimeLock lock(runtime_lock);
+  bool adopted = false;
+  for_each_mapping(maps, [&](Range part, int protection) {
+    if (part.contains(address) && (protection & PROT_EXEC) != 0 &&
+        translator.memory().kind_of(address) == PageKind::kNotCode) {
+      adopted = replace({pages_of(address, 1), protection, true});
+    }
+  });
+  return adopted;
 }
 
 SyscallResult attach_segment(Thread& thread, const Syscall& shmat) {

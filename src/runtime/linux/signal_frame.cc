@@ -2,6 +2,7 @@
 
 #include <ucontext.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 
@@ -11,6 +12,7 @@
 #include "runtime/linux/signal_mask.h"
 #include "runtime/support/cpu.h"
 #include "runtime/support/guest_memory.h"
+#include "runtime/threads/registry.h"
 #include "wire/host_call.h"
 
 namespace perfslice::runtime {
@@ -58,13 +60,30 @@ bool in_use(const stack_t& stack, uint64_t sp) {
   return (stack.ss_flags & kAutoDisarm) == 0 && holds(stack, sp);
 }
 
+// The program's signal stack is emulated, but only the kernel knows how large a frame can get with
+// AMX. So it is shown a stack of that size while `call` is made. Returns its refusal, or the
+// result.
+int64_t with_signal_stack_size(Thread& thread, size_t size, const Syscall& call) {
+  const stack_t own = signal_stack_of(thread);
+  const stack_t shown = {own.ss_sp, 0, std::min(size, own.ss_size)};
+  const SignalSet mask = block_all_signals();
+  int64_t result = sys(SYS_sigaltstack, &shown, nullptr);
+  if (!failed(result)) result = perfslice_own_syscall(&call);
+  sys(SYS_sigaltstack, &own, nullptr);
+  sys(SYS_rt_sigprocmask, SIG_SETMASK, &mask, nullptr, sizeof mask);
+  return result;
+}
+
 int set_alternate_stack(Thread& thread, stack_t stack, uint64_t sp) {
   if (in_use(thread.signals.alternate_stack, sp)) return -EPERM;
   const int mode = stack.ss_flags & ~kAutoDisarm;
   if (mode != 0 && mode != SS_DISABLE && mode != SS_ONSTACK) return -EINVAL;
   if (mode == SS_DISABLE) {
     stack = {nullptr, stack.ss_flags, 0};
-  } else if (stack.ss_size < kLeastAlternateStack) {
+  } else if (stack.ss_size < kLeastAlternateStack ||
+             (stack.ss_size < sizeof(Vectors) &&
+              stack.ss_size != thread.signals.alternate_stack.ss_size &&
+              with_signal_stack_size(thread, stack.ss_size, {SYS_getpid}) == -ENOMEM)) {
     return -ENOMEM;
   }
   thread.signals.alternate_stack = stack;
@@ -130,6 +149,16 @@ mcontext_t machine_context(const Thread& thread, const Signal& signal, uint64_t 
 }
 
 }  // namespace
+
+SyscallResult request_vector_component(Thread& thread, const Syscall& arch_prctl) {
+  size_t smallest = SIZE_MAX;
+  for (const Thread* other = first_thread(); other != nullptr; other = other->next) {
+    const size_t size = other->signals.alternate_stack.ss_size;
+    if (other->in_use && other->leader == thread.leader && size != 0)
+      smallest = std::min(smallest, size);
+  }
+  return {with_signal_stack_size(thread, smallest, arch_prctl)};
+}
 
 bool enter_handler(Thread& thread, const Signal& signal, const SignalAction& action) {
   if ((action.flags & kRestorerFlag) == 0) return false;

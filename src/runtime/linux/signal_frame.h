@@ -19,6 +19,9 @@ bool leave_handler(Thread& thread);
 [[noreturn]] void sleep_under_frame(Thread& thread);
 
 SyscallResult change_alternate_stack(Thread& thread, const Syscall& sigaltstack);
+// Asks for AMX. As natively, it fails if a thread's signal stack is too small for the larger
+// frames.
+SyscallResult request_vector_component(Thread& thread, const Syscall& arch_prctl);
 
 bool on_alternate_stack(const Thread& thread, uint64_t sp);
 

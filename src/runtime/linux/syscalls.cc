@@ -36,6 +36,7 @@ namespace {
 constexpr uint64_t kSysMseal = 462;
 
 SyscallResult control_architecture(Thread& thread, const Syscall& arch_prctl) {
+  constexpr int kRequestComponent = 0x1023;
   constexpr int kEnableShadowStack = 0x5001;
   switch (static_cast<int>(arch_prctl.args[0])) {
     case ARCH_SET_GS:
@@ -48,6 +49,8 @@ SyscallResult control_architecture(Thread& thread, const Syscall& arch_prctl) {
       return {};
     case ARCH_GET_GS:
       return {write_guest(arch_prctl.args[1], thread.context.gs_base) ? 0 : -EFAULT};
+    case kRequestComponent:
+      return request_vector_component(thread, arch_prctl);
     case kEnableShadowStack:  // Translated returns would violate it.
       return {-EOPNOTSUPP};
     default:
@@ -217,6 +220,8 @@ SyscallResult execute(Thread& thread, Syscall call) {
       return remap_memory(thread, call);
     case SYS_madvise:
       return spare_own_memory(thread, call, advise_on_memory);
+    case SYS_process_madvise:
+      return advise_on_process(thread, call);
     case SYS_shmat:
       return attach_segment(thread, call);
     case SYS_shmdt:

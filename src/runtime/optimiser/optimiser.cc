@@ -44,12 +44,16 @@ uint64_t executions_of(const Fragment& fragment) {
 bool heats_page(uint64_t pc, uint64_t work) {
   constexpr uint64_t kFirstPage = 1 << 18;
   constexpr uint64_t kEachFurtherPage = 1 << 17;
+  // The start-up of a large program is spread thinly too, and may be all that it does.
+  constexpr uint64_t kEachFragment = 64;
+  constexpr uint64_t kMostFragments = 1 << 15;
   // Pages may share an entry, and threads may lose each other's additions.
   static constinit std::array<uint32_t, 4096> heat = {};
   uint32_t& so_far = heat[pc / kPageSize % heat.size()];
   so_far += work;
   const uint64_t enough =
-      kFirstPage + kEachFurtherPage * translator.cache().profile().covered_pages();
+      kFirstPage + kEachFurtherPage * translator.cache().profile().covered_pages() +
+      kEachFragment * std::min<uint64_t>(translator.cache().fragment_count(), kMostFragments);
   if (so_far < enough && hot_after() == 0) return false;
   so_far = 0;
   return true;

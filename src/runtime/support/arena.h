@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -39,6 +40,13 @@ class Arena {
   void prefetch(size_t bytes) const {
     constexpr size_t kLine = 64;
     for (size_t at = kLine; at <= bytes; at += kLine) __builtin_prefetch(next() + at);
+  }
+
+  // Has the kernel supply the next pages all at once, which is cheaper than a fault for each.
+  void populate(uint64_t bytes) const {
+    constexpr int kPopulateWrite = 23;  // Linux 5.14.
+    if (bytes >= 4 * kPageSize)
+      sys(SYS_madvise, page_of(next_), std::min(bytes, room()), kPopulateWrite);
   }
 
   // Shrinks the range to leave about `bytes` of room, and returns the new end.

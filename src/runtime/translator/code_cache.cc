@@ -83,7 +83,19 @@ bool CodeCache::has_room_for_many(size_t fragments, size_t bytes, size_t branche
 }
 
 void CodeCache::expect(size_t fragments) {
-  if (has_room_for_many(fragments, 0, 0)) by_pc_.reserve(fragments, records_);
+  if (!has_room_for_many(fragments, 0, 0)) return;
+  // So many are worth huge pages, which start further on.
+  constexpr size_t kMany = 6000;
+  for (Arena* arena : {&space_.hot, &space_.cold, &records_}) {
+    const uint64_t huge = align_up(arena->range().begin + kOnSmallPages, kHugePage);
+    if (fragments >= kMany && address_of(arena->next()) < huge && arena->room() > 8 * kHugePage)
+      arena->take_up_to(pointer_to(huge));
+  }
+  by_pc_.reserve(fragments, records_);
+  // A little less than a fragment usually takes of each.
+  space_.hot.populate(fragments * 128);
+  space_.cold.populate(fragments * 96);
+  records_.populate(fragments * 160);
 }
 
 void CodeCache::add(Fragment& fragment, const Assembly& code, std::span<const Branch> branches) {

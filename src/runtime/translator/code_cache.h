@@ -36,6 +36,9 @@ class CodeCache {
   // Upper bounds for one fragment, with every event counted and every optimisation off.
   static constexpr size_t kMaxCodeBytes = 64 << 10;
   static constexpr size_t kMaxRecordBytes = 64 << 10;
+  // At least so much of each arena is on small pages, as clearing a huge one can take a
+  // millisecond.
+  static constexpr size_t kOnSmallPages = 1 << 20;
 
   constexpr CodeCache() = default;
   void lay_out(Range code, uint64_t tables, Range records, const wire::Config& config,
@@ -72,10 +75,11 @@ class CodeCache {
   void add(Fragment& fragment, const Assembly& code, std::span<const Branch> branches);
   // Whether so many fragments, with so much code and so many branches, leave a quarter free.
   bool has_room_for_many(size_t fragments, size_t bytes, size_t branches) const;
-  void expect(size_t fragments);  // Saves time if about so many are added next.
+  // Saves time if about so many fragments are added next.
+  void expect(size_t fragments);
   // Adds a fragment whose code ends there. No thread may run before link() has had its branches.
   void add_unlinked(Fragment& fragment, const uint8_t* hot_end, const uint8_t* cold_end);
-  void link(const Branch& branch) { link(branch, find(branch.target, branch.entry)); }
+  void link(const Branch& branch, Fragment* target);  // Without a target, it gets an exit stub.
   // The records that so many calls of add_source() may take.
   size_t room_for_sources(size_t count) const {
     return count * sizeof(ClusterSource) + clusters_by_page_.room_needed(count);
@@ -99,6 +103,7 @@ class CodeCache {
   void flush();
   // See CodeSpace. The cache must be empty.
   void pair_calls() { space_.pair_calls(); }
+  size_t fragment_count() const { return fragments_.count; }  // Needs no lock.
   uint32_t generation() const { return generation_; }
 
  private:
@@ -119,7 +124,6 @@ class CodeCache {
   };
 
   void take_code(Fragment& fragment, const uint8_t* hot_end, const uint8_t* cold_end);
-  void link(const Branch& branch, Fragment* target);
   void publish(Fragment& fragment);
   void supersede(Fragment& old, Fragment& fragment) const;
   template <typename Predicate>

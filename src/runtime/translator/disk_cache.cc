@@ -28,16 +28,71 @@ uint64_t key_of(Range code, uint64_t flavour) {
   return hash_of(words.data(), sizeof words, flavour);
 }
 
-void link_all(std::span<const SavedBranch> branches, Range file, CodeCache& cache) {
-  constexpr size_t kAhead = 8;
-  for (size_t at = 0; at < branches.size(); ++at) {
-    const SavedBranch& later = branches[std::min(at + kAhead, branches.size() - 1)];
-    cache.prefetch(file.begin + later.target);
-    __builtin_prefetch(cache.space().base + later.field, 1);
-    const SavedBranch& branch = branches[at];
-    cache.link({Displacement(cache.space().base + branch.field), file.begin + branch.target,
-                branch.entry, branch.deferred, branch.needs_target_check});
+Branch branch_of(const SavedBranch& saved, Range file, const CodeCache& cache) {
+  return {Displacement(cache.space().base + saved.field), file.begin + saved.target, saved.entry,
+          saved.deferred, saved.needs_target_check};
+}
+
+// Links the branches whose targets are there, while both are in the CPU's caches. It moves the rest
+// to the front, and returns their end.
+SavedBranch* link_known(std::span<SavedBranch> branches, Range file, CodeCache& cache) {
+  constexpr size_t kAtOnce = 64;
+  SavedBranch* left = branches.data();
+  for (; !branches.empty(); branches = branches.subspan(std::min(kAtOnce, branches.size()))) {
+    const std::span<SavedBranch> some = branches.first(std::min(kAtOnce, branches.size()));
+    std::array<Fragment*, kAtOnce> targets;
+    for (const SavedBranch& branch : some) cache.prefetch(file.begin + branch.target);
+    for (size_t at = 0; at < some.size(); ++at) {
+      targets[at] = cache.find(file.begin + some[at].target, some[at].entry);
+      if (targets[at] == nullptr) continue;  // Prefetching from there would walk the page tables.
+      __builtin_prefetch(targets[at], 1);
+      __builtin_prefetch(pointer_to(address_of(targets[at]) + sizeof(Fragment) - 1));
+    }
+    for (size_t at = 0; at < some.size(); ++at) {
+      if (targets[at] == nullptr) {
+        *left++ = some[at];
+      } else {
+        cache.link(branch_of(some[at], file, cache), targets[at]);
+      }
+    }
   }
+  return left;
+}
+
+void link_all(std::span<SavedBranch> branches, Range file, CodeCache& cache) {
+  constexpr size_t kAhead = 16;
+  branches = {branches.data(), link_known(branches, file, cache)};
+  for (size_t at = 0; at < branches.size(); ++at) {
+    __builtin_prefetch(
+        cache.space().base + branches[std::min(at + kAhead, branches.size() - 1)].field, 1);
+    cache.link(branch_of(branches[at], file, cache), nullptr);
+  }
+}
+
+// Returns the number of fragments whose source has changed. Their branches go to `branches`.
+size_t restore_chunk(CacheChunk& chunk, Range file, CodeCache& cache, SavedBranch*& branches,
+                     uint32_t& restored) {
+  const auto for_each_fragment = [&](auto visit) {
+    for (size_t at = sizeof chunk; at < chunk.size; at += fragment_at(chunk, at)->size()) {
+      visit(*fragment_at(chunk, at));
+    }
+  };
+  for_each_fragment([&](const SavedFragment& saved) {
+    cache.prefetch(saved.pc(file));
+    __builtin_prefetch(pointer_to(saved.pc(file)));
+    __builtin_prefetch(pointer_to(saved.pc(file) + 64));
+  });
+  SavedBranch* first = branches;
+  size_t stale = 0;
+  for_each_fragment([&](SavedFragment& saved) {
+    if (!saved.matches(file)) {
+      ++stale;
+    } else if (saved.restore(file, cache, branches)) {
+      ++restored;
+    }
+  });
+  branches = link_known({first, branches}, file, cache);
+  return stale;
 }
 
 }  // namespace
@@ -94,7 +149,7 @@ void DiskCache::load(uint64_t pc, const CodeMemory& memory, CodeCache& cache) {
     return pass_over(pc);
   }
   code.use = Use::kLoaded;
-  // Most branches lead forward, so all wait until the end, in the arena's free room.
+  // Branches whose targets may yet come wait until the end, in the arena's free room.
   std::span<SavedBranch> branches(reinterpret_cast<SavedBranch*>(arena_.next()), 0);
   const uint64_t key = key_of(code.range, flavour_);
   if (load_file(code, key, cache, branches)) load_file(code, key ^ name_hash_, cache, branches);
@@ -119,20 +174,8 @@ bool DiskCache::load_file(FileCode& code, uint64_t key, CodeCache& cache,
       return false;
     }
     SavedBranch* end = branches.data() + branches.size();
-    SavedFragment* next = fragment_at(*buffer_, sizeof(CacheChunk));
-    for (uint32_t left = buffer_->fragments; left != 0; --left, ++all) {
-      SavedFragment& saved = *next;
-      next = pointer_to<SavedFragment>(address_of(next) + saved.size());
-      if (left > 1) {
-        cache.prefetch(next->pc(code.range));
-        __builtin_prefetch(pointer_to(next->pc(code.range)));
-      }
-      if (!saved.matches(code.range)) {
-        ++stale;
-      } else if (saved.restore(code.range, cache, end)) {
-        ++code.loaded;
-      }
-    }
+    stale += restore_chunk(*buffer_, code.range, cache, end, code.loaded);
+    all += buffer_->fragments;
     branches = {branches.data(), end};
   }
   // The program has been rebuilt, so the file starts afresh.

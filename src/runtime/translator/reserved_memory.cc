@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "runtime/translator/code_space.h"
+#include "runtime/translator/code_cache.h"
 #include "runtime/translator/passage_table.h"
 
 namespace perfslice::runtime {
@@ -47,7 +47,7 @@ Range reserve_at_round_address(uint64_t size) {
 
 // The smallest programs stay on small pages, which are cheaper to clear and to fork.
 Range reserve_short_of_huge_page(uint64_t size) {
-  constexpr uint64_t kOnSmallPages = 256 << 10;
+  constexpr uint64_t kOnSmallPages = CodeCache::kOnSmallPages + 2 * kPageSize;
   const uint64_t room = reserve_memory(size + kHugePage, kReadWrite);
   if (room == 0) return {};
   const uint64_t begin = align_up(room + kOnSmallPages, kHugePage) - kOnSmallPages;

@@ -12,8 +12,8 @@
 namespace perfslice::runtime {
 namespace {
 
-void grow_by_huge_pages(Range range) {
-  const uint64_t begin = align_up(range.begin, kHugePage);
+void grow_by_huge_pages(Range range, uint64_t on_small_pages = CodeCache::kOnSmallPages) {
+  const uint64_t begin = align_up(range.begin + on_small_pages, kHugePage);
   if (begin < range.end) sys(SYS_madvise, begin, range.end - begin, MADV_HUGEPAGE);
 }
 
@@ -50,17 +50,13 @@ bool Translator::start(const wire::Config& config, Pause pause, uint64_t program
   if (!pairing_put_off_ && (optimisations_ & wire::kReturnPairing) != 0) cache_.pair_calls();
   memory_.keep_in(reserved_[ReservedMemory::kAreas]);
   if ((optimisations_ & wire::kDecodeMemo) != 0) {
-    // Forms are looked up at random, so a huge page saves many TLB misses.
-    Range forms = reserved_[ReservedMemory::kForms];
-    if (forms.size() > 2 * kHugePage) forms.begin = align_up(forms.begin, kHugePage);
-    decoder_.remember_in(forms);
-    grow_by_huge_pages(forms);
+    decoder_.remember_in(reserved_[ReservedMemory::kForms]);
   }
-  grow_by_huge_pages(cache_.space().hottest.range());
+  grow_by_huge_pages(cache_.space().hottest.range(), CodeCache::kOnSmallPages / 8);
   grow_by_huge_pages(cache_.space().hot.range());
   // Huge pages speed up short commands. But in a VM that hands free memory back to its host, a long
   // run gets fresh ones, which take up to seven times as long as their small pages.
-  constexpr uint64_t kUsualStartUp = 6 << 20;
+  constexpr uint64_t kUsualStartUp = 16 << 20;
   for (const Range data : {cache_.space().cold.range(), cache_.records().range()}) {
     grow_by_huge_pages({data.begin, std::min(data.end, data.begin + kUsualStartUp)});
   }

@@ -1,12 +1,15 @@
 #pragma once
 
-#include <Zydis/Decoder.h>
+#include <Zydis/Zydis.h>
 
 #include <array>
 #include <cstdint>
 #include <span>
 
 namespace perfslice::runtime {
+
+// Zydis 5 decodes APX, whose registers the translator cannot name. Now such code runs natively.
+static_assert(ZYDIS_VERSION_MAJOR(ZYDIS_VERSION) == 4);
 
 // All that Zydis can tell of an instruction. Use it inside a LibraryCall.
 struct FullInstruction {

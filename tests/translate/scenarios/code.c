@@ -4,6 +4,7 @@
 #include <linux/io_uring.h>
 #include <net/if.h>
 #include <sched.h>
+#include <sys/auxv.h>
 #include <sys/ioctl.h>
 #include <sys/personality.h>
 #include <sys/shm.h>
@@ -325,6 +326,59 @@ SCENARIO(own_text_is_patched) {
   CHECK(mprotect((void*)((uintptr_t)own_operand & -kPage), 2 * kPage, kAnyAccess) == 0);
   own_operand[1] = 2;
   SHOW(own_text());
+}
+
+static void try_call(const char* label, const void* code) { IN_CHILD(label, SHOW(call(code))); }
+
+// Where the kernel is too old for one of these, it fails natively too.
+SCENARIO(advice_takes_code_away) {
+  enum { kInstallGuard = 102 };
+  const int pidfd = (int)syscall(SYS_pidfd_open, getpid(), 0);
+  const int advice[] = {MADV_WIPEONFORK, MADV_DONTFORK, kInstallGuard, MADV_DONTNEED};
+  for (int way = 0; way < 4; ++way) {
+    uint8_t* page = emit(map_pages(1, kReadWrite), way);
+    mprotect(page, kPage, PROT_READ | PROT_EXEC);
+    SHOW(call(page));
+    const struct iovec whole = {page, kPage};
+    if (way < 3) SHOW(madvise(page, kPage, advice[way]));
+    if (way == 3) SHOW(syscall(SYS_process_madvise, pidfd, &whole, 1, advice[way], 0));
+    if (way < 2) SHOW(call(page));
+    try_call("after the advice", page);
+  }
+}
+
+SCENARIO(several_mappings_move_at_once) {
+  uint8_t* from = map_pages(4, kReadWrite);
+  uint8_t* to = map_pages(4, PROT_NONE);
+  for (int page = 0; page < 4; ++page) emit(from + page * kPage, page);
+  mprotect(from, kPage, PROT_READ | PROT_EXEC);
+  mprotect(from + 2 * kPage, kPage, kAnyAccess);
+  SHOW(mremap(from, 4 * kPage, 4 * kPage, MREMAP_MAYMOVE | MREMAP_FIXED, to) == to);
+  for (int page = 0; page < 4; ++page) try_call("moved", to + page * kPage);
+  IN_CHILD("changed", call(to + 2 * kPage); SHOW(call(emit(to + 2 * kPage, 7))));
+}
+
+// The runtime knows nothing of this call.
+SCENARIO(the_kernel_maps_code_by_itself) {
+  enum { kMapVdso = 0x2003, kRoom = 64 };
+  const uintptr_t old = getauxval(AT_SYSINFO_EHDR);
+  const uintptr_t to_time =
+      (uintptr_t)dlsym(dlopen("linux-vdso.so.1", RTLD_NOW), "__vdso_time") - old;
+  uint8_t* room = map_pages(kRoom, PROT_NONE);
+  munmap(room, kRoom * kPage);
+  FILE* maps = fopen("/proc/self/maps", "r");
+  uintptr_t lowest = old;
+  uintptr_t end = old;
+  for (char line[512]; fgets(line, sizeof line, maps) != NULL;) {
+    char* rest;
+    const uintptr_t begin = strtoul(line, &rest, 16);
+    if (strstr(line, "[vvar") != NULL && begin < lowest) lowest = begin;
+    if (strstr(line, "[vdso]") != NULL) end = strtoul(rest + 1, NULL, 16);
+  }
+  munmap((void*)lowest, end - lowest);
+  const int mapped = syscall(SYS_arch_prctl, kMapVdso, room) > 0;
+  SHOW(mapped);
+  if (mapped) SHOW(((long (*)(void*))(room + (old - lowest) + to_time))(NULL) > 0);
 }
 
 enum { kManyFunctions = 40000 };

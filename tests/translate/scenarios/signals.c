@@ -300,3 +300,13 @@ SCENARIO(no_queued_signal_is_lost) {
   join(threads[1]);
   SHOW(arrived);
 }
+
+// Without AMX, both requests fail.
+SCENARIO(amx_needs_a_large_signal_stack) {
+  enum { kRequestComponent = 0x1023, kTileData = 18 };
+  for (size_t pages = 2; pages <= 8; pages *= 4) {
+    SHOW(sigaltstack(&(stack_t){map_pages(pages, kReadWrite), 0, pages * kPage}, NULL));
+    SHOW(syscall(SYS_arch_prctl, kRequestComponent, kTileData) == 0 ? 0 : errno);
+  }
+  SHOW(sigaltstack(&(stack_t){map_pages(1, kReadWrite), 0, kPage}, NULL));
+}
