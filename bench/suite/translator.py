@@ -57,17 +57,25 @@ def start(rounds: int) -> None:
     install("valgrind", "qemu-user")
     commands = {"true": ["/bin/true"], "python3 -c pass": ["/usr/bin/python3", "-c", "pass"]}
     table("Start-up", *commands)
-    for name, wrapper in {"perfslice": COARSE, **PEERS}.items():
+    run([*COARSE, "/bin/sh", "-c", "true; /usr/bin/python3 -c pass"])
+    uncached = [*COARSE[:-1], "--no-cache", "--"]
+    for name, wrapper in {"perfslice": COARSE, "perfslice --no-cache": uncached, **PEERS}.items():
         costs = [cost(wrapper, command, 3 * rounds) for command in commands.values()]
         row(name, *(f"{each.seconds * 1000:.0f} ms, {each.slowdown:.1f}x" for each in costs))
 
 
 def make(rounds: int) -> None:
     install("make")
-    shutil.copytree(ROOT / "tests" / "real" / "project", WORK / "project", dirs_exist_ok=True)
-    measured = cost(COARSE, ["make", "-s", "-B", "-C", "project"], 3 * rounds)
-    table("", "`make` of two small C files")
-    row("perfslice", f"{measured.seconds * 1000:.0f} ms, {measured.slowdown:.1f}x")
+    (WORK / "small").mkdir(exist_ok=True)
+    for number in range(20):
+        (WORK / "small" / f"f{number}.c").write_text(
+            f'#include <stdio.h>\nint f(int n) {{ return printf("%d", n * {number}); }}\n')
+    command = ["make", "-s", "-B", "-C", "small", "CFLAGS=-O2", *(f"f{number}.o" for number in range(20))]
+    fresh = ["sh", "-c", 'rm -rf empty; XDG_CACHE_HOME=$PWD/empty exec "$@"', "sh", *COARSE]
+    table("`make` of twenty small C files", "Slowdown")
+    for name, wrapper in {"From an empty cache": fresh, "Warm": COARSE,
+                          "`--no-cache`": [*COARSE[:-1], "--no-cache", "--"]}.items():
+        row(name, f"{cost(wrapper, command, rounds).slowdown:.1f}")
 
 
 def scaling(rounds: int) -> None:
