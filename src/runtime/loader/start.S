@@ -13,6 +13,12 @@ _start:
         mov     eax, __NR_exit_group
         syscall
 
+// What libstdc++'s headers call on a misuse, where the compiler cannot prove that there is none.
+.irp name, abort, _ZSt20__throw_system_errori, _ZSt24__throw_out_of_range_fmtPKcz, _ZSt21__glibcxx_assert_failPKciS0_S0_
+        .globl  \name
+\name:  ud2
+.endr
+
         .section .data.zydis_file, "aw"
         .globl  perfslice_zydis_file, perfslice_zydis_end
         .hidden perfslice_zydis_file, perfslice_zydis_end
