@@ -70,8 +70,11 @@ TEST_F(LikePerf, JsonHasTheSameKeysOrderAndTypes) {
   const auto keys = [](const std::string& line) {
     Words described;
     const auto object = nlohmann::ordered_json::parse(line);
-    for (const auto& item : object.items())
-      described.push_back(item.key() + " " + item.value().type_name());
+    for (const auto& item : object.items()) {
+      // Later versions of perf quote this number.
+      described.push_back(item.key() + " " +
+                          (item.key() == "metric-value" ? "" : item.value().type_name()));
+    }
     return described;
   };
   for (const Words& options : {Words{"-j"}, Words{"-j", "-I", "100"}, Words{"-j", "-r", "2"}}) {

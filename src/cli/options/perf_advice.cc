@@ -43,6 +43,8 @@ constexpr Advice kOfStat[] = {
     {"--per-core --per-die --per-node --per-socket --per-cache --per-cluster --percore-show-thread",
      "-a -A gives each CPU, and -C sums the CPUs that it lists"},
     {"--quiet", "use -o /dev/null, or `perfslice record -q`"},
+    {"--record-tpebs",
+     "retirement latencies are not measured; --topdown gives level 1 without them"},
     {"--scale",
      "counts are scaled only if events take turns, and are then marked estimated; --passes "
      "measures them all"},
