@@ -66,18 +66,21 @@ uint64_t Timeline::count(size_t thread, size_t bin, size_t column) const {
 
 std::optional<Parting> first_parting(const Timeline& a, const Timeline& b,
                                      const std::vector<ColumnPair>& columns) {
+  // Where one run ends, the two differ for that reason alone, so any other parting comes first.
+  std::optional<Parting> at_an_end;
   for (size_t thread = 0; thread < std::min(a.threads(), b.threads()); ++thread) {
-    // Where one run ends, the two differ for that reason alone.
     const size_t shared = std::min(a.bins(thread), b.bins(thread));
-    for (size_t bin = 0; bin + (a.bins(thread) != b.bins(thread) ? 1 : 0) < shared; ++bin) {
+    for (size_t bin = 0; bin <= shared; ++bin) {
       for (const ColumnPair pair : columns) {
         const Parting here = {thread, bin, pair, a.count(thread, bin, pair.a),
                               b.count(thread, bin, pair.b)};
-        if (here.a != here.b) return here;
+        if (here.a == here.b) continue;
+        if (bin + 1 < shared || a.bins(thread) == b.bins(thread)) return here;
+        if (!at_an_end) at_an_end = here;
       }
     }
   }
-  return std::nullopt;
+  return at_an_end;
 }
 
 }  // namespace perfslice

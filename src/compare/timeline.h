@@ -61,8 +61,7 @@ struct Parting {
   uint64_t b = 0;
 };
 
-// The first bin that both runs have, and in which any of the `columns` differs. It needs equal bin
-// widths.
+// The first bin in which any of the `columns` differs. It needs equal bin widths.
 std::optional<Parting> first_parting(const Timeline& a, const Timeline& b,
                                      const std::vector<ColumnPair>& columns);
 

@@ -243,6 +243,21 @@ TEST(Timelines, WidenToFitAndStillShowWhereRunsPart) {
   EXPECT_EQ(first_parting(flat, spiked, {{0, 0}, {1, 1}}).value().bin, 17U);
 }
 
+TEST(Timelines, ARunThatOnlyGoesOnLongerPartsWhereTheOtherEnds) {
+  const auto timeline_of = [](uint64_t length) {
+    Timeline timeline({.columns = {{}, {}}, .clock = {.kind = Clock::Kind::kEvent}}, 10);
+    for (uint64_t from = 0; from < length; from += 10) {
+      const std::vector<uint64_t> counts(2, std::min<uint64_t>(10, length - from));
+      const Row row = {.position = from + counts[0], .counts = counts};
+      timeline.rows({{}, {&row, 1}});
+    }
+    return timeline;
+  };
+  for (const uint64_t length : {50, 51, 59}) {
+    EXPECT_EQ(first_parting(timeline_of(length), timeline_of(100), {{1, 1}}).value().bin, 5U);
+  }
+}
+
 TEST(Grids, KeepTextAsText) {
   const auto printed = [](Format format) {
     std::string text;
