@@ -59,6 +59,11 @@ An event's printed name says how it was counted.
 Rows sum to the totals. An irregular row carries a one-word _note_: *partial*, *late*, *lost*,
 *throttled* or *estimated*.
 
+# FILES
+
+_$XDG_CACHE_HOME/perfslice_, or else _~/.cache/perfslice_
+	Translated code, for faster starts. It is safe to delete, and *--no-cache* does without it.
+
 # EXAMPLES
 
 ```

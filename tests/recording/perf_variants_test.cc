@@ -1,6 +1,8 @@
 // perf.data of newer versions, hybrid CPUs, `perf stat record` and `perf record --threads`.
 #include <linux/perf_event.h>
 
+#include <sstream>
+
 #include "recording/commands.h"
 
 namespace perfslice::test {
@@ -116,11 +118,15 @@ TEST_F(PerfVariants, PerfsOwnCountsAndFoldersReadAsInPerf) {
                      kPhases + " 100000 1; sleep 0.1; " + kPhases + " 30000000 1"};
   for (const Words& interval : {Words{}, Words{"-I", "50"}}) {
     const Result counted =
-        perf(Words{"stat", "record", "-x,", "-e", "page-faults:u"} + interval + job);
+        perf(Words{"stat", "record", "--no-big-num", "-e", "page-faults:u"} + interval + job);
     uint64_t faults = 0;
     for (const std::string& line : lines_of(counted.err)) {
       if (line.find("page-faults") == std::string::npos) continue;
-      faults += std::strtoull(fields_of(line).at(interval.empty() ? 0 : 1).c_str(), nullptr, 10);
+      std::istringstream words(line);
+      double seconds = 0;
+      uint64_t count = 0;
+      if (!interval.empty()) words >> seconds;
+      if (words >> count) faults += count;
     }
     const Csv rows = report_csv({"perf.data"});
     EXPECT_EQ(rows.sum("page-faults"), faults) << counted;

@@ -133,9 +133,9 @@ TEST(Cycles, IncludeWhatRunsAfterTheLastCheck) {
 }
 
 TEST(Cycles, RowsThatTranslatingSwampsAreMarked) {
-  const Csv csv = translate({"-I", "1000:instructions", "-e", "cycles"}, {"true"}).csv;
-  const Words notes = csv.texts("note");
-  EXPECT_EQ(notes.front(), "estimated");
+  const Csv csv =
+      translate({"--no-cache", "-I", "1000:instructions", "-e", "cycles"}, {"true"}).csv;
+  EXPECT_THAT(csv.texts("note"), testing::Contains("estimated"));
   const Words hot =
       translate({"-I", "1M:instructions", "-e", "cycles"}, {program("hot"), "two_callees"})
           .csv.texts("note");

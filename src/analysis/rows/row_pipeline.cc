@@ -143,7 +143,10 @@ void RowPipeline::check_selection() const {
 void RowPipeline::take_notices(const Outcome& outcome, const Totals& totals) {
   for (const std::string& notice : outcome.notices) add_notice(notice);
   for (const std::string& omission : outcome.omissions) add_once(omissions_, omission);
-  if ((flags_of(totals.overall.notes) & kNoteLost) != 0) {
+  // A native pass that did not run loses only its own columns, and says why.
+  const std::vector<Column>& columns = job_.layout.columns;
+  const size_t own = std::ranges::find(columns, false, &Column::is_native) - columns.begin();
+  if (own < columns.size() && (notes_on(totals.overall.notes, columns, own) & kNoteLost) != 0) {
     const std::string cause = unexplained_loss(job_.engine, outcome);
     if (!cause.empty()) add_once(omissions_, cause);
   }

@@ -233,7 +233,9 @@ InstructionForm describe(const ZydisDecodedInstruction& instruction, ZydisOperan
   form.serialises = name == ZYDIS_MNEMONIC_CPUID || name == ZYDIS_MNEMONIC_SERIALIZE;
   describe_prefix(instruction, form);
   describe_operands(instruction, operands, form);
-  form.writes_gs |= name == ZYDIS_MNEMONIC_WRGSBASE;
+  // swapgs only faults.
+  form.writes_gs =
+      (form.writes_gs && name != ZYDIS_MNEMONIC_SWAPGS) || name == ZYDIS_MNEMONIC_WRGSBASE;
   form.needs_gs |= form.writes_gs || name == ZYDIS_MNEMONIC_RDGSBASE;
   const bool takes_sib = !form.extends_index && form.length < kMaxInstructionLength;
   if (form.needs_gs && form.rip_relative && !takes_sib) form.flow = ControlFlow::kUnsupported;
