@@ -113,6 +113,24 @@ static void indirect_calls(void) {
   for (int step = 0; step < kSteps; step++) leaves[memory[step] & 3]();
 }
 
+// The store holds only a part of what the load reads.
+static void failed_forwarding(void) {
+  for (int step = 0; step < kSteps; step++)
+    __asm__ volatile("mov %%al, (%0); mov (%0), %%rax" : : "r"(memory) : "rax", "memory");
+}
+
+// Each of these misses decides a branch that only skips a no-operation.
+static void guarded_scatter(void) {
+  uint64_t state = next_random();
+  for (int step = 0; step < kSteps; step++) {
+    state = state * 6364136223846793005 + 1;
+    __asm__ volatile("testb $128, %0; jz 1f; nop; 1:"
+                     :
+                     : "m"(memory[(state >> 32) & (memory_bytes - 1)])
+                     : "cc");
+  }
+}
+
 const struct kernel probes[] = {
     {"chase-16k", shuffle_lines, chase, 16 << 10},
     {"chase-128k", shuffle_lines, chase, 128 << 10},
@@ -134,5 +152,8 @@ const struct kernel probes[] = {
     {"jumps", NULL, jumps},
     {"calls", NULL, calls},
     {"random-calls", allocate, indirect_calls, 1 << 20},
+    {"periodic-calls", repeat_64, indirect_calls, 1 << 20},
+    {"failed-forwarding", allocate, failed_forwarding, 4096},
+    {"guarded-scatter", allocate, guarded_scatter, 128 << 20},
     {NULL},
 };

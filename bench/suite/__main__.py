@@ -35,14 +35,16 @@ views
 models
   probes       the loops that parameters are set from: cycles a step, natively and modelled
   kernels      the error of model/cycles/ on small programs
-  model-error  the same on the workloads
+  model-error  the same on the workloads, in total and by row, against the native pass
+  memo         the error that remembering timings adds
+  sample       the error of --sample, and whether its confidence interval holds
+  simpoints    their error in modelled and in native CPI
   model-speed  slowdown on the workloads, beside cachegrind; one round, of about ten minutes
 library
   library-calls  a mark, and a start with a stop, under each engine
 paths
   trace        speed and size of stored traces, and -I 1:instructions against the step engine
   vectors      `record --bbv` beside Valgrind's exp-bbv, which takes about three minutes
-  simpoints    their error in modelled CPI; one round, of about five minutes
 """
 import argparse
 import shutil

@@ -1,5 +1,4 @@
-"""Traces, basic-block vectors and SimPoints."""
-import csv
+"""Traces and basic-block vectors."""
 import statistics
 
 from suite.common import (PEERS, PERFSLICE, ROWS, WORK, Command, cost, install, perfslice, row, run,
@@ -49,15 +48,13 @@ def trace(rounds: int) -> None:
         row(name, f"{rates[name] / 1e6:.2f}", f"{rates[name] / next(iter(rates.values())):.0f}x")
 
 
-def with_vectors(*options: str) -> Command:
-    return [PERFSLICE, "record", "--bbv", "-I", "10M:instructions", *options,
-            "-o", str(RECORDING), "--"]
+WITH_VECTORS = [PERFSLICE, "record", "--bbv", "-I", "10M:instructions", "-o", str(RECORDING), "--"]
 
 
 def vectors(rounds: int) -> None:
     install("valgrind")
     commands = workloads()
-    ours = [cost(with_vectors(), command, rounds).slowdown for command in commands.values()]
+    ours = [cost(WITH_VECTORS, command, rounds).slowdown for command in commands.values()]
     theirs = [cost(PEERS["Valgrind exp-bbv"], command, 1).slowdown for command in commands.values()]
     table("Slowdown", *commands, "geomean")
     for name, values in (("`record --bbv -I 10M:instructions`", ours), ("Valgrind exp-bbv", theirs),
@@ -65,29 +62,4 @@ def vectors(rounds: int) -> None:
         row(name, *(f"{value:.1f}" for value in [*values, statistics.geometric_mean(values)]))
 
 
-def cpi_error(*options: str) -> float:
-    """From the two files and the rows, as a simulator's user would work it out."""
-    run([PERFSLICE, "report", str(RECORDING), "--simpoints", "bench", *options])
-    rows = list(csv.DictReader(
-        run([PERFSLICE, "report", str(RECORDING), "--format", "csv"]).output.decode().splitlines()))
-    cpi = [int(each["model/cycles/"]) / int(each["instructions:u"]) for each in rows]
-    points, weights = ((WORK / f"bench.{kind}").read_text().split()[::2]
-                       for kind in ("simpoints", "weights"))
-    predicted = sum(float(weight) * cpi[int(point)] for point, weight in zip(points, weights))
-    return predicted * total(RECORDING, "instructions") / total(RECORDING, "model/cycles/") - 1
-
-
-def simpoints(_rounds: int) -> None:
-    commands = workloads()
-    errors, by_code = [], []
-    for command in commands.values():
-        run(with_vectors("-e", "model/cycles/") + command)
-        errors.append([cpi_error("--seed", str(seed)) for seed in range(20)])
-        by_code.append(cpi_error("--code-only"))
-    table("Error in modelled CPI of at most 10 SimPoints", *commands)
-    row("Guided by those cycles", *(f"{each[0]:+.1%}" for each in errors))
-    row("The worst of 20 seeds", *(f"{max(each, key=abs):+.1%}" for each in errors))
-    row("`--code-only`", *(f"{each:+.1%}" for each in by_code))
-
-
-SECTIONS = (trace, vectors, simpoints)
+SECTIONS = (trace, vectors)

@@ -118,7 +118,7 @@ void add_simpoint_options(CommandLine& line, SimPointRequest& request) {
       throw Error("--max-k, --code-only and --seed are for --simpoints", "add --simpoints PREFIX");
     }
   });
-  line.value("--max-k", "N", "At most this many SimPoints (10)", [&](const std::string& text) {
+  line.value("--max-k", "N", "At most this many SimPoints (30)", [&](const std::string& text) {
     request.most = parse_up_to(text, "--max-k", kMostPoints, "give a number like 30");
   });
   line.flag("--code-only", "Choose them by the vectors alone, not by model/cycles/ too",

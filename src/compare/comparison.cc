@@ -159,7 +159,8 @@ std::vector<Change> Comparison::totals() const {
 
 bool Comparison::is_exact(ColumnPair pair) const {
   const auto repeats = [](const Column& column) {
-    return column.origin == Origin::kCounted || column.origin == Origin::kModelled;
+    return column.origin == Origin::kCounted ||
+           (column.origin == Origin::kModelled && column.estimation != Estimation::kScaled);
   };
   return repeats(a_.layout().columns[pair.a]) && repeats(b_.layout().columns[pair.b]);
 }

@@ -42,6 +42,8 @@ void set_estimation(Job& job) {
     } else if (column.is_native()) {
       // The translated pass tells how much of a stretch lies in the region.
       column.estimation = job.region ? Estimation::kScaled : Estimation::kApportioned;
+    } else if (job.sampled && column.origin == Origin::kModelled) {
+      column.estimation = Estimation::kScaled;
     } else {
       const bool is_read = column.origin == Origin::kPerturbed;
       column.estimation = is_read ? Estimation::kApportioned : Estimation::kNever;

@@ -93,6 +93,9 @@ struct CpuModel {
   std::string name;             // With the model's version: "zen4, version 1".
   std::string json;             // Its parameters, as --cpu-model reads them.
   std::vector<uint32_t> words;  // The same parameters, as the runtime reads them.
+  // For --sample: the instructions that it takes to fill the outer caches and TLBs; 0 if the
+  // job's events do not depend on those.
+  uint32_t warm_up = 0;
 };
 
 // --valgrind-requests. The other two are callgrind's options of the same names.
@@ -137,6 +140,7 @@ struct RunSettings {
   // For the translate engine.
   bool block_vectors = false;
   bool profile = false;
+  bool sampled = false;  // The models run only in windows, and their counts are estimates.
   ValgrindRequests valgrind;
   std::optional<Callee> region;          // Only this function and its callees are counted.
   std::optional<std::string> cpu_model;  // As --cpu-model names it.

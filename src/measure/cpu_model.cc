@@ -10,6 +10,7 @@
 #include <charconv>
 #include <cmath>
 #include <cstdlib>
+#include <cstring>
 #include <map>
 #include <optional>
 #include <string>
@@ -17,6 +18,7 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "measure/cpu_model_keys.h"
+#include "model/counter.h"
 #include "model/presets.h"
 #include "os/cpu.h"
 #include "os/descriptor.h"
@@ -26,11 +28,16 @@ namespace {
 
 std::string_view nearest_preset() {
   constexpr size_t kFirstProcessor = 8192;
-  const std::string cpu = read_file("/proc/cpuinfo", kFirstProcessor).value_or("");
+  std::string cpu = read_file("/proc/cpuinfo", kFirstProcessor).value_or("");
+  std::ranges::replace(cpu, '\n', ' ');
   const auto has = [&](const char* word) { return cpu.find(word) != std::string::npos; };
-  if (has("AuthenticAMD") || has("HygonGenuine")) return has(" avx512f ") ? "zen4" : "zen3";
-  // GFNI came with Ice Lake, whose caches and window are closer to Golden Cove's than to Skylake's.
-  return has(" gfni ") ? "golden-cove" : "skylake";
+  if (has("AuthenticAMD") || has("HygonGenuine")) {
+    if (has(" avx512f ")) return has(" avx512_vp2intersect ") ? "zen5" : "zen4";
+    return has(" vaes ") ? "zen3" : "zen2";
+  }
+  if (has(" amx_tile ")) return "sapphire-rapids";
+  if (has(" avx_vnni ")) return "golden-cove";
+  return has(" gfni ") ? "ice-lake" : "skylake";
 }
 
 // Where a virtual machine hides a cache or reports an impossible one, the preset's values are kept.
@@ -79,7 +86,6 @@ using Kind = CpuModelKey::Kind;
 
 constexpr size_t kLargestFile = 64 << 10;
 constexpr int kDeepestNesting = 3;
-constexpr const char* kChoices = "give host, zen3, zen4, golden-cove, skylake or a JSON file";
 constexpr const char* kSeeKeys = "`perfslice list --cpu-model host` prints a whole file";
 
 std::string normalised(std::string_view name) {
@@ -100,6 +106,12 @@ std::optional<model::Preset> find_preset(std::string_view name) {
     if (letters(std::string(preset.name)) == wanted) return preset;
   }
   return std::nullopt;
+}
+
+std::string choices() {
+  std::string text = "give host";
+  for (const model::Preset& preset : model::kPresets) text += fmt::format(", {}", preset.name);
+  return text;
 }
 
 std::string suggest_preset(std::string_view name, const std::string& otherwise) {
@@ -191,8 +203,7 @@ model::Parameters parameters_in(const std::string& text) {
   const std::string base_name = base.is_string() ? base.get<std::string>() : base.dump();
   std::optional<model::Preset> preset = find_preset(base_name);
   if (!preset) {
-    throw Error("'base' cannot be " + in_quotes(base_name),
-                suggest_preset(base_name, "give host, zen3, zen4, golden-cove or skylake"));
+    throw Error("'base' cannot be " + in_quotes(base_name), suggest_preset(base_name, choices()));
   }
 
   const std::vector<CpuModelKey> keys = keys_of(preset->parameters);
@@ -211,11 +222,13 @@ model::Parameters parameters_in(const std::string& text) {
 
 model::Parameters read_parameters(const std::string& path) {
   if (access(path.c_str(), F_OK) != 0 && path.find_first_of("./") == std::string::npos) {
-    throw Error("unknown CPU model " + in_quotes(path), suggest_preset(path, kChoices));
+    throw Error("unknown CPU model " + in_quotes(path),
+                suggest_preset(path, choices() + " or a JSON file"));
   }
   const std::optional<std::string> text = read_file(path, kLargestFile + 1);
   if (!text)
-    throw Error::from_errno("cannot read the CPU model " + in_quotes(path), errno, kChoices);
+    throw Error::from_errno("cannot read the CPU model " + in_quotes(path), errno,
+                            choices() + " or a JSON file");
   try {
     if (text->size() > kLargestFile) throw Error("it is over 64 KiB", kSeeKeys);
     return parameters_in(*text);
@@ -242,6 +255,25 @@ CpuModel described(const std::string& name, model::Parameters cpu) {
           {words.begin(), words.end()}};
 }
 
+// Programs miss the second level every few hundred instructions, so the last one fills slowly. With
+// a shorter warm-up, the cycles of programs with large heaps came out 20% too high.
+uint32_t warm_up_for(const Layout& layout, const CpuModel& described) {
+  constexpr uint32_t kLongest = 1 << 26;
+  model::CounterSet wanted = 0;
+  for (const Column& column : layout.columns) {
+    if (const auto* event = std::get_if<ModelledEvent>(&column.encoding))
+      wanted |= model::set_of(event->counter);
+  }
+  const model::SimulatedParts parts(wanted);
+  if (!parts.outer_caches && !parts.tlbs) return 0;
+  model::Parameters cpu = {};
+  std::memcpy(&cpu, described.words.data(), sizeof cpu);
+  const bool counts_misses = (wanted & model::set_of(model::kLlcMisses, model::kLlcLoadMisses,
+                                                     model::kLlcStoreMisses)) != 0;
+  const uint32_t bytes = cpu.llc_share != 0 && !counts_misses ? cpu.llc_share : cpu.llc.bytes;
+  return std::min(2 * bytes, kLongest);
+}
+
 }  // namespace
 
 CpuModel choose_cpu_model(const std::string& choice) {
@@ -254,7 +286,9 @@ CpuModel choose_cpu_model(const std::string& choice) {
 
 std::optional<CpuModel> model_for(const Layout& layout, const std::string& choice) {
   if (std::ranges::count(layout.columns, Origin::kModelled, &Column::origin) != 0) {
-    return choose_cpu_model(choice);
+    CpuModel chosen = choose_cpu_model(choice);
+    chosen.warm_up = warm_up_for(layout, chosen);
+    return chosen;
   }
   // Validate the model now, even though this run does not need it.
   if (choice != "host") choose_cpu_model(choice);

@@ -50,7 +50,10 @@ class InnerCache {
         return true;
       }
     }
-    put(line, now, first + (ways_ == 8 ? oldest_way(first, 8) : oldest_way(first, ways_)));
+    put(line, now,
+        first + (ways_ == 8    ? oldest_way(first, 8)
+                 : ways_ == 12 ? oldest_way(first, 12)
+                               : oldest_way(first, ways_)));
     return false;
   }
 
@@ -68,7 +71,7 @@ class InnerCache {
 
   [[gnu::always_inline]] size_t oldest_way(size_t first, size_t ways) const {
     uint64_t oldest = ~uint64_t{0};
-#pragma GCC unroll 8
+#pragma GCC unroll 12
     for (size_t way = 0; way < ways; ++way)
       oldest = std::min(oldest, tables_->used[first + way] + way);
     return oldest % kTick;
@@ -103,8 +106,17 @@ class OuterCache {
   size_t promote(uint64_t number) const {
     const auto tag = static_cast<uint32_t>(number + (number >> 32) * 0x9e37'79b1 + 1);
     uint32_t* const set = set_of(number);
+    return ways_ == 8    ? move_to_front(tag, set, 8)
+           : ways_ == 16 ? move_to_front(tag, set, 16)
+                         : move_to_front(tag, set, ways_);
+  }
+
+  void prefetch(uint64_t number) const { __builtin_prefetch(set_of(number)); }
+
+ private:
+  [[gnu::always_inline]] static size_t move_to_front(uint32_t tag, uint32_t* set, size_t ways) {
     uint32_t displaced = tag;
-    const size_t ways = ways_;
+#pragma GCC unroll 16
     for (size_t way = 0; way != ways; ++way) {
       std::swap(displaced, set[way]);
       if (displaced == tag) return way;
@@ -112,9 +124,6 @@ class OuterCache {
     return ways;
   }
 
-  void prefetch(uint64_t number) const { __builtin_prefetch(set_of(number)); }
-
- private:
   // Real caches see physical addresses, so large strides do not all meet in one set. To imitate
   // that, each address range that covers the sets once starts at a hashed set.
   uint32_t* set_of(uint64_t number) const {

@@ -10,24 +10,23 @@ CountCursor::CountCursor(const ReplayChunk& chunk, CounterSet wanted, bool event
       wanted_((wanted & kCycleCounters) != 0 ? wanted | kCycleCounters : wanted),
       sums_wanted_(events_wanted ||
                    (wanted & (set_of(kFetches) | kLoadCounters | kStoreCounters)) != 0),
-      next_passage_(chunk.executed_passages),
-      incidents_{chunk.branch[ReplayChunk::kConditional].begin(),
-                 chunk.branch[ReplayChunk::kReturn].begin(),
-                 chunk.branch[ReplayChunk::kIndirect].begin(),
-                 chunk.fetch.begin(),
-                 chunk.data.begin(),
-                 chunk.stalls.begin()} {}
+      next_passage_(chunk.executed_passages) {
+  std::ranges::transform(chunk.incidents, incidents_.begin(), &Incidents::begin);
+}
 
 void CountCursor::advance_to(size_t instructions) {
   instructions_ = instructions;
-  for (const Incident*& next : incidents_) {
-    const Incident* incident = next;
+  for (size_t list = 0; list < incidents_.size(); ++list) {
+    const Incident* incident = incidents_[list];
+    uint64_t stalls = 0;
     for (; incident->instruction < instructions; ++incident) {
+      stalls += incident->stall;
       for (CounterSet rest = incident->counters & wanted_; rest != 0; rest &= rest - 1) {
         counts_[std::countr_zero(rest)] += incident->amount;
       }
     }
-    next = incident;
+    counts_[chunk_->incidents[list].cause()] += stalls;
+    incidents_[list] = incident;
   }
   if (sums_wanted_) pass_passages();
   if ((wanted_ & kCycleCounters) == 0 || instructions == 0) return;
@@ -42,13 +41,10 @@ const ExecutedPassage& CountCursor::last_passage() const {
                                   &ExecutedPassage::instruction)[-1];
 }
 
-// A passage's instructions share its time evenly.
 uint64_t CountCursor::base_cycles() const {
+  if (instructions_ == chunk_instructions()) return chunk_->end().base_time / kFineCycle;
   const ExecutedPassage& executed = last_passage();
-  const uint64_t* time = chunk_->base_time + (&executed - chunk_->executed_passages);
-  const uint64_t share =
-      (time[1] - time[0]) * (instructions_ - executed.instruction) / executed.passage->instructions;
-  return (time[0] + share) / kCycle - chunk_->base_time[0] / kCycle;
+  return executed.base_cycles(instructions_ - executed.instruction);
 }
 
 void CountCursor::pass_passages() {

@@ -38,7 +38,7 @@ class CountCursor {
 
   size_t instructions_ = 0;
   const ExecutedPassage* next_passage_;
-  std::array<const Incident*, 6> incidents_;
+  std::array<const Incident*, ReplayChunk::kLists> incidents_;
   Sums begun_;  // The sums of the passage that has been counted only in part.
   std::array<uint64_t, 8> events_ = {};
   std::array<uint64_t, kCounterCount> counts_ = {};

@@ -62,7 +62,7 @@ constexpr std::array<uint8_t, 512> kVerdicts = [] {
 }  // namespace
 
 DirectionPredictor::DirectionPredictor(uint32_t entries, Space& space)
-    : tables_(space.table<PredictorTables>(1)), index_shift_(index_shift(entries) - 32) {}
+    : tables_(space.table<PredictorTables>(1)), index_mask_(entries - 1) {}
 
 void DirectionPredictor::run(ReplayChunk& chunk) {
   const std::span<Conditional> branches(chunk.conditionals, chunk.conditional_count);
@@ -83,24 +83,24 @@ void DirectionPredictor::run(ReplayChunk& chunk) {
   return kept;
 }
 
-// The top bits of the result are the index in that table, and the low 16 are the tag.
-[[gnu::always_inline]] inline uint32_t DirectionPredictor::hash(size_t table,
-                                                                const PredictorTables& tables,
-                                                                const History& history,
-                                                                uint64_t point) {
+// The upper half of the result gives the index in that table, and the lower is the tag.
+[[gnu::always_inline]] inline size_t DirectionPredictor::hash(size_t table,
+                                                              const PredictorTables& tables,
+                                                              const History& history,
+                                                              uint64_t point) {
   const uint64_t longest =
       history.all - tables.earlier[static_cast<uint8_t>(history.count - kLongest)];
   const std::array<uint64_t, kTables> pasts = {static_cast<uint8_t>(history.recent),
                                                history.recent & 0xf'ffff,
                                                history.recent & 0xffff'ffff'ffff, longest};
-  return static_cast<uint32_t>((pasts[table] * kFactor + point) >> 32);
+  return (pasts[table] * kFactor + point) >> 32;
 }
 
 [[gnu::noinline]] void DirectionPredictor::predict(std::span<const Conditional> branches,
                                                    ReplayChunk& chunk) {
   const ExecutedPassage* const executed_passages = chunk.executed_passages;
   PredictorTables& tables = *tables_;
-  const int shift = index_shift_;
+  const size_t mask = index_mask_;
   History history = history_;
 
   for (const Conditional branch : branches) {
@@ -112,8 +112,8 @@ void DirectionPredictor::run(ReplayChunk& chunk) {
     const uint8_t* const verdicts = &kVerdicts[verdict_index(taken, provider->state, 0)];
 #pragma GCC unroll 4
     for (size_t table = 0; table < kTables; ++table) {
-      const uint32_t key = hash(table, tables, history, point);
-      Entry* const entry = &tables.entries[(table + 1) * kTableStride + (key >> shift)];
+      const size_t key = hash(table, tables, history, point);
+      Entry* const entry = &tables.entries[(table + 1) * kTableStride + (key >> 16 & mask)];
       provider = select(entry->tag == static_cast<uint16_t>(key), entry, provider);
     }
     const uint8_t verdict = verdicts[provider->state];
@@ -134,9 +134,9 @@ void DirectionPredictor::run(ReplayChunk& chunk) {
 [[gnu::noinline]] void DirectionPredictor::miss(Conditional branch, const Entry* provider,
                                                 uint64_t point, ReplayChunk& chunk) {
   const ExecutedPassage& executed = chunk.executed_passages[branch.passage_index()];
-  chunk.branch[ReplayChunk::kConditional].add(
+  chunk.incidents[ReplayChunk::kConditional].add(
       {executed.instruction + executed.passage->instruction_of(branch),
-       set_of(kBranchMisses, kConditionalMisses)});
+       set_of(kBranchMisses, kConditionalMisses), branch.site()});
   if (provider == nullptr) return;
   PredictorTables& tables = *tables_;
   const size_t taken = branch.outcome() % 2;
@@ -145,8 +145,8 @@ void DirectionPredictor::run(ReplayChunk& chunk) {
   base = select<uint16_t>(first_longer != 0, kVerdicts[verdict_index(taken, base, base)] % kUseful,
                           base);
   for (size_t table = picker_.first_table(first_longer, kTables); table < kTables; ++table) {
-    const uint32_t key = hash(table, tables, history_, point);
-    Entry& entry = tables.entries[(table + 1) * kTableStride + (key >> index_shift_)];
+    const size_t key = hash(table, tables, history_, point);
+    Entry& entry = tables.entries[(table + 1) * kTableStride + (key >> 16 & index_mask_)];
     if (entry.state < kUseful) {
       entry = {static_cast<uint16_t>(key), static_cast<uint16_t>(taken != 0 ? 0 : 7)};
       return;

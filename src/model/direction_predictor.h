@@ -45,14 +45,14 @@ class DirectionPredictor {
     std::array<uint64_t, 256> earlier;  // Past values of History::all, by History::count.
   };
 
-  static uint32_t hash(size_t table, const PredictorTables& tables, const History& history,
-                       uint64_t point);
+  static size_t hash(size_t table, const PredictorTables& tables, const History& history,
+                     uint64_t point);
   size_t keep_doubtful(std::span<Conditional> branches) const;
   void predict(std::span<const Conditional> branches, ReplayChunk& chunk);
   void miss(Conditional branch, const Entry* provider, uint64_t point, ReplayChunk& chunk);
 
   PredictorTables* tables_;
-  int index_shift_;
+  size_t index_mask_;
   TablePicker picker_;
   History history_ = {};
 };

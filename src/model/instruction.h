@@ -62,6 +62,8 @@ struct InstructionTraits {
   Transfer transfer = Transfer::kNone;
   OperationKind operation = OperationKind::kMove;
   uint16_t vector_bits = 0;
+  uint8_t access_bytes = 8;              // Of a kScalar or kVector access.
+  int32_t displacement = 0;              // From the end of a conditional branch to its target.
   std::array<Register, 2> address = {};  // Base and index.
   std::array<Register, 3> sources = {};
   std::array<Register, 2> results = {};

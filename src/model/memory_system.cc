@@ -48,9 +48,8 @@ MemorySystem::MemorySystem(const Parameters& cpu, SimulatedParts parts, Space& s
       lookups_(space.table<LlcLookup>(kMostLookups)) {}
 
 void MemorySystem::run(ReplayChunk& chunk) {
-  if (parts_.fetch) fetch(chunk);
-  chunk.fetch.close();
-  next_fetch_miss_ = chunk.fetch.begin();
+  chunk.incidents[ReplayChunk::kFetch].close();
+  next_fetch_miss_ = chunk.incidents[ReplayChunk::kFetch].begin();
   if (parts_.data) {
     size_t word = 0;
     for (const ExecutedPassage* executed : std::span(chunk.irregular, chunk.irregular_count)) {
@@ -64,29 +63,15 @@ void MemorySystem::run(ReplayChunk& chunk) {
   finish_lookups();
 }
 
-// A passage's lines lie in different sets, unless the cache is tiny, so one time of use serves all.
-[[gnu::noinline]] void MemorySystem::fetch(ReplayChunk& chunk) {
-  const InnerCache cache = l1i_;
-  uint64_t now = fetch_time_;
-  for (const ExecutedPassage& executed : chunk.passages()) {
-    const uint32_t first = short_line(executed.passage->pc);
-    const uint32_t last = short_line(executed.passage->end_pc() - 1);
-    now += InnerCache::kTick;
-    if (last - first > 1 || !cache.try_use(first, now) || !cache.try_use(last, now)) {
-      fetch_lines(chunk, executed, now);
-    }
-  }
-  fetch_time_ = now;
-}
-
 [[gnu::noinline]] void MemorySystem::fetch_lines(ReplayChunk& chunk,
                                                  const ExecutedPassage& executed, uint64_t now) {
   const ModelledPassage& passage = *executed.passage;
   const uint64_t first = passage.pc >> kLineBits;
   for (uint64_t line = first; line << kLineBits < passage.end_pc(); ++line) {
     if (l1i_.try_use(line, now) || l1i_.use(line, now)) continue;
-    Incident& miss = chunk.fetch.add(
-        {executed.instruction + passage.instruction_in_line(line - first), set_of(kFetchMisses)});
+    Incident& miss = chunk.incidents[ReplayChunk::kFetch].add(
+        {executed.instruction + passage.instruction_in_line(line - first), set_of(kFetchMisses),
+         static_cast<uint16_t>(line)});
     miss.line = line;
     translate(itlb_, kFetchTlbMisses, miss);
   }
@@ -128,7 +113,9 @@ void MemorySystem::finish_fetches_up_to(uint32_t instruction) {
   if (l1d_.use(short_line(address), now)) return;
   const ExecutedPassage& executed = chunk.passage_at(word);
   const AccessSite site = executed.passage->straight_code->accesses[word - executed.word];
-  miss_data(chunk.data.add({uint32_t{executed.instruction} + site.instruction}), address, site);
+  miss_data(
+      chunk.incidents[ReplayChunk::kData].add({uint32_t{executed.instruction} + site.instruction}),
+      address, site);
 }
 
 bool MemorySystem::hits(uint64_t address) {
@@ -153,14 +140,15 @@ void MemorySystem::access_irregular(ReplayChunk& chunk, const ExecutedPassage& e
       if (site.access.kind == MemoryAccess::Kind::kScalar || (words[0] ^ words[1]) < kLineBytes)
         continue;
       access_one(chunk, words[1], site, instruction);
-      chunk.data.add({instruction, access_counters(site.access)});
+      chunk.incidents[ReplayChunk::kData].add({instruction, access_counters(site.access)});
     }
   }
 }
 
 void MemorySystem::access_one(ReplayChunk& chunk, uint64_t address, AccessSite site,
                               uint32_t instruction) {
-  if (!hits(address)) miss_data(chunk.data.add({instruction}), address, site);
+  if (!hits(address))
+    miss_data(chunk.incidents[ReplayChunk::kData].add({instruction}), address, site);
 }
 
 // A string may be gigabytes long, so its misses are summed.
@@ -175,8 +163,7 @@ void MemorySystem::access_range(ReplayChunk& chunk, const uint64_t* words, Acces
   const uint64_t lines = (last - first) * direction + 1;
 
   std::array<uint64_t, kCounterCount> sums = {};
-  Incident whole = {instruction, access_counters(site.access), lines};
-  whole.waiter = Waiter::kString;
+  Incident whole = {instruction, access_counters(site.access), site.key, Waiter::kString, 0, lines};
   for (uint64_t done = 0, line = first; done < lines; ++done, line += direction) {
     if (hits(line << kLineBits)) {
       whole.busy += cpu_.l1d.line.interval;
@@ -190,9 +177,11 @@ void MemorySystem::access_range(ReplayChunk& chunk, const uint64_t* words, Acces
     whole.latency = std::max(whole.latency, miss.latency);
     whole.busy += miss.busy;
   }
-  chunk.data.add(whole);
+  chunk.incidents[ReplayChunk::kData].add(whole);
   for (size_t counter = 0; counter < kCounterCount; ++counter) {
-    if (sums[counter] != 0) chunk.data.add({instruction, set_of(counter), sums[counter]});
+    if (sums[counter] != 0)
+      chunk.incidents[ReplayChunk::kData].add(
+          {.instruction = instruction, .counters = set_of(counter), .amount = sums[counter]});
   }
 }
 
@@ -213,19 +202,22 @@ void MemorySystem::access_lanes(ReplayChunk& chunk, const uint64_t* words, Acces
     lines[count++] = address >> kLineBits;
     access_one(chunk, address, site, instruction);
   }
-  chunk.data.add({instruction, access_counters(access), count});
+  chunk.incidents[ReplayChunk::kData].add(
+      {.instruction = instruction, .counters = access_counters(access), .amount = count});
 }
 
 // A read-modify-write instruction misses as a load.
 void MemorySystem::miss_data(Incident& miss, uint64_t address, AccessSite site) {
   finish_fetches_up_to(miss.instruction);
   const bool stores = site.access.stores && !site.access.loads;
-  const uint32_t lead = cpu_.prefetcher != 0 ? prefetcher_.lead(address, site.key) : 0;
+  const uint32_t lead =
+      cpu_.prefetcher != 0 ? prefetcher_.lead(address, static_cast<uint8_t>(site.key)) : 0;
   const CounterSet demand = (lead == 0) & (site.access.loads | site.access.stores);
 
   // In Counter, each counter of stores comes two after that of loads.
   const int kind = 2 * stores;
   miss.counters = (demand * set_of(kLoadMisses) << kind) | (1 - demand) * set_of(kPrefetches);
+  miss.site = site.key;
   miss.line = address >> kLineBits;
   miss.waiter = waiter_of(site.access);
   translate(dtlb_, static_cast<Counter>(kTlbLoadMisses + kind), miss);

@@ -7,7 +7,7 @@
 namespace perfslice::model {
 
 // Changes whenever the same program and parameters would give other counts.
-inline constexpr int kVersion = 3;
+inline constexpr int kVersion = 4;
 
 inline constexpr int kLineBits = 6;
 inline constexpr uint32_t kLineBytes = 1 << kLineBits;
@@ -43,6 +43,7 @@ inline constexpr size_t kOperationCount = static_cast<size_t>(OperationKind::kMi
 // Times are in hundredths of a cycle.
 using Time = uint32_t;
 inline constexpr Time kCycle = 100;
+using Moment = int64_t;
 
 struct Cost {
   Time latency;
@@ -66,6 +67,8 @@ struct Parameters {
   uint32_t decode_width;  // For instructions that are not in the op cache.
   uint32_t op_cache;
   uint32_t window;
+  uint32_t scheduler;  // The operations that can wait for their operands.
+  uint32_t vector_scheduler;
   uint32_t store_queue;
   uint32_t outstanding_misses;
   uint32_t loads_per_cycle;
@@ -75,7 +78,10 @@ struct Parameters {
   uint32_t vector_bits;  // Wider operations take their unit several times.
   Time store_forwarding;
   Time fast_forwarding;  // Store forwarding of a general register, at an address without an index.
+  Time failed_forwarding;  // For a load of which a queued store holds only a part.
   Time vector_load_extra;
+  uint32_t wrong_path;  // Whether loads start beyond a mispredicted branch.
+  uint32_t memoise;     // Whether most code reuses its earlier timings.
 
   uint32_t direction_entries;  // In each tagged table; a power of two, as are the next two.
   uint32_t indirect_entries;
@@ -117,7 +123,7 @@ struct Parameters {
 inline constexpr uint32_t kLargestFirstLevel = 1 << 20;
 inline constexpr uint32_t kMostDirectionEntries = 1 << 16;
 inline constexpr uint32_t kMostWindow = 2048;
-inline constexpr uint32_t kMostQueued = 256;  // Stores, misses or return addresses.
+inline constexpr uint32_t kMostQueued = 256;  // Operations, stores, misses or return addresses.
 inline constexpr Time kLongestOperation = 300 * kCycle;
 
 }  // namespace perfslice::model

@@ -44,17 +44,17 @@ ModelledPassage ModelledPassage::prefix(size_t count, const uint8_t* taken_event
   result.instructions = count;
   for (size_t at = 0; at < count; ++at) {
     const InstructionSummary summary = straight_code->summaries[at];
-    const bool jumps = taken_events != nullptr && at + 1 == count;
+    const bool leaves = taken_events != nullptr && at + 1 == count;
     const uint64_t line = result.end_pc() >> kLineBits;
     result.bytes += summary.length;
     result.words = summary.words;
-    result.sums.events += byte_per_bit(jumps ? summary.events | *taken_events : summary.events);
-    result.sums.fetches += jumps || result.end_pc() >> kLineBits != line;
-    if (jumps) result.taken = summary.transfer;
+    result.sums.events += byte_per_bit(leaves ? summary.events | *taken_events : summary.events);
+    result.sums.fetches += leaves || result.end_pc() >> kLineBits != line;
+    if (leaves) result.taken = summary.transfer;
     if (summary.transfer != Transfer::kConditional) continue;
     const uint32_t ordinal = result.conditional_count++;
     result.conditionals[ordinal] = {branch_site(result.end_pc()) |
-                                    (jumps ? Conditional::kTaken : 0) |
+                                    (leaves ? Conditional::kTaken : 0) |
                                     ordinal << Conditional::kOrdinalShift};
   }
   result.indirect =
@@ -62,10 +62,9 @@ ModelledPassage ModelledPassage::prefix(size_t count, const uint8_t* taken_event
   result.calls_or_returns =
       result.taken == Transfer::kCall || result.taken >= Transfer::kIndirectCall;
   result.taken_site = branch_site(result.end_pc());
-  if (straight_code->schedule != nullptr && count != 0) {
-    result.ops = straight_code->schedule[count - 1].ops;
-    result.dispatch = straight_code->schedule[count - 1].dispatch;
-  }
+  result.timing_site = branch_site(result.end_pc() >> 2);
+  result.more_lines = count != 0 ? short_line(result.end_pc() - 1) - short_line(pc) : 0;
+  result.jumps = result.taken != Transfer::kNone;
   add_accesses(result);
   result.crossings = {find_in_line(result, 1), find_in_line(result, 2)};
   return result;
@@ -100,7 +99,7 @@ ModelledPassage analyse_straight_code(uint64_t pc, std::span<const InstructionTr
       straight_code->conditionals[conditionals++] = at;
     for (const MemoryAccess& access : instruction.accesses) {
       if (!parts.data) break;
-      const auto key = static_cast<uint8_t>(pc + (pc >> 8) + access.stores);
+      const auto key = static_cast<uint16_t>(pc + (pc >> 8) + access.stores);
       std::fill_n(accesses + words, access.words(), AccessSite{access, at, key});
       words += access.words();
     }

@@ -52,7 +52,7 @@ struct Conditional {
 struct AccessSite {
   MemoryAccess access;
   uint8_t instruction;
-  uint8_t key;  // A hash of the instruction's address, for the stride prefetcher.
+  uint16_t key;  // A hash of the instruction's address.
 };
 
 struct InstructionSummary {
@@ -97,8 +97,9 @@ struct alignas(64) ModelledPassage {
   bool calls_or_returns;
   bool indirect;
   uint8_t irregular;
-  uint16_t ops;
-  uint16_t dispatch;
+  uint16_t timing_site;  // Like taken_site, but it keeps tables four times as dense.
+  uint8_t more_lines;    // The cache lines that it touches after the first.
+  bool jumps;
   [[no_unique_address]] Sums sums;
   // The first instructions in its second and third cache lines. They are kept here because the
   // summaries are seldom in the host's caches.

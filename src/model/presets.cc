@@ -16,6 +16,8 @@ consteval Parameters zen3() {
                     .decode_width = 4,
                     .op_cache = 4096,
                     .window = 256,
+                    .scheduler = 96,
+                    .vector_scheduler = 128,
                     .store_queue = 64,
                     .outstanding_misses = 24,
                     .loads_per_cycle = 3,
@@ -25,7 +27,10 @@ consteval Parameters zen3() {
                     .vector_bits = 256,
                     .store_forwarding = cycles(6),
                     .fast_forwarding = cycles(1),
+                    .failed_forwarding = cycles(18),
                     .vector_load_extra = cycles(3),
+                    .wrong_path = 1,
+                    .memoise = 1,
                     .direction_entries = 4096,
                     .indirect_entries = 512,
                     .target_entries = 8192,
@@ -84,16 +89,71 @@ consteval Parameters zen4() {
   return cpu;
 }
 
+consteval Parameters zen2() {
+  Parameters cpu = zen3();
+  cpu.width = 5;
+  cpu.window = 224;
+  cpu.vector_scheduler = 100;
+  cpu.store_queue = 48;
+  cpu.outstanding_misses = 22;
+  cpu.loads_per_cycle = 2;
+  cpu.stores_per_cycle = 1;
+  cpu.near_target_entries = 512;
+  cpu.mispredict = cycles(18);
+  cpu.near_taken = cycles(2);
+  cpu.llc = {16 * kMiB, 16, cost(39, 3)};
+  cpu.cost(kDivide32) = cost(20, 20);
+  cpu.cost(kDivide64) = cost(28, 28);
+  cpu.cost(kFusedMultiplyAdd) = cost(5, 0.5);
+  return cpu;
+}
+
+consteval Parameters zen5() {
+  Parameters cpu = zen4();
+  cpu.width = 8;
+  cpu.op_cache = 6144;
+  cpu.window = 448;
+  cpu.scheduler = 144;
+  cpu.vector_scheduler = 210;
+  cpu.failed_forwarding = cycles(13);
+  cpu.store_queue = 104;
+  cpu.outstanding_misses = 124;
+  cpu.loads_per_cycle = 4;
+  cpu.vector_stores_per_cycle = 2;
+  cpu.vector_bits = 512;
+  cpu.target_entries = cpu.near_target_entries = 16384;
+  cpu.return_entries = 52;
+  cpu.mispredict = cycles(19);
+  cpu.call_taken = cycles(1.5);
+  cpu.indirect_taken = cycles(3.5);
+  cpu.page_walk.interval = cycles(36);
+  cpu.memory.interval = cycles(8);
+  cpu.l1d = {48 * kKiB, 12, cost(4, 1)};
+  cpu.l2 = {1 * kMiB, 16, cost(14, 1)};
+  cpu.llc.line.latency = cycles(46);
+  cpu.itlb = {64, 2048};
+  cpu.dtlb = {96, 4096};
+  cpu.cost(kInteger) = cost(1, 0.17);
+  cpu.cost(kMultiply) = cost(3, 0.33);
+  cpu.cost(kBranch) = cost(1, 0.33);
+  cpu.cost(kVector) = cost(2, 0.25);
+  cpu.cost(kShuffle) = cost(2, 0.25);
+  cpu.cost(kFloatAdd) = cost(2, 0.5);
+  return cpu;
+}
+
 consteval Parameters skylake() {
   Parameters cpu = zen3();
   cpu.width = 4;
   cpu.op_cache = 1536;
+  cpu.vector_scheduler = 97;
   cpu.window = 224;
   cpu.store_queue = 56;
   cpu.outstanding_misses = 10;
   cpu.loads_per_cycle = 2;
   cpu.stores_per_cycle = 1;
   cpu.store_forwarding = cpu.fast_forwarding = cycles(5);
+  cpu.failed_forwarding = cycles(15);
   cpu.vector_load_extra = cycles(2);
   cpu.direction_entries = 2048;
   cpu.target_entries = 4096;
@@ -130,6 +190,8 @@ consteval Parameters golden_cove() {
   cpu.width = cpu.decode_width = 6;
   cpu.op_cache = 4096;
   cpu.window = 512;
+  cpu.scheduler = 167;
+  cpu.failed_forwarding = cycles(19);
   cpu.store_queue = 112;
   cpu.outstanding_misses = 16;
   cpu.loads_per_cycle = 3;
@@ -157,11 +219,44 @@ consteval Parameters golden_cove() {
   return cpu;
 }
 
+consteval Parameters ice_lake() {
+  Parameters cpu = skylake();
+  cpu.width = 5;
+  cpu.op_cache = 2304;
+  cpu.window = 352;
+  cpu.scheduler = 160;
+  cpu.vector_scheduler = 80;
+  cpu.store_queue = 72;
+  cpu.outstanding_misses = 12;
+  cpu.stores_per_cycle = cpu.vector_stores_per_cycle = 2;
+  cpu.vector_bits = 512;
+  cpu.l1d = {48 * kKiB, 12, cost(5, 1)};
+  cpu.l2 = {1280 * kKiB, 20, cost(14, 2)};
+  cpu.llc = {48 * kMiB, 12, cost(85, 8)};
+  cpu.dtlb = {64, 2048};
+  cpu.cost(kDivide32) = cost(12, 6);
+  cpu.cost(kDivide64) = cost(18, 10);
+  cpu.cost(kShuffle) = cost(1, 0.5);
+  return cpu;
+}
+
+consteval Parameters sapphire_rapids() {
+  Parameters cpu = golden_cove();
+  cpu.vector_bits = 512;
+  cpu.llc = {105 * kMiB, 15, cost(110, 7)};
+  return cpu;
+}
+
 }  // namespace
 
-constinit const std::array<Preset, 4> kPresets = {{{"zen3", zen3(), 4 * kMiB},
-                                                   {"zen4", zen4(), 4 * kMiB},
-                                                   {"golden-cove", golden_cove(), 1920 * kKiB},
-                                                   {"skylake", skylake(), 1408 * kKiB}}};
+constinit const std::array<Preset, 8> kPresets = {
+    {{"zen2", zen2(), 4 * kMiB},
+     {"zen3", zen3(), 4 * kMiB},
+     {"zen4", zen4(), 4 * kMiB},
+     {"zen5", zen5(), 4 * kMiB},
+     {"skylake", skylake(), 1408 * kKiB},
+     {"ice-lake", ice_lake(), 1536 * kKiB},
+     {"golden-cove", golden_cove(), 1920 * kKiB},
+     {"sapphire-rapids", sapphire_rapids(), 1920 * kKiB}}};
 
 }  // namespace perfslice::model

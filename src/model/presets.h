@@ -14,6 +14,6 @@ struct Preset {
 };
 
 // docs/models.md says where the values come from.
-extern const std::array<Preset, 4> kPresets;
+extern const std::array<Preset, 8> kPresets;
 
 }  // namespace perfslice::model

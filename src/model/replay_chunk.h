@@ -18,11 +18,13 @@ enum class Waiter : uint8_t { kNobody, kLoad, kStore, kGather, kString };
 struct Incident {
   uint32_t instruction;  // Its index in the chunk.
   CounterSet counters;   // Each of them goes up by `amount`.
+  uint16_t site = 0;     // A hash of the instruction's address.
+  Waiter waiter = Waiter::kNobody;
+  Time latency = 0;  // On top of the latency of a hit.
   uint64_t amount = 1;
   uint64_t line = 0;
-  Time latency = 0;  // On top of the latency of a hit.
-  Waiter waiter = Waiter::kNobody;
-  uint64_t busy = 0;  // How long it occupies the bus from the outer caches.
+  uint64_t busy = 0;   // How long it occupies the bus from the outer caches.
+  uint64_t stall = 0;  // The cycles that it cost. They go to its list's cause.
 };
 
 // A list in the order of the instructions. close() ends it with a sentinel at kNever.
@@ -30,9 +32,10 @@ class Incidents {
  public:
   static constexpr uint32_t kNever = ~uint32_t{0};
 
-  Incidents(size_t capacity, Space& space)
-      : begin_(space.table<Incident>(capacity + 1)), end_(begin_) {}
+  Incidents(Counter cause, size_t capacity, Space& space)
+      : cause_(cause), begin_(space.table<Incident>(capacity + 1)), end_(begin_) {}
 
+  Counter cause() const { return cause_; }  // A part of the CPI stack.
   Incident* begin() const { return begin_; }
   Incident* end() const { return end_; }
 
@@ -41,6 +44,7 @@ class Incidents {
   void close() { end_->instruction = kNever; }
 
  private:
+  Counter cause_;
   Incident* begin_;
   Incident* end_;
 };
@@ -52,13 +56,25 @@ struct PathHistory {
   static uint64_t recent(uint64_t path) { return uint64_t{static_cast<uint16_t>(path)} << 16; }
 };
 
+// Times that are summed from means need more precision than a Time has.
+inline constexpr int kFineBits = 12;
+inline constexpr uint64_t kFineCycle = uint64_t{kCycle} << kFineBits;
+
 // One execution of a passage, and where that lies in its chunk.
 struct ExecutedPassage {
   const ModelledPassage* passage;
   uint16_t word;  // The index of its label.
   uint16_t instruction;
-  bool unknown;   // Its taken branch was not in the target buffer.
-  uint64_t path;  // The PathHistory before it.
+  bool unknown;        // Its taken branch was not in the target buffer.
+  bool decodes;        // It was not in the op cache. Only the Pipeline sets this.
+  uint64_t path;       // The PathHistory before it.
+  uint64_t base_time;  // The time before it, less the stalls, in units of kFineCycle.
+
+  // The chunk's base cycles after so many of its instructions, which share its time evenly.
+  uint64_t base_cycles(size_t instructions) const {
+    return (base_time + (this[1].base_time - base_time) * instructions / passage->instructions) /
+           kFineCycle;
+  }
 };
 
 // A piece of the trace, and what the models found in it. It is small enough to stay in the host's
@@ -82,20 +98,17 @@ struct ReplayChunk {
         conditionals(space.table<Conditional>(kMostInstructions + kMostPassageConditionals)),
         calls_and_returns(space.table<const ExecutedPassage*>(kMostWords + 1)),
         indirect(space.table<const ExecutedPassage*>(kMostWords + 1)),
-        branch{Incidents(kMostInstructions, space), Incidents(kMostWords, space),
-               Incidents(kMostWords, space), Incidents(kMostWords, space)},
-        fetch(2 * kMostInstructions, space),
-        data(kMostDataIncidents, space),
-        stalls(4 * kMostInstructions + kMostWords, space),
-        base_time(space.table<uint64_t>(kMostWords + 1)) {}
+        incidents{Incidents(kBranchCycles, kMostInstructions, space),
+                  Incidents(kBranchCycles, kMostWords, space),
+                  Incidents(kBranchCycles, kMostWords, space),
+                  Incidents(kFrontendCycles, kMostWords, space),
+                  Incidents(kFrontendCycles, 2 * kMostInstructions, space),
+                  Incidents(kMemoryCycles, kMostDataIncidents, space),
+                  Incidents(kFrontendCycles, kMostWords + 1, space)} {}
 
   std::span<const ExecutedPassage> passages() const { return {executed_passages, passage_count}; }
   // One past the last passage. It tells only where control went next.
   const ExecutedPassage& end() const { return executed_passages[passage_count]; }
-
-  std::array<Incidents*, 7> all_incidents() {
-    return {&branch[0], &branch[1], &branch[2], &branch[3], &fetch, &data, &stalls};
-  }
 
   const ExecutedPassage& passage_at(size_t word) const {
     for (;; --word) {
@@ -120,14 +133,18 @@ struct ReplayChunk {
   const ExecutedPassage** indirect;
   size_t indirect_count = 0;
 
-  // A redirect is a taken branch that the target buffer lacked but the decoder caught. It costs
-  // time, but has no counter.
-  enum BranchKind : uint8_t { kConditional, kReturn, kIndirect, kRedirect };
-  std::array<Incidents, 4> branch;
-  Incidents fetch;
-  Incidents data;
-  Incidents stalls;
-  uint64_t* base_time;  // For each passage: the time before it, less the stalls.
+  enum List : uint8_t {
+    kConditional,
+    kReturn,
+    kIndirect,
+    kRedirect,  // A taken branch that the target buffer lacked but the decoder caught. It has no
+                // counter.
+    kFetch,
+    kData,
+    kBubble,  // The core found that the decoders or a taken branch held it up.
+    kLists,
+  };
+  std::array<Incidents, kLists> incidents;
 };
 
 }  // namespace perfslice::model

@@ -136,7 +136,8 @@ void Scheduler::add_load(const InstructionTraits& instruction, uint16_t word, Re
           .result = result,
           .load_mask = 0xffff,
           .word = word,
-          .latency = latency_of(cpu_.l1d.line.latency + more)});
+          .latency = latency_of(cpu_.l1d.line.latency + more),
+          .bytes = instruction.access_bytes});
 }
 
 // A load that reads this store adds the cache's latency, which forwarding avoids, so it is taken
@@ -148,8 +149,8 @@ void Scheduler::add_store(const InstructionTraits& instruction, uint16_t word, R
       {.sources = {value, renamed ? kNoRegister : instruction.address[0], instruction.address[1]},
        .store_mask = 0xffff,
        .word = word,
-       .latency =
-           static_cast<int16_t>(latency_of(forwarding) - latency_of(cpu_.l1d.line.latency))});
+       .latency = static_cast<int16_t>(latency_of(forwarding) - latency_of(cpu_.l1d.line.latency)),
+       .bytes = instruction.access_bytes});
 }
 
 void Scheduler::add_work(const InstructionTraits& instruction, Words words, bool flags_wanted) {
@@ -175,7 +176,10 @@ void Scheduler::add_work(const InstructionTraits& instruction, Words words, bool
   } else {
     if (words.load != 0) add_load(instruction, words.load, kTemporary, 0);
     if (words.load != 0 || instruction.accesses[0].lanes != 0) sources.back() = kTemporary;
-    add_op({.sources = sources, .result = result, .latency = latency_of(latency)});
+    add_op({.sources = sources,
+            .result = result,
+            .latency = latency_of(latency),
+            .vector = instruction.vector_bits != 0});
   }
   if (words.store != 0) add_store(instruction, words.store, result);
 
@@ -190,7 +194,7 @@ ScheduleEntry Scheduler::add(const InstructionTraits& instruction,
                              std::span<const InstructionTraits> later) {
   const Words words = take_words(instruction);
   occupy_units(instruction, words);
-  ScheduleEntry entry = {.address = instruction.address};
+  ScheduleEntry entry = {.address = instruction.address, .displacement = instruction.displacement};
   if (instruction.transfer == Transfer::kNone) {
     add_work(instruction, words, has(instruction.results, kFlags) && flags_feed_data(later));
   } else if (instruction.transfer == Transfer::kConditional) {
@@ -206,13 +210,28 @@ ScheduleEntry Scheduler::add(const InstructionTraits& instruction,
   return entry;
 }
 
+void find_detour(std::span<const InstructionTraits> code, size_t branch, ScheduleEntry& entry) {
+  int64_t left = entry.displacement;
+  size_t target = branch + 1;
+  while (left > 0 && target < code.size() && code[target].transfer <= Transfer::kConditional)
+    left -= code[target++].length;
+  if (entry.displacement < 0) {
+    while (left < 0 && target != 0) left += code[--target].length;
+  }
+  if (left != 0) return;
+  entry.detour_begin = std::min(target, branch + 1);
+  entry.detour_end = std::max(target, branch + 1);
+}
+
 }  // namespace
 
 size_t schedule_code(std::span<const InstructionTraits> code, const Parameters& cpu,
                      ScheduleEntry* entries, Op* ops) {
   Scheduler scheduler(cpu, ops);
-  for (size_t at = 0; at < code.size(); ++at)
+  for (size_t at = 0; at < code.size(); ++at) {
     entries[at] = scheduler.add(code[at], code.subspan(at + 1));
+    find_detour(code, at, entries[at]);
+  }
   return entries[code.size() - 1].ops;
 }
 

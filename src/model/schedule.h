@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <span>
 
+#include "model/bit_tricks.h"
 #include "model/instruction.h"
 #include "model/parameters.h"
 
@@ -13,6 +14,11 @@ namespace perfslice::model {
 
 // Memory is hashed into *cells*, which act as further registers, so that loads wait for stores.
 inline constexpr int kCellBits = 11;
+
+inline constexpr size_t kPlaces = kRegisterCount + (1 << kCellBits);
+constexpr size_t cell_of(uint64_t address) {
+  return (address * kFactor >> (64 - kCellBits)) + kRegisterCount;
+}
 
 // A micro-operation in a chain of dependencies. An instruction that nothing can wait for has none.
 struct Op {
@@ -22,6 +28,8 @@ struct Op {
   uint16_t store_mask;
   uint16_t word;  // The index of its address among the passage's words.
   int16_t latency;
+  uint8_t bytes;  // Of a load or a store.
+  bool vector;    // It waits in the scheduler of the vector units.
 };
 
 // The schedule up to and including one instruction.
@@ -30,6 +38,11 @@ struct ScheduleEntry {
   uint16_t dispatch;  // The least time that the core's width and units allow.
   std::array<Register, 2> address;
   std::array<Register, 2> deciders;  // A branch is resolved when these are ready.
+  int32_t displacement;              // Of a conditional branch.
+  // If that branch's target is in this straight code: the instructions between the two, which only
+  // one of its ways runs.
+  uint8_t detour_begin;
+  uint8_t detour_end;
 };
 
 // Fills in one ScheduleEntry for each instruction. Returns the number of ops.

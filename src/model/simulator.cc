@@ -20,18 +20,22 @@ size_t Simulator::table_bytes(const Parameters& cpu) {
   return space.next() + kLineBytes;
 }
 
-[[gnu::noinline]] size_t Simulator::take_chunk(std::span<uint64_t> trace) {
+template <typename... Readers>
+[[gnu::always_inline]] inline size_t Simulator::take_chunk(std::span<uint64_t> trace,
+                                                           size_t most_instructions,
+                                                           Readers... readers) {
   // Only the counters of loads and stores need to know whether a vector access spans two lines.
   const bool counts_lines = (wanted_ & (kLoadCounters | kStoreCounters)) != 0;
   const uint8_t irregular =
       ModelledPassage::kHasRangesOrGathers | (counts_lines ? ModelledPassage::kHasVectors : 0);
   uint64_t* const words = trace.data();
   const size_t limit = std::min(trace.size(), ReplayChunk::kMostWords);
+  const size_t enough = std::min(ReplayChunk::kEnoughInstructions, most_instructions);
   ExecutedPassage* executed = chunk_.executed_passages;
-  const ExecutedPassage** irregular_passages = chunk_.irregular;
   uint64_t stand_in = ReplayChunk::kNoAddress;
   size_t word = 0;
   size_t instruction = 0;
+  chunk_.irregular_count = 0;
   for (;; ++executed) {
     const uint64_t label = words[word];
     const ModelledPassage& passage = ModelledPassage::of(label);
@@ -40,29 +44,46 @@ size_t Simulator::table_bytes(const Parameters& cpu) {
     executed->word = word;
     executed->instruction = instruction;
     executed->unknown = false;
-    if (next_word >= limit || instruction >= ReplayChunk::kEnoughInstructions) break;
+    if (next_word >= limit || instruction >= enough) [[unlikely]]
+      break;
 
     words[word] = stand_in;
     stand_in += uint64_t{1} << ReplayChunk::kPassageShift;
-    if ((passage.irregular & irregular) != 0) [[unlikely]]
-      *irregular_passages++ = executed;
-    instruction += passage.instructions;
     word = next_word;
+    instruction += passage.instructions;
+    if ((passage.irregular & irregular) != 0) [[unlikely]]
+      chunk_.irregular[chunk_.irregular_count++] = executed;
+    (readers.read(*executed, passage), ...);
   }
+  (readers.finish(), ...);
   chunk_.words = words;
   chunk_.passage_count = executed - chunk_.executed_passages;
-  chunk_.irregular_count = irregular_passages - chunk_.irregular;
   return word;
 }
 
-CountCursor Simulator::run(std::span<uint64_t>& trace) {
-  trace = trace.subspan(take_chunk(trace));
-  for (Incidents* list : chunk_.all_incidents()) list->clear();
-  if (parts_.branches) branches_.run(chunk_);
+[[gnu::noinline]] size_t Simulator::read_chunk(std::span<uint64_t> trace, bool only_memory) {
+  using Sorter = BranchUnit::Sorter;
+  using Fetcher = MemorySystem::Fetcher;
+  const bool timed = parts_.core && !only_memory;
+  const size_t most = timed ? core_.most_instructions() : ReplayChunk::kEnoughInstructions;
+  if (!parts_.branches || only_memory) {
+    return parts_.fetch ? take_chunk(trace, most, Fetcher(memory_, chunk_))
+                        : take_chunk(trace, most);
+  }
+  if (!parts_.fetch) return take_chunk(trace, most, Sorter(branches_, chunk_));
+  if (!timed || !core_.recalls())
+    return take_chunk(trace, most, Sorter(branches_, chunk_), Fetcher(memory_, chunk_));
+  return take_chunk(trace, most, Sorter(branches_, chunk_), Fetcher(memory_, chunk_),
+                    core_.recaller(chunk_));
+}
+
+CountCursor Simulator::run(std::span<uint64_t>& trace, bool only_memory) {
+  for (Incidents& list : chunk_.incidents) list.clear();
+  trace = trace.subspan(read_chunk(trace, only_memory));
+  if (parts_.branches && !only_memory) branches_.run(chunk_);
   memory_.run(chunk_);
-  for (Incidents* list : chunk_.all_incidents()) list->close();
-  if (parts_.core) core_.run(chunk_);
-  chunk_.stalls.close();
+  for (Incidents& list : chunk_.incidents) list.close();
+  if (parts_.core && !only_memory) core_.run(chunk_);
   return {chunk_, wanted_, events_wanted_};
 }
 

@@ -27,11 +27,16 @@ class Simulator {
     return ModelledPassage::words_of(trace.front()) < trace.size();
   }
   // Simulates a chunk from the front of `trace`, overwrites it and takes it off. The cursor is
-  // valid until the next call.
-  CountCursor run(std::span<uint64_t>& trace);
+  // valid until the next call. `only_memory` is for warming the caches: the counts of
+  // the other parts then mean nothing.
+  CountCursor run(std::span<uint64_t>& trace, bool only_memory = false);
 
  private:
-  size_t take_chunk(std::span<uint64_t> trace);
+  // Both return the chunk's words. Whatever a model does for every passage is a *reader*, with
+  // read() and finish(), so that they all share one loop and keep their state in registers.
+  size_t read_chunk(std::span<uint64_t> trace, bool only_memory);
+  template <typename... Readers>
+  size_t take_chunk(std::span<uint64_t> trace, size_t most_instructions, Readers... readers);
 
   const Parameters cpu_;
   const CounterSet wanted_;

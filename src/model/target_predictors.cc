@@ -30,8 +30,8 @@ ReturnStack::ReturnStack(uint32_t entries) {
     addresses_[top + returns * kMostQueued] = passage.end_pc();
     if (error == 0) [[likely]]
       continue;
-    chunk.branch[ReplayChunk::kReturn].add(
-        {executed[1].instruction - 1U, set_of(kBranchMisses, kReturnMisses)});
+    chunk.incidents[ReplayChunk::kReturn].add(
+        {executed[1].instruction - 1U, set_of(kBranchMisses, kReturnMisses), passage.taken_site});
   }
   top_ = top;
 }
@@ -66,8 +66,8 @@ IndirectPredictor::IndirectPredictor(uint32_t entries, Space& space)
     if (provider.target == target && !executed->unknown) [[likely]] {
       provider.confidence = kMostConfidence;
     } else {
-      chunk.branch[ReplayChunk::kIndirect].add(
-          {executed[1].instruction - 1U, set_of(kBranchMisses, kIndirectMisses)});
+      chunk.incidents[ReplayChunk::kIndirect].add(
+          {executed[1].instruction - 1U, set_of(kBranchMisses, kIndirectMisses), site});
       if (provider.target != target && latest.target != 0)
         correct(provider, entries, hashes, target);
     }

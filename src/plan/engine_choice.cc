@@ -139,10 +139,11 @@ Engine tracing_engine(const Request& request) {
 std::optional<Engine> required_engine(const Request& request) {
   std::optional<Engine> engine = request.trace ? tracing_engine(request) : request.engine;
   const auto allows = [&](Engine needed) { return engine.value_or(needed) == needed; };
-  if (request.block_vectors || request.profile || request.valgrind.obeyed) {
+  if (request.block_vectors || request.profile || request.sampled || request.valgrind.obeyed) {
     if (!allows(Engine::kTranslate) || request.attached()) {
       const char* option = request.block_vectors ? "--bbv"
                            : request.profile     ? "--profile"
+                           : request.sampled     ? "--sample"
                                                  : "--valgrind-requests";
       throw Error(std::string(option) + " needs the translate engine, and a command for it to run",
                   "leave out --engine, -p, -t, -a and -C");

@@ -58,6 +58,24 @@ void check_exact(const Request& request, const Layout& layout) {
               "give one, as in -I 1M:instructions");
 }
 
+void check_sampling(const Job& job) {
+  if (!job.sampled) return;
+  const std::vector<Column>& columns = job.layout.columns;
+  if (std::ranges::count(columns, Origin::kModelled, &Column::origin) == 0) {
+    throw Error("--sample is for modelled events, and there are none",
+                "name one, as in -e model/cycles/");
+  }
+  const auto is_modelled = [&](size_t column) {
+    return columns[column].origin == Origin::kModelled;
+  };
+  if ((job.layout.clock.kind == Clock::Kind::kEvent && is_modelled(0)) ||
+      (job.limit && is_modelled(job.limit->column)) ||
+      (job.alarm && is_modelled(job.alarm->column))) {
+    throw Error("--sample only estimates modelled events, so none can end a row or the run",
+                "use a counted event there, as in -I 10M:instructions");
+  }
+}
+
 std::vector<std::string> subject_of(const Request& request) {
   const Target& target = request.target;
   if (!request.attached()) return request.program.argv;
@@ -95,6 +113,7 @@ Job plan(const Request& asked, const HostCaps& host) {
                 "leave out --totals, --exact, -a and -C");
   }
   check_exact(request, job.layout);
+  check_sampling(job);
   if (job.engine == Engine::kPerf) {
     check_perf_request(request, events, host);
     job.passes = plan_counters(request, job, events, host);

@@ -62,6 +62,21 @@ void check_profile(const Request& request) {
     throw Error(std::string(option) + " does not work with " + other, "give only one of them");
 }
 
+// These need each instruction's own count, or count only parts of a run that the windows may miss.
+void check_sample(const Request& request) {
+  const char* other = request.profile           ? "--profile"
+                      : request.call_chains     ? "-g"
+                      : request.block_vectors   ? "--bbv"
+                      : request.may_rerun       ? "--passes"
+                      : request.region          ? "--region"
+                      : request.valgrind.obeyed ? "--valgrind-requests"
+                      : request.control         ? "--control"
+                      : request.delay_ns != 0   ? "-D"
+                                                : nullptr;
+  if (other != nullptr)
+    throw Error(std::string("--sample does not work with ") + other, "give only one of them");
+}
+
 }  // namespace
 
 std::vector<Event> Request::named_events() const {
@@ -75,6 +90,7 @@ std::vector<Event> Request::named_events() const {
 void check_request(const Request& request) {
   check_target(request);
   check_reruns(request);
+  if (request.sampled) check_sample(request);
   if (request.block_vectors) check_vectors(request);
   if (request.profile || request.call_chains) check_profile(request);
   if (request.start_disabled && !request.control) {

@@ -10,7 +10,7 @@ namespace perfslice {
 
 struct SimPointRequest {
   std::optional<std::string> prefix;  // Of the output files; nullopt for no SimPoints.
-  size_t most = 10;
+  size_t most = 30;
   uint64_t seed = 0;
   bool code_only = false;
 };

@@ -43,6 +43,7 @@ add_executable(perfslice-runtime
   meter/path_writer.cc
   meter/row_cutter.cc
   meter/row_writer.cc
+  meter/sampler.cc
   meter/step_writer.cc
   meter/thread_counts.cc
   meter/tick_clock.cc

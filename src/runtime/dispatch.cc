@@ -37,8 +37,13 @@ namespace {
 // How often a thread in self-verifying code tells the translator that it is hot, in instructions.
 constexpr uint64_t kHotReportInterval = 100'000;
 
-CountedBlock block_of(const ExitRecord& check) {
-  return {translator.plan().events() != 0 ? check.events() : nullptr, check.size, check.executed};
+const CountingPlan& plan_of(const Thread& thread) {
+  return translator.plan(thread.meter.variant());
+}
+CodeCache& cache_of(const Thread& thread) { return translator.cache(thread.meter.variant()); }
+
+CountedBlock block_of(const Thread& thread, const ExitRecord& check) {
+  return {plan_of(thread).events() != 0 ? check.events() : nullptr, check.size, check.executed};
 }
 
 // While the runtime runs, the Context has the program's r11, and a counter with nothing deferred.
@@ -96,7 +101,7 @@ void handle_fault(Thread& thread) {
   Signal fault = thread.signals.fault;
   siginfo_t& info = fault.info;
   const uint8_t* host_pc = thread.signals.fault_host_pc;
-  FaultSite site = locate_fault(*translator.cache().holding(host_pc), host_pc, translator.plan());
+  FaultSite site = locate_fault(*cache_of(thread).holding(host_pc), host_pc, plan_of(thread));
   const bool completed =
       site.recovery.traps && (info.si_signo == SIGTRAP || fault.trap_number == 4);
   if (completed) {
@@ -259,9 +264,9 @@ void handle_instruction(Thread& thread, ControlFlow flow, uint8_t length) {
 void handle_check(Thread& thread, const ExitRecord& check) {
   const bool hot = should_report_hot(thread, check);
   const uint64_t descriptor = unrecognised_critical_section(thread);
-  const Fragment fragment = translator.cache().fragment_at(check.fragment);
+  const Fragment fragment = cache_of(thread).fragment_at(check.fragment);
   thread.context.rip = check.pc;
-  thread.meter.pause(block_of(check));
+  thread.meter.pause(block_of(thread, check));
   leave_code(thread);
   if (std::exchange(thread.found_hot_code, false)) {
     const RuntimeLock lock(runtime_lock);
@@ -284,7 +289,7 @@ IncomingBranch handle_exit(Thread& thread) {
     handle_fault(thread);
     return {};
   }
-  const CodeCache& cache = translator.cache();
+  const CodeCache& cache = cache_of(thread);
   const ExitRecord& original = cache.space().exit_at(context.exit);
   if (original.kind == ExitRecord::Kind::kCheck) {
     handle_check(thread, original);
@@ -300,7 +305,7 @@ IncomingBranch handle_exit(Thread& thread) {
   }
 
   const uint32_t generation = cache.generation();
-  const DeferredCounts deferred = translator.plan().deferred_counts(exit.deferred);
+  const DeferredCounts deferred = plan_of(thread).deferred_counts(exit.deferred);
   leave_code(thread);
   if (exit.kind == ExitRecord::Kind::kStale) {
     const RuntimeLock lock(runtime_lock);
@@ -327,9 +332,11 @@ const uint8_t* try_to_enter(Thread& thread, IncomingBranch& incoming) {
   start_running(thread);
   const bool stepping_for_trap = (thread.context.flags & kTrapFlag) != 0;
   if (meets_regions(thread)) follow_regions(thread);
+  const Variant variant_before = thread.meter.variant();
   const bool stepping_to_alarm = thread.meter.prepare(thread.scope.counted());
-  const CodeCache& cache = translator.cache();
-  if (incoming.entry == EntryKind::kSingleStep) incoming = {};
+  const CodeCache& cache = cache_of(thread);
+  if (incoming.entry == EntryKind::kSingleStep || thread.meter.variant() != variant_before)
+    incoming = {};
   if (stepping_for_trap || stepping_to_alarm) incoming = {EntryKind::kSingleStep};
   const EntryKind entry = incoming.entry;
   const Fragment* fragment = cache.find(thread.context.rip, entry);
@@ -350,7 +357,7 @@ const uint8_t* try_to_enter(Thread& thread, IncomingBranch& incoming) {
   thread.context.flags &= ~kResumeFlag;
   thread.meter.resume();
   give_r11(thread.context, entry == EntryKind::kJumpWithR11,
-           translator.plan().counter_step(fragment->deferred));
+           plan_of(thread).counter_step(fragment->deferred));
   return fragment->body;
 }
 
@@ -369,12 +376,13 @@ void fault_in_code(uint64_t pc) {
 FetchFault translate_at_rip(const Thread& thread, const IncomingBranch& incoming) {
   if (thread.process().serves_kernel) fault_in_code(thread.context.rip);
   const RuntimeLock lock(runtime_lock);
-  const CodeSpace& space = translator.cache().space();
+  const CodeSpace& space = cache_of(thread).space();
   const bool was_paired = space.paired;
-  if (translator.disk().awaits_load(thread.context.rip)) {
+  if (thread.meter.variant() == kMainVariant && translator.disk().awaits_load(thread.context.rip)) {
     translator.load_saved(thread.context.rip, is_alone(thread));
   }
-  const FetchFault fault = translator.translate(thread.context.rip, incoming);
+  const FetchFault fault =
+      translator.translate(thread.context.rip, incoming, thread.meter.variant());
   if (space.paired != was_paired && session->config.pair_after != 0) {
     notify(about_process("switched to paired returns").view());
   }
@@ -414,11 +422,11 @@ FetchFault translate_at_rip(const Thread& thread, const IncomingBranch& incoming
 
 // The address for the rows that end at a check. A cluster's check may come some blocks after the
 // budget ran out, and in another function.
-uint64_t address_of_check(const Context& context, const ExitRecord& check) {
+uint64_t address_of_check(const Thread& thread, const ExitRecord& check) {
   if (!session->config.addresses) return check.pc;
-  const Cluster* cluster = translator.cache().fragment_at(check.fragment).cluster;
+  const Cluster* cluster = cache_of(thread).fragment_at(check.fragment).cluster;
   const auto overshoot =
-      static_cast<uint32_t>(context.counter >> translator.plan().instruction_shift());
+      static_cast<uint32_t>(thread.context.counter >> plan_of(thread).instruction_shift());
   const bool in_own_block = cluster == nullptr || check.size == 0 ||
                             overshoot < cluster->blocks[check.cluster_block].size;
   return in_own_block ? check.pc : cluster->address_before(check.cluster_block, overshoot);
@@ -427,7 +435,7 @@ uint64_t address_of_check(const Context& context, const ExitRecord& check) {
 bool finds_hot_code(Thread& thread, const ExitRecord& check) {
   const uint64_t work = thread.meter.take_sample();
   if (work == 0) return false;
-  const bool found = take_sample(translator.cache().fragment_at(check.fragment), work,
+  const bool found = take_sample(cache_of(thread).fragment_at(check.fragment), work,
                                  thread.meter.sampling_interval());
   // Dropping a cluster waits for all threads, and here one may be waiting for another. And a
   // process that is killed while it compiles would leave a shared code cache locked.
@@ -450,7 +458,7 @@ bool check_needs_slow_path(const Thread& thread, const ExitRecord& check) {
 extern "C" const uint8_t* perfslice_dispatch(Context& context) {
   auto& thread = reinterpret_cast<Thread&>(context);
   const uint32_t offset = context.exit;
-  const CodeSpace& space = translator.cache().space();
+  const CodeSpace& space = cache_of(thread).space();
   // The first thread exits a few times without running anything, to see how long an exit takes.
   if (offset == kExitAtStart && context.is_timed && exit_cost.needs_trial(context.exited_at))
     return space.leave;
@@ -463,9 +471,10 @@ extern "C" const uint8_t* perfslice_dispatch(Context& context) {
   if (exit.kind != ExitRecord::Kind::kCheck || (check_needs_slow_path(thread, exit) && !single)) {
     return handle_exit_and_resume(thread);
   }
-  if (thread.meter.check(block_of(exit), address_of_check(context, exit)))
+  if (thread.meter.check(block_of(thread, exit), address_of_check(thread, exit)))
     disarm_critical_section(thread);
-  if (!single && (thread.meter.alarms().stepping() || finds_hot_code(thread, exit)))
+  if (!single && (thread.meter.alarms().stepping() || thread.meter.wants_other_variant() ||
+                  finds_hot_code(thread, exit)))
     return handle_exit_and_resume(thread);
   give_r11(context, exit.program_r11, exit.deferred);
   return space.base + exit.cache_offset;

@@ -14,11 +14,12 @@
 #include "wire/events.h"
 #include "wire/landmarks.h"
 #include "wire/path.h"
+#include "wire/sampling.h"
 
 namespace perfslice::wire {
 
 // Changes with any change to this folder.
-inline constexpr uint64_t kVersion = 0x7073'7769'7265'000a;
+inline constexpr uint64_t kVersion = 0x7073'7769'7265'000b;
 
 // Every optimisation of the translator can be turned off.
 enum Optimisation : uint32_t {
@@ -50,7 +51,7 @@ enum Optimisation : uint32_t {
 };
 inline constexpr uint32_t kAllOptimisations = ~0U;
 
-inline constexpr size_t kCpuModelWords = 96;
+inline constexpr size_t kCpuModelWords = 101;
 
 struct Config {
   EventSet events;  // Always holds kInstructions.
@@ -79,10 +80,12 @@ struct Config {
   bool instruments_at_start;
   bool collects_at_start;
   std::array<uint32_t, kCpuModelWords> cpu_model;  // A model::Parameters, if any event is modelled.
+  SamplingPlan sampling;
   ControlConfig control;
   PathRequest path;
   PassConfig passes;
 
+  bool is_sampled() const { return sampling.gap != 0; }
   bool has_passes() const { return passes.pass != Pass::kOnly; }
   bool is_native() const { return passes.pass == Pass::kNative; }
   // The program's random bytes come from the runtime.
@@ -150,6 +153,7 @@ struct Session {
 
   alignas(64) CoreRates core_rates;
   PassState passes;
+  SamplingSums sampling;
   DiskCacheState disk_cache;
 
   alignas(64) ControlState control;

@@ -101,6 +101,28 @@ TEST_P(AsNative, OutputAndStatus) {
   EXPECT_THAT(switched.err, HasSubstr("switched to paired returns")) << fragments << " fragments";
 }
 
+// The stages are so short that a thread changes between the two kinds of code all the time.
+TEST_P(AsNative, WhileSampling) {
+  const Case& test = GetParam();
+  if (test.name == "async_signals" && !__builtin_cpu_supports("avx2")) {
+    GTEST_SKIP() << "this CPU has no AVX2";
+  }
+  if (test.name == "identity_break_follows_the_data") {
+    GTEST_SKIP() << "without address randomisation, a PIE's heap lies below it";
+  }
+  const Result native = run(in_folder(TempDir(), test.command));
+  const TempDir folder;
+  const Tuning tuning("gap=30000,warm-up=1000,window=1000");
+  const Result result =
+      run(in_folder(folder, translate_command(Words{"--sample", "-I", "100k:instructions", "-e",
+                                                    "model/branch-misses/", "--format", "csv", "-o",
+                                                    "rows.csv", "--"} +
+                                              test.command)));
+  EXPECT_EQ(result.out, native.out);
+  EXPECT_EQ(result.status, native.status) << result;
+  expect_whole_rows(Csv(folder.read("rows.csv")), 100'000);
+}
+
 TEST_P(AsNative, InBothOfThePasses) {
   const Case& test = GetParam();
   if (test.name == "async_signals" && !__builtin_cpu_supports("avx2")) {

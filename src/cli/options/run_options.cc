@@ -188,7 +188,13 @@ void add_run_options(CommandLine& line, Request& request) {
   line.flag("--no-cache", "Neither load nor save translations in ~/.cache/perfslice",
             request.disk_cache, false);
   line.value("--cpu-model", "NAME|FILE",
-             "Simulate host, zen3, zen4, golden-cove, skylake or a JSON file", request.cpu_model);
+             "Simulate host, zen2, zen3, zen4, zen5, skylake, ice-lake,\n"
+             "golden-cove, sapphire-rapids or a JSON file",
+             request.cpu_model);
+  line.flag("--sample",
+            "Simulate only short windows, and estimate the model/ events from those:\n"
+            "several times as fast, with a confidence interval in the summary",
+            request.sampled);
   add_limit_option(line, request, "COUNT:EVENT",
                    "End the program, with status 124, when a thread has counted this");
   add_region_option(line, request, "Count only inside this function and what it calls");

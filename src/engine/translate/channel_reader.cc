@@ -23,6 +23,7 @@ RowFormat::RowFormat(const Job& job, wire::EventSet counted, Locator* locator)
     : words(wire::row_words(counted)),
       addresses(job.addresses),
       event_clock(job.layout.clock.kind == Clock::Kind::kEvent),
+      every_note(job.sampled ? kNoteEstimated : 0),
       make_path_reader(path_readers(job, locator)) {
   for (size_t column = 0; column < job.layout.columns.size(); ++column) {
     const wire::Event event = column_event(job, column);
@@ -105,7 +106,8 @@ size_t ChannelReader::take_rows(const uint64_t* rows, size_t count, Batch& batch
   }
 
   batch.resize(count);
-  for (size_t row = 0; row < count; ++row) batch.notes()[row] = notes_of(rows[row * stride]);
+  for (size_t row = 0; row < count; ++row)
+    batch.notes()[row] = notes_of(rows[row * stride]) | format_.every_note;
   for (size_t row = 0; format_.addresses && row < count; ++row) {
     batch.addresses()[row] = rows[row * stride] >> wire::kRowFlagBits;
   }
@@ -142,7 +144,7 @@ void ChannelReader::sample(Batch& batch, Sink& sink) {
   refresh_name();
   batch.thread() = thread_;
   batch.clear();
-  batch.append({.counts = latest_, .address = address});
+  batch.append({.counts = latest_, .notes = format_.every_note, .address = address});
   sink.snapshots(batch);
 }
 
@@ -157,7 +159,8 @@ void ChannelReader::finish(Fate fate, Batch& batch, Sink& sink) {
   path_->end_at(channel_.moment);
   path_->thread_ending(latest_, {thread_, mappings_, sink});
   sink.thread_ended(thread_, {.counts = latest_,
-                              .notes = fate == Fate::kKilled && !whole ? kNoteLost : Notes{0},
+                              .notes = format_.every_note |
+                                       (fate == Fate::kKilled && !whole ? kNoteLost : Notes{0}),
                               .address = channel_.address});
 }
 

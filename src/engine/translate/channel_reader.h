@@ -22,6 +22,7 @@ struct RowFormat {
   size_t words;
   bool addresses;
   bool event_clock;
+  Notes every_note;
   uint64_t origin_ns = 0;  // The monotonic time at which counting begins.
   std::vector<wire::Event> events;
   std::vector<size_t> positions;

@@ -16,6 +16,7 @@
 #include "core/text.h"
 #include "engine/translate/control.h"
 #include "engine/translate/path_reader.h"
+#include "engine/translate/sampling.h"
 #include "os/cache_folder.h"
 #include "os/clock.h"
 #include "os/descriptor.h"
@@ -123,6 +124,18 @@ void apply_switch(const std::string& word, wire::Config& config) {
     config.disk_megabytes = value_in(word, "megabytes", UINT32_MAX);
     return;
   }
+  if (word.starts_with("seed=")) {
+    config.sampling.seed = value_in(word, "a number", UINT32_MAX);
+    return;
+  }
+  for (auto [name, length] :
+       {std::pair("gap=", &config.sampling.gap), std::pair("warm-up=", &config.sampling.warm_up),
+        std::pair("window=", &config.sampling.window)}) {
+    if (!word.starts_with(name)) continue;
+    const uint32_t instructions = value_in(word, "instructions", 1 << 30);
+    if (config.is_sampled()) *length = instructions;
+    return;
+  }
   if (word.starts_with("pair-after=")) {
     config.pair_after = value_in(word, "fragments", UINT32_MAX);
     return;
@@ -205,6 +218,7 @@ wire::Config configure_runtime(const Job& job, CpuTraits cpu, std::string_view t
                          .collects_at_start = job.valgrind.collect_at_start};
   config.path = path_request(job);
   if (job.model) std::ranges::copy(job.model->words, config.cpu_model.begin());
+  if (job.sampled) config.sampling = sampling_plan(job);
   config.control = configure_control(job);
   for (size_t column = 0; column < job.layout.columns.size(); ++column) {
     config.events |= bit(column_event(job, column));

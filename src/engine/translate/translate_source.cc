@@ -24,6 +24,7 @@
 #include "engine/translate/control.h"
 #include "engine/translate/disk_cache.h"
 #include "engine/translate/endings.h"
+#include "engine/translate/sampling.h"
 #include "engine/translate/shared_session.h"
 #include "os/child.h"
 #include "os/clock.h"
@@ -242,6 +243,9 @@ Outcome TranslateSource::run(Sink& sink) {
   std::ranges::copy(child_->notices(), std::back_inserter(outcome.notices));
   add_control_notices(job_, session_->control, outcome.notices);
   std::ranges::move(session_.notices(), std::back_inserter(outcome.notices));
+  if (job_.sampled)
+    std::ranges::move(sampling_notices(job_, session_->sampling),
+                      std::back_inserter(outcome.notices));
   control_.add_notices(outcome.notices);
   outcome.omissions = session_.omissions();
   endings_.append_to(outcome);

@@ -40,7 +40,7 @@ int open_event(Thread& thread, HostCall& call) {
 
   // Code that writes a trace cannot be made to count more events than it started with.
   const wire::Event event = found->event;
-  const bool fixed = event >= wire::kFirstModelled || translator.plan().traces;
+  const bool fixed = event >= wire::kFirstModelled || translator.plan(kWindowVariant).traces;
   if (fixed && (config.events & bit(event)) == 0) return -ENODEV;
   if (wire::is_time(event)) thread.meter.start_timing();
   if (event < wire::kSyscalls) widen_plan({.events = static_cast<uint8_t>(bit(event))});

@@ -37,16 +37,16 @@ uint64_t Meter::bytes_needed(const wire::Config& config) {
          (models ? ModelCollector::bytes_needed(config) : 0);
 }
 
-void Meter::start(Context& context, const CountingPlan& plan, wire::Channel* channel,
+void Meter::start(Context& context, const CountingPlans& plans, wire::Channel* channel,
                   uint64_t lineage) {
   *this = {};
   context_ = &context;
-  current_plan_ = &plan;
-  plan_ = plan;
+  current_plans_ = &plans;
+  plan_ = plans[variant_];
   const wire::Config& config = session->config;
   counter_collector_ = CounterCollector(context);
   path_collector_ = PathCollector(context, counts_, rows_, path_, landmarks_);
-  if (plan.models) {
+  if (counters_of(config) != 0) {
     model_collector_ = ModelCollector(config, address_of(&context) + simulator_offset(config),
                                       context, counts_, rows_, path_, landmarks_);
   }
@@ -56,6 +56,8 @@ void Meter::start(Context& context, const CountingPlan& plan, wire::Channel* cha
   writer_ = RowWriter(*channel, config.events);
   path_ = PathWriter(config, address_of(&context) + kPathTableOffset, writer_, *channel);
   counts_ = ThreadCounts(config, *channel, writer_.totals());
+  if (config.is_sampled())
+    counts_.start_sampling(config, lineage + config.sampling.seed, session->sampling);
   context.is_timed = counts_.timed();
   rows_ = RowCutter(config, counts_, writer_, path_);
   set_stops(*channel);
@@ -98,6 +100,11 @@ bool Meter::check(CountedBlock block, uint64_t pc) {
     publish_totals(block);
     called_kernel |= writer_.take_called_kernel();
   }
+  // A gap ends only at a pause, when nothing is counted ahead.
+  if (variant_ == kWindowVariant &&
+      counts_[wire::kInstructions] >= counts_.sampler().end_of_stage()) {
+    counts_.follow_sampler();
+  }
   set_budget();
   return counts_.resume_time() || called_kernel;
 }
@@ -116,10 +123,12 @@ void Meter::pause(CountedBlock block, bool counted) {
   }
   rows_.rewind();
   rows_.cut(executed);
+  counts_.follow_sampler();
 }
 
 bool Meter::prepare(bool in_scope) {
-  plan_ = *current_plan_;
+  variant_ = wanted_variant();
+  plan_ = (*current_plans_)[variant_];
   switch_counting(in_scope);
   if (!alarms_.ever_set()) return false;
   if (counting_) {
@@ -204,6 +213,9 @@ void Meter::set_budget() {
   uint64_t clock_events = to_alarm.clock_in_memory;
   if (progress_ < alert_until_) instructions = std::min(instructions, kAlertBudget);
   if (counting_) {
+    const uint64_t end_of_stage = counts_.sampler().end_of_stage();
+    instructions = std::min(
+        instructions, end_of_stage - std::min(end_of_stage - 1, counts_[wire::kInstructions]));
     const wire::Event clock = rows_.clock();
     if (clock == wire::kInstructions && !plan_.traces) {
       instructions = std::min(instructions, rows_.boundary() - counts_[clock]);

@@ -40,11 +40,18 @@ class Meter {
 
   // It starts paused, and the plan may change whenever it is. Without a channel it counts nothing,
   // and only sets budgets.
-  void start(Context& context, const CountingPlan& plan, wire::Channel* channel, uint64_t lineage);
+  void start(Context& context, const CountingPlans& plans, wire::Channel* channel,
+             uint64_t lineage);
 
   // The tool has turned counting on or off, which takes effect after a pause.
   bool switch_pending() const {
     return channel_ != nullptr && session->counting.load(std::memory_order_relaxed) != switched_on_;
+  }
+  // The code that the thread runs, as of the latest prepare().
+  Variant variant() const { return variant_; }
+  bool wants_other_variant() const {
+    return wanted_variant() != variant_ ||
+           counts_[wire::kInstructions] >= counts_.sampler().end_of_stage();
   }
   bool in_scope() const { return in_scope_; }  // As of the latest prepare().
   // Instructions executed, whether or not they were being counted.
@@ -103,6 +110,11 @@ class Meter {
   AlarmSet& alarms() { return alarms_; }
 
  private:
+  Variant wanted_variant() const {
+    const Sampler& sampler = counts_.sampler();
+    return sampler.active() && sampler.stage() != Sampler::Stage::kGap ? kWindowVariant
+                                                                       : kMainVariant;
+  }
   void set_stops(const wire::Channel& channel);
   void switch_counting(bool in_scope);
   bool poll();
@@ -113,7 +125,8 @@ class Meter {
   void publish_totals(CountedBlock block);
 
   Context* context_ = nullptr;
-  const CountingPlan* current_plan_ = nullptr;
+  const CountingPlans* current_plans_ = nullptr;
+  Variant variant_ = kMainVariant;
   CountingPlan plan_;  // That of the code which the thread is running.
   wire::Channel* channel_ = nullptr;
   bool switched_on_ = false;

@@ -88,7 +88,8 @@ uint64_t ModelCollector::collect(std::optional<uint32_t> not_executed, bool coun
   const uint64_t all_words = trace_.size();
   uint64_t instructions = 0;
   while (model::Simulator::has_work(trace_)) {
-    const CountCursor start = simulator_->run(trace_);
+    const CountCursor start =
+        simulator_->run(trace_, counts_->sampler().stage() == Sampler::Stage::kWarmingMemory);
     instructions += start.chunk_instructions();
     const uint64_t chunk_end = end_time - all_time * trace_.size() / all_words;
     if (landmarks_->active()) find_landmarks(start.chunk(), chunk_end, counting);
@@ -146,7 +147,9 @@ void ModelCollector::count_chunk(const CountCursor& start, uint64_t time) {
   }
   tell_path(start.chunk(), instructions);
   ThreadCounts& counts = *counts_;
-  for (wire::EventSet rest = events_; rest != 0; rest &= rest - 1) {
+  const bool warming = counts.sampler().stage() != Sampler::Stage::kWindow;
+  for (wire::EventSet rest = warming ? events_ % bit(wire::kFirstModelled) : events_; rest != 0;
+       rest &= rest - 1) {
     const auto event = static_cast<wire::Event>(std::countr_zero(rest));
     counts[event] += count_in(whole, event);
   }
@@ -168,6 +171,9 @@ void ModelCollector::cut_rows(CountCursor& cursor, uint64_t clock_events, uint64
     const auto count_of = [&](wire::Event event) {
       if (event == wire::kCycles) {
         return counts[event] + time * after.instructions() / after.chunk_instructions();
+      }
+      if (event >= wire::kFirstModelled && counts.sampler().stage() != Sampler::Stage::kWindow) {
+        return counts.modelled_at(event, counts[kInstructions] + after.instructions());
       }
       return counts[event] +
              (in_stall ? count_between(cursor, after, goal, event) : count_in(after, event));

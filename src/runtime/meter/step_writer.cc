@@ -48,14 +48,9 @@ void StepWriter::flush(uint64_t cycles, uint64_t ticks) {
 }
 
 void StepWriter::seek(const model::ReplayChunk& chunk, size_t begin) {
-  using Chunk = model::ReplayChunk;
   const model::Incident** next = incidents_.data();
-  for (const model::Incidents* list :
-       {&chunk.branch[Chunk::kConditional], &chunk.branch[Chunk::kReturn],
-        &chunk.branch[Chunk::kIndirect], &chunk.fetch, &chunk.data, &chunk.stalls}) {
-    *next++ = std::ranges::lower_bound(list->begin(), list->end(), begin, {},
-                                       &model::Incident::instruction);
-  }
+  for (const model::Incidents& list : chunk.incidents)
+    *next++ = std::ranges::lower_bound(list, begin, {}, &model::Incident::instruction);
 }
 
 void StepWriter::add_charge(size_t instruction, model::CounterSet counters, uint64_t amount) {
@@ -72,21 +67,16 @@ void StepWriter::add_charge(size_t instruction, model::CounterSet counters, uint
 void StepWriter::charge(const model::ReplayChunk& chunk, const model::ExecutedPassage& executed,
                         size_t begin, size_t end) {
   constexpr model::CounterSet kOfBase = set_of(model::kCycles, model::kBaseCycles);
-  for (const model::Incident*& next : incidents_) {
-    for (; next->instruction < executed.instruction + end; ++next) {
-      const model::CounterSet counters = next->counters & ~kOfBase;
-      const bool stalls = (counters & model::kCycleCounters) != 0;
-      add_charge(next->instruction - executed.instruction,
-                 counters | (stalls ? set_of(model::kCycles) : 0), next->amount);
+  for (size_t list = 0; list < incidents_.size(); ++list) {
+    const model::CounterSet of_stalls = set_of(model::kCycles, chunk.incidents[list].cause());
+    for (auto& next = incidents_[list]; next->instruction < executed.instruction + end; ++next) {
+      add_charge(next->instruction - executed.instruction, next->counters, next->amount);
+      add_charge(next->instruction - executed.instruction, of_stalls, next->stall);
     }
   }
   if ((counters_ & kOfBase) == 0) return;
-  const uint64_t* time = chunk.base_time + (&executed - chunk.executed_passages);
-  const auto cycles_after = [&](size_t count) {
-    return (time[0] + (time[1] - time[0]) * count / executed.passage->instructions) / model::kCycle;
-  };
-  for (uint64_t before = cycles_after(begin); begin < end; ++begin) {
-    const uint64_t after = cycles_after(begin + 1);
+  for (uint64_t before = executed.base_cycles(begin); begin < end; ++begin) {
+    const uint64_t after = executed.base_cycles(begin + 1);
     add_charge(begin, kOfBase, after - std::exchange(before, after));
   }
 }

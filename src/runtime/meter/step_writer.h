@@ -66,7 +66,7 @@ class StepWriter {
   Cursor cursor_ = {};
   bool counted_ = false;
   model::CounterSet counters_ = 0;
-  std::array<const model::Incident*, 6> incidents_ = {};
+  std::array<const model::Incident*, model::ReplayChunk::kLists> incidents_ = {};
   std::array<wire::HandlerEdge, 16> edges_ = {};
   size_t edge_count_ = 0;
 };

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "runtime/meter/kernel_counts.h"
+#include "runtime/meter/sampler.h"
 #include "runtime/meter/tick_clock.h"
 #include "runtime/translator/counting_plan.h"
 #include "wire/session.h"
@@ -31,6 +32,8 @@ class ThreadCounts {
     return [this, sums, instructions, cycles](wire::Event event) {
       if (event == wire::kCycles) return cycles;
       if (event == wire::kInstructions) return counts_[event] - instructions;
+      if (event >= wire::kFirstModelled)
+        return modelled_at(event, counts_[wire::kInstructions] - instructions);
       return event < wire::kInstructions ? counts_[event] - sums[event] : counts_[event];
     };
   }
@@ -40,6 +43,23 @@ class ThreadCounts {
                   counts_[wire::kCycles]);
   }
   uint64_t ticks_at(uint64_t cycles) const { return timed_ ? ticks_.ticks_at(cycles) : 0; }
+
+  const Sampler& sampler() const { return sampler_; }
+  void start_sampling(const wire::Config& config, uint64_t seed, wire::SamplingSums& sums) {
+    sampler_ = Sampler(config.sampling, config.events, counts_, seed, sums);
+  }
+  // Brings the modelled counts up to date, and starts the Sampler's next stage if that is due.
+  void follow_sampler() {
+    if (!sampler_.active()) return;
+    // The check that found the end had counted its block ahead, and would do so again for ever.
+    constexpr uint64_t kTakenBack = 256;
+    counts_[wire::kInstructions] + kTakenBack >= sampler_.end_of_stage() ? sampler_.advance(counts_)
+                                                                         : sampler_.settle(counts_);
+  }
+  // A modelled event's count, with what the Sampler makes of it up to that instruction.
+  uint64_t modelled_at(wire::Event event, uint64_t instructions) const {
+    return counts_[event] + sampler_.unsettled(event, instructions);
+  }
 
   bool timed() const { return timed_; }
   // Ticks are counted from now on, though they are not a column.
@@ -85,6 +105,7 @@ class ThreadCounts {
   uint64_t outside_at_start_ = 0;
   KernelCounts kernel_;
   wire::Counts counts_ = {};
+  Sampler sampler_;
 };
 
 }  // namespace perfslice::runtime

@@ -14,6 +14,8 @@ constexpr size_t kExitBytes = 64;
 // its own pages makes that thousands long; beyond this many, an exit to the runtime is quicker.
 constexpr size_t kLongestChain = 64;
 
+constinit uint32_t latest_generation = 0;
+
 // A WordMap's keys cannot be 0, though a program may jump to address 0.
 uint64_t key_of(uint64_t pc, EntryKind entry) {
   return pc << kEntryBits | (static_cast<uint64_t>(entry) + 1);
@@ -27,6 +29,7 @@ void CodeCache::lay_out(Range code, uint64_t tables, Range records, const wire::
                         const CountingPlan& plan) {
   space_.lay_out(code, tables, (config.optimisations & wire::kRotateChecks) != 0);
   plan_ = &plan;
+  generation_ = ++latest_generation;
   links_ = (config.optimisations & wire::kLinking) != 0;
   fragments_.all = {pointer_to<Fragment*>(records.begin), space_.hot.room() / kSmallestFragment};
   clusters_.all = {fragments_.all.data() + fragments_.all.size(),
@@ -314,7 +317,7 @@ void CodeCache::flush() {
   records_.reset();
   passage_table.clear();
   space_.clear();
-  ++generation_;
+  generation_ = ++latest_generation;
 }
 
 }  // namespace perfslice::runtime

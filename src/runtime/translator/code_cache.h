@@ -104,6 +104,7 @@ class CodeCache {
   // See CodeSpace. The cache must be empty.
   void pair_calls() { space_.pair_calls(); }
   size_t fragment_count() const { return fragments_.count; }  // Needs no lock.
+  // Changes with each flush. No two caches have the same, and none has 0.
   uint32_t generation() const { return generation_; }
 
  private:
@@ -139,7 +140,7 @@ class CodeCache {
   Profile profile_{records_};
   const CountingPlan* plan_ = nullptr;
   bool links_ = false;
-  uint32_t generation_ = 1;  // A new thread's is 0.
+  uint32_t generation_ = 0;
   WordMap<Fragment*, kEntryBits> by_pc_;
   WordMap<Fragment*> by_page_;  // Under the page where they start.
   WordMap<ClusterSource*> clusters_by_page_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <span>
 
@@ -46,6 +47,10 @@ struct Needs {
     return with(Needs{event, event, true, stop.repeats && stop.count < kOften});
   }
 };
+
+// With --sample, code is translated in two ways, each into a code cache of its own: the main
+// variant only counts, and the other writes the trace for the models.
+enum Variant : uint8_t { kMainVariant, kWindowVariant, kVariants };
 
 // Where translated code keeps each count, and how often it checks the budget.
 //
@@ -105,7 +110,8 @@ struct CountingPlan {
   uint32_t max_budget = 0;
 
   constexpr CountingPlan() = default;
-  constexpr CountingPlan(const wire::Config& config, const Needs& needs) {
+  constexpr CountingPlan(const wire::Config& config, const Needs& needs,
+                         Variant variant = kMainVariant) {
     const auto sites = std::span(config.control.sites).first(config.control.site_count);
     watches_stack =
         config.control.region || std::ranges::any_of(sites, &wire::CalleeSite::resolver);
@@ -113,7 +119,8 @@ struct CountingPlan {
     stops = needs.stops;
     max_budget = config.max_budget;
     check_every_block = (config.optimisations & wire::kSparseChecks) == 0;
-    models = config.events >= bit(wire::kFirstModelled);
+    models = config.events >= bit(wire::kFirstModelled) &&
+             (!config.is_sampled() || variant == kWindowVariant);
     traces = models || config.path.needs_passages();
     if (traces) return;
     may_be_saved = sites.empty() && !config.has_passes() && !config.obeys_valgrind;
@@ -185,6 +192,8 @@ struct CountingPlan {
   // With `taken-branches`, a conditional branch is counted on its two edges, not in its block.
   constexpr bool counts_edges() const { return (events() & bit(wire::kTakenBranches)) != 0; }
 };
+
+using CountingPlans = std::array<CountingPlan, kVariants>;
 
 // The instructions of a basic block, which one CounterUpdate counts, and how many of them have run.
 struct CountedBlock {

@@ -297,12 +297,14 @@ void Examination::add_memory(const ZydisDecodedOperand& operand) {
   } else {
     access.kind = memory.bytes >= kSmallestVector && moves_data ? MemoryAccess::Kind::kVector
                                                                 : MemoryAccess::Kind::kScalar;
+    result_.access_bytes = memory.bytes;
   }
 }
 
 model::InstructionTraits Examination::result() {
   const InstructionForm& form = instruction_.form;
   result_ = {.length = form.length, .events = form.events, .transfer = transfer_of(form.flow)};
+  if (form.conditional()) result_.displacement = static_cast<int32_t>(instruction_.immediate());
   if (decoded_.instruction.mnemonic == ZYDIS_MNEMONIC_NOP) return result_;
   for (const ZydisDecodedOperand& operand : decoded_.operands()) {
     if (operand.type == ZYDIS_OPERAND_TYPE_REGISTER) add_register(operand);

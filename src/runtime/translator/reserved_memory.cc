@@ -67,6 +67,7 @@ bool ReservedMemory::reserve(const wire::Config& config, const CountingPlan& pla
       std::min<uint64_t>(config.cache_bytes, std::max(memory_limit / 32, kLeastCodeBytes)));
   const uint64_t table_bytes =
       page_end(std::clamp(memory_limit / 256, kLeastTableBytes, kMostTableBytes));
+  const uint64_t window_bytes = config.is_sampled() ? code_bytes : 0;
   const uint64_t stub_bytes = config.has_passes() ? kStubBytes : 0;
   const std::array<uint64_t, kSlack> sizes = {stub_bytes,
                                               code_bytes,
@@ -75,11 +76,13 @@ bool ReservedMemory::reserve(const wire::Config& config, const CountingPlan& pla
                                               table_bytes,
                                               table_bytes,
                                               plan.may_be_saved ? page_of(code_bytes / 2) : 0,
+                                              window_bytes,
+                                              window_bytes,
                                               config.has_passes() ? wire::kMostPlanBytes : 0};
   uint64_t size = 0;
   for (const uint64_t part : sizes) size += part;
 
-  Range all = plan.models ? reserve_at_round_address(size) : Range{};
+  Range all = plan.models || config.is_sampled() ? reserve_at_round_address(size) : Range{};
   if (all.size() == 0) all = reserve_short_of_huge_page(size);
   if (all.size() == 0) return false;
   sys(SYS_madvise, all.begin, all.size(), MADV_DONTDUMP);
@@ -88,16 +91,18 @@ bool ReservedMemory::reserve(const wire::Config& config, const CountingPlan& pla
   }
   own_memory.add(ranges_[kSlack], all);
 
-  const uint64_t tables = reserve_tables(program_begin, CodeSpace::kTableBytes + stub_bytes);
+  const uint64_t lookup_bytes = CodeSpace::kTableBytes * (config.is_sampled() ? 2 : 1);
+  const uint64_t tables = reserve_tables(program_begin, lookup_bytes + stub_bytes);
   if (tables == 0) return false;
-  const uint64_t tables_end = tables + CodeSpace::kTableBytes;
+  const uint64_t tables_end = tables + lookup_bytes;
   own_memory.add(ranges_[kLookupTables], {tables, tables_end});
   own_memory.add(ranges_[kLowStubs], {tables_end, tables_end + stub_bytes});
-  return std::ranges::all_of(std::array{kHighStubs, kCode, kLowStubs}, [&](Purpose purpose) {
-    const Range code = ranges_[purpose].range;
-    return code.size() == 0 ||
-           !failed(sys(SYS_mprotect, code.begin, code.size(), kReadWrite | PROT_EXEC));
-  });
+  return std::ranges::all_of(
+      std::array{kHighStubs, kCode, kWindowCode, kLowStubs}, [&](Purpose purpose) {
+        const Range code = ranges_[purpose].range;
+        return code.size() == 0 ||
+               !failed(sys(SYS_mprotect, code.begin, code.size(), kReadWrite | PROT_EXEC));
+      });
 }
 
 void ReservedMemory::shrink_arenas(Arena& areas, Arena& forms) {
@@ -111,7 +116,11 @@ void ReservedMemory::shrink_cache(const CountingPlan& plan) {
   own_memory.cut(ranges_[kCode], ranges_[kCode].range.begin + kLeastCodeBytes);
   own_memory.cut(ranges_[kRecords],
                  ranges_[kRecords].range.begin + record_bytes(plan, kLeastCodeBytes));
+  for (const Purpose purpose : {kWindowCode, kWindowRecords}) {
+    own_memory.cut(ranges_[purpose], ranges_[purpose].range.begin + kLeastCodeBytes);
+  }
   discard_memory(ranges_[kRecords].range);
+  discard_memory(ranges_[kWindowRecords].range);
 }
 
 void ReservedMemory::unmap() {

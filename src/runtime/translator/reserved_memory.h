@@ -19,11 +19,13 @@ class ReservedMemory {
   enum Purpose : uint8_t {
     kHighStubs,  // This, kNativePlan and kLowStubs are for --passes.
     kCode,
-    kRecords,   // Fragments, links and the other bookkeeping of the code cache.
-    kPassages,  // PassageTable.
-    kAreas,     // CodeMemory.
-    kForms,     // Decoder.
-    kUnsaved,   // DiskCache. It is reserved with --no-cache too, so that no address changes.
+    kRecords,     // Fragments, links and the other bookkeeping of the code cache.
+    kPassages,    // PassageTable.
+    kAreas,       // CodeMemory.
+    kForms,       // Decoder.
+    kUnsaved,     // DiskCache. It is reserved with --no-cache too, so that no address changes.
+    kWindowCode,  // These two are kCode and kRecords for kWindowVariant.
+    kWindowRecords,
     kNativePlan,
     kSlack,         // Left over from aligning the rest.
     kLookupTables,  // For indirect branches. They lie apart, in the low 2 GiB.

@@ -25,39 +25,43 @@ bool Translator::start(const wire::Config& config, Pause pause, uint64_t program
                        uint64_t memory_limit) {
   config_ = &config;
   needs_ = Needs().with(config.control.alarm).with(config.control.limit);
-  plan_ = CountingPlan(config, needs_);
+  plans_ = {CountingPlan(config, needs_), CountingPlan(config, needs_, kWindowVariant)};
   probes_.configure(config.control);
   if (config.reproducible) decoder_.leave_random_to_runtime();
-  optimisations_ = config.optimisations;
-  if (plan_.watches_stack) optimisations_ &= ~wire::kReturnPairing;
-  constexpr uint32_t kPutOff = wire::kReturnPairing | wire::kLatePairing;
-  // The second tier inlines the calls that would be faster plain, so it pairs the rest at once.
-  pairing_put_off_ =
-      (optimisations_ & kPutOff) == kPutOff && (!plan_.has_second_tier || config.pair_after != 0);
-  if (pairing_put_off_) optimisations_ &= ~wire::kReturnPairing;
+  for (const Variant variant : {kWindowVariant, kMainVariant}) {
+    uint32_t& chosen = optimisations_[variant] = config.optimisations;
+    if (plan().watches_stack) chosen &= ~wire::kReturnPairing;
+    constexpr uint32_t kPutOff = wire::kReturnPairing | wire::kLatePairing;
+    // The second tier inlines the calls that would be faster plain, so it pairs the rest at once.
+    const bool plain =
+        (chosen & kPutOff) == kPutOff && (!plan(variant).has_second_tier || config.pair_after != 0);
+    if (plain) chosen &= ~wire::kReturnPairing;
+    // Modelled cycles depend a little on where fragments end, which pairing changes. So the models
+    // never switch.
+    if (variant == kMainVariant) pairing_put_off_ = plain && !plan().models;
+  }
   pause_ = pause;
-  // Modelled cycles depend a little on where fragments end, which pairing changes. So the models
-  // never switch.
-  if (plan_.models) pairing_put_off_ = false;
   finds_valgrind_requests = config.obeys_valgrind;
-  if (plan_.traces) trace_.configure(config);
+  if (plan(kWindowVariant).traces) trace_.configure(config);
 
-  if (!reserved_.reserve(config, plan_, program_begin, memory_limit)) return false;
+  if (!reserved_.reserve(config, plan(), program_begin, memory_limit)) return false;
 
-  lay_out_cache();
+  lay_out_caches();
   site_map.start(reserved_[ReservedMemory::kHighStubs], reserved_[ReservedMemory::kLowStubs]);
-  if (plan_.traces) passage_table.keep_in(reserved_[ReservedMemory::kPassages].begin, config);
-  if (!pairing_put_off_ && (optimisations_ & wire::kReturnPairing) != 0) cache_.pair_calls();
+  if (plan().traces) passage_table.keep_in(reserved_[ReservedMemory::kPassages].begin, config);
+  for (size_t variant = 0; variant < caches().size(); ++variant) {
+    if ((optimisations_[variant] & wire::kReturnPairing) != 0) caches_[variant].pair_calls();
+  }
   memory_.keep_in(reserved_[ReservedMemory::kAreas]);
-  if ((optimisations_ & wire::kDecodeMemo) != 0) {
+  if ((optimisations() & wire::kDecodeMemo) != 0) {
     decoder_.remember_in(reserved_[ReservedMemory::kForms]);
   }
-  grow_by_huge_pages(cache_.space().hottest.range(), CodeCache::kOnSmallPages / 8);
-  grow_by_huge_pages(cache_.space().hot.range());
+  grow_by_huge_pages(cache().space().hottest.range(), CodeCache::kOnSmallPages / 8);
+  grow_by_huge_pages(cache().space().hot.range());
   // Huge pages speed up short commands. But in a VM that hands free memory back to its host, a long
   // run gets fresh ones, which take up to seven times as long as their small pages.
   constexpr uint64_t kUsualStartUp = 16 << 20;
-  for (const Range data : {cache_.space().cold.range(), cache_.records().range()}) {
+  for (const Range data : {cache().space().cold.range(), cache().records().range()}) {
     grow_by_huge_pages({data.begin, std::min(data.end, data.begin + kUsualStartUp)});
   }
   return true;
@@ -74,9 +78,9 @@ void Translator::use_disk_cache(wire::DiskCacheState& shared, std::span<const ui
 // The CPU acts on the code only through the optimisations that it allows.
 void Translator::note_flavour() {
   static_assert(std::has_unique_object_representations_v<CountingPlan>);
-  CountingPlan plan = plan_;
+  CountingPlan plan = plans_[kMainVariant];
   plan.max_budget = plan.longest_unchecked = 0;  // They follow the period, and not the first tier.
-  const std::array<uint64_t, 3> rest = {build_hash_, optimisations_, config_->reproducible};
+  const std::array<uint64_t, 3> rest = {build_hash_, optimisations(), config_->reproducible};
   disk_.set_flavour(hash_of(&plan, sizeof plan, hash_of(rest.data(), sizeof rest, 0)));
 }
 
@@ -85,23 +89,28 @@ bool Translator::shrink() {
   disk_.stop();
   reserved_.shrink_arenas(memory_.arena(), decoder_.arena());
   pause_([] {
-    translator.cache_.flush();
-    translator.reserved_.shrink_cache(translator.plan_);
-    translator.lay_out_cache();
+    for (CodeCache& each : translator.caches()) each.flush();
+    translator.reserved_.shrink_cache(translator.plan());
+    translator.lay_out_caches();
   });
   return true;
 }
 
-void Translator::lay_out_cache() {
-  cache_.lay_out(reserved_[ReservedMemory::kCode], reserved_[ReservedMemory::kLookupTables].begin,
-                 reserved_[ReservedMemory::kRecords], *config_, plan_);
+void Translator::lay_out_caches() {
+  const uint64_t tables = reserved_[ReservedMemory::kLookupTables].begin;
+  cache().lay_out(reserved_[ReservedMemory::kCode], tables, reserved_[ReservedMemory::kRecords],
+                  *config_, plan());
+  if (!config_->is_sampled()) return;
+  cache(kWindowVariant)
+      .lay_out(reserved_[ReservedMemory::kWindowCode], tables + CodeSpace::kTableBytes,
+               reserved_[ReservedMemory::kWindowRecords], *config_, plan(kWindowVariant));
 }
 
 // A return is cheapest as an indirect jump, as long as the CPU has room to predict them all.
 bool Translator::program_is_large() const {
   constexpr uint64_t kMuchMapped = 12 << 20;
   constexpr uint64_t kMuchTranslated = 6 << 20;
-  const Arena& hot = cache_.space().hot;
+  const Arena& hot = caches_[kMainVariant].space().hot;
   return memory_.code_bytes() > kMuchMapped || hot.range().size() - hot.room() > kMuchTranslated;
 }
 
@@ -112,68 +121,70 @@ void Translator::pair_if_due() {
   // All fragments go, since a mixture of plain and paired calls would unbalance the CPU's return
   // stack.
   pause_([] {
-    translator.cache_.flush();
-    translator.cache_.pair_calls();
+    translator.cache().flush();
+    translator.cache().pair_calls();
   });
   pairing_put_off_ = false;
-  optimisations_ |= wire::kReturnPairing;
+  optimisations_[kMainVariant] |= wire::kReturnPairing;
   note_flavour();
 }
 
 void Translator::load_saved(uint64_t pc, bool alone) {
   pair_if_due();
   if (!disk_.awaits_load(pc)) return;
-  alone&& sections_.empty() ? disk_.load(pc, memory_, cache_) : disk_.pass_over(pc);
+  alone&& sections_.empty() ? disk_.load(pc, memory_, cache()) : disk_.pass_over(pc);
 }
 
-FetchFault Translator::translate(uint64_t pc, const IncomingBranch& incoming) {
+FetchFault Translator::translate(uint64_t pc, const IncomingBranch& incoming, Variant variant) {
+  CodeCache& cache = caches_[variant];
   if (pairing_put_off_) pair_if_due();
-  if (!cache_.has_room()) flush();
-  Fragment* fragment = cache_.find(pc, incoming.entry);
-  Cluster* cluster = incoming.entry != EntryKind::kSingleStep ? cache_.cluster_at(pc) : nullptr;
+  if (!cache.has_room()) flush();
+  Fragment* fragment = cache.find(pc, incoming.entry);
+  Cluster* cluster = incoming.entry != EntryKind::kSingleStep ? cache.cluster_at(pc) : nullptr;
   if (fragment == nullptr && cluster != nullptr) {
     fragment = &add_entry(*cluster, incoming.entry, incoming.deferred);
   }
   if (fragment == nullptr || (incoming.needs_target_check && !fragment->checks_first)) {
     IncomingBranch first = incoming;
     if (fragment != nullptr) first.deferred = fragment->deferred;
-    const FetchFault fault = read(pc, incoming.entry);
+    const FetchFault fault = read(pc, incoming.entry, variant);
     if (fault.signal != 0) return fault;
-    if (!cache_.has_room()) flush();
-    fragment = &build(first);
+    if (!cache.has_room()) flush();
+    fragment = &build(first, variant);
   }
-  if (incoming.linkable && incoming.generation == cache_.generation()) {
-    cache_.connect(*fragment, incoming.displacement, incoming.deferred,
-                   incoming.needs_target_check);
+  if (incoming.linkable && incoming.generation == cache.generation()) {
+    cache.connect(*fragment, incoming.displacement, incoming.deferred, incoming.needs_target_check);
   }
   return {};
 }
 
-FetchFault Translator::read(uint64_t pc, EntryKind entry) {
+FetchFault Translator::read(uint64_t pc, EntryKind entry, Variant variant) {
+  CodeCache& cache = caches_[variant];
   constexpr size_t kUsualBytes = 256;
-  cache_.records().prefetch(kUsualBytes);
-  cache_.space().hot.prefetch(kUsualBytes);
-  cache_.space().cold.prefetch(kUsualBytes);
+  cache.records().prefetch(kUsualBytes);
+  cache.space().hot.prefetch(kUsualBytes);
+  cache.space().cold.prefetch(kUsualBytes);
 
   ScanLimit limit = ScanLimit::kPastBranchesAndCalls;
-  if ((optimisations_ & wire::kReturnPairing) == 0) limit = ScanLimit::kPastBranches;
-  if ((optimisations_ & wire::kSuperblocks) == 0) limit = ScanLimit::kBlock;
+  if ((optimisations_[variant] & wire::kReturnPairing) == 0) limit = ScanLimit::kPastBranches;
+  if ((optimisations_[variant] & wire::kSuperblocks) == 0) limit = ScanLimit::kBlock;
   if (entry == EntryKind::kSingleStep) limit = ScanLimit::kInstruction;
   const FetchFault fault = scan_.read({pc, probes_.next_after(pc)}, limit, memory_, decoder_);
   if (fault.signal != 0) return fault;
 
   for (const DecodedInstruction& instruction : scan_.instructions()) {
-    if (instruction.form.flow != ControlFlow::kNext) cache_.prefetch(instruction.target());
+    if (instruction.form.flow != ControlFlow::kNext) cache.prefetch(instruction.target());
   }
-  cache_.prefetch(scan_.end_pc());
+  cache.prefetch(scan_.end_pc());
   while (const std::optional<Range> section = sections_.learn_from(scan_.instructions())) {
     forget(*section);
   }
   return {};
 }
 
-Fragment& Translator::build(const IncomingBranch& incoming) {
-  auto& fragment = cache_.records().take<Fragment>();
+Fragment& Translator::build(const IncomingBranch& incoming, Variant variant) {
+  CodeCache& cache = caches_[variant];
+  auto& fragment = cache.records().take<Fragment>();
   const InstructionForm& first = scan_.instructions().front().form;
   fragment.pc = scan_.pc();
   fragment.entry = incoming.entry;
@@ -182,55 +193,57 @@ Fragment& Translator::build(const IncomingBranch& incoming) {
   fragment.pushes_flags = first.pushes_flags;
   fragment.pops_flags = first.pops_flags;
 
-  Assembly code(cache_.space(), optimisations_, plan_.watches_stack);
-  code.fragment_number = cache_.number_of(fragment);
-  FragmentBuilder builder(code, plan_, sections_, probes_, cache_, scan_, trace_, cache_.profile(),
-                          fragment);
-  const bool keeps = incoming.entry != EntryKind::kSingleStep && disk_.keeps(fragment.pc) &&
-                     scan_.page_kind() == PageKind::kStable;
+  Assembly code(cache.space(), optimisations_[variant], plan(variant).watches_stack);
+  code.fragment_number = cache.number_of(fragment);
+  FragmentBuilder builder(code, plan(variant), sections_, probes_, cache, scan_, trace_,
+                          cache.profile(), fragment);
+  const bool keeps = variant == kMainVariant && incoming.entry != EntryKind::kSingleStep &&
+                     disk_.keeps(fragment.pc) && scan_.page_kind() == PageKind::kStable;
   if (keeps) field_log.start();
-  builder.build(cache_.records());
+  builder.build(cache.records());
   std::span<const FieldLog::Entry> fields;
   if (keeps && field_log.stop(fields) && fragment.stage != Stage::kProfiled &&
       sections_.unconcerned_with(scan_.instructions())) {
     disk_.keep({fragment, code, scan_, builder.branches(), fields});
   }
-  cache_.add(fragment, code, builder.branches());
+  cache.add(fragment, code, builder.branches());
   fragments_built_.store(fragments_built() + 1, std::memory_order_relaxed);
   return fragment;
 }
 
 Fragment& Translator::add_entry(Cluster& cluster, EntryKind entry, DeferredCounts deferred) {
-  auto& fragment = cache_.records().take<Fragment>();
-  Assembly code(cache_.space(), optimisations_, plan_.watches_stack);
-  cluster.emit_entry(code, fragment, entry, deferred, plan_);
+  auto& fragment = cache().records().take<Fragment>();
+  Assembly code(cache().space(), optimisations(), plan().watches_stack);
+  cluster.emit_entry(code, fragment, entry, deferred, plan());
   code.hot.jump_to(cluster.root);
-  cache_.add(fragment, code, {});
+  cache().add(fragment, code, {});
   return fragment;
 }
 
 void Translator::widen(const Needs& more) {
   const Needs before = std::exchange(needs_, needs_.with(more));
-  if (needs_ == before || plan_.traces) return;
+  if (needs_ == before || plan().traces) return;
   pause_([] {
-    translator.cache_.flush();
-    translator.plan_ = CountingPlan(*translator.config_, translator.needs_);
+    translator.cache().flush();
+    translator.plans_[kMainVariant] = CountingPlan(*translator.config_, translator.needs_);
   });
   note_flavour();
 }
 
 void Translator::forget(Range source) {
   memory_.areas().for_each_in(source, [&](const MemoryArea& area, Range part) {
-    if ((area.executable() || area.constant) && !cache_.drop(part)) flush();
+    for (CodeCache& each : caches()) {
+      if ((area.executable() || area.constant) && !each.drop(part)) flush();
+    }
   });
   // A thread may stay in a cluster for ever, and call an inlined copy of what has changed.
-  if (cache_.take_dropped_cluster()) pause_([] {});
+  if (cache().take_dropped_cluster()) pause_([] {});
 }
 
 void Translator::start_profiling(uint64_t pc) {
-  if (cache_.profile().covers(pc)) return;
-  cache_.profile().cover(pc);
-  if (!cache_.drop_unprofiled(page_of(pc))) flush();
+  if (cache().profile().covers(pc)) return;
+  cache().profile().cover(pc);
+  if (!cache().drop_unprofiled(page_of(pc))) flush();
 }
 
 void Translator::release(Range pages, CodeMemory::WrittenBy written_by) {
@@ -261,7 +274,9 @@ void Translator::note_hot(uint64_t pc) {
 }
 
 void Translator::flush() {
-  pause_([] { translator.cache_.flush(); });
+  pause_([] {
+    for (CodeCache& each : translator.caches()) each.flush();
+  });
 }
 
 }  // namespace perfslice::runtime

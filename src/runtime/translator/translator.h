@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <span>
@@ -52,16 +53,18 @@ class Translator {
   // May be asked without the runtime lock.
   bool holds(uint64_t address) const {
     return reserved_[ReservedMemory::kCode].contains(address) ||
-           reserved_[ReservedMemory::kRecords].contains(address);
+           reserved_[ReservedMemory::kRecords].contains(address) ||
+           reserved_[ReservedMemory::kWindowCode].contains(address);
   }
   Range room_for_plan() const { return reserved_[ReservedMemory::kNativePlan]; }
   uint32_t fragments_built() const { return fragments_built_.load(std::memory_order_relaxed); }
   uint32_t clusters_built() const { return clusters_built_.load(std::memory_order_relaxed); }
   void count_cluster() { clusters_built_.store(clusters_built() + 1, std::memory_order_relaxed); }
   const wire::Config& config() const { return *config_; }
-  const CountingPlan& plan() const { return plan_; }
-  uint32_t optimisations() const { return optimisations_; }
-  CodeCache& cache() { return cache_; }
+  const CountingPlans& plans() const { return plans_; }
+  const CountingPlan& plan(Variant variant = kMainVariant) const { return plans_[variant]; }
+  uint32_t optimisations() const { return optimisations_[kMainVariant]; }
+  CodeCache& cache(Variant variant = kMainVariant) { return caches_[variant]; }
   Decoder& decoder() { return decoder_; }
   DiskCache& disk() { return disk_; }
   CodeMemory& memory() { return memory_; }
@@ -71,7 +74,7 @@ class Translator {
   // For when the DiskCache awaits a load at `pc`. That needs a thread that is `alone`.
   void load_saved(uint64_t pc, bool alone);
   // Afterwards the cache has a fragment for `pc`, unless a fault is returned.
-  FetchFault translate(uint64_t pc, const IncomingBranch& incoming);
+  FetchFault translate(uint64_t pc, const IncomingBranch& incoming, Variant variant);
 
   // Adds an entry of that kind to a cluster. The cache must have room.
   Fragment& add_entry(Cluster& cluster, EntryKind entry, DeferredCounts deferred);
@@ -94,14 +97,15 @@ class Translator {
   void note_hot(uint64_t pc);
 
  private:
-  void lay_out_cache();
+  std::span<CodeCache> caches() { return std::span(caches_).first(config_->is_sampled() ? 2 : 1); }
+  void lay_out_caches();
   bool program_is_large() const;
   void pair_if_due();
   void note_flavour();
-  FetchFault read(uint64_t pc, EntryKind entry);
-  Fragment& build(const IncomingBranch& incoming);
+  FetchFault read(uint64_t pc, EntryKind entry, Variant variant);
+  Fragment& build(const IncomingBranch& incoming, Variant variant);
 
-  uint32_t optimisations_ = 0;
+  std::array<uint32_t, kVariants> optimisations_ = {};
   bool pairing_put_off_ = false;
   std::atomic<uint32_t> fragments_built_ = 0;
   std::atomic<uint32_t> clusters_built_ = 0;
@@ -110,14 +114,14 @@ class Translator {
   ReservedMemory reserved_;
   const wire::Config* config_ = nullptr;
   Needs needs_;
-  CountingPlan plan_;
+  CountingPlans plans_;
   Probes probes_;
   Decoder decoder_;
   Scan scan_;
   TraceEmitter trace_;
   CodeMemory memory_;
   CriticalSections sections_;
-  CodeCache cache_;
+  std::array<CodeCache, kVariants> caches_;
   uint64_t build_hash_ = 0;
   DiskCache disk_;
 };
