@@ -79,7 +79,7 @@ def print_comparison(title: str, pairs: dict[str, tuple[list[int], list[int]]]) 
     by_row = [sum(abs(one - other) for one, other in zip(ours, true)) / sum(true)
               for ours, true in pairs.values()]
     table(title, *pairs, "mean size")
-    row("Total", *(f"{error:+.1%}" for error in totals), f"{statistics.mean(map(abs, totals)):.1%}")
+    row("Total", *(f"{error:+.1%}" for error in totals), f"{statistics.mean(abs(error) for error in totals):.1%}")
     row("Rows, on average", *(f"{error:.1%}" for error in [*by_row, statistics.mean(by_row)]))
 
 
@@ -133,9 +133,9 @@ def simpoint_errors(name: str, rounds: int, *options: str) -> list[float]:
 
 def simpoints(rounds: int) -> None:
     table("Error in the CPI, over five seeds", "Of", *workloads(), "mean")
-    for title, options in {"Guided by `model/cycles/`": [], "`--code-only`": ["--code-only"],
-                           "`--code-only --max-k 10`": ["--code-only", "--max-k", "10"]}.items():
-        trials = [[simpoint_errors(name, rounds, "--seed", str(seed), *options) for seed in range(5)]
+    for title, options in {"Guided by `model/cycles/`": "", "`--code-only`": "--code-only",
+                           "`--code-only --max-k 10`": "--code-only --max-k 10"}.items():
+        trials = [[simpoint_errors(name, rounds, "--seed", str(seed), *options.split()) for seed in range(5)]
                   for name in workloads()]
         for kind, judge in enumerate(("the model", "the native pass")):
             errors = [statistics.mean(trial[kind] for trial in each) for each in trials]

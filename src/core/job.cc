@@ -45,7 +45,9 @@ void set_estimation(Job& job) {
     } else if (job.sampled && column.origin == Origin::kModelled) {
       column.estimation = Estimation::kScaled;
     } else {
-      const bool is_read = column.origin == Origin::kPerturbed;
+      // Only the boundaries of an event can fall between two readings.
+      const bool is_read = column.origin == Origin::kPerturbed &&
+                           (!job.sampled || job.layout.clock.kind == Clock::Kind::kEvent);
       column.estimation = is_read ? Estimation::kApportioned : Estimation::kNever;
     }
   }

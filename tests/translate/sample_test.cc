@@ -48,11 +48,12 @@ TEST(Sample, CountedEventsStayExactAndTheRestAreMarked) {
                 sampled.sum("model/cycles-frontend/") + sampled.sum("model/cycles-memory/"));
 
   const Words totals =
-      lines_of(run(translate_command({"--sample", "-e", "instructions,branch-misses", "--",
-                                      program("mixed_work")}))
+      lines_of(run(translate_command({"--sample", "-e", "instructions,task-clock,branch-misses",
+                                      "--", program("mixed_work")}))
                    .err);
   for (const std::string& line : totals) {
-    if (line.find("  instructions:u") != std::string::npos) {
+    if (line.find("  instructions:u") != std::string::npos ||
+        line.find(" translated/task-clock/") != std::string::npos) {
       EXPECT_THAT(line, testing::Not(HasSubstr("estimated")));
     }
   }
