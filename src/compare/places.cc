@@ -65,12 +65,15 @@ class ThreadComparison {
         {thread_, a_.edge(stage.a_begin), a_.edge(stage.a_end), a_.edge(stage.a_begin) + shift});
 
     // If one run's stage is longer, its last leg holds the excess, wherever that arose.
-    const bool is_resized = a_.edge(stage.a_end) - a_.edge(stage.a_begin) != b_.edge(stage.b_end) - b_.edge(stage.b_begin);
-    const std::vector<bool> marks = changed_legs(stage, std::min(in_a, in_b) - (is_resized ? 1 : 0));
+    const bool is_resized = a_.edge(stage.a_end) - a_.edge(stage.a_begin) !=
+                            b_.edge(stage.b_end) - b_.edge(stage.b_begin);
+    const std::vector<bool> marks =
+        changed_legs(stage, std::min(in_a, in_b) - (is_resized ? 1 : 0));
     if (std::ranges::adjacent_find(marks, std::not_equal_to()) == marks.end()) return judge(stage);
     for (size_t first = 0, leg = 1; leg <= marks.size(); ++leg) {
       if (leg != marks.size() && marks[leg] == marks[first]) continue;
-      judge({stage.a_begin + first, stage.a_begin + leg, stage.b_begin + first, stage.b_begin + leg});
+      judge(
+          {stage.a_begin + first, stage.a_begin + leg, stage.b_begin + first, stage.b_begin + leg});
       first = leg;
     }
     if (is_resized) judge(stage, true);

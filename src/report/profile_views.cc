@@ -342,8 +342,7 @@ void put_export(const ProfileExport& profile, ProfileRequest::Export format, siz
   const size_t most = top != 0 ? top : kMostStacks;
   const bool is_folded = format == ProfileRequest::Export::kFolded;
   const Stacks stacks(profile.sum, most, is_folded ? std::optional(profile.key) : std::nullopt);
-  (is_folded ? put_folded : put_pprof)(profile, stacks,
-                                                                       printer.text());
+  (is_folded ? put_folded : put_pprof)(profile, stacks, printer.text());
   if (!stacks.tree.is_whole()) {
     printer.note(fmt::format("all but the {} largest stacks are merged into {}; --top changes that",
                              most, kOtherCallees));

@@ -58,8 +58,9 @@ TEST_F(Conclusions, ALongerRunOfTheSameWorkDiffersThroughoutAndNotPastAnEnd) {
 }
 
 TEST_F(Conclusions, OneRowMoreIsNotBlamedOnTheLastRow) {
-  const std::string found = conclusion({{{20, 1000, 100, "read"}, {59, 1000, 100, "count"}, {1, 1000, 101, "count"}}},
-                                       {{{20, 1000, 100, "read"}, {59, 1000, 100, "count"}, {2, 1000, 90, "count"}}});
+  const std::string found =
+      conclusion({{{20, 1000, 100, "read"}, {59, 1000, 100, "count"}, {1, 1000, 101, "count"}}},
+                 {{{20, 1000, 100, "read"}, {59, 1000, 100, "count"}, {2, 1000, 90, "count"}}});
   EXPECT_THAT(found, Not(HasSubstr("from 79000")));
 }
 

@@ -4,10 +4,10 @@
 // two ends are equal. Those wishes cannot all be met, since they form cycles. As in Ball and
 // Larus's edge profiling, the hottest are met first, and only what lies off that spanning tree has
 // an addition.
-#include <functional>
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <functional>
 
 #include "runtime/optimiser/graph.h"
 #include "runtime/translator/code_analysis.h"
