@@ -62,11 +62,13 @@ class InnerCache {
 
  private:
   static constexpr size_t kMostLines = kLargestFirstLevel / kLineBytes;
+  static constexpr size_t kGuesses = 1 << 16;
 
+  // Whatever a guess is, it stays within these.
   struct CacheTables {
-    std::array<uint16_t, size_t{1} << 16> guesses;
-    std::array<uint32_t, kMostLines + 528> lines;
-    std::array<uint64_t, kMostLines + 1> used;
+    std::array<uint16_t, kGuesses> guesses;
+    std::array<uint32_t, kGuesses + 528> lines;
+    std::array<uint64_t, kGuesses> used;
   };
 
   [[gnu::always_inline]] size_t oldest_way(size_t first, size_t ways) const {

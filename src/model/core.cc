@@ -13,15 +13,14 @@ constexpr int64_t kMeanGap = 20000;
 
 }  // namespace
 
-Core::Core(const Parameters& cpu, Space& space)
-    : front_end_(cpu, space),
-      pipeline_(cpu, space),
-      memo_(space),
-      memoises_(cpu.memoise != 0),
-      left_(memoises_ ? kFirstStretch : INT64_MAX) {}
+TimingStretches::TimingStretches(const Parameters& cpu)
+    : mode_(cpu.memoise != 0 ? Mode::kLearning : Mode::kTiming),
+      left_(cpu.memoise != 0 ? kFirstStretch : INT64_MAX) {}
 
 // The gaps are random, so that no loop keeps in step with them.
-void Core::change_mode() {
+void TimingStretches::advance(uint64_t instructions) {
+  left_ -= static_cast<int64_t>(instructions);
+  if (left_ > 0) return;
   switch (mode_) {
     case Mode::kLearning:
       random_state_ = random_state_ * kFactor + 1;
@@ -29,22 +28,22 @@ void Core::change_mode() {
       left_ = kMeanGap / 2 + static_cast<int64_t>((random_state_ >> 32) % kMeanGap);
       return;
     case Mode::kRecalling:
-      mode_ = Mode::kRefilling;
+      mode_ = Mode::kTiming;
       left_ = kRefill;
       return;
-    case Mode::kRefilling:
+    case Mode::kTiming:
       mode_ = Mode::kLearning;
       left_ = kLesson;
   }
 }
 
-void Core::run(ReplayChunk& chunk) {
+void Core::run(ReplayChunk& chunk, TimingStretches::Mode mode) {
+  using enum TimingStretches::Mode;
   chunk.executed_passages->base_time = part_of_cycle_;
-  recalls() ? memo_.recall_stalls(chunk) : pipeline_.run(chunk, front_end_);
-  if (mode_ == Mode::kLearning && memoises_) memo_.learn(chunk);
+  mode == kRecalling ? memo_.recall(chunk, front_end_) : pipeline_.run(chunk, front_end_);
+  chunk.incidents[ReplayChunk::kBubble].close();
+  if (mode == kLearning) memo_.learn(chunk);
   part_of_cycle_ = chunk.end().base_time % kFineCycle;
-  left_ -= chunk.end().instruction;
-  if (left_ <= 0) change_mode();
 }
 
 }  // namespace perfslice::model

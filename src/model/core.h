@@ -10,36 +10,42 @@
 
 namespace perfslice::model {
 
-// Gives a chunk its times. The Pipeline takes the start of a thread, and then a short stretch every
-// so often. The rest reuses what it found there. The stretches are set by the count of
-// instructions, so the times do not depend on where chunks end.
-class Core {
+// The Pipeline takes the start of a thread, and then a short stretch every so often. The rest
+// reuses what it found there. The stretches are set by the count of instructions, so the times do
+// not depend on where chunks end.
+class TimingStretches {
  public:
-  Core(const Parameters& cpu, Space& space);
+  enum class Mode : uint8_t {
+    kLearning,
+    kRecalling,
+    kTiming,  // Without learning from it, as while the Pipeline fills again.
+  };
 
+  explicit TimingStretches(const Parameters& cpu);
+
+  Mode mode() const { return mode_; }
   // The next chunk ends with the passage that reaches so many instructions, or sooner.
-  uint64_t most_instructions() const { return left_; }
-  // If so, the next chunk must be read by a recaller().
-  bool recalls() const { return mode_ == Mode::kRecalling; }
-  TimingMemo::Recaller recaller(ReplayChunk& chunk) {
-    chunk.executed_passages->base_time = part_of_cycle_;
-    return {memo_, front_end_, chunk};
-  }
-  // Runs after the branch and memory models.
-  void run(ReplayChunk& chunk);
+  uint64_t left() const { return left_; }
+  void advance(uint64_t instructions);
 
  private:
-  enum class Mode : uint8_t { kLearning, kRecalling, kRefilling };
+  Mode mode_;
+  int64_t left_;
+  uint64_t random_state_ = 0;
+};
 
-  void change_mode();
+// Gives a chunk its times, after the branch and memory models.
+class Core {
+ public:
+  Core(const Parameters& cpu, Space& space)
+      : front_end_(cpu, space), pipeline_(cpu, space), memo_(space) {}
 
+  void run(ReplayChunk& chunk, TimingStretches::Mode mode);
+
+ private:
   FrontEnd front_end_;
   Pipeline pipeline_;
   TimingMemo memo_;
-  bool memoises_;
-  Mode mode_ = Mode::kLearning;
-  int64_t left_;  // The instructions of this mode.
-  uint64_t random_state_ = 0;
   uint64_t part_of_cycle_ = 0;
 };
 

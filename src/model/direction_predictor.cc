@@ -40,7 +40,7 @@ constexpr uint8_t kWrong = 0x80;
 // kVerdicts gives the provider's next state, plus kWrong if it mispredicted. Its index is the
 // outcome, the base entry's state and the provider's.
 constexpr size_t verdict_index(size_t taken, size_t base, size_t provider) {
-  return (taken * 8 + base) * 32 + provider;
+  return (taken * 8 + base % 8) * 32 + provider % 32;
 }
 constexpr std::array<uint8_t, 512> kVerdicts = [] {
   std::array<uint8_t, 512> verdicts = {};
@@ -64,23 +64,25 @@ constexpr std::array<uint8_t, 512> kVerdicts = [] {
 DirectionPredictor::DirectionPredictor(uint32_t entries, Space& space)
     : tables_(space.table<PredictorTables>(1)), index_mask_(entries - 1) {}
 
-void DirectionPredictor::run(ReplayChunk& chunk) {
-  const std::span<Conditional> branches(chunk.conditionals, chunk.conditional_count);
-  predict(branches.first(keep_doubtful(branches)), chunk);
+void DirectionPredictor::run(SortedBranches& branches, FetchWork& work) {
+  predict(keep_doubtful(branches), branches.paths.data(), work);
 }
 
-[[gnu::noinline]] size_t DirectionPredictor::keep_doubtful(std::span<Conditional> branches) const {
+[[gnu::noinline]] std::span<const Conditional> DirectionPredictor::keep_doubtful(
+    SortedBranches& branches) const {
   uint8_t* const streaks = tables_->streaks.data();
+  const size_t count = branches.conditional_count;
   size_t kept = 0;
 #pragma GCC unroll 2
-  for (const Conditional branch : branches) {
-    const size_t streak = streaks[branch.site()];
+  for (size_t at = 0; at < count; ++at) {
+    const Conditional branch = {branches.sites[at], branches.details[at]};
+    const size_t streak = streaks[branch.site];
     const size_t outcome = branch.outcome();
-    streaks[branch.site()] = kNextStreak[2 * streak + outcome % 2];
-    branches[kept] = branch;
+    streaks[branch.site] = kNextStreak[2 * streak + outcome % 2];
+    branches.doubtful[kept] = branch;
     kept += (streak ^ outcome) != 0;
   }
-  return kept;
+  return {branches.doubtful.data(), kept};
 }
 
 // The upper half of the result gives the index in that table, and the lower is the tag.
@@ -97,17 +99,15 @@ void DirectionPredictor::run(ReplayChunk& chunk) {
 }
 
 [[gnu::noinline]] void DirectionPredictor::predict(std::span<const Conditional> branches,
-                                                   ReplayChunk& chunk) {
-  const ExecutedPassage* const executed_passages = chunk.executed_passages;
+                                                   const uint64_t* paths, FetchWork& work) {
   PredictorTables& tables = *tables_;
   const size_t mask = index_mask_;
-  History history = history_;
+  History history = tables.history;
 
   for (const Conditional branch : branches) {
-    const uint64_t context =
-        PathHistory::recent(executed_passages[branch.passage_index()].path) + branch.site();
+    const uint64_t context = PathHistory::recent(paths[branch.passage()]) + branch.site;
     const uint64_t point = context * kOtherFactor;
-    Entry* provider = &tables.entries[branch.site()];
+    Entry* provider = &tables.entries[branch.site];
     const size_t taken = branch.outcome() % 2;
     const uint8_t* const verdicts = &kVerdicts[verdict_index(taken, provider->state, 0)];
 #pragma GCC unroll 4
@@ -116,36 +116,31 @@ void DirectionPredictor::run(ReplayChunk& chunk) {
       Entry* const entry = &tables.entries[(table + 1) * kTableStride + (key >> 16 & mask)];
       provider = select(entry->tag == static_cast<uint16_t>(key), entry, provider);
     }
-    const uint8_t verdict = verdicts[provider->state];
+    const uint8_t verdict = verdicts[verdict_index(0, 0, provider->state)];
     provider->state = verdict % kWrong;
     if (verdict >= kWrong || branch.unknown()) [[unlikely]] {
-      history_ = history;
-      miss(branch, verdict >= kWrong ? provider : nullptr, point, chunk);
+      work.add(FetchMiss::kConditional, branch.passage(), branch.ordinal());
+      tables.history = history;
+      if (verdict >= kWrong) allocate(taken, branch.site, provider, point);
     }
 
     history.recent = (history.recent << 1) ^ (point >> 61) ^ taken;
     history.all = (history.all + point + taken) * kFactor;
     tables.earlier[++history.count] = history.all * kWeight;
   }
-  history_ = history;
+  tables.history = history;
 }
 
-// Records a misprediction. If `provider` was wrong, a table with a longer history gets an entry.
-[[gnu::noinline]] void DirectionPredictor::miss(Conditional branch, const Entry* provider,
-                                                uint64_t point, ReplayChunk& chunk) {
-  const ExecutedPassage& executed = chunk.executed_passages[branch.passage_index()];
-  chunk.incidents[ReplayChunk::kConditional].add(
-      {executed.instruction + executed.passage->instruction_of(branch),
-       set_of(kBranchMisses, kConditionalMisses), branch.site()});
-  if (provider == nullptr) return;
+// `provider` was wrong, so a table with a longer history gets an entry.
+[[gnu::noinline]] void DirectionPredictor::allocate(size_t taken, uint16_t site,
+                                                    const Entry* provider, uint64_t point) {
   PredictorTables& tables = *tables_;
-  const size_t taken = branch.outcome() % 2;
   const size_t first_longer = static_cast<size_t>(provider - tables.entries.data()) / kTableStride;
-  uint16_t& base = tables.entries[branch.site()].state;
+  uint16_t& base = tables.entries[site].state;
   base = select<uint16_t>(first_longer != 0, kVerdicts[verdict_index(taken, base, base)] % kUseful,
                           base);
-  for (size_t table = picker_.first_table(first_longer, kTables); table < kTables; ++table) {
-    const size_t key = hash(table, tables, history_, point);
+  for (size_t table = tables.picker.first_table(first_longer, kTables); table < kTables; ++table) {
+    const size_t key = hash(table, tables, tables.history, point);
     Entry& entry = tables.entries[(table + 1) * kTableStride + (key >> 16 & index_mask_)];
     if (entry.state < kUseful) {
       entry = {static_cast<uint16_t>(key), static_cast<uint16_t>(taken != 0 ? 0 : 7)};

@@ -6,7 +6,8 @@
 #include <span>
 
 #include "model/bit_tricks.h"
-#include "model/replay_chunk.h"
+#include "model/fetch_work.h"
+#include "model/sorted_branches.h"
 #include "model/space.h"
 
 namespace perfslice::model {
@@ -21,7 +22,7 @@ class DirectionPredictor {
  public:
   DirectionPredictor(uint32_t entries, Space& space);
 
-  void run(ReplayChunk& chunk);
+  void run(SortedBranches& branches, FetchWork& work);
 
  private:
   static constexpr size_t kTables = 4;
@@ -43,18 +44,18 @@ class DirectionPredictor {
     std::array<Entry, (1 + kTables) * kTableStride> entries;  // The first table has no tags.
     std::array<uint8_t, kBranchSites> streaks;
     std::array<uint64_t, 256> earlier;  // Past values of History::all, by History::count.
+    History history;
+    TablePicker picker;
   };
 
   static size_t hash(size_t table, const PredictorTables& tables, const History& history,
                      uint64_t point);
-  size_t keep_doubtful(std::span<Conditional> branches) const;
-  void predict(std::span<const Conditional> branches, ReplayChunk& chunk);
-  void miss(Conditional branch, const Entry* provider, uint64_t point, ReplayChunk& chunk);
+  std::span<const Conditional> keep_doubtful(SortedBranches& branches) const;
+  void predict(std::span<const Conditional> branches, const uint64_t* paths, FetchWork& work);
+  void allocate(size_t taken, uint16_t site, const Entry* provider, uint64_t point);
 
   PredictorTables* tables_;
   size_t index_mask_;
-  TablePicker picker_;
-  History history_ = {};
 };
 
 }  // namespace perfslice::model

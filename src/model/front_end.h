@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "model/bit_tricks.h"
 #include "model/parameters.h"
 #include "model/passage.h"
 #include "model/space.h"
@@ -44,11 +43,11 @@ class FrontEnd {
   // The least time that it takes to get to the next passage.
   static Time gap_after(const ModelledPassage& passage, Supply supply, const Parameters& cpu) {
     const Time decoding = supply.decodes ? passage.instructions * kCycle / cpu.decode_width : 0;
-    if (passage.taken == Transfer::kNone) return decoding;
+    if (passage.taken() == Transfer::kNone) return decoding;
     // The decoders' last cycle before a taken branch is half empty, on average.
     return std::max({supply.far ? cpu.far_taken : cpu.near_taken, decoding + kCycle / 2,
-                     passage.calls_or_returns * cpu.call_taken,
-                     passage.indirect * cpu.indirect_taken});
+                     calls_or_returns(passage.taken()) * cpu.call_taken,
+                     is_indirect(passage.taken()) * cpu.indirect_taken});
   }
 
  private:

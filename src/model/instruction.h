@@ -19,6 +19,14 @@ enum class Transfer : uint8_t {
   kReturn,
 };
 
+constexpr bool calls_or_returns(Transfer transfer) {
+  return transfer == Transfer::kCall || transfer == Transfer::kIndirectCall ||
+         transfer == Transfer::kReturn;
+}
+constexpr bool is_indirect(Transfer transfer) {
+  return transfer == Transfer::kIndirectJump || transfer == Transfer::kIndirectCall;
+}
+
 // Any numbering will do, from kFirstRegister to below kRegisterCount.
 using Register = uint8_t;
 inline constexpr Register kNoRegister = 0;

@@ -37,7 +37,6 @@ T element(const uint64_t* words, size_t index) {
 MemorySystem::MemorySystem(const Parameters& cpu, SimulatedParts parts, Space& space)
     : cpu_(cpu),
       parts_(parts),
-      l1i_(cpu.l1i, space),
       l1d_(cpu.l1d, space),
       l2_(cpu.l2.bytes / kLineBytes, cpu.l2.ways, space),
       llc_(cpu.llc.bytes / kLineBytes, cpu.llc.ways, space),
@@ -48,11 +47,13 @@ MemorySystem::MemorySystem(const Parameters& cpu, SimulatedParts parts, Space& s
       lookups_(space.table<LlcLookup>(kMostLookups)) {}
 
 void MemorySystem::run(ReplayChunk& chunk) {
+  for (Incident& miss : chunk.incidents[ReplayChunk::kFetch])
+    translate(itlb_, kFetchTlbMisses, miss);
   chunk.incidents[ReplayChunk::kFetch].close();
   next_fetch_miss_ = chunk.incidents[ReplayChunk::kFetch].begin();
   if (parts_.data) {
     size_t word = 0;
-    for (const ExecutedPassage* executed : std::span(chunk.irregular, chunk.irregular_count)) {
+    for (const ExecutedPassage* executed : chunk.irregular) {
       access_plain(chunk, word, executed->word);
       access_irregular(chunk, *executed);
       word = executed[1].word;
@@ -61,20 +62,6 @@ void MemorySystem::run(ReplayChunk& chunk) {
   }
   finish_fetches_up_to(chunk.end().instruction);
   finish_lookups();
-}
-
-[[gnu::noinline]] void MemorySystem::fetch_lines(ReplayChunk& chunk,
-                                                 const ExecutedPassage& executed, uint64_t now) {
-  const ModelledPassage& passage = *executed.passage;
-  const uint64_t first = passage.pc >> kLineBits;
-  for (uint64_t line = first; line << kLineBits < passage.end_pc(); ++line) {
-    if (l1i_.try_use(line, now) || l1i_.use(line, now)) continue;
-    Incident& miss = chunk.incidents[ReplayChunk::kFetch].add(
-        {executed.instruction + passage.instruction_in_line(line - first), set_of(kFetchMisses),
-         static_cast<uint16_t>(line)});
-    miss.line = line;
-    translate(itlb_, kFetchTlbMisses, miss);
-  }
 }
 
 // The outer caches must see instructions and data in the program's order.

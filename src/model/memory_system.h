@@ -11,38 +11,13 @@
 
 namespace perfslice::model {
 
-// The caches and TLBs of one thread. Hits in the first level leave no incident, and do not reach
-// the TLBs.
+// The caches and TLBs of one thread, other than the FetchUnit's. Hits in the first level leave no
+// incident, and do not reach the TLBs.
 class MemorySystem {
  public:
   MemorySystem(const Parameters& cpu, SimulatedParts parts, Space& space);
 
-  // A reader of passages (see Simulator), for the instruction cache. A passage's lines lie in
-  // different sets, unless the cache is tiny, so one time of use serves all.
-  class Fetcher {
-   public:
-    Fetcher(MemorySystem& memory, ReplayChunk& chunk)
-        : memory_(memory), chunk_(chunk), cache_(memory.l1i_), now_(memory.fetch_time_) {}
-
-    [[gnu::always_inline]] void read(const ExecutedPassage& executed,
-                                     const ModelledPassage& passage) {
-      const uint32_t first = short_line(passage.pc);
-      const uint32_t more = passage.more_lines;
-      now_ += InnerCache::kTick;
-      if (more > 1 || !cache_.try_use(first, now_) || !cache_.try_use(first + more, now_))
-          [[unlikely]]
-        memory_.fetch_lines(chunk_, executed, now_);
-    }
-    void finish() { memory_.fetch_time_ = now_; }
-
-   private:
-    MemorySystem& memory_;
-    ReplayChunk& chunk_;
-    const InnerCache cache_;
-    uint64_t now_;
-  };
-
-  // If the chunk's fetches are simulated, a Fetcher has read it.
+  // The chunk has the misses of the instruction cache already, with their lines.
   void run(ReplayChunk& chunk);
 
  private:
@@ -54,7 +29,6 @@ class MemorySystem {
     uint32_t lead;
   };
 
-  void fetch_lines(ReplayChunk& chunk, const ExecutedPassage& executed, uint64_t now);
   void finish_fetches_up_to(uint32_t instruction);
 
   void access_plain(ReplayChunk& chunk, size_t word, size_t end);
@@ -75,7 +49,6 @@ class MemorySystem {
 
   const Parameters& cpu_;
   SimulatedParts parts_;
-  InnerCache l1i_;
   InnerCache l1d_;
   OuterCache l2_;
   OuterCache llc_;
@@ -84,7 +57,6 @@ class MemorySystem {
   Tlb dtlb_;
   Prefetcher prefetcher_;
 
-  uint64_t fetch_time_ = 0;
   uint64_t data_time_ = 0;
   LlcLookup* lookups_;
   size_t lookup_count_ = 0;

@@ -40,31 +40,27 @@ uint32_t ModelledPassage::instruction_in_line(size_t line) const {
 }
 
 ModelledPassage ModelledPassage::prefix(size_t count, const uint8_t* taken_events) const {
-  ModelledPassage result = {.pc = pc, .straight_code = straight_code, .words = 1};
+  ModelledPassage result = empty(pc, straight_code);
   result.instructions = count;
+  size_t branches = 0;
   for (size_t at = 0; at < count; ++at) {
     const InstructionSummary summary = straight_code->summaries[at];
     const bool leaves = taken_events != nullptr && at + 1 == count;
     const uint64_t line = result.end_pc() >> kLineBits;
-    result.bytes += summary.length;
+    result.outline.bytes += summary.length;
     result.words = summary.words;
     result.sums.events += byte_per_bit(leaves ? summary.events | *taken_events : summary.events);
     result.sums.fetches += leaves || result.end_pc() >> kLineBits != line;
-    if (leaves) result.taken = summary.transfer;
     if (summary.transfer != Transfer::kConditional) continue;
-    const uint32_t ordinal = result.conditional_count++;
-    result.conditionals[ordinal] = {branch_site(result.end_pc()) |
-                                    (leaves ? Conditional::kTaken : 0) |
-                                    ordinal << Conditional::kOrdinalShift};
+    result.conditionals[branches] = at;
+    result.outline.sites[branches++] = branch_site(result.end_pc());
   }
-  result.indirect =
-      result.taken == Transfer::kIndirectJump || result.taken == Transfer::kIndirectCall;
-  result.calls_or_returns =
-      result.taken == Transfer::kCall || result.taken >= Transfer::kIndirectCall;
-  result.taken_site = branch_site(result.end_pc());
+  result.outline.sites.back() = branch_site(result.end_pc());
+  result.outline.more_lines = count != 0 ? short_line(result.end_pc() - 1) - short_line(pc) : 0;
+  result.outline.shape = Outline::shape_of(
+      branches, taken_events != nullptr && count != 0 ? straight_code->summaries[count - 1].transfer
+                                                      : Transfer::kNone);
   result.timing_site = branch_site(result.end_pc() >> 2);
-  result.more_lines = count != 0 ? short_line(result.end_pc() - 1) - short_line(pc) : 0;
-  result.jumps = result.taken != Transfer::kNone;
   add_accesses(result);
   result.crossings = {find_in_line(result, 1), find_in_line(result, 2)};
   return result;
@@ -88,15 +84,12 @@ ModelledPassage analyse_straight_code(uint64_t pc, std::span<const InstructionTr
     *straight_code = {summaries, accesses, schedule, ops};
   }
   straight_code->first_id = first_id;
-  const ModelledPassage start = {.pc = pc, .straight_code = straight_code, .words = 1};
+  const ModelledPassage start = ModelledPassage::empty(pc, straight_code);
 
   uint16_t words = 1;
-  size_t conditionals = 0;
   uint8_t at = 0;
   for (const InstructionTraits& instruction : code) {
     pc += instruction.length;
-    if (instruction.transfer == Transfer::kConditional)
-      straight_code->conditionals[conditionals++] = at;
     for (const MemoryAccess& access : instruction.accesses) {
       if (!parts.data) break;
       const auto key = static_cast<uint16_t>(pc + (pc >> 8) + access.stores);

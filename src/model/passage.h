@@ -9,6 +9,7 @@
 #include <span>
 
 #include "model/counter.h"
+#include "model/fetch_work.h"
 #include "model/instruction.h"
 #include "model/schedule.h"
 #include "model/space.h"
@@ -16,8 +17,6 @@
 namespace perfslice::model {
 
 inline constexpr size_t kMostPassageInstructions = 128;
-inline constexpr size_t kMostPassageConditionals = 4;
-inline constexpr size_t kBranchSites = 1 << 16;
 inline constexpr size_t kMostPassageWords = 1 + kMostPassageInstructions * 13;
 
 // A 16-bit hash that identifies a branch. Nearby branches get nearby values, which keeps the
@@ -26,27 +25,10 @@ constexpr uint16_t branch_site(uint64_t next_pc) {
   return static_cast<uint16_t>((next_pc >> 1) + (next_pc >> 17) * 0x9e37);
 }
 
-// A line's number for the first-level caches. Lines that lie 256 GiB apart are confused.
+// A line's number for the first-level data cache. Lines that lie 256 GiB apart are confused.
 constexpr uint32_t short_line(uint64_t address) {
   return static_cast<uint32_t>(address >> kLineBits);
 }
-
-// One execution of a conditional branch.
-struct Conditional {
-  static constexpr uint32_t kTaken = 1 << 16;
-  static constexpr uint32_t kUnknown = 1 << 17;  // It was not in the target buffer.
-  static constexpr int kOrdinalShift = 18;       // Its number among its passage's conditionals.
-  static constexpr int kPassageShift = 20;       // Its passage's number in the chunk.
-
-  uint32_t bits;
-
-  uint16_t site() const { return static_cast<uint16_t>(bits); }
-  // Bit 0 is kTaken, and bit 1 is kUnknown.
-  size_t outcome() const { return bits >> 16 & 3; }
-  bool unknown() const { return (bits & kUnknown) != 0; }
-  size_t ordinal() const { return bits >> kOrdinalShift & 3; }
-  size_t passage_index() const { return bits >> kPassageShift; }
-};
 
 // Describes one word of a passage in the trace.
 struct AccessSite {
@@ -68,7 +50,6 @@ struct StraightCode {
   const AccessSite* accesses;
   const ScheduleEntry* schedule;
   const Op* ops;
-  std::array<uint8_t, kMostPassageConditionals> conditionals;  // The indices of those instructions.
   uint32_t first_id;
 };
 
@@ -87,33 +68,25 @@ struct alignas(64) ModelledPassage {
 
   uint64_t pc;
   const StraightCode* straight_code;
-  std::array<Conditional, kMostPassageConditionals> conditionals;
-  uint16_t taken_site;
-  uint16_t bytes;
+  Outline outline;
   uint16_t words;
   uint8_t instructions;
-  uint8_t conditional_count;
-  Transfer taken;
-  bool calls_or_returns;
-  bool indirect;
   uint8_t irregular;
-  uint16_t timing_site;  // Like taken_site, but it keeps tables four times as dense.
-  uint8_t more_lines;    // The cache lines that it touches after the first.
-  bool jumps;
-  [[no_unique_address]] Sums sums;
-  // The first instructions in its second and third cache lines. They are kept here because the
-  // summaries are seldom in the host's caches.
+  uint16_t timing_site;  // Like a branch site, but it keeps tables four times as dense.
+  // The first instructions in its second and third cache lines, and its conditional branches. They
+  // are kept here because the summaries are seldom in the host's caches.
   std::array<uint8_t, 2> crossings;
+  std::array<uint8_t, kMostPassageConditionals> conditionals;
+  Sums sums;
 
-  uint64_t end_pc() const { return pc + bytes; }
-  uint32_t instruction_of(Conditional branch) const {
-    return straight_code->conditionals[branch.ordinal()];
-  }
+  uint64_t end_pc() const { return pc + outline.bytes; }
+  Transfer taken() const { return outline.taken(); }
 
   // The passages of one StraightCode have consecutive ids. One that is cut short has the id of the
   // passage that ends with its last block.
   uint32_t id() const {
-    return straight_code->first_id + conditional_count - (taken == Transfer::kConditional ? 1 : 0);
+    return straight_code->first_id + outline.conditionals() -
+           (taken() == Transfer::kConditional ? 1 : 0);
   }
 
   // The index of its first instruction in its cache line number `line`, from 0.
@@ -122,6 +95,11 @@ struct alignas(64) ModelledPassage {
   // The passage of the first `count` instructions. The last is a taken branch, with those further
   // events, only if `taken_events` is given.
   ModelledPassage prefix(size_t count, const uint8_t* taken_events = nullptr) const;
+
+  // One without instructions, which only tells where control has gone.
+  static ModelledPassage empty(uint64_t pc, const StraightCode* straight_code = nullptr) {
+    return {pc, straight_code, {.pc = static_cast<uint32_t>(pc)}, 1};
+  }
 
   uint64_t label() const { return reinterpret_cast<uintptr_t>(this) << 16 | words; }
   static const ModelledPassage& of(uint64_t label) {

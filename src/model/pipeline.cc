@@ -154,7 +154,7 @@ Moment Pipeline::resolution(const ScheduleEntry& branch) const {
 void Pipeline::go_wrong_way(const ModelledPassage& passage, size_t at, uint64_t next_pc) {
   const StraightCode& code = *passage.straight_code;
   const ScheduleEntry& branch = code.schedule[at];
-  const bool taken = at + 1 == passage.instructions && passage.jumps;
+  const bool taken = at + 1 == passage.instructions && passage.taken() != Transfer::kNone;
   if (branch.detour_begin == branch.detour_end || taken == (branch.displacement < 0)) {
     return wrong_path_.skip_to(taken ? next_pc : next_pc + branch.displacement, dispatched_,
                                resolution(branch));
@@ -253,7 +253,6 @@ void Pipeline::run(ReplayChunk& chunk, FrontEnd& front_end) {
       group_retired_[(instructions_ - back) / kGroup % kGroups] = retired_;
     (&executed)[1].base_time = base_offset + base_time();
   }
-  chunk.incidents[ReplayChunk::kBubble].close();
 }
 
 }  // namespace perfslice::model

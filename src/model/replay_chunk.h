@@ -49,13 +49,6 @@ class Incidents {
   Incident* end_;
 };
 
-// A hash of the last 16 taken branches.
-struct PathHistory {
-  static uint64_t extended(uint64_t path, uint16_t site) { return (path << 4) + site; }
-  // The hash of the last four, shifted so that a branch site fits below it.
-  static uint64_t recent(uint64_t path) { return uint64_t{static_cast<uint16_t>(path)} << 16; }
-};
-
 // Times that are summed from means need more precision than a Time has.
 inline constexpr int kFineBits = 12;
 inline constexpr uint64_t kFineCycle = uint64_t{kCycle} << kFineBits;
@@ -65,9 +58,7 @@ struct ExecutedPassage {
   const ModelledPassage* passage;
   uint16_t word;  // The index of its label.
   uint16_t instruction;
-  bool unknown;        // Its taken branch was not in the target buffer.
   bool decodes;        // It was not in the op cache. Only the Pipeline sets this.
-  uint64_t path;       // The PathHistory before it.
   uint64_t base_time;  // The time before it, less the stalls, in units of kFineCycle.
 
   // The chunk's base cycles after so many of its instructions, which share its time evenly.
@@ -80,10 +71,11 @@ struct ExecutedPassage {
 // A piece of the trace, and what the models found in it. It is small enough to stay in the host's
 // caches while each model goes over it in turn.
 struct ReplayChunk {
-  static constexpr size_t kMostWords = 4096;
+  static constexpr size_t kMostWords = FetchWork::kMostPassages;
   static_assert(kMostWords > kMostPassageWords);
   static constexpr size_t kEnoughInstructions = 8000;
   static constexpr size_t kMostInstructions = kEnoughInstructions + kMostPassageInstructions;
+  static_assert(FetchWork::kMostMisses > 3 * kMostInstructions + kMostWords);
   // A kRange access has only two words, but can make an incident for every counter of the memory
   // system.
   static constexpr size_t kMostDataIncidents = 8 * kMostWords;
@@ -93,12 +85,7 @@ struct ReplayChunk {
   static constexpr int kPassageShift = 48;
 
   explicit ReplayChunk(Space& space)
-      : executed_passages(space.table<ExecutedPassage>(kMostWords + 1)),
-        irregular(space.table<const ExecutedPassage*>(kMostWords)),
-        conditionals(space.table<Conditional>(kMostInstructions + kMostPassageConditionals)),
-        calls_and_returns(space.table<const ExecutedPassage*>(kMostWords + 1)),
-        indirect(space.table<const ExecutedPassage*>(kMostWords + 1)),
-        incidents{Incidents(kBranchCycles, kMostInstructions, space),
+      : incidents{Incidents(kBranchCycles, kMostInstructions, space),
                   Incidents(kBranchCycles, kMostWords, space),
                   Incidents(kBranchCycles, kMostWords, space),
                   Incidents(kFrontendCycles, kMostWords, space),
@@ -121,25 +108,17 @@ struct ReplayChunk {
   }
 
   const uint64_t* words = nullptr;
-  ExecutedPassage* executed_passages;
+  ExecutedPassage* executed_passages = nullptr;
   size_t passage_count = 0;
-  const ExecutedPassage** irregular;  // The passages whose words are not all plain addresses.
-  size_t irregular_count = 0;
-
-  Conditional* conditionals;
-  size_t conditional_count = 0;
-  const ExecutedPassage** calls_and_returns;
-  size_t call_and_return_count = 0;
-  const ExecutedPassage** indirect;
-  size_t indirect_count = 0;
+  // The passages whose words are not all plain addresses.
+  std::span<const ExecutedPassage* const> irregular;
 
   enum List : uint8_t {
-    kConditional,
-    kReturn,
-    kIndirect,
-    kRedirect,  // A taken branch that the target buffer lacked but the decoder caught. It has no
-                // counter.
-    kFetch,
+    kConditional = FetchMiss::kConditional,
+    kReturn = FetchMiss::kReturn,
+    kIndirect = FetchMiss::kIndirect,
+    kRedirect = FetchMiss::kRedirect,  // It has no counter.
+    kFetch = FetchMiss::kLine,
     kData,
     kBubble,  // The core found that the decoders or a taken branch held it up.
     kLists,

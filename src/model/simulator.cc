@@ -9,8 +9,9 @@ Simulator::Simulator(const Parameters& cpu, CounterSet wanted, bool events_wante
       wanted_(wanted),
       events_wanted_(events_wanted),
       parts_(wanted),
+      queue_(space.table<ReadChunk>(FetchUnit::kQueued)),
+      stretches_(cpu),
       chunk_(space),
-      branches_(cpu_, space),
       memory_(cpu_, parts_, space),
       core_(cpu_, space) {}
 
@@ -20,30 +21,27 @@ size_t Simulator::table_bytes(const Parameters& cpu) {
   return space.next() + kLineBytes;
 }
 
-template <typename... Readers>
-[[gnu::always_inline]] inline size_t Simulator::take_chunk(std::span<uint64_t> trace,
-                                                           size_t most_instructions,
-                                                           Readers... readers) {
+[[gnu::noinline]] void Simulator::take_passages(std::span<uint64_t> trace, size_t enough,
+                                                ReadChunk& chunk, Outline* outline) const {
   // Only the counters of loads and stores need to know whether a vector access spans two lines.
   const bool counts_lines = (wanted_ & (kLoadCounters | kStoreCounters)) != 0;
   const uint8_t irregular =
       ModelledPassage::kHasRangesOrGathers | (counts_lines ? ModelledPassage::kHasVectors : 0);
   uint64_t* const words = trace.data();
   const size_t limit = std::min(trace.size(), ReplayChunk::kMostWords);
-  const size_t enough = std::min(ReplayChunk::kEnoughInstructions, most_instructions);
-  ExecutedPassage* executed = chunk_.executed_passages;
+  ExecutedPassage* executed = chunk.passages.data();
   uint64_t stand_in = ReplayChunk::kNoAddress;
   size_t word = 0;
   size_t instruction = 0;
-  chunk_.irregular_count = 0;
-  for (;; ++executed) {
+  chunk.irregular_count = 0;
+  for (;; ++executed, ++outline) {
     const uint64_t label = words[word];
     const ModelledPassage& passage = ModelledPassage::of(label);
     const size_t next_word = word + ModelledPassage::words_of(label);
     executed->passage = &passage;
     executed->word = word;
     executed->instruction = instruction;
-    executed->unknown = false;
+    *outline = passage.outline;
     if (next_word >= limit || instruction >= enough) [[unlikely]]
       break;
 
@@ -52,38 +50,71 @@ template <typename... Readers>
     word = next_word;
     instruction += passage.instructions;
     if ((passage.irregular & irregular) != 0) [[unlikely]]
-      chunk_.irregular[chunk_.irregular_count++] = executed;
-    (readers.read(*executed, passage), ...);
+      chunk.irregular[chunk.irregular_count++] = executed;
   }
-  (readers.finish(), ...);
-  chunk_.words = words;
-  chunk_.passage_count = executed - chunk_.executed_passages;
-  return word;
+  chunk.words = words;
+  chunk.passage_count = executed - chunk.passages.data();
 }
 
-[[gnu::noinline]] size_t Simulator::read_chunk(std::span<uint64_t> trace, bool only_memory) {
-  using Sorter = BranchUnit::Sorter;
-  using Fetcher = MemorySystem::Fetcher;
-  const bool timed = parts_.core && !only_memory;
-  const size_t most = timed ? core_.most_instructions() : ReplayChunk::kEnoughInstructions;
-  if (!parts_.branches || only_memory) {
-    return parts_.fetch ? take_chunk(trace, most, Fetcher(memory_, chunk_))
-                        : take_chunk(trace, most);
-  }
-  if (!parts_.fetch) return take_chunk(trace, most, Sorter(branches_, chunk_));
-  if (!timed || !core_.recalls())
-    return take_chunk(trace, most, Sorter(branches_, chunk_), Fetcher(memory_, chunk_));
-  return take_chunk(trace, most, Sorter(branches_, chunk_), Fetcher(memory_, chunk_),
-                    core_.recaller(chunk_));
+size_t Simulator::read(std::span<uint64_t>& trace, FetchWork& work, bool only_memory) {
+  ReadChunk& chunk = queue_[read_++ % FetchUnit::kQueued];
+  chunk.timed = parts_.core && !only_memory;
+  chunk.mode = stretches_.mode();
+  const size_t enough =
+      std::min(ReplayChunk::kEnoughInstructions, chunk.timed ? stretches_.left() : SIZE_MAX);
+  take_passages(trace, enough, chunk, work.outlines.data());
+  work.passage_count = chunk.passage_count;
+  work.only_lines = only_memory;
+
+  const ExecutedPassage& end = chunk.passages[chunk.passage_count];
+  trace = trace.subspan(end.word);
+  if (chunk.timed) stretches_.advance(end.instruction);
+  return end.instruction;
 }
 
-CountCursor Simulator::run(std::span<uint64_t>& trace, bool only_memory) {
+void Simulator::keep_latest() {
+  if (!parts_.data) return;
+  ReadChunk& chunk = queue_[(read_ - 1) % FetchUnit::kQueued];
+  std::copy_n(chunk.words, chunk.passages[chunk.passage_count].word, chunk.kept_words.begin());
+  chunk.words = chunk.kept_words.data();
+}
+
+[[gnu::noinline]] void Simulator::take_misses(const FetchWork& work) {
+  constexpr std::array<CounterSet, FetchMiss::kLine> kCounters = {
+      set_of(kBranchMisses, kConditionalMisses), set_of(kBranchMisses, kReturnMisses),
+      set_of(kBranchMisses, kIndirectMisses)};
+  for (const FetchMiss miss : work.found()) {
+    const ExecutedPassage& executed = chunk_.executed_passages[miss.passage];
+    const ModelledPassage& passage = *executed.passage;
+    Incident& incident = chunk_.incidents[miss.kind].add({executed.instruction});
+    if (miss.kind == FetchMiss::kLine) {
+      incident.instruction += passage.instruction_in_line(miss.ordinal);
+      incident.counters = set_of(kFetchMisses);
+      incident.line = (passage.pc >> kLineBits) + miss.ordinal;
+      incident.site = static_cast<uint16_t>(incident.line);
+    } else if (miss.kind == FetchMiss::kConditional) {
+      incident.instruction += passage.conditionals[miss.ordinal];
+      incident.counters = kCounters[miss.kind];
+      incident.site = passage.outline.sites[miss.ordinal];
+    } else {
+      incident.instruction += passage.instructions - 1U;
+      incident.counters = kCounters[miss.kind];
+      incident.site = miss.kind != FetchMiss::kRedirect ? passage.outline.last_site() : 0;
+    }
+  }
+}
+
+CountCursor Simulator::finish(const FetchWork& work) {
+  ReadChunk& read = queue_[finished_++ % FetchUnit::kQueued];
+  chunk_.words = read.words;
+  chunk_.executed_passages = read.passages.data();
+  chunk_.passage_count = read.passage_count;
+  chunk_.irregular = std::span(read.irregular).first(read.irregular_count);
   for (Incidents& list : chunk_.incidents) list.clear();
-  trace = trace.subspan(read_chunk(trace, only_memory));
-  if (parts_.branches && !only_memory) branches_.run(chunk_);
+  take_misses(work);
   memory_.run(chunk_);
   for (Incidents& list : chunk_.incidents) list.close();
-  if (parts_.core && !only_memory) core_.run(chunk_);
+  if (read.timed) core_.run(chunk_, read.mode);
   return {chunk_, wanted_, events_wanted_};
 }
 

@@ -1,18 +1,20 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
 
-#include "model/branch_unit.h"
 #include "model/core.h"
 #include "model/count_cursor.h"
+#include "model/fetch_unit.h"
 #include "model/memory_system.h"
 #include "model/replay_chunk.h"
 
 namespace perfslice::model {
 
-// The simulated CPU of one thread.
+// The simulated CPU of one thread. Each chunk of the trace goes through read(), a FetchUnit and
+// finish(). Up to FetchUnit::kQueued chunks may have been read and not finished.
 class Simulator {
  public:
   // Its tables are taken from `space`, and are the same size whatever is wanted.
@@ -26,24 +28,41 @@ class Simulator {
   static bool has_work(std::span<const uint64_t> trace) {
     return ModelledPassage::words_of(trace.front()) < trace.size();
   }
-  // Simulates a chunk from the front of `trace`, overwrites it and takes it off. The cursor is
-  // valid until the next call. `only_memory` is for warming the caches: the counts of
-  // the other parts then mean nothing.
-  CountCursor run(std::span<uint64_t>& trace, bool only_memory = false);
+  // Takes a chunk off the front of `trace`, overwrites it, and outlines it in `work`. Returns its
+  // instructions. `only_memory` is for warming the caches: the counts of the other parts then mean
+  // nothing.
+  size_t read(std::span<uint64_t>& trace, FetchWork& work, bool only_memory = false);
+  // Copies what is needed of the latest chunk, so that the trace may be written again.
+  void keep_latest();
+  // Finishes the oldest chunk, whose `work` has been run. The cursor is valid until the next call
+  // of this or of read().
+  CountCursor finish(const FetchWork& work);
 
  private:
-  // Both return the chunk's words. Whatever a model does for every passage is a *reader*, with
-  // read() and finish(), so that they all share one loop and keep their state in registers.
-  size_t read_chunk(std::span<uint64_t> trace, bool only_memory);
-  template <typename... Readers>
-  size_t take_chunk(std::span<uint64_t> trace, size_t most_instructions, Readers... readers);
+  struct ReadChunk {
+    const uint64_t* words;
+    size_t passage_count;
+    size_t irregular_count;
+    bool timed;
+    TimingStretches::Mode mode;
+    std::array<ExecutedPassage, ReplayChunk::kMostWords + 1> passages;
+    std::array<const ExecutedPassage*, ReplayChunk::kMostWords> irregular;
+    std::array<uint64_t, ReplayChunk::kMostWords> kept_words;
+  };
+
+  void take_passages(std::span<uint64_t> trace, size_t enough, ReadChunk& chunk,
+                     Outline* outline) const;
+  void take_misses(const FetchWork& work);
 
   const Parameters cpu_;
   const CounterSet wanted_;
   const bool events_wanted_;
   const SimulatedParts parts_;
+  ReadChunk* queue_;
+  size_t read_ = 0;
+  size_t finished_ = 0;
+  TimingStretches stretches_;
   ReplayChunk chunk_;
-  BranchUnit branches_;
   MemorySystem memory_;
   Core core_;
 };

@@ -6,8 +6,9 @@
 #include <cstdint>
 
 #include "model/bit_tricks.h"
+#include "model/fetch_work.h"
 #include "model/parameters.h"
-#include "model/replay_chunk.h"
+#include "model/sorted_branches.h"
 #include "model/space.h"
 
 namespace perfslice::model {
@@ -16,38 +17,45 @@ namespace perfslice::model {
 class TargetBuffer {
  public:
   TargetBuffer(uint32_t entries, Space& space)
-      : known_(space.table<bool>(kBranchSites)),
-        sites_(space.table<uint32_t>(entries)),
-        mask_(entries - 1) {}
+      : tables_(space.table<BufferTables>(1)), mask_(entries - 1) {}
 
-  const bool* known() const { return known_; }
-  void learn(uint16_t site) {
-    uint32_t& oldest = sites_[count_++ & mask_];
-    if (oldest != 0) known_[oldest - 1] = false;
-    oldest = site + 1;
-    known_[site] = true;
+  const uint8_t* known() const { return tables_->known.data(); }  // 0 or 1 for each site.
+  void learn(uint16_t site) const {
+    const size_t count = tables_->count++;
+    uint16_t& oldest = tables_->sites[count & mask_];
+    if (count > mask_) tables_->known[oldest] = 0;
+    oldest = site;
+    tables_->known[site] = 1;
   }
 
  private:
-  bool* known_;
-  uint32_t* sites_;
+  struct BufferTables {
+    std::array<uint8_t, kBranchSites> known;
+    size_t count;
+    std::array<uint16_t, kBranchSites> sites;
+  };
+
+  BufferTables* tables_;
   size_t mask_;
-  size_t count_ = 0;
 };
 
 // The return address stack. Deep recursion overwrites its oldest entries.
 class ReturnStack {
  public:
-  explicit ReturnStack(uint32_t entries);
+  ReturnStack(uint32_t entries, Space& space);
 
-  void run(ReplayChunk& chunk);
+  void run(const SortedBranches& branches, FetchWork& work);
 
  private:
-  size_t top_ = 0;
-  // By `top_`: the next top after a call, and after a return.
+  struct Stack {
+    uint8_t top;
+    // The upper half takes a dummy write from each return, which saves a branch.
+    std::array<uint32_t, 2 * kMostQueued> addresses;
+  };
+
+  Stack* stack_;
+  // By the top: the next one after a call, and after a return.
   std::array<std::array<uint8_t, 2>, kMostQueued> moves_ = {};
-  // The upper half takes a dummy write from each return, which saves a branch.
-  std::array<uint64_t, 2 * kMostQueued> addresses_ = {};
 };
 
 // The last target of each indirect branch and, for those that have had several, its target after
@@ -56,7 +64,7 @@ class IndirectPredictor {
  public:
   IndirectPredictor(uint32_t entries, Space& space);
 
-  void run(ReplayChunk& chunk);
+  void run(const SortedBranches& branches, FetchWork& work);
 
  private:
   static constexpr size_t kTables = 3;
@@ -68,15 +76,18 @@ class IndirectPredictor {
     uint16_t confidence;
   };
   using TaggedEntries = std::array<Entry, kTables>;
+  struct Lasting {
+    std::array<Entry, kSites> latest;
+    uint64_t targets;  // A hash of about the last 16 targets.
+    TablePicker picker;
+  };
 
   void correct(Entry& provider, const std::array<Entry*, kTables>& entries,
                const std::array<uint64_t, kTables>& hashes, uint32_t target);
 
-  Entry* latest_;
+  Lasting* lasting_;
   TaggedEntries* tagged_;
   int index_shift_;
-  TablePicker picker_;
-  uint64_t targets_ = 0;  // A hash of about the last 16 targets.
 };
 
 }  // namespace perfslice::model

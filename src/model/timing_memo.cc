@@ -95,14 +95,32 @@ void TimingMemo::learn(const ReplayChunk& chunk) {
   return &decoded.rates[decoded.weights[site] != 0 ? site : kBranchSites];
 }
 
-// Returns what is left over.
-[[gnu::noinline]] uint64_t TimingMemo::charge_bubbles(ReplayChunk& chunk,
-                                                      const ExecutedPassage& executed,
-                                                      uint64_t time) {
-  chunk.incidents[ReplayChunk::kBubble].add(
-      {.instruction = executed.instruction + executed.passage->instructions - 1U,
-       .stall = time / kFineCycle});
-  return time % kFineCycle;
+void TimingMemo::recall(ReplayChunk& chunk, FrontEnd& front_end) {
+  recall_passages(chunk, front_end);
+  recall_stalls(chunk);
+}
+
+[[gnu::noinline]] void TimingMemo::recall_passages(ReplayChunk& chunk, FrontEnd& front_end) {
+  // Bubbles are charged in lumps, since each takes an incident.
+  constexpr uint64_t kLump = 32 * kFineCycle;
+  const PassageRates* const cached = passages_[0].rates.data();
+  uint64_t time = chunk.executed_passages->base_time;
+  uint64_t bubbles = owed_[ReplayChunk::kBubble];
+  for (ExecutedPassage& executed : std::span(chunk.executed_passages, chunk.passage_count)) {
+    const ModelledPassage& passage = *executed.passage;
+    const PassageRates* rates = &cached[passage.timing_site];
+    if (front_end.fetch(passage).decodes) [[unlikely]]
+      rates = rates_if_decoded(passage.timing_site);
+    const uint64_t instructions = passage.instructions;
+    (&executed)[1].base_time = time += rates->base * instructions;
+    bubbles += rates->bubbles * instructions;
+    if (bubbles < kLump) [[likely]]
+      continue;
+    chunk.incidents[ReplayChunk::kBubble].add(
+        {.instruction = (&executed)[1].instruction - 1U, .stall = bubbles / kFineCycle});
+    bubbles %= kFineCycle;
+  }
+  owed_[ReplayChunk::kBubble] = bubbles;
 }
 
 void TimingMemo::recall_stalls(ReplayChunk& chunk) {

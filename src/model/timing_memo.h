@@ -18,9 +18,8 @@ class TimingMemo {
 
   // For a chunk that the Pipeline has timed.
   void learn(const ReplayChunk& chunk);
-  // These two do what Pipeline::run() does.
-  class Recaller;
-  void recall_stalls(ReplayChunk& chunk);
+  // Does what Pipeline::run() does.
+  void recall(ReplayChunk& chunk, FrontEnd& front_end);
 
  private:
   static constexpr size_t kMissLists = ReplayChunk::kBubble;
@@ -60,48 +59,14 @@ class TimingMemo {
   };
 
   void learn_passages(const ReplayChunk& chunk);
-  static uint64_t charge_bubbles(ReplayChunk& chunk, const ExecutedPassage& executed,
-                                 uint64_t time);
+  void recall_passages(ReplayChunk& chunk, FrontEnd& front_end);
+  void recall_stalls(ReplayChunk& chunk);
   const PassageRates* rates_if_decoded(uint16_t site);
 
   PassageTimings* passages_;                      // From the op cache, and then from the decoders.
   std::array<MissTimings, kMagnitudes>* misses_;  // By list.
   // The times that have yet to be charged.
   std::array<uint64_t, ReplayChunk::kLists> owed_ = {};
-};
-
-// A reader of passages (see Simulator), which gives them their base times and bubbles.
-class TimingMemo::Recaller {
- public:
-  Recaller(TimingMemo& memo, FrontEnd& front_end, ReplayChunk& chunk)
-      : memo_(memo),
-        front_end_(front_end),
-        chunk_(chunk),
-        cached_(memo.passages_[0].rates.data()),
-        time_(chunk.executed_passages->base_time),
-        bubbles_(memo.owed_[ReplayChunk::kBubble]) {}
-
-  [[gnu::always_inline]] void read(ExecutedPassage& executed, const ModelledPassage& passage) {
-    // Bubbles are charged in lumps, since each takes an incident.
-    constexpr uint64_t kLump = 32 * kFineCycle;
-    const PassageRates* rates = &cached_[passage.timing_site];
-    if (front_end_.fetch(passage).decodes) [[unlikely]]
-      rates = memo_.rates_if_decoded(passage.timing_site);
-    const uint64_t instructions = passage.instructions;
-    (&executed)[1].base_time = time_ += rates->base * instructions;
-    bubbles_ += rates->bubbles * instructions;
-    if (bubbles_ >= kLump) [[unlikely]]
-      bubbles_ = charge_bubbles(chunk_, executed, bubbles_);
-  }
-  void finish() { memo_.owed_[ReplayChunk::kBubble] = bubbles_; }
-
- private:
-  TimingMemo& memo_;
-  FrontEnd& front_end_;
-  ReplayChunk& chunk_;
-  const PassageRates* cached_;
-  uint64_t time_;
-  uint64_t bubbles_;
 };
 
 }  // namespace perfslice::model

@@ -84,6 +84,12 @@ std::optional<uint64_t> top_speed_hz() {
   return highest_khz != 0 ? std::optional(1000 * highest_khz) : std::nullopt;
 }
 
+size_t usable_cpu_count() {
+  std::vector<cpu_set_t> set(kCpuSets);
+  sched_getaffinity(0, kCpuSetBytes, set.data());
+  return CPU_COUNT_S(kCpuSetBytes, set.data());
+}
+
 Confinement::Confinement(pid_t tid, const std::vector<int32_t>& cpus) : tid_(tid) {
   if (cpus.empty()) return;
   std::vector<cpu_set_t> wanted(kCpuSets);

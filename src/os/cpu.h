@@ -20,6 +20,8 @@ std::optional<std::vector<int32_t>> parse_ranges(std::string_view text, int32_t 
 std::string format_ranges(const std::vector<int32_t>& numbers);
 
 std::vector<int32_t> online_cpus();
+// Those that this thread's affinity allows.
+size_t usable_cpu_count();
 // The highest frequency of any core, turbo included, if cpufreq tells.
 std::optional<uint64_t> top_speed_hz();
 

@@ -97,6 +97,12 @@ void restore_original_signals() {
   sigprocmask(SIG_SETMASK, &original_mask, nullptr);
 }
 
+AllSignalsBlocked::AllSignalsBlocked() {
+  sigset_t all;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, &former_);
+}
+
 SignalRelay::SignalRelay(pid_t target) {
   auto [ours, theirs] = make_channel();
   sigset_t relayed;

@@ -2,6 +2,8 @@
 
 #include <sys/types.h>
 
+#include <csignal>
+
 #include "os/descriptor.h"
 
 namespace perfslice {
@@ -12,6 +14,19 @@ void take_over_signals();
 
 // Restores the saved dispositions and mask, in a child that is about to exec.
 void restore_original_signals();
+
+// Start a thread while one of these exists, so that it takes none of the signals that the engines
+// wait for.
+class AllSignalsBlocked {
+ public:
+  AllSignalsBlocked();
+  AllSignalsBlocked(const AllSignalsBlocked&) = delete;
+  AllSignalsBlocked& operator=(const AllSignalsBlocked&) = delete;
+  ~AllSignalsBlocked() { pthread_sigmask(SIG_SETMASK, &former_, nullptr); }
+
+ private:
+  sigset_t former_ = {};
+};
 
 // While a relay exists, HUP, INT, QUIT, TERM, USR1 and USR2 leave us running and reach `target`
 // exactly once, whether they were sent to us alone or, like Ctrl-C, to the whole process group.

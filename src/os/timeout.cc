@@ -53,21 +53,14 @@ void end_family(pid_t head) {
 Timeout::Timeout(pid_t command, uint64_t after_ns, bool outlasts_command)
     : command_(command), command_fd_(open_process(command)) {
   std::tie(cancelled_, canceller_) = make_channel();
-  // The thread must take none of the signals that the engines wait for.
-  sigset_t all, mask;
-  sigfillset(&all);
-  pthread_sigmask(SIG_BLOCK, &all, &mask);
-  int error_number = 0;
   try {
+    const AllSignalsBlocked blocked;
     watcher_ = std::thread(&Timeout::keep_watch, this, after_ns, outlasts_command);
   } catch (const std::system_error& error) {
-    error_number = error.code().value();
+    signal_family(command_, {SIGKILL});
+    throw Error::from_errno("cannot start a thread for --timeout", error.code().value(),
+                            "raise `ulimit -u` and `ulimit -v`");
   }
-  pthread_sigmask(SIG_SETMASK, &mask, nullptr);
-  if (error_number == 0) return;
-  signal_family(command_, {SIGKILL});
-  throw Error::from_errno("cannot start a thread for --timeout", error_number,
-                          "raise `ulimit -u` and `ulimit -v`");
 }
 
 bool Timeout::cancel() {

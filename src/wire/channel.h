@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "wire/events.h"
+#include "wire/fetch_queue.h"
 #include "wire/landmarks.h"
 
 namespace perfslice::wire {
@@ -92,7 +93,7 @@ enum class Farewell : uint8_t {
   kExplained,    // The runtime has said why in an omission.
 };
 
-// One thread's ring and totals. The thread writes everything but `consumed`.
+// One thread's ring and totals. The tool writes only `consumed` and `fetches`.
 struct Channel {
   static constexpr size_t kRingWords = size_t{1} << 15;
 
@@ -124,6 +125,8 @@ struct Channel {
 
   alignas(64) std::atomic<uint64_t> consumed;
   std::atomic<uint32_t> waiting_for_room;  // A futex, which the tool clears.
+
+  FetchQueue fetches;
 
   alignas(4096) std::array<uint64_t, kRingWords> ring;
 };

@@ -1,4 +1,5 @@
-// The memory that the tool shares with every translated process: a Session, then the Channels.
+// The memory that the tool shares with every translated process: a Session, the Channels, the plan
+// of a native pass, and the seats.
 #pragma once
 
 #include <pthread.h>
@@ -19,7 +20,7 @@
 namespace perfslice::wire {
 
 // Changes with any change to this folder.
-inline constexpr uint64_t kVersion = 0x7073'7769'7265'000b;
+inline constexpr uint64_t kVersion = 0x7073'7769'7265'000c;
 
 // Every optimisation of the translator can be turned off.
 enum Optimisation : uint32_t {
@@ -48,6 +49,7 @@ enum Optimisation : uint32_t {
   kShortBranches = 1 << 22,     // Branches within a cluster have 8-bit displacements if they can.
   kLoopAlignment = 1 << 23,     // Hot loops are aligned.
   kJumpTables = 1 << 24,        // A `switch` in a cluster jumps through a table of its own.
+  kHelpers = 1 << 25,           // The tool's threads run a part of the models.
 };
 inline constexpr uint32_t kAllOptimisations = ~0U;
 
@@ -80,6 +82,7 @@ struct Config {
   bool instruments_at_start;
   bool collects_at_start;
   std::array<uint32_t, kCpuModelWords> cpu_model;  // A model::Parameters, if any event is modelled.
+  uint32_t seat_bytes;                             // See fetch_queue.h.
   SamplingPlan sampling;
   ControlConfig control;
   PathRequest path;
@@ -166,10 +169,14 @@ struct Session {
   // The channels that `ulimit -f` keeps out of the file are System V segments, as may be the
   // Session.
   uint32_t channels_in_file;
+  uint32_t seats_in_file;
   std::array<int32_t, kMaxChannels> segments;
 };
 
 constexpr size_t channel_offset(size_t index) { return sizeof(Session) + index * sizeof(Channel); }
 inline constexpr size_t kPlanOffset = channel_offset(Session::kMaxChannels);
+constexpr size_t seat_offset(size_t channel, size_t seat_bytes) {
+  return kPlanOffset + kMostPlanBytes + channel * seat_bytes;
+}
 
 }  // namespace perfslice::wire

@@ -1,2 +1,2 @@
-perfslice_layer(engine_translate USES perfslice_core perfslice_os perfslice_wire)
+perfslice_layer(engine_translate USES perfslice_core perfslice_model perfslice_os perfslice_wire)
 add_dependencies(perfslice_engine_translate perfslice-runtime)

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <charconv>
 #include <span>
 #include <string>
@@ -17,6 +18,7 @@
 #include "engine/translate/control.h"
 #include "engine/translate/path_reader.h"
 #include "engine/translate/sampling.h"
+#include "model/fetch_unit.h"
 #include "os/cache_folder.h"
 #include "os/clock.h"
 #include "os/descriptor.h"
@@ -54,8 +56,10 @@ constexpr auto kSwitches = std::to_array<Switch>({
     {"no-straightening", wire::kStraightening},
     {"no-short-branches", wire::kShortBranches},
     {"no-loop-alignment", wire::kLoopAlignment},
+    {"no-helpers", wire::kHelpers},
 });
 
+constexpr size_t kPageBytes = 4096;
 constexpr uint32_t kDefaultCacheMegabytes = 128;
 constexpr uint32_t kMostCacheMegabytes = 1024;
 
@@ -217,7 +221,11 @@ wire::Config configure_runtime(const Job& job, CpuTraits cpu, std::string_view t
                          .instruments_at_start = job.valgrind.instr_at_start,
                          .collects_at_start = job.valgrind.collect_at_start};
   config.path = path_request(job);
-  if (job.model) std::ranges::copy(job.model->words, config.cpu_model.begin());
+  if (job.model) {
+    std::ranges::copy(job.model->words, config.cpu_model.begin());
+    const auto cpu_model = std::bit_cast<model::Parameters>(config.cpu_model);
+    config.seat_bytes = (model::FetchUnit::sizes(cpu_model).shared / kPageBytes + 1) * kPageBytes;
+  }
   if (job.sampled) config.sampling = sampling_plan(job);
   config.control = configure_control(job);
   for (size_t column = 0; column < job.layout.columns.size(); ++column) {

@@ -26,7 +26,7 @@ std::atomic<uint32_t>* doorbell_for_sigchld = nullptr;
 void ring_doorbell(int /*signal*/) { ++*doorbell_for_sigchld; }
 
 // The file is sparse, but the limit on file sizes applies to it. Returns the size that it gets.
-uint64_t size_file(int fd) {
+uint64_t size_file(int fd, uint64_t wanted) {
   rlimit limit = {};
   getrlimit(RLIMIT_FSIZE, &limit);
   rlimit raised = {RLIM_INFINITY, RLIM_INFINITY};
@@ -34,8 +34,7 @@ uint64_t size_file(int fd) {
     raised = {limit.rlim_max, limit.rlim_max};
     setrlimit(RLIMIT_FSIZE, &raised);
   }
-  const uint64_t size =
-      std::min<uint64_t>(raised.rlim_cur, wire::kPlanOffset + wire::kMostPlanBytes);
+  const uint64_t size = std::min<uint64_t>(raised.rlim_cur, wanted);
   const bool sized = ftruncate(fd, static_cast<off_t>(size)) == 0;
   setrlimit(RLIMIT_FSIZE, &limit);
   return sized ? size : 0;
@@ -71,9 +70,11 @@ void hold_robustly(pthread_mutex_t& mutex) {
 }  // namespace
 
 SharedSession::SharedSession(const wire::Config& config, bool counting)
-    : file_(memfd_create("perfslice", MFD_CLOEXEC)) {
+    : file_(memfd_create("perfslice", MFD_CLOEXEC)), seat_bytes_(config.seat_bytes) {
   if (!file_) throw Error::from_errno("cannot create shared memory", errno, kMemoryRemedy);
-  const uint64_t file_bytes = size_file(fd());
+  const bool helped = seat_bytes_ != 0 && (config.optimisations & wire::kHelpers) != 0;
+  const uint64_t all_bytes = wire::seat_offset(helped ? wire::kMostSeats : 0, seat_bytes_);
+  const uint64_t file_bytes = size_file(fd(), all_bytes);
   header_ = file_bytes >= sizeof(wire::Session)
                 ? Mapping(fd(), sizeof(wire::Session))
                 : Mapping::of_new_segment(sizeof(wire::Session), segment_);
@@ -85,7 +86,8 @@ SharedSession::SharedSession(const wire::Config& config, bool counting)
   session_->channels_in_file =
       (std::clamp(file_bytes, sizeof(wire::Session), wire::kPlanOffset) - sizeof(wire::Session)) /
       sizeof(wire::Channel);
-  has_room_for_plan_ = file_bytes == wire::kPlanOffset + wire::kMostPlanBytes;
+  session_->seats_in_file = seats_ = helped && file_bytes == all_bytes ? wire::kMostSeats : 0;
+  has_room_for_plan_ = file_bytes >= wire::kPlanOffset + wire::kMostPlanBytes;
   session_->channels_possible = wire::Session::kMaxChannels;
   if (!address_space_is_limited()) session_->channels_ready = session_->channels_in_file;
   session_->channels_wanted = 1;
@@ -147,6 +149,11 @@ wire::Channel& SharedSession::channel(size_t index) {
   if (!map_channel(index))
     throw Error::from_errno("cannot map a thread's counts", errno, kMemoryRemedy);
   return *reinterpret_cast<wire::Channel*>(channels_[index].bytes().data());
+}
+
+Mapping SharedSession::map_seat(size_t channel) const {
+  return channel < seats_ ? Mapping(fd(), seat_bytes_, wire::seat_offset(channel, seat_bytes_))
+                          : Mapping();
 }
 
 void SharedSession::recycle(size_t index) {

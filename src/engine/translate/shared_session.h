@@ -33,6 +33,8 @@ class SharedSession {
   // Makes ready the channels that threads are waiting for, or tells them that there are no more.
   void provide_channels();
   wire::Channel& channel(size_t index);
+  // See wire/fetch_queue.h. Empty if the channel has none, or the kernel refuses.
+  Mapping map_seat(size_t channel) const;
   // Clears it for another thread.
   void recycle(size_t index);
 
@@ -53,6 +55,8 @@ class SharedSession {
   Descriptor file_;
   int segment_ = -1;
   bool has_room_for_plan_ = false;
+  size_t seat_bytes_;
+  size_t seats_ = 0;
   Mapping header_;
   wire::Session* session_ = nullptr;
   std::vector<Mapping> channels_;

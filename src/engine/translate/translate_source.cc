@@ -24,6 +24,7 @@
 #include "engine/translate/control.h"
 #include "engine/translate/disk_cache.h"
 #include "engine/translate/endings.h"
+#include "engine/translate/helpers.h"
 #include "engine/translate/sampling.h"
 #include "engine/translate/shared_session.h"
 #include "os/child.h"
@@ -77,6 +78,7 @@ class TranslateSource : public Source {
         schedule_(job),
         control_(job),
         session_(configuration(job, pass), counting()),
+        helpers_(session_->config, session_),
         disk_cache_(session_->disk_cache,
                     job.disk_cache ? uint64_t{session_->config.disk_megabytes} << 20 : 0),
         format_(job, session_->config.events, locator),
@@ -126,6 +128,7 @@ class TranslateSource : public Source {
   Schedule schedule_;
   Control control_;
   SharedSession session_;
+  Helpers helpers_;
   DiskCacheOffer disk_cache_;
   RowFormat format_;
   Batch batch_;
@@ -211,6 +214,7 @@ Outcome TranslateSource::run(Sink& sink) {
     const bool busy = read_channels(sink);
 
     const uint64_t now_ns = child_->elapsed_ns();
+    helpers_.review(now_ns);
     if (now_ns >= next_liveness_ns) {
       finish_the_dead(sink);
       next_liveness_ns = now_ns + kLivenessPollNs;
@@ -338,6 +342,7 @@ void TranslateSource::adopt(size_t index, Sink& sink) {
   constexpr int32_t kAboveAllIds = 10'000'000;
   while (!live_tids_.insert(tid).second) tid += kAboveAllIds;
   readers_.try_emplace(index, channel, format_, tid, mappings_.reader_for(channel.pid));
+  helpers_.add(index);
 }
 
 void TranslateSource::finish_the_dead(Sink& sink) {
@@ -352,6 +357,7 @@ void TranslateSource::finish_the_dead(Sink& sink) {
 }
 
 void TranslateSource::finish(size_t index, Fate fate, Sink& sink) {
+  helpers_.remove(index);
   auto node = readers_.extract(index);
   ChannelReader& reader = node.mapped();
   if (reporting()) reader.finish(fate, batch_, sink);

@@ -74,8 +74,8 @@ void start_measuring(Thread& thread) {
   const bool native = session->config.is_native();
   wire::Channel* channel = thread.channel.get();
   thread.children = 0;
-  thread.meter.start(thread.context, translator.plans(), native ? nullptr : channel,
-                     thread.lineage);
+  thread.meter.start(thread.context, translator.plans(), native ? ChannelClaim() : thread.channel,
+                     thread.process().hidden_fds[kSessionFd], thread.lineage);
   if (!native) return;
   const uint64_t gates = address_of(perfslice_gates_begin);
   if (failed(sys(SYS_prctl, PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, gates,

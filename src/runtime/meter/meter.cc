@@ -37,8 +37,8 @@ uint64_t Meter::bytes_needed(const wire::Config& config) {
          (models ? ModelCollector::bytes_needed(config) : 0);
 }
 
-void Meter::start(Context& context, const CountingPlans& plans, wire::Channel* channel,
-                  uint64_t lineage) {
+void Meter::start(Context& context, const CountingPlans& plans, const ChannelClaim& claim,
+                  int session_fd, uint64_t lineage) {
   *this = {};
   context_ = &context;
   current_plans_ = &plans;
@@ -46,9 +46,12 @@ void Meter::start(Context& context, const CountingPlans& plans, wire::Channel* c
   const wire::Config& config = session->config;
   counter_collector_ = CounterCollector(context);
   path_collector_ = PathCollector(context, counts_, rows_, path_, landmarks_);
+  wire::Channel* channel = claim.get();
   if (counters_of(config) != 0) {
-    model_collector_ = ModelCollector(config, address_of(&context) + simulator_offset(config),
-                                      context, counts_, rows_, path_, landmarks_);
+    const uint64_t memory = address_of(&context) + simulator_offset(config);
+    const bool seated = claim.map_seat(session_fd, memory);
+    model_collector_ = ModelCollector(config, memory, seated ? &channel->fetches : nullptr, context,
+                                      counts_, rows_, path_, landmarks_);
   }
   if (channel == nullptr) return;
 
@@ -188,10 +191,18 @@ bool Meter::poll() {
   return block;
 }
 
+// A reading of the time, an alarm or a profile's stack pointers go with the instructions just run.
+// So do the totals, if the tool needs those often.
+bool Meter::models_may_lag() const {
+  constexpr uint32_t kLeastBudget = 100'000;
+  return counting_ && !counts_.timed() && !alarms_.ever_set() && !path_.for_profile() &&
+         !landmarks_.active() && plan_.max_budget >= kLeastBudget;
+}
+
 // Out of line, so that check() stays small for code that counts.
 [[gnu::noinline]] void Meter::collect_trace(std::optional<uint32_t> not_executed) {
   path_.steps().set_counted(counting_);
-  progress_ += plan_.models ? model_collector_.collect(not_executed, counting_)
+  progress_ += plan_.models ? model_collector_.collect(not_executed, counting_, models_may_lag())
                             : path_collector_.collect(not_executed, counting_);
   if (path_.for_profile()) path_.steps().flush(counts_[wire::kCycles], counts_[wire::kTicks]);
 }
@@ -214,8 +225,8 @@ void Meter::set_budget() {
   if (progress_ < alert_until_) instructions = std::min(instructions, kAlertBudget);
   if (counting_) {
     const uint64_t end_of_stage = counts_.sampler().end_of_stage();
-    instructions = std::min(
-        instructions, end_of_stage - std::min(end_of_stage - 1, counts_[wire::kInstructions]));
+    const uint64_t executed = counts_[wire::kInstructions] + model_collector_.lag();
+    instructions = std::min(instructions, end_of_stage - std::min(end_of_stage - 1, executed));
     const wire::Event clock = rows_.clock();
     if (clock == wire::kInstructions && !plan_.traces) {
       instructions = std::min(instructions, rows_.boundary() - counts_[clock]);

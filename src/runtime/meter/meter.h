@@ -40,8 +40,8 @@ class Meter {
 
   // It starts paused, and the plan may change whenever it is. Without a channel it counts nothing,
   // and only sets budgets.
-  void start(Context& context, const CountingPlans& plans, wire::Channel* channel,
-             uint64_t lineage);
+  void start(Context& context, const CountingPlans& plans, const ChannelClaim& claim,
+             int session_fd, uint64_t lineage);
 
   // The tool has turned counting on or off, which takes effect after a pause.
   bool switch_pending() const {
@@ -119,6 +119,7 @@ class Meter {
   void switch_counting(bool in_scope);
   bool poll();
   CountedBlock collect(CountedBlock block, bool goes_on);
+  bool models_may_lag() const;
   void collect_trace(std::optional<uint32_t> not_executed);
   void note_sample();
   void set_budget();

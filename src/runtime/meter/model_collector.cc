@@ -57,12 +57,15 @@ uint64_t count_between(const CountCursor& before, const CountCursor& after, uint
 }  // namespace
 
 uint64_t ModelCollector::bytes_needed(const wire::Config& config) {
-  return page_end(sizeof(model::Simulator) + model::Simulator::table_bytes(parameters_of(config)));
+  const model::Parameters cpu = parameters_of(config);
+  return config.seat_bytes +
+         page_end(sizeof(model::Simulator) + model::Simulator::table_bytes(cpu) +
+                  sizeof(FetchLink) + alignof(FetchLink) + model::FetchUnit::sizes(cpu).own);
 }
 
-ModelCollector::ModelCollector(const wire::Config& config, uint64_t memory, Context& context,
-                               ThreadCounts& counts, RowCutter& rows, PathWriter& path,
-                               LandmarkFinder& landmarks)
+ModelCollector::ModelCollector(const wire::Config& config, uint64_t memory, wire::FetchQueue* queue,
+                               Context& context, ThreadCounts& counts, RowCutter& rows,
+                               PathWriter& path, LandmarkFinder& landmarks)
     : context_(&context),
       counts_(&counts),
       rows_(&rows),
@@ -70,13 +73,19 @@ ModelCollector::ModelCollector(const wire::Config& config, uint64_t memory, Cont
       landmarks_(&landmarks),
       events_(config.events) {
   constexpr wire::EventSet kExactEvents = bit(wire::kSyscalls) - 1;
-  discard_memory({memory, memory + bytes_needed(config)});
-  model::Space tables(memory + sizeof(model::Simulator));
-  simulator_ = new (pointer_to(memory)) model::Simulator(
-      parameters_of(config), counters_of(config), (config.events & kExactEvents) != 0, tables);
+  discard_memory({memory + config.seat_bytes, memory + bytes_needed(config)});
+  model::Space seat(memory);
+  model::Space own(memory + config.seat_bytes);
+  const model::Parameters cpu = parameters_of(config);
+  const model::CounterSet counters = counters_of(config);
+  simulator_ = new (own.take<model::Simulator>(1))
+      model::Simulator(cpu, counters, (config.events & kExactEvents) != 0, own);
+  const model::FetchUnit unit(cpu, model::SimulatedParts(counters), seat, own);
+  fetches_ = new (own.take<FetchLink>(1)) FetchLink(unit, queue);
 }
 
-uint64_t ModelCollector::collect(std::optional<uint32_t> not_executed, bool counting) {
+uint64_t ModelCollector::collect(std::optional<uint32_t> not_executed, bool counting,
+                                 bool may_lag) {
   trace_ = {trace_.data(), trace_end()};
   goes_on_ = !not_executed;
   if (not_executed) end_trace(*not_executed);
@@ -86,22 +95,37 @@ uint64_t ModelCollector::collect(std::optional<uint32_t> not_executed, bool coun
   const uint64_t end_time = std::exchange(time, std::min(rows_->previous_cycles(), time));
   const uint64_t all_time = end_time - time;
   const uint64_t all_words = trace_.size();
+  const Sampler& sampler = counts_->sampler();
+  if (may_lag) fetches_->ask_for_helper();
+  const bool lags = may_lag && goes_on_ && fetches_->has_helper();
   uint64_t instructions = 0;
   while (model::Simulator::has_work(trace_)) {
-    const CountCursor start =
-        simulator_->run(trace_, counts_->sampler().stage() == Sampler::Stage::kWarmingMemory);
-    instructions += start.chunk_instructions();
-    const uint64_t chunk_end = end_time - all_time * trace_.size() / all_words;
-    if (landmarks_->active()) find_landmarks(start.chunk(), chunk_end, counting);
-    in_path_ = 0;
-    if (counting) {
-      count_chunk(start, chunk_end - time);
-    } else if (path_->for_profile()) {
-      tell_path(start.chunk(), start.chunk_instructions());
-    }
+    const size_t read = simulator_->read(trace_, fetches_->next(),
+                                         sampler.stage() == Sampler::Stage::kWarmingMemory);
+    fetches_->submit();
+    instructions += read;
+    lag_ += read;
+    if (lags) simulator_->keep_latest();
+    while (fetches_->waiting() >= (lags ? model::FetchUnit::kQueued : 1))
+      finish_chunk(end_time - all_time * trace_.size() / all_words, counting);
+  }
+  if (!lags || (*counts_)[kInstructions] + lag_ >= sampler.end_of_stage()) {
+    while (fetches_->waiting() != 0) finish_chunk(end_time, counting);
   }
   time = end_time;
   return instructions;
+}
+
+void ModelCollector::finish_chunk(uint64_t end_time, bool counting) {
+  const CountCursor start = simulator_->finish(fetches_->take());
+  lag_ -= start.chunk_instructions();
+  if (landmarks_->active()) find_landmarks(start.chunk(), end_time, counting);
+  in_path_ = 0;
+  if (counting) {
+    count_chunk(start, end_time - (*counts_)[wire::kCycles]);
+  } else if (path_->for_profile()) {
+    tell_path(start.chunk(), start.chunk_instructions());
+  }
 }
 
 void ModelCollector::set_budget(uint64_t words) {
@@ -128,7 +152,7 @@ void ModelCollector::end_trace(uint32_t not_executed) {
     *last = cut_short_.label();
     end = last + (cut_short_.instructions != 0 ? cut_short_.words : 0);
   }
-  not_begun_.pc = context_->rip;
+  not_begun_ = ModelledPassage::empty(context_->rip);
   *end++ = not_begun_.label();
   trace_ = {trace_.data(), end};
 }

@@ -189,6 +189,20 @@ ChannelClaim ChannelClaim::resume(int session_fd, uint64_t process, uint64_t pla
   return claim;
 }
 
+bool ChannelClaim::map_seat(int session_fd, uint64_t place) const {
+  constexpr int kReadWrite = PROT_READ | PROT_WRITE;
+  const uint64_t bytes = session->config.seat_bytes;
+  const uint64_t offset = wire::seat_offset(index_, bytes);
+  const bool seated =
+      channel_ != nullptr && static_cast<uint32_t>(index_) < session->seats_in_file &&
+      !failed(sys(SYS_fallocate, session_fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, offset,
+                  bytes)) &&
+      map_pages(place, bytes, kReadWrite, MAP_SHARED | MAP_FIXED, session_fd, offset) != 0;
+  // Another thread's seat may still be there, as after a fork.
+  if (!seated) reserve_memory(bytes, kReadWrite, place, MAP_FIXED);
+  return seated;
+}
+
 void ChannelClaim::refresh_name() const {
   if (channel_ != nullptr) sys(SYS_prctl, PR_GET_NAME, channel_->name.data());
 }

@@ -54,6 +54,10 @@ class ChannelClaim {
     if (channel_ != nullptr) channel_->farewell = farewell;
   }
 
+  // Puts zeroed memory at `place`: the channel's seat (wire/fetch_queue.h) if it has one. Returns
+  // whether it has.
+  bool map_seat(int session_fd, uint64_t place) const;
+
   void refresh_name() const;
   // The tool takes the totals as final, and gives the channel to another thread.
   void close();

@@ -1,0 +1,41 @@
+#include "runtime/meter/fetch_link.h"
+
+#include "runtime/meter/tool_link.h"
+#include "runtime/support/system.h"
+
+namespace perfslice::runtime {
+
+// The queue's counts go on across an execve.
+FetchLink::FetchLink(const model::FetchUnit& unit, wire::FetchQueue* shared)
+    : unit_(unit),
+      queue_(shared != nullptr ? *shared : own_queue_),
+      submitted_(queue_.submitted),
+      done_(submitted_),
+      taken_(submitted_) {}
+
+const model::FetchWork& FetchLink::take() {
+  if (done_ == taken_) wait_or_run();
+  return unit_.work(taken_++);
+}
+
+void FetchLink::wait_or_run() {
+  // A helper that is running takes far less than this for a chunk.
+  constexpr uint64_t kSpinTicks = 200'000;
+  constexpr uint64_t kNapNs = 1'000'000;
+  const uint64_t start = __builtin_ia32_rdtsc();
+  while ((done_ = queue_.done.load(std::memory_order_acquire)) == taken_) {
+    if (queue_.try_hold(wire::FetchQueue::kThread)) {
+      for (done_ = queue_.done; done_ != submitted_; ++done_) unit_.run(done_);
+      queue_.done.store(done_, std::memory_order_relaxed);
+      return queue_.let_go();
+    }
+    __builtin_ia32_pause();
+    if (__builtin_ia32_rdtsc() - start < kSpinTicks) continue;
+    if (!tool_alive()) queue_.let_go();
+    queue_.thread_sleeps = true;
+    if (has_helper()) futex_wait(&queue_.done, taken_, kNapNs);
+    queue_.thread_sleeps = false;
+  }
+}
+
+}  // namespace perfslice::runtime
