@@ -1,6 +1,7 @@
-// Hashing and branch-free arithmetic that the models share.
+// Hashing, branch-free arithmetic and hints to the host, which the models share.
 #pragma once
 
+#include <array>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
@@ -37,6 +38,25 @@ template <typename T>
   T chosen = first ? if_first : otherwise;
   asm("" : "+r"(chosen));
   return chosen;
+}
+
+// Writes past the host's caches, for another core to read after a store fence. An ordinary store
+// would first take the line back from that core, which on AMD's servers can take 300 ns.
+template <typename T>
+[[gnu::always_inline]] inline void stream(T& to, const T& value) {
+#ifdef __x86_64__
+  auto* word = reinterpret_cast<std::array<std::byte, sizeof(uint64_t)>*>(&to);
+#pragma GCC unroll 2
+  for (const uint64_t part : std::bit_cast<std::array<uint64_t, sizeof(T) / sizeof *word>>(value))
+    asm("movnti %1, %0" : "=m"(*word++) : "r"(part));
+#else
+  to = value;
+#endif
+}
+
+inline void prefetch_lines(const void* first, size_t lines) {
+  for (size_t line = 0; line < lines; ++line)
+    __builtin_prefetch(static_cast<const char*>(first) + 64 * line);
 }
 
 // Spreads eight one-bit events over a word, so that one addition sums them all.

@@ -65,7 +65,13 @@ DirectionPredictor::DirectionPredictor(uint32_t entries, Space& space)
     : tables_(space.table<PredictorTables>(1)), index_mask_(entries - 1) {}
 
 void DirectionPredictor::run(SortedBranches& branches, FetchWork& work) {
-  predict(keep_doubtful(branches), branches.paths.data(), work);
+  std::array<Keys, kBatch> keys;
+  for (std::span<const Conditional> rest = keep_doubtful(branches); !rest.empty();) {
+    const std::span batch = rest.first(std::min(rest.size(), kBatch));
+    rest = rest.subspan(batch.size());
+    hash(batch, branches.paths.data(), keys.data());
+    predict(batch, keys.data(), work);
+  }
 }
 
 [[gnu::noinline]] std::span<const Conditional> DirectionPredictor::keep_doubtful(
@@ -85,65 +91,68 @@ void DirectionPredictor::run(SortedBranches& branches, FetchWork& work) {
   return {branches.doubtful.data(), kept};
 }
 
-// The upper half of the result gives the index in that table, and the lower is the tag.
-[[gnu::always_inline]] inline size_t DirectionPredictor::hash(size_t table,
-                                                              const PredictorTables& tables,
-                                                              const History& history,
-                                                              uint64_t point) {
-  const uint64_t longest =
-      history.all - tables.earlier[static_cast<uint8_t>(history.count - kLongest)];
-  const std::array<uint64_t, kTables> pasts = {static_cast<uint8_t>(history.recent),
-                                               history.recent & 0xf'ffff,
-                                               history.recent & 0xffff'ffff'ffff, longest};
-  return (pasts[table] * kFactor + point) >> 32;
+[[gnu::noinline]] void DirectionPredictor::hash(std::span<const Conditional> branches,
+                                                const uint64_t* paths, Keys* keys) const {
+  PredictorTables& tables = *tables_;
+  // Two keys are made at once, from the upper halves of two hashes.
+  const uint64_t upper_mask = (index_mask_ << 16 | 0xffff) << 32;
+  uint64_t recent = tables.history.recent;
+  uint64_t all = tables.history.all;
+  uint8_t count = tables.history.count;
+  for (const Conditional& branch : branches) {
+    const uint64_t point =
+        (PathHistory::recent(paths[branch.passage()]) + branch.site) * kOtherFactor;
+    const auto put = [&](size_t table, uint64_t past, uint64_t longer_past) {
+      const uint64_t two = ((past * kFactor + point) & upper_mask) >> 32 |
+                           ((longer_past * kFactor + point) & upper_mask);
+      __builtin_memcpy(&(*keys)[table], &two, sizeof two);
+    };
+    put(0, static_cast<uint8_t>(recent), recent & 0xf'ffff);
+    put(2, recent << 16 >> 16, all - tables.earlier[static_cast<uint8_t>(count - kLongest)]);
+    ++keys;
+
+    const uint64_t taken = branch.outcome() % 2;
+    recent = (recent << 1) ^ (point >> 61) ^ taken;
+    all = (all + point + taken) * kFactor;
+    tables.earlier[++count] = all * kWeight;
+  }
+  tables.history = {recent, all, count};
 }
 
 [[gnu::noinline]] void DirectionPredictor::predict(std::span<const Conditional> branches,
-                                                   const uint64_t* paths, FetchWork& work) {
-  PredictorTables& tables = *tables_;
-  const size_t mask = index_mask_;
-  History history = tables.history;
-
-  for (const Conditional branch : branches) {
-    const uint64_t context = PathHistory::recent(paths[branch.passage()]) + branch.site;
-    const uint64_t point = context * kOtherFactor;
-    Entry* provider = &tables.entries[branch.site];
-    const size_t taken = branch.outcome() % 2;
-    const uint8_t* const verdicts = &kVerdicts[verdict_index(taken, provider->state, 0)];
+                                                   const Keys* keys, FetchWork& work) const {
+  Entry* const entries = tables_->entries.data();
+  for (const Conditional& branch : branches) {
+    Entry* provider = &entries[branch.site];
+    const size_t row = verdict_index(branch.outcome() % 2, provider->state, 0);
 #pragma GCC unroll 4
     for (size_t table = 0; table < kTables; ++table) {
-      const size_t key = hash(table, tables, history, point);
-      Entry* const entry = &tables.entries[(table + 1) * kTableStride + (key >> 16 & mask)];
-      provider = select(entry->tag == static_cast<uint16_t>(key), entry, provider);
+      Entry* const entry = &entries[(table + 1) * kTableStride + (*keys)[table].index];
+      provider = select(entry->tag == (*keys)[table].tag, entry, provider);
     }
-    const uint8_t verdict = verdicts[verdict_index(0, 0, provider->state)];
+    const uint8_t verdict = kVerdicts[row + verdict_index(0, 0, provider->state)];
     provider->state = verdict % kWrong;
     if (verdict >= kWrong || branch.unknown()) [[unlikely]] {
       work.add(FetchMiss::kConditional, branch.passage(), branch.ordinal());
-      tables.history = history;
-      if (verdict >= kWrong) allocate(taken, branch.site, provider, point);
+      if (verdict >= kWrong) allocate(branch, *keys, provider);
     }
-
-    history.recent = (history.recent << 1) ^ (point >> 61) ^ taken;
-    history.all = (history.all + point + taken) * kFactor;
-    tables.earlier[++history.count] = history.all * kWeight;
+    ++keys;
   }
-  tables.history = history;
 }
 
 // `provider` was wrong, so a table with a longer history gets an entry.
-[[gnu::noinline]] void DirectionPredictor::allocate(size_t taken, uint16_t site,
-                                                    const Entry* provider, uint64_t point) {
+[[gnu::noinline]] void DirectionPredictor::allocate(Conditional branch, const Keys& keys,
+                                                    const Entry* provider) const {
   PredictorTables& tables = *tables_;
+  const size_t taken = branch.outcome() % 2;
   const size_t first_longer = static_cast<size_t>(provider - tables.entries.data()) / kTableStride;
-  uint16_t& base = tables.entries[site].state;
+  uint16_t& base = tables.entries[branch.site].state;
   base = select<uint16_t>(first_longer != 0, kVerdicts[verdict_index(taken, base, base)] % kUseful,
                           base);
   for (size_t table = tables.picker.first_table(first_longer, kTables); table < kTables; ++table) {
-    const size_t key = hash(table, tables, tables.history, point);
-    Entry& entry = tables.entries[(table + 1) * kTableStride + (key >> 16 & index_mask_)];
+    Entry& entry = tables.entries[(table + 1) * kTableStride + keys[table].index];
     if (entry.state < kUseful) {
-      entry = {static_cast<uint16_t>(key), static_cast<uint16_t>(taken != 0 ? 0 : 7)};
+      entry = {keys[table].tag, static_cast<uint16_t>(taken != 0 ? 0 : 7)};
       return;
     }
     entry.state -= kUseful;

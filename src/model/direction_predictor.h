@@ -48,11 +48,20 @@ class DirectionPredictor {
     TablePicker picker;
   };
 
-  static size_t hash(size_t table, const PredictorTables& tables, const History& history,
-                     uint64_t point);
+  // Where a branch with its history lies in one tagged table.
+  struct Key {
+    uint16_t tag;
+    uint16_t index;
+  };
+  using Keys = std::array<Key, kTables>;
+  // So many branches are hashed, and then predicted. Apart, the two loops keep their values in
+  // registers, and the host recovers sooner from each miss.
+  static constexpr size_t kBatch = 256;
+
   std::span<const Conditional> keep_doubtful(SortedBranches& branches) const;
-  void predict(std::span<const Conditional> branches, const uint64_t* paths, FetchWork& work);
-  void allocate(size_t taken, uint16_t site, const Entry* provider, uint64_t point);
+  void hash(std::span<const Conditional> branches, const uint64_t* paths, Keys* keys) const;
+  void predict(std::span<const Conditional> branches, const Keys* keys, FetchWork& work) const;
+  void allocate(Conditional branch, const Keys& keys, const Entry* provider) const;
 
   PredictorTables* tables_;
   size_t index_mask_;

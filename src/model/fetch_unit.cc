@@ -150,8 +150,10 @@ FetchUnit::Sizes FetchUnit::sizes(const Parameters& cpu) {
 // The readers share one loop, and keep their state in registers.
 template <typename... Readers>
 [[gnu::always_inline]] inline void FetchUnit::read(const FetchWork& work, Readers... readers) {
+  constexpr size_t kOutlinesAhead = 128;
   size_t passage = 0;
   for (const Outline& outline : work.passages()) {
+    __builtin_prefetch(&outline + kOutlinesAhead);
     (readers.read(passage, outline), ...);
     ++passage;
   }
@@ -166,9 +168,10 @@ template <typename... Readers>
 
 void FetchUnit::run(size_t number) {
   FetchWork& chunk = work(number);
-  const bool branches = parts_.branches && chunk.only_lines == 0;
+  const bool branches = parts_.branches && chunk.request.only_lines == 0;
   chunk.miss_count = 0;
   read_passages(chunk, branches);
+  prefetch_lines(&work(number + 1), 32);
   if (!branches) return;
   directions_.run(*branches_, chunk);
   returns_.run(*branches_, chunk);

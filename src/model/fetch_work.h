@@ -55,7 +55,7 @@ struct FetchWork {
 
   // One more outline follows these, to tell where control went next.
   std::span<const Outline> passages() const {
-    return {outlines.data(), passage_count % kMostPassages};
+    return {outlines.data(), request.passage_count % kMostPassages};
   }
   // Those of one kind are in the program's order.
   std::span<const FetchMiss> found() const { return {misses.data(), miss_count % kMostMisses}; }
@@ -64,9 +64,12 @@ struct FetchWork {
                                           static_cast<uint8_t>(ordinal)};
   }
 
-  uint32_t passage_count;
-  uint32_t only_lines;  // If not 0, the branches are left out.
-  std::array<Outline, kMostPassages> outlines;
+  struct Request {
+    uint32_t passage_count;
+    uint32_t only_lines;  // If not 0, the branches are left out.
+  };
+  Request request;
+  alignas(16) std::array<Outline, kMostPassages> outlines;
 
   alignas(64) uint32_t miss_count;
   std::array<FetchMiss, kMostMisses> misses;

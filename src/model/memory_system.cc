@@ -8,6 +8,7 @@ namespace perfslice::model {
 namespace {
 
 constexpr size_t kMostLookups = 16;
+constexpr size_t kMostPlainMisses = 32;
 
 CounterSet access_counters(MemoryAccess access) {
   return (access.loads ? kLoadCounters : 0) | (access.stores ? kStoreCounters : 0);
@@ -44,6 +45,7 @@ MemorySystem::MemorySystem(const Parameters& cpu, SimulatedParts parts, Space& s
       itlb_(cpu.itlb, space),
       dtlb_(cpu.dtlb, space),
       prefetcher_(space),
+      plain_misses_(space.table<PlainMiss>(kMostPlainMisses)),
       lookups_(space.table<LlcLookup>(kMostLookups)) {}
 
 void MemorySystem::run(ReplayChunk& chunk) {
@@ -90,19 +92,32 @@ void MemorySystem::finish_fetches_up_to(uint32_t instruction) {
   }
   for (; at < stop; ++at) access(0);
   data_time_ = now;
+  finish_plain_misses(chunk);
 }
 
-[[gnu::noinline, gnu::flatten]] void MemorySystem::miss_plain(ReplayChunk& chunk, size_t word,
-                                                              uint64_t now) {
+[[gnu::noinline]] void MemorySystem::miss_plain(ReplayChunk& chunk, size_t word, uint64_t now) {
   const uint64_t address = chunk.words[word];
   if (short_line(address) == short_line(ReplayChunk::kNoAddress))
     return l1d_.ignore(short_line(address));
   if (l1d_.use(short_line(address), now)) return;
+  if (plain_miss_count_ == kMostPlainMisses) finish_plain_misses(chunk);
+  l2_.prefetch(address >> kLineBits);
   const ExecutedPassage& executed = chunk.passage_at(word);
-  const AccessSite site = executed.passage->straight_code->accesses[word - executed.word];
-  miss_data(
-      chunk.incidents[ReplayChunk::kData].add({uint32_t{executed.instruction} + site.instruction}),
-      address, site);
+  // The sites follow it.
+  __builtin_prefetch(executed.passage->straight_code);
+  __builtin_prefetch(reinterpret_cast<const AccessSite*>(executed.passage->straight_code + 1) +
+                     word - executed.word);
+  plain_misses_[plain_miss_count_++] = {&executed, word};
+}
+
+[[gnu::noinline, gnu::flatten]] void MemorySystem::finish_plain_misses(ReplayChunk& chunk) {
+  for (const auto [executed, word] :
+       std::span(plain_misses_, std::exchange(plain_miss_count_, 0))) {
+    const AccessSite site = executed->passage->straight_code->accesses[word - executed->word];
+    miss_data(chunk.incidents[ReplayChunk::kData].add(
+                  {uint32_t{executed->instruction} + site.instruction}),
+              chunk.words[word], site);
+  }
 }
 
 bool MemorySystem::hits(uint64_t address) {

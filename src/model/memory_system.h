@@ -29,10 +29,17 @@ class MemorySystem {
     uint32_t lead;
   };
 
+  // A miss in the first level, put off in the same way for its AccessSite and its set in L2.
+  struct PlainMiss {
+    const ExecutedPassage* executed;
+    size_t word;
+  };
+
   void finish_fetches_up_to(uint32_t instruction);
 
   void access_plain(ReplayChunk& chunk, size_t word, size_t end);
   void miss_plain(ReplayChunk& chunk, size_t word, uint64_t now);
+  void finish_plain_misses(ReplayChunk& chunk);
   bool hits(uint64_t address);
   void access_irregular(ReplayChunk& chunk, const ExecutedPassage& executed);
   void access_one(ReplayChunk& chunk, uint64_t address, AccessSite site, uint32_t instruction);
@@ -58,6 +65,8 @@ class MemorySystem {
   Prefetcher prefetcher_;
 
   uint64_t data_time_ = 0;
+  PlainMiss* plain_misses_;
+  size_t plain_miss_count_ = 0;
   LlcLookup* lookups_;
   size_t lookup_count_ = 0;
   Incident* next_fetch_miss_ = nullptr;  // The first that the outer caches have not seen.

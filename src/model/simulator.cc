@@ -21,6 +21,7 @@ size_t Simulator::table_bytes(const Parameters& cpu) {
   return space.next() + kLineBytes;
 }
 
+template <bool kStreams>
 [[gnu::noinline]] void Simulator::take_passages(std::span<uint64_t> trace, size_t enough,
                                                 ReadChunk& chunk, Outline* outline) const {
   // Only the counters of loads and stores need to know whether a vector access spans two lines.
@@ -28,7 +29,7 @@ size_t Simulator::table_bytes(const Parameters& cpu) {
   const uint8_t irregular =
       ModelledPassage::kHasRangesOrGathers | (counts_lines ? ModelledPassage::kHasVectors : 0);
   uint64_t* const words = trace.data();
-  const size_t limit = std::min(trace.size(), ReplayChunk::kMostWords);
+  const size_t limit = trace.size();
   ExecutedPassage* executed = chunk.passages.data();
   uint64_t stand_in = ReplayChunk::kNoAddress;
   size_t word = 0;
@@ -41,7 +42,7 @@ size_t Simulator::table_bytes(const Parameters& cpu) {
     executed->passage = &passage;
     executed->word = word;
     executed->instruction = instruction;
-    *outline = passage.outline;
+    kStreams ? stream(*outline, passage.outline) : void(*outline = passage.outline);
     if (next_word >= limit || instruction >= enough) [[unlikely]]
       break;
 
@@ -56,27 +57,27 @@ size_t Simulator::table_bytes(const Parameters& cpu) {
   chunk.passage_count = executed - chunk.passages.data();
 }
 
-size_t Simulator::read(std::span<uint64_t>& trace, FetchWork& work, bool only_memory) {
+size_t Simulator::read(std::span<uint64_t>& trace, FetchWork& work, Reading reading) {
   ReadChunk& chunk = queue_[read_++ % FetchUnit::kQueued];
-  chunk.timed = parts_.core && !only_memory;
+  chunk.timed = parts_.core && !reading.only_memory;
   chunk.mode = stretches_.mode();
   const size_t enough =
       std::min(ReplayChunk::kEnoughInstructions, chunk.timed ? stretches_.left() : SIZE_MAX);
-  take_passages(trace, enough, chunk, work.outlines.data());
-  work.passage_count = chunk.passage_count;
-  work.only_lines = only_memory;
+  std::span words = trace.first(std::min(trace.size(), ReplayChunk::kMostWords));
+  if (reading.for_later && parts_.data) {
+    std::ranges::copy(words, chunk.kept_words.begin());
+    words = std::span(chunk.kept_words).first(words.size());
+  }
+  reading.for_later ? take_passages<true>(words, enough, chunk, work.outlines.data())
+                    : take_passages<false>(words, enough, chunk, work.outlines.data());
+  const FetchWork::Request request = {static_cast<uint32_t>(chunk.passage_count),
+                                      reading.only_memory};
+  reading.for_later ? stream(work.request, request) : void(work.request = request);
 
   const ExecutedPassage& end = chunk.passages[chunk.passage_count];
   trace = trace.subspan(end.word);
   if (chunk.timed) stretches_.advance(end.instruction);
   return end.instruction;
-}
-
-void Simulator::keep_latest() {
-  if (!parts_.data) return;
-  ReadChunk& chunk = queue_[(read_ - 1) % FetchUnit::kQueued];
-  std::copy_n(chunk.words, chunk.passages[chunk.passage_count].word, chunk.kept_words.begin());
-  chunk.words = chunk.kept_words.data();
 }
 
 [[gnu::noinline]] void Simulator::take_misses(const FetchWork& work) {

@@ -28,12 +28,15 @@ class Simulator {
   static bool has_work(std::span<const uint64_t> trace) {
     return ModelledPassage::words_of(trace.front()) < trace.size();
   }
+  struct Reading {
+    bool only_memory;  // For warming the caches. The counts of the other parts then mean nothing.
+    // Another core will run `work`, after a store fence, and the trace will be written again before
+    // the chunk is finished.
+    bool for_later;
+  };
   // Takes a chunk off the front of `trace`, overwrites it, and outlines it in `work`. Returns its
-  // instructions. `only_memory` is for warming the caches: the counts of the other parts then mean
-  // nothing.
-  size_t read(std::span<uint64_t>& trace, FetchWork& work, bool only_memory = false);
-  // Copies what is needed of the latest chunk, so that the trace may be written again.
-  void keep_latest();
+  // instructions.
+  size_t read(std::span<uint64_t>& trace, FetchWork& work, Reading reading = {});
   // Finishes the oldest chunk, whose `work` has been run. The cursor is valid until the next call
   // of this or of read().
   CountCursor finish(const FetchWork& work);
@@ -50,6 +53,7 @@ class Simulator {
     std::array<uint64_t, ReplayChunk::kMostWords> kept_words;
   };
 
+  template <bool kStreams>
   void take_passages(std::span<uint64_t> trace, size_t enough, ReadChunk& chunk,
                      Outline* outline) const;
   void take_misses(const FetchWork& work);

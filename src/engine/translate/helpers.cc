@@ -72,11 +72,13 @@ class Helpers::Helper {
     constexpr int64_t kMostCreditNs = 5'000'000;
     int64_t credit_ns = 0;
     uint32_t done = queue_.done;
+    uint32_t submitted = done;
     for (uint64_t latest_ns = now_ns; credit_ns >= 0 && !stop.stop_requested();) {
-      const bool has_work = queue_.submitted.load(std::memory_order_acquire) != done;
+      if (submitted == done) submitted = queue_.submitted.load(std::memory_order_acquire);
+      const bool has_work = submitted != done;
       if (has_work) {
         unit_.run(done);
-        queue_.done = ++done;
+        queue_.done.store(++done, std::memory_order_release);
       } else {
         __builtin_ia32_pause();
       }

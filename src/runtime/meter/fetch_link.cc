@@ -9,12 +9,19 @@ namespace perfslice::runtime {
 FetchLink::FetchLink(const model::FetchUnit& unit, wire::FetchQueue* shared)
     : unit_(unit),
       queue_(shared != nullptr ? *shared : own_queue_),
-      submitted_(queue_.submitted),
-      done_(submitted_),
-      taken_(submitted_) {}
+      added_(queue_.submitted),
+      published_(added_),
+      done_(added_),
+      taken_(added_) {}
+
+void FetchLink::publish() {
+  asm volatile("sfence" ::: "memory");
+  queue_.submitted.store(published_ = added_, std::memory_order_release);
+}
 
 const model::FetchWork& FetchLink::take() {
   if (done_ == taken_) wait_or_run();
+  if (done_ != taken_ + 1) model::prefetch_lines(&unit_.work(taken_ + 1).miss_count, 6);
   return unit_.work(taken_++);
 }
 
@@ -22,10 +29,12 @@ void FetchLink::wait_or_run() {
   // A helper that is running takes far less than this for a chunk.
   constexpr uint64_t kSpinTicks = 200'000;
   constexpr uint64_t kNapNs = 1'000'000;
+  if (published_ == taken_) publish();
   const uint64_t start = __builtin_ia32_rdtsc();
   while ((done_ = queue_.done.load(std::memory_order_acquire)) == taken_) {
     if (queue_.try_hold(wire::FetchQueue::kThread)) {
-      for (done_ = queue_.done; done_ != submitted_; ++done_) unit_.run(done_);
+      publish();
+      for (done_ = queue_.done; done_ != added_; ++done_) unit_.run(done_);
       queue_.done.store(done_, std::memory_order_relaxed);
       return queue_.let_go();
     }

@@ -15,15 +15,19 @@ class FetchLink {
   FetchLink(const FetchLink&) = delete;
   FetchLink& operator=(const FetchLink&) = delete;
 
-  void ask_for_helper() { queue_.wants_helper.store(true, std::memory_order_relaxed); }
+  void ask_for_helper() {
+    if (!queue_.wants_helper.load(std::memory_order_relaxed)) queue_.wants_helper = true;
+  }
   bool has_helper() const {
     return queue_.holder.load(std::memory_order_relaxed) == wire::FetchQueue::kHelper;
   }
 
-  // The chunks that have been submitted and not taken back.
-  uint32_t waiting() const { return submitted_ - taken_; }
-  model::FetchWork& next() const { return unit_.work(submitted_); }
-  void submit() { queue_.submitted.store(++submitted_, std::memory_order_release); }
+  // The chunks that have been added and not taken back.
+  uint32_t waiting() const { return added_ - taken_; }
+  model::FetchWork& next() const { return unit_.work(added_); }
+  void add() { ++added_; }
+  // Lets the helper see those. It waits for their stores, so it costs least a while after add().
+  void publish();
   // Returns the oldest of those, once it has been run.
   const model::FetchWork& take();
 
@@ -33,7 +37,8 @@ class FetchLink {
   model::FetchUnit unit_;
   wire::FetchQueue own_queue_ = {};
   wire::FetchQueue& queue_;
-  uint32_t submitted_;
+  uint32_t added_;
+  uint32_t published_;
   uint32_t done_;  // As last seen.
   uint32_t taken_;
 };

@@ -100,12 +100,12 @@ uint64_t ModelCollector::collect(std::optional<uint32_t> not_executed, bool coun
   const bool lags = may_lag && goes_on_ && fetches_->has_helper();
   uint64_t instructions = 0;
   while (model::Simulator::has_work(trace_)) {
+    if (lags) fetches_->publish();
     const size_t read = simulator_->read(trace_, fetches_->next(),
-                                         sampler.stage() == Sampler::Stage::kWarmingMemory);
-    fetches_->submit();
+                                         {sampler.stage() == Sampler::Stage::kWarmingMemory, lags});
+    fetches_->add();
     instructions += read;
     lag_ += read;
-    if (lags) simulator_->keep_latest();
     while (fetches_->waiting() >= (lags ? model::FetchUnit::kQueued : 1))
       finish_chunk(end_time - all_time * trace_.size() / all_words, counting);
   }
