@@ -271,7 +271,7 @@ uint32_t warm_up_for(const Layout& layout, const CpuModel& described) {
   const bool counts_misses = (wanted & model::set_of(model::kLlcMisses, model::kLlcLoadMisses,
                                                      model::kLlcStoreMisses)) != 0;
   const uint32_t bytes = cpu.llc_share != 0 && !counts_misses ? cpu.llc_share : cpu.llc.bytes;
-  return std::min(2 * bytes, kLongest);
+  return std::min(bytes + bytes / 4, kLongest);
 }
 
 }  // namespace

@@ -35,15 +35,9 @@ void CountCursor::advance_to(size_t instructions) {
                      counts_[kMemoryCycles];
 }
 
-// The passage of the last instruction counted.
-const ExecutedPassage& CountCursor::last_passage() const {
-  return std::ranges::upper_bound(chunk_->passages(), instructions_ - 1, {},
-                                  &ExecutedPassage::instruction)[-1];
-}
-
 uint64_t CountCursor::base_cycles() const {
   if (instructions_ == chunk_instructions()) return chunk_->end().base_time / kFineCycle;
-  const ExecutedPassage& executed = last_passage();
+  const ExecutedPassage& executed = chunk_->passage_with(instructions_ - 1);
   return executed.base_cycles(instructions_ - executed.instruction);
 }
 
@@ -85,7 +79,7 @@ uint64_t CountCursor::count(Counter counter) const {
 
 uint64_t CountCursor::address() const {
   const size_t last = instructions_ - 1;
-  const ExecutedPassage& executed = last_passage();
+  const ExecutedPassage& executed = chunk_->passage_with(instructions_ - 1);
   uint64_t address = executed.passage->pc;
   for (const InstructionSummary summary :
        std::span(executed.passage->straight_code->summaries, last - executed.instruction)) {

@@ -29,7 +29,6 @@ class CountCursor {
 
  private:
   void pass_passages();
-  const ExecutedPassage& last_passage() const;
   uint64_t base_cycles() const;
 
   const ReplayChunk* chunk_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -97,6 +98,9 @@ struct ReplayChunk {
   // One past the last passage. It tells only where control went next.
   const ExecutedPassage& end() const { return executed_passages[passage_count]; }
 
+  const ExecutedPassage& passage_with(size_t instruction) const {
+    return std::ranges::upper_bound(passages(), instruction, {}, &ExecutedPassage::instruction)[-1];
+  }
   const ExecutedPassage& passage_at(size_t word) const {
     for (;; --word) {
       const size_t number = words[word] >> kPassageShift;

@@ -35,6 +35,7 @@ add_executable(perfslice-runtime
   meter/alarms.cc
   meter/calibration.cc
   meter/code_log.cc
+  meter/code_rates.cc
   meter/fetch_link.cc
   meter/kernel_counts.cc
   meter/landmark_finder.cc

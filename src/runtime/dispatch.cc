@@ -423,7 +423,7 @@ FetchFault translate_at_rip(const Thread& thread, const IncomingBranch& incoming
 // The address for the rows that end at a check. A cluster's check may come some blocks after the
 // budget ran out, and in another function.
 uint64_t address_of_check(const Thread& thread, const ExitRecord& check) {
-  if (!session->config.addresses) return check.pc;
+  if (!session->config.locates_checks()) return check.pc;
   const Cluster* cluster = cache_of(thread).fragment_at(check.fragment).cluster;
   const auto overshoot =
       static_cast<uint32_t>(thread.context.counter >> plan_of(thread).instruction_shift());

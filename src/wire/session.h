@@ -89,6 +89,8 @@ struct Config {
   PassConfig passes;
 
   bool is_sampled() const { return sampling.gap != 0; }
+  // A check must tell in which function the budget ran out.
+  bool locates_checks() const { return addresses || is_sampled(); }
   bool has_passes() const { return passes.pass != Pass::kOnly; }
   bool is_native() const { return passes.pass == Pass::kNative; }
   // The program's random bytes come from the runtime.

@@ -32,7 +32,7 @@ double margin(const wire::SamplingSums& sums, const wire::SamplingSums::OfEvent&
 wire::SamplingPlan sampling_plan(const Job& job) {
   constexpr uint32_t kShortestWarmUp = 2'000'000;
   const uint32_t warm_up = std::max(job.model->warm_up, kShortestWarmUp);
-  return {.gap = 8 * warm_up, .warm_up = warm_up, .window = warm_up / 4};
+  return {.gap = 14 * warm_up, .warm_up = warm_up, .window = warm_up};
 }
 
 std::vector<std::string> sampling_notices(const Job& job, const wire::SamplingSums& sums) {
@@ -44,8 +44,8 @@ std::vector<std::string> sampling_notices(const Job& job, const wire::SamplingSu
   if (sums.windows < kFewestWindows)
     return {line + "; that is too few to trust, so leave out --sample"};
 
-  std::vector<std::string> lines = {line +
-                                    "; rows between two windows repeat the rates of the first"};
+  std::vector<std::string> lines = {
+      line + "; between them, each piece of code goes on at the rates that it had there"};
   for (const Column& column : job.layout.columns) {
     const auto* modelled = std::get_if<ModelledEvent>(&column.encoding);
     if (modelled == nullptr) continue;

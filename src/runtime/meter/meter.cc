@@ -24,8 +24,12 @@ uint64_t landmarks_offset(const wire::Config& config) {
   return kPathTableOffset + PathWriter::bytes_needed(config);
 }
 
-uint64_t simulator_offset(const wire::Config& config) {
+uint64_t sampler_offset(const wire::Config& config) {
   return landmarks_offset(config) + LandmarkFinder::bytes_needed(config);
+}
+
+uint64_t simulator_offset(const wire::Config& config) {
+  return sampler_offset(config) + (config.is_sampled() ? page_end(CodeRates::kBytes) : 0);
 }
 
 }  // namespace
@@ -59,8 +63,10 @@ void Meter::start(Context& context, const CountingPlans& plans, const ChannelCla
   writer_ = RowWriter(*channel, config.events);
   path_ = PathWriter(config, address_of(&context) + kPathTableOffset, writer_, *channel);
   counts_ = ThreadCounts(config, *channel, writer_.totals());
-  if (config.is_sampled())
-    counts_.start_sampling(config, lineage + config.sampling.seed, session->sampling);
+  if (config.is_sampled()) {
+    counts_.start_sampling(config, lineage + config.sampling.seed, session->sampling,
+                           address_of(&context) + sampler_offset(config));
+  }
   context.is_timed = counts_.timed();
   rows_ = RowCutter(config, counts_, writer_, path_);
   set_stops(*channel);
@@ -103,6 +109,7 @@ bool Meter::check(CountedBlock block, uint64_t pc) {
     publish_totals(block);
     called_kernel |= writer_.take_called_kernel();
   }
+  if (variant_ == kMainVariant) counts_.visit(pc);
   // A gap ends only at a pause, when nothing is counted ahead.
   if (variant_ == kWindowVariant &&
       counts_[wire::kInstructions] >= counts_.sampler().end_of_stage()) {
@@ -224,9 +231,9 @@ void Meter::set_budget() {
   uint64_t clock_events = to_alarm.clock_in_memory;
   if (progress_ < alert_until_) instructions = std::min(instructions, kAlertBudget);
   if (counting_) {
-    const uint64_t end_of_stage = counts_.sampler().end_of_stage();
+    const uint64_t next_exit = counts_.sampler().next_exit();
     const uint64_t executed = counts_[wire::kInstructions] + model_collector_.lag();
-    instructions = std::min(instructions, end_of_stage - std::min(end_of_stage - 1, executed));
+    instructions = std::min(instructions, next_exit - std::min(next_exit - 1, executed));
     const wire::Event clock = rows_.clock();
     if (clock == wire::kInstructions && !plan_.traces) {
       instructions = std::min(instructions, rows_.boundary() - counts_[clock]);

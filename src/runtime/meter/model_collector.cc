@@ -178,6 +178,9 @@ void ModelCollector::count_chunk(const CountCursor& start, uint64_t time) {
     counts[event] += count_in(whole, event);
   }
   counts[wire::kCycles] += time;
+  // The end of a chunk is always at a check, so its middle stands for it better.
+  if (counts.sampler().active())
+    counts.visit(start.chunk().passage_with(instructions / 2).passage->pc);
 }
 
 // `clock_events` and `time` are those of the whole chunk, which is not yet in the counts.

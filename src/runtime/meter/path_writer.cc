@@ -215,8 +215,7 @@ void PathWriter::count_part(uint32_t label, const void* place, size_t begin, siz
 
 void PathWriter::count(const model::ReplayChunk& chunk, size_t begin, size_t end) {
   if (begin == end) return;
-  const model::ExecutedPassage* executed = &std::ranges::upper_bound(
-      chunk.passages(), begin, {}, &model::ExecutedPassage::instruction)[-1];
+  const model::ExecutedPassage* executed = &chunk.passage_with(begin);
   if (for_profile()) steps_.seek(chunk, begin);
   for (; executed->instruction < end; ++executed) {
     const uint32_t label = executed->passage->id() * PassageTable::kLabelStep;

@@ -45,9 +45,11 @@ class ThreadCounts {
   uint64_t ticks_at(uint64_t cycles) const { return timed_ ? ticks_.ticks_at(cycles) : 0; }
 
   const Sampler& sampler() const { return sampler_; }
-  void start_sampling(const wire::Config& config, uint64_t seed, wire::SamplingSums& sums) {
-    sampler_ = Sampler(config.sampling, config.events, counts_, seed, sums);
+  void start_sampling(const wire::Config& config, uint64_t seed, wire::SamplingSums& sums,
+                      uint64_t memory) {
+    sampler_ = Sampler(config.sampling, config.events, counts_, seed, sums, memory);
   }
+  void visit(uint64_t pc) { sampler_.visit(counts_, pc); }
   // Brings the modelled counts up to date, and starts the Sampler's next stage if that is due.
   void follow_sampler() {
     if (!sampler_.active()) return;

@@ -152,7 +152,7 @@ struct CountingPlan {
     // A row's address is that of its check. To keep it in the right function, no check is left out
     // if addresses are wanted.
     constexpr uint32_t kSharing = wire::kSparseChecks | wire::kSharedChecks;
-    if ((config.optimisations & kSharing) != kSharing || config.addresses) return;
+    if ((config.optimisations & kSharing) != kSharing || config.locates_checks()) return;
     alternates = packed == bit(wire::kBranches) && in_memory == 0 && !needs.stops_often;
     const bool long_rows = config.period == 0 || config.period - config.jitter >= kLongPeriod;
     checks_returns = packed != 0 || stops || !long_rows || max_budget < kMaxPackedBudget;
@@ -162,7 +162,7 @@ struct CountingPlan {
     constexpr uint32_t kNeeded = wire::kSecondTier | wire::kLinking;
     has_second_tier =
         (config.optimisations & kNeeded) == kNeeded && clock_in_memory == 0 && !counts_edges();
-    knows_paths = check_every_block || config.addresses;
+    knows_paths = check_every_block || config.locates_checks();
     checks_roughly = !knows_paths && !stops &&
                      (config.period == 0 || config.clock != wire::kInstructions ||
                       config.period - config.jitter >= kLongPeriod / 16);
