@@ -56,8 +56,12 @@ class Helpers::Helper {
     std::mutex mutex;
     std::unique_lock lock(mutex);
     std::condition_variable_any never;
+    uint32_t seen = queue_.submitted;
     for (uint64_t rest_ns = kShortestRestNs; !stop.stop_requested();) {
-      rest_ns = serve(stop) ? kShortestRestNs : std::min(2 * rest_ns, kLongestRestNs);
+      if (queue_.submitted != seen) {
+        rest_ns = serve(stop) ? kShortestRestNs : std::min(2 * rest_ns, kLongestRestNs);
+        seen = queue_.submitted;
+      }
       never.wait_for(lock, stop, std::chrono::nanoseconds(rest_ns), [] { return false; });
     }
   }

@@ -26,9 +26,11 @@ uint64_t count_in(const CountCursor& cursor, wire::Event event) {
   return event == kInstructions ? cursor.instructions() : cursor.count_of_event(event);
 }
 
-// Moves up to the instruction with which the count reaches `goal`.
-void advance_to_before(CountCursor& cursor, wire::Event event, uint64_t goal) {
-  size_t step = 1;
+// Moves up to the instruction with which the count reaches `goal`. `all` is the chunk's count.
+void advance_to_before(CountCursor& cursor, wire::Event event, uint64_t goal, uint64_t all) {
+  // The first step goes about half of the way, if the events are spread evenly.
+  size_t step =
+      std::bit_floor(1 + (goal - count_in(cursor, event)) * cursor.chunk_instructions() / all / 2);
   for (bool growing = true; step != 0; step = growing ? 2 * step : step / 2) {
     CountCursor further = cursor;
     further.advance_to(std::min(cursor.instructions() + step, cursor.chunk_instructions()));
@@ -189,7 +191,8 @@ void ModelCollector::cut_rows(CountCursor& cursor, uint64_t clock_events, uint64
   const wire::Event clock = rows_->clock();
   while (counts[clock] + clock_events >= rows_->boundary()) {
     const uint64_t goal = rows_->boundary() - counts[clock];
-    clock == kInstructions ? cursor.advance_to(goal - 1) : advance_to_before(cursor, clock, goal);
+    clock == kInstructions ? cursor.advance_to(goal - 1)
+                           : advance_to_before(cursor, clock, goal, clock_events);
     CountCursor after = cursor;
     after.advance_to(cursor.instructions() + 1);
     const bool in_stall = clock == kModelledCycles && count_in(after, clock) > goal;

@@ -53,7 +53,8 @@ void PathCollector::find_landmarks(std::span<const uint32_t> whole, uint32_t par
 }
 
 void PathCollector::set_budget(uint64_t labels) {
-  constexpr uint64_t kMostBytes = uint64_t{kMostTraceBudget} * kTraceWordBytes;
+  constexpr uint64_t kMostBytes = uint64_t{1900} * kTraceWordBytes;
+  static_assert(kMostBytes <= uint64_t{kMostTraceBudget} * kTraceWordBytes);
   context_->counter = -std::min(labels * sizeof(uint32_t), kMostBytes);
   trace_begin_ = trace_end() - unfinished_.size();
   __builtin_memmove(trace_begin_, unfinished_.data(), unfinished_.size_bytes());

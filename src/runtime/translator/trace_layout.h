@@ -17,7 +17,7 @@ namespace perfslice::runtime {
 
 inline constexpr int32_t kTraceWordBytes = sizeof(uint64_t);
 inline constexpr uint64_t kInstructionsPerTraceWord = 8;  // Roughly.
-inline constexpr int32_t kMostTraceBudget = 1900;         // Words.
+inline constexpr int32_t kMostTraceBudget = 3500;         // Words.
 // Room for what is written after the budget is spent. No instruction writes three words for each of
 // its bytes, and at most a check span and two fragments run between two checks.
 inline constexpr int32_t kTraceOvershoot = 4 * (CountingPlan::kShortCheckSpan + 2 * 512);
