@@ -66,7 +66,8 @@ struct FetchWork {
 
   struct Request {
     uint32_t passage_count;
-    uint32_t only_lines;  // If not 0, the branches are left out.
+    uint16_t only_lines;  // If not 0, the branches are left out.
+    uint16_t for_later;   // If 0, the program stands still until it has been run.
   };
   Request request;
   alignas(16) std::array<Outline, kMostPassages> outlines;

@@ -71,7 +71,7 @@ size_t Simulator::read(std::span<uint64_t>& trace, FetchWork& work, Reading read
   reading.for_later ? take_passages<true>(words, enough, chunk, work.outlines.data())
                     : take_passages<false>(words, enough, chunk, work.outlines.data());
   const FetchWork::Request request = {static_cast<uint32_t>(chunk.passage_count),
-                                      reading.only_memory};
+                                      reading.only_memory, reading.for_later};
   reading.for_later ? stream(work.request, request) : void(work.request = request);
 
   const ExecutedPassage& end = chunk.passages[chunk.passage_count];

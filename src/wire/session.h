@@ -49,7 +49,6 @@ enum Optimisation : uint32_t {
   kShortBranches = 1 << 22,     // Branches within a cluster have 8-bit displacements if they can.
   kLoopAlignment = 1 << 23,     // Hot loops are aligned.
   kJumpTables = 1 << 24,        // A `switch` in a cluster jumps through a table of its own.
-  kHelpers = 1 << 25,           // The tool's threads run a part of the models.
 };
 inline constexpr uint32_t kAllOptimisations = ~0U;
 
@@ -74,6 +73,7 @@ struct Config {
   uint32_t pair_after;
   uint32_t hot_after;  // For tests. If not 0, code is hot once it has run this often.
   bool statistics;     // Each process tells how much it has translated.
+  bool helpers;        // See fetch_queue.h.
   bool reproducible;
   bool inherit;
   bool cpu_has_rtm;
@@ -88,6 +88,8 @@ struct Config {
   PathRequest path;
   PassConfig passes;
 
+  // A model::CounterSet.
+  uint32_t modelled_counters() const { return static_cast<uint32_t>(events >> kFirstModelled); }
   bool is_sampled() const { return sampling.gap != 0; }
   // A check must tell in which function the budget ran out.
   bool locates_checks() const { return addresses || is_sampled(); }

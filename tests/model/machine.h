@@ -45,9 +45,12 @@ class Machine {
   explicit Machine(CounterSet wanted, const Parameters& cpu = preset("zen4"))
       : cpu_(cpu),
         wanted_(wanted),
-        memory_((Simulator::table_bytes(cpu) + kCodeBytes) / sizeof(uint64_t)),
+        memory_((Simulator::table_bytes(cpu) + FetchUnit::sizes(cpu).shared +
+                 FetchUnit::sizes(cpu).own + kCodeBytes) /
+                sizeof(uint64_t)),
         space_(reinterpret_cast<uintptr_t>(memory_.data())),
-        simulator_(cpu, wanted, false, space_) {}
+        simulator_(cpu, wanted, false, space_),
+        fetch_unit_(cpu, SimulatedParts(wanted), space_, space_) {}
 
   const Code& code(uint64_t pc, std::vector<InstructionTraits> instructions) {
     if (!SimulatedParts(wanted_).data) {
@@ -75,7 +78,9 @@ class Machine {
       }
       std::span<uint64_t> rest(trace_.data() + done, end - done);
       while (Simulator::has_work(rest)) {
-        CountCursor cursor = simulator_.run(rest);
+        simulator_.read(rest, fetch_unit_.work(0));
+        fetch_unit_.run(0);
+        CountCursor cursor = simulator_.finish(fetch_unit_.work(0));
         cursor.advance_to(cursor.chunk_instructions());
         for (size_t at = 0; at < kCounterCount; ++at) counts[at] += cursor.count(Counter(at));
       }
@@ -93,6 +98,7 @@ class Machine {
   std::vector<uint64_t> memory_;
   Space space_;
   Simulator simulator_;
+  FetchUnit fetch_unit_;
   std::deque<Code> code_;
   std::vector<uint64_t> trace_;
 };

@@ -1,6 +1,7 @@
 perfslice_test(translate_tests
-  SOURCES disk_cache_test.cc exact_test.cc models_test.cc kernel_events_test.cc native_test.cc
-          resources_test.cc run_test.cc sample_test.cc second_tier_test.cc trace_test.cc vectors_test.cc
+  SOURCES disk_cache_test.cc exact_test.cc helpers_test.cc models_test.cc kernel_events_test.cc
+          native_test.cc resources_test.cc run_test.cc sample_test.cc second_tier_test.cc
+          trace_test.cc vectors_test.cc
   USES perfslice_engine_translate)
 target_compile_definitions(translate_tests PRIVATE TEST_SOURCES="${CMAKE_CURRENT_SOURCE_DIR}")
 
@@ -25,7 +26,9 @@ endforeach()
 # Static, so that every mapping of another file is the runtime's.
 perfslice_test_program(translate_tests scenarios/resources.c -O1 -D_GNU_SOURCE -pthread -static-pie -fPIE)
 perfslice_test_program(translate_tests programs/clocks.c -O1)
-perfslice_test_program(translate_tests programs/mixed_work.c -O1 -static)
+foreach(name helped_work mixed_work two_speeds)
+  perfslice_test_program(translate_tests programs/${name}.c -O1 -static)
+endforeach()
 perfslice_test_program(translate_tests programs/movable.c -O1 -nostdlib -static-pie -fPIE -fno-stack-protector)
 foreach(version 0 1)
   add_library(code_library${version} MODULE scenarios/library.c)

@@ -1,4 +1,6 @@
 // --sample, beside the whole simulation.
+#include <numeric>
+
 #include "translate/fixtures.h"
 
 namespace perfslice::test {
@@ -59,6 +61,25 @@ TEST(Sample, CountedEventsStayExactAndTheRestAreMarked) {
   }
   EXPECT_THAT(totals,
               testing::Contains(testing::ContainsRegex("model/branch-misses/ .*estimated")));
+}
+
+// Most stretches have no window, so repeating the latest would be wrong for half of the rows.
+TEST(Sample, RowsBetweenWindowsFollowTheCodeThatRuns) {
+  const Tuning tuning("gap=4000000,warm-up=50000,window=500000");
+  const auto misses = [](const Words& options) {
+    return translate(
+               Words{"--cpu-model", "zen4", "-I", "200k:instructions", "-e", "branch-misses"} +
+                   options,
+               {program("two_speeds")})
+        .csv.numbers("model/branch-misses/");
+  };
+  const std::vector<uint64_t> whole = misses({});
+  const std::vector<uint64_t> sampled = misses({"--sample"});
+  ASSERT_EQ(sampled.size(), whole.size());
+  uint64_t wrong = 0;
+  for (size_t row = 0; row < whole.size(); ++row)
+    wrong += std::max(whole[row], sampled[row]) - std::min(whole[row], sampled[row]);
+  EXPECT_LT(wrong, std::accumulate(whole.begin(), whole.end(), uint64_t{0}) / 5);
 }
 
 TEST(Sample, ARunWithFewWindowsSaysSo) {

@@ -56,7 +56,6 @@ constexpr auto kSwitches = std::to_array<Switch>({
     {"no-straightening", wire::kStraightening},
     {"no-short-branches", wire::kShortBranches},
     {"no-loop-alignment", wire::kLoopAlignment},
-    {"no-helpers", wire::kHelpers},
 });
 
 constexpr size_t kPageBytes = 4096;
@@ -148,6 +147,10 @@ void apply_switch(const std::string& word, wire::Config& config) {
     config.hot_after = value_in(word, "executions", UINT32_MAX);
     return;
   }
+  if (word == "no-helpers") {
+    config.helpers = false;
+    return;
+  }
   if (word == "statistics") {
     config.statistics = true;
     return;
@@ -213,6 +216,7 @@ wire::Config configure_runtime(const Job& job, CpuTraits cpu, std::string_view t
                          .optimisations = wire::kAllOptimisations,
                          .cache_bytes = kDefaultCacheMegabytes << 20,
                          .disk_megabytes = CacheFolder::kDefaultMegabytes,
+                         .helpers = job.model.has_value(),
                          .reproducible = job.reproducible,
                          .inherit = job.inherit,
                          .cpu_has_rtm = cpu.has_rtm,

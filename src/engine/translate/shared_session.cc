@@ -72,8 +72,7 @@ void hold_robustly(pthread_mutex_t& mutex) {
 SharedSession::SharedSession(const wire::Config& config, bool counting)
     : file_(memfd_create("perfslice", MFD_CLOEXEC)), seat_bytes_(config.seat_bytes) {
   if (!file_) throw Error::from_errno("cannot create shared memory", errno, kMemoryRemedy);
-  const bool helped = seat_bytes_ != 0 && (config.optimisations & wire::kHelpers) != 0;
-  const uint64_t all_bytes = wire::seat_offset(helped ? wire::kMostSeats : 0, seat_bytes_);
+  const uint64_t all_bytes = wire::seat_offset(config.helpers ? wire::kMostSeats : 0, seat_bytes_);
   const uint64_t file_bytes = size_file(fd(), all_bytes);
   header_ = file_bytes >= sizeof(wire::Session)
                 ? Mapping(fd(), sizeof(wire::Session))
@@ -86,7 +85,8 @@ SharedSession::SharedSession(const wire::Config& config, bool counting)
   session_->channels_in_file =
       (std::clamp(file_bytes, sizeof(wire::Session), wire::kPlanOffset) - sizeof(wire::Session)) /
       sizeof(wire::Channel);
-  session_->seats_in_file = seats_ = helped && file_bytes == all_bytes ? wire::kMostSeats : 0;
+  session_->seats_in_file = seats_ =
+      config.helpers && file_bytes == all_bytes ? wire::kMostSeats : 0;
   has_room_for_plan_ = file_bytes >= wire::kPlanOffset + wire::kMostPlanBytes;
   session_->channels_possible = wire::Session::kMaxChannels;
   if (!address_space_is_limited()) session_->channels_ready = session_->channels_in_file;

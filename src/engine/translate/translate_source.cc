@@ -250,6 +250,8 @@ Outcome TranslateSource::run(Sink& sink) {
   if (job_.sampled)
     std::ranges::move(sampling_notices(job_, session_->sampling),
                       std::back_inserter(outcome.notices));
+  if (job_.model && session_->config.statistics)
+    outcome.notices.push_back(fmt::format("helpers have run {} chunks", helpers_.chunks()));
   control_.add_notices(outcome.notices);
   outcome.omissions = session_.omissions();
   endings_.append_to(outcome);

@@ -41,7 +41,7 @@ void FetchLink::wait_or_run() {
     __builtin_ia32_pause();
     if (__builtin_ia32_rdtsc() - start < kSpinTicks) continue;
     if (!tool_alive()) queue_.let_go();
-    queue_.thread_sleeps = true;
+    queue_.thread_sleeps = called_kernel_ = true;
     if (has_helper()) futex_wait(&queue_.done, taken_, kNapNs);
     queue_.thread_sleeps = false;
   }

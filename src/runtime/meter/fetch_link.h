@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
 
 #include "model/fetch_unit.h"
 #include "wire/fetch_queue.h"
@@ -30,6 +31,8 @@ class FetchLink {
   void publish();
   // Returns the oldest of those, once it has been run.
   const model::FetchWork& take();
+  // Whether it has made a system call since it was last asked.
+  bool take_called_kernel() { return std::exchange(called_kernel_, false); }
 
  private:
   void wait_or_run();
@@ -41,6 +44,7 @@ class FetchLink {
   uint32_t published_;
   uint32_t done_;  // As last seen.
   uint32_t taken_;
+  bool called_kernel_ = false;
 };
 
 }  // namespace perfslice::runtime

@@ -35,7 +35,7 @@ uint64_t simulator_offset(const wire::Config& config) {
 }  // namespace
 
 uint64_t Meter::bytes_needed(const wire::Config& config) {
-  const bool models = counters_of(config) != 0;
+  const bool models = config.modelled_counters() != 0;
   if (!models && !config.path.needs_passages()) return 0;
   return simulator_offset(config) - kTraceOffset +
          (models ? ModelCollector::bytes_needed(config) : 0);
@@ -51,7 +51,7 @@ void Meter::start(Context& context, const CountingPlans& plans, const ChannelCla
   counter_collector_ = CounterCollector(context);
   path_collector_ = PathCollector(context, counts_, rows_, path_, landmarks_);
   wire::Channel* channel = claim.get();
-  if (counters_of(config) != 0) {
+  if (config.modelled_counters() != 0) {
     const uint64_t memory = address_of(&context) + simulator_offset(config);
     const bool seated = claim.map_seat(session_fd, memory);
     model_collector_ = ModelCollector(config, memory, seated ? &channel->fetches : nullptr, context,
@@ -97,6 +97,7 @@ void Meter::stay_alert() { alert_until_ = progress_ + kAlertInstructions; }
 bool Meter::check(CountedBlock block, uint64_t pc) {
   bool called_kernel = poll();
   block = collect(block, true);
+  called_kernel |= plan_.models && model_collector_.take_called_kernel();
   rows_.set_address(pc);
   if (progress_ >= next_sample_ && plan_.has_second_tier) note_sample();
   // Most exits of a clock of ticks only take a step towards the boundary.

@@ -79,7 +79,7 @@ ModelCollector::ModelCollector(const wire::Config& config, uint64_t memory, wire
   model::Space seat(memory);
   model::Space own(memory + config.seat_bytes);
   const model::Parameters cpu = parameters_of(config);
-  const model::CounterSet counters = counters_of(config);
+  const model::CounterSet counters = config.modelled_counters();
   simulator_ = new (own.take<model::Simulator>(1))
       model::Simulator(cpu, counters, (config.events & kExactEvents) != 0, own);
   const model::FetchUnit unit(cpu, model::SimulatedParts(counters), seat, own);

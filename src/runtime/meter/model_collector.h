@@ -35,6 +35,7 @@ class ModelCollector {
   // has stopped, at its Context's rip; it is empty if the thread goes on in that block.
   uint64_t collect(std::optional<uint32_t> not_executed, bool counting, bool may_lag);
   uint64_t lag() const { return lag_; }  // In instructions.
+  bool take_called_kernel() { return fetches_->take_called_kernel(); }
   // Lets the code write at most this many more words.
   void set_budget(uint64_t words);
 

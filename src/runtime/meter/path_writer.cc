@@ -46,7 +46,7 @@ PathWriter::PathWriter(const wire::Config& config, uint64_t memory, RowWriter& r
       channel_(&channel),
       lanes_(config.events),
       steps_(rows, memory + path_table_bytes(config), stack_pointer_distance(config),
-             counters_of(config)),
+             config.modelled_counters()),
       table_(memory),
       table_end_(memory + path_table_bytes(config)),
       touched_(pointer_to<uint32_t>(table_end_)) {}

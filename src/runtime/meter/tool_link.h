@@ -48,7 +48,7 @@ class ChannelClaim {
   // Another thread may ask, even while the claim is being given up.
   bool waits_for_tool() const {
     const wire::Channel* channel = channel_;
-    return channel != nullptr && channel->waiting_for_room != 0;
+    return channel != nullptr && (channel->waiting_for_room != 0 || channel->fetches.thread_sleeps);
   }
   void say_farewell(wire::Farewell farewell) const {
     if (channel_ != nullptr) channel_->farewell = farewell;

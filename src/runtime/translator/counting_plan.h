@@ -123,7 +123,10 @@ struct CountingPlan {
              (!config.is_sampled() || variant == kWindowVariant);
     traces = models || config.path.needs_passages();
     if (traces) return;
-    may_be_saved = sites.empty() && !config.has_passes() && !config.obeys_valgrind;
+    // The estimates of --sample depend on where the checks fall, and so on the order of
+    // translating.
+    may_be_saved =
+        sites.empty() && !config.has_passes() && !config.obeys_valgrind && !config.is_sampled();
 
     // The runtime counts system calls.
     in_memory = static_cast<uint8_t>(config.events & ~bit(wire::kSyscalls)) | needs.events;

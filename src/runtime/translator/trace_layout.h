@@ -45,9 +45,6 @@ inline int32_t stack_pointer_distance(const wire::Config& config) {
 
 static_assert(wire::kModelledEvents == model::kCounterCount);
 
-inline model::CounterSet counters_of(const wire::Config& config) {
-  return static_cast<model::CounterSet>(config.events >> wire::kFirstModelled);
-}
 inline model::Parameters parameters_of(const wire::Config& config) {
   return std::bit_cast<model::Parameters>(config.cpu_model);
 }

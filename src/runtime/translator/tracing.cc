@@ -88,8 +88,8 @@ const wire::Site* record_site(const DecodedInstruction& branch, Arena& records) 
 
 void TraceEmitter::configure(const wire::Config& config) {
   cpu_ = parameters_of(config);
-  parts_ = model::SimulatedParts(counters_of(config));
-  modelled_ = counters_of(config) != 0;
+  parts_ = model::SimulatedParts(config.modelled_counters());
+  modelled_ = config.modelled_counters() != 0;
   path_ = config.path;
   stack_pointer_distance_ = stack_pointer_distance(config);
   data_ = parts_.data || path_.accesses;
