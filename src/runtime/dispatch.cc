@@ -378,7 +378,7 @@ FetchFault translate_at_rip(const Thread& thread, const IncomingBranch& incoming
   const RuntimeLock lock(runtime_lock);
   const CodeSpace& space = cache_of(thread).space();
   const bool was_paired = space.paired;
-  if (thread.meter.variant() == kMainVariant && translator.disk().awaits_load(thread.context.rip)) {
+  if (translator.disk().awaits_load(thread.context.rip)) {
     translator.load_saved(thread.context.rip, is_alone(thread));
   }
   const FetchFault fault =

@@ -197,8 +197,8 @@ Fragment& Translator::build(const IncomingBranch& incoming, Variant variant) {
   code.fragment_number = cache.number_of(fragment);
   FragmentBuilder builder(code, plan(variant), sections_, probes_, cache, scan_, trace_,
                           cache.profile(), fragment);
-  const bool keeps = variant == kMainVariant && incoming.entry != EntryKind::kSingleStep &&
-                     disk_.keeps(fragment.pc) && scan_.page_kind() == PageKind::kStable;
+  const bool keeps = incoming.entry != EntryKind::kSingleStep && disk_.keeps(fragment.pc) &&
+                     scan_.page_kind() == PageKind::kStable;
   if (keeps) field_log.start();
   builder.build(cache.records());
   std::span<const FieldLog::Entry> fields;
