@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "model/bit_tricks.h"
+#include "model/lru_set.h"
 #include "model/parameters.h"
 #include "model/space.h"
 
@@ -107,25 +108,12 @@ class OuterCache {
   // miss.
   size_t promote(uint64_t number) const {
     const auto tag = static_cast<uint32_t>(number + (number >> 32) * 0x9e37'79b1 + 1);
-    uint32_t* const set = set_of(number);
-    return ways_ == 8    ? move_to_front(tag, set, 8)
-           : ways_ == 16 ? move_to_front(tag, set, 16)
-                         : move_to_front(tag, set, ways_);
+    return move_to_front(tag, set_of(number), ways_);
   }
 
   void prefetch(uint64_t number) const { __builtin_prefetch(set_of(number)); }
 
  private:
-  [[gnu::always_inline]] static size_t move_to_front(uint32_t tag, uint32_t* set, size_t ways) {
-    uint32_t displaced = tag;
-#pragma GCC unroll 16
-    for (size_t way = 0; way != ways; ++way) {
-      std::swap(displaced, set[way]);
-      if (displaced == tag) return way;
-    }
-    return ways;
-  }
-
   // Real caches see physical addresses, so large strides do not all meet in one set. To imitate
   // that, each address range that covers the sets once starts at a hashed set.
   uint32_t* set_of(uint64_t number) const {

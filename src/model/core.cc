@@ -39,6 +39,7 @@ void TimingStretches::advance(uint64_t instructions) {
 
 void Core::run(ReplayChunk& chunk, TimingStretches::Mode mode) {
   using enum TimingStretches::Mode;
+  if (mode == kTiming) front_end_.start_again_if_old();
   chunk.executed_passages->base_time = part_of_cycle_;
   mode == kRecalling ? memo_.recall(chunk, front_end_) : pipeline_.run(chunk, front_end_);
   chunk.incidents[ReplayChunk::kBubble].close();

@@ -23,21 +23,26 @@ class FrontEnd {
       : capacity_{cpu.op_cache, cpu.near_target_entries},
         leaves_at_(space.table<Ages>(kBranchSites)) {}
 
-  [[gnu::always_inline]] Supply fetch(const ModelledPassage& passage) {
-    Ages& leaves = leaves_at_[passage.timing_site];
+  [[gnu::always_inline]] Supply fetch(uint16_t timing_site, uint32_t instructions) {
+    Ages& leaves = leaves_at_[timing_site];
     Supply supply = {};
     if (now_.instructions >= leaves.instructions) [[unlikely]] {
       supply.decodes = true;
-      leaves.instructions = (now_.instructions += passage.instructions) + capacity_.instructions;
+      leaves.instructions = (now_.instructions += instructions) + capacity_.instructions;
     }
     if (now_.branches >= leaves.branches) [[unlikely]] {
       supply.far = true;
       leaves.branches = ++now_.branches + capacity_.branches;
     }
-    if ((supply.decodes || supply.far) && std::max(now_.instructions, now_.branches) > kOldest)
-        [[unlikely]]
-      start_again();
     return supply;
+  }
+
+  // Call it now and then, so that the ages cannot wrap around.
+  void start_again_if_old() {
+    constexpr uint32_t kOldest = 1U << 31;
+    if (std::max(now_.instructions, now_.branches) <= kOldest) return;
+    now_ = {};
+    std::fill_n(leaves_at_, kBranchSites, now_);
   }
 
   // The least time that it takes to get to the next passage.
@@ -55,14 +60,6 @@ class FrontEnd {
     uint32_t instructions;
     uint32_t branches;
   };
-
-  static constexpr uint32_t kOldest = 1U << 31;
-
-  // Before the counts can wrap around.
-  [[gnu::noinline]] void start_again() {
-    now_ = {};
-    std::fill_n(leaves_at_, kBranchSites, now_);
-  }
 
   Ages capacity_;
   Ages now_ = {};  // All that has come in.

@@ -241,7 +241,7 @@ void Pipeline::run(ReplayChunk& chunk, FrontEnd& front_end) {
     stores_ += passage.sums.stores;
     wait_for_stores();
 
-    const FrontEnd::Supply supply = front_end.fetch(passage);
+    const FrontEnd::Supply supply = front_end.fetch(passage.timing_site, passage.instructions);
     executed.decodes = supply.decodes;
     retired_ = std::max(retired_, dispatched_);
     dispatched_ = std::max(dispatched_, began + FrontEnd::gap_after(passage, supply, cpu_));

@@ -59,8 +59,9 @@ struct ExecutedPassage {
   const ModelledPassage* passage;
   uint16_t word;  // The index of its label.
   uint16_t instruction;
-  bool decodes;        // It was not in the op cache. Only the Pipeline sets this.
-  uint64_t base_time;  // The time before it, less the stalls, in units of kFineCycle.
+  uint16_t timing_site;  // Its passage's, which by now has left the host's first-level cache.
+  bool decodes;          // It was not in the op cache. Only the Pipeline sets this.
+  uint64_t base_time;    // The time before it, less the stalls, in units of kFineCycle.
 
   // The chunk's base cycles after so many of its instructions, which share its time evenly.
   uint64_t base_cycles(size_t instructions) const {

@@ -42,6 +42,7 @@ template <bool kStreams>
     executed->passage = &passage;
     executed->word = word;
     executed->instruction = instruction;
+    executed->timing_site = passage.timing_site;
     kStreams ? stream(*outline, passage.outline) : void(*outline = passage.outline);
     if (next_word >= limit || instruction >= enough) [[unlikely]]
       break;

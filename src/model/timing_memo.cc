@@ -52,9 +52,9 @@ void TimingMemo::learn_passages(const ReplayChunk& chunk) {
       sample.add_to(timings.rates[site].base, next.base_time - executed.base_time);
       sample.add_to(timings.rates[site].bubbles, bubbles * kFineCycle);
     };
-    if (timings.weights[executed.passage->timing_site] == 0) teach(kBranchSites);
-    teach(executed.passage->timing_site);
-    if (executed.decodes) rates_if_decoded(executed.passage->timing_site);
+    if (timings.weights[executed.timing_site] == 0) teach(kBranchSites);
+    teach(executed.timing_site);
+    if (executed.decodes) rates_if_decoded(executed.timing_site);
   }
 }
 
@@ -104,14 +104,14 @@ void TimingMemo::recall(ReplayChunk& chunk, FrontEnd& front_end) {
   // Bubbles are charged in lumps, since each takes an incident.
   constexpr uint64_t kLump = 32 * kFineCycle;
   const PassageRates* const cached = passages_[0].rates.data();
+  FrontEnd in_registers = front_end;
   uint64_t time = chunk.executed_passages->base_time;
   uint64_t bubbles = owed_[ReplayChunk::kBubble];
   for (ExecutedPassage& executed : std::span(chunk.executed_passages, chunk.passage_count)) {
-    const ModelledPassage& passage = *executed.passage;
-    const PassageRates* rates = &cached[passage.timing_site];
-    if (front_end.fetch(passage).decodes) [[unlikely]]
-      rates = rates_if_decoded(passage.timing_site);
-    const uint64_t instructions = passage.instructions;
+    const uint64_t instructions = (&executed)[1].instruction - executed.instruction;
+    const PassageRates* rates = &cached[executed.timing_site];
+    if (in_registers.fetch(executed.timing_site, instructions).decodes) [[unlikely]]
+      rates = rates_if_decoded(executed.timing_site);
     (&executed)[1].base_time = time += rates->base * instructions;
     bubbles += rates->bubbles * instructions;
     if (bubbles < kLump) [[likely]]
@@ -121,6 +121,7 @@ void TimingMemo::recall(ReplayChunk& chunk, FrontEnd& front_end) {
     bubbles %= kFineCycle;
   }
   owed_[ReplayChunk::kBubble] = bubbles;
+  front_end = in_registers;
 }
 
 void TimingMemo::recall_stalls(ReplayChunk& chunk) {
