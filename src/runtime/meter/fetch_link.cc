@@ -26,12 +26,13 @@ const model::FetchWork& FetchLink::take() {
 }
 
 void FetchLink::wait_or_run() {
-  // A helper that is running takes far less than this for a chunk.
-  constexpr uint64_t kSpinTicks = 200'000;
+  // About 100 microseconds, or many times what a running helper takes for a chunk. The program may
+  // have turned the time-stamp counter off.
+  constexpr int kSpins = 4000;
   constexpr uint64_t kNapNs = 1'000'000;
   if (published_ == taken_) publish();
-  const uint64_t start = __builtin_ia32_rdtsc();
-  while ((done_ = queue_.done.load(std::memory_order_acquire)) == taken_) {
+  for (int64_t spins = 0; (done_ = queue_.done.load(std::memory_order_acquire)) == taken_;
+       ++spins) {
     if (queue_.try_hold(wire::FetchQueue::kThread)) {
       publish();
       for (done_ = queue_.done; done_ != added_; ++done_) unit_.run(done_);
@@ -39,7 +40,7 @@ void FetchLink::wait_or_run() {
       return queue_.let_go();
     }
     __builtin_ia32_pause();
-    if (__builtin_ia32_rdtsc() - start < kSpinTicks) continue;
+    if (spins < kSpins) continue;
     if (!tool_alive()) queue_.let_go();
     queue_.thread_sleeps = called_kernel_ = true;
     if (has_helper()) futex_wait(&queue_.done, taken_, kNapNs);
