@@ -102,7 +102,9 @@ def memo(_rounds: int) -> None:
 
 
 def sample(rounds: int) -> None:
-    errors, margins = [], []
+    errors: list[tuple[float, ...]] = []
+    margins: list[tuple[float, ...]] = []
+    by_row: list[tuple[float, ...]] = []
     for name, command in workloads().items():
         whole = sum(modelled_rows(name))
         trials = []
@@ -111,11 +113,14 @@ def sample(rounds: int) -> None:
             said = run(["sh", "-c", f'PERFSLICE_TRANSLATOR=seed={seed} "$@" 2>&1 >/dev/null', "sh",
                         *wrapper, *command]).output.decode()
             margin = int(said.split(" is within ")[1].split()[0])
-            trials.append((abs(sum(column("model/cycles/")) / whole - 1), margin / whole))
-        errors.append([error for error, _ in trials])
-        margins.append([margin for _, margin in trials])
+            rows = column("model/cycles/")
+            wrong = sum(abs(one - other) for one, other in zip(rows, modelled_rows(name)))
+            trials.append((abs(sum(rows) / whole - 1), margin / whole, wrong / whole))
+        for figures, each in zip((errors, margins, by_row), zip(*trials)):
+            figures.append(each)
     table("`--sample`, against the whole simulation", *workloads(), "mean")
-    for title, figures in (("Error of the total", errors), ("Stated margin", margins)):
+    for title, figures in (("Error of the total", errors), ("Stated margin", margins),
+                           ("Rows, on average", by_row)):
         means = [statistics.mean(each) for each in figures]
         row(title, *(f"{mean:.1%}" for mean in [*means, statistics.mean(means)]))
     row("Runs within their margin",
@@ -147,6 +152,8 @@ def model_speed(_rounds: int) -> None:
     caches = "branch-misses,L1-dcache-load-misses,L1-icache-load-misses,cache-misses"
     compare({"Branches": perfslice("1M:instructions", "branch-misses"),
              "Branches and caches": perfslice("1M:instructions", caches),
+             "The same without helpers": ["env", "PERFSLICE_TRANSLATOR=no-helpers",
+                                          *perfslice("1M:instructions", caches)],
              "Cycles": perfslice("10k:cycles", "instructions,branch-misses"),
              "Sampled cycles": with_options("10M:instructions", "model/cycles/", "--sample"),
              "Valgrind cachegrind": PEERS["Valgrind cachegrind"]}, 1)
