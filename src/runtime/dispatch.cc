@@ -37,11 +37,6 @@ namespace {
 // How often a thread in self-verifying code tells the translator that it is hot, in instructions.
 constexpr uint64_t kHotReportInterval = 100'000;
 
-const CountingPlan& plan_of(const Thread& thread) {
-  return translator.plan(thread.meter.variant());
-}
-CodeCache& cache_of(const Thread& thread) { return translator.cache(thread.meter.variant()); }
-
 CountedBlock block_of(const Thread& thread, const ExitRecord& check) {
   return {plan_of(thread).events() != 0 ? check.events() : nullptr, check.size, check.executed};
 }

@@ -102,14 +102,18 @@ TEST_P(AsNative, OutputAndStatus) {
 }
 
 // The stages are so short that a thread changes between the two kinds of code all the time.
+// Null if there is none.
+const char* obstacle_at_fixed_addresses(const Case& test) {
+  if (test.name == "async_signals" && !__builtin_cpu_supports("avx2"))
+    return "this CPU has no AVX2";
+  if (test.name == "identity_break_follows_the_data")
+    return "without address randomisation, a PIE's heap lies below it";
+  return nullptr;
+}
+
 TEST_P(AsNative, WhileSampling) {
   const Case& test = GetParam();
-  if (test.name == "async_signals" && !__builtin_cpu_supports("avx2")) {
-    GTEST_SKIP() << "this CPU has no AVX2";
-  }
-  if (test.name == "identity_break_follows_the_data") {
-    GTEST_SKIP() << "without address randomisation, a PIE's heap lies below it";
-  }
+  if (const char* reason = obstacle_at_fixed_addresses(test)) GTEST_SKIP() << reason;
   const Result native = run(in_folder(TempDir(), test.command));
   const TempDir folder;
   const Tuning tuning("gap=30000,warm-up=1000,window=1000");
@@ -125,12 +129,7 @@ TEST_P(AsNative, WhileSampling) {
 
 TEST_P(AsNative, InBothOfThePasses) {
   const Case& test = GetParam();
-  if (test.name == "async_signals" && !__builtin_cpu_supports("avx2")) {
-    GTEST_SKIP() << "this CPU has no AVX2";
-  }
-  if (test.name == "identity_break_follows_the_data") {
-    GTEST_SKIP() << "without address randomisation, a PIE's heap lies below it";
-  }
+  if (const char* reason = obstacle_at_fixed_addresses(test)) GTEST_SKIP() << reason;
   // Each run gets a folder of its own.
   const Words command = in_shell(R"(mkdir $$ && cd $$ && exec "$@")", test.command);
   const Result native = run(in_folder(TempDir(), command));

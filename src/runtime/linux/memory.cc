@@ -150,19 +150,11 @@ void for_each_mapping(const UniqueFd& maps, Visit visit) {
 
 // From Linux 6.17, mremap moves several mappings at once. The last one grows or shrinks.
 bool move_areas(Range old, Range moved) {
-  CodeMemory& memory = translator.memory();
   const uint64_t distance = moved.begin - old.begin;
   const Range kept = {old.begin,
                       old.begin + std::min(std::max(old.size(), kPageSize), moved.size())};
   for (Range rest = kept; rest.size() != 0;) {
-    const MemoryArea* known = memory.areas().first_in(rest);
-    MemoryArea piece = {.range = rest};
-    if (known != nullptr && known->range.begin <= rest.begin) {
-      piece = *known;
-      piece.range = rest.overlap_with(known->range);
-    } else if (known != nullptr) {
-      piece.range.end = known->range.begin;
-    }
+    MemoryArea piece = translator.memory().first_piece_of(rest);
     rest.begin = piece.range.end;
     piece.range = {piece.range.begin + distance,
                    rest.size() == 0 ? moved.end : rest.begin + distance};

@@ -76,9 +76,7 @@ bool excuse_misalignment(Thread& thread, const Fragment& fragment, const siginfo
     return info.si_signo == SIGTRAP;
   }
   if (info.si_signo != SIGBUS || info.si_code != BUS_ADRALN || fragment.cluster != nullptr ||
-      locate_fault(fragment, pointer_to(registers[REG_RIP]),
-                   translator.plan(thread.meter.variant()))
-              .size != 0) {
+      locate_fault(fragment, pointer_to(registers[REG_RIP]), plan_of(thread)).size != 0) {
     return false;
   }
   registers[REG_EFL] ^= kSwap;
@@ -154,13 +152,11 @@ void catch_signal(int signal, siginfo_t* info, void* raw_context) {
     registers[REG_RIP] = reinterpret_cast<greg_t>(perfslice_guarded_end);
     return;
   }
-  const Fragment* fragment = translator.cache(thread.meter.variant()).holding(pointer_to(pc));
+  const Fragment* fragment = cache_of(thread).holding(pointer_to(pc));
   if (fragment == nullptr) crash(signal, pc);
   if (excuse_misalignment(thread, *fragment, *info, registers)) return;
-  take_fault(
-      thread,
-      locate_fault(*fragment, pointer_to(pc), translator.plan(thread.meter.variant())).recovery,
-      *info, registers);
+  take_fault(thread, locate_fault(*fragment, pointer_to(pc), plan_of(thread)).recovery, *info,
+             registers);
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 
 #include "runtime/support/lock.h"
 #include "runtime/threads/thread.h"
+#include "runtime/translator/translator.h"
 
 namespace perfslice::runtime {
 
@@ -64,5 +65,13 @@ void with_world_paused(void (*action)());
 // Returns when the process's other threads have published exact counts and can go no further.
 void halt_others(Thread& thread);
 void release_others(Thread& thread);
+
+// Those of the code that the thread runs.
+inline const CountingPlan& plan_of(const Thread& thread) {
+  return translator.plan(thread.meter.variant());
+}
+inline CodeCache& cache_of(const Thread& thread) {
+  return translator.cache(thread.meter.variant());
+}
 
 }  // namespace perfslice::runtime

@@ -88,16 +88,18 @@ bool CodeMemory::set(const MemoryArea& area) {
   return true;
 }
 
+MemoryArea CodeMemory::first_piece_of(Range range) const {
+  const MemoryArea* known = areas_.first_in(range);
+  if (known == nullptr) return {.range = range};
+  if (known->range.begin > range.begin) return {.range = {range.begin, known->range.begin}};
+  MemoryArea piece = *known;
+  piece.range = range.overlap_with(known->range);
+  return piece;
+}
+
 bool CodeMemory::protect(Range range, int protection) {
   while (range.begin < range.end) {
-    const MemoryArea* known = areas_.first_in(range);
-    MemoryArea piece = {.range = range};
-    if (known != nullptr && known->range.begin <= range.begin) {
-      piece = *known;
-      piece.range = range.overlap_with(known->range);
-    } else if (known != nullptr) {
-      piece.range.end = known->range.begin;
-    }
+    MemoryArea piece = first_piece_of(range);
     piece.protection = protection;
     piece.constant = protection == PROT_READ && !piece.shared && !piece.stack &&
                      piece.range.size() <= kLargestConstant;

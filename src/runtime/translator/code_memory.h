@@ -49,6 +49,8 @@ class CodeMemory {
   PageKind kind_of(uint64_t address) const;
   const MemoryArea* area_at(uint64_t address) const { return areas_.at(address); }
   const RangeTree<MemoryArea>& areas() const { return areas_; }
+  // The start of `range`, as far as it lies in one area or in none.
+  MemoryArea first_piece_of(Range range) const;
   bool has_code_in(Range range) const;
   uint64_t code_bytes() const { return code_bytes_; }  // Executable bytes, without the stack.
 
