@@ -256,7 +256,7 @@ CpuModel described(const std::string& name, model::Parameters cpu) {
 }
 
 // Programs miss the second level every few hundred instructions, so the last one fills slowly. With
-// a shorter warm-up, the cycles of programs with large heaps came out 20% too high.
+// a shorter warm-up, the cycles of programs with large heaps come out too high.
 uint32_t warm_up_for(const Layout& layout, const CpuModel& described) {
   constexpr uint32_t kLongest = 1 << 26;
   model::CounterSet wanted = 0;

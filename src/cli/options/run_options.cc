@@ -192,7 +192,7 @@ void add_run_options(CommandLine& line, Request& request) {
              "golden-cove, sapphire-rapids or a JSON file",
              request.cpu_model);
   line.flag("--sample",
-            "Simulate only short windows, and estimate the model/ events from those:\n"
+            "Simulate only some windows, and estimate the model/ events from those:\n"
             "several times as fast, with a confidence interval in the summary",
             request.sampled);
   add_limit_option(line, request, "COUNT:EVENT",
