@@ -14,24 +14,19 @@ class CodeRates {
   static constexpr int kFractionBits = 24;  // Of a rate.
   static constexpr size_t kPlaces = 8192;
 
-  struct Tally {
-    uint64_t earlier;
-    uint64_t latest;  // In the last window that met the place.
-  };
   struct Place {
     uint64_t number;
-    uint64_t window;
-    Tally instructions;
-    // A Tally for each event follows.
+    uint64_t window;  // The last that met it.
+    uint64_t instructions;
+    // A count for each event follows.
   };
   static constexpr size_t kBytes =
-      kPlaces * (sizeof(Place) + wire::kModelledEvents * sizeof(Tally));
+      kPlaces * (sizeof(Place) + wire::kModelledEvents * sizeof(uint64_t));
 
   CodeRates() = default;
   // `memory` holds kBytes of zeros. Events are numbered from 0.
   CodeRates(uint64_t memory, size_t events) : memory_(memory), events_(events) {}
 
-  // What has been added in this window takes effect only when that ends.
   void add_instructions(uint64_t pc, uint64_t instructions);
   void add_count(uint64_t pc, size_t event, uint64_t count);  // After add_instructions().
   void end_window() { ++window_; }
@@ -41,10 +36,7 @@ class CodeRates {
 
  private:
   Place& place_of(uint64_t pc) const;
-  static Tally* tallies(Place& place) { return reinterpret_cast<Tally*>(&place + 1); }
-  uint64_t known(const Place& place, Tally tally) const {
-    return place.window == window_ ? tally.earlier : tally.earlier / 2 + tally.latest;
-  }
+  static uint64_t* counts_of(Place& place) { return reinterpret_cast<uint64_t*>(&place + 1); }
 
   uint64_t memory_ = 0;
   size_t events_ = 0;
