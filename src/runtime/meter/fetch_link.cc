@@ -30,7 +30,6 @@ void FetchLink::wait_or_run() {
   // have turned the time-stamp counter off.
   constexpr int kSpins = 4000;
   constexpr uint64_t kNapNs = 1'000'000;
-  if (published_ == taken_) publish();
   for (int64_t spins = 0; (done_ = queue_.done.load(std::memory_order_acquire)) == taken_;
        ++spins) {
     if (queue_.try_hold(wire::FetchQueue::kThread)) {
@@ -39,6 +38,7 @@ void FetchLink::wait_or_run() {
       queue_.done.store(done_, std::memory_order_relaxed);
       return queue_.let_go();
     }
+    if (published_ == taken_) publish();
     __builtin_ia32_pause();
     if (spins < kSpins) continue;
     if (!tool_alive()) queue_.let_go();
