@@ -380,7 +380,7 @@ TEST(RuntimeBinary, UsesNoVectorRegistersOrThreadStorageAndNeedsNoLibrary) {
   bool saves_its_own = false;
   for (const std::string& line : lines_of(code.out)) {
     if (line.ends_with(">:")) saves_its_own = line.find("move_to_front") != std::string::npos;
-    if (!saves_its_own) rest += line + "\n";
+    if (!saves_its_own || line.find("%xmm") == std::string::npos) rest += line + "\n";
   }
   for (const char* operand : {"%xmm", "%ymm", "%zmm", "%mm", "%st", "%fs:"}) {
     const size_t at = rest.find(operand);
